@@ -1,0 +1,77 @@
+package elem
+
+import (
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+)
+
+// A Type describes an element type. There is one for each Go type, so they
+// compare as pointers.
+type Type struct {
+	key      uintptr
+	ID       uint32 // small, and never zero
+	Size     int
+	Pointers bool // whether an element holds any
+	Name     string
+
+	// New returns a view of n new elements.
+	New func(n int) []byte
+	// Copy is copy for views of this type.
+	Copy func(dst, src []byte)
+	// Clear zeroes a view of this type.
+	Clear func([]byte)
+}
+
+var (
+	// recent answers nearly every lookup with one load. An entry is written
+	// once, so its line stays shared; a type that finds it taken uses all.
+	recent [1024]atomic.Pointer[Type]
+	all    sync.Map // of key to *Type
+	lastID atomic.Uint32
+)
+
+// TypeOf returns T's description.
+func TypeOf[T any]() *Type {
+	// An interface's first word is the address of its dynamic type. Reading it
+	// takes a nanosecond, where a map keyed by reflect.Type takes twenty.
+	var boxed any = (*T)(nil)
+	key := *(*uintptr)(unsafe.Pointer(&boxed))
+	entry := &recent[key/32%uintptr(len(recent))]
+	if t := entry.Load(); t != nil && t.key == key {
+		return t
+	}
+	found, ok := all.Load(key)
+	if !ok {
+		found, _ = all.LoadOrStore(key, describe[T](key))
+		entry.CompareAndSwap(nil, found.(*Type))
+	}
+	return found.(*Type)
+}
+
+func describe[T any](key uintptr) *Type {
+	rt := reflect.TypeFor[T]()
+	return &Type{
+		key: key, ID: lastID.Add(1), Size: Size[T](), Pointers: hasPointers(rt), Name: rt.String(),
+		New:   func(n int) []byte { return Bytes(make([]T, n)) },
+		Copy:  func(dst, src []byte) { copy(Typed[T](dst), Typed[T](src)) },
+		Clear: func(b []byte) { clear(Typed[T](b)) },
+	}
+}
+
+func hasPointers(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Array:
+		return t.Len() > 0 && hasPointers(t.Elem())
+	case reflect.Struct:
+		for i := range t.NumField() {
+			if hasPointers(t.Field(i).Type) {
+				return true
+			}
+		}
+		return false
+	default:
+		return t.Kind() > reflect.Complex128 // the kinds up to there are booleans and numbers
+	}
+}

@@ -1,0 +1,89 @@
+// Package elem lets one engine move and combine slices of every element type,
+// by viewing them as bytes and describing their type at run time.
+//
+// It is the home of unsafe. A byte view keeps its array alive and is bounds
+// checked like any slice. The one rule is that a view of elements that hold
+// pointers is written only as its own type, through [Type.Copy] or [Typed], so
+// that the collector sees the pointers move.
+package elem
+
+import "unsafe"
+
+// Line is the size of a cache line: the unit in which cores exchange memory.
+const Line = 64
+
+// Pad keeps the fields on either side of it off each other's cache lines. It
+// is two lines long, because x86 fetches lines in pairs and Apple's are as long.
+type Pad [2 * Line]byte
+
+// Size returns the size of a T in bytes.
+func Size[T any]() int {
+	var p *T
+	return int(unsafe.Sizeof(*p))
+}
+
+// Bytes views s as bytes.
+func Bytes[T any](s []T) []byte {
+	return view[byte](unsafe.Pointer(unsafe.SliceData(s)), len(s)*Size[T]())
+}
+
+// Typed views b as elements of T, which must not have size zero.
+func Typed[T any](b []byte) []T {
+	return view[T](unsafe.Pointer(unsafe.SliceData(b)), len(b)/Size[T]())
+}
+
+// TypedN views b as n elements of T, of any size.
+func TypedN[T any](b []byte, n int) []T {
+	if n*Size[T]() == 0 {
+		return make([]T, n) // takes no memory
+	}
+	return Typed[T](b)[:n]
+}
+
+// One views *p as bytes.
+func One[T any](p *T) []byte { return view[byte](unsafe.Pointer(p), Size[T]()) }
+
+// view is unsafe.Slice without its overflow checks, which n cannot fail here
+// and which are a fifth of a short kernel call.
+func view[T any](p unsafe.Pointer, n int) []T {
+	header := struct {
+		p        unsafe.Pointer
+		len, cap int
+	}{p, n, n}
+	return *(*[]T)(unsafe.Pointer(&header))
+}
+
+// Aligned returns n zeroed bytes, for pointer-free data, that start at a
+// multiple of align, which is a power of two.
+func Aligned(n, align int) []byte {
+	b := make([]byte, n)
+	if RefOf(b).Addr&uintptr(align-1) == 0 {
+		return b
+	}
+	b = make([]byte, n+align)
+	return b[-RefOf(b).Addr&uintptr(align-1):][:n:n]
+}
+
+// A Ref locates a byte view without holding a pointer, so that it can sit in
+// untyped memory and retains nothing.
+type Ref struct{ Addr, Len uintptr }
+
+// RefOf returns where b is.
+func RefOf(b []byte) Ref { return Ref{uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b))} }
+
+// Bytes returns the view that r locates. Its owner must be holding that view
+// in a heap object, which keeps it alive and off a stack that could move.
+func (r Ref) Bytes() []byte {
+	return view[byte](*(*unsafe.Pointer)(unsafe.Pointer(&r.Addr)), int(r.Len))
+}
+
+// Overlaps reports whether r and s share a byte.
+func (r Ref) Overlaps(s Ref) bool {
+	return r.Addr < s.Addr+s.Len && s.Addr < r.Addr+r.Len && r.Len != 0 && s.Len != 0
+}
+
+// Overlap reports whether a and b share a byte.
+func Overlap(a, b []byte) bool { return RefOf(a).Overlaps(RefOf(b)) }
+
+// Same reports whether a and b start at the same byte.
+func Same(a, b []byte) bool { return unsafe.SliceData(a) == unsafe.SliceData(b) }

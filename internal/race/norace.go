@@ -1,0 +1,12 @@
+//go:build !race
+
+package race
+
+// Enabled says whether the race detector is built in.
+const Enabled = false
+
+// Read tells the detector that assembly reads b.
+func Read([]byte) {}
+
+// Write tells the detector that assembly writes b.
+func Write([]byte) {}

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package shm
+
+import "os"
+
+func adviseHuge([]byte) {}
+
+func reserve(f *os.File, size int) error { return writeZeros(f, size) }
