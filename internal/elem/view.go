@@ -87,3 +87,25 @@ func Overlap(a, b []byte) bool { return RefOf(a).Overlaps(RefOf(b)) }
 
 // Same reports whether a and b start at the same byte.
 func Same(a, b []byte) bool { return unsafe.SliceData(a) == unsafe.SliceData(b) }
+
+// Cast reinterprets v as a type with the same layout, such as a function on
+// float64 as the same function on a named float64.
+func Cast[To, From any](v From) To { return *(*To)(unsafe.Pointer(&v)) }
+
+// First returns the address of b's first byte, without a bounds check.
+func First(b []byte) *byte { return unsafe.SliceData(b) }
+
+// Hidden returns b without letting it escape, so that a buffer on the stack can
+// pass through a function value. That function must be ours, and not keep it.
+func Hidden(b []byte) []byte {
+	addr := uintptr(unsafe.Pointer(unsafe.SliceData(b)))
+	p := *(*unsafe.Pointer)(unsafe.Pointer(&addr)) // no call in between, so the stack has not moved
+	return view[byte](p, len(b))
+}
+
+// Shifted reports whether a and b, which are equally long, overlap without
+// being the same.
+func Shifted(a, b []byte) bool {
+	gap, n := RefOf(a).Addr-RefOf(b).Addr, uintptr(len(a))
+	return gap != 0 && (gap < n || -gap < n)
+}

@@ -1,0 +1,101 @@
+package main
+
+import . "github.com/mmcloughlin/avo/build"
+
+// A row is one loop: an operator on the types whose bits it treats alike.
+type row struct {
+	op    string
+	types string // the first names the loop
+	shape shape
+	x86   x86Recipe  // serves AVX2 and AVX-512
+	neon  neonRecipe // nil leaves the row to Go
+}
+
+type shape struct {
+	unroll  int  // vectors in one turn of the main loop
+	fold    bool // whether there is a Fold loop
+	ordered bool // whether Fold's order shows in the result, so that it must keep every lane
+}
+
+var (
+	exact   = shape{unroll: 4, fold: true}
+	rounded = shape{unroll: 4, fold: true, ordered: true}
+	// A long recipe hides the loop's own cost without unrolling.
+	long        = shape{unroll: 1, fold: true}
+	longRounded = shape{unroll: 1, fold: true, ordered: true}
+	// Go folds pairs faster than vectors would, since a new best is rare and
+	// its branch predicts. And a NEON vector holds only one pair.
+	pairs = shape{unroll: 1}
+)
+
+const integers = "Uint8 Int8 Uint16 Int16 Uint32 Int32 Uint64 Int64"
+
+var table = []row{
+	{"Sum", "Int8 Uint8", exact, one(VPADDB), neon("add", "16b")},
+	{"Sum", "Int16 Uint16", exact, one(VPADDW), neon("add", "8h")},
+	{"Sum", "Int32 Uint32", exact, one(VPADDD), neon("add", "4s")},
+	{"Sum", "Int64 Uint64", exact, one(VPADDQ), neon("add", "2d")},
+	{"Sum", "Float32 Complex64", rounded, one(VADDPS), neon("fadd", "4s")},
+	{"Sum", "Float64 Complex128", rounded, one(VADDPD), neon("fadd", "2d")},
+
+	{"Prod", "Int8 Uint8", long, mulBytes, neon("mul", "16b")},
+	{"Prod", "Int16 Uint16", exact, one(VPMULLW), neon("mul", "8h")},
+	{"Prod", "Int32 Uint32", exact, one(VPMULLD), neon("mul", "4s")},
+	{"Prod", "Int64 Uint64", long, wideOr(VPMULLQ, mulQuads), neonMulQuads},
+	{"Prod", "Float32", rounded, one(VMULPS), neon("fmul", "4s")},
+	{"Prod", "Float64", rounded, one(VMULPD), neon("fmul", "2d")},
+	{"Prod", "Complex64", longRounded, mulComplex64, neonMulComplex64},
+	{"Prod", "Complex128", longRounded, mulComplex128, neonMulComplex128},
+
+	{"Min", "Int8", exact, one(VPMINSB), neon("smin", "16b")},
+	{"Min", "Int16", exact, one(VPMINSW), neon("smin", "8h")},
+	{"Min", "Int32", exact, one(VPMINSD), neon("smin", "4s")},
+	{"Min", "Int64", exact, wideOr(VPMINSQ, pickQuads(least, signed)), neonPick("cmgt", "bit")},
+	{"Min", "Uint8", exact, one(VPMINUB), neon("umin", "16b")},
+	{"Min", "Uint16", exact, one(VPMINUW), neon("umin", "8h")},
+	{"Min", "Uint32", exact, one(VPMINUD), neon("umin", "4s")},
+	{"Min", "Uint64", exact, wideOr(VPMINUQ, pickQuads(least, unsigned)), neonPick("cmhi", "bit")},
+	{"Min", "Float32", exact, minFloats(float32s), neon("fmin", "4s")},
+	{"Min", "Float64", exact, minFloats(float64s), neon("fmin", "2d")},
+
+	{"Max", "Int8", exact, one(VPMAXSB), neon("smax", "16b")},
+	{"Max", "Int16", exact, one(VPMAXSW), neon("smax", "8h")},
+	{"Max", "Int32", exact, one(VPMAXSD), neon("smax", "4s")},
+	{"Max", "Int64", exact, wideOr(VPMAXSQ, pickQuads(greatest, signed)), neonPick("cmgt", "bif")},
+	{"Max", "Uint8", exact, one(VPMAXUB), neon("umax", "16b")},
+	{"Max", "Uint16", exact, one(VPMAXUW), neon("umax", "8h")},
+	{"Max", "Uint32", exact, one(VPMAXUD), neon("umax", "4s")},
+	{"Max", "Uint64", exact, wideOr(VPMAXUQ, pickQuads(greatest, unsigned)), neonPick("cmhi", "bif")},
+	{"Max", "Float32", exact, maxFloats(float32s), neon("fmax", "4s")},
+	{"Max", "Float64", exact, maxFloats(float64s), neon("fmax", "2d")},
+
+	{"BitAnd", integers, exact, one(VANDPD), neon("and", "16b")},
+	{"BitOr", integers, exact, one(VORPD), neon("orr", "16b")},
+	{"BitXor", integers, exact, one(VXORPD), neon("eor", "16b")},
+
+	{"And", "Bool", long, logical(VANDPD), neonLogical("and")},
+	{"Or", "Bool", long, logical(VORPD), neonLogical("orr")},
+	{"Xor", "Bool", long, logical(VXORPD), neonLogical("eor")},
+
+	{"MinLoc", "LocInt8", pairs, pickLoc(least, signed, 8), nil},
+	{"MinLoc", "LocInt16", pairs, pickLoc(least, signed, 16), nil},
+	{"MinLoc", "LocInt32", pairs, pickLoc(least, signed, 32), nil},
+	{"MinLoc", "LocInt64", pairs, pickLoc(least, signed, 64), nil},
+	{"MinLoc", "LocUint8", pairs, pickLoc(least, unsigned, 8), nil},
+	{"MinLoc", "LocUint16", pairs, pickLoc(least, unsigned, 16), nil},
+	{"MinLoc", "LocUint32", pairs, pickLoc(least, unsigned, 32), nil},
+	{"MinLoc", "LocUint64", pairs, pickLoc(least, unsigned, 64), nil},
+	{"MinLoc", "LocFloat32", pairs, pickLoc(least, floating, 32), nil},
+	{"MinLoc", "LocFloat64", pairs, pickLoc(least, floating, 64), nil},
+
+	{"MaxLoc", "LocInt8", pairs, pickLoc(greatest, signed, 8), nil},
+	{"MaxLoc", "LocInt16", pairs, pickLoc(greatest, signed, 16), nil},
+	{"MaxLoc", "LocInt32", pairs, pickLoc(greatest, signed, 32), nil},
+	{"MaxLoc", "LocInt64", pairs, pickLoc(greatest, signed, 64), nil},
+	{"MaxLoc", "LocUint8", pairs, pickLoc(greatest, unsigned, 8), nil},
+	{"MaxLoc", "LocUint16", pairs, pickLoc(greatest, unsigned, 16), nil},
+	{"MaxLoc", "LocUint32", pairs, pickLoc(greatest, unsigned, 32), nil},
+	{"MaxLoc", "LocUint64", pairs, pickLoc(greatest, unsigned, 64), nil},
+	{"MaxLoc", "LocFloat32", pairs, pickLoc(greatest, floating, 32), nil},
+	{"MaxLoc", "LocFloat64", pairs, pickLoc(greatest, floating, 64), nil},
+}

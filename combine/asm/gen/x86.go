@@ -1,0 +1,172 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+type vec = reg.VecVirtual
+
+// An x86Recipe emits dst = a ∘ b. dst is written last and may be a, and b may
+// be in memory.
+type x86Recipe func(v x86, dst, a vec, b Op)
+
+// x86 emits the loops that surround recipes, at one level.
+type x86 struct{ level }
+
+func (v x86) wide() bool { return v.level == avx512 }
+
+func (v x86) vec() vec {
+	if v.wide() {
+		return ZMM()
+	}
+	return YMM()
+}
+
+// load returns x in a register.
+func (v x86) load(x Op) vec {
+	r, ok := x.(vec)
+	if !ok {
+		r = v.vec()
+		VMOVUPD(x, r)
+	}
+	return r
+}
+
+// do emits an instruction into a new register.
+func (v x86) do(instruction func(...Op), operands ...Op) vec {
+	r := v.vec()
+	instruction(append(operands, r)...)
+	return r
+}
+
+var constants = map[[2]uint64]Mem{}
+
+// constant returns a vector in memory whose quadwords alternate between lo and hi.
+func constant(lo, hi uint64) Mem {
+	key := [2]uint64{lo, hi}
+	if _, ok := constants[key]; !ok {
+		constants[key] = GLOBL(fmt.Sprintf("c%x_%x", lo, hi), RODATA|NOPTR)
+		for i := range 8 {
+			DATA(8*i, U64(key[i%2]))
+		}
+	}
+	return constants[key]
+}
+
+func splat(quad uint64) Mem { return constant(quad, quad) }
+
+func (v x86) intoLoop(r row) {
+	TEXT(r.into(v.level), NOSPLIT, "func"+intoSignature)
+	dst, a, b := Load(Param("dst"), GP64()), Load(Param("a"), GP64()), Load(Param("b"), GP64())
+	n := Load(Param("n"), GP64())
+	// The main loop counts n below zero, and each later one first gives that back.
+	owed := 0
+	loop := func(label string, vectors int) {
+		step := vectors * v.bytes
+		SUBQ(I32(step-owed), n)
+		owed = step
+		JLT(LabelRef(label + "Done"))
+		Label(label)
+		results := make([]vec, vectors)
+		for i := range results {
+			results[i] = v.load(Mem{Base: a, Disp: i * v.bytes})
+			r.x86(v, results[i], results[i], Mem{Base: b, Disp: i * v.bytes})
+		}
+		for i, result := range results {
+			VMOVUPD(result, Mem{Base: dst, Disp: i * v.bytes})
+		}
+		for _, pointer := range []reg.Register{a, b, dst} {
+			ADDQ(I32(step), pointer)
+		}
+		SUBQ(I32(step), n)
+		JGE(LabelRef(label))
+		Label(label + "Done")
+	}
+	if r.shape.unroll > 1 {
+		loop("blocks", r.shape.unroll)
+	}
+	loop("vectors", 1)
+	if v.wide() {
+		ADDQ(I32(owed), n)
+		JEQ(LabelRef("done"))
+		bits, mask, x, y := GP64(), K(), v.vec(), v.vec()
+		MOVQ(I32(-1), bits)
+		BZHIQ(n, bits, bits)
+		KMOVQ(bits, mask)
+		VMOVDQU8_Z(Mem{Base: a}, mask, x)
+		VMOVDQU8_Z(Mem{Base: b}, mask, y)
+		r.x86(v, x, x, y)
+		VMOVDQU8(x, mask, Mem{Base: dst})
+		Label("done")
+	}
+	VZEROUPPER()
+	RET()
+}
+
+func (v x86) foldLoop(r row) {
+	TEXT(r.fold(v.level), NOSPLIT, "func"+foldSignature)
+	x, end := Load(Param("x"), GP64()), Load(Param("n"), GP64())
+	ADDQ(x, end)
+	acc := make([]vec, r.accumulators(v.level))
+	for i := range acc {
+		acc[i] = v.load(Mem{Base: x, Disp: i * v.bytes})
+	}
+	JMP(LabelRef("next"))
+	Label("blocks")
+	for i := range acc {
+		r.x86(v, acc[i], acc[i], Mem{Base: x, Disp: i * v.bytes})
+	}
+	Label("next")
+	ADDQ(I32(len(acc)*v.bytes), x)
+	CMPQ(x, end)
+	JCS(LabelRef("blocks"))
+	for half := len(acc) / 2; half > 0; half /= 2 {
+		for i := range half {
+			r.x86(v, acc[i], acc[i], acc[i+half])
+		}
+	}
+	last := acc[0]
+	if v.wide() {
+		r.x86(v, last, last, v.do(VSHUFF64X2, U8(0b01_00_11_10), last, last))
+		r.x86(v, last, last, v.do(VSHUFF64X2, U8(0b10_11_00_01), last, last))
+	} else {
+		other := v.vec()
+		VPERM2F128(U8(1), last, last, other)
+		r.x86(v, last, last, other)
+	}
+	VMOVQ(last.AsX(), result("lo"))
+	VMOVHPD(last.AsX(), result("hi"))
+	VZEROUPPER()
+	RET()
+}
+
+func result(name string) Mem {
+	b, err := Return(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return b.Addr
+}
+
+// writeX86 writes both levels to path, or exits.
+func writeX86(path string) error {
+	ConstraintExpr("!purego")
+	for _, v := range []x86{{avx2}, {avx512}} {
+		for _, r := range table {
+			v.intoLoop(r)
+			if r.shape.fold {
+				v.foldLoop(r)
+			}
+		}
+	}
+	if err := flag.Set("out", path); err != nil { // avo's flag
+		return err
+	}
+	Generate()
+	return nil
+}

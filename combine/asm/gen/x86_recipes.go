@@ -1,0 +1,205 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+// Operands run in Go's order, the reverse of Intel's: the destination is last.
+
+const signBit = 1 << 63
+
+// An end is the one of the order that an operator prefers.
+type end bool
+
+const least, greatest end = false, true
+
+// A class is how bits are ordered.
+type class int
+
+const (
+	signed class = iota
+	unsigned
+	floating
+)
+
+// floats names what differs between the two sizes of float.
+type floats struct {
+	min, max, compare, toVector func(...Op)
+	signs                       uint64
+}
+
+var (
+	float32s = floats{VMINPS, VMAXPS, VCMPPS, func(o ...Op) { VPMOVM2D(o[0], o[1]) }, signBit | signBit>>32}
+	float64s = floats{VMINPD, VMAXPD, VCMPPD, func(o ...Op) { VPMOVM2Q(o[0], o[1]) }, signBit}
+)
+
+func one(instruction func(...Op)) x86Recipe {
+	return func(_ x86, dst, a vec, b Op) { instruction(b, a, dst) }
+}
+
+// wideOr uses an instruction that only AVX-512 has, and otherwise the recipe.
+func wideOr(instruction func(...Op), recipe x86Recipe) x86Recipe {
+	return func(v x86, dst, a vec, b Op) {
+		if v.wide() {
+			instruction(b, a, dst)
+		} else {
+			recipe(v, dst, a, b)
+		}
+	}
+}
+
+// test emits a comparison whose result is a vector of all-ones lanes, which
+// AVX-512 leaves in a mask register instead.
+func (v x86) test(toVector, instruction func(...Op), operands ...Op) vec {
+	if !v.wide() {
+		return v.do(instruction, operands...)
+	}
+	mask := K()
+	instruction(append(operands, mask)...)
+	return v.do(toVector, mask)
+}
+
+func (v x86) greater(a vec, b Op) vec { return v.test(float64s.toVector, VPCMPGTQ, b, a) }
+
+func (v x86) unordered(f floats, a, b vec) vec { return v.test(f.toVector, f.compare, U8(3), b, a) }
+
+// blend emits dst = yes where mask is set, and no elsewhere.
+func (v x86) blend(dst, mask vec, yes Op, no vec) {
+	if v.wide() {
+		VPTERNLOGQ(U8(0xac), yes, no, mask)
+		VMOVAPD(mask, dst)
+	} else {
+		VBLENDVPS(mask, yes, no, dst)
+	}
+}
+
+// minFloats is Go's min. x86's returns its second operand on a NaN and on two
+// zeros, so both orders are taken: their OR keeps any NaN, and any minus sign.
+func minFloats(f floats) x86Recipe {
+	return func(v x86, dst, a vec, b Op) {
+		y := v.load(b)
+		VORPD(v.do(f.min, y, a), v.do(f.min, a, y), dst)
+	}
+}
+
+// maxFloats is Go's max, which wants the AND of the two signs instead.
+func maxFloats(f floats) x86Recipe {
+	return func(v x86, dst, a vec, b Op) {
+		y := v.load(b)
+		first := v.do(f.max, y, a)
+		if v.wide() {
+			f.max(a, y, dst)
+			VPTERNLOGQ(U8(0xd4), splat(f.signs), first, dst) // sign ? AND : OR
+			return
+		}
+		VORPD(v.do(VANDPD, first, v.do(f.max, a, y)), v.unordered(f, a, y), dst)
+	}
+}
+
+func pickQuads(e end, c class) x86Recipe {
+	return func(v x86, dst, a vec, b Op) {
+		y := v.load(b)
+		v.blend(dst, v.beats(e, v.key(e, c, 64, y), v.key(e, c, 64, a)), y, a)
+	}
+}
+
+func (v x86) beats(e end, x, y vec) vec {
+	if e == greatest {
+		return v.greater(x, y)
+	}
+	return v.greater(y, x)
+}
+
+// key turns the value in the low bits of each quadword into an int64 with the
+// same order. Padding drops out, -0 sorts below +0, and NaN goes to end e.
+func (v x86) key(e end, c class, bits int, x vec) vec {
+	if c == floating {
+		f, shift, negative := float64s, VPSRLQ, x
+		if bits == 32 {
+			f, shift, negative = float32s, VPSRLD, v.do(VPSRAD, U8(31), x)
+		} else {
+			negative = v.greater(v.load(splat(0)), x)
+		}
+		nan := f.signs
+		if e == greatest {
+			nan = ^nan
+		}
+		ordered := v.do(VXORPD, v.do(shift, U8(1), negative), x)
+		v.blend(ordered, v.unordered(f, x, x), splat(nan), ordered)
+		x = ordered
+	}
+	if bits < 64 {
+		x = v.do(VPSLLQ, U8(64-bits), x)
+	}
+	if c == unsigned {
+		x = v.do(VXORPD, splat(signBit), x)
+	}
+	return x
+}
+
+// pickLoc works on pairs of quadwords: a value, then its index.
+func pickLoc(e end, c class, bits int) x86Recipe {
+	return func(v x86, dst, a vec, b Op) {
+		y := v.load(b)
+		ka, ky := v.key(e, c, bits, a), v.key(e, c, bits, y)
+		earlier := v.greater(a, y)
+		tie := v.do(VANDPD, v.test(float64s.toVector, VPCMPEQQ, ka, ky), v.do(VUNPCKHPD, earlier, earlier))
+		v.blend(dst, v.do(VMOVDDUP, v.do(VORPD, v.beats(e, ky, ka), tie)), y, a)
+	}
+}
+
+// logical takes any byte but zero as true, as C does, since ReduceLocalBytes
+// is handed raw bytes.
+func logical(instruction func(...Op)) x86Recipe {
+	return func(v x86, dst, a vec, b Op) {
+		ones := v.load(splat(0x0101010101010101))
+		instruction(v.do(VPMINUB, b, ones), v.do(VPMINUB, a, ones), dst)
+	}
+}
+
+// mulBytes multiplies the even and the odd bytes as words.
+func mulBytes(v x86, dst, a vec, b Op) {
+	y := v.load(b)
+	even := v.do(VANDPD, splat(0x00ff00ff00ff00ff), v.do(VPMULLW, y, a))
+	odd := v.do(VPMULLW, v.do(VANDPD, splat(0xff00ff00ff00ff00), y), v.do(VPSRLW, U8(8), a))
+	VORPD(even, odd, dst)
+}
+
+// mulQuads builds the low 64 bits of a product from 32-bit halves.
+func mulQuads(v x86, dst, a vec, b Op) {
+	y := v.load(b)
+	cross := v.do(VPADDQ, v.do(VPMULUDQ, v.do(VPSRLQ, U8(32), a), y), v.do(VPMULUDQ, v.do(VPSRLQ, U8(32), y), a))
+	VPADDQ(v.do(VPSLLQ, U8(32), cross), v.do(VPMULUDQ, y, a), dst)
+}
+
+// mulComplex128 rounds each of the four products, as Go does on amd64.
+func mulComplex128(v x86, dst, a vec, b Op) {
+	y := v.load(b)
+	byReal := v.do(VMULPD, y, v.do(VMOVDDUP, a))
+	byImag := v.do(VMULPD, v.do(VPERMILPD, U8(0b01010101), y), v.do(VUNPCKHPD, a, a))
+	VADDPD(v.do(VXORPD, constant(signBit, 0), byImag), byReal, dst)
+}
+
+// mulComplex64 works in float64 and rounds once at the end, as Go does.
+func mulComplex64(v x86, dst, a vec, b Op) {
+	half, extract, insert := vec.AsX, func(o ...Op) { VEXTRACTF128(o[0], o[1], o[2]) }, func(o ...Op) { VINSERTF128(o[0], o[1], o[2], o[3]) }
+	narrow := VCVTPD2PSY
+	if v.wide() {
+		half, extract, insert, narrow = vec.AsY, VEXTRACTF64X4, VINSERTF64X4, VCVTPD2PS
+	}
+	upper := func(x vec) vec {
+		r := v.vec()
+		extract(U8(1), x, half(r))
+		return r
+	}
+	product := func(x, y vec) vec {
+		r := v.do(VCVTPS2PD, half(x))
+		mulComplex128(v, r, r, v.do(VCVTPS2PD, half(y)))
+		narrow(r, half(r))
+		return r
+	}
+	y := v.load(b)
+	low, high := product(a, y), product(upper(a), upper(y))
+	insert(U8(1), half(high), low, dst)
+}

@@ -1,0 +1,40 @@
+package combine
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/lockstep/lockstep/internal/isa"
+)
+
+// EachISA runs f once on every instruction set that this CPU has.
+func EachISA(t *testing.T, f func(t *testing.T)) {
+	t.Helper()
+	saved := kernels
+	defer func() { kernels = saved }()
+	for _, set := range isa.Usable() {
+		kernels = newTable(set, nil)
+		t.Run(set, f)
+	}
+}
+
+func TestMain(m *testing.M) {
+	untested := slices.DeleteFunc(slices.Clone(isa.All), func(set string) bool { return slices.Contains(isa.Usable(), set) })
+	fmt.Printf("testing %v; this CPU and build cannot test %v\n", isa.Usable(), untested)
+	os.Exit(m.Run())
+}
+
+func TestEveryKernelHasItsAssembly(t *testing.T) {
+	for _, set := range isa.Usable()[1:] {
+		for op, row := range newTable(set, nil).byType {
+			for datatype, k := range row {
+				pairs := Opcode(op) >= OpMinLoc
+				if k != nil && (k.Vector.Into == nil && (set != isa.NEON || !pairs) || k.Vector.Fold == nil && !pairs) {
+					t.Errorf("%s lacks %v on %v", set, Opcode(op), Datatype(datatype))
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package combine
+
+import (
+	"fmt"
+
+	"github.com/lockstep/lockstep/combine/asm"
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/kernel"
+)
+
+// Into sets dst = a ∘ b, element by element. dst may be a or b itself, and must
+// otherwise lie apart from both. It fails with [ErrLength], [ErrOverlap] or [ErrOp].
+func Into[T any](dst, a, b []T, op Op[T]) error {
+	k := op.kernel()
+	d, x, y := elem.Bytes(dst), elem.Bytes(a), elem.Bytes(b)
+	switch {
+	case k == nil || k.Err != nil:
+		return unusable("Into", k)
+	case len(a) != len(dst) || len(b) != len(dst) || !k.Whole(len(dst)):
+		return badLengths("Into", k, len(dst), len(a), len(b))
+	case elem.Shifted(d, x) || elem.Shifted(d, y):
+		return fail("Into", ErrOverlap, "dst at %p, a at %p and b at %p, each %d bytes", d, x, y, len(d))
+	}
+	k.Apply(d, x, y)
+	return nil
+}
+
+// ReduceLocal sets inout = in ∘ inout, with the operands in MPI's order. They
+// must lie apart. It fails as [Into] does. It is MPI_Reduce_local.
+func ReduceLocal[T any](in, inout []T, op Op[T]) error {
+	k := op.kernel()
+	x, y := elem.Bytes(in), elem.Bytes(inout)
+	switch {
+	case k == nil || k.Err != nil:
+		return unusable("ReduceLocal", k)
+	case len(in) != len(inout) || !k.Whole(len(in)):
+		return badLengths("ReduceLocal", k, len(in), len(inout))
+	case elem.Overlap(x, y):
+		return fail("ReduceLocal", ErrOverlap, "in at %p and inout at %p, each %d bytes", x, y, len(x))
+	}
+	k.Apply(y, x, y)
+	return nil
+}
+
+// Fold combines init and all of x into one value, with the same bits on every
+// instruction set and at every alignment.
+//
+// A user's operator is folded from left to right. The order of a built-in one
+// shows only in floating-point sums and products, and is this:
+//
+//  1. x is cut into 256-byte blocks, with a remainder, and the blocks are taken
+//     in runs of up to 1,024.
+//  2. A run's blocks are combined element by element, from left to right.
+//  3. The first half of that block is combined with its second half, and so on
+//     until 16 bytes are left.
+//  4. init, the 16 bytes of each run, and the remainder are combined from left
+//     to right.
+//
+// Having no error to return, Fold panics with [ErrOp] if op is nil or works on
+// records of more than one element.
+func Fold[T any](init T, x []T, op Op[T]) T {
+	k := op.kernel()
+	if k == nil || k.Err != nil || k.Left == nil {
+		panic(unusable("Fold", k))
+	}
+	left := elem.Cast[func(T, []T) T](k.Left)
+	if len(x)*elem.Size[T]() < asm.FoldBlock || k.Code == 0 || Opcode(k.Code) >= OpMinLoc {
+		return left(init, x)
+	}
+	rest := elem.Bytes(x)
+	for len(rest) >= asm.FoldBlock {
+		n := min(len(rest)&^(asm.FoldBlock-1), kernel.Chunk)
+		var lanes [2]uint64
+		lanes[0], lanes[1] = k.FoldLanes(rest[:n])
+		init, rest = left(init, elem.Typed[T](elem.Hidden(elem.Bytes(lanes[:])))), rest[n:]
+	}
+	if len(rest) == 0 {
+		return init
+	}
+	return left(init, elem.Typed[T](rest))
+}
+
+func (op Op[T]) kernel() *kernel.Kernel {
+	if op == nil {
+		return nil
+	}
+	return kernel.Of[T](op()).Unwrap()
+}
+
+func unusable(call string, k *kernel.Kernel) error {
+	switch {
+	case k == nil:
+		return fail(call, ErrOp, "nil")
+	case k.Err != nil:
+		return fmt.Errorf("combine.%s: %w", call, k.Err)
+	}
+	return fail(call, ErrOp, "%s has no single result", k.Name)
+}
+
+func badLengths(call string, k *kernel.Kernel, lengths ...int) error {
+	if !k.Whole(lengths[0]) {
+		return fail(call, ErrLength, "%d elements are no whole number of records of %d", lengths[0], k.Width)
+	}
+	return fail(call, ErrLength, "operands of %v elements", append([]int(nil), lengths...))
+}

@@ -1,0 +1,78 @@
+package combine
+
+import (
+	"reflect"
+
+	"github.com/lockstep/lockstep/internal/kernel"
+)
+
+// Integer is every integer kind.
+type Integer interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr
+}
+
+// Real is every ordered number.
+type Real interface{ Integer | ~float32 | ~float64 }
+
+// Number is every number.
+type Number interface {
+	Real | ~complex64 | ~complex128
+}
+
+// An Op is an associative operator on T, written ∘. It need not commute. It is
+// passed uncalled, so that T is inferred and BitXor on floats does not compile.
+type Op[T any] func() Kernel[T]
+
+// A Kernel is an operator's loops for one element type. It is opaque.
+type Kernel[T any] kernel.Of[T]
+
+// A Loc is a value and where it was found, for [MinLoc] and [MaxLoc].
+type Loc[T Real] struct {
+	Value T
+	Index int
+}
+
+// builtin chooses by the kind of V, so that named types get assembly too.
+func builtin[T, V any](op Opcode) Kernel[T] {
+	return Kernel[T](kernel.Wrap[T](kernels.byKind[op][reflect.TypeFor[V]().Kind()]))
+}
+
+// Sum is a + b. It is MPI_SUM.
+func Sum[T Number]() Kernel[T] { return builtin[T, T](OpSum) }
+
+// Prod is a * b. On every CPU a complex product is rounded as Go rounds it on
+// amd64, without fusing. It is MPI_PROD.
+func Prod[T Number]() Kernel[T] { return builtin[T, T](OpProd) }
+
+// Min is min(a, b). It is MPI_MIN.
+func Min[T Real]() Kernel[T] { return builtin[T, T](OpMin) }
+
+// Max is max(a, b). It is MPI_MAX.
+func Max[T Real]() Kernel[T] { return builtin[T, T](OpMax) }
+
+// BitAnd is a & b. It is MPI_BAND.
+func BitAnd[T Integer]() Kernel[T] { return builtin[T, T](OpBitAnd) }
+
+// BitOr is a | b. It is MPI_BOR.
+func BitOr[T Integer]() Kernel[T] { return builtin[T, T](OpBitOr) }
+
+// BitXor is a ^ b. It is MPI_BXOR.
+func BitXor[T Integer]() Kernel[T] { return builtin[T, T](OpBitXor) }
+
+// And is a && b. It is MPI_LAND.
+func And[T ~bool]() Kernel[T] { return builtin[T, T](OpAnd) }
+
+// Or is a || b. It is MPI_LOR.
+func Or[T ~bool]() Kernel[T] { return builtin[T, T](OpOr) }
+
+// Xor is a != b. It is MPI_LXOR.
+func Xor[T ~bool]() Kernel[T] { return builtin[T, T](OpXor) }
+
+// MinLoc is the pair whose value [Min] would choose, and of equal values the
+// one with the lower index. So NaN beats every number, and -0 beats +0. It is
+// MPI_MINLOC.
+func MinLoc[T Real]() Kernel[Loc[T]] { return builtin[Loc[T], T](OpMinLoc) }
+
+// MaxLoc is the pair whose value [Max] would choose, and of equal values the
+// one with the lower index. It is MPI_MAXLOC.
+func MaxLoc[T Real]() Kernel[Loc[T]] { return builtin[Loc[T], T](OpMaxLoc) }

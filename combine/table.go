@@ -1,0 +1,81 @@
+package combine
+
+import (
+	"math/bits"
+	"reflect"
+
+	"github.com/lockstep/lockstep/combine/asm"
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/isa"
+	"github.com/lockstep/lockstep/internal/kernel"
+)
+
+var kernels = newTable(isa.Chosen, isa.Err)
+
+// A table holds the built-in kernels of one instruction set.
+type table struct {
+	byKind [opcodes][reflect.Complex128 + 1]*kernel.Kernel // for pairs, the kind of the value
+	byType [opcodes][datatypes]*kernel.Kernel
+	sizes  [datatypes]int
+
+	level asm.Level
+	err   error
+}
+
+func newTable(set string, err error) table {
+	t := table{level: asm.For(set), err: err}
+	integers[int8](&t, Int8, LocInt8)
+	integers[int16](&t, Int16, LocInt16)
+	integers[int32](&t, Int32, LocInt32)
+	integers[int64](&t, Int64, LocInt64)
+	integers[uint8](&t, Uint8, LocUint8)
+	integers[uint16](&t, Uint16, LocUint16)
+	integers[uint32](&t, Uint32, LocUint32)
+	integers[uint64](&t, Uint64, LocUint64)
+	reals[float32](&t, Float32, LocFloat32)
+	reals[float64](&t, Float64, LocFloat64)
+	add(&t, OpSum, Complex64, reflect.Complex64, sum[complex64]())
+	add(&t, OpSum, Complex128, reflect.Complex128, sum[complex128]())
+	add(&t, OpProd, Complex64, reflect.Complex64, prodComplex64())
+	add(&t, OpProd, Complex128, reflect.Complex128, prodComplex128())
+	add(&t, OpAnd, Bool, reflect.Bool, and())
+	add(&t, OpOr, Bool, reflect.Bool, or())
+	add(&t, OpXor, Bool, reflect.Bool, xor())
+
+	signed, unsigned := reflect.Int64, reflect.Uint64
+	if bits.UintSize == 32 {
+		signed, unsigned = reflect.Int32, reflect.Uint32
+	}
+	for op := range t.byKind {
+		row := &t.byKind[op]
+		row[reflect.Int], row[reflect.Uint], row[reflect.Uintptr] = row[signed], row[unsigned], row[unsigned]
+	}
+	return t
+}
+
+func reals[T Real](t *table, scalar, pair Datatype) {
+	kind := reflect.TypeFor[T]().Kind()
+	add(t, OpSum, scalar, kind, sum[T]())
+	add(t, OpProd, scalar, kind, prod[T]())
+	add(t, OpMin, scalar, kind, least[T]())
+	add(t, OpMax, scalar, kind, greatest[T]())
+	add(t, OpMinLoc, pair, kind, minLoc[T]())
+	add(t, OpMaxLoc, pair, kind, maxLoc[T]())
+}
+
+func integers[T Integer](t *table, scalar, pair Datatype) {
+	reals[T](t, scalar, pair)
+	kind := reflect.TypeFor[T]().Kind()
+	add(t, OpBitAnd, scalar, kind, bitAnd[T]())
+	add(t, OpBitOr, scalar, kind, bitOr[T]())
+	add(t, OpBitXor, scalar, kind, bitXor[T]())
+}
+
+func add[T any](t *table, op Opcode, datatype Datatype, kind reflect.Kind, p plain[T]) {
+	k := &kernel.Kernel{
+		Vector: t.level.Loops[op.String()+" "+datatype.String()], Ragged: t.level.Grain - 1,
+		Plain: p.into, Left: elem.Cast[func()](p.left),
+		Name: op.String(), Code: int32(op), Width: 1, Err: t.err,
+	}
+	t.byKind[op][kind], t.byType[op][datatype], t.sizes[datatype] = k, k, elem.Size[T]()
+}

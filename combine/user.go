@@ -1,0 +1,105 @@
+package combine
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/kernel"
+)
+
+// Func makes an operator of f, which must be associative. Ranks call f at the
+// same time, and on any rank's data. Make the operator once: doing so
+// allocates, and using it does not. It is MPI_Op_create.
+func Func[T any](f func(a, b T) T) Op[T] {
+	if f == nil {
+		return invalid[T]("Func of nil")
+	}
+	return userOp(1, plain[T]{
+		func(dst, a, b []byte) { each(dst, a, b, f) },
+		func(acc T, x []T) T { return left(acc, x, f) },
+	})
+}
+
+// SliceFunc makes an operator on records of width elements, such as small
+// matrices, or wraps vector code of your own. f sets acc = acc ∘ x. It is given
+// one or more whole records in slices that never overlap. It must not write x
+// or keep either slice. Otherwise it is like [Func].
+func SliceFunc[T any](width int, f func(acc, x []T)) Op[T] {
+	switch {
+	case f == nil:
+		return invalid[T]("SliceFunc of nil")
+	case width < 1:
+		return invalid[T](fmt.Sprintf("SliceFunc of width %d", width))
+	}
+	r := &records[T]{width: width, f: f}
+	if width > 1 {
+		return userOp(width, plain[T]{into: r.into})
+	}
+	return userOp(width, plain[T]{r.into, r.left})
+}
+
+func userOp[T any](width int, p plain[T]) Op[T] {
+	name := "a user's operator"
+	if width > 1 {
+		name = fmt.Sprintf("%s of width %d", name, width)
+	}
+	return opOf[T](&kernel.Kernel{Plain: p.into, Left: elem.Cast[func()](p.left), Name: name, Width: width})
+}
+
+func invalid[T any](what string) Op[T] {
+	return opOf[T](&kernel.Kernel{Err: fmt.Errorf("%w: %s", ErrOp, what)})
+}
+
+func opOf[T any](k *kernel.Kernel) Op[T] {
+	return func() Kernel[T] { return Kernel[T](kernel.Wrap[T](k)) }
+}
+
+// records adapts acc = acc ∘ x to dst = a ∘ b.
+type records[T any] struct {
+	width int
+	f     func(acc, x []T)
+	spare sync.Pool // of *[]T, one tile long
+}
+
+// tile is about 4 KiB of whole records, so that a copy is still in L1 when f reads it.
+func (r *records[T]) tile() int { return max(1, 4096/max(1, elem.Size[T]())/r.width) * r.width }
+
+func (r *records[T]) borrow() *[]T {
+	if tile, ok := r.spare.Get().(*[]T); ok {
+		return tile
+	}
+	return new(make([]T, r.tile()))
+}
+
+func (r *records[T]) into(dstBytes, aBytes, bBytes []byte) {
+	dst, a, b := elem.Typed[T](dstBytes), elem.Typed[T](aBytes), elem.Typed[T](bBytes)
+	var spare *[]T
+	switch {
+	case elem.Same(dstBytes, bBytes):
+		spare = r.borrow()
+		defer r.spare.Put(spare)
+	case elem.Same(dstBytes, aBytes):
+		r.f(dst, b)
+		return
+	}
+	for lo, tile := 0, r.tile(); lo < len(dst); lo += tile {
+		hi := min(lo+tile, len(dst))
+		x := b[lo:hi:hi]
+		if spare != nil {
+			x = append((*spare)[:0], x...)
+		}
+		copy(dst[lo:hi], a[lo:hi])
+		r.f(dst[lo:hi:hi], x)
+	}
+}
+
+func (r *records[T]) left(acc T, x []T) T {
+	spare := r.borrow()
+	defer r.spare.Put(spare)
+	one := append((*spare)[:0:1], acc)
+	for i := range x {
+		r.f(one, x[i:i+1:i+1])
+	}
+	return one[0]
+}

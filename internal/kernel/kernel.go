@@ -1,0 +1,102 @@
+// Package kernel is the inside of a combine.Kernel, which package ranks shares:
+// an operator's loops with the element type erased, and the rules for running them.
+package kernel
+
+import (
+	"github.com/lockstep/lockstep/combine/asm"
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/race"
+)
+
+// Chunk is the most bytes given to assembly at once. Assembly cannot be
+// preempted, and this keeps a stop-the-world waiting for about 0.1 ms at most.
+const Chunk = 256 << 10
+
+// Short is the length in bytes below which Go's loop is quicker than entering
+// assembly, and one-value reductions do not wake the wide units.
+const Short = 32
+
+// A Kernel is one operator on one element type.
+type Kernel struct {
+	// Vector is the assembly, if any. It takes lengths with no bit of Ragged set.
+	Vector asm.Loops
+	Ragged int
+	// Plain sets dst = a ∘ b in Go.
+	Plain func(dst, a, b []byte)
+	// Left is a func(T, []T) T that folds from left to right in Go, or nil for
+	// an operator on wider records.
+	Left func()
+
+	Name  string
+	Code  int32 // the Opcode, or 0 for a user's operator
+	Width int   // elements in a record
+	Err   error // why the kernel cannot be used
+}
+
+// Of ties a Kernel to its element type. combine.Kernel is defined as it, so
+// that ranks can look inside and users cannot.
+type Of[T any] struct{ k *Kernel }
+
+// Wrap returns k as a kernel on T.
+func Wrap[T any](k *Kernel) Of[T] { return Of[T]{k} }
+
+// Unwrap returns the kernel, which is nil for the zero value.
+func (o Of[T]) Unwrap() *Kernel { return o.k }
+
+// Whole reports whether n elements are a whole number of records.
+func (k *Kernel) Whole(n int) bool { return k.Width == 1 || n%k.Width == 0 }
+
+// Apply sets dst = a ∘ b. The views are equally long, hold whole records, and
+// dst is a, b, or apart from both.
+func (k *Kernel) Apply(dst, a, b []byte) {
+	if k.Vector.Into == nil || len(dst) < Short {
+		if len(dst) > 0 {
+			k.Plain(dst, a, b)
+		}
+		return
+	}
+	for whole := len(dst) &^ k.Ragged; whole > 0; {
+		n := min(whole, Chunk)
+		k.into(dst[:n], a[:n], b[:n])
+		if n == len(dst) {
+			return
+		}
+		dst, a, b, whole = dst[n:], a[n:], b[n:], whole-n
+	}
+	k.Plain(dst, a, b)
+}
+
+// into is not inlined because its prologue is where preemption happens.
+//
+//go:noinline
+func (k *Kernel) into(dst, a, b []byte) {
+	race.Read(a)
+	race.Read(b)
+	race.Write(dst)
+	k.Vector.Into(elem.First(dst), elem.First(a), elem.First(b), len(dst))
+}
+
+// FoldLanes folds x, which is a positive multiple of asm.FoldBlock and at most
+// Chunk long, down to 16 bytes. Like into, it is a point of preemption.
+//
+//go:noinline
+func (k *Kernel) FoldLanes(x []byte) (lo, hi uint64) {
+	if k.Vector.Fold == nil {
+		return k.plainLanes(x)
+	}
+	race.Read(x)
+	return k.Vector.Fold(elem.First(x), len(x))
+}
+
+// plainLanes is the reference for the order of a Fold.
+func (k *Kernel) plainLanes(x []byte) (lo, hi uint64) {
+	var words [asm.FoldBlock / 8]uint64
+	lanes := elem.Hidden(elem.Bytes(words[:]))
+	for x = x[copy(lanes, x):]; len(x) > 0; x = x[len(lanes):] {
+		k.Plain(lanes, lanes, x[:len(lanes)])
+	}
+	for half := len(lanes) / 2; half >= 16; half /= 2 {
+		k.Plain(lanes[:half], lanes[:half], lanes[half:2*half])
+	}
+	return words[0], words[1]
+}
