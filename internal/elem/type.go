@@ -75,3 +75,13 @@ func hasPointers(t reflect.Type) bool {
 		return t.Kind() > reflect.Complex128 // the kinds up to there are booleans and numbers
 	}
 }
+
+// NameOf returns the name of the type with this ID. It is slow, and for errors.
+func NameOf(id uint32) string {
+	for _, found := range all.Range {
+		if t := found.(*Type); t.ID == id {
+			return t.Name
+		}
+	}
+	return "an unknown type"
+}

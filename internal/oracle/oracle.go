@@ -1,6 +1,8 @@
 // Package oracle states for tests what reductions must give, straight from the
-// definition of the one tree and with none of the library's code.
+// definition of the one tree and with none of the library's logic.
 package oracle
+
+import "github.com/lockstep/lockstep/topo"
 
 // Line reduces x as a line of ranks: the first m, then the rest, then both,
 // where m is the largest power of two below len(x).
@@ -45,4 +47,14 @@ func Vectors[T any](x [][]T, dims []int, f func(a, b T) T) []T {
 func Mix(a, b uint64) uint64 {
 	h := a*0x9e3779b97f4a7c15 + b*0xc2b2ae3d27d4eb4f + 1
 	return h ^ h>>29
+}
+
+// Machine describes sockets × l3s × cores CPUs, in order.
+func Machine(sockets, l3s, cores int) []topo.CPU {
+	cpus := make([]topo.CPU, sockets*l3s*cores)
+	for i := range cpus {
+		socket := i / (l3s * cores)
+		cpus[i] = topo.CPU{ID: i, Core: i, L3: i / cores, Node: socket, Socket: socket}
+	}
+	return cpus
 }

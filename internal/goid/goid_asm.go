@@ -1,0 +1,6 @@
+//go:build (amd64 || arm64) && !purego
+
+package goid
+
+// current returns the address of the runtime's record of this goroutine.
+func current() uint64

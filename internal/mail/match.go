@@ -1,0 +1,111 @@
+package mail
+
+// Receive starts a receive or a probe.
+func (b *Box) Receive(r *Request) {
+	b.posts++
+	r.order = b.posts
+	if r.Peer >= 0 {
+		from := r.Group.Boxes[r.Peer]
+		l := b.in.find(from, from, b)
+		if !b.search(l, r) {
+			if l.posted.push(r); !l.watched {
+				l.watched, b.watching = true, append(b.watching, l)
+			}
+		}
+		return
+	}
+	if !b.anyLink(func(l *link) bool { return b.search(l, r) }) {
+		b.wildcards.push(r)
+	}
+}
+
+// anyLink tries every link until f returns true. It starts after the link at
+// which that last happened, so that no sender starves the others.
+func (b *Box) anyLink(f func(*link) bool) bool {
+	newest := b.newest.Load()
+	start := newest
+	if b.turn != nil && b.turn.older != nil {
+		start = b.turn.older
+	}
+	for l := start; l != nil; {
+		if f(l) {
+			b.turn = l
+			return true
+		}
+		if l = l.older; l == nil {
+			l = newest
+		}
+		if l == start {
+			break
+		}
+	}
+	return false
+}
+
+func (r *Request) matches(c *cell) bool {
+	return r.Group.Context == c.context && (r.Tag == c.tag || r.Tag == AnyTag)
+}
+
+// search gives r the first message that it matches among those that arrived early.
+func (b *Box) search(l *link, r *Request) bool {
+	for i, c := range l.unexpected.items() {
+		if r.matches(c) {
+			if b.deliver(l, c, r) {
+				l.unexpected.remove(i)
+			}
+			return true
+		}
+	}
+	return false
+}
+
+// Progress matches what has arrived, and shares in the copying of long sends.
+func (b *Box) Progress() {
+	if !b.wildcards.empty() {
+		b.anyLink(func(l *link) bool {
+			b.drain(l)
+			return b.wildcards.empty()
+		})
+	}
+	for i := len(b.watching) - 1; i >= 0; i-- {
+		l := b.watching[i]
+		if b.drain(l); l.posted.empty() {
+			b.watching[i], l.watched = b.watching[len(b.watching)-1], false
+			pop(&b.watching)
+		}
+	}
+	if len(b.helping) > 0 {
+		b.help()
+	}
+}
+
+// drain takes l's new messages for as long as a receive might want one.
+func (b *Box) drain(l *link) {
+	for !l.posted.empty() || !b.wildcards.empty() {
+		c := l.poll()
+		if c == nil {
+			return
+		}
+		// Of the receives that match, the first posted wins.
+		q, i := &l.posted, firstMatch(&l.posted, c)
+		if j := firstMatch(&b.wildcards, c); j >= 0 && (i < 0 || b.wildcards.items()[j].order < q.items()[i].order) {
+			q, i = &b.wildcards, j
+		}
+		if i >= 0 {
+			r := q.items()[i]
+			if q.remove(i); b.deliver(l, c, r) {
+				continue
+			}
+		}
+		l.unexpected.push(c)
+	}
+}
+
+func firstMatch(q *queue[*Request], c *cell) int {
+	for i, r := range q.items() {
+		if r.matches(c) {
+			return i
+		}
+	}
+	return -1
+}

@@ -1,0 +1,62 @@
+// Package move decides how bytes cross between cores. The algorithms say what
+// goes where, and only this package says by which instructions.
+package move
+
+import (
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/race"
+)
+
+// A Way is a kind of copy.
+type Way uint8
+
+const (
+	// Pull writes memory that this core is likely to hold or to read next.
+	Pull Way = iota
+	// Push writes memory that another core holds and will read next.
+	Push
+	// Stream writes around the caches, which the call's data would overflow anyway.
+	Stream
+)
+
+// special is the length below which Go's copy is best, whatever the way: the
+// other instructions take dozens of cycles to start.
+const special = 1024
+
+// Copy copies src to dst, which are equally long views of type t, and either
+// the same or apart.
+func Copy(t *elem.Type, dst, src []byte, way Way) {
+	if len(src) < special && !t.Pointers {
+		copy(dst, src)
+		return
+	}
+	if elem.Same(dst, src) {
+		return
+	}
+	// Neither assembly nor copy can be preempted. Chunks also keep copy from
+	// turning to streaming stores by a threshold of its own.
+	step := kernel.Chunk
+	if t.Pointers {
+		step = max(1, step/t.Size) * t.Size
+	}
+	for len(src) > 0 {
+		n := min(len(src), step)
+		chunk(t, dst[:n], src[:n], way)
+		dst, src = dst[n:], src[n:]
+	}
+}
+
+// chunk is not inlined because its prologue is where preemption happens.
+//
+//go:noinline
+func chunk(t *elem.Type, dst, src []byte, way Way) {
+	switch {
+	case t.Pointers:
+		t.Copy(dst, src)
+	case race.Enabled || len(src) < special: // the detector sees copy, and not assembly
+		copy(dst, src)
+	default:
+		tuned(dst, src, way)
+	}
+}

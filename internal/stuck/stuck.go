@@ -1,0 +1,51 @@
+// Package stuck finds the waits that can never end.
+package stuck
+
+// A Graph says what waits for what. Its nodes are numbered from 0.
+type Graph struct {
+	needs      []int   // how many more of a node's edges must come free
+	dependents [][]int // the reverse edges
+}
+
+// Node adds a node that is free: it waits for nothing.
+func (g *Graph) Node() int {
+	g.needs, g.dependents = append(g.needs, 0), append(g.dependents, nil)
+	return len(g.needs) - 1
+}
+
+// All makes node wait for every one of others.
+func (g *Graph) All(node int, others ...int) { g.link(node, len(others), others) }
+
+// Any makes node wait for one of others, and so for ever if there are none.
+func (g *Graph) Any(node int, others ...int) { g.link(node, 1, others) }
+
+func (g *Graph) link(node, needs int, others []int) {
+	g.needs[node] = needs
+	for _, other := range others {
+		g.dependents[other] = append(g.dependents[other], node)
+	}
+}
+
+// Solve returns, for each node, whether it is stuck: whether it would still wait
+// if every free node gave all that is asked of it. It takes linear time, and
+// uses up the graph.
+func (g *Graph) Solve() []bool {
+	var free []int
+	for node, needs := range g.needs {
+		if needs == 0 {
+			free = append(free, node)
+		}
+	}
+	for i := 0; i < len(free); i++ {
+		for _, node := range g.dependents[free[i]] {
+			if g.needs[node]--; g.needs[node] == 0 {
+				free = append(free, node)
+			}
+		}
+	}
+	stuck := make([]bool, len(g.needs))
+	for node, needs := range g.needs {
+		stuck[node] = needs > 0
+	}
+	return stuck
+}

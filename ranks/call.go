@@ -1,0 +1,228 @@
+package ranks
+
+import (
+	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/abort"
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/mail"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/topo"
+)
+
+// A kind is one of the API's calls.
+type kind uint8
+
+const (
+	// Collectives whose lengths must agree.
+	callBarrier kind = iota
+	callBcast
+	callBcastValue
+	callReduce
+	callAllreduce
+	callAllreduceValue
+	callReduceScatter
+	callScan
+	callExscan
+	callExscanValue
+	callGather
+	callScatter
+	callAllgather
+	callAllgatherValue
+	callAlltoall
+	callNeighborAllgather
+	callNeighborAlltoall
+	callExchangeHalo
+	callShared
+	callSplit
+	callCreate
+	callDup
+	callCart
+	callAlong
+	// Collectives whose lengths may differ.
+	callGatherv
+	callScatterv
+	callAllgatherv
+	callAlltoallv
+	callExactSum
+	callExactDot
+	// Calls that are not collective.
+	callSend
+	callIsend
+	callRecv
+	callIrecv
+	callSendrecv
+	callProbe
+	callWait
+	callDone
+	callWaitAll
+	callWaitAny
+	callBlock
+	callShift
+	kinds
+)
+
+var kindNames = [kinds]string{
+	"Barrier", "Bcast", "BcastValue", "Reduce", "Allreduce", "AllreduceValue", "ReduceScatter",
+	"Scan", "Exscan", "ExscanValue", "Gather", "Scatter", "Allgather", "AllgatherValue", "Alltoall",
+	"NeighborAllgather", "NeighborAlltoall", "ExchangeHalo", "Shared", "Split", "Create", "Dup", "Cart", "Along",
+	"Gatherv", "Scatterv", "Allgatherv", "Alltoallv", "ExactSum", "ExactDot",
+	"Send", "Isend", "Recv", "Irecv", "Sendrecv", "Probe", "Wait", "Done", "WaitAll", "WaitAny", "Block", "Shift",
+}
+
+// Every collective's kind must fit its field of the signature.
+const _ = 1<<(meet.RootShift-meet.CallShift) - uint(callSend)
+
+func (k kind) String() string   { return kindNames[k] }
+func (k kind) collective() bool { return k < callSend }
+
+// everyone stands for the root of a call that has none.
+const everyone = topo.Undefined
+
+// A call is what a rank is doing, for its peers to check and for reports.
+type call struct {
+	kind kind
+	comm *Comm
+	typ  *elem.Type // or nil
+	n    int
+	op   *kernel.Kernel // or nil
+	root int            // for a message, the peer
+
+	tag, from int             // for a message; from is Sendrecv's second peer
+	awaited   []*mail.Request // what a wait for messages waits for
+	anyOf     bool            // one of them is enough
+
+	// Peers are told only where these are, so they are held here: see elem.Ref.
+	dst, src []byte
+}
+
+// enter starts a call. The caller must defer leave on the result at once, and
+// only then check its arguments.
+func (c *Comm) enter(k kind, t *elem.Type, n int, op *kernel.Kernel, root int) *rank {
+	if c == nil || c.self == nil {
+		panic(nilComm(k.String()))
+	}
+	r := c.self
+	if r.phase != computing {
+		r.misused(k)
+	}
+	r.phase = inCall
+	now := &r.call
+	now.kind, now.comm, now.typ, now.n, now.op, now.root = k, c, t, n, op, root
+	if k.collective() {
+		c.meet.Seq = max(c.meet.Seq, r.team.floor)
+		c.began = c.meet.Seq
+		c.meet.Open(now.signature())
+	}
+	if r.tick(); r.observer.on() {
+		r.observer.enter(r)
+	}
+	if k.collective() && r.team.signal.Raised() {
+		r.unwind(abort.Unwinding{})
+	}
+	return r
+}
+
+// leave ends a call. If anything at all is taking the rank out of it, the run
+// fails, and the peers are out of its buffers before the user's defers run.
+func (r *rank) leave() {
+	if p := recover(); p != nil || r.guard.Held() {
+		r.unwind(p)
+	}
+	r.close()
+}
+
+func (r *rank) close() {
+	if r.observer.on() {
+		r.observer.leave(r)
+	}
+	r.highest = max(r.highest, r.call.comm.meet.Seq)
+	r.call.dst, r.call.src, r.phase = nil, nil, computing
+	r.work.release()
+	r.temp.release()
+}
+
+func (c *call) signature() meet.Signature {
+	sig := meet.Signature{Code: uint64(c.kind)<<meet.CallShift | uint64(uint16(c.root))<<meet.RootShift}
+	if c.typ != nil {
+		sig.Code |= uint64(c.typ.ID) << meet.TypeShift
+	}
+	if c.op != nil { // users' operators can be told apart only by their widths
+		sig.Code |= (uint64(c.op.Code) | uint64(c.op.Width)<<4) << meet.OpShift
+	}
+	if c.kind < callGatherv {
+		sig.Len = uint64(c.n)
+	}
+	return sig
+}
+
+// difference names the first thing in which two signatures differ.
+func difference(a, b meet.Signature) string {
+	differs := func(lo, hi int) bool { return (a.Code^b.Code)<<(64-hi)>>(64-hi)>>lo != 0 }
+	switch {
+	case differs(meet.CallShift, meet.RootShift):
+		return "call"
+	case differs(meet.TypeShift, meet.OpShift):
+		return "element type"
+	case differs(meet.OpShift, 64):
+		return "operator"
+	case differs(meet.RootShift, meet.TypeShift):
+		return "root"
+	}
+	return "length"
+}
+
+func nilComm(name string) error {
+	return errorf(ErrArgument, "%s at %s: the Comm is nil, as it is for a rank left out of Split, Create or Cart", name, caller())
+}
+
+func kernelOf[T any](op combine.Op[T]) *kernel.Kernel {
+	if op == nil {
+		return nil
+	}
+	return kernel.Of[T](op()).Unwrap()
+}
+
+// A rejection is the panic of a call that finds itself wrong.
+type rejection struct{ error }
+
+func reject(format string, args ...any) { panic(rejection{errorf(ErrArgument, format, args...)}) }
+
+func needLen(name string, got, want int) {
+	if got != want {
+		reject("%s has %s, and needs %d", name, plural(got, "element"), want)
+	}
+}
+
+// needBlocks checks that a buffer is so many blocks of one length, without overflowing.
+func needBlocks(name string, got, blocks, each int) {
+	if blocks == 0 && got != 0 || blocks != 0 && (got/blocks != each || got%blocks != 0) {
+		reject("%s has %s, and needs %d blocks of %d", name, plural(got, "element"), blocks, each)
+	}
+}
+
+func (c *Comm) needRank(name string, rank int) {
+	if uint(rank) >= uint(len(c.ranks)) {
+		reject("%s %d is outside [0, %d)", name, rank, len(c.ranks))
+	}
+}
+
+// needApart checks that dst and src do not overlap, unless a is b.
+func needApart(dst, src, a, b []byte) {
+	if elem.Overlap(dst, src) && (a == nil || !elem.Same(a, b)) {
+		reject("dst and src overlap, %d bytes apart", int(elem.RefOf(dst).Addr-elem.RefOf(src).Addr))
+	}
+}
+
+// operator returns the call's operator, once it is known to suit the length.
+func (c *call) operator() *kernel.Kernel {
+	switch k := c.op; {
+	case k == nil:
+		reject("%w: nil", combine.ErrOp)
+	case k.Err != nil:
+		reject("%w", k.Err)
+	case !k.Whole(c.n):
+		reject("%w: %s, in records of %d", combine.ErrLength, plural(c.n, "element"), k.Width)
+	}
+	return c.op
+}

@@ -1,0 +1,148 @@
+package ranks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/lockstep/lockstep/topo"
+)
+
+// A proposal is what one rank asks of a call that makes communicators. Rank 0
+// reads them all, and answers them, between the call's two rendezvous.
+type proposal struct {
+	color, key int
+	grid       *topo.Cart // or nil for a line
+	members    topo.Group // for Create
+	// agreed is what must be the same on every rank, if anything.
+	agreed string
+
+	answer *Comm
+}
+
+// Split returns a communicator of the ranks that pass the same color, ordered by
+// key and then by their rank in c. A color is not negative, but for
+// [topo.Undefined], which opts out and gets nil. It is MPI_Comm_split.
+func (c *Comm) Split(color, key int) *Comm {
+	defer c.propose(callSplit, func() string { return fmt.Sprintf("color %d, key %d", color, key) }).leave()
+	if color < 0 && color != topo.Undefined {
+		reject("color %d is negative", color)
+	}
+	return c.derive(proposal{color: color, key: key})
+}
+
+// Dup returns a communicator with c's ranks and grid, whose calls and messages
+// never match c's. It is MPI_Comm_dup.
+func (c *Comm) Dup() *Comm {
+	defer c.propose(callDup, nil).leave()
+	return c.derive(proposal{grid: &c.grid})
+}
+
+// Create returns a communicator of g's members, in g's order, or nil if the caller
+// is not one. They are ranks of the whole team, and must all be in c. Every rank
+// of c calls it, and a group's members must all pass that same group, so ranks
+// may create disjoint communicators at once. It is MPI_Comm_create.
+func (c *Comm) Create(g topo.Group) *Comm {
+	defer c.propose(callCreate, func() string { return rankList(g.Members()) }).leave()
+	if strangers := g.Difference(c.members()); strangers.Size() > 0 {
+		reject("the communicator lacks %s", rankList(strangers.Members()))
+	}
+	p := proposal{color: topo.Undefined, key: g.Rank(c.self.id), members: g}
+	if p.key != topo.Undefined {
+		p.color = g.Members()[0]
+	}
+	return c.derive(p)
+}
+
+// Cart returns a communicator of c's first g.Size() ranks, laid out as g. The
+// rest get nil. It is MPI_Cart_create without reordering.
+func (c *Comm) Cart(g topo.Cart) *Comm {
+	defer c.propose(callCart, g.String).leave()
+	if g.Size() > len(c.ranks) {
+		reject("a grid of %d is larger than the communicator's %s", g.Size(), plural(len(c.ranks), "rank"))
+	}
+	p := proposal{grid: &g, agreed: g.String()}
+	if c.rank >= g.Size() {
+		p.color = topo.Undefined
+	}
+	return c.derive(p)
+}
+
+// Along returns the subgrid through the caller in which only these dimensions
+// vary, in the grid's own order and with their periodicity. On a 2-D grid,
+// Along(1) is the caller's row and Along(0) its column. It is MPI_Cart_sub.
+func (c *Comm) Along(dims ...int) *Comm {
+	dims = slices.Sorted(slices.Values(dims))
+	defer c.propose(callAlong, func() string { return fmt.Sprint(dims) }).leave()
+	sizes, periodic, coords := c.grid.Dims(), c.grid.Periodic(), c.Coords()
+	var keptSizes []int
+	var keptPeriodic []bool
+	for i, dim := range dims {
+		if dim < 0 || dim >= len(sizes) || i > 0 && dim == dims[i-1] {
+			reject("%w: dimension %d is repeated, or outside [0, %d)", topo.ErrDims, dim, len(sizes))
+		}
+		keptSizes, keptPeriodic, coords[dim] = append(keptSizes, sizes[dim]), append(keptPeriodic, periodic[dim]), 0
+	}
+	grid := must(topo.NewCart(keptSizes, keptPeriodic))
+	return c.derive(proposal{color: must(c.grid.Rank(coords...)), grid: &grid, agreed: fmt.Sprint(dims)})
+}
+
+func (c *Comm) propose(k kind, describe func() string) *rank {
+	c.valid(k.String()).describeProposal = describe
+	return c.enter(k, nil, 0, nil, everyone)
+}
+
+// derive makes a communicator of each color.
+func (c *Comm) derive(p proposal) *Comm {
+	c.proposal = p
+	if c.meet.Sync(); c.rank == 0 {
+		c.compareProposals()
+		c.answerProposals()
+	}
+	c.meet.Sync()
+	answer := c.proposal.answer
+	c.proposal = proposal{}
+	return answer
+}
+
+func (c *Comm) compareProposals() {
+	everybody := c.members()
+	for _, other := range c.comms {
+		p := &other.proposal
+		if p.agreed != c.proposal.agreed {
+			panic(disagreement("grid"))
+		}
+		if p.members.Size() == 0 {
+			continue
+		}
+		// Each group must equal its first member's, who checks that the rest name it.
+		members := p.members.Members()
+		first := c.comms[everybody.Rank(members[0])]
+		if p.members.Compare(first.proposal.members) != topo.Identical || other == first &&
+			slices.ContainsFunc(members, func(m int) bool { return c.comms[everybody.Rank(m)].proposal.color != members[0] }) {
+			panic(disagreement("group"))
+		}
+	}
+}
+
+func (c *Comm) answerProposals() {
+	joining := slices.DeleteFunc(slices.Clone(c.comms), func(m *Comm) bool { return m.proposal.color == topo.Undefined })
+	slices.SortStableFunc(joining, func(a, b *Comm) int {
+		return cmp.Or(cmp.Compare(a.proposal.color, b.proposal.color), cmp.Compare(a.proposal.key, b.proposal.key))
+	})
+	for len(joining) > 0 {
+		p := &joining[0].proposal
+		var ranks []*rank
+		for len(ranks) < len(joining) && joining[len(ranks)].proposal.color == p.color {
+			ranks = append(ranks, joining[len(ranks)].self)
+		}
+		grid := line(len(ranks))
+		if p.grid != nil {
+			grid = *p.grid
+		}
+		for i, made := range c.self.team.newGroup(c.self.call.kind.String(), ranks, grid).comms {
+			joining[i].proposal.answer = made
+		}
+		joining = joining[len(ranks):]
+	}
+}

@@ -1,0 +1,49 @@
+package ranks
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/lockstep/lockstep/topo"
+)
+
+// The error from a run wraps one of these, the context's error, or the error of
+// a rank. Match them with [errors.Is].
+var (
+	// ErrArgument marks an argument that is wrong whatever the other ranks do,
+	// and the misuse of a Comm or a Request. It is [topo.ErrArgument].
+	ErrArgument = topo.ErrArgument
+	// ErrMismatch marks ranks that disagree about a call or a message's type.
+	ErrMismatch = errors.New("mismatch")
+	// ErrDeadlock marks ranks that wait for something that can never happen.
+	ErrDeadlock = errors.New("deadlock")
+	// ErrTruncated marks a message that is longer than its receive's buffer.
+	ErrTruncated = errors.New("message too long")
+	// ErrUnfinished marks a request left pending, or a message never received.
+	ErrUnfinished = errors.New("unfinished communication")
+	// ErrBusy marks Run or Close on a team that is running.
+	ErrBusy = errors.New("team is running")
+	// ErrClosed marks Run on a closed team. Using a Comm between runs, when there
+	// is no Run to return an error, panics with it.
+	ErrClosed = errors.New("team is not open")
+)
+
+// A RankError is one rank's failure: the error that it returned, its panic or
+// its runtime.Goexit, or a call that it got wrong.
+type RankError struct {
+	Rank  int // in the whole team
+	Err   error
+	Stack []byte // nil if the rank returned Err
+}
+
+// Error names the rank and the cause. It leaves out the stack.
+func (e *RankError) Error() string { return fmt.Sprintf("rank %d: %v", e.Rank, e.Err) }
+
+// Unwrap returns e.Err.
+func (e *RankError) Unwrap() error { return e.Err }
+
+var errGoexit = errors.New("runtime.Goexit was called")
+
+func errorf(kind error, format string, args ...any) error {
+	return fmt.Errorf("%w: %w", kind, fmt.Errorf(format, args...))
+}

@@ -1,0 +1,165 @@
+package ranks
+
+import (
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/mail"
+	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/topo"
+)
+
+// Wildcards for receives and probes. Like [topo.NoRank], they lie far from -1.
+const (
+	AnySource = -1_200_000_001
+	AnyTag    = mail.AnyTag
+)
+
+// A Status describes a message. It is MPI_Status.
+type Status struct {
+	Source int // the sender's rank in the communicator
+	Tag    int
+	Count  int // elements
+}
+
+// noMessage is the status of a receive from NoRank, and of a zero Request.
+var noMessage = mail.Status{Source: topo.NoRank, Tag: AnyTag}
+
+// Send sends src to rank to, with a tag that is not negative. It returns once src
+// may be reused, which may be only when the message has been received. Of two
+// messages from one sender that both match a receive, the first sent is received
+// first. Sending to [topo.NoRank] does nothing. It is MPI_Send.
+func Send[T any](c *Comm, src []T, to, tag int) {
+	t := elem.TypeOf[T]()
+	r := c.enterMessage(callSend, t, len(src), to, tag)
+	defer r.leave()
+	c.needDestination(to, tag)
+	if !c.buffer(t, elem.Bytes(src), len(src), to, tag) {
+		r.complete(c.lendMessage(t, elem.Bytes(src), len(src), to, tag))
+	}
+	r.box.Flush()
+}
+
+// Recv waits for a message from rank from, or [AnySource], with this tag, or
+// [AnyTag], and copies it to the start of dst. A longer message is [ErrTruncated],
+// and one of another element type is [ErrMismatch]. Receiving from [topo.NoRank]
+// returns at once, with that as the source. It is MPI_Recv.
+func Recv[T any](c *Comm, dst []T, from, tag int) Status {
+	t := elem.TypeOf[T]()
+	r := c.enterMessage(callRecv, t, len(dst), from, tag)
+	defer r.leave()
+	c.needSource(from, tag)
+	return r.complete(c.receive(mail.Receiving, t, elem.Bytes(dst), len(dst), from, tag))
+}
+
+// Sendrecv is a [Recv] and a [Send] at the same time, so that ranks can shift data
+// round a ring. dst may be src itself. It is MPI_Sendrecv.
+func Sendrecv[T any](c *Comm, dst []T, from int, src []T, to, tag int) Status {
+	t := elem.TypeOf[T]()
+	r := c.enterMessage(callSendrecv, t, len(src), to, tag)
+	r.call.from = from
+	defer r.leave()
+	c.needDestination(to, tag)
+	c.needSource(from, tag)
+	in, out := elem.Bytes(dst), elem.Bytes(src)
+	needApart(in, out, in, out)
+	if c.buffer(t, out, len(src), to, tag) {
+		return r.complete(c.receive(mail.Receiving, t, in, len(dst), from, tag))
+	}
+	if from != topo.NoRank && elem.Overlap(in, out) {
+		out = r.temp.get(t, len(out))
+		move.Copy(t, out, elem.Bytes(src), move.Pull)
+	}
+	send := c.lendMessage(t, out, len(src), to, tag)
+	return r.complete(c.receive(mail.Receiving, t, in, len(dst), from, tag), send)
+}
+
+// Probe waits for a message that a [Recv] with these arguments would match, and
+// leaves it to be received. It is MPI_Probe.
+func (c *Comm) Probe(from, tag int) Status {
+	r := c.enterMessage(callProbe, nil, 0, from, tag)
+	defer r.leave()
+	c.needSource(from, tag)
+	return r.complete(c.receive(mail.Probing, nil, nil, 0, from, tag))
+}
+
+// Isend starts a [Send]. Do not write src until the request is complete, and
+// wait for it before the rank returns. It is MPI_Isend.
+func Isend[T any](c *Comm, src []T, to, tag int) Request {
+	t := elem.TypeOf[T]()
+	r := c.enterMessage(callIsend, t, len(src), to, tag)
+	defer r.leave()
+	c.needDestination(to, tag)
+	var request *mail.Request
+	if c.buffer(t, elem.Bytes(src), len(src), to, tag) {
+		request = c.request(mail.Sending, t, nil, len(src), to, tag)
+		request.Complete(request.Status)
+	} else {
+		request = c.lendMessage(t, elem.Bytes(src), len(src), to, tag)
+	}
+	r.box.Flush()
+	return Request{r, request, request.Generation}
+}
+
+// Irecv starts a [Recv]. Do not touch dst until the request is complete, and wait
+// for it before the rank returns. The message arrives while the rank waits in any
+// call, on any communicator. It is MPI_Irecv.
+func Irecv[T any](c *Comm, dst []T, from, tag int) Request {
+	t := elem.TypeOf[T]()
+	r := c.enterMessage(callIrecv, t, len(dst), from, tag)
+	defer r.leave()
+	c.needSource(from, tag)
+	request := c.receive(mail.Receiving, t, elem.Bytes(dst), len(dst), from, tag)
+	return Request{r, request, request.Generation}
+}
+
+// enterMessage is enter, for a call that must then check its peers.
+func (c *Comm) enterMessage(k kind, t *elem.Type, n, peer, tag int) *rank {
+	r := c.enter(k, t, n, nil, peer)
+	r.call.tag = tag
+	return r
+}
+
+func (c *Comm) needDestination(to, tag int) {
+	if c.self.guard.Check(); to != topo.NoRank {
+		c.needRank("destination", to)
+	}
+	if tag < 0 {
+		reject("tag %s is negative", tagName(tag))
+	}
+}
+
+func (c *Comm) needSource(from, tag int) {
+	if c.self.guard.Check(); from != topo.NoRank && from != AnySource {
+		c.needRank("source", from)
+	}
+	if tag < 0 && tag != AnyTag {
+		reject("tag %d is negative", tag)
+	}
+}
+
+// buffer reports whether it could complete a send at once.
+func (c *Comm) buffer(t *elem.Type, data []byte, n, to, tag int) bool {
+	return to == topo.NoRank || c.self.box.Buffer(&c.mail, c.rank, to, tag, t, data, n)
+}
+
+func (c *Comm) lendMessage(t *elem.Type, data []byte, n, to, tag int) *mail.Request {
+	request := c.request(mail.Sending, t, data, n, to, tag)
+	c.self.box.Lend(request, c.rank)
+	return request
+}
+
+func (c *Comm) receive(k mail.Kind, t *elem.Type, data []byte, n, from, tag int) *mail.Request {
+	request := c.request(k, t, data, n, from, tag)
+	if from == topo.NoRank {
+		request.Complete(noMessage)
+	} else {
+		c.self.box.Receive(request)
+	}
+	return request
+}
+
+func (c *Comm) request(k mail.Kind, t *elem.Type, data []byte, n, peer, tag int) *mail.Request {
+	r := c.self.box.New()
+	r.Kind, r.Group, r.Peer, r.Tag, r.Type, r.Data, r.Count = k, &c.mail, peer, tag, t, data, n
+	r.Status = mail.Status{Source: c.rank, Tag: tag, Count: n}
+	return r
+}

@@ -1,0 +1,275 @@
+package ranks_test
+
+import (
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/oracle"
+	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/ranks"
+	"github.com/lockstep/lockstep/topo"
+)
+
+func TestRandomProgramsEqualTheSerialModel(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	stop := make(chan bool)
+	defer close(stop)
+	go func() { // a lost pointer shows only if the collector runs
+		for {
+			select {
+			case <-stop:
+				return
+			case <-time.After(5 * time.Millisecond):
+				runtime.GC()
+			}
+		}
+	}()
+	steps := 120
+	if testing.Short() || race.Enabled {
+		steps = 25
+	}
+	for _, procs := range []int{1, 2, 8} {
+		runtime.GOMAXPROCS(procs)
+		for n := 1; n <= 33; n++ {
+			opts := [][]ranks.Option{
+				{ranks.Tiny}, {}, {ranks.Tiny, ranks.On(oracle.Machine(3, 3, 4))}, {ranks.Tiny, ranks.WithSynchronousSends()},
+			}[(n+procs)%4]
+			p := program{seed: uint64(100*procs + n), steps: steps + 8*steps/n}
+			run(t, n, p.run, append(opts, ranks.Impatient)...)
+		}
+	}
+}
+
+func (p play[T]) bcast() {
+	buf := p.out(p.input(p.me, 0, p.len))
+	ranks.Bcast(p.c, buf, p.root)
+	p.expect("Bcast", buf, p.input(p.root, 0, p.len))
+}
+
+func (p play[T]) reduce() {
+	dst, src := p.buffers(p.len, p.len)
+	want := slices.Clone(dst)
+	if p.IntN(2) == 0 {
+		p.root = p.me
+		ranks.Allreduce(p.c, dst, src, p.op)
+	} else {
+		ranks.Reduce(p.c, dst, src, p.op, p.root)
+	}
+	if p.me == p.root {
+		want = p.reduced(p.dims, 0, p.len)
+	}
+	p.expect("Reduce", dst, want)
+}
+
+func (p play[T]) reduceScatter() {
+	cuts := append(tabulate(p.n-1, func(int) int { return p.IntN(p.len + 1) }), 0, p.len)
+	slices.Sort(cuts)
+	lo, share := cuts[p.me], cuts[p.me+1]-cuts[p.me]
+	dst, src := p.buffers(p.len, share)
+	ranks.ReduceScatter(p.c, dst, src, p.op)
+	p.expect("ReduceScatter", dst, p.reduced(p.dims, lo, share))
+	p.expect("ReduceScatter's src", src[share:], p.input(p.me, share, p.len-share))
+}
+
+func (p play[T]) scan() {
+	dst, src := p.buffers(p.len, p.len)
+	want, over := slices.Clone(dst), p.me
+	if p.IntN(2) == 0 {
+		ranks.Exscan(p.c, dst, src, p.op)
+	} else {
+		over++
+		ranks.Scan(p.c, dst, src, p.op)
+	}
+	if over > 0 {
+		want = p.reduced([]int{over}, 0, p.len)
+	}
+	p.expect("Scan", dst, want)
+}
+
+func (p play[T]) values() {
+	v := p.input(p.me, 0, 1)[0]
+	p.expect("AllreduceValue", []T{ranks.AllreduceValue(p.c, v, p.op)}, p.reduced(p.dims, 0, 1))
+	p.expect("BcastValue", []T{ranks.BcastValue(p.c, v, p.root)}, p.input(p.root, 0, 1))
+	p.expect("AllgatherValue", ranks.AllgatherValue(p.c, v), p.joined(func(rank int) []T { return p.input(rank, 0, 1) }))
+	if got := ranks.ExscanValue(p.c, v, p.op); p.me > 0 {
+		p.expect("ExscanValue", []T{got}, p.reduced([]int{p.me}, 0, 1))
+	} else {
+		check(any(got) == any(*new(T)), "ExscanValue gave rank 0 %v", got)
+	}
+	check(ranks.ExactSum(p.c, []float64{float64(p.me), 1e300, -1e300}) == float64(p.n*(p.n-1)/2), "ExactSum")
+}
+
+func (p play[T]) gather() {
+	dst, src := p.out(p.blank(p.n*p.len)), p.input(p.me, 0, p.len)
+	if p.inPlace {
+		src = append(dst[p.me*p.len:][:0], src...)
+	}
+	want := slices.Clone(dst)
+	if p.IntN(2) == 0 {
+		p.root = p.me
+		ranks.Allgather(p.c, dst, src)
+	} else {
+		ranks.Gather(p.c, dst, src, p.root)
+	}
+	if p.me == p.root {
+		want = p.joined(func(rank int) []T { return p.input(rank, 0, p.len) })
+	}
+	p.expect("Gather", dst, want)
+}
+
+func (p play[T]) scatter() {
+	dst, src := p.blank(p.len), p.input(p.me, 0, p.n*p.len)
+	if p.inPlace {
+		dst = src[p.me*p.len:][:p.len]
+	}
+	ranks.Scatter(p.c, p.out(dst), src, p.root)
+	p.expect("Scatter", dst, p.input(p.root, p.me*p.len, p.len))
+}
+
+func (p play[T]) alltoall() {
+	dst := p.out(p.blank(p.n * p.len))
+	ranks.Alltoall(p.c, dst, p.input(p.me, 0, p.n*p.len))
+	p.expect("Alltoall", dst, p.joined(func(rank int) []T { return p.input(rank, p.me*p.len, p.len) }))
+}
+
+func (p play[T]) neighbours() {
+	sides, split := 2*len(p.dims), p.IntN(2)
+	dst, want := p.out(p.blank(sides*p.len)), p.blank(sides*p.len)
+	if split == 1 {
+		ranks.NeighborAlltoall(p.c, dst, p.input(p.me, 0, sides*p.len))
+	} else {
+		ranks.NeighborAllgather(p.c, dst, p.input(p.me, 0, p.len))
+	}
+	for side := range sides {
+		if peer := p.side(p.me, side); peer >= 0 {
+			copy(want[side*p.len:], p.input(peer, split*(side^1)*p.len, p.len))
+		}
+	}
+	p.expect("Neighbor", dst, want)
+}
+
+// count is how much one rank has for another in a call of varying lengths.
+func (p play[T]) count(from, to int) int {
+	return int(oracle.Mix(p.salt, uint64(from*64+to)) >> 20 % uint64(p.len+1))
+}
+
+// prefix returns a dst to append to, with room to spare or without.
+func (p play[T]) prefix() []T { return append(p.out(p.blank(2 + p.root*p.len))[:0], p.blank(2)...) }
+
+func (p play[T]) gatherv() {
+	src, counts := p.input(p.me, 0, p.count(p.me, 0)), make([]int, p.n)
+	want := append(p.blank(2), p.joined(func(rank int) []T { return p.input(rank, 0, p.count(rank, 0)) })...)
+	dst := p.prefix()
+	if p.inPlace && p.me%2 == 0 { // src lies in dst's spare room, but out of reach
+		dst = slices.Concat(p.blank(len(want)), src)
+		dst, src = dst[:2], dst[len(want):]
+	}
+	switch {
+	case p.IntN(2) == 0:
+		dst = ranks.Allgatherv(p.c, dst, src, counts)
+	case p.me == p.root:
+		dst = ranks.Gatherv(p.c, dst, src, counts, p.root)
+	default:
+		p.expect("Gatherv off the root", ranks.Gatherv(p.c, dst, src, nil, p.root), p.blank(2))
+		return
+	}
+	p.expect("Gatherv", dst, want)
+	same("counts", counts, tabulate(p.n, func(rank int) int { return p.count(rank, 0) }))
+}
+
+func (p play[T]) alltoallv() {
+	part := func(from, to int) []T { return p.input(from, 1000*to, p.count(from, to)) }
+	src, counts := tabulate(p.n, func(to int) []T { return part(p.me, to) }), make([]int, p.n)
+	if p.IntN(2) == 0 {
+		p.expect("Scatterv", ranks.Scatterv(p.c, p.prefix(), src, p.root), append(p.blank(2), part(p.root, p.me)...))
+		return
+	}
+	want := append(p.blank(2), p.joined(func(from int) []T { return part(from, p.me) })...)
+	p.expect("Alltoallv", ranks.Alltoallv(p.c, p.prefix(), src, counts), want)
+	same("counts", counts, tabulate(p.n, func(from int) int { return p.count(from, p.me) }))
+}
+
+func (p play[T]) halo() {
+	width := p.IntN(3 - len(p.dims)/4)
+	inner := tabulate(len(p.dims), func(d int) []int { return tabulate(p.dims[d], func(int) int { return width + p.IntN(3) }) })
+	shape := func(rank, ghosts int) []int {
+		return tabulate(len(p.dims), func(d int) int { return inner[d][coordsOf(rank, p.dims)[d]] + 2*ghosts })
+	}
+	full := shape(p.me, width)
+	want := p.input(p.me, 0, product(full))
+	for i := range want {
+		at := coordsOf(i, full)
+		way := func(d int) int { return min(0, max(-1, at[d]-width)) + max(0, min(1, at[d]-(full[d]-width-1))) }
+		if peer := p.neighbour(p.me, way); peer >= 0 {
+			from := tabulate(len(at), func(d int) int { return at[d] + [3]int{shape(peer, 0)[d], 0, 2*width - full[d]}[way(d)+1] })
+			want[i] = p.input(peer, indexOf(from, shape(peer, width)), 1)[0]
+		}
+	}
+	for range 2 { // the second time, the plan is known
+		block := p.out(p.input(p.me, 0, len(want)))
+		ranks.ExchangeHalo(p.c, block, shape(p.me, 0), width)
+		p.expect("ExchangeHalo", block, want)
+	}
+}
+
+func (p play[T]) ring() {
+	dst, src := p.buffers(p.len, p.len)
+	from, to, tag := (p.me+p.n-p.root)%p.n, (p.me+p.root)%p.n, p.IntN(3)
+	if len(p.dims) > 0 && p.IntN(2) == 0 {
+		from, to = p.c.Shift(0, 1)
+		same("Shift", []int{max(from, -1), max(to, -1)}, []int{p.side(p.me, 0), p.side(p.me, 1)})
+	}
+	want, status := slices.Clone(dst), ranks.Status{Source: topo.NoRank, Tag: ranks.AnyTag}
+	if from != topo.NoRank {
+		want, status = p.input(from, 0, p.len), ranks.Status{Source: from, Tag: tag, Count: p.len}
+	}
+	same("status", []ranks.Status{ranks.Sendrecv(p.c, dst, from, src, to, tag)}, []ranks.Status{status})
+	p.expect("Sendrecv", dst, want)
+}
+
+// funnel has every rank send the root a few messages, which it takes by wildcards.
+func (p play[T]) funnel() {
+	const each = 3
+	message := func(from, i int) []T { return p.input(from, 1000*i, p.count(from, i)) }
+	var sends []ranks.Request
+	for i := range each {
+		if p.me%2 == 0 || p.me == p.root {
+			sends = append(sends, ranks.Isend(p.c, message(p.me, i), p.root, 10+i))
+		} else {
+			ranks.Send(p.c, message(p.me, i), p.root, 10+i)
+		}
+	}
+	next := make([]int, p.n)
+	for i := 0; p.me == p.root && i < each*p.n; i++ {
+		dst, from := p.out(p.blank(p.len+1)), ranks.AnySource
+		if i%2 == 0 {
+			from = p.c.Probe(ranks.AnySource, ranks.AnyTag).Source
+		}
+		s := ranks.Recv(p.c, dst, from, ranks.AnyTag)
+		check(s.Tag == 10+next[s.Source], "tag %d overtook from rank %d", s.Tag, s.Source)
+		p.expect("Recv", dst, append(message(s.Source, s.Tag-10), p.blank(p.len + 1)[s.Count:]...))
+		next[s.Source]++
+	}
+	ranks.WaitAll(sends...)
+	p.c.Barrier() // or a later step's message could match a wildcard
+}
+
+// overlapped keeps requests pending across a collective, and takes tags out of order.
+func (p play[T]) overlapped() {
+	from, to := (p.me+p.n-1)%p.n, (p.me+1)%p.n
+	got := [][]T{p.out(p.blank(p.len)), p.out(p.blank(p.len))}
+	requests := []ranks.Request{ranks.Irecv(p.c, got[1], from, 21), {}, ranks.Isend(p.c, p.input(p.me, 0, p.len), to, 20)}
+	ranks.Send(p.c, p.input(p.me, 1, p.len), to, 21)
+	p.reduce()
+	requests = append(requests, ranks.Irecv(p.c, got[0], from, 20))
+	for p.inPlace && !requests[3].Done() {
+	}
+	finished := 0
+	for i, _ := ranks.WaitAny(requests...); i >= 0; i, _ = ranks.WaitAny(requests...) {
+		finished += 1 << i
+	}
+	check(finished == 0b1101, "WaitAny finished %b", finished)
+	p.expect("Irecv", slices.Concat(got...), slices.Concat(p.input(from, 0, p.len), p.input(from, 1, p.len)))
+}

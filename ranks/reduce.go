@@ -1,0 +1,157 @@
+package ranks
+
+import (
+	"fmt"
+
+	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/topo"
+)
+
+// Allreduce sets every rank's dst to the reduction of all ranks' src, element by
+// element, in the order of the one tree. dst may be src itself. Like a barrier,
+// it orders all ranks' memory. It is MPI_Allreduce.
+func Allreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) {
+	t := elem.TypeOf[T]()
+	defer c.enter(callAllreduce, t, len(src), kernelOf(op), everyone).leave()
+	needLen("dst", len(dst), len(src))
+	c.reduce(t, c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src), everyone)
+}
+
+// AllreduceValue returns the reduction of all ranks' v.
+func AllreduceValue[T any](c *Comm, v T, op combine.Op[T]) T {
+	t := elem.TypeOf[T]()
+	defer c.enter(callAllreduceValue, t, 1, kernelOf(op), everyone).leave()
+	buf := values[T](c.self, 1)
+	buf[0] = v
+	c.reduce(t, c.self.call.operator(), elem.Bytes(buf), elem.Bytes(buf), everyone)
+	return buf[0]
+}
+
+// Reduce is [Allreduce] for root alone, with the same bits whichever that is.
+// On the other ranks dst is ignored. It is MPI_Reduce.
+func Reduce[T any](c *Comm, dst, src []T, op combine.Op[T], root int) {
+	t := elem.TypeOf[T]()
+	defer c.enter(callReduce, t, len(src), kernelOf(op), root).leave()
+	if c.needRank("root", root); c.rank == root {
+		needLen("dst", len(dst), len(src))
+	} else {
+		dst = nil
+	}
+	c.reduce(t, c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src), root)
+}
+
+func (c *Comm) reduce(t *elem.Type, k *kernel.Kernel, dst, src []byte, root int) {
+	needApart(dst, src, dst, src)
+	if fits(t, len(src), c.staged) {
+		c.meet.Writes(dst)
+		if result := c.circulate(t, k, src, root); len(dst) > 0 {
+			result.into(t, k, dst)
+		}
+		return
+	}
+	if job := c.slices(t, k, dst, src, len(src)); root == everyone {
+		job.Allreduce()
+	} else {
+		job.Reduce(root)
+	}
+	c.reclaim()
+}
+
+// A pending result is left ∘ right, or just left if right is nil. It is worked
+// out where it is next needed, which saves a copy.
+type pending struct{ left, right []byte }
+
+func (p pending) into(t *elem.Type, k *kernel.Kernel, dst []byte) {
+	if p.right == nil {
+		move.Copy(t, dst, p.left, move.Push)
+	} else {
+		k.Apply(dst, p.left, p.right)
+	}
+}
+
+// circulate is the butterfly on small data: at each stage a rank sends its
+// block's result, and combines it with the sibling block's. With a root, data
+// flows only towards it, and the other ranks' results mean nothing.
+func (c *Comm) circulate(t *elem.Type, k *kernel.Kernel, src []byte, root int) pending {
+	m, n := &c.meet, len(src)
+	m.Begin(0)
+	result, withRoot := pending{left: src}, c.rank == root
+	for i := range m.Steps {
+		s, sent := &m.Steps[i], 0
+		if s.Peer == topo.NoRank {
+			m.Swap(s, 0)
+			continue
+		}
+		if !withRoot {
+			sent = n
+		}
+		if sent > 0 || result.right != nil {
+			out := m.Out(s, n)
+			if result.into(t, k, out); result.right != nil {
+				result = pending{left: out}
+			}
+		}
+		m.Swap(s, sent)
+		withRoot = s.Lo <= root && root < s.Hi
+		switch {
+		case withRoot && c.rank != root:
+		case s.Left:
+			result.right = m.In(s, n)
+		default:
+			result = pending{m.In(s, n), result.left}
+		}
+	}
+	return result
+}
+
+// ReduceScatter reduces as [Allreduce] does, and deals the result out in rank
+// order: len(dst) is the caller's share, and the shares add up to len(src). dst
+// may be the start of src. It is MPI_Reduce_scatter.
+func ReduceScatter[T any](c *Comm, dst, src []T, op combine.Op[T]) {
+	t := elem.TypeOf[T]()
+	defer c.enter(callReduceScatter, t, len(src), kernelOf(op), everyone).leave()
+	k := c.self.call.operator()
+	if !k.Whole(len(dst)) {
+		reject("%w: a share of %s, in records of %d", combine.ErrLength, plural(len(dst), "element"), k.Width)
+	}
+	c.reduceScatter(t, k, elem.Bytes(dst), elem.Bytes(src))
+}
+
+func (c *Comm) reduceScatter(t *elem.Type, k *kernel.Kernel, dst, src []byte) {
+	needApart(dst, src, dst, src)
+	out := dst
+	if c.rank > 0 && elem.Overlap(dst, src) { // the lower ranks' shares are still to be read there
+		out = c.self.temp.get(t, len(dst))
+	}
+	if fits(t, len(src), c.staged) {
+		c.meet.Writes(dst)
+		result := c.circulate(t, k, src, everyone)
+		hi := c.shareEnds(t, len(src))[c.rank]
+		if result.left = result.left[hi-len(dst) : hi]; result.right != nil {
+			result.right = result.right[hi-len(dst) : hi]
+		}
+		result.into(t, k, out)
+	} else {
+		c.slices(t, k, out, src, len(src)).ReduceScatter(func() []int { return c.shareEnds(t, len(src)) })
+		c.reclaim()
+	}
+	move.Copy(t, dst, out, move.Pull)
+}
+
+// shareEnds returns the byte at which each rank's share ends. Every rank reads
+// every share, so all of them find a wrong total before any writes.
+func (c *Comm) shareEnds(t *elem.Type, n int) []int {
+	c.ends = c.ends[:0]
+	total := 0
+	for rank := range c.ranks {
+		total += int(c.meet.Dst(rank).Len)
+		c.ends = append(c.ends, total)
+	}
+	if total != n {
+		panic(disagreement(fmt.Sprintf("shares, which add up to %d elements and not %d", total/t.Size, n/t.Size)))
+	}
+	return c.ends
+}
