@@ -1,0 +1,74 @@
+package bench_test
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"github.com/lockstep/lockstep/bench"
+	"github.com/lockstep/lockstep/bench/internal/channels"
+	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/ranks"
+)
+
+func ExampleRun() {
+	// In a test file this is func BenchmarkNorm(b *testing.B).
+	result := testing.Benchmark(func(b *testing.B) {
+		bench.Run(b, 2, func(c *ranks.Comm) func() {
+			x := make([]float64, 1000)
+			return func() { ranks.AllreduceValue(c, combine.Fold(0, x, combine.Max), combine.Max) }
+		})
+	})
+	fmt.Println(result.AllocsPerOp(), "allocations")
+	// Output: 0 allocations
+}
+
+func TestRunStepsEveryRankOrFails(t *testing.T) {
+	benchtime := flag.Lookup("test.benchtime").Value
+	defer benchtime.Set(benchtime.String())
+	if err := benchtime.Set("7x"); err != nil {
+		t.Fatal(err)
+	}
+	var steps atomic.Int64
+	testing.Benchmark(func(b *testing.B) {
+		steps.Store(0)
+		bench.Run(b, 3, func(*ranks.Comm) func() { return func() { steps.Add(1) } })
+	})
+	if steps.Load() != 3*7 {
+		t.Errorf("%d steps, want 21", steps.Load())
+	}
+	failed := false
+	testing.Benchmark(func(b *testing.B) {
+		defer func() { failed = b.Failed() }()
+		bench.Run(b, 2, func(c *ranks.Comm) func() { return func() { ranks.BcastValue(c, 0, c.Rank()) } })
+	})
+	if !failed {
+		t.Error("a mismatch did not fail the benchmark")
+	}
+}
+
+// A baseline that computed nothing would be hard to beat.
+func TestTheBaselineIsRight(t *testing.T) {
+	for _, n := range []int{1, 3000} {
+		channels.Run(3, func(p *channels.Peer) {
+			of := func(values ...float64) (x []float64) {
+				for _, v := range values {
+					x = append(x, slices.Repeat([]float64{v}, n)...)
+				}
+				return x
+			}
+			me := float64(p.Rank)
+			got := [][]float64{of(0), of(me), of(0, 0, 0), of(0, 0, 0), of(0)}
+			p.Reduce(got[0], of(me+1), -1)
+			p.Bcast(got[1], 2)
+			p.Allgather(got[2], of(me))
+			p.Alltoall(got[3], of(me, me+10, me+20))
+			p.Shift(got[4], of(me))
+			if !slices.Equal(slices.Concat(got...), of(6, 2, 0, 1, 2, 10*me, 10*me+1, 10*me+2, float64((p.Rank+2)%3))) {
+				t.Errorf("peer %d is wrong at length %d", p.Rank, n)
+			}
+		})
+	}
+}

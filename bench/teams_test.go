@@ -1,0 +1,170 @@
+package bench_test
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/lockstep/lockstep/bench"
+	"github.com/lockstep/lockstep/bench/internal/channels"
+	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/ranks"
+)
+
+// work is a fixed chain of arithmetic that takes about d.
+func work(d time.Duration) func() {
+	n := int(float64(d) / perUnit())
+	return func() { chain(n) }
+}
+
+//go:noinline
+func chain(n int) (x uint64) {
+	for range n {
+		x = x*x + 3
+	}
+	return x
+}
+
+var perUnit = sync.OnceValue(func() float64 {
+	const n = 100_000
+	var times []time.Duration
+	for range 101 {
+		start := time.Now()
+		chain(n)
+		times = append(times, time.Since(start))
+	}
+	return float64(slices.Min(times)) / n
+})
+
+func must(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+// BenchmarkWorkBetweenCalls shows what a one-value Allreduce adds to real work.
+func BenchmarkWorkBetweenCalls(b *testing.B) {
+	compute := work(5 * time.Microsecond)
+	b.Run("impl=alone", func(b *testing.B) {
+		bench.Run(b, 2, func(*ranks.Comm) func() { return compute })
+	})
+	b.Run("impl=lockstep", func(b *testing.B) {
+		bench.Run(b, 2, func(c *ranks.Comm) func() {
+			return func() { compute(); ranks.AllreduceValue(c, 1.5, combine.Sum) }
+		})
+	})
+	b.Run("impl=channels", func(b *testing.B) {
+		channels.Run(2, func(p *channels.Peer) {
+			x := make([]float64, 1, 16)
+			for range b.N {
+				compute()
+				p.Reduce(x, x, -1)
+			}
+		})
+	})
+}
+
+// BenchmarkSharedCores times 1,000 steps of 100 µs of work and a barrier, for
+// a team alone and beside another on the same cores.
+func BenchmarkSharedCores(b *testing.B) {
+	compute := work(100 * time.Microsecond)
+	team := func() error {
+		return ranks.Run(b.Context(), 0, func(c *ranks.Comm) error {
+			for range 1000 {
+				compute()
+				c.Barrier()
+			}
+			return nil
+		})
+	}
+	alone := func(b *testing.B) {
+		for b.Loop() {
+			must(b, team())
+		}
+	}
+	b.Run("beside=nothing", alone)
+	b.Run("beside=team", func(b *testing.B) {
+		for b.Loop() {
+			other := make(chan error)
+			go func() { other <- team() }()
+			must(b, team())
+			must(b, <-other)
+		}
+	})
+	b.Run("beside=process", func(b *testing.B) {
+		ctx, cancel := context.WithCancel(b.Context())
+		other := exec.CommandContext(ctx, os.Args[0], "-test.run=^$", "-test.bench=SharedCores/beside=nothing", "-test.benchtime=10m")
+		must(b, other.Start())
+		defer func() { cancel(); _ = other.Wait() }()
+		time.Sleep(200 * time.Millisecond)
+		alone(b)
+	})
+}
+
+func BenchmarkTeamRun(b *testing.B) {
+	team, err := ranks.NewTeam(0)
+	must(b, err)
+	defer team.Close()
+	b.ReportAllocs()
+	for b.Loop() {
+		err = team.Run(context.Background(), func(*ranks.Comm) error { return nil })
+	}
+	must(b, err)
+}
+
+func BenchmarkProfile(b *testing.B) {
+	for _, p := range []*ranks.Profile{nil, {}} {
+		b.Run(fmt.Sprint("on=", p != nil), func(b *testing.B) {
+			bench.Run(b, 2, func(c *ranks.Comm) func() {
+				return func() { ranks.AllreduceValue(c, 1.5, combine.Sum) }
+			}, ranks.WithProfile(p))
+		})
+	}
+}
+
+// memory returns the bytes of heap and stacks in use.
+func memory() float64 {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&m)
+	return float64(m.HeapAlloc + m.StackInuse)
+}
+
+// BenchmarkManyRanks times a Barrier and an Allreduce on far more ranks than cores.
+func BenchmarkManyRanks(b *testing.B) {
+	for _, n := range []int{100, 1000, 10_000} {
+		b.Run(fmt.Sprint("ranks=", n), func(b *testing.B) {
+			before, during := memory(), 0.0
+			bench.Run(b, n, func(c *ranks.Comm) func() {
+				step := func() { c.Barrier(); ranks.AllreduceValue(c, 1.5, combine.Sum) }
+				if step(); c.Rank() == 0 {
+					during = memory()
+				}
+				return step
+			})
+			b.ReportMetric((during-before)/float64(n), "B/rank")
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(n)/math.Log2(float64(n)), "ns/(n·log₂n)")
+		})
+	}
+}
+
+// BenchmarkHugeAllreduce reports all that a team allocates to reduce 1 GiB.
+func BenchmarkHugeAllreduce(b *testing.B) {
+	x := [][]float64{make([]float64, 1<<27), make([]float64, 1<<27)}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	b.SetBytes(1 << 30)
+	bench.Run(b, 2, func(c *ranks.Comm) func() {
+		return func() { ranks.Allreduce(c, x[c.Rank()], x[c.Rank()], combine.Sum) }
+	})
+	runtime.ReadMemStats(&after)
+	b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/2, "B/rank")
+}
