@@ -6,19 +6,31 @@ import (
 	"github.com/lockstep/lockstep/combine/asm"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/race"
 )
 
 // Into sets dst = a ∘ b, element by element. dst may be a or b itself, and must
 // otherwise lie apart from both. It fails with [ErrLength], [ErrOverlap] or [ErrOp].
 func Into[T any](dst, a, b []T, op Op[T]) error {
-	k := op.kernel()
+	if n := len(dst) * elem.Size[T](); !race.Enabled && op != nil && len(a) == len(dst) && len(b) == len(dst) &&
+		!elem.Shifted(dst, a, n) && !elem.Shifted(dst, b, n) {
+		if k := kernel.Of[T](op()); k.Direct(n) {
+			k.Unwrap().Vector.Into(elem.First(dst), elem.First(a), elem.First(b), n)
+			return nil
+		}
+	}
+	return checkedInto(op.kernel(), dst, a, b)
+}
+
+// checkedInto is all of Into but the commonest case, which is quicker without it.
+func checkedInto[T any](k *kernel.Kernel, dst, a, b []T) error {
 	d, x, y := elem.Bytes(dst), elem.Bytes(a), elem.Bytes(b)
 	switch {
 	case k == nil || k.Err != nil:
 		return unusable("Into", k)
 	case len(a) != len(dst) || len(b) != len(dst) || !k.Whole(len(dst)):
 		return badLengths("Into", k, len(dst), len(a), len(b))
-	case elem.Shifted(d, x) || elem.Shifted(d, y):
+	case len(d) > 0 && (elem.Shifted(d, x, len(d)) || elem.Shifted(d, y, len(d))):
 		return fail("Into", ErrOverlap, "dst at %p, a at %p and b at %p, each %d bytes", d, x, y, len(d))
 	}
 	k.Apply(d, x, y)
@@ -28,13 +40,15 @@ func Into[T any](dst, a, b []T, op Op[T]) error {
 // ReduceLocal sets inout = in ∘ inout, with the operands in MPI's order. They
 // must lie apart. It fails as [Into] does. It is MPI_Reduce_local.
 func ReduceLocal[T any](in, inout []T, op Op[T]) error {
-	k := op.kernel()
-	x, y := elem.Bytes(in), elem.Bytes(inout)
+	return reduceLocal(op.kernel(), elem.Bytes(in), elem.Bytes(inout), len(in), len(inout))
+}
+
+func reduceLocal(k *kernel.Kernel, x, y []byte, in, inout int) error {
 	switch {
 	case k == nil || k.Err != nil:
 		return unusable("ReduceLocal", k)
-	case len(in) != len(inout) || !k.Whole(len(in)):
-		return badLengths("ReduceLocal", k, len(in), len(inout))
+	case in != inout || !k.Whole(in):
+		return badLengths("ReduceLocal", k, in, inout)
 	case elem.Overlap(x, y):
 		return fail("ReduceLocal", ErrOverlap, "in at %p and inout at %p, each %d bytes", x, y, len(x))
 	}
@@ -67,12 +81,20 @@ func Fold[T any](init T, x []T, op Op[T]) T {
 	if len(x)*elem.Size[T]() < asm.FoldBlock || k.Code == 0 || Opcode(k.Code) >= OpMinLoc {
 		return left(init, x)
 	}
-	rest := elem.Bytes(x)
+	if n := len(x) * elem.Size[T](); !race.Enabled && n%asm.FoldBlock == 0 && kernel.Wrap[T](k).Direct(n) { // one run, and no more
+		var lanes [2]uint64
+		lanes[0], lanes[1] = k.Vector.Fold(elem.First(x), n)
+		return left(init, elem.Hidden(elem.Typed[T](elem.Bytes(lanes[:]))))
+	}
+	return foldRuns(k, left, init, elem.Bytes(x))
+}
+
+func foldRuns[T any](k *kernel.Kernel, left func(T, []T) T, init T, rest []byte) T {
 	for len(rest) >= asm.FoldBlock {
 		n := min(len(rest)&^(asm.FoldBlock-1), kernel.Chunk)
 		var lanes [2]uint64
 		lanes[0], lanes[1] = k.FoldLanes(rest[:n])
-		init, rest = left(init, elem.Typed[T](elem.Hidden(elem.Bytes(lanes[:])))), rest[n:]
+		init, rest = left(init, elem.Hidden(elem.Typed[T](elem.Bytes(lanes[:])))), rest[n:]
 	}
 	if len(rest) == 0 {
 		return init

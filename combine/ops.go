@@ -1,8 +1,7 @@
 package combine
 
 import (
-	"reflect"
-
+	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
 )
 
@@ -34,7 +33,7 @@ type Loc[T Real] struct {
 
 // builtin chooses by the kind of V, so that named types get assembly too.
 func builtin[T, V any](op Opcode) Kernel[T] {
-	return Kernel[T](kernel.Wrap[T](kernels.byKind[op][reflect.TypeFor[V]().Kind()]))
+	return Kernel[T](kernel.Wrap[T](kernels.byKind[op][elem.Kind[V]()]))
 }
 
 // Sum is a + b. It is MPI_SUM.

@@ -7,9 +7,7 @@ import (
 )
 
 // This file is the operators in plain Go: the reference for the assembly, and
-// what runs on short tails and where there is no assembly. The compiler inlines
-// each, left and the function literals, so these are as fast as written-out loops.
-// It does so only if the function that returns them is not itself inlined.
+// what runs on short slices, on tails, and where there is no assembly.
 
 // plain is one operator's Go loops.
 type plain[T any] struct {
@@ -17,149 +15,146 @@ type plain[T any] struct {
 	left func(acc T, x []T) T
 }
 
-func each[T any](dst, a, b []byte, f func(a, b T) T) {
-	out := elem.Typed[T](dst)
-	x, y := elem.Typed[T](a)[:len(out)], elem.Typed[T](b)[:len(out)]
-	for i := range out {
-		out[i] = f(x[i], y[i])
-	}
-}
-
-func left[T any](acc T, x []T, f func(a, b T) T) T {
-	for _, v := range x {
-		acc = f(acc, v)
-	}
-	return acc
+// loopsOf makes loops that call f for each element. That call would cost the
+// one-instruction operators more than their work, so theirs are written out,
+// in functions that are kept whole so that what their literals call is inlined.
+func loopsOf[T any](f func(a, b T) T) plain[T] {
+	return plain[T]{func(dst, a, b []byte) {
+		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
+		for i := range out {
+			out[i] = f(x[i], y[i])
+		}
+	}, func(acc T, x []T) T {
+		for _, v := range x {
+			acc = f(acc, v)
+		}
+		return acc
+	}}
 }
 
 //go:noinline
 func sum[T Number]() plain[T] {
-	return plain[T]{
-		func(dst, x, y []byte) { each(dst, x, y, func(a, b T) T { return a + b }) },
-		func(acc T, x []T) T { return left(acc, x, func(a, b T) T { return a + b }) },
-	}
+	return plain[T]{func(dst, a, b []byte) {
+		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
+		for i := range out {
+			out[i] = x[i] + y[i]
+		}
+	}, func(acc T, x []T) T {
+		for _, v := range x {
+			acc += v
+		}
+		return acc
+	}}
 }
 
 //go:noinline
 func prod[T Real]() plain[T] {
-	return plain[T]{
-		func(dst, x, y []byte) { each(dst, x, y, func(a, b T) T { return a * b }) },
-		func(acc T, x []T) T { return left(acc, x, func(a, b T) T { return a * b }) },
-	}
+	return plain[T]{func(dst, a, b []byte) {
+		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
+		for i := range out {
+			out[i] = x[i] * y[i]
+		}
+	}, func(acc T, x []T) T {
+		for _, v := range x {
+			acc *= v
+		}
+		return acc
+	}}
 }
 
 //go:noinline
 func least[T Real]() plain[T] {
-	return plain[T]{
-		func(dst, x, y []byte) { each(dst, x, y, func(a, b T) T { return min(a, b) }) },
-		func(acc T, x []T) T { return left(acc, x, func(a, b T) T { return min(a, b) }) },
-	}
+	return plain[T]{func(dst, a, b []byte) {
+		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
+		for i := range out {
+			out[i] = min(x[i], y[i])
+		}
+	}, func(acc T, x []T) T {
+		for _, v := range x {
+			acc = min(acc, v)
+		}
+		return acc
+	}}
 }
 
 //go:noinline
 func greatest[T Real]() plain[T] {
-	return plain[T]{
-		func(dst, x, y []byte) { each(dst, x, y, func(a, b T) T { return max(a, b) }) },
-		func(acc T, x []T) T { return left(acc, x, func(a, b T) T { return max(a, b) }) },
-	}
+	return plain[T]{func(dst, a, b []byte) {
+		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
+		for i := range out {
+			out[i] = max(x[i], y[i])
+		}
+	}, func(acc T, x []T) T {
+		for _, v := range x {
+			acc = max(acc, v)
+		}
+		return acc
+	}}
 }
 
 //go:noinline
 func bitAnd[T Integer]() plain[T] {
-	return plain[T]{
-		func(dst, x, y []byte) { each(dst, x, y, func(a, b T) T { return a & b }) },
-		func(acc T, x []T) T { return left(acc, x, func(a, b T) T { return a & b }) },
-	}
+	return plain[T]{func(dst, a, b []byte) {
+		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
+		for i := range out {
+			out[i] = x[i] & y[i]
+		}
+	}, func(acc T, x []T) T {
+		for _, v := range x {
+			acc &= v
+		}
+		return acc
+	}}
 }
 
 //go:noinline
 func bitOr[T Integer]() plain[T] {
-	return plain[T]{
-		func(dst, x, y []byte) { each(dst, x, y, func(a, b T) T { return a | b }) },
-		func(acc T, x []T) T { return left(acc, x, func(a, b T) T { return a | b }) },
-	}
+	return plain[T]{func(dst, a, b []byte) {
+		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
+		for i := range out {
+			out[i] = x[i] | y[i]
+		}
+	}, func(acc T, x []T) T {
+		for _, v := range x {
+			acc |= v
+		}
+		return acc
+	}}
 }
 
 //go:noinline
 func bitXor[T Integer]() plain[T] {
-	return plain[T]{
-		func(dst, x, y []byte) { each(dst, x, y, func(a, b T) T { return a ^ b }) },
-		func(acc T, x []T) T { return left(acc, x, func(a, b T) T { return a ^ b }) },
-	}
+	return plain[T]{func(dst, a, b []byte) {
+		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
+		for i := range out {
+			out[i] = x[i] ^ y[i]
+		}
+	}, func(acc T, x []T) T {
+		for _, v := range x {
+			acc ^= v
+		}
+		return acc
+	}}
 }
 
-//go:noinline
-func prodComplex64() plain[complex64] {
-	return plain[complex64]{
-		func(dst, x, y []byte) {
-			each(dst, x, y, func(a, b complex64) complex64 { return complex64(times(complex128(a), complex128(b))) })
-		},
-		func(acc complex64, x []complex64) complex64 {
-			return left(acc, x, func(a, b complex64) complex64 { return complex64(times(complex128(a), complex128(b))) })
-		},
+func timesSingle(a, b complex64) complex64 { return complex64(times(complex128(a), complex128(b))) }
+
+func and(a, b byte) byte { return truth(a) & truth(b) }
+func or(a, b byte) byte  { return truth(a | b) }
+func xor(a, b byte) byte { return truth(a) ^ truth(b) }
+
+func minLoc[T Real](a, b Loc[T]) Loc[T] {
+	if b.Value < a.Value || !(a.Value < b.Value) && winsTie(b, a, true) {
+		return b
 	}
+	return a
 }
 
-//go:noinline
-func prodComplex128() plain[complex128] {
-	return plain[complex128]{
-		func(dst, x, y []byte) { each(dst, x, y, func(a, b complex128) complex128 { return times(a, b) }) },
-		func(acc complex128, x []complex128) complex128 {
-			return left(acc, x, func(a, b complex128) complex128 { return times(a, b) })
-		},
+func maxLoc[T Real](a, b Loc[T]) Loc[T] {
+	if b.Value > a.Value || !(a.Value > b.Value) && winsTie(b, a, false) {
+		return b
 	}
-}
-
-//go:noinline
-func and() plain[byte] {
-	return plain[byte]{
-		func(dst, x, y []byte) { each(dst, x, y, func(a, b byte) byte { return truth(a) & truth(b) }) },
-		func(acc byte, x []byte) byte {
-			return left(acc, x, func(a, b byte) byte { return truth(a) & truth(b) })
-		},
-	}
-}
-
-//go:noinline
-func or() plain[byte] {
-	return plain[byte]{
-		func(dst, x, y []byte) { each(dst, x, y, func(a, b byte) byte { return truth(a | b) }) },
-		func(acc byte, x []byte) byte { return left(acc, x, func(a, b byte) byte { return truth(a | b) }) },
-	}
-}
-
-//go:noinline
-func xor() plain[byte] {
-	return plain[byte]{
-		func(dst, x, y []byte) { each(dst, x, y, func(a, b byte) byte { return truth(a) ^ truth(b) }) },
-		func(acc byte, x []byte) byte {
-			return left(acc, x, func(a, b byte) byte { return truth(a) ^ truth(b) })
-		},
-	}
-}
-
-//go:noinline
-func minLoc[T Real]() plain[Loc[T]] {
-	return plain[Loc[T]]{
-		func(dst, x, y []byte) {
-			each(dst, x, y, func(a, b Loc[T]) Loc[T] { return choose(a, b, a.Value < b.Value, b.Value < a.Value, true) })
-		},
-		func(acc Loc[T], x []Loc[T]) Loc[T] {
-			return left(acc, x, func(a, b Loc[T]) Loc[T] { return choose(a, b, a.Value < b.Value, b.Value < a.Value, true) })
-		},
-	}
-}
-
-//go:noinline
-func maxLoc[T Real]() plain[Loc[T]] {
-	return plain[Loc[T]]{
-		func(dst, x, y []byte) {
-			each(dst, x, y, func(a, b Loc[T]) Loc[T] { return choose(a, b, a.Value > b.Value, b.Value > a.Value, false) })
-		},
-		func(acc Loc[T], x []Loc[T]) Loc[T] {
-			return left(acc, x, func(a, b Loc[T]) Loc[T] { return choose(a, b, a.Value > b.Value, b.Value > a.Value, false) })
-		},
-	}
+	return a
 }
 
 // times rounds each product by an explicit conversion, which forbids fusing.
@@ -171,13 +166,6 @@ func times(a, b complex128) complex128 {
 
 // truth takes any byte but zero as true, since ReduceLocalBytes is handed raw bytes.
 func truth(b byte) byte { return min(b, 1) }
-
-func choose[T Real](a, b Loc[T], aWins, bWins, minusWins bool) Loc[T] {
-	if bWins || !aWins && winsTie(b, a, minusWins) {
-		return b
-	}
-	return a
-}
 
 // winsTie decides between values of which neither is less than the other.
 func winsTie[T Real](a, b Loc[T], minusWins bool) bool {

@@ -14,7 +14,7 @@ var kernels = newTable(isa.Chosen, isa.Err)
 
 // A table holds the built-in kernels of one instruction set.
 type table struct {
-	byKind [opcodes][reflect.Complex128 + 1]*kernel.Kernel // for pairs, the kind of the value
+	byKind [opcodes][32]*kernel.Kernel // for pairs, the kind of the value
 	byType [opcodes][datatypes]*kernel.Kernel
 	sizes  [datatypes]int
 
@@ -36,11 +36,11 @@ func newTable(set string, err error) table {
 	reals[float64](&t, Float64, LocFloat64)
 	add(&t, OpSum, Complex64, reflect.Complex64, sum[complex64]())
 	add(&t, OpSum, Complex128, reflect.Complex128, sum[complex128]())
-	add(&t, OpProd, Complex64, reflect.Complex64, prodComplex64())
-	add(&t, OpProd, Complex128, reflect.Complex128, prodComplex128())
-	add(&t, OpAnd, Bool, reflect.Bool, and())
-	add(&t, OpOr, Bool, reflect.Bool, or())
-	add(&t, OpXor, Bool, reflect.Bool, xor())
+	add(&t, OpProd, Complex64, reflect.Complex64, loopsOf(timesSingle))
+	add(&t, OpProd, Complex128, reflect.Complex128, loopsOf(times))
+	add(&t, OpAnd, Bool, reflect.Bool, loopsOf(and))
+	add(&t, OpOr, Bool, reflect.Bool, loopsOf(or))
+	add(&t, OpXor, Bool, reflect.Bool, loopsOf(xor))
 
 	signed, unsigned := reflect.Int64, reflect.Uint64
 	if bits.UintSize == 32 {
@@ -59,8 +59,8 @@ func reals[T Real](t *table, scalar, pair Datatype) {
 	add(t, OpProd, scalar, kind, prod[T]())
 	add(t, OpMin, scalar, kind, least[T]())
 	add(t, OpMax, scalar, kind, greatest[T]())
-	add(t, OpMinLoc, pair, kind, minLoc[T]())
-	add(t, OpMaxLoc, pair, kind, maxLoc[T]())
+	add(t, OpMinLoc, pair, kind, loopsOf(minLoc[T]))
+	add(t, OpMaxLoc, pair, kind, loopsOf(maxLoc[T]))
 }
 
 func integers[T Integer](t *table, scalar, pair Datatype) {
@@ -73,9 +73,11 @@ func integers[T Integer](t *table, scalar, pair Datatype) {
 
 func add[T any](t *table, op Opcode, datatype Datatype, kind reflect.Kind, p plain[T]) {
 	k := &kernel.Kernel{
-		Vector: t.level.Loops[op.String()+" "+datatype.String()], Ragged: t.level.Grain - 1,
 		Plain: p.into, Left: elem.Cast[func()](p.left),
 		Name: op.String(), Code: int32(op), Width: 1, Err: t.err,
+	}
+	if loops, ok := t.level.Loops[op.String()+" "+datatype.String()]; ok {
+		k.SetVector(loops, t.level.Grain)
 	}
 	t.byKind[op][kind], t.byType[op][datatype], t.sizes[datatype] = k, k, elem.Size[T]()
 }

@@ -15,10 +15,7 @@ func Func[T any](f func(a, b T) T) Op[T] {
 	if f == nil {
 		return invalid[T]("Func of nil")
 	}
-	return userOp(1, plain[T]{
-		func(dst, a, b []byte) { each(dst, a, b, f) },
-		func(acc T, x []T) T { return left(acc, x, f) },
-	})
+	return userOp(1, loopsOf(f))
 }
 
 // SliceFunc makes an operator on records of width elements, such as small

@@ -47,7 +47,7 @@ func (c *Comm) bcast(t *elem.Type, buf []byte, root int) {
 		s, sent := &m.Steps[i], 0
 		if knows && s.Peer != topo.NoRank {
 			sent = len(buf)
-			move.Copy(t, m.Out(s, sent), src, move.Push)
+			m.Put(s, t, src)
 		}
 		m.Swap(s, sent)
 		if !knows && s.Lo <= root && root < s.Hi {

@@ -1,6 +1,9 @@
 package ranks
 
 import (
+	"math"
+	"math/bits"
+
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/elem"
@@ -188,29 +191,43 @@ type rejection struct{ error }
 
 func reject(format string, args ...any) { panic(rejection{errorf(ErrArgument, format, args...)}) }
 
+// The checks call out to reject, so that they are short enough to be inlined.
+
 func needLen(name string, got, want int) {
 	if got != want {
-		reject("%s has %s, and needs %d", name, plural(got, "element"), want)
+		rejectLen(name, got, want)
 	}
+}
+
+func rejectLen(name string, got, want int) {
+	reject("%s has %s, and needs %d", name, plural(got, "element"), want)
 }
 
 // needBlocks checks that a buffer is so many blocks of one length, without overflowing.
 func needBlocks(name string, got, blocks, each int) {
-	if blocks == 0 && got != 0 || blocks != 0 && (got/blocks != each || got%blocks != 0) {
+	if over, want := bits.Mul(uint(blocks), uint(each)); over != 0 || want != uint(got) {
 		reject("%s has %s, and needs %d blocks of %d", name, plural(got, "element"), blocks, each)
 	}
 }
 
 func (c *Comm) needRank(name string, rank int) {
 	if uint(rank) >= uint(len(c.ranks)) {
-		reject("%s %d is outside [0, %d)", name, rank, len(c.ranks))
+		c.rejectRank(name, rank)
 	}
 }
 
-// needApart checks that dst and src do not overlap, unless a is b.
-func needApart(dst, src, a, b []byte) {
-	if elem.Overlap(dst, src) && (a == nil || !elem.Same(a, b)) {
-		reject("dst and src overlap, %d bytes apart", int(elem.RefOf(dst).Addr-elem.RefOf(src).Addr))
+func (c *Comm) rejectRank(name string, rank int) {
+	reject("%s %d is outside [0, %d)", name, rank, len(c.ranks))
+}
+
+// nowhere is the offset of a src that may not lie in dst at all.
+const nowhere = math.MinInt
+
+// needApart checks that dst and src do not overlap, unless src starts just so
+// many bytes after dst.
+func needApart(dst, src []byte, offset int) {
+	if gap := int(elem.RefOf(src).Addr - elem.RefOf(dst).Addr); gap != offset && elem.Overlap(dst, src) {
+		reject("dst and src overlap, and start %d bytes apart", max(gap, -gap))
 	}
 }
 

@@ -14,11 +14,11 @@ func Gather[T any](c *Comm, dst, src []T, root int) {
 	defer c.enter(callGather, t, len(src), nil, root).leave()
 	if c.needRank("root", root); c.rank == root {
 		needBlocks("dst", len(dst), len(c.ranks), len(src))
-		needApart(elem.Bytes(dst), elem.Bytes(src), elem.Bytes(dst[root*len(src):]), elem.Bytes(src))
+		needApart(elem.Bytes(dst), elem.Bytes(src), root*len(src)*t.Size)
 	} else {
 		dst = nil
 	}
-	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), route{from: everyone, to: root, block: len(src) * t.Size, parts: 1})
+	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), &route{from: everyone, to: root, block: len(src) * t.Size, parts: 1})
 }
 
 // Scatter deals root's src out to the ranks' dst, in rank order. There dst may be
@@ -28,11 +28,11 @@ func Scatter[T any](c *Comm, dst, src []T, root int) {
 	defer c.enter(callScatter, t, len(dst), nil, root).leave()
 	if c.needRank("root", root); c.rank == root {
 		needBlocks("src", len(src), len(c.ranks), len(dst))
-		needApart(elem.Bytes(dst), elem.Bytes(src), elem.Bytes(src[root*len(dst):]), elem.Bytes(dst))
+		needApart(elem.Bytes(dst), elem.Bytes(src), -root*len(dst)*t.Size)
 	} else {
 		src = nil
 	}
-	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), route{from: root, to: everyone, block: len(dst) * t.Size, parts: len(c.ranks)})
+	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), &route{from: root, to: everyone, block: len(dst) * t.Size, parts: len(c.ranks)})
 }
 
 // Allgather is [Gather] to every rank. It is MPI_Allgather.
@@ -61,8 +61,8 @@ func Alltoall[T any](c *Comm, dst, src []T) {
 	block := len(src) / len(c.ranks)
 	needBlocks("src", len(src), len(c.ranks), block)
 	needLen("dst", len(dst), len(src))
-	needApart(elem.Bytes(dst), elem.Bytes(src), nil, nil)
-	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), route{from: everyone, to: everyone, block: block * t.Size, parts: len(c.ranks)})
+	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
+	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), &route{from: everyone, to: everyone, block: block * t.Size, parts: len(c.ranks)})
 }
 
 // NeighborAllgather sets dst to the src of the caller's neighbours in the grid.
@@ -73,8 +73,8 @@ func NeighborAllgather[T any](c *Comm, dst, src []T) {
 	defer c.enter(callNeighborAllgather, t, len(src), nil, everyone).leave()
 	sides := c.neighbours()
 	needBlocks("dst", len(dst), len(sides), len(src))
-	needApart(elem.Bytes(dst), elem.Bytes(src), nil, nil)
-	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), route{from: everyone, to: everyone, block: len(src) * t.Size, parts: 1, sides: sides})
+	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
+	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), &route{from: everyone, to: everyone, block: len(src) * t.Size, parts: 1, sides: sides})
 }
 
 // NeighborAlltoall is [NeighborAllgather] with a block of src for each side. What
@@ -87,8 +87,8 @@ func NeighborAlltoall[T any](c *Comm, dst, src []T) {
 	block := len(src) / max(1, len(sides))
 	needBlocks("src", len(src), len(sides), block)
 	needLen("dst", len(dst), len(src))
-	needApart(elem.Bytes(dst), elem.Bytes(src), nil, nil)
-	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), route{from: everyone, to: everyone, block: block * t.Size, parts: len(sides), sides: sides})
+	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
+	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), &route{from: everyone, to: everyone, block: block * t.Size, parts: len(sides), sides: sides})
 }
 
 // neighbours returns the rank on the low and the high side in each dimension.
@@ -113,7 +113,7 @@ type route struct {
 }
 
 // exchange moves the blocks of a route, each once.
-func (c *Comm) exchange(t *elem.Type, dst, src []byte, r route) {
+func (c *Comm) exchange(t *elem.Type, dst, src []byte, r *route) {
 	m := &c.meet
 	if size := r.block * r.parts; fits(t, r.block, c.self.team.small) && size <= 2*c.self.team.small {
 		sent := len(src)
@@ -122,7 +122,7 @@ func (c *Comm) exchange(t *elem.Type, dst, src []byte, r route) {
 		}
 		m.Writes(dst)
 		m.Begin(0)
-		move.Copy(t, m.Out(&m.Steps[0], sent), src[:sent], move.Push)
+		m.Put(&m.Steps[0], t, src[:sent])
 		m.Finish(sent)
 		c.deal(r, false, func(peer, from, to int) {
 			theirs := src
@@ -163,7 +163,7 @@ func (c *Comm) exchange(t *elem.Type, dst, src []byte, r route) {
 
 // deal calls f for each block that the rank sends, or else each that it
 // receives, with its offsets in the sender's src and the receiver's dst.
-func (c *Comm) deal(r route, sending bool, f func(peer, from, to int)) {
+func (c *Comm) deal(r *route, sending bool, f func(peer, from, to int)) {
 	each := func(peer, mine, theirs int) { // where each end files the other
 		from, to := theirs, mine
 		if sending {
@@ -203,9 +203,9 @@ func (c *Comm) deal(r route, sending bool, f func(peer, from, to int)) {
 
 func (c *Comm) allgather(t *elem.Type, dst, src []byte) {
 	block := len(src)
-	needApart(dst, src, dst[c.rank*block:], src)
+	needApart(dst, src, c.rank*block)
 	if !fits(t, len(dst), c.self.team.small) {
-		c.exchange(t, dst, src, route{from: everyone, to: everyone, block: block, parts: 1})
+		c.exchange(t, dst, src, &route{from: everyone, to: everyone, block: block, parts: 1})
 		return
 	}
 
@@ -220,11 +220,15 @@ func (c *Comm) allgather(t *elem.Type, dst, src []byte) {
 			continue
 		}
 		out := m.Out(s, len(left)+len(right))
-		copy(out[copy(out, left):], right)
+		move.Copy(t, out[:len(left)], left, move.Push)
+		if right != nil {
+			move.Copy(t, out[len(left):], right, move.Push)
+		}
 		m.Swap(s, len(out))
 		if left, right = out, m.In(s, (s.Hi-s.Lo)*block-len(out)); !s.Left {
 			left, right = right, left
 		}
 	}
-	copy(dst[copy(dst, left):], right)
+	move.Copy(t, dst[:len(left)], left, move.Pull)
+	move.Copy(t, dst[len(left):], right, move.Pull)
 }

@@ -47,7 +47,7 @@ func (t *Team) failLocked(f *failure) {
 		t.cancel(f.cause)
 	}
 	for _, r := range t.ranks {
-		r.waiter.Rouse()
+		r.waiter.Wake()
 	}
 }
 

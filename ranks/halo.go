@@ -1,69 +1,67 @@
 package ranks
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
-	"github.com/lockstep/lockstep/topo"
 )
 
-// ExchangeHalo fills the ghost cells of a row-major block, corners too, straight
-// from the inner cells of the neighbours in c's grid. In each dimension d the
-// block has shape[d] inner cells, with width ghosts on both sides. Ghosts beyond
-// an outer edge of the grid are left alone.
+// ExchangeHalo fills the ghost cells of a row-major block, corners too, from the
+// inner cells of the neighbours in c's grid. In each dimension d the block has
+// shape[d] inner cells, with width ghosts on both sides. Ghosts beyond an outer
+// edge of the grid are left alone.
 //
 // Shapes may differ from rank to rank, but neighbours' faces must match, and
 // none may be thinner than width. The call is collective over all of c.
 func ExchangeHalo[T any](c *Comm, block []T, shape []int, width int) {
 	t := elem.TypeOf[T]()
 	h := &c.valid("ExchangeHalo").halo
-	if !slices.Equal(h.shape, shape) || h.width != width {
-		h.shape, h.width, h.agreed = append(h.shape[:0], shape...), width, false
+	if !slices.Equal(h.shape, shape) || h.width != width || h.typ != t {
+		h.shape, h.width, h.typ, h.agreed = append(h.shape[:0], shape...), width, t, false
 	}
 	defer c.enter(callExchangeHalo, t, width, nil, everyone).leave()
 	c.needHalo(len(block))
-
-	// Faces are compared only when some rank's shape is new.
 	m, floor := &c.meet, c.self.team.floor
-	var flags meet.Flags
-	if !h.agreed || h.floor != floor {
-		flags = meet.Doubt
-	}
 	c.lend(elem.Bytes(block), elem.Bytes(block))
-	m.Begin(flags)
-	if m.Finish(0); m.Flags&meet.Doubt != 0 {
+
+	// Faces are compared, and the plan made, only when some rank's shape is new.
+	if h.agreed && h.floor == floor {
+		offerFaces(c, block)
+	} else {
+		m.Begin(meet.Doubt)
+		m.Finish(0)
+	}
+	if m.Flags&meet.Doubt != 0 {
 		c.planHalo()
-		m.Sync()
+		offerFaces(c, block) // which also tells everyone that all faces match
+		c.linkHalo()
 		h.agreed, h.floor = true, floor
 	}
-	for i := 0; i < len(h.boxes) && t.Size > 0; i++ {
-		c.self.guard.Check()
+	for i := range h.boxes {
 		b := &h.boxes[i]
-		copyBox(t, block[b.dst:], elem.Typed[T](m.Src(b.peer))[b.src:], b.axes)
+		from := m.Src(b.peer)
+		if c.self.guard.Check(); b.packedAt >= 0 {
+			from = m.Extra(b.peer, (b.source+b.cells)*t.Size)
+		}
+		copyBox(t, block[b.ghosts:], elem.Typed[T](from)[b.source:], b.fetch)
 	}
 	c.reclaim()
 }
 
-// A haloPlan is what a rank copies, for as long as no rank's shape changes.
-// Neighbours read its shape, between the rendezvous of a call.
-type haloPlan struct {
-	shape  []int
-	width  int
-	agreed bool
-	floor  uint64 // the team's, since a failed run may have left only some ranks agreed
-	boxes  []box
+// offerFaces packs the rank's thin faces, and meets the others.
+func offerFaces[T any](c *Comm, block []T) {
+	h := &c.halo
+	packed := c.self.work.get(h.typ, h.packed*h.typ.Size)
+	for i := range h.boxes {
+		if b := &h.boxes[i]; b.packedAt >= 0 {
+			copyBox(h.typ, elem.Typed[T](packed)[b.packedAt:], block[b.face:], b.pack)
+		}
+	}
+	c.meet.Lend(elem.Bytes(block), packed)
+	c.meet.Sync()
 }
-
-// A box is one face, edge or corner. Its offsets and strides count elements.
-type box struct {
-	peer, dst, src int
-	axes           []axis
-}
-
-type axis struct{ count, dstStride, srcStride int }
 
 func (c *Comm) needHalo(n int) {
 	h := &c.halo
@@ -90,62 +88,13 @@ func (c *Comm) needHalo(n int) {
 	}
 }
 
-func (c *Comm) planHalo() {
-	h := &c.halo
-	for side, peer := range c.neighbours() {
-		for dim := 0; peer != topo.NoRank && dim < len(h.shape); dim++ {
-			if theirs := c.comms[peer].halo.shape[dim]; dim != side/2 && theirs != h.shape[dim] {
-				panic(disagreement(fmt.Sprintf("face between ranks %d and %d", min(c.self.id, c.ranks[peer].id), max(c.self.id, c.ranks[peer].id))))
-			}
-		}
-	}
-	h.boxes = h.boxes[:0]
-	offsets := make([]int, len(h.shape))
-	var visit func(dim, peer int)
-	visit = func(dim, peer int) {
-		if dim == len(offsets) {
-			if h.width > 0 && slices.ContainsFunc(offsets, func(offset int) bool { return offset != 0 }) {
-				h.boxes = append(h.boxes, h.box(peer, c.comms[peer].halo.shape, offsets))
-			}
-			return
-		}
-		for offsets[dim] = -1; offsets[dim] <= 1; offsets[dim]++ {
-			if _, next, _ := c.grid.Shift(peer, dim, offsets[dim]); next != topo.NoRank {
-				visit(dim+1, next)
-			}
-		}
-	}
-	visit(0, c.rank)
-}
-
-// box returns the ghosts that lie in the direction offsets, each -1, 0 or 1.
-func (h *haloPlan) box(peer int, theirs, offsets []int) box {
-	b, w := box{peer: peer, axes: make([]axis, len(offsets))}, h.width
-	dstStride, srcStride := 1, 1
-	for dim, offset := range slices.Backward(offsets) {
-		count, dst, src := h.shape[dim], w, w
-		if offset < 0 {
-			count, dst, src = w, 0, theirs[dim]
-		} else if offset > 0 {
-			count, dst = w, w+h.shape[dim]
-		}
-		b.axes[dim], b.dst, b.src = axis{count, dstStride, srcStride}, b.dst+dst*dstStride, b.src+src*srcStride
-		dstStride, srcStride = dstStride*(h.shape[dim]+2*w), srcStride*(theirs[dim]+2*w)
-	}
-	// A column one cell wide is one strided loop, and not a call for each row.
-	for len(b.axes) > 1 && b.axes[len(b.axes)-1].count == 1 {
-		b.axes = b.axes[:len(b.axes)-1]
-	}
-	return b
-}
-
 func copyBox[T any](t *elem.Type, dst, src []T, axes []axis) {
 	switch a := axes[0]; {
 	case len(axes) > 1:
 		for i := range a.count {
 			copyBox(t, dst[i*a.dstStride:], src[i*a.srcStride:], axes[1:])
 		}
-	case a.dstStride == 1:
+	case a.dstStride == 1 && a.srcStride == 1:
 		move.Copy(t, elem.Bytes(dst[:a.count]), elem.Bytes(src[:a.count]), move.Pull)
 	default:
 		for i := range a.count {

@@ -47,7 +47,16 @@ func Recv[T any](c *Comm, dst []T, from, tag int) Status {
 	r := c.enterMessage(callRecv, t, len(dst), from, tag)
 	defer r.leave()
 	c.needSource(from, tag)
-	return r.complete(c.receive(mail.Receiving, t, elem.Bytes(dst), len(dst), from, tag))
+	return c.recv(t, elem.Bytes(dst), len(dst), from, tag)
+}
+
+func (c *Comm) recv(t *elem.Type, dst []byte, n, from, tag int) Status {
+	if from >= 0 {
+		if status, ok := c.self.box.Take(&c.mail, from, tag, t, dst, n); ok {
+			return Status(status)
+		}
+	}
+	return c.self.complete(c.receive(mail.Receiving, t, dst, n, from, tag))
 }
 
 // Sendrecv is a [Recv] and a [Send] at the same time, so that ranks can shift data
@@ -60,9 +69,9 @@ func Sendrecv[T any](c *Comm, dst []T, from int, src []T, to, tag int) Status {
 	c.needDestination(to, tag)
 	c.needSource(from, tag)
 	in, out := elem.Bytes(dst), elem.Bytes(src)
-	needApart(in, out, in, out)
+	needApart(in, out, 0)
 	if c.buffer(t, out, len(src), to, tag) {
-		return r.complete(c.receive(mail.Receiving, t, in, len(dst), from, tag))
+		return c.recv(t, in, len(dst), from, tag)
 	}
 	if from != topo.NoRank && elem.Overlap(in, out) {
 		out = r.temp.get(t, len(out))

@@ -2,6 +2,7 @@ package ranks
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"runtime"
 	"slices"
@@ -93,12 +94,24 @@ func place(n int, machine topo.Machine, c config) (Placement, error) {
 	return p, err
 }
 
-// pinSelf binds the rank to its CPU. A refusal, as from a sandbox, only costs speed.
+// pinSelf binds the rank to its CPU, if it is not yet. A refusal, as from a
+// sandbox, only costs speed.
 func (r *rank) pinSelf() {
 	t := r.team
+	if r.thread.Pinned() {
+		return
+	}
 	if err := r.thread.Pin(t.cpus[r.id]); err != nil {
+		r.pulse.pinAt = math.MaxInt64
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.unpinned = err.Error()
+		return
 	}
+	r.waiter.Pinned, r.idle.Pinned = true, true
+}
+
+func (r *rank) unpinSelf() {
+	r.thread.Unpin()
+	r.waiter.Pinned, r.idle.Pinned = false, false
 }

@@ -2,7 +2,6 @@ package ranks
 
 import (
 	"context"
-	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
 	"runtime/trace"
@@ -95,7 +94,7 @@ func (r *rank) children() []*rank {
 
 func (r *rank) wakeChildren() {
 	for _, child := range r.children() {
-		r.waiter.Wake(&child.idle)
+		child.idle.Wake()
 	}
 }
 
@@ -103,7 +102,7 @@ func (r *rank) wakeChildren() {
 func (r *rank) serve() {
 	t, closing := r.team, false
 	defer func() {
-		if r.thread.Unpin(); !closing {
+		if r.unpinSelf(); !closing {
 			t.workers.Add(1)
 			go r.serve() // Goexit has taken this goroutine
 		}
@@ -115,10 +114,10 @@ func (r *rank) serve() {
 			closing = true
 			return
 		}
-		if !t.claim.Holds() {
-			r.thread.Unpin()
-		} else if !r.thread.Pinned() {
+		if t.claim.Holds() {
 			r.pinSelf()
+		} else {
+			r.unpinSelf()
 		}
 		r.run()
 	}
@@ -141,12 +140,23 @@ func (r *rank) label(ctx context.Context) context.Context {
 	return pprof.WithLabels(ctx, pprof.Labels("rank", strconv.Itoa(r.id)))
 }
 
+// Waking a pinned rank takes up to 100 µs. A rank that gave up sooner would be
+// asleep by the time that the peer it woke had answered, and so on for ever.
+// Between runs the cores are the application's again, so the wait is shorter.
+const (
+	spinInRun       = 500 * time.Microsecond
+	spinBetweenRuns = 150 * time.Microsecond
+)
+
 // run calls the team's function, and then waits for the rank's subtree.
 func (r *rank) run() {
 	t := r.team
 	r.generation++
 	r.goroutine.Store(goid.Current())
-	r.waiter.Spin, r.idle.Spin, r.phase = t.claim.Fits, t.claim.Fits, computing
+	r.waiter.Spin, r.idle.Spin, r.phase = 0, 0, computing
+	if t.claim.Fits {
+		r.waiter.Spin, r.idle.Spin = spinInRun, spinBetweenRuns
+	}
 	labels := r.labels
 	pprof.ForLabels(t.ctx, func(_, _ string) bool {
 		labels = r.label(t.ctx)
@@ -195,41 +205,6 @@ func (r *rank) stop() {
 	r.joined.unreceived = unreceived
 	r.joined.generation.Store(r.generation)
 	if r.id > 0 {
-		r.idle.Wake(&t.ranks[(r.id-1)/2].idle)
-	}
-}
-
-// A pulse lets a busy rank look at the clock now and then, and not in every call.
-type pulse struct {
-	countdown, period    int
-	last, yielded, pinAt time.Duration
-}
-
-var YieldEvery = time.Millisecond
-
-const (
-	// A team that never sleeps would make the process's timers 20 ms late.
-	beatEvery  = 250 * time.Microsecond
-	longestGap = 256 // calls, so that a change from short calls to long is soon noticed
-)
-
-func (r *rank) tick() {
-	if r.pulse.countdown--; r.pulse.countdown < 0 {
-		r.beat()
-	}
-}
-
-func (r *rank) beat() {
-	p, now := &r.pulse, wait.Now()
-	p.period = int(min(longestGap, time.Duration(p.period+1)*beatEvery/max(1, now-p.last)))
-	p.countdown, p.last = p.period, now
-	r.observer.traced = trace.IsEnabled()
-	if p.pinAt != 0 && now > p.pinAt {
-		p.pinAt = 0
-		r.pinSelf()
-	}
-	if r.waiter.Spin && now-p.yielded > YieldEvery {
-		p.yielded = now
-		runtime.Gosched()
+		t.ranks[(r.id-1)/2].idle.Wake()
 	}
 }

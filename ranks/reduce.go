@@ -44,11 +44,11 @@ func Reduce[T any](c *Comm, dst, src []T, op combine.Op[T], root int) {
 }
 
 func (c *Comm) reduce(t *elem.Type, k *kernel.Kernel, dst, src []byte, root int) {
-	needApart(dst, src, dst, src)
+	needApart(dst, src, 0)
 	if fits(t, len(src), c.staged) {
 		c.meet.Writes(dst)
-		if result := c.circulate(t, k, src, root); len(dst) > 0 {
-			result.into(t, k, dst)
+		if left, right := c.circulate(t, k, src, root); len(dst) > 0 {
+			settle(t, k, dst, left, right)
 		}
 		return
 	}
@@ -60,25 +60,25 @@ func (c *Comm) reduce(t *elem.Type, k *kernel.Kernel, dst, src []byte, root int)
 	c.reclaim()
 }
 
-// A pending result is left ∘ right, or just left if right is nil. It is worked
-// out where it is next needed, which saves a copy.
-type pending struct{ left, right []byte }
-
-func (p pending) into(t *elem.Type, k *kernel.Kernel, dst []byte) {
-	if p.right == nil {
-		move.Copy(t, dst, p.left, move.Push)
+// settle sets dst = left ∘ right, or just left if right is nil.
+func settle(t *elem.Type, k *kernel.Kernel, dst, left, right []byte) {
+	if right == nil {
+		move.Copy(t, dst, left, move.Push)
 	} else {
-		k.Apply(dst, p.left, p.right)
+		k.Apply(dst, left, right)
 	}
 }
 
 // circulate is the butterfly on small data: at each stage a rank sends its
 // block's result, and combines it with the sibling block's. With a root, data
 // flows only towards it, and the other ranks' results mean nothing.
-func (c *Comm) circulate(t *elem.Type, k *kernel.Kernel, src []byte, root int) pending {
-	m, n := &c.meet, len(src)
+//
+// A result is settled only where it is next needed, which saves a copy, so the
+// last is left to the caller.
+func (c *Comm) circulate(t *elem.Type, k *kernel.Kernel, src []byte, root int) (left, right []byte) {
+	m, n, withRoot := &c.meet, len(src), c.rank == root
 	m.Begin(0)
-	result, withRoot := pending{left: src}, c.rank == root
+	left = src
 	for i := range m.Steps {
 		s, sent := &m.Steps[i], 0
 		if s.Peer == topo.NoRank {
@@ -88,23 +88,24 @@ func (c *Comm) circulate(t *elem.Type, k *kernel.Kernel, src []byte, root int) p
 		if !withRoot {
 			sent = n
 		}
-		if sent > 0 || result.right != nil {
+		if right != nil {
 			out := m.Out(s, n)
-			if result.into(t, k, out); result.right != nil {
-				result = pending{left: out}
-			}
+			k.Apply(out, left, right)
+			left, right = out, nil
+		} else if sent > 0 {
+			m.Put(s, t, left)
 		}
 		m.Swap(s, sent)
 		withRoot = s.Lo <= root && root < s.Hi
 		switch {
 		case withRoot && c.rank != root:
 		case s.Left:
-			result.right = m.In(s, n)
+			right = m.In(s, n)
 		default:
-			result = pending{m.In(s, n), result.left}
+			left, right = m.In(s, n), left
 		}
 	}
-	return result
+	return left, right
 }
 
 // ReduceScatter reduces as [Allreduce] does, and deals the result out in rank
@@ -121,19 +122,19 @@ func ReduceScatter[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 }
 
 func (c *Comm) reduceScatter(t *elem.Type, k *kernel.Kernel, dst, src []byte) {
-	needApart(dst, src, dst, src)
+	needApart(dst, src, 0)
 	out := dst
 	if c.rank > 0 && elem.Overlap(dst, src) { // the lower ranks' shares are still to be read there
 		out = c.self.temp.get(t, len(dst))
 	}
 	if fits(t, len(src), c.staged) {
 		c.meet.Writes(dst)
-		result := c.circulate(t, k, src, everyone)
+		left, right := c.circulate(t, k, src, everyone)
 		hi := c.shareEnds(t, len(src))[c.rank]
-		if result.left = result.left[hi-len(dst) : hi]; result.right != nil {
-			result.right = result.right[hi-len(dst) : hi]
+		if right != nil {
+			right = right[hi-len(dst) : hi]
 		}
-		result.into(t, k, out)
+		settle(t, k, out, left[hi-len(dst):hi], right)
 	} else {
 		c.slices(t, k, out, src, len(src)).ReduceScatter(func() []int { return c.shareEnds(t, len(src)) })
 		c.reclaim()

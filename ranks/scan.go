@@ -39,7 +39,7 @@ func ExscanValue[T any](c *Comm, v T, op combine.Op[T]) T {
 }
 
 func (c *Comm) scan(t *elem.Type, k *kernel.Kernel, dst, src []byte, exclusive bool) {
-	needApart(dst, src, dst, src)
+	needApart(dst, src, 0)
 	if !c.linear || !fits(t, len(src), c.staged) {
 		c.slices(t, k, dst, src, len(src)).Scan(exclusive)
 		c.reclaim()
@@ -56,11 +56,11 @@ func (c *Comm) scan(t *elem.Type, k *kernel.Kernel, dst, src []byte, exclusive b
 	}
 	for i := range m.Steps {
 		if s := &m.Steps[i]; !s.Left {
-			pending{m.In(s, len(src)), prefix}.into(t, k, dst)
+			settle(t, k, dst, m.In(s, len(src)), prefix)
 			prefix = dst
 		}
 	}
 	if c.rank == 0 && !exclusive {
-		pending{left: src}.into(t, k, dst)
+		settle(t, k, dst, src, nil)
 	}
 }

@@ -7085,51 +7085,56 @@ TEXT ·foldMinFloat32AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
+	KXNORW  K0, K0, K1
+	KXNORW  K0, K0, K2
+	VCMPPS  $0x07, Z1, Z0, K1, K1
+	VCMPPS  $0x07, Z3, Z2, K2, K2
 	JMP     next
 
 blocks:
-	VMOVUPD (AX), Z4
-	VMINPS  Z4, Z0, Z5
-	VMINPS  Z0, Z4, Z0
-	VORPD   Z5, Z0, Z0
-	VMOVUPD 64(AX), Z4
-	VMINPS  Z4, Z1, Z5
-	VMINPS  Z1, Z4, Z1
-	VORPD   Z5, Z1, Z1
-	VMOVUPD 128(AX), Z4
-	VMINPS  Z4, Z2, Z5
-	VMINPS  Z2, Z4, Z2
-	VORPD   Z5, Z2, Z2
-	VMOVUPD 192(AX), Z4
-	VMINPS  Z4, Z3, Z5
-	VMINPS  Z3, Z4, Z3
-	VORPD   Z5, Z3, Z3
+	VMOVUPD  (AX), Z4
+	VMOVUPD  64(AX), Z5
+	VMOVUPD  128(AX), Z6
+	VMOVUPD  192(AX), Z7
+	VCMPPS   $0x07, Z5, Z4, K1, K1
+	VCMPPS   $0x07, Z7, Z6, K2, K2
+	VRANGEPS $0x04, Z4, Z0, Z0
+	VRANGEPS $0x04, Z5, Z1, Z1
+	VRANGEPS $0x04, Z6, Z2, Z2
+	VRANGEPS $0x04, Z7, Z3, Z3
 
 next:
 	ADDQ       $+256, AX
 	CMPQ       AX, CX
 	JCS        blocks
-	VMINPS     Z2, Z0, Z4
-	VMINPS     Z0, Z2, Z0
-	VORPD      Z4, Z0, Z0
-	VMINPS     Z3, Z1, Z2
-	VMINPS     Z1, Z3, Z1
-	VORPD      Z2, Z1, Z1
-	VMINPS     Z1, Z0, Z2
-	VMINPS     Z0, Z1, Z0
-	VORPD      Z2, Z0, Z0
+	VRANGEPS   $0x04, Z2, Z0, Z0
+	VRANGEPS   $0x04, Z3, Z1, Z1
+	VRANGEPS   $0x04, Z1, Z0, Z0
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
-	VMINPS     Z1, Z0, Z2
-	VMINPS     Z0, Z1, Z0
-	VORPD      Z2, Z0, Z0
+	VRANGEPS   $0x04, Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
-	VMINPS     Z1, Z0, Z2
-	VMINPS     Z0, Z1, Z0
-	VORPD      Z2, Z0, Z0
-	VMOVQ      X0, lo+16(FP)
-	VMOVHPD    X0, hi+24(FP)
+	VRANGEPS   $0x04, Z1, Z0, Z0
+	KANDW      K1, K2, K1
+	KMOVW      K1, AX
+	CMPL       AX, $0x0000ffff
+	JEQ        done
+	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+
+done:
+	VMOVQ   X0, lo+16(FP)
+	VMOVHPD X0, hi+24(FP)
 	VZEROUPPER
 	RET
+
+DATA cffffffffffffffff_ffffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+8(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+16(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+24(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+32(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+40(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+48(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+56(SB)/8, $0xffffffffffffffff
+GLOBL cffffffffffffffff_ffffffffffffffff<>(SB), RODATA|NOPTR, $64
 
 // func intoMinFloat64AVX512(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
@@ -7216,49 +7221,44 @@ TEXT ·foldMinFloat64AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
+	KXNORW  K0, K0, K1
+	KXNORW  K0, K0, K2
+	VCMPPD  $0x07, Z1, Z0, K1, K1
+	VCMPPD  $0x07, Z3, Z2, K2, K2
 	JMP     next
 
 blocks:
-	VMOVUPD (AX), Z4
-	VMINPD  Z4, Z0, Z5
-	VMINPD  Z0, Z4, Z0
-	VORPD   Z5, Z0, Z0
-	VMOVUPD 64(AX), Z4
-	VMINPD  Z4, Z1, Z5
-	VMINPD  Z1, Z4, Z1
-	VORPD   Z5, Z1, Z1
-	VMOVUPD 128(AX), Z4
-	VMINPD  Z4, Z2, Z5
-	VMINPD  Z2, Z4, Z2
-	VORPD   Z5, Z2, Z2
-	VMOVUPD 192(AX), Z4
-	VMINPD  Z4, Z3, Z5
-	VMINPD  Z3, Z4, Z3
-	VORPD   Z5, Z3, Z3
+	VMOVUPD  (AX), Z4
+	VMOVUPD  64(AX), Z5
+	VMOVUPD  128(AX), Z6
+	VMOVUPD  192(AX), Z7
+	VCMPPD   $0x07, Z5, Z4, K1, K1
+	VCMPPD   $0x07, Z7, Z6, K2, K2
+	VRANGEPD $0x04, Z4, Z0, Z0
+	VRANGEPD $0x04, Z5, Z1, Z1
+	VRANGEPD $0x04, Z6, Z2, Z2
+	VRANGEPD $0x04, Z7, Z3, Z3
 
 next:
 	ADDQ       $+256, AX
 	CMPQ       AX, CX
 	JCS        blocks
-	VMINPD     Z2, Z0, Z4
-	VMINPD     Z0, Z2, Z0
-	VORPD      Z4, Z0, Z0
-	VMINPD     Z3, Z1, Z2
-	VMINPD     Z1, Z3, Z1
-	VORPD      Z2, Z1, Z1
-	VMINPD     Z1, Z0, Z2
-	VMINPD     Z0, Z1, Z0
-	VORPD      Z2, Z0, Z0
+	VRANGEPD   $0x04, Z2, Z0, Z0
+	VRANGEPD   $0x04, Z3, Z1, Z1
+	VRANGEPD   $0x04, Z1, Z0, Z0
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
-	VMINPD     Z1, Z0, Z2
-	VMINPD     Z0, Z1, Z0
-	VORPD      Z2, Z0, Z0
+	VRANGEPD   $0x04, Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
-	VMINPD     Z1, Z0, Z2
-	VMINPD     Z0, Z1, Z0
-	VORPD      Z2, Z0, Z0
-	VMOVQ      X0, lo+16(FP)
-	VMOVHPD    X0, hi+24(FP)
+	VRANGEPD   $0x04, Z1, Z0, Z0
+	KANDW      K1, K2, K1
+	KMOVW      K1, AX
+	CMPL       AX, $0x000000ff
+	JEQ        done
+	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+
+done:
+	VMOVQ   X0, lo+16(FP)
+	VMOVHPD X0, hi+24(FP)
 	VZEROUPPER
 	RET
 
@@ -8074,7 +8074,7 @@ done:
 	RET
 
 // func foldMaxFloat32AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F
 TEXT ·foldMaxFloat32AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
@@ -8083,49 +8083,44 @@ TEXT ·foldMaxFloat32AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
+	KXNORW  K0, K0, K1
+	KXNORW  K0, K0, K2
+	VCMPPS  $0x07, Z1, Z0, K1, K1
+	VCMPPS  $0x07, Z3, Z2, K2, K2
 	JMP     next
 
 blocks:
-	VMOVUPD    (AX), Z4
-	VMAXPS     Z4, Z0, Z5
-	VMAXPS     Z0, Z4, Z0
-	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z5, Z0
-	VMOVUPD    64(AX), Z4
-	VMAXPS     Z4, Z1, Z5
-	VMAXPS     Z1, Z4, Z1
-	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z5, Z1
-	VMOVUPD    128(AX), Z4
-	VMAXPS     Z4, Z2, Z5
-	VMAXPS     Z2, Z4, Z2
-	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z5, Z2
-	VMOVUPD    192(AX), Z4
-	VMAXPS     Z4, Z3, Z5
-	VMAXPS     Z3, Z4, Z3
-	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z5, Z3
+	VMOVUPD  (AX), Z4
+	VMOVUPD  64(AX), Z5
+	VMOVUPD  128(AX), Z6
+	VMOVUPD  192(AX), Z7
+	VCMPPS   $0x07, Z5, Z4, K1, K1
+	VCMPPS   $0x07, Z7, Z6, K2, K2
+	VRANGEPS $0x05, Z4, Z0, Z0
+	VRANGEPS $0x05, Z5, Z1, Z1
+	VRANGEPS $0x05, Z6, Z2, Z2
+	VRANGEPS $0x05, Z7, Z3, Z3
 
 next:
 	ADDQ       $+256, AX
 	CMPQ       AX, CX
 	JCS        blocks
-	VMAXPS     Z2, Z0, Z4
-	VMAXPS     Z0, Z2, Z0
-	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z4, Z0
-	VMAXPS     Z3, Z1, Z2
-	VMAXPS     Z1, Z3, Z1
-	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z1
-	VMAXPS     Z1, Z0, Z2
-	VMAXPS     Z0, Z1, Z0
-	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z0
+	VRANGEPS   $0x05, Z2, Z0, Z0
+	VRANGEPS   $0x05, Z3, Z1, Z1
+	VRANGEPS   $0x05, Z1, Z0, Z0
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
-	VMAXPS     Z1, Z0, Z2
-	VMAXPS     Z0, Z1, Z0
-	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z0
+	VRANGEPS   $0x05, Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
-	VMAXPS     Z1, Z0, Z2
-	VMAXPS     Z0, Z1, Z0
-	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z0
-	VMOVQ      X0, lo+16(FP)
-	VMOVHPD    X0, hi+24(FP)
+	VRANGEPS   $0x05, Z1, Z0, Z0
+	KANDW      K1, K2, K1
+	KMOVW      K1, AX
+	CMPL       AX, $0x0000ffff
+	JEQ        done
+	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+
+done:
+	VMOVQ   X0, lo+16(FP)
+	VMOVHPD X0, hi+24(FP)
 	VZEROUPPER
 	RET
 
@@ -8205,7 +8200,7 @@ done:
 	RET
 
 // func foldMaxFloat64AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F
 TEXT ·foldMaxFloat64AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
@@ -8214,49 +8209,44 @@ TEXT ·foldMaxFloat64AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
+	KXNORW  K0, K0, K1
+	KXNORW  K0, K0, K2
+	VCMPPD  $0x07, Z1, Z0, K1, K1
+	VCMPPD  $0x07, Z3, Z2, K2, K2
 	JMP     next
 
 blocks:
-	VMOVUPD    (AX), Z4
-	VMAXPD     Z4, Z0, Z5
-	VMAXPD     Z0, Z4, Z0
-	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z5, Z0
-	VMOVUPD    64(AX), Z4
-	VMAXPD     Z4, Z1, Z5
-	VMAXPD     Z1, Z4, Z1
-	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z5, Z1
-	VMOVUPD    128(AX), Z4
-	VMAXPD     Z4, Z2, Z5
-	VMAXPD     Z2, Z4, Z2
-	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z5, Z2
-	VMOVUPD    192(AX), Z4
-	VMAXPD     Z4, Z3, Z5
-	VMAXPD     Z3, Z4, Z3
-	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z5, Z3
+	VMOVUPD  (AX), Z4
+	VMOVUPD  64(AX), Z5
+	VMOVUPD  128(AX), Z6
+	VMOVUPD  192(AX), Z7
+	VCMPPD   $0x07, Z5, Z4, K1, K1
+	VCMPPD   $0x07, Z7, Z6, K2, K2
+	VRANGEPD $0x05, Z4, Z0, Z0
+	VRANGEPD $0x05, Z5, Z1, Z1
+	VRANGEPD $0x05, Z6, Z2, Z2
+	VRANGEPD $0x05, Z7, Z3, Z3
 
 next:
 	ADDQ       $+256, AX
 	CMPQ       AX, CX
 	JCS        blocks
-	VMAXPD     Z2, Z0, Z4
-	VMAXPD     Z0, Z2, Z0
-	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z4, Z0
-	VMAXPD     Z3, Z1, Z2
-	VMAXPD     Z1, Z3, Z1
-	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z2, Z1
-	VMAXPD     Z1, Z0, Z2
-	VMAXPD     Z0, Z1, Z0
-	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z2, Z0
+	VRANGEPD   $0x05, Z2, Z0, Z0
+	VRANGEPD   $0x05, Z3, Z1, Z1
+	VRANGEPD   $0x05, Z1, Z0, Z0
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
-	VMAXPD     Z1, Z0, Z2
-	VMAXPD     Z0, Z1, Z0
-	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z2, Z0
+	VRANGEPD   $0x05, Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
-	VMAXPD     Z1, Z0, Z2
-	VMAXPD     Z0, Z1, Z0
-	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z2, Z0
-	VMOVQ      X0, lo+16(FP)
-	VMOVHPD    X0, hi+24(FP)
+	VRANGEPD   $0x05, Z1, Z0, Z0
+	KANDW      K1, K2, K1
+	KMOVW      K1, AX
+	CMPL       AX, $0x000000ff
+	JEQ        done
+	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+
+done:
+	VMOVQ   X0, lo+16(FP)
+	VMOVHPD X0, hi+24(FP)
 	VZEROUPPER
 	RET
 

@@ -85,3 +85,17 @@ func NameOf(id uint32) string {
 	}
 	return "an unknown type"
 }
+
+// Kind returns T's reflect.Kind. Asking reflect is too long to be inlined, and
+// was a sixth of a short kernel call.
+func Kind[T any]() uint8 {
+	var boxed any = *new(T)
+	return (*(**runtimeType)(unsafe.Pointer(&boxed))).kind & 31
+}
+
+// A runtimeType is the start of the runtime's description of a type. A test holds it to reflect.
+type runtimeType struct {
+	_    [2]uintptr
+	_    [7]byte
+	kind uint8
+}

@@ -92,20 +92,19 @@ func Same(a, b []byte) bool { return unsafe.SliceData(a) == unsafe.SliceData(b) 
 // float64 as the same function on a named float64.
 func Cast[To, From any](v From) To { return *(*To)(unsafe.Pointer(&v)) }
 
-// First returns the address of b's first byte, without a bounds check.
-func First(b []byte) *byte { return unsafe.SliceData(b) }
-
 // Hidden returns b without letting it escape, so that a buffer on the stack can
 // pass through a function value. That function must be ours, and not keep it.
-func Hidden(b []byte) []byte {
+func Hidden[T any](b []T) []T {
 	addr := uintptr(unsafe.Pointer(unsafe.SliceData(b)))
 	p := *(*unsafe.Pointer)(unsafe.Pointer(&addr)) // no call in between, so the stack has not moved
-	return view[byte](p, len(b))
+	return view[T](p, len(b))
 }
 
-// Shifted reports whether a and b, which are equally long, overlap without
-// being the same.
-func Shifted(a, b []byte) bool {
-	gap, n := RefOf(a).Addr-RefOf(b).Addr, uintptr(len(a))
-	return gap != 0 && (gap < n || -gap < n)
+// Shifted reports whether the n > 0 bytes at a and at b overlap without being the same.
+func Shifted[T any](a, b []T, n int) bool {
+	gap := uintptr(unsafe.Pointer(unsafe.SliceData(a))) - uintptr(unsafe.Pointer(unsafe.SliceData(b)))
+	return gap+uintptr(n)-1 < 2*uintptr(n)-1 && gap != 0
 }
+
+// First returns the address of s's first byte.
+func First[T any](s []T) *byte { return (*byte)(unsafe.Pointer(unsafe.SliceData(s))) }

@@ -13,14 +13,15 @@ import (
 const Chunk = 256 << 10
 
 // Short is the length in bytes below which Go's loop is quicker than entering
-// assembly, and one-value reductions do not wake the wide units.
+// assembly, and one-value reductions do not wake the wide units. It is no less than any grain.
 const Short = 32
 
 // A Kernel is one operator on one element type.
 type Kernel struct {
-	// Vector is the assembly, if any. It takes lengths with no bit of Ragged set.
+	// Vector is the assembly, if any.
 	Vector asm.Loops
-	Ragged int
+	ragged int  // the bits of a length that it leaves to Plain
+	direct uint // how many lengths, from Short up, it may take in one call
 	// Plain sets dst = a ∘ b in Go.
 	Plain func(dst, a, b []byte)
 	// Left is a func(T, []T) T that folds from left to right in Go, or nil for
@@ -46,38 +47,44 @@ func (o Of[T]) Unwrap() *Kernel { return o.k }
 // Whole reports whether n elements are a whole number of records.
 func (k *Kernel) Whole(n int) bool { return k.Width == 1 || n%k.Width == 0 }
 
-// Apply sets dst = a ∘ b. The views are equally long, hold whole records, and
-// dst is a, b, or apart from both.
-func (k *Kernel) Apply(dst, a, b []byte) {
-	if k.Vector.Into == nil || len(dst) < Short {
-		if len(dst) > 0 {
-			k.Plain(dst, a, b)
-		}
-		return
-	}
-	for whole := len(dst) &^ k.Ragged; whole > 0; {
-		n := min(whole, Chunk)
-		k.into(dst[:n], a[:n], b[:n])
-		if n == len(dst) {
-			return
-		}
-		dst, a, b, whole = dst[n:], a[n:], b[n:], whole-n
-	}
-	k.Plain(dst, a, b)
+// SetVector gives k assembly that takes multiples of grain.
+func (k *Kernel) SetVector(loops asm.Loops, grain int) {
+	k.Vector, k.ragged, k.direct = loops, grain-1, Chunk-Short+1
 }
 
-// into is not inlined because its prologue is where preemption happens.
+// Direct reports whether one call of Vector.Into may do n bytes. If so, the kernel
+// is a usable built-in one. It is a method of the generic type because only such
+// are inlined into generic code that a user's package instantiates.
+func (o Of[T]) Direct(n int) bool {
+	return o.k != nil && uint(n-Short) < o.k.direct && n&o.k.ragged == 0
+}
+
+// Apply sets dst = a ∘ b. The views are equally long, hold whole records, and
+// dst is a, b, or apart from both. Its prologue is where a long call is preempted.
 //
 //go:noinline
-func (k *Kernel) into(dst, a, b []byte) {
-	race.Read(a)
-	race.Read(b)
-	race.Write(dst)
-	k.Vector.Into(elem.First(dst), elem.First(a), elem.First(b), len(dst))
+func (k *Kernel) Apply(dst, a, b []byte) {
+	switch n := len(dst); {
+	case Of[byte]{k}.Direct(n):
+		race.Read(a)
+		race.Read(b)
+		race.Write(dst)
+		k.Vector.Into(&dst[0], &a[0], &b[0], n)
+	case n == 0:
+	case n < Short || k.direct == 0:
+		k.Plain(dst, a, b)
+	default:
+		for lo, hi := 0, 0; lo < len(dst); lo = hi {
+			if hi = lo + min(n-lo, Chunk); hi-lo >= Short {
+				hi &^= k.ragged
+			}
+			k.Apply(dst[lo:hi], a[lo:hi], b[lo:hi])
+		}
+	}
 }
 
 // FoldLanes folds x, which is a positive multiple of asm.FoldBlock and at most
-// Chunk long, down to 16 bytes. Like into, it is a point of preemption.
+// Chunk long, down to 16 bytes. Like Apply, it is a point of preemption.
 //
 //go:noinline
 func (k *Kernel) FoldLanes(x []byte) (lo, hi uint64) {
@@ -85,7 +92,7 @@ func (k *Kernel) FoldLanes(x []byte) (lo, hi uint64) {
 		return k.plainLanes(x)
 	}
 	race.Read(x)
-	return k.Vector.Fold(elem.First(x), len(x))
+	return k.Vector.Fold(&x[0], len(x))
 }
 
 // plainLanes is the reference for the order of a Fold.

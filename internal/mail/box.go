@@ -111,7 +111,7 @@ func (b *Box) linkFrom(sender *Box) *link {
 func (b *Box) Flush() {
 	if b.owed != nil {
 		wait.Fence()
-		b.Waiter.Wake(b.owed)
+		b.owed.Wake()
 		b.owed = nil
 	}
 }

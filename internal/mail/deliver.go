@@ -43,20 +43,29 @@ func (b *Box) deliver(l *link, c *cell, r *Request) bool {
 		panic(Misfit{TooLong, r, c.letter(l)})
 	}
 	dst, index := r.Data[:c.count*r.Type.Size], c.index
-	switch {
-	case c.lent:
+	if c.lent {
 		b.fetch(l, c, r, dst)
-	case len(dst) <= inlineBytes:
-		copy(dst, c.inline())
-	default:
-		move.Copy(r.Type, dst, c.ref().Bytes(), move.Pull)
+	} else {
+		c.unbuffer(r.Type, dst)
 	}
-	if index < pooled {
-		l.released.Set(l.released.Load() ^ 1<<index)
-	}
-	b.Balance--
+	b.release(l, index)
 	r.done = true
 	return true
+}
+
+func (c *cell) unbuffer(t *elem.Type, dst []byte) {
+	if len(dst) <= inlineBytes {
+		copy(dst, c.inline())
+	} else {
+		move.Copy(t, dst, c.ref().Bytes(), move.Pull)
+	}
+}
+
+// release gives a cell back to its sender, who may already have one outside the pool.
+func (b *Box) release(l *link, index uint8) {
+	if b.Balance--; index < pooled {
+		l.released.Set(l.released.Load() ^ 1<<index)
+	}
 }
 
 // fetch copies a message out of its sender's buffer, and tells the sender.
@@ -74,7 +83,7 @@ func (b *Box) fetch(l *link, c *cell, r *Request, dst []byte) {
 		c.claimed.Store(0)
 		c.settled.Store(0)
 		c.offered.Store(seq)
-		b.Waiter.Wake(l.sender.Waiter)
+		l.sender.Waiter.Wake()
 		for more := true; more; more = b.copyPiece(c, r.Type, dst, src, move.Pull) {
 			if move.PreferPush {
 				b.help()
@@ -82,14 +91,14 @@ func (b *Box) fetch(l *link, c *cell, r *Request, dst []byte) {
 		}
 		// The sender is in the middle of its last piece, and not waiting for anyone.
 		for tries := 0; c.settled.Load() < int64(len(dst)); tries++ {
-			if b.Guard.Check(); tries > 1e5 || !b.Waiter.Spin {
+			if b.Guard.Check(); tries > 1e5 || b.Waiter.Spin == 0 {
 				runtime.Gosched()
 			}
 		}
 	}
 	b.Guard.Exit()
 	c.done.Store(seq)
-	b.Waiter.Wake(l.sender.Waiter)
+	l.sender.Waiter.Wake()
 }
 
 // help copies what is left of the rank's sends whose receivers have begun.

@@ -1,5 +1,7 @@
 package mail
 
+import "github.com/lockstep/lockstep/internal/elem"
+
 // Receive starts a receive or a probe.
 func (b *Box) Receive(r *Request) {
 	b.posts++
@@ -108,4 +110,24 @@ func firstMatch(q *queue[*Request], c *cell) int {
 		}
 	}
 	return -1
+}
+
+// Take is the commonest receive, done without a request: one whose buffered
+// message is next on its link, or arrives in a moment, with no receive ahead of
+// it. If Take reports false it has changed nothing. It calls [Box.Flush].
+func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int) (Status, bool) {
+	l := b.in.find(g.Boxes[from], g.Boxes[from], b)
+	c := l.head
+	arrived := c.seq.Load() == l.arrived+1
+	if b.Flush(); !l.unexpected.empty() || !l.posted.empty() || !b.wildcards.empty() || !arrived && !b.Waiter.Glance(&c.seq, l.arrived+1) {
+		return Status{}, false
+	}
+	if c.context != g.Context || c.tag != tag && tag != AnyTag || c.typeID != t.ID || c.count > count || c.lent {
+		return Status{}, false
+	}
+	status := Status{int(c.source), c.tag, c.count}
+	l.poll()
+	c.unbuffer(t, data[:c.count*t.Size])
+	b.release(l, c.index)
+	return status, true
 }

@@ -27,6 +27,7 @@ import (
 	"math/bits"
 
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -120,10 +121,22 @@ func (m *Member) Begin(flags Flags) {
 
 // Out returns where to put the n bytes that the member sends at step s.
 func (m *Member) Out(s *Step, n int) []byte {
-	mine := s.mine[m.Seq&1]
 	if n <= Inline {
-		return mine.inline()[:n]
+		return s.mine[m.Seq&1].inline()[:n]
 	}
+	return m.stage(s, n)
+}
+
+// Put copies data to where Out would have it.
+func (m *Member) Put(s *Step, t *elem.Type, data []byte) {
+	if len(data) <= Inline {
+		copy(s.mine[m.Seq&1].inline(), data)
+	} else {
+		move.Copy(t, m.stage(s, len(data)), data, move.Push)
+	}
+}
+
+func (m *Member) stage(s *Step, n int) []byte {
 	staging := &s.staging[m.Seq&1]
 	if len(*staging) < n {
 		*staging = elem.Aligned(max(slotSize, 1<<bits.Len(uint(n-1))), elem.Line)
@@ -135,8 +148,8 @@ func (m *Member) Out(s *Step, n int) []byte {
 func (m *Member) Swap(s *Step, n int) {
 	seq := m.Seq
 	mine, theirs := s.mine[seq&1], s.theirs[seq&1]
-	// A peer that spins on this line takes it back at every chance, so all of
-	// it is written in one burst.
+	// A peer that spins on this line takes it back at every chance, so it is
+	// written in one burst.
 	code := m.sig.Code | uint64(m.Flags)
 	if m.lending {
 		*mine.lending(), code = m.lent, code|uint64(hasSrc)
@@ -150,13 +163,20 @@ func (m *Member) Swap(s *Step, n int) {
 	}
 
 	// The fence comes after a first look, so that the two lines cross together.
-	arrived := m.waiter.Glance(&theirs.seq, seq)
+	arrived := theirs.seq.Load() == seq
 	wait.Fence()
 	for reader := s.reader; reader < s.readers; reader += s.skip {
-		m.waiter.Wake(m.table.waiters[reader])
+		m.table.waiters[reader].Wake()
 	}
-	if !arrived {
+	if !arrived && !m.waiter.Glance(&theirs.seq, seq) {
 		m.waiter.Until(func() bool { return theirs.seq.Load() == seq })
+	}
+
+	// The peer has finished with the other turn, so its lines can be taken back
+	// now, and not when the next call is waiting for them.
+	move.Claim(elem.One(s.mine[^seq&1]))
+	if n > Inline && n <= len(s.staging[^seq&1]) {
+		move.Claim(s.staging[^seq&1][:n])
 	}
 
 	code = theirs.code

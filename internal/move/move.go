@@ -3,9 +3,12 @@
 package move
 
 import (
+	"github.com/klauspost/cpuid/v2"
+
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/topo"
 )
 
 // A Way is a kind of copy.
@@ -19,6 +22,19 @@ const (
 	// Stream writes around the caches, which the call's data would overflow anyway.
 	Stream
 )
+
+// PreferPush says that, where either side could copy, the sender should, and with
+// instructions that write whole lines without fetching them. On AMD's Zen that is
+// as quick as pulling inside an L3, and twice as quick between two. On Intel's
+// Skylake it is a tenth slower. Every CPU but AMD's pulls, with Go's own copy.
+var PreferPush = cpuid.CPU.VendorID == cpuid.AMD
+
+// StreamFrom is the size of a call's data at which it overflows the caches.
+// Below it, streaming stores lose up to threefold.
+var StreamFrom = topo.HostCaches().L3
+
+// Beyond reports whether a call that touches so many bytes in all should stream.
+func Beyond(bytes int) bool { return bytes >= StreamFrom }
 
 // special is the length below which Go's copy is best, whatever the way: the
 // other instructions take dozens of cycles to start.
@@ -54,7 +70,7 @@ func chunk(t *elem.Type, dst, src []byte, way Way) {
 	switch {
 	case t.Pointers:
 		t.Copy(dst, src)
-	case race.Enabled || len(src) < special: // the detector sees copy, and not assembly
+	case !PreferPush || race.Enabled || len(src) < special: // the detector sees copy, and not assembly
 		copy(dst, src)
 	default:
 		tuned(dst, src, way)

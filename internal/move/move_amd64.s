@@ -29,3 +29,14 @@ line:
 	JGT    line
 	SFENCE
 	RET
+
+TEXT ·claim(SB), NOSPLIT, $0-16
+	MOVQ p+0(FP), AX
+	MOVQ n+8(FP), CX
+
+line:
+	BYTE $0x0f; BYTE $0x0d; BYTE $0x08 // PREFETCHW (AX), which the assembler lacks
+	ADDQ $64, AX
+	SUBQ $64, CX
+	JGT  line
+	RET

@@ -26,6 +26,8 @@ type Claim struct {
 	cpus         []int
 	// Fits says that every rank has a processor, counting the other teams.
 	Fits bool
+	// Fills says that no processor is left for other goroutines.
+	Fills bool
 }
 
 // Holds reports whether the claim got the CPUs that it asked for.
@@ -36,7 +38,7 @@ func (c Claim) Holds() bool { return c.cpus != nil }
 func Acquire(ranks, procs int, cpus []int) Claim {
 	ledger.Lock()
 	defer ledger.Unlock()
-	c := Claim{ranks: ranks, procs: procs, Fits: ledger.ranks+ranks <= procs}
+	c := Claim{ranks: ranks, procs: procs, Fits: ledger.ranks+ranks <= procs, Fills: ledger.ranks+ranks >= procs}
 	if c.Fits && !slices.ContainsFunc(cpus, isHeld) {
 		c.cpus = cpus
 	}

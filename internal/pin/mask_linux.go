@@ -46,3 +46,6 @@ func threadCPUs() []int {
 	}
 	return cpus
 }
+
+// Offer lets any other thread that is waiting for this CPU have it.
+func Offer() { unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0) }

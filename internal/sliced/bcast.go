@@ -59,7 +59,7 @@ func (j *Job) spread(blocks []block, lo int, data []byte, root int) {
 
 // way says how to write another rank's dst.
 func (j *Job) way() move.Way {
-	if move.Beyond(j.Len * min(j.size, 2*j.levels[0].size())) {
+	if move.Beyond(j.Len * j.levels[0].size()) {
 		return move.Stream
 	}
 	return move.Push

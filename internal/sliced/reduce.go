@@ -117,11 +117,11 @@ func (j *Job) combine(level, lo, hi int, out []byte) {
 	j.Kernel.Apply(out, j.views[l.merges[last].left], j.views[l.merges[last].right])
 }
 
-// result combines bytes [lo, hi) into rank's dst at byte at, and returns a copy
-// that is in this core's L1.
+// result combines bytes [lo, hi) into rank's dst at byte at, and returns them
+// where they are still in this core's L1.
 func (j *Job) result(level, lo, hi, rank, at int) []byte {
 	dst := j.Peers.Dst(rank, at, at+hi-lo)
-	if rank == j.rank {
+	if rank == j.rank || !move.PreferPush {
 		j.combine(level, lo, hi, dst)
 		return dst
 	}

@@ -38,17 +38,18 @@ const (
 	asleep
 )
 
-var (
-	SpinTime = 30 * time.Microsecond
-	WokeSpin = 300 * time.Microsecond
-	YieldGap = 4 * time.Microsecond
-)
-
 const (
 	pollsPerTick = 16 // between readings of the clock, which cost about a poll
 	// A rank without a core of its own yields this often before it sleeps,
 	// which is enough when its peers are next in the run queue.
 	yields = 3
+	// A spinning rank offers its CPU this often, which takes up to 2 µs if
+	// nobody wants it.
+	offerEvery = 10 * time.Microsecond
+	// Gosched costs a locked thread 25 to 50 µs, so a rank that called it sooner
+	// would keep its peers waiting until they did the same. But it must call it:
+	// a peer that it has woken may be queued behind it.
+	firstYield = 80 * time.Microsecond
 )
 
 var epoch = time.Now()
@@ -64,15 +65,16 @@ type Waiter struct {
 	gate  sync.Mutex // held by the detector to keep a woken sleeper from moving on
 	_     elem.Pad
 
-	// Spin says that the owner has a core to itself.
-	Spin bool
+	// Spin is how long to spin before sleeping. It is zero unless the owner
+	// has a core to itself.
+	Spin time.Duration
+	// Pinned says that the owner is locked to a thread on that core.
+	Pinned bool
 	// Timed makes Until add its time to Waited.
 	Timed  bool
 	Waited time.Duration
 	// Host, if not nil, is attended to during a wait.
 	Host Host
-
-	woke bool // a sleeper was woken since the last wait, and will be slow to answer
 }
 
 // A Host is what a waiting rank must keep doing.
@@ -94,7 +96,7 @@ func (w *Waiter) Glance(flag *Flag, value uint64) bool {
 	if flag.Load() == value {
 		return true
 	}
-	if w.Spin && !w.Timed {
+	if w.Spin > 0 && !w.Timed {
 		for range pollsPerTick {
 			pause()
 			if flag.Load() == value {
@@ -141,7 +143,7 @@ func (w *Waiter) poll(ready func() bool) bool {
 
 // spin reports whether ready came true before it was time to sleep.
 func (w *Waiter) spin(ready func() bool) bool {
-	if !w.Spin || pin.Crowded() {
+	if w.Spin == 0 || pin.Crowded() {
 		for range yields {
 			if w.poll(ready) {
 				return true
@@ -150,11 +152,8 @@ func (w *Waiter) spin(ready func() bool) bool {
 		}
 		return false
 	}
-	var start, yielded time.Duration
-	limit := SpinTime
-	if w.woke {
-		limit, w.woke = WokeSpin, false
-	}
+	var start, offered time.Duration
+	yieldAt := firstYield
 	for {
 		for range pollsPerTick {
 			if w.poll(ready) {
@@ -164,31 +163,31 @@ func (w *Waiter) spin(ready func() bool) bool {
 		}
 		switch now := Now(); {
 		case start == 0:
-			start, yielded = now, now
-		case now-start > limit:
+			start, offered = now, now
+		case now-start > w.Spin || pin.Crowded():
 			return false
-		case now-yielded > YieldGap:
-			runtime.Gosched()
-			yielded = Now()
+		case now-offered > offerEvery:
+			if pin.Offer(); !w.Pinned || now-start > yieldAt {
+				runtime.Gosched()
+				yieldAt = 2 * (now - start)
+			}
+			offered = Now()
 		}
 	}
 }
 
-// Wake rouses other, on behalf of w's owner. That has published what other
-// waits for, by sync/atomic or by [Flag.Set] and [Fence].
-func (w *Waiter) Wake(other *Waiter) {
-	if other.state.Load() != awake && other.Rouse() {
-		w.woke = true
+// Wake ends w's sleep, if any. The caller has published what w waits for, by
+// sync/atomic or by [Flag.Set] and [Fence].
+func (w *Waiter) Wake() {
+	if w.state.Load() != awake {
+		w.rouse()
 	}
 }
 
-// Rouse ends w's sleep, and reports whether there was one.
-func (w *Waiter) Rouse() bool {
-	if w.state.Swap(awake) != asleep {
-		return false
+func (w *Waiter) rouse() {
+	if w.state.Swap(awake) == asleep {
+		w.bell <- struct{}{}
 	}
-	w.bell <- struct{}{}
-	return true
 }
 
 // Freeze reports whether w is asleep. If so its owner stays inside Until, even
@@ -210,7 +209,7 @@ func (w *Waiter) Thaw() { w.gate.Unlock() }
 
 // Yield lets other goroutines run, if the owner has no core to itself.
 func (w *Waiter) Yield() {
-	if !w.Spin || pin.Crowded() {
+	if w.Spin == 0 || pin.Crowded() {
 		runtime.Gosched()
 	}
 }

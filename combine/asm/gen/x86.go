@@ -112,14 +112,33 @@ func (v x86) foldLoop(r row) {
 	TEXT(r.fold(v.level), NOSPLIT, "func"+foldSignature)
 	x, end := Load(Param("x"), GP64()), Load(Param("n"), GP64())
 	ADDQ(x, end)
-	acc := make([]vec, r.accumulators(v.level))
-	for i := range acc {
-		acc[i] = v.load(Mem{Base: x, Disp: i * v.bytes})
+	block := func() []vec {
+		vectors := make([]vec, r.accumulators(v.level))
+		for i := range vectors {
+			vectors[i] = v.load(Mem{Base: x, Disp: i * v.bytes})
+		}
+		return vectors
+	}
+	acc, numbers, ranged := block(), []Op{reg.K1, reg.K2}, r.shape.ranged != nil && v.wide()
+	if ranged {
+		r.x86 = r.shape.ranged.recipe
+		for _, mask := range numbers {
+			KXNORW(reg.K0, reg.K0, mask)
+		}
+		r.shape.ranged.watch(numbers, acc)
 	}
 	JMP(LabelRef("next"))
 	Label("blocks")
-	for i := range acc {
-		r.x86(v, acc[i], acc[i], Mem{Base: x, Disp: i * v.bytes})
+	if ranged {
+		next := block()
+		r.shape.ranged.watch(numbers, next)
+		for i := range acc {
+			r.x86(v, acc[i], acc[i], next[i])
+		}
+	} else {
+		for i := range acc {
+			r.x86(v, acc[i], acc[i], Mem{Base: x, Disp: i * v.bytes})
+		}
 	}
 	Label("next")
 	ADDQ(I32(len(acc)*v.bytes), x)
@@ -138,6 +157,15 @@ func (v x86) foldLoop(r row) {
 		other := v.vec()
 		VPERM2F128(U8(1), last, last, other)
 		r.x86(v, last, last, other)
+	}
+	if ranged {
+		bits := GP32()
+		KANDW(numbers[0], numbers[1], numbers[0])
+		KMOVW(numbers[0], bits)
+		CMPL(bits, U32(r.shape.ranged.allLanes))
+		JEQ(LabelRef("done"))
+		VMOVUPD(splat(1<<64-1), last) // NaN
+		Label("done")
 	}
 	VMOVQ(last.AsX(), result("lo"))
 	VMOVHPD(last.AsX(), result("hi"))

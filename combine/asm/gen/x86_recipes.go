@@ -25,13 +25,13 @@ const (
 
 // floats names what differs between the two sizes of float.
 type floats struct {
-	min, max, compare, toVector func(...Op)
-	signs                       uint64
+	min, max, between, compare, toVector func(...Op)
+	signs, allLanes                      uint64
 }
 
 var (
-	float32s = floats{VMINPS, VMAXPS, VCMPPS, func(o ...Op) { VPMOVM2D(o[0], o[1]) }, signBit | signBit>>32}
-	float64s = floats{VMINPD, VMAXPD, VCMPPD, func(o ...Op) { VPMOVM2Q(o[0], o[1]) }, signBit}
+	float32s = floats{VMINPS, VMAXPS, VRANGEPS, VCMPPS, func(o ...Op) { VPMOVM2D(o[0], o[1]) }, signBit | signBit>>32, 0xffff}
+	float64s = floats{VMINPD, VMAXPD, VRANGEPD, VCMPPD, func(o ...Op) { VPMOVM2Q(o[0], o[1]) }, signBit, 0xff}
 )
 
 func one(instruction func(...Op)) x86Recipe {
@@ -94,6 +94,31 @@ func maxFloats(f floats) x86Recipe {
 			return
 		}
 		VORPD(v.do(VANDPD, first, v.do(f.max, a, y)), v.unordered(f, a, y), dst)
+	}
+}
+
+// A ranging folds floats with VRANGE, which orders the zeros as Go does but drops
+// NaN. One comparison looks for NaN in two vectors, so a vector costs one and a
+// half instructions and not three.
+type ranging struct {
+	floats
+	end end
+}
+
+func ranged(f floats, e end) shape {
+	s := exact
+	s.ranged = &ranging{f, e}
+	return s
+}
+
+func (r ranging) recipe(_ x86, dst, a vec, b Op) {
+	r.between(map[end]U8{least: 0b0100, greatest: 0b0101}[r.end], b, a, dst)
+}
+
+// watch clears the lanes of the masks in which a pair of x holds a NaN.
+func (r ranging) watch(masks []Op, x []vec) {
+	for i, mask := range masks {
+		r.compare(U8(7), x[2*i+1], x[2*i], mask, mask)
 	}
 }
 

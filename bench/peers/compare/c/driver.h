@@ -1,0 +1,95 @@
+// The timing loop that every C contestant shares. It is the twin of step.go:
+// both do the same work around a call and must reach the same checksum.
+//
+// Rank r sleeps on the pipe DIR/orders.r. An order is one line, "call bytes
+// steps still fixed way", and each rank answers it on DIR/replies with
+// "nanoseconds checksum".
+#define _GNU_SOURCE
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+// In the order of the call constants in cases.go.
+enum { BARRIER, ALLREDUCE, IN_PLACE, REDUCE, BCAST, ALLGATHER, ALLTOALL, SENDRECV, PING_PONG, HALO, LOCAL };
+enum { LINE = 8 }; // doubles in a cache line
+
+struct job {
+	int rank, size, call, way;
+	long n; // doubles in one rank's contribution; for HALO, in one edge
+	double *src, *dst;
+};
+
+// What a contestant supplies.
+static void prepare(struct job *j); // collective, and ends with a barrier
+static void call(struct job *j, int root);
+static void barrier(struct job *j);
+
+static void die(const char *what) {
+	perror(what);
+	exit(1);
+}
+
+static double *doubles(long n) {
+	double *p;
+	if (posix_memalign((void **)&p, 4096, (n + LINE) * sizeof *p)) die("posix_memalign");
+	return memset(p, 0, n * sizeof *p);
+}
+
+static double nanoseconds(void) {
+	struct timespec t;
+	clock_gettime(CLOCK_MONOTONIC, &t);
+	return t.tv_sec * 1e9 + t.tv_nsec;
+}
+
+static double steps(struct job *j, long count, long nsrc, long ndst, int still, int fixed) {
+	double sum = 0;
+	int root = 0, one_buffer = j->call == IN_PLACE || j->call == BCAST || j->call == HALO;
+	double *out = one_buffer ? j->src : j->dst;
+	long stride = j->call == HALO ? j->n + 2 : LINE; // a halo's faces touch one line in each row
+	for (long s = 0; s < count; s++) {
+		int writes = !still && (j->call != BCAST || j->rank == root);
+		int reads = !still && (j->call == BCAST ? j->rank != root : j->call != REDUCE || j->rank == root);
+		double v = (s & 63) + j->rank;
+		if (writes)
+			for (long i = j->call == HALO; i < nsrc; i += stride) j->src[i] = v;
+		call(j, root);
+		if (reads) {
+			unsigned long bits = 0, word;
+			for (long i = j->call == HALO ? stride - 1 : 0; i < ndst; i += stride) memcpy(&word, out + i, 8), bits += word >> 44;
+			sum += bits;
+		}
+		if (!fixed && ++root == j->size) root = 0;
+	}
+	return sum;
+}
+
+static void serve(const char *dir, int rank, int size) {
+	char path[4096];
+	snprintf(path, sizeof path, "%s/orders.%d", dir, rank);
+	FILE *orders = fopen(path, "r");
+	if (!orders) die(path);
+	snprintf(path, sizeof path, "%s/replies", dir);
+	FILE *replies = fopen(path, "w");
+	if (!replies) die(path);
+
+	struct job j = {.rank = rank, .size = size};
+	long bytes, count;
+	int still, fixed;
+	while (fscanf(orders, "%d %ld %ld %d %d %d", &j.call, &bytes, &count, &still, &fixed, &j.way) == 6) {
+		j.n = bytes / 8;
+		long nsrc = j.call == ALLTOALL ? j.n * size : j.call == HALO ? (j.n + 2) * (j.n + 2) : j.n;
+		long ndst = j.call == ALLGATHER ? j.n * size : nsrc;
+		j.src = doubles(nsrc), j.dst = doubles(ndst);
+		prepare(&j);
+		steps(&j, count / 8 + 2, nsrc, ndst, still, fixed);
+		barrier(&j);
+		double start = nanoseconds();
+		double sum = steps(&j, count, nsrc, ndst, still, fixed);
+		double took = nanoseconds() - start;
+		barrier(&j);
+		free(j.src), free(j.dst);
+		fprintf(replies, "%.0f %.0f\n", took, sum);
+		fflush(replies);
+	}
+}

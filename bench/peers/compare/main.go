@@ -1,0 +1,122 @@
+// Command compare races lockstep against Open MPI, MPICH, Intel MPI, goroutines
+// with channels, and two bare C threads. It writes every sample in Go's benchmark
+// format, a table and plots. docs/performance.md gives the method.
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/klauspost/cpuid/v2"
+
+	"github.com/lockstep/lockstep/bench/peers/mpi"
+	"github.com/lockstep/lockstep/combine"
+)
+
+type settings struct {
+	ranks, rounds int
+	sample        time.Duration
+	cases, out    string
+	libraries     []mpi.Library
+}
+
+func main() {
+	s := settings{libraries: mpi.Libraries}
+	flag.IntVar(&s.ranks, "ranks", 0, "number of ranks, or 0 for one on each core")
+	flag.IntVar(&s.rounds, "rounds", 9, "rounds of each case")
+	flag.DurationVar(&s.sample, "sample", 30*time.Millisecond, "length of one timing")
+	flag.StringVar(&s.cases, "cases", "", "`regexp` that selects cases, such as call=Bcast/")
+	flag.StringVar(&s.out, "out", "results", "`directory` for the results")
+	flag.Parse()
+	debug.SetGCPercent(-1) // the Go contestants collect between samples
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, s, os.Stdout, os.Stderr)
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "compare:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, s settings, out, log io.Writer) error {
+	selected, err := regexp.Compile(s.cases)
+	if err != nil {
+		return err
+	}
+	if s.rounds < 1 || s.sample <= 0 {
+		return fmt.Errorf("%d rounds of %v measure nothing", s.rounds, s.sample)
+	}
+	if err := os.MkdirAll(s.out, 0o777); err != nil {
+		return err
+	}
+	samples, err := os.Create(filepath.Join(s.out, "bench.txt"))
+	if err != nil {
+		return err
+	}
+	defer samples.Close()
+	dir, err := os.MkdirTemp("", "compare")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+
+	f, err := assemble(ctx, s.ranks, s.libraries, dir, log)
+	if f != nil {
+		defer f.stop()
+	}
+	if err != nil {
+		return err
+	}
+	jobs := slices.DeleteFunc(allJobs(f.ranks), func(j job) bool { return !selected.MatchString(j.String()) })
+	if len(jobs) == 0 {
+		return fmt.Errorf("no case matches %q", s.cases)
+	}
+	fmt.Fprintf(samples, "goos: %s\ngoarch: %s\ncpu: %s\n", runtime.GOOS, runtime.GOARCH, cpuid.CPU.BrandName)
+	var rounds []round
+	for i, j := range jobs {
+		fmt.Fprintf(log, "[%d/%d] %s, %s\n", i+1, len(jobs), j.row(), sizeName(j.bytes))
+		on := f
+		if j.crowd {
+			if on, err = assemble(ctx, 4*runtime.NumCPU(), s.libraries, dir, log); on != nil {
+				defer on.stop()
+			}
+			if err != nil {
+				return err
+			}
+		}
+		more, err := on.race(j, s.rounds, s.sample, samples)
+		if err != nil {
+			return err
+		}
+		rounds = append(rounds, more...)
+	}
+	return f.report(s, standings(rounds), out)
+}
+
+func (f *field) report(s settings, all []*standing, out io.Writer) error {
+	var table bytes.Buffer
+	fmt.Fprintf(&table, "%s, %s. %v.\nPeers: %s. Built with %s. Medians of %d rounds.\n",
+		cpuid.CPU.BrandName, combine.ISA(), f.placement, strings.Join(f.versions, ", "), runtime.Version(), s.rounds)
+	if len(all) == 1 {
+		fmt.Fprintln(&table, "The machine offered only one distance between its cores.")
+	}
+	var errs []error
+	for _, standing := range all {
+		standing.write(&table)
+		errs = append(errs, standing.plots(s.out, fmt.Sprintf("%d ranks on %s", f.ranks, cpuid.CPU.BrandName)))
+	}
+	fmt.Fprintf(out, "%s\nThe samples, this table and the plots are in %s.\n", &table, s.out)
+	return errors.Join(append(errs, os.WriteFile(filepath.Join(s.out, "table.md"), table.Bytes(), 0o666))...)
+}

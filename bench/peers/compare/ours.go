@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"runtime"
+	"sync"
+
+	"github.com/lockstep/lockstep/bench/internal/channels"
+	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/ranks"
+	"github.com/lockstep/lockstep/topo"
+)
+
+// A contestant runs jobs, and sleeps in between.
+type contestant struct {
+	name, kind string
+	can        func(job) bool
+	run        func(j job, count int) (result, error)
+}
+
+// The kinds of contestant. Of those of one kind, the fastest counts.
+const (
+	kindOurs     = "lockstep"
+	kindMPI      = "mpi"
+	kindBare     = "bare"
+	kindChannels = "channels"
+)
+
+// collect gathers the results of a Go contestant's ranks.
+type collect struct {
+	sync.Mutex
+	result
+}
+
+func (c *collect) from(w *worker, count int) {
+	r := w.measure(count)
+	c.Lock()
+	defer c.Unlock()
+	c.add(r)
+}
+
+func lockstep(ctx context.Context, team *ranks.Team) contestant {
+	return contestant{kindOurs, kindOurs, func(job) bool { return true }, func(j job, count int) (result, error) {
+		defer runtime.GC() // now, and not while another is timed
+		var all collect
+		err := team.Run(ctx, func(c *ranks.Comm) error {
+			w := newWorker(j, c.Rank(), c.Size(), c.Barrier)
+			w.do = ourCall(c, w)
+			all.from(w, count)
+			return nil
+		})
+		return all.result, err
+	}}
+}
+
+func ourCall(c *ranks.Comm, w *worker) func(root int) {
+	src, dst, n := w.src, w.dst, w.bytes/8
+	next, prev, peer := (w.rank+1)%w.size, (w.rank+w.size-1)%w.size, w.rank^1
+	if peer == w.size {
+		peer = topo.NoRank
+	}
+	grid, _ := topo.NewCart([]int{1, w.size}, []bool{false, true})
+	ring, shape := c.Cart(grid), []int{n, n}
+	return [...]func(int){
+		barrier:   func(int) { c.Barrier() },
+		allreduce: func(int) { ranks.Allreduce(c, dst, src, combine.Sum) },
+		inPlace:   func(int) { ranks.Allreduce(c, src, src, combine.Sum) },
+		reduce:    func(root int) { ranks.Reduce(c, dst, src, combine.Sum, root) },
+		bcast:     func(root int) { ranks.Bcast(c, src, root) },
+		allgather: func(int) { ranks.Allgather(c, dst, src) },
+		alltoall:  func(int) { ranks.Alltoall(c, dst, src) },
+		sendrecv:  func(int) { ranks.Sendrecv(c, dst, prev, src, next, 0) },
+		pingPong: func(int) {
+			if w.rank%2 == 1 {
+				ranks.Recv(c, dst, peer, 0)
+			}
+			if ranks.Send(c, src, peer, 0); w.rank%2 == 0 {
+				ranks.Recv(c, dst, peer, 0)
+			}
+		},
+		halo:  func(int) { ranks.ExchangeHalo(ring, src, shape, 1) },
+		local: func(int) { _ = combine.ReduceLocal(src, dst, combine.Sum) },
+	}[w.call]
+}
+
+func baseline(n int) contestant {
+	return contestant{kindChannels, kindChannels, func(j job) bool { return j.call <= sendrecv }, func(j job, count int) (result, error) {
+		defer runtime.GC()
+		var all collect
+		channels.Run(n, func(p *channels.Peer) {
+			w := newWorker(j, p.Rank, n, p.Barrier)
+			w.do = [...]func(int){
+				barrier:   func(int) { p.Barrier() },
+				allreduce: func(int) { p.Reduce(w.dst, w.src, -1) },
+				inPlace:   func(int) { p.Reduce(w.src, w.src, -1) },
+				reduce:    func(root int) { p.Reduce(w.dst, w.src, root) },
+				bcast:     func(root int) { p.Bcast(w.src, root) },
+				allgather: func(int) { p.Allgather(w.dst, w.src) },
+				alltoall:  func(int) { p.Alltoall(w.dst, w.src) },
+				sendrecv:  func(int) { p.Shift(w.dst, w.src) },
+			}[j.call]
+			all.from(w, count)
+		})
+		return all.result, nil
+	}}
+}
