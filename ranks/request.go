@@ -22,8 +22,9 @@ func (r Request) Wait() Status {
 	if r.owner == nil {
 		return Status(noMessage)
 	}
-	defer r.enter(callWait).leave()
-	return r.owner.complete(r.live(r.owner))
+	self := r.enter(callWait)
+	defer self.leave()
+	return self.complete(r.live(self))
 }
 
 // Done reports whether r is complete, and never waits. Once it has returned true,

@@ -14,6 +14,7 @@
 package mail
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -138,5 +139,6 @@ func (b *Box) Unreceived() []Letter {
 			letters = append(letters, c.letter(l))
 		}
 	}
+	slices.SortStableFunc(letters, func(a, b Letter) int { return a.From - b.From })
 	return letters
 }

@@ -1,0 +1,89 @@
+package ranks_test
+
+import (
+	"context"
+	"flag"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/ranks"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+func TestReportsReadAsTheGoldenFiles(t *testing.T) {
+	x := make([]float64, 4)
+	for _, c := range []struct {
+		name string
+		n    int
+		f    func(*ranks.Comm)
+	}{
+		{"mismatch", 1024, func(c *ranks.Comm) {
+			if c.Rank() == 63 {
+				ranks.Reduce(c, nil, x, combine.Sum, 0)
+			}
+			ranks.Reduce(c, make([]float64, 4), x, combine.Max, 0)
+		}},
+		{"deadlock", 64, func(c *ranks.Comm) {
+			if c.Rank() == 63 {
+				ranks.Recv(c, []int{0}, 0, 7)
+			}
+			ranks.Allreduce(c, make([]float64, 4), x, combine.Sum)
+		}},
+		{"ring", 1024, func(c *ranks.Comm) { ranks.Recv(c, []int{0}, (c.Rank()+1)%c.Size(), ranks.AnyTag) }},
+		{"scattered", 1024, func(c *ranks.Comm) { ranks.Recv(c, []int{0}, 0, c.Rank()) }},
+		{"subgroups", 16, func(c *ranks.Comm) {
+			half := c.Split(c.Rank()%2, 0)
+			if c.Rank() != 14 {
+				ranks.BcastValue(half, "go", 1)
+			}
+		}},
+		{"requests", 3, func(c *ranks.Comm) {
+			if c.Rank() == 0 {
+				ranks.WaitAll(ranks.Irecv(c, []int8{0}, 1, 5), ranks.Isend(c, []string{""}, 2, 6))
+			}
+		}},
+		{"unreceived", 2, func(c *ranks.Comm) { ranks.Send(c, x, 1, 3) }},
+		{"truncated", 2, func(c *ranks.Comm) { ranks.Sendrecv(c, make([]float64, 4-c.Rank()), 1-c.Rank(), x, 1-c.Rank(), 0) }},
+		{"argument", 3, func(c *ranks.Comm) { ranks.Bcast(c, []byte{0}, c.Rank()/2*7) }},
+	} {
+		// Patience lets every rank reach its wait, so that the text is always the same.
+		golden(t, c.name, try(t, c.n, c.f, ranks.Patience(300*time.Millisecond)))
+	}
+
+	ctx, cancel := context.WithCancel(t.Context())
+	var waiting sync.WaitGroup
+	waiting.Add(6)
+	go func() { waiting.Wait(); time.Sleep(200 * time.Millisecond); cancel() }()
+	golden(t, "cancelled", ranks.Run(ctx, 6, func(c *ranks.Comm) error {
+		if waiting.Done(); c.Rank() >= 4 {
+			<-c.Context().Done()
+		}
+		if c.Rank() == 5 {
+			return c.Context().Err()
+		}
+		time.Sleep(time.Duration(c.Rank()/4) * 100 * time.Millisecond)
+		c.Barrier()
+		return nil
+	}))
+}
+
+func golden(t *testing.T, name string, err error) {
+	t.Helper()
+	if err == nil {
+		t.Fatalf("%s: no error", name)
+	}
+	path, got := filepath.Join("testdata", name+".txt"), err.Error()+"\n"
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want := string(must(os.ReadFile(path))); got != want {
+		t.Errorf("%s: got\n%swant\n%s", name, got, want)
+	}
+}

@@ -1,0 +1,135 @@
+package ranks_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/ranks"
+	"github.com/lockstep/lockstep/shm"
+	"github.com/lockstep/lockstep/topo"
+)
+
+// affinity asks the kernel for a thread's CPUs, or the caller's if tid is 0.
+func affinity(tid int) (cpus []int) {
+	var set unix.CPUSet
+	if unix.SchedGetaffinity(tid, &set) != nil {
+		return nil // the thread has ended
+	}
+	for cpu := range 1024 {
+		if set.IsSet(cpu) {
+			cpus = append(cpus, cpu)
+		}
+	}
+	return cpus
+}
+
+func init() {
+	leftPinned = func() (pinned int) {
+		for _, task := range must(os.ReadDir("/proc/self/task")) {
+			if n := len(affinity(must(strconv.Atoi(task.Name())))); n != 0 && n != runtime.NumCPU() {
+				pinned++
+			}
+		}
+		return pinned
+	}
+}
+
+func TestRanksArePinnedAndTheCallerRestored(t *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	all := affinity(0)
+	if len(all) < 2 {
+		t.Skip("needs two CPUs")
+	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, c := range []struct {
+		procs, n int
+		opt      ranks.Option
+		want     []int  // the ranks' CPUs, if they are given
+		unpinned string // or why there are none
+	}{
+		{len(all), 0, ranks.Tiny, nil, ""},
+		{len(all), 0, ranks.WithCPUs(all[1], all[0]), []int{all[1], all[0]}, ""},
+		{1, 1, ranks.WithPinning(true), nil, ""},
+		{1, 1, ranks.Tiny, nil, "GOMAXPROCS is 1"},
+		{1, 2, ranks.WithPinning(true), nil, "GOMAXPROCS is only 1"},
+		{len(all), 2, ranks.WithPinning(false), nil, "switched off"},
+		{len(all) + 1, len(all) + 1, ranks.WithPinning(true), nil, "only room"},
+	} {
+		runtime.GOMAXPROCS(c.procs)
+		team := must(ranks.NewTeam(c.n, c.opt))
+		failure := errors.New("on purpose")
+		err := team.Run(t.Context(), func(comm *ranks.Comm) error {
+			p, want := team.Placement(), all
+			if c.unpinned == "" {
+				want = []int{p.CPUs[comm.Rank()].ID}
+				check(c.want == nil || c.want[comm.Rank()] == want[0], "rank %d is on CPU %d", comm.Rank(), want[0])
+			}
+			same("affinity", affinity(0), want)
+			check(strings.Contains(p.String(), c.unpinned) && len(topo.Host().CPUs()) == len(all), "placement: %v", p)
+			comm.Barrier()
+			return failure
+		})
+		if !errors.Is(err, failure) {
+			t.Errorf("%+v: %v", c, err)
+		}
+		same("the caller's affinity", affinity(0), all)
+		if _ = team.Close(); leftPinned() > 0 {
+			t.Errorf("%+v: threads are left pinned", c)
+		}
+	}
+}
+
+func TestAnIdleTeamSleeps(t *testing.T) {
+	team := must(ranks.NewTeam(0))
+	defer team.Close()
+	works(t, team)
+	// Every rank comes to be blocked, and none wakes again: no clock is compared.
+	for deadline := time.Now().Add(time.Minute); !team.Asleep(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the ranks are still awake, or a search is still due")
+		}
+	}
+}
+
+func TestALostMappingFailsTheRunAndNotTheProcess(t *testing.T) {
+	team := must(ranks.NewTeam(3))
+	defer team.Close()
+	calls := []func(c *ranks.Comm, x []int){
+		func(c *ranks.Comm, x []int) { ranks.Allreduce(c, x, x, combine.Sum) },
+		func(c *ranks.Comm, x []int) { ranks.Allreduce(c, x[:2], x[:2], combine.Sum) },
+		func(c *ranks.Comm, x []int) { ranks.Bcast(c, x, 0) },
+		func(c *ranks.Comm, x []int) {
+			ranks.Sendrecv(c, x[:len(x)/2], (c.Rank()+1)%3, x[len(x)/2:], (c.Rank()+2)%3, 0)
+		},
+		func(_ *ranks.Comm, x []int) { x[0]++ },
+	}
+	for i := range 2 * len(calls) {
+		path := filepath.Join(t.TempDir(), "x")
+		b := must(shm.Create[int](path, 1<<16))
+		lost := b.Slice()
+		if i%2 == 0 {
+			check(b.Close() == nil, "Close")
+		} else {
+			check(os.Truncate(path, 0) == nil, "Truncate")
+		}
+		err := team.Run(t.Context(), func(c *ranks.Comm) error {
+			calls[i/2](c, [][]int{make([]int, len(lost)), lost, make([]int, len(lost))}[c.Rank()])
+			return nil
+		})
+		if _, ok := errors.AsType[runtime.Error](err); !ok {
+			t.Errorf("case %d: got %v", i, err)
+		}
+		check(b.Close() == nil, "Close")
+		works(t, team)
+	}
+}
