@@ -97,6 +97,9 @@ func (c *call) describe(peer func(int) string) string {
 func describeRequest(r *mail.Request) string { return describeRequestWith(r, peerName) }
 
 func describeRequestWith(r *mail.Request, peer func(int) string) string {
+	if r.Kind == mail.Probing {
+		return fmt.Sprintf("probe(from %s, tag %s) on %s", peer(r.Peer), tagName(r.Tag), r.Group.Name())
+	}
 	what, way := "send", "to"
 	if r.Kind != mail.Sending {
 		what, way = "receive", "from"
@@ -125,16 +128,26 @@ func tagName(tag int) string {
 	return fmt.Sprint(tag)
 }
 
-// caller returns the file and line of the innermost code that is not ours.
-func caller() string {
+// caller returns the file and line of the innermost code that is not ours. If
+// that was deferred and a panic is running it, it also says where the panic
+// began, since unwinding the rank is about to replace it.
+func caller() (site string) {
 	own := reflect.TypeFor[Comm]().PkgPath()
 	internal := strings.TrimSuffix(own, "ranks") + "internal/"
-	var pcs [32]uintptr
-	for frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])]); ; {
-		frame, more := frames.Next()
-		name := frame.Function
-		if !more || !strings.HasPrefix(name, own+".") && !strings.HasPrefix(name, internal) && !strings.HasPrefix(name, "runtime.") {
-			return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
+	var pcs [48]uintptr
+	frames, panicking := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])]), false
+	for more := true; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		name, place := frame.Function, fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
+		switch {
+		case strings.HasPrefix(name, own+".") || strings.HasPrefix(name, internal) || strings.HasPrefix(name, "runtime."):
+			panicking = panicking || site != "" && name == "runtime.gopanic"
+		case site == "":
+			site = place
+		case panicking:
+			return site + ", deferred during a panic at " + place
 		}
 	}
+	return site
 }

@@ -264,3 +264,37 @@ func TestASecondGoroutineIsCaught(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestGoexitInAnOperatorEndsTheRunBeforeItsDefers(t *testing.T) {
+	for _, n := range []int{1, 9999} {
+		err := try(t, 4, func(c *ranks.Comm) {
+			defer c.Barrier()
+			x := make([]int, n)
+			ranks.Allreduce(c, x, x, combine.Func(func(a, _ int) int {
+				if c.Rank() == 1 {
+					runtime.Goexit()
+				}
+				return a
+			}))
+		})
+		if err == nil || !strings.Contains(err.Error(), "rank 1: runtime.Goexit") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestEveryWaitMayBeRecoveredFrom(t *testing.T) {
+	err := try(t, 5, func(c *ranks.Comm) {
+		defer func() { _ = recover() }()
+		[]func(){
+			c.Barrier,
+			func() { c.Probe(0, 0) },
+			func() { ranks.Recv(c, []int{0}, 0, 0) },
+			func() { ranks.Send(c, []string{""}, 0, 0) },
+			func() { ranks.Irecv(c, []int{0}, 0, 0).Wait() },
+		}[c.Rank()]()
+	}, ranks.Patience(100*time.Millisecond))
+	if !errors.Is(err, ranks.ErrDeadlock) {
+		t.Errorf("got %v", err)
+	}
+}

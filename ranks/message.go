@@ -90,8 +90,8 @@ func (c *Comm) Probe(from, tag int) Status {
 	return r.complete(c.receive(mail.Probing, nil, nil, 0, from, tag))
 }
 
-// Isend starts a [Send]. Do not write src until the request is complete, and
-// wait for it before the rank returns. It is MPI_Isend.
+// Isend starts a [Send]. Do not write src until the request is complete, not
+// even in a deferred call, and wait for it before the rank returns. It is MPI_Isend.
 func Isend[T any](c *Comm, src []T, to, tag int) Request {
 	t := elem.TypeOf[T]()
 	r := c.enterMessage(callIsend, t, len(src), to, tag)

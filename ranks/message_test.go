@@ -82,3 +82,22 @@ func TestEveryWayOfCrossing(t *testing.T) {
 		}
 	}
 }
+
+func TestShortSendsAreBufferedAgainAfterABurst(t *testing.T) {
+	run(t, 2, func(c *ranks.Comm) {
+		x, peer := make([]int, 9), 1-c.Rank()
+		for range 3 {
+			burst := tabulate(100, func(i int) ranks.Request { return ranks.Isend(c, []int{i}, peer, 0) })
+			c.Barrier()
+			for i := range burst {
+				check(ranks.Recv(c, x, peer, 0).Count == 1 && x[0] == i, "message %d is %d", i, x[0])
+			}
+			c.Barrier()
+			for range 3 {
+				ranks.Send(c, x, peer, 1)
+				ranks.Recv(c, x, peer, 1)
+			}
+			ranks.WaitAll(burst...)
+		}
+	})
+}

@@ -58,7 +58,9 @@ func WithCPUs(cpus ...int) Option {
 // with more ranks than free processors is never pinned, nor is any outside
 // Linux. [Team.Placement] says what happened.
 //
-// A process that a pinned rank starts inherits that rank's one CPU.
+// A pinned rank is locked to its thread. So a process that it starts inherits its
+// one CPU, and an iterator from iter.Pull must be made, used and stopped inside
+// the same rank's function, as runtime.LockOSThread demands.
 func WithPinning(on bool) Option {
 	return func(c *config) {
 		if c.pinning = pinNever; on {

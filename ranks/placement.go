@@ -94,24 +94,19 @@ func place(n int, machine topo.Machine, c config) (Placement, error) {
 	return p, err
 }
 
-// pinSelf binds the rank to its CPU, if it is not yet. A refusal, as from a
-// sandbox, only costs speed.
+// lock locks the rank to its thread, or frees it, between runs.
+func (r *rank) lock(on bool) {
+	r.thread.Lock(on)
+	r.waiter.Locked, r.idle.Locked = on, on
+}
+
+// pinSelf binds the locked rank to its CPU. A refusal, as from a sandbox, only costs speed.
 func (r *rank) pinSelf() {
 	t := r.team
-	if r.thread.Pinned() {
-		return
-	}
 	if err := r.thread.Pin(t.cpus[r.id]); err != nil {
 		r.pulse.pinAt = math.MaxInt64
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.unpinned = err.Error()
-		return
 	}
-	r.waiter.Pinned, r.idle.Pinned = true, true
-}
-
-func (r *rank) unpinSelf() {
-	r.thread.Unpin()
-	r.waiter.Pinned, r.idle.Pinned = false, false
 }

@@ -42,8 +42,8 @@ func (r *rank) beat() {
 		p.mask /= 2
 	}
 	r.observer.traced = trace.IsEnabled()
-	if pin.Crowded() { // locked threads take turns at a core very slowly
-		r.unpinSelf()
+	if pin.Crowded() { // the system is then the better judge of where a rank should run
+		r.thread.Unpin()
 	} else if r.team.claim.Holds() && now > p.pinAt {
 		r.pinSelf()
 	}

@@ -102,7 +102,7 @@ func (r *rank) wakeChildren() {
 func (r *rank) serve() {
 	t, closing := r.team, false
 	defer func() {
-		if r.unpinSelf(); !closing {
+		if r.lock(false); !closing {
 			t.workers.Add(1)
 			go r.serve() // Goexit has taken this goroutine
 		}
@@ -114,10 +114,8 @@ func (r *rank) serve() {
 			closing = true
 			return
 		}
-		if t.claim.Holds() {
+		if r.lock(t.claim.Holds()); t.claim.Holds() {
 			r.pinSelf()
-		} else {
-			r.unpinSelf()
 		}
 		r.run()
 	}
@@ -127,6 +125,7 @@ func (r *rank) serve() {
 func (r *rank) lead(pinNow bool, start time.Duration) {
 	t := r.team
 	r.wakeChildren()
+	r.lock(t.claim.Holds())
 	if r.pulse.pinAt = 0; t.claim.Holds() && pinNow {
 		r.pinSelf()
 	} else if t.claim.Holds() {
@@ -177,7 +176,7 @@ func (r *rank) run() {
 	}()
 	err := t.f(r.world)
 	returned = true
-	if pending := r.box.Pending(); err == nil && pending != nil {
+	if pending := r.box.Pending(); err == nil && pending != nil && !t.signal.Raised() {
 		err = errorf(ErrUnfinished, "it returned without waiting for %s", describeRequest(pending))
 	}
 	if err != nil {

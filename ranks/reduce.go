@@ -77,6 +77,9 @@ func settle(t *elem.Type, k *kernel.Kernel, dst, left, right []byte) {
 // last is left to the caller.
 func (c *Comm) circulate(t *elem.Type, k *kernel.Kernel, src []byte, root int) (left, right []byte) {
 	m, n, withRoot := &c.meet, len(src), c.rank == root
+	if k.Code == 0 {
+		c.self.guard.Enter() // so that leave notices a Goexit in the user's operator
+	}
 	m.Begin(0)
 	left = src
 	for i := range m.Steps {
@@ -105,6 +108,9 @@ func (c *Comm) circulate(t *elem.Type, k *kernel.Kernel, src []byte, root int) (
 			left, right = m.In(s, n), left
 		}
 	}
+	if k.Code == 0 {
+		c.self.guard.Exit()
+	}
 	return left, right
 }
 
@@ -118,7 +124,13 @@ func ReduceScatter[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 	if !k.Whole(len(dst)) {
 		reject("%w: a share of %s, in records of %d", combine.ErrLength, plural(len(dst), "element"), k.Width)
 	}
-	c.reduceScatter(t, k, elem.Bytes(dst), elem.Bytes(src))
+	if t.Size > 0 {
+		c.reduceScatter(t, k, elem.Bytes(dst), elem.Bytes(src))
+		return
+	}
+	shares := append(values[int](c.self, 1)[:0], len(dst)) // there are no bytes to count, or to move
+	c.reduce(elem.TypeOf[int](), kernelOf(combine.Sum[int]), elem.Bytes(shares), elem.Bytes(shares), everyone)
+	needShares(shares[0], len(src))
 }
 
 func (c *Comm) reduceScatter(t *elem.Type, k *kernel.Kernel, dst, src []byte) {
@@ -151,8 +163,12 @@ func (c *Comm) shareEnds(t *elem.Type, n int) []int {
 		total += int(c.meet.Dst(rank).Len)
 		c.ends = append(c.ends, total)
 	}
-	if total != n {
-		panic(disagreement(fmt.Sprintf("shares, which add up to %d elements and not %d", total/t.Size, n/t.Size)))
-	}
+	needShares(total/t.Size, n/t.Size)
 	return c.ends
+}
+
+func needShares(total, n int) {
+	if total != n {
+		panic(disagreement(fmt.Sprintf("shares, which add up to %d elements and not %d", total, n)))
+	}
 }

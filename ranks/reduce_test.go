@@ -156,6 +156,7 @@ func TestRecordsAreNeverCut(t *testing.T) {
 			same("Allreduce", dst, of(7))
 			ranks.Scan(c, dst, of(1), op)
 			same("Scan", dst, of(c.Rank()+1))
+			ranks.Scan(c.Cart(grid(1, 7)), nil, nil, combine.SliceFunc(math.MaxInt/4+1, func(_, _ []int32) {}))
 			ranks.ReduceScatter(c, dst[:width*101], of(1), op)
 			same("ReduceScatter", dst[:width*101], of(7)[:width*101])
 		}, opt)

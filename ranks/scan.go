@@ -40,7 +40,7 @@ func ExscanValue[T any](c *Comm, v T, op combine.Op[T]) T {
 
 func (c *Comm) scan(t *elem.Type, k *kernel.Kernel, dst, src []byte, exclusive bool) {
 	needApart(dst, src, 0)
-	if !c.linear || !fits(t, len(src), c.staged) {
+	if !c.linear && len(src) > 0 || !fits(t, len(src), c.staged) {
 		c.slices(t, k, dst, src, len(src)).Scan(exclusive)
 		c.reclaim()
 		return

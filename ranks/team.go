@@ -137,7 +137,7 @@ func (t *Team) Run(ctx context.Context, f func(*Comm) error) (err error) {
 		defer context.AfterFunc(ctx, func() { t.expire(generation) })()
 	}
 	defer func() {
-		caller.unpinSelf()
+		caller.lock(false)
 		err = t.end(wait.Now() - start)
 	}()
 	t.generation.Store(generation)

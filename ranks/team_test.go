@@ -3,8 +3,10 @@ package ranks_test
 import (
 	"context"
 	"errors"
+	"iter"
 	"math"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -269,5 +271,35 @@ func TestAnExpiredContextRunsNothing(t *testing.T) {
 	cancel(cause)
 	if err := ranks.Run(ctx, 2, func(*ranks.Comm) error { panic("it ran") }); !errors.Is(err, context.Canceled) || !errors.Is(err, cause) {
 		t.Errorf("got %v", err)
+	}
+}
+
+// The runtime ends the process if such an iterator sees its thread's lock change.
+func TestPullIteratorsSurviveChangesOfPlacement(t *testing.T) {
+	team := must(ranks.NewTeam(0))
+	defer team.Close()
+	for range 20 { // after a brief run, rank 0 is pinned only partway through the next
+		check(team.Run(t.Context(), nothing) == nil, "Run")
+	}
+	if err := team.Run(t.Context(), func(c *ranks.Comm) error {
+		next, stop := iter.Pull(slices.Values(make([]int, 3000)))
+		defer stop()
+		use := func(count int) {
+			for range count {
+				_, ok := next()
+				check(ok, "the iterator ended")
+				c.Barrier()
+			}
+		}
+		time.Sleep(time.Millisecond)
+		use(1000)
+		crowded, done := make(chan bool), make(chan bool)
+		defer close(done)
+		go func() { _ = ranks.Run(t.Context(), 1, func(*ranks.Comm) error { close(crowded); <-done; return nil }) }()
+		<-crowded
+		use(1000)
+		return nil
+	}); err != nil {
+		t.Error(err)
 	}
 }

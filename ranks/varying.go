@@ -83,15 +83,19 @@ func exchangeVarying[T any](c *Comm, dst []T, parts [][]T, counts []int, r route
 	incoming := func(rank int) parcel {
 		return elem.Typed[parcel](m.Posted(rank, tableSize(r.parts)))[min(c.rank, r.parts-1)]
 	}
-	overlaps := func(room []T) bool {
-		return slices.ContainsFunc(parts, func(part []T) bool { return elem.Overlap(elem.Bytes(room), elem.Bytes(part)) })
+	overlaps := func(room []byte) bool {
+		return slices.ContainsFunc(parts, func(part []T) bool { return elem.Overlap(room, elem.Bytes(part)) })
+	}
+
+	if raw := elem.Bytes(counts); overlaps(raw) || elem.Overlap(raw, elem.Bytes(dst[:cap(dst)])) {
+		reject("counts overlaps src, or the capacity of dst")
 	}
 
 	var flags meet.Flags
 	if !fits(t, total(parts)*t.Size, 2*c.self.team.small) {
 		flags |= meet.Lent
 	}
-	if end > 0 && overlaps(dst[len(dst):cap(dst)]) { // harmless, unless the result reaches that far
+	if end > 0 && overlaps(elem.Bytes(dst[len(dst):cap(dst)])) { // harmless, unless the result reaches that far
 		flags |= meet.Doubt
 	}
 	c.self.guard.Enter()
@@ -105,7 +109,7 @@ func exchangeVarying[T any](c *Comm, dst []T, parts [][]T, counts []int, r route
 		dst = slices.Grow(dst, n)[:at+n]
 	}
 	if m.Flags&meet.Doubt != 0 {
-		if overlaps(dst[at:]) {
+		if overlaps(elem.Bytes(dst[at:])) {
 			reject("the %s appended to dst would overlap src", plural(n, "element"))
 		}
 		postParcels(c, parts, flags&^meet.Doubt)

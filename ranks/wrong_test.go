@@ -111,6 +111,8 @@ var wrongPrograms = []struct {
 	{"another's block as src", ranks.ErrArgument, "rank 2: Allgather|overlap", func(p trial) { ranks.Allgather(p.Comm, p.dst, p.dst[on(p, 2, 1, p.me)*len(p.src):][:len(p.src)]) }},
 	{"Alltoall in place", ranks.ErrArgument, "rank 0: Alltoall|overlap", func(p trial) { ranks.Alltoall(p.Comm, p.one(), on(p, 0, p.one(), p.src)) }},
 	{"appending over src", ranks.ErrArgument, "rank 3: Allgatherv|overlap", func(p trial) { ranks.Allgatherv(p.Comm, p.dst[:0], on(p, 3, p.dst[3*len(p.src):], p.src), nil) }},
+	{"counts in dst", ranks.ErrArgument, "rank 1: Allgatherv|counts overlaps", func(p trial) { ranks.Allgatherv(p.Comm, p.dst[:0], p.src, on(p, 1, p.dst[:4], nil)) }},
+	{"counts in src", ranks.ErrArgument, "rank 1: Gatherv|counts overlaps", func(p trial) { ranks.Gatherv(p.Comm, p.dst[:0], p.src, on(p, 1, p.src[:4], nil), 1) }},
 	{"two ranks write one dst", ranks.ErrArgument, "Allreduce|overlap those of rank", func(p trial) { ranks.Allreduce(p.Comm, on(p, p.me&1, common[:len(p.src)], p.one()), p.src, sum) }},
 	{"receiving into the sent buffer", ranks.ErrArgument, "rank 2|overlaps the buffer|from rank 1", func(p trial) {
 		p.pair(func() { ranks.Send(p.Comm, common[:long], 2, 0) }, func() { ranks.Recv(p.Comm, common[on(p, 2, 5, long):], 1, 0) })
@@ -129,6 +131,9 @@ var wrongPrograms = []struct {
 	{"another record width", ranks.ErrMismatch, "operator|rank 0|width 3", func(p trial) { ranks.Allreduce(p.Comm, p.one(), p.src, on(p, 0, triples, quads)) }},
 	{"another root", ranks.ErrMismatch, "root|rank 3: Gather|root 3", func(p trial) { ranks.Gather(p.Comm, p.dst, p.src, on(p, 3, 3, 0)) }},
 	{"shares do not add up", ranks.ErrMismatch, "shares|ranks 0-3: ReduceScatter", func(p trial) { ranks.ReduceScatter(p.Comm, p.dst[:len(p.src)/4+on(p, 2, 1, 0)], p.src, sum) }},
+	{"shares of nothing", ranks.ErrMismatch, "add up to 9|ReduceScatter", func(p trial) {
+		ranks.ReduceScatter(p.Comm, make([]struct{}, on(p, 2, 3, 2)), make([]struct{}, 8), combine.Func(func(a, _ struct{}) struct{} { return a }))
+	}},
 	{"another grid", ranks.ErrMismatch, "grid|rank 1: Cart(4×1)", func(p trial) { p.Cart(on(p, 1, grid(4, 1), grid(1, 4))) }},
 	{"other dimensions", ranks.ErrMismatch, "grid|rank 1: Along([0])", func(p trial) { p.Cart(grid(2, 2)).Along(on(p, 1, 0, 1)) }},
 	{"another group", ranks.ErrMismatch, "group|rank 1: Create(ranks 1, 0)", func(p trial) { p.Create(on(p, 1, group(1, 0), group(0, 1))) }},
@@ -157,6 +162,13 @@ var wrongPrograms = []struct {
 		if !p.at(3) {
 			p.Barrier()
 		}
+	}},
+	{"collective deferred over a panic", ranks.ErrMismatch, "rank 1: Barrier|deferred during a panic at wrong_test.go", func(p trial) {
+		defer func() { p.Barrier() }()
+		if p.at(1) {
+			panic("first")
+		}
+		ranks.BcastValue(p.Comm, 0, 0)
 	}},
 	{"communicators swapped", ranks.ErrDeadlock, "rank 0: Barrier() on communicator|ranks 1-3: Barrier() on the team", func(p trial) {
 		other := p.Dup()

@@ -84,9 +84,7 @@ func newLink(sender, receiver *Box) *link {
 
 // take returns a cell that the receiver has finished with.
 func (l *link) take() *cell {
-	if l.free == 0 && len(l.pool) >= rotation {
-		l.free = ^(l.taken ^ l.released.Load()) & (1<<len(l.pool) - 1)
-	}
+	l.refresh()
 	index := bits.TrailingZeros64(l.free)
 	switch {
 	case l.free != 0:
@@ -101,6 +99,24 @@ func (l *link) take() *cell {
 	l.free &^= 1 << index
 	l.taken ^= 1 << index
 	return l.pool[index]
+}
+
+func (l *link) refresh() {
+	if l.free == 0 && len(l.pool) >= rotation {
+		l.free = ^(l.taken ^ l.released.Load()) & (1<<len(l.pool) - 1)
+	}
+}
+
+// promote lets the tail, which was chosen when the pool was empty, change places
+// with a cell that has since come back. It reports whether there was one.
+func (l *link) promote() bool {
+	if l.refresh(); l.free == 0 {
+		return false
+	}
+	c, old := l.tail, l.take()
+	l.pool[old.index], l.overflow = c, append(l.overflow, old)
+	c.index, c.buffer, old.index, old.buffer = old.index, old.buffer, pooled, nil
+	return true
 }
 
 // publish sends the tail cell.

@@ -45,8 +45,8 @@ type Request struct {
 
 	done, listed bool
 	order        uint64 // among the box's receives
-	link         *link  // these three locate a lent message
-	cell         *cell
+	link         *link  // if the cell is outside its pool, and goes back to it
+	cell         *cell  // these two locate a lent message
 	seq          uint64
 	older, newer *Request
 }
@@ -109,7 +109,7 @@ func (r *Request) Finished() bool { return r.done || r.cell != nil && r.cell.don
 // Done reports whether r is complete. It does not make progress.
 func (b *Box) Done(r *Request) bool {
 	if !r.done && r.Finished() {
-		if r.cell.index == pooled {
+		if r.link != nil {
 			r.link.overflow = append(r.link.overflow, r.cell)
 		}
 		if len(r.Data) >= sharedFrom {

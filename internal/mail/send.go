@@ -16,7 +16,7 @@ func (b *Box) Buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, c
 	l := b.out.find(g.Boxes[to], b, g.Boxes[to])
 	c := l.tail
 	switch {
-	case c.index == pooled:
+	case c.index == pooled && !l.promote():
 		return false
 	case len(data) <= inlineBytes:
 		copy(c.inline(), data)
@@ -38,7 +38,9 @@ func (b *Box) Buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, c
 func (b *Box) Lend(r *Request, source int) {
 	to := r.Group.Boxes[r.Peer]
 	l := b.out.find(to, b, to)
-	r.link, r.cell, r.seq = l, l.tail, l.sent+1
+	if r.link, r.cell, r.seq = nil, l.tail, l.sent+1; r.cell.index == pooled {
+		r.link = l
+	}
 	*r.cell.ref() = elem.RefOf(r.Data)
 	b.post(l, r.Group, source, r.Tag, r.Type, r.Count, true)
 	if len(r.Data) >= sharedFrom {

@@ -43,11 +43,11 @@ const special = 1024
 // Copy copies src to dst, which are equally long views of type t, and either
 // the same or apart.
 func Copy(t *elem.Type, dst, src []byte, way Way) {
-	if len(src) < special && !t.Pointers {
-		copy(dst, src)
+	if elem.Same(dst, src) { // even rewriting it would race with a peer that reads it
 		return
 	}
-	if elem.Same(dst, src) {
+	if len(src) < special && !t.Pointers {
+		copy(dst, src)
 		return
 	}
 	// Neither assembly nor copy can be preempted. Chunks also keep copy from

@@ -35,40 +35,50 @@ func countPinned(delta int) {
 	allowed.pinned += delta
 }
 
-// A Thread is one goroutine's pin. The zero value is unpinned, and only that
-// goroutine may use it.
+// A Thread is one goroutine's hold on its thread. The zero value has none, and
+// only that goroutine may use it.
+//
+// Locking is apart from pinning because the runtime ends the process if an
+// iterator from iter.Pull sees the lock change. So the lock changes only between
+// users' functions, while the pin may change at any time.
 type Thread struct {
-	pinned bool
-	saved  mask
+	locked, pinned bool
+	saved          mask
 }
 
-// Pinned reports whether Pin has succeeded since the last Unpin.
-func (t *Thread) Pinned() bool { return t.pinned }
-
-// Pin locks the goroutine to its thread, and the thread to cpu. On failure it
-// changes nothing.
-func (t *Thread) Pin(cpu int) error {
-	runtime.LockOSThread()
-	countPinned(1)
-	if err := t.saved.narrow(cpu); err != nil {
-		countPinned(-1)
+// Lock locks the goroutine to its thread, or unpins and unlocks it.
+func (t *Thread) Lock(on bool) {
+	switch {
+	case on == t.locked:
+	case on:
+		runtime.LockOSThread()
+	default:
+		t.Unpin() // an unlocked thread keeps its affinity, and runs other goroutines
 		runtime.UnlockOSThread()
-		return err
 	}
-	t.pinned = true
-	return nil
+	t.locked = on
 }
 
-// Unpin undoes Pin. The mask is restored first, because an unlocked thread
-// keeps its affinity and goes on to run other goroutines.
-func (t *Thread) Unpin() {
-	if !t.pinned {
-		return
+// Pin binds the locked thread to cpu, unless it is pinned. On failure it changes nothing.
+func (t *Thread) Pin(cpu int) error {
+	if t.pinned {
+		return nil
 	}
-	t.pinned = false
-	t.saved.restore()
-	countPinned(-1)
-	runtime.UnlockOSThread()
+	countPinned(1)
+	err := t.saved.narrow(cpu)
+	if t.pinned = err == nil; !t.pinned {
+		countPinned(-1)
+	}
+	return err
+}
+
+// Unpin gives the thread back the CPUs that it had.
+func (t *Thread) Unpin() {
+	if t.pinned {
+		t.pinned = false
+		t.saved.restore()
+		countPinned(-1)
+	}
 }
 
 func everyCPU() []int {

@@ -68,8 +68,8 @@ type Waiter struct {
 	// Spin is how long to spin before sleeping. It is zero unless the owner
 	// has a core to itself.
 	Spin time.Duration
-	// Pinned says that the owner is locked to a thread on that core.
-	Pinned bool
+	// Locked says that the owner is locked to its thread, which makes Gosched slow.
+	Locked bool
 	// Timed makes Until add its time to Waited.
 	Timed  bool
 	Waited time.Duration
@@ -144,7 +144,7 @@ func (w *Waiter) poll(ready func() bool) bool {
 // spin reports whether ready came true before it was time to sleep.
 func (w *Waiter) spin(ready func() bool) bool {
 	if w.Spin == 0 || pin.Crowded() {
-		for range yields {
+		for i := 0; i < yields && !w.Locked; i++ {
 			if w.poll(ready) {
 				return true
 			}
@@ -167,7 +167,7 @@ func (w *Waiter) spin(ready func() bool) bool {
 		case now-start > w.Spin || pin.Crowded():
 			return false
 		case now-offered > offerEvery:
-			if pin.Offer(); !w.Pinned || now-start > yieldAt {
+			if pin.Offer(); !w.Locked || now-start > yieldAt {
 				runtime.Gosched()
 				yieldAt = 2 * (now - start)
 			}

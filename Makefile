@@ -1,0 +1,55 @@
+# Every module of the repository. Users import only the first.
+MODULES := . examples/lu examples/kmeans bench/peers combine/asm/gen
+each = for module in $(1); do (cd $$module && $(2)) || exit; done
+
+.PHONY: $(shell sed -n 's/^\([a-z]*\):.*\#\#.*/\1/p' Makefile)
+
+help: ## list these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 12
+
+test: ## run the tests of every module
+	$(call each,$(MODULES),go test ./...)
+
+race: ## run the tests under the race detector
+	$(call each,. examples/lu examples/kmeans,go test -race -short ./...)
+
+EMULATED := ./combine ./ranks ./topo ./shm ./internal/... ./examples/cg
+portable: ## test without assembly, on NEON and on an old x86 (needs qemu-user); cross-build
+	go test -short -tags purego ./combine ./ranks
+	GOARCH=arm64 go test -short -exec qemu-aarch64 $(EMULATED)
+	GOARCH=amd64 go test -short -exec 'qemu-x86_64 -cpu Nehalem' ./combine ./examples/cg
+	for target in darwin/arm64 windows/amd64 linux/386 linux/arm64; do \
+		GOOS=$${target%/*} GOARCH=$${target#*/} go vet ./... || exit; done
+
+lint: ## run go vet and golangci-lint on every module
+	$(call each,$(MODULES),go vet ./... && golangci-lint run --config "$(CURDIR)/.golangci.yml" ./...)
+
+generate: ## rewrite the assembly (needs qemu-user and binutils-aarch64-linux-gnu)
+	go generate ./combine/asm
+
+proof: ## model-check the protocols (needs spin and a C compiler)
+	proof/check.sh
+
+soak: ## inject 10,000 faults into random programs
+	go test -count 1 -run Soak ./ranks -soak 10000
+
+fuzz: ## fuzz ReduceLocalBytes for a minute
+	go test -run '^$$' -fuzz ReduceLocalBytes -fuzztime 1m ./combine
+
+consume: ## run the README's program from a fresh module, by zip and by git
+	.ci/consume
+
+conform: ## compare answers with a real MPI; ARGS='-mpi mpich' chooses another
+	go run -C bench/peers ./conform $(ARGS)
+
+bench: ## run the microbenchmarks
+	go test -run '^$$' -bench . -benchtime 200ms ./bench
+
+kernels: ## race combine against gonum and vek
+	go run -C bench/peers ./kernels $(ARGS)
+
+compare: ## race against three MPIs, into results/; ARGS='-ranks 64' and so on
+	go run -C bench/peers ./compare -out "$(CURDIR)/results" $(ARGS)
+
+counts: ## count the transfers of the real schedules on described machines
+	go test -count 1 -v ./internal/sliced

@@ -1,0 +1,58 @@
+// Command lu solves a dense random system in the manner of HPL, the Linpack
+// benchmark, and applies HPL's residual check. The solver is in lu.go.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/lockstep/lockstep/examples/internal/cli"
+	"github.com/lockstep/lockstep/ranks"
+	"github.com/lockstep/lockstep/topo"
+)
+
+const largest = 40_000 // 12 GiB of matrix
+
+func main() { cli.Main("lu", run) }
+
+func run(ctx context.Context, args []string, out io.Writer) error {
+	flags := flag.NewFlagSet("lu", flag.ContinueOnError)
+	n := flags.Int("n", 2000, "order of the matrix")
+	block := flags.Int("block", 32, "order of a block")
+	p := flags.Int("p", 1, "rows of ranks")
+	q := flags.Int("q", topo.Host().Cores(), "columns of ranks")
+	if err := cli.Parse(flags, args, out); err != nil {
+		return err
+	}
+	if min(*n, *block) < 1 || max(*n, *block) > largest {
+		return fmt.Errorf("-n %d and -block %d must be in [1, %d]", *n, *block, largest)
+	}
+	grid, err := topo.NewCart([]int{*p, *q}, nil)
+	if err != nil {
+		return fmt.Errorf("-p %d -q %d: %w", *p, *q, err)
+	}
+
+	var residual float64
+	var took time.Duration
+	if err := ranks.Run(ctx, grid.Size(), func(c *ranks.Comm) error {
+		s := newSystem(c.Cart(grid), *n, *block)
+		c.Barrier()
+		start := time.Now()
+		s.factor()
+		x := s.solve()
+		elapsed := time.Since(start)
+		if r := s.residual(x); c.Rank() == 0 {
+			residual, took = r, elapsed
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	order := float64(*n)
+	fmt.Fprintf(out, "grid       %v\nresidual   %.4f\ntime       %.3f s\nGFLOP/s    %.2f\n",
+		grid, residual, took.Seconds(), (2*order/3+1.5)*order*order/float64(took))
+	return cli.Verdict(out, residual < 16)
+}
