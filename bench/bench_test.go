@@ -27,7 +27,7 @@ func ExampleRun() {
 
 func TestRunStepsEveryRankOrFails(t *testing.T) {
 	benchtime := flag.Lookup("test.benchtime").Value
-	defer benchtime.Set(benchtime.String())
+	defer func(old string) { _ = benchtime.Set(old) }(benchtime.String())
 	if err := benchtime.Set("7x"); err != nil {
 		t.Fatal(err)
 	}

@@ -25,11 +25,12 @@ func work(d time.Duration) func() {
 }
 
 //go:noinline
-func chain(n int) (x uint64) {
+func chain(n int) {
+	x := uint64(0)
 	for range n {
 		x = x*x + 3
 	}
-	return x
+	runtime.KeepAlive(x)
 }
 
 var perUnit = sync.OnceValue(func() float64 {

@@ -52,7 +52,8 @@ func ExampleMinLoc() {
 
 func ExampleReduceLocalBytes() {
 	inout := []byte{3, 4}
-	fmt.Println(combine.ReduceLocalBytes([]byte{1, 2}, inout, 2, combine.Uint8, combine.OpSum), inout)
+	err := combine.ReduceLocalBytes([]byte{1, 2}, inout, 2, combine.Uint8, combine.OpSum)
+	fmt.Printf("%v %v\n", err, inout)
 	fmt.Println(combine.ReduceLocalBytes(nil, nil, 0, combine.Float64, combine.OpBitXor))
 	// Output:
 	// <nil> [4 6]

@@ -144,14 +144,18 @@ func or(a, b byte) byte  { return truth(a | b) }
 func xor(a, b byte) byte { return truth(a) ^ truth(b) }
 
 func minLoc[T Real](a, b Loc[T]) Loc[T] {
-	if b.Value < a.Value || !(a.Value < b.Value) && winsTie(b, a, true) {
+	if a.Value < b.Value {
+		return a
+	} else if b.Value < a.Value || winsTie(b, a, true) {
 		return b
 	}
 	return a
 }
 
 func maxLoc[T Real](a, b Loc[T]) Loc[T] {
-	if b.Value > a.Value || !(a.Value > b.Value) && winsTie(b, a, false) {
+	if a.Value > b.Value {
+		return a
+	} else if b.Value > a.Value || winsTie(b, a, false) {
 		return b
 	}
 	return a

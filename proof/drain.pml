@@ -12,7 +12,7 @@ active [N] proctype rank() {
 	byte other;
 	do
 	:: break /* it fails between calls */
-	::
+	:: true ->
 #ifdef LOOK_BEFORE_MARK
 		if :: raised -> break :: else fi;
 		busy[_pid] = true;

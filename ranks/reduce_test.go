@@ -164,7 +164,7 @@ func TestRecordsAreNeverCut(t *testing.T) {
 }
 
 func TestMoreThan2To31Elements(t *testing.T) {
-	n := int(min(math.MaxInt, 1<<31+5))
+	n := min(math.MaxInt, 1<<31+5)
 	if testing.Short() || race.Enabled || n == math.MaxInt {
 		t.Skip("needs 4 GiB")
 	}

@@ -28,7 +28,7 @@ var ErrUnknown = errors.New("unknown instruction set")
 
 // Chosen is the instruction set in use. If Err is not nil it is Generic, and
 // nothing should run.
-var Chosen, Err = Choose(Usable(), os.Getenv("LOCKSTEP_ISA"))
+var Chosen, Err = choose(Usable(), os.Getenv("LOCKSTEP_ISA")) //nolint:revive // they are the two results of one call
 
 // Usable lists the instruction sets that this build can run here, the best last.
 func Usable() []string {
@@ -47,8 +47,8 @@ func Usable() []string {
 	return sets
 }
 
-// Choose returns the wanted set if it is usable, and otherwise the best that is.
-func Choose(usable []string, wanted string) (string, error) {
+// choose returns the wanted set if it is usable, and otherwise the best that is.
+func choose(usable []string, wanted string) (string, error) {
 	switch {
 	case slices.Contains(usable, wanted):
 		return wanted, nil

@@ -28,9 +28,7 @@ func newWorker(j job, rank, size int, barrier func()) *worker {
 	src, dst := j.lengths(size)
 	w := &worker{job: j, rank: rank, size: size, barrier: barrier}
 	w.src, w.dst = make([]float64, src, max(src, line)), make([]float64, dst, max(dst, line))
-	for i := range w.src {
-		w.src[i] = math.Abs(0) // so that the pages are real
-	}
+	clear(w.src) // so that its pages are real, and not the kernel's one page of zeros
 	return w
 }
 
@@ -50,9 +48,10 @@ func (w *worker) measure(count int) result {
 // of the result after it, as a real program would.
 func (w *worker) steps(count int) (sum float64) {
 	in, out, stride := w.src, w.dst, line
-	if w.call == inPlace || w.call == bcast {
+	switch w.call {
+	case inPlace, bcast:
 		out = w.src
-	} else if w.call == halo { // a face touches one line in each row
+	case halo: // a face touches one line in each row
 		stride = w.bytes/8 + 2
 		in, out = w.src[1:], w.src[stride-1:]
 	}

@@ -135,9 +135,12 @@ func encode(blanks []string) ([]string, error) {
 	run := exec.Command("qemu-aarch64", tool)
 	run.Env, run.Stdin, run.Stderr = []string{"PATH=" + dir}, strings.NewReader(strings.Join(blanks, "\n")), os.Stderr
 	out, err := run.Output()
+	if err != nil {
+		return nil, fmt.Errorf("asm2plan9s: %w\n%s", err, out)
+	}
 	words := strings.Split(strings.TrimRight(string(out), "\n"), "\n")
-	if err != nil || len(words) != len(blanks) || bytes.Contains(out, []byte(blank)) {
-		return nil, fmt.Errorf("asm2plan9s left instructions unencoded (%v):\n%s", err, out)
+	if len(words) != len(blanks) || bytes.Contains(out, []byte(blank)) {
+		return nil, fmt.Errorf("asm2plan9s left instructions unencoded:\n%s", out)
 	}
 	return words, nil
 }

@@ -140,7 +140,8 @@ func (v x86) beats(e end, x, y vec) vec {
 // same order. Padding drops out, -0 sorts below +0, and NaN goes to end e.
 func (v x86) key(e end, c class, bits int, x vec) vec {
 	if c == floating {
-		f, shift, negative := float64s, VPSRLQ, x
+		var negative vec
+		f, shift := float64s, VPSRLQ
 		if bits == 32 {
 			f, shift, negative = float32s, VPSRLD, v.do(VPSRAD, U8(31), x)
 		} else {

@@ -23,7 +23,10 @@ var Classes = map[string]Class{
 }
 
 // The benchmark is Rounds solves of exactly Steps steps each.
-const Rounds, Steps = 15, 25
+const (
+	Rounds = 15
+	Steps  = 25
+)
 
 // Verify reports whether zeta is NASA's, within their tolerance.
 func (c Class) Verify(zeta float64) bool { return math.Abs(zeta-c.Zeta) <= 1e-10*c.Zeta }
