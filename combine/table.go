@@ -18,12 +18,12 @@ type table struct {
 	byType [opcodes][datatypes]*kernel.Kernel
 	sizes  [datatypes]int
 
-	level asm.Level
-	err   error
+	level, between asm.Level
+	err            error
 }
 
 func newTable(set string, err error) table {
-	t := table{level: asm.For(set), err: err}
+	t := table{level: asm.For(set), between: asm.For(isa.Between(set)), err: err}
 	integers[int8](&t, Int8, LocInt8)
 	integers[int16](&t, Int16, LocInt16)
 	integers[int32](&t, Int32, LocInt32)
@@ -76,8 +76,9 @@ func add[T any](t *table, op Opcode, datatype Datatype, kind reflect.Kind, p pla
 		Plain: p.into, Left: elem.Cast[func()](p.left),
 		Name: op.String(), Code: int32(op), Width: 1, Err: t.err,
 	}
-	if loops, ok := t.level.Loops[op.String()+" "+datatype.String()]; ok {
-		k.SetVector(loops, t.level.Grain)
-	}
+	name := op.String() + " " + datatype.String()
+	k.SetVector(t.level, name)
+	k.Between = new(*k)
+	k.Between.SetVector(t.between, name)
 	t.byKind[op][kind], t.byType[op][datatype], t.sizes[datatype] = k, k, elem.Size[T]()
 }

@@ -117,7 +117,7 @@ func (c *Comm) enter(k kind, t *elem.Type, n int, op *kernel.Kernel, root int) *
 		c.began = c.meet.Seq
 		c.meet.Open(now.signature())
 	}
-	if r.tick(); r.observer.on() {
+	if r.tick(); r.observer.on {
 		r.observer.enter(r)
 	}
 	if k.collective() && r.team.signal.Raised() {
@@ -136,11 +136,13 @@ func (r *rank) leave() {
 }
 
 func (r *rank) close() {
-	if r.observer.on() {
+	if r.observer.on {
 		r.observer.leave(r)
 	}
-	r.highest = max(r.highest, r.call.comm.meet.Seq)
-	r.call.dst, r.call.src, r.phase = nil, nil, computing
+	r.highest, r.phase = max(r.highest, r.call.comm.meet.Seq), computing
+	if r.call.dst != nil || r.call.src != nil {
+		r.call.dst, r.call.src = nil, nil
+	}
 	r.work.release()
 	r.temp.release()
 }
@@ -233,6 +235,13 @@ func needApart(dst, src []byte, offset int) {
 
 // operator returns the call's operator, once it is known to suit the length.
 func (c *call) operator() *kernel.Kernel {
+	if k := c.op; k != nil && k.Between != nil { // a built-in one, which suits any length
+		return k.Between
+	}
+	return c.usersOperator()
+}
+
+func (c *call) usersOperator() *kernel.Kernel {
 	switch k := c.op; {
 	case k == nil:
 		reject("%w: nil", combine.ErrOp)

@@ -105,21 +105,25 @@ func (p *Profile) gather(ranks []*rank) {
 
 // An observer times one rank's calls, and shows them to the execution tracer.
 type observer struct {
-	traced bool
-	calls  []CallProfile // by kind, or nil without a profile
-	region *trace.Region
+	on, traced bool
+	calls      []CallProfile // by kind, or nil without a profile
+	region     *trace.Region
 
 	elapsed, entered time.Duration
 }
 
-func (o *observer) on() bool { return o.traced || o.calls != nil }
+func (o *observer) checkTracer() {
+	o.traced = trace.IsEnabled()
+	o.on = o.traced || o.calls != nil
+}
 
-func (o *observer) begin(profiled, traced bool) {
-	if o.traced = traced; profiled {
+func (o *observer) begin(profiled bool) {
+	if profiled {
 		o.calls = slices.Grow(o.calls[:0], int(kinds))[:kinds]
 		clear(o.calls)
 		o.elapsed = -wait.Now()
 	}
+	o.checkTracer()
 }
 
 func (o *observer) end() {

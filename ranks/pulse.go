@@ -2,7 +2,6 @@ package ranks
 
 import (
 	"runtime"
-	"runtime/trace"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/pin"
@@ -41,7 +40,7 @@ func (r *rank) beat() {
 	for ; gap > beatEvery && p.mask > 0; gap /= 2 {
 		p.mask /= 2
 	}
-	r.observer.traced = trace.IsEnabled()
+	r.observer.checkTracer()
 	if pin.Crowded() { // the system is then the better judge of where a rank should run
 		r.thread.Unpin()
 	} else if r.team.claim.Holds() && now > p.pinAt {

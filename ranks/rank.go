@@ -4,7 +4,6 @@ import (
 	"context"
 	"runtime/debug"
 	"runtime/pprof"
-	"runtime/trace"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -162,7 +161,7 @@ func (r *rank) run() {
 		return false
 	})
 	pprof.SetGoroutineLabels(labels)
-	r.observer.begin(t.profile != nil, trace.IsEnabled())
+	r.observer.begin(t.profile != nil)
 	r.tick()
 
 	// A closed or truncated mapping then fails the run, and not the process.

@@ -57,3 +57,13 @@ func choose(usable []string, wanted string) (string, error) {
 	}
 	return Generic, fmt.Errorf("%w: LOCKSTEP_ISA=%q is not one of %s", ErrUnknown, wanted, strings.Join(All, ", "))
 }
+
+// Between returns the set for loops that run briefly between other work, on data
+// from other cores, given the chosen one. Intel's first AVX-512 cores lower their
+// clock for a while after any such loop, and the data arrives no faster.
+func Between(chosen string) string {
+	if cpu := &cpuid.CPU; chosen == AVX512 && cpu.VendorID == cpuid.Intel && cpu.Family == 6 && cpu.Model == 85 {
+		return AVX2
+	}
+	return chosen
+}

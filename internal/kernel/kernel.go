@@ -28,6 +28,9 @@ type Kernel struct {
 	// an operator on wider records.
 	Left func()
 
+	// Between is a built-in operator as collectives run it: see isa.Between.
+	Between *Kernel
+
 	Name  string
 	Code  int32 // the Opcode, or 0 for a user's operator
 	Width int   // elements in a record
@@ -47,9 +50,11 @@ func (o Of[T]) Unwrap() *Kernel { return o.k }
 // Whole reports whether n elements are a whole number of records.
 func (k *Kernel) Whole(n int) bool { return k.Width == 1 || n%k.Width == 0 }
 
-// SetVector gives k assembly that takes multiples of grain.
-func (k *Kernel) SetVector(loops asm.Loops, grain int) {
-	k.Vector, k.ragged, k.direct = loops, grain-1, Chunk-Short+1
+// SetVector gives k the level's assembly of this name, if there is any.
+func (k *Kernel) SetVector(level asm.Level, name string) {
+	if loops, ok := level.Loops[name]; ok {
+		k.Vector, k.ragged, k.direct = loops, level.Grain-1, Chunk-Short+1
+	}
 }
 
 // Direct reports whether one call of Vector.Into may do n bytes. If so, the kernel

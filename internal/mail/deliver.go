@@ -76,7 +76,9 @@ func (b *Box) fetch(l *link, c *cell, r *Request, dst []byte) {
 	b.Flush() // the copy may be long
 	b.Guard.Enter()
 	src, seq := c.ref().Bytes(), c.seq.Load()
-	if len(dst) < sharedFrom {
+	// A rank with a long send of its own is probably in an exchange, where the
+	// sender has its own message to pull.
+	if len(dst) < sharedFrom || len(b.helping) > 0 && !move.PreferPush {
 		move.Copy(r.Type, dst, src, move.Pull)
 	} else {
 		c.dst = elem.RefOf(dst).Addr

@@ -36,8 +36,8 @@ type settings struct {
 func main() {
 	s := settings{libraries: mpi.Libraries}
 	flag.IntVar(&s.ranks, "ranks", 0, "number of ranks, or 0 for one on each core")
-	flag.IntVar(&s.rounds, "rounds", 9, "rounds of each case")
-	flag.DurationVar(&s.sample, "sample", 30*time.Millisecond, "length of one timing")
+	flag.IntVar(&s.rounds, "rounds", 7, "rounds of each case")
+	flag.DurationVar(&s.sample, "sample", 25*time.Millisecond, "length of one timing")
 	flag.StringVar(&s.cases, "cases", "", "`regexp` that selects cases, such as call=Bcast/")
 	flag.StringVar(&s.out, "out", "results", "`directory` for the results")
 	flag.Parse()

@@ -55,33 +55,27 @@ func (w *worker) steps(count int) (sum float64) {
 		stride = w.bytes/8 + 2
 		in, out = w.src[1:], w.src[stride-1:]
 	}
-	root := 0
+	// Who writes and who reads, when it is the root and when it is not.
+	writes := [2]bool{!w.still, !w.still && w.call != bcast}
+	reads := [2]bool{!w.still && w.call != bcast, !w.still && w.call != reduce}
+	root, do := 0, w.do
 	for s := range count {
-		if !w.still && (w.call != bcast || w.rank == root) {
-			rewrite(in, stride, float64(s&63+w.rank))
+		role := min(1, uint(root^w.rank))
+		if writes[role] {
+			for i, v := uint(0), float64(s&63+w.rank); i < uint(len(in)); i += uint(stride) {
+				in[i] = v
+			}
 		}
-		w.do(root)
-		if !w.still && (w.call != bcast || w.rank != root) && (w.call != reduce || w.rank == root) {
-			sum += float64(read(out, stride))
+		if do(root); reads[role] {
+			bits := int64(0)
+			for i := uint(0); i < uint(len(out)); i += uint(stride) {
+				bits += int64(math.Float64bits(out[i]) >> 44)
+			}
+			sum += float64(bits)
 		}
 		if root++; w.fixed || root == w.size {
 			root = 0
 		}
 	}
 	return sum
-}
-
-//go:noinline
-func rewrite(x []float64, stride int, v float64) {
-	for i := uint(0); i < uint(len(x)); i += uint(stride) {
-		x[i] = v
-	}
-}
-
-//go:noinline
-func read(x []float64, stride int) (bits int64) {
-	for i := uint(0); i < uint(len(x)); i += uint(stride) {
-		bits += int64(math.Float64bits(x[i]) >> 44)
-	}
-	return bits
 }
