@@ -19,17 +19,16 @@ func Into[T any](dst, a, b []T, op Op[T]) error {
 			return nil
 		}
 	}
-	return checkedInto(op.kernel(), dst, a, b)
+	return checkedInto(op.kernel(), elem.Bytes(dst), elem.Bytes(a), elem.Bytes(b), len(dst), len(a), len(b))
 }
 
 // checkedInto is all of Into but the commonest case, which is quicker without it.
-func checkedInto[T any](k *kernel.Kernel, dst, a, b []T) error {
-	d, x, y := elem.Bytes(dst), elem.Bytes(a), elem.Bytes(b)
+func checkedInto(k *kernel.Kernel, d, x, y []byte, dst, a, b int) error {
 	switch {
 	case k == nil || k.Err != nil:
 		return unusable("Into", k)
-	case len(a) != len(dst) || len(b) != len(dst) || !k.Whole(len(dst)):
-		return badLengths("Into", k, len(dst), len(a), len(b))
+	case a != dst || b != dst || !k.Whole(dst):
+		return badLengths("Into", k, dst, a, b)
 	case len(d) > 0 && (elem.Shifted(d, x, len(d)) || elem.Shifted(d, y, len(d))):
 		return fail("Into", ErrOverlap, "dst at %p, a at %p and b at %p, each %d bytes", d, x, y, len(d))
 	}

@@ -1,6 +1,8 @@
 package ranks
 
 import (
+	"math"
+
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/move"
@@ -58,7 +60,7 @@ func AllgatherValue[T any](c *Comm, v T) []T {
 func Alltoall[T any](c *Comm, dst, src []T) {
 	t := elem.TypeOf[T]()
 	defer c.enter(callAlltoall, t, len(src), nil, everyone).leave()
-	block := len(src) / len(c.ranks)
+	block := quotient(len(src), len(c.ranks))
 	needBlocks("src", len(src), len(c.ranks), block)
 	needLen("dst", len(dst), len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
@@ -84,11 +86,20 @@ func NeighborAlltoall[T any](c *Comm, dst, src []T) {
 	t := elem.TypeOf[T]()
 	defer c.enter(callNeighborAlltoall, t, len(src), nil, everyone).leave()
 	sides := c.neighbours()
-	block := len(src) / max(1, len(sides))
+	block := quotient(len(src), max(1, len(sides)))
 	needBlocks("src", len(src), len(sides), block)
 	needLen("dst", len(dst), len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
 	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), &route{from: everyone, to: everyone, block: block * t.Size, parts: len(sides), sides: sides})
+}
+
+// quotient is n / d for a d that fits 32 bits. A 64-bit division takes Intel's
+// older cores a tenth of a short call.
+func quotient(n, d int) int {
+	if uint64(n) <= math.MaxUint32 {
+		return int(uint32(n) / uint32(d))
+	}
+	return n / d
 }
 
 // neighbours returns the rank on the low and the high side in each dimension.
@@ -124,13 +135,17 @@ func (c *Comm) exchange(t *elem.Type, dst, src []byte, r *route) {
 		m.Begin(0)
 		m.Put(&m.Steps[0], t, src[:sent])
 		m.Finish(sent)
-		c.deal(r, false, func(peer, from, to int) {
+		for i := range c.edges(r, false) {
+			peer, from, to := c.edge(r, false, i)
 			theirs := src
+			if peer == topo.NoRank {
+				continue
+			}
 			if peer != c.rank {
 				theirs = m.Posted(peer, size)
 			}
 			move.Copy(t, dst[to:][:r.block], theirs[from:][:r.block], move.Pull)
-		})
+		}
 		return
 	}
 
@@ -142,10 +157,13 @@ func (c *Comm) exchange(t *elem.Type, dst, src []byte, r *route) {
 	// A piece that goes to many is read from memory only once.
 	for lo, piece := 0, max(1, kernel.Chunk/2/t.Size)*t.Size; lo < r.block; lo += piece {
 		n := min(piece, r.block-lo)
-		c.deal(r, push, func(peer, from, to int) {
+		for i := range c.edges(r, push) {
 			c.self.guard.Check()
+			peer, from, to := c.edge(r, push, i)
 			out, in, way := dst, src, move.Pull
 			switch {
+			case peer == topo.NoRank:
+				continue
 			case peer == c.rank:
 			case push:
 				out, way = m.Dst(peer).Bytes(), move.Push
@@ -156,49 +174,55 @@ func (c *Comm) exchange(t *elem.Type, dst, src []byte, r *route) {
 				way = move.Stream
 			}
 			move.Copy(t, out[to+lo:][:n], in[from+lo:][:n], way)
-		})
+		}
 	}
 	c.reclaim()
 }
 
-// deal calls f for each block that the rank sends, or else each that it
-// receives, with its offsets in the sender's src and the receiver's dst.
-func (c *Comm) deal(r *route, sending bool, f func(peer, from, to int)) {
-	each := func(peer, mine, theirs int) { // where each end files the other
-		from, to := theirs, mine
-		if sending {
-			from, to = mine, theirs
-		}
-		if r.parts == 1 {
-			from = 0
-		}
-		if r.from != everyone {
-			to = 0
-		}
-		f(peer, from*r.block, to*r.block)
-	}
-	own, other := r.to, r.from
+// ends returns the route's end that the rank is acting as, and the other.
+func (r *route) ends(sending bool) (own, other int) {
 	if sending {
-		own, other = other, own
+		return r.from, r.to
 	}
-	switch {
+	return r.to, r.from
+}
+
+// edges returns how many blocks the rank sends, or else how many it receives.
+func (c *Comm) edges(r *route, sending bool) int {
+	switch own, other := r.ends(sending); {
 	case r.sides != nil:
-		for side, peer := range r.sides {
-			if peer != topo.NoRank {
-				each(peer, side, side^1)
-			}
-		}
+		return len(r.sides)
 	case other != everyone:
-		each(other, other, c.rank)
+		return 1
 	case own == everyone || own == c.rank:
-		peer := c.rank // each rank starts from its own place, so all do not fall on one
-		for range c.ranks {
-			if peer++; peer == len(c.ranks) {
-				peer = 0
-			}
-			each(peer, peer, c.rank)
+		return len(c.ranks)
+	}
+	return 0
+}
+
+// edge returns the other end of one of those blocks, which may be NoRank, and
+// the block's offsets in the sender's src and the receiver's dst.
+func (c *Comm) edge(r *route, sending bool, i int) (peer, from, to int) {
+	if _, peer = r.ends(sending); peer == everyone {
+		// Each rank starts from its own place, so that all do not fall on one.
+		if peer = c.rank + 1 + i; peer >= len(c.ranks) {
+			peer -= len(c.ranks)
 		}
 	}
+	from, to = c.rank, peer // each end files a block under the other
+	if r.sides != nil {
+		peer, from, to = r.sides[i], i^1, i
+	}
+	if sending {
+		from, to = to, from
+	}
+	if r.parts == 1 {
+		from = 0
+	}
+	if r.from != everyone {
+		to = 0
+	}
+	return peer, from * r.block, to * r.block
 }
 
 func (c *Comm) allgather(t *elem.Type, dst, src []byte) {

@@ -79,6 +79,9 @@ func (k *Kernel) Apply(dst, a, b []byte) {
 	case n < Short || k.direct == 0:
 		k.Plain(dst, a, b)
 	default:
+		if n > Chunk && k.Between != nil { // the data is beyond L2, so it too arrives no faster
+			k = k.Between
+		}
 		for lo, hi := 0, 0; lo < len(dst); lo = hi {
 			if hi = lo + min(n-lo, Chunk); hi-lo >= Short {
 				hi &^= k.ragged
