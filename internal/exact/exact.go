@@ -11,6 +11,8 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
+
+	"github.com/lockstep/lockstep/internal/elem"
 )
 
 const (
@@ -112,18 +114,30 @@ func (s *Sum) carry() {
 }
 
 // bins holds sums of significands, by sign and exponent.
-type bins [1 << 12]uint64
+type bins struct {
+	sums [1 << 12]uint64
+	// excess is what a float's bits have over its significand. Subtracting it
+	// takes one instruction, where working the significand out takes seven.
+	excess [1 << 12]uint64
+}
 
-var spareBins = sync.Pool{New: func() any { return new(bins) }} // all empty
+// spareBins holds empty bins.
+var spareBins = sync.Pool{New: func() any {
+	b := new(bins)
+	for bin := range uint64(len(b.excess)) {
+		b.excess[bin] = bin<<fractionBits - significand(bin<<fractionBits)
+	}
+	return b
+}}
 
 func (b *bins) add(s *Sum, x []float64) {
-	for rest := b.fill(x); len(rest) > 0; rest = b.fill(rest[1:]) {
-		b.drain(s, math.Float64bits(rest[0])>>fractionBits)
+	for rest := b.fill(elem.Typed[uint64](elem.Bytes(x))); len(rest) > 0; rest = b.fill(rest[1:]) {
+		b.drain(s, rest[0]>>fractionBits)
 		s.carry()
 	}
-	if b[topExponent]|b[topExponent|1<<11] != 0 {
+	if b.sums[topExponent]|b.sums[topExponent|1<<11] != 0 {
 		s.addSpecials(x)
-		b[topExponent], b[topExponent|1<<11] = 0, 0
+		b.sums[topExponent], b.sums[topExponent|1<<11] = 0, 0
 	}
 }
 
@@ -131,11 +145,11 @@ func (b *bins) add(s *Sum, x []float64) {
 // 1,024 of them, and returns the rest of x from that value.
 //
 //go:noinline
-func (b *bins) fill(x []float64) []float64 {
-	for i, f := range x {
-		v := math.Float64bits(f)
-		sum := b[v>>fractionBits] + significand(v)
-		if b[v>>fractionBits] = sum; int64(sum) < 0 {
+func (b *bins) fill(x []uint64) []uint64 {
+	sums, excess := &b.sums, &b.excess
+	for i, v := range x {
+		sum := sums[v>>fractionBits] + (v - excess[v>>fractionBits])
+		if sums[v>>fractionBits] = sum; int64(sum) < 0 {
 			return x[i:]
 		}
 	}
@@ -144,16 +158,16 @@ func (b *bins) fill(x []float64) []float64 {
 
 func (b *bins) drain(s *Sum, bin uint64) {
 	if bin&topExponent == topExponent {
-		b[bin] = 1 // the value means nothing, but add must see the mark
+		b.sums[bin] = 1 // the value means nothing, but add must see the mark
 		return
 	}
-	s.addScaled(b[bin], bin)
-	b[bin] = 0
+	s.addScaled(b.sums[bin], bin)
+	b.sums[bin] = 0
 }
 
 func (b *bins) empty(s *Sum) {
-	for bin := range b {
-		if b[bin] != 0 {
+	for bin := range b.sums {
+		if b.sums[bin] != 0 {
 			b.drain(s, uint64(bin))
 		}
 	}
