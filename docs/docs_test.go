@@ -69,7 +69,7 @@ func TestEverySnippetCompilesAndPrintsWhatItSays(t *testing.T) {
 
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	for path, text := range pages(t) {
-		for _, match := range regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`).FindAllStringSubmatch(text, -1) {
+		for _, match := range regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`).FindAllStringSubmatch(snippet.ReplaceAllString(text, ""), -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(path), match[1])); err != nil {
 				t.Errorf("%s: %v", path, err)
 			}

@@ -17,16 +17,23 @@ import (
 
 // These tests count what the real schedules do on machines that are only described.
 
-type machine struct{ sockets, l3s, cores int }
-
-var machines = []machine{{1, 1, 8}, {1, 8, 8}, {2, 1, 32}, {2, 4, 8}, {2, 16, 8}, {2, 12, 8}, {2, 1, 96}, {2, 4, 6}}
-
-func (m machine) String() string {
-	return fmt.Sprintf("%d cores (%d × %d × %d)", m.sockets*m.l3s*m.cores, m.sockets, m.l3s, m.cores)
+type machine struct {
+	sockets, l3s, cores int
+	shaped              bool // the ranks form a grid of those dimensions, and not a line
 }
 
-// regular reports whether the machine's L3s and sockets hold a power of two of ranks.
-func (m machine) regular() bool { return bits.OnesCount(uint(m.l3s*m.cores)) == 1 }
+var machines = []machine{
+	{1, 1, 8, false}, {1, 8, 8, false}, {2, 1, 32, false}, {2, 4, 8, false}, {2, 16, 8, false},
+	{2, 12, 8, false}, {2, 1, 96, false}, {2, 4, 6, false}, {2, 12, 8, true}, {2, 4, 6, true},
+}
+
+func (m machine) String() string {
+	return fmt.Sprintf("%d cores (%d × %d × %d) as a %s", m.sockets*m.l3s*m.cores, m.sockets, m.l3s, m.cores,
+		map[bool]string{false: "line", true: "grid"}[m.shaped])
+}
+
+// regular reports whether the machine's L3s and sockets are subtrees of the one tree.
+func (m machine) regular() bool { return m.shaped || bits.OnesCount(uint(m.l3s*m.cores)) == 1 }
 
 // place returns the library's own placement on m, and its grid.
 func (m machine) place(t *testing.T) ([]topo.CPU, topo.Cart) {
@@ -37,6 +44,9 @@ func (m machine) place(t *testing.T) ([]topo.CPU, topo.Cart) {
 		t.Fatal(err)
 	}
 	grid, _ := topo.NewCart([]int{len(cpus)}, nil)
+	if m.shaped {
+		grid, _ = topo.NewCart([]int{m.sockets, m.l3s, m.cores}, nil)
+	}
 	return cpus, grid
 }
 

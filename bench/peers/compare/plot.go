@@ -21,7 +21,8 @@ var palette = []color.RGBA{
 // plots writes the speed-up of every call, and everyone's time for Allreduce.
 func (s *standing) plots(dir, machine string) error {
 	speedUps := newPlot("Speed-up over the fastest MPI", machine, "times faster")
-	speedUps.Y.Tick.Marker, speedUps.Legend.Top = ticks([]float64{0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12}, "%g×"), true
+	speedUps.Y.Tick.Marker = ticks([]float64{0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12}, "%g×")
+	speedUps.Legend.XOffs = 14 * vg.Centimeter
 	even := plotter.NewFunction(func(float64) float64 { return 1 })
 	even.Width = vg.Points(1.5)
 	speedUps.Add(even)
@@ -34,7 +35,7 @@ func (s *standing) plots(dir, machine string) error {
 	speedUps.Y.Min, speedUps.Y.Max = min(speedUps.Y.Min, 0.75), max(speedUps.Y.Max*1.2, 2)
 
 	times := newPlot("Allreduce", machine, "µs a step")
-	times.Y.Tick.Marker, times.Legend.Top, times.Legend.Left = ticks([]float64{0.1, 0.3, 1, 3, 10, 100, 1e3, 1e4, 1e5}, "%g"), true, true
+	times.Y.Tick.Marker = ticks([]float64{0.1, 0.3, 1, 3, 10, 100, 1e3, 1e4, 1e5}, "%g")
 	for i, who := range []string{kindOurs, "openmpi", "mpich", "intelmpi", kindChannels, kindBare} {
 		errs = append(errs, curve(times, i, who, func(bytes int) float64 {
 			return s.median(job{call: allreduce, bytes: bytes}, who, "") / 1e3
@@ -52,6 +53,7 @@ func newPlot(title, machine, unit string) *plot.Plot {
 	p := plot.New()
 	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = title+": "+machine, "float64 data from each rank", unit
 	p.X.Scale, p.Y.Scale = plot.LogScale{}, plot.LogScale{}
+	p.Legend.Top, p.Legend.Left = true, true // so that a viewer's wider font runs away from the keys
 	var marks plot.ConstantTicks
 	for _, bytes := range sizes {
 		marks = append(marks, plot.Tick{Value: float64(bytes), Label: sizeName(bytes)})
