@@ -168,7 +168,10 @@ func TestTheEnvironmentLowersTheISA(t *testing.T) {
 		fmt.Println(panicOf(func() { fmt.Println("isa:", combine.ISA()) }))
 		return
 	}
-	usable := isa.Usable()
+	// The child's own list counts, since under emulation it runs on the real CPU.
+	_, list, _ := strings.Cut(child(t, "CHILD=1"), "testing [")
+	list, _, _ = strings.Cut(list, "]")
+	usable := strings.Fields(list)
 	for _, set := range append(isa.All, "") {
 		want := set
 		if !slices.Contains(usable, set) {

@@ -70,7 +70,7 @@ func reduceLocal(k *kernel.Kernel, x, y []byte, in, inout int) error {
 //     to right.
 //
 // Having no error to return, Fold panics with [ErrOp] if op is nil or works on
-// records of more than one element.
+// records of more than one element, and with [ErrISA] as other calls fail with it.
 func Fold[T any](init T, x []T, op Op[T]) T {
 	k := op.kernel()
 	if k == nil || k.Err != nil || k.Left == nil {

@@ -110,9 +110,9 @@ func (r *rank) blame(p any) {
 	case nil:
 		err = errGoexit
 	case error:
-		err = fmt.Errorf("panic: %w", p)
+		err = fmt.Errorf("panic: %w (at %s)", p, caller())
 	default:
-		err = fmt.Errorf("panic: %v", p)
+		err = fmt.Errorf("panic: %v (at %s)", p, caller())
 	}
 	t.fail(&failure{cause: &RankError{r.id, err, debug.Stack()}})
 }

@@ -298,3 +298,35 @@ func TestEveryWaitMayBeRecoveredFrom(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestARankThatSeesItsContextEndUnwindsAtItsNextCall(t *testing.T) {
+	for range 40 {
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Millisecond)
+		err := ranks.Run(ctx, 4, func(c *ranks.Comm) error {
+			if c.Rank() == 2 {
+				<-c.Context().Done()
+				if _, has := c.Context().Deadline(); !has || !errors.Is(c.Context().Err(), context.DeadlineExceeded) {
+					t.Errorf("the rank's context ended with %v", c.Context().Err())
+				}
+			}
+			c.Barrier()
+			t.Errorf("rank %d passed the barrier", c.Rank())
+			return nil
+		})
+		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+			t.Fatalf("got %v", err)
+		}
+	}
+}
+
+func TestAPanicNamesItsLine(t *testing.T) {
+	for _, f := range []func(*ranks.Comm){
+		func(*ranks.Comm) { panic("text") },
+		func(c *ranks.Comm) { _ = make([]int, 2)[c.Size()] },
+		func(c *ranks.Comm) { ranks.AllreduceValue(c, 0, combine.Func(func(a, b int) int { return a / b })) },
+	} {
+		if err := try(t, 2, f); err == nil || !strings.Contains(err.Error(), "(at faults_test.go:") {
+			t.Errorf("got %v", err)
+		}
+	}
+}

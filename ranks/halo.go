@@ -65,7 +65,10 @@ func offerFaces[T any](c *Comm, block []T) {
 
 func (c *Comm) needHalo(n int) {
 	h := &c.halo
-	needLen("shape", len(h.shape), len(c.neighbours())/2)
+	if dims := len(c.neighbours()) / 2; len(h.shape) != dims {
+		reject("shape has %s, and the communicator's grid, %v, has %d; use the Comm that Cart returns",
+			plural(len(h.shape), "dimension"), c.grid, dims)
+	}
 	if h.width < 0 {
 		reject("width %d is negative", h.width)
 	}

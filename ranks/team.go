@@ -226,20 +226,3 @@ func (t *Team) Close() error {
 	t.workers.Wait()
 	return nil
 }
-
-// context returns the context that Comm.Context gives out.
-func (t *Team) context() context.Context {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.running {
-		ctx, cancel := context.WithCancelCause(context.Background())
-		cancel(ErrClosed)
-		return ctx
-	}
-	if t.runCtx == nil {
-		if t.runCtx, t.cancel = context.WithCancelCause(t.ctx); t.failure != nil {
-			t.cancel(t.failure.cause)
-		}
-	}
-	return t.runCtx
-}

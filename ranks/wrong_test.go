@@ -98,6 +98,9 @@ var wrongPrograms = []struct {
 	{"nil communicator", ranks.ErrArgument, "rank 3|Barrier at wrong_test.go|nil", func(p trial) { p.Split(on(p, 3, topo.Undefined, p.me), 0).Barrier() }},
 	{"halo too wide", ranks.ErrArgument, "rank 1: ExchangeHalo|width 3|the 2 inner", func(p trial) { n := on(p, 1, 2, 3); ranks.ExchangeHalo(p.Comm, p.dst[:n+6], []int{n}, 3) }},
 	{"block is not its shape", ranks.ErrArgument, "rank 1: ExchangeHalo|10 elements", func(p trial) { ranks.ExchangeHalo(p.Comm, p.dst[:on(p, 1, 10, 5)], []int{3}, 1) }},
+	{"halo without its grid", ranks.ErrArgument, "rank 1: ExchangeHalo|2 dimensions|grid, 4, has 1", func(p trial) {
+		ranks.ExchangeHalo(on(p, 1, p.Comm, p.Cart(grid(2, 2))), p.dst[:9], []int{1, 1}, 1)
+	}},
 	{"shape overflows", ranks.ErrArgument, "rank 1: ExchangeHalo|5 elements", func(p trial) { ranks.ExchangeHalo(p.Comm, p.dst[:5], []int{on(p, 1, math.MaxInt, 3)}, 1) }},
 	{"negative Shared", shm.ErrSize, "rank 0: Shared|-1", func(p trial) { _ = ranks.Shared[int](p.Comm, on(p, p.me, -1, 1)).Close() }},
 	{"pointers in Shared", shm.ErrType, "rank 0: Shared|string", func(p trial) {

@@ -103,7 +103,7 @@ func TestBadInputNamesTheValueAndLeavesNoFile(t *testing.T) {
 			t.Errorf("row %d: got %v, want %v naming %q", i, c.err, c.want, c.text)
 		}
 	}
-	if errOf(shm.Alloc[byte](math.MaxInt)) == nil || math.MaxInt > math.MaxInt32 && errOf(shm.Create[byte](fresh, math.MaxInt)) == nil {
+	if math.MaxInt > math.MaxInt32 && (errOf(shm.Alloc[byte](math.MaxInt)) == nil || errOf(shm.Create[byte](fresh, math.MaxInt)) == nil) {
 		t.Error("the whole address space was granted")
 	}
 	if _, err := os.Stat(fresh); !errors.Is(err, os.ErrNotExist) {

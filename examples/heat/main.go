@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -37,8 +38,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if err := cli.Parse(flags, args, out); err != nil {
 		return err
 	}
-	if *size < 1 || *size > largest || *steps < 0 {
-		return fmt.Errorf("-n %d must be in [1, %d], and -steps %d not negative", *size, largest, *steps)
+	if err := cmp.Or(cli.Within("n", *size, 1, largest), cli.Within("steps", *steps, 0, math.MaxInt32)); err != nil {
+		return err
 	}
 	team, err := ranks.NewTeam(*n)
 	if err != nil {
@@ -85,7 +86,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		return err
 	}
 	bits, _ := binary.Append(nil, binary.LittleEndian, whole)
-	fmt.Fprintf(out, "grid       %v\nbits       %.8x\nerror      %.1e\ntime       %.3f s\npicture    %s\n",
+	fmt.Fprintf(out, "grid       %v\nbits       %.8x (a hash of every cell)\nerror      %.1e (against the exact solution)\ntime       %.3f s\npicture    %s\n",
 		grid, sha256.Sum256(bits), worst, took.Seconds(), *path)
 	return cli.Verdict(out, worst < 1e-14*float64(*steps+1))
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -31,8 +32,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if err := cli.Parse(flags, args, out); err != nil {
 		return err
 	}
-	if *k < 1 || *points < *k || *points > most || *calls < 1 {
-		return fmt.Errorf("need 1 ≤ -k %d ≤ -points %d ≤ %d, and 1 ≤ -calls %d", *k, *points, most, *calls)
+	if err := cmp.Or(cli.Within("k", *k, 1, most), cli.Within("points", *points, *k, most), cli.Within("calls", *calls, 1, most)); err != nil {
+		return err
 	}
 	clusterer, err := NewClusterer(*n)
 	if err != nil {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -27,8 +28,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if err := cli.Parse(flags, args, out); err != nil {
 		return err
 	}
-	if min(*n, *block) < 1 || max(*n, *block) > largest {
-		return fmt.Errorf("-n %d and -block %d must be in [1, %d]", *n, *block, largest)
+	if err := cmp.Or(cli.Within("n", *n, 1, largest), cli.Within("block", *block, 1, largest)); err != nil {
+		return err
 	}
 	grid, err := topo.NewCart([]int{*p, *q}, nil)
 	if err != nil {
@@ -52,7 +53,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		return err
 	}
 	order := float64(*n)
-	fmt.Fprintf(out, "grid       %v\nresidual   %.4f\ntime       %.3f s\nGFLOP/s    %.2f\n",
+	fmt.Fprintf(out, "grid       %v\nresidual   %.4f (HPL accepts below 16)\ntime       %.3f s\nGFLOP/s    %.2f\n",
 		grid, residual, took.Seconds(), (2*order/3+1.5)*order*order/float64(took))
 	return cli.Verdict(out, residual < 16)
 }

@@ -147,6 +147,9 @@ func TestLargeAllreduceCrossesWithOneVector(t *testing.T) {
 	const n = 24 << 10
 	mix := kernel.Of[uint64](combine.Func(oracle.Mix)()).Unwrap()
 	for _, m := range machines {
+		if testing.Short() && m.sockets*m.l3s*m.cores > 48 {
+			continue
+		}
 		cpus, grid := m.place(t)
 		w, inputs := &world{partials: make([][]byte, len(cpus)), gate: make(chan struct{})}, make([][]uint64, len(cpus))
 		for rank := range cpus {

@@ -30,6 +30,7 @@ func Parse(flags *flag.FlagSet, args []string, out io.Writer) error {
 	flags.SetOutput(io.Discard)
 	switch err := flags.Parse(args); {
 	case errors.Is(err, flag.ErrHelp):
+		fmt.Fprintf(out, "usage: %s [flags]\n", flags.Name())
 		flags.SetOutput(out)
 		flags.PrintDefaults()
 		return err
@@ -37,6 +38,14 @@ func Parse(flags *flag.FlagSet, args []string, out io.Writer) error {
 		return fmt.Errorf("%w (-h lists the flags)", err)
 	case flags.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q (-h lists the flags)", flags.Arg(0))
+	}
+	return nil
+}
+
+// Within checks that a flag's value lies in [lo, hi].
+func Within(name string, value, lo, hi int) error {
+	if value < lo || value > hi {
+		return fmt.Errorf("-%s %d is outside [%d, %d]", name, value, lo, hi)
 	}
 	return nil
 }
