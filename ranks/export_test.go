@@ -1,6 +1,9 @@
 package ranks
 
 import (
+	"context"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/sliced"
@@ -22,8 +25,32 @@ func (c *Comm) Thresholds() []int {
 	return []int{24, c.staged / 2, c.staged, t.small, t.sizes.Tile * c.Size()}
 }
 
-// Patience sets the delay before a search for deadlocks.
-func Patience(d time.Duration) Option { return func(c *config) { c.patience = d } }
+// RunSettled runs f on a team that searches for deadlocks only once every rank
+// is at rest, and not on a timer. A report then lists all the ranks that will
+// ever be stuck, and so always reads the same.
+func (t *Team) RunSettled(ctx context.Context, f func(*Comm) error) error {
+	t.patience = time.Hour
+	done := make(chan bool)
+	var searcher sync.WaitGroup
+	defer searcher.Wait()
+	defer close(done)
+	searcher.Go(func() {
+		for calm := 0; ; {
+			select {
+			case <-done:
+				return
+			case <-time.After(time.Millisecond):
+			}
+			run := t.generation.Load()
+			if calm++; slices.ContainsFunc(t.ranks, func(r *rank) bool { return !r.waiter.Asleep() && r.stopped.Load() != run }) {
+				calm = 0
+			} else if calm > 2 {
+				t.search()
+			}
+		}
+	})
+	return t.Run(ctx, f)
+}
 
 // Asleep reports whether every worker sleeps, with no timer set.
 func (t *Team) Asleep() bool {
@@ -38,12 +65,12 @@ func (t *Team) Asleep() bool {
 // Sleeping reports, to any goroutine, whether c's rank is asleep in a call.
 func (c *Comm) Sleeping() bool { return c.self.waiter.Asleep() }
 
-// OthersSleep reports whether every other rank of c is asleep in a call.
-func (c *Comm) OthersSleep() bool {
+// Sleepers returns how many ranks of c are asleep in a call.
+func (c *Comm) Sleepers() (n int) {
 	for _, other := range c.comms {
-		if other != c && !other.Sleeping() {
-			return false
+		if other.Sleeping() {
+			n++
 		}
 	}
-	return true
+	return n
 }

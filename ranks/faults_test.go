@@ -284,7 +284,7 @@ func TestGoexitInAnOperatorEndsTheRunBeforeItsDefers(t *testing.T) {
 }
 
 func TestEveryWaitMayBeRecoveredFrom(t *testing.T) {
-	err := try(t, 5, func(c *ranks.Comm) {
+	err := settled(t, 5, func(c *ranks.Comm) {
 		defer func() { _ = recover() }()
 		[]func(){
 			c.Barrier,
@@ -293,7 +293,7 @@ func TestEveryWaitMayBeRecoveredFrom(t *testing.T) {
 			func() { ranks.Send(c, []string{""}, 0, 0) },
 			func() { ranks.Irecv(c, []int{0}, 0, 0).Wait() },
 		}[c.Rank()]()
-	}, ranks.Patience(100*time.Millisecond))
+	})
 	if !errors.Is(err, ranks.ErrDeadlock) {
 		t.Errorf("got %v", err)
 	}

@@ -64,3 +64,10 @@ func tabulate[T any](n int, f func(i int) T) []T {
 func grid(dims ...int) topo.Cart { return must(topo.NewCart(dims, nil)) }
 
 var mix = combine.Func(oracle.Mix)
+
+// settled is try for programs whose report must always read the same.
+func settled(t *testing.T, n int, f func(*ranks.Comm)) error {
+	team := must(ranks.NewTeam(n))
+	defer team.Close()
+	return team.RunSettled(t.Context(), func(c *ranks.Comm) error { f(c); return nil })
+}

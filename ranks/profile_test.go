@@ -18,7 +18,7 @@ func TestAProfileCountsCallsAndNamesTheStraggler(t *testing.T) {
 	for range 2 {
 		run(t, 3, func(c *ranks.Comm) {
 			x := make([]float32, 10)
-			for c.Rank() == 1 && !c.OthersSleep() {
+			for c.Rank() == 1 && c.Sleepers() < 2 {
 				time.Sleep(time.Millisecond)
 			}
 			if c.Rank() == 1 {

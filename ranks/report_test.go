@@ -5,7 +5,6 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
@@ -51,22 +50,23 @@ func TestReportsReadAsTheGoldenFiles(t *testing.T) {
 		{"truncated", 2, func(c *ranks.Comm) { ranks.Sendrecv(c, make([]float64, 4-c.Rank()), 1-c.Rank(), x, 1-c.Rank(), 0) }},
 		{"argument", 3, func(c *ranks.Comm) { ranks.Bcast(c, []byte{0}, c.Rank()/2*7) }},
 	} {
-		// Patience lets every rank reach its wait, so that the text is always the same.
-		golden(t, c.name, try(t, c.n, c.f, ranks.Patience(300*time.Millisecond)))
+		golden(t, c.name, settled(t, c.n, c.f))
 	}
 
 	ctx, cancel := context.WithCancel(t.Context())
-	var waiting sync.WaitGroup
-	waiting.Add(6)
-	go func() { waiting.Wait(); time.Sleep(200 * time.Millisecond); cancel() }()
+	defer cancel()
 	golden(t, "cancelled", ranks.Run(ctx, 6, func(c *ranks.Comm) error {
-		if waiting.Done(); c.Rank() >= 4 {
-			<-c.Context().Done()
+		for c.Rank() == 4 && c.Sleepers() < 4 {
+			time.Sleep(time.Millisecond)
 		}
-		if c.Rank() == 5 {
+		switch c.Rank() {
+		case 4:
+			cancel()
+			<-c.Context().Done()
+		case 5:
+			<-c.Context().Done()
 			return c.Context().Err()
 		}
-		time.Sleep(time.Duration(c.Rank()/4) * 100 * time.Millisecond)
 		c.Barrier()
 		return nil
 	}))

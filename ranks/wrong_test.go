@@ -251,7 +251,7 @@ var wrongPrograms = []struct {
 }
 
 func TestWrongProgramsNameTheirFaultAndTwinsPass(t *testing.T) {
-	buffered, synchronous := must(ranks.NewTeam(4, ranks.Impatient)), must(ranks.NewTeam(4, ranks.Impatient, ranks.WithSynchronousSends()))
+	buffered, synchronous := must(ranks.NewTeam(4)), must(ranks.NewTeam(4, ranks.WithSynchronousSends()))
 	defer buffered.Close()
 	defer synchronous.Close()
 	for _, w := range wrongPrograms {
@@ -262,7 +262,7 @@ func TestWrongProgramsNameTheirFaultAndTwinsPass(t *testing.T) {
 			}
 			dsts := tabulate(4, func(int) []int { return make([]int, 4*n) })
 			play := func(wrong bool) error {
-				return team.Run(context.Background(), func(c *ranks.Comm) error {
+				return team.RunSettled(context.Background(), func(c *ranks.Comm) error {
 					w.f(trial{c, wrong, c.Rank(), dsts[c.Rank()], slices.Repeat([]int{1}, n)})
 					return nil
 				})
