@@ -48,7 +48,7 @@ func (t *Team) search() {
 	w := waits{still: make([]bool, t.Size()), arrivals: map[meeting]int{}, senders: map[*mail.Group]int{}}
 	var frozen []*rank
 	for _, r := range t.ranks {
-		if w.Node(); r.stopped.Load() == t.current {
+		if w.Node(); r.stopped.Load() == t.generation.Load() {
 			w.still[r.id] = true
 			w.Any(r.id)
 		} else if r.waiter.Freeze() {

@@ -55,7 +55,7 @@ func (t *Team) failLocked(f *failure) {
 func (t *Team) expire(generation uint64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.running && t.current == generation {
+	if t.running && t.generation.Load() == generation {
 		t.failLocked(t.expiry())
 	}
 }

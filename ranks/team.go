@@ -45,7 +45,6 @@ type Team struct {
 
 	mu              sync.Mutex // guards the rest
 	running, closed bool
-	current         uint64 // the generation of the run, even before it is published
 	failure         *failure
 	runCtx          context.Context // made when a rank first asks for it
 	cancel          context.CancelCauseFunc
@@ -140,7 +139,6 @@ func (t *Team) Run(ctx context.Context, f func(*Comm) error) (err error) {
 		caller.lock(false)
 		err = t.end(wait.Now() - start)
 	}()
-	t.generation.Store(generation)
 	caller.lead(pinNow, start)
 	return nil
 }
@@ -165,8 +163,7 @@ func (t *Team) begin(ctx context.Context, f func(*Comm) error) (generation uint6
 	if !t.claim.Holds() {
 		t.unpinned = "another running team holds its CPUs, or GOMAXPROCS has fallen"
 	}
-	t.current++
-	return t.current, !t.brief, nil
+	return t.generation.Add(1), !t.brief, nil
 }
 
 // end closes a run whose ranks have all stopped.

@@ -44,14 +44,15 @@ func (b *Box) anyLink(f func(*link) bool) bool {
 	return false
 }
 
-func (r *Request) matches(c *cell) bool {
-	return r.Group.Context == c.context && (r.Tag == c.tag || r.Tag == AnyTag)
+// matches reports whether a receive on g with this tag matches the message.
+func (c *cell) matches(g *Group, tag int) bool {
+	return c.context == g.Context && (c.tag == tag || tag == AnyTag)
 }
 
 // search gives r the first message that it matches among those that arrived early.
 func (b *Box) search(l *link, r *Request) bool {
 	for i, c := range l.unexpected.items() {
-		if r.matches(c) {
+		if c.matches(r.Group, r.Tag) {
 			if b.deliver(l, c, r) {
 				l.unexpected.remove(i)
 			}
@@ -105,7 +106,7 @@ func (b *Box) drain(l *link) {
 
 func firstMatch(q *queue[*Request], c *cell) int {
 	for i, r := range q.items() {
-		if r.matches(c) {
+		if c.matches(r.Group, r.Tag) {
 			return i
 		}
 	}
@@ -122,7 +123,7 @@ func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int
 	if b.Flush(); !l.unexpected.empty() || !l.posted.empty() || !b.wildcards.empty() || !arrived && !b.Waiter.Glance(&c.seq, l.arrived+1) {
 		return Status{}, false
 	}
-	if c.context != g.Context || c.tag != tag && tag != AnyTag || c.typeID != t.ID || c.count > count || c.lent {
+	if !c.matches(g, tag) || c.typeID != t.ID || c.count > count || c.lent {
 		return Status{}, false
 	}
 	status := Status{int(c.source), c.tag, c.count}
