@@ -1,4 +1,5 @@
-// Package isa chooses the instruction set, once, from cpuid and LOCKSTEP_ISA.
+// Package isa chooses the instruction set, once, from the CPU, GODEBUG and
+// LOCKSTEP_ISA.
 package isa
 
 import (
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/klauspost/cpuid/v2"
+	"golang.org/x/sys/cpu"
 )
 
 // The instruction sets.
@@ -32,15 +34,47 @@ var Chosen, Err = choose(Usable(), os.Getenv("LOCKSTEP_ISA")) //nolint:revive //
 
 // Usable lists the instruction sets that this build can run here, the best last.
 func Usable() []string {
-	sets, cpu := []string{Generic}, &cpuid.CPU
+	if !assembly {
+		return []string{Generic}
+	}
+	return usable(runtime.GOOS, runtime.GOARCH, reportedByCPUID(&cpuid.CPU), allowedByGo())
+}
+
+// vectors says, for each instruction set, whether one source allows everything
+// in the "Requires" lines of its generated loops.
+type vectors struct{ avx2, avx512, neon bool }
+
+func reportedByCPUID(info *cpuid.CPUInfo) vectors {
+	return vectors{
+		avx2:   info.Supports(cpuid.AVX, cpuid.AVX2),
+		avx512: info.Supports(cpuid.AVX512F, cpuid.AVX512BW, cpuid.AVX512DQ, cpuid.AVX512VL, cpuid.BMI2),
+		neon:   true, // every arm64 CPU has it, though cpuid cannot tell on every system
+	}
+}
+
+// allowedByGo obeys GODEBUG's cpu settings, and knows that macOS before 12.2
+// loses AVX-512's mask registers in a signal.
+func allowedByGo() vectors {
+	x86 := &cpu.X86
+	return vectors{
+		avx2:   x86.HasAVX && x86.HasAVX2,
+		avx512: x86.HasAVX512 && x86.HasAVX512F && x86.HasAVX512BW && x86.HasAVX512DQ && x86.HasAVX512VL && x86.HasBMI2,
+		neon:   cpu.ARM64.HasASIMD,
+	}
+}
+
+// usable lists the sets that both sources allow, the best last.
+func usable(goos, goarch string, a, b vectors) []string {
+	sets := []string{Generic}
 	switch {
-	case !assembly:
-	case runtime.GOARCH == "arm64": // every arm64 CPU has NEON
+	case goarch == "arm64" && a.neon && b.neon:
 		sets = append(sets, NEON)
-	case runtime.GOARCH == "amd64" && cpu.Supports(cpuid.AVX, cpuid.AVX2):
+	case goos == "netbsd":
+		// Its signals corrupt the AVX registers, so Go's runtime avoids them.
+		// x/sys/cpu v0.50.0 has the same rule, but never applies it.
+	case goarch == "amd64" && a.avx2 && b.avx2:
 		sets = append(sets, AVX2)
-		// These cover the "Requires" lines of the generated loops.
-		if cpu.Supports(cpuid.AVX512F, cpuid.AVX512BW, cpuid.AVX512DQ, cpuid.AVX512VL, cpuid.BMI2) {
+		if a.avx512 && b.avx512 {
 			sets = append(sets, AVX512)
 		}
 	}
@@ -62,7 +96,8 @@ func choose(usable []string, wanted string) (string, error) {
 // from other cores, given the chosen one. Intel's first AVX-512 cores lower their
 // clock for a while after any such loop, and the data arrives no faster.
 func Between(chosen string) string {
-	if cpu := &cpuid.CPU; chosen == AVX512 && cpu.VendorID == cpuid.Intel && cpu.Family == 6 && cpu.Model == 85 {
+	info := &cpuid.CPU
+	if chosen == AVX512 && info.VendorID == cpuid.Intel && info.Family == 6 && info.Model == 85 {
 		return AVX2
 	}
 	return chosen

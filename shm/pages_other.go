@@ -1,9 +1,0 @@
-//go:build !linux
-
-package shm
-
-import "os"
-
-func adviseHuge([]byte) {}
-
-func reserve(f *os.File, size int) error { return writeZeros(f, size) }
