@@ -13,11 +13,14 @@ type CPU struct {
 	L3     int
 	Node   int // NUMA node
 	Socket int
-	Slow   bool // an efficiency core, on a machine that has faster ones
+	Slow   bool // an efficiency or low-power core, on a machine that has faster ones
 }
 
 // A Machine is the CPUs that a process may use.
-type Machine struct{ cpus []CPU }
+type Machine struct {
+	cpus     []CPU
+	lowPower []int // the IDs of the slowest among the slow CPUs
+}
 
 // NewMachine returns a machine with these CPUs, real or described.
 func NewMachine(cpus ...CPU) Machine {
@@ -25,7 +28,7 @@ func NewMachine(cpus ...CPU) Machine {
 	slices.SortFunc(cpus, func(a, b CPU) int {
 		return cmp.Or(a.Socket-b.Socket, a.Node-b.Node, a.L3-b.L3, a.Core-b.Core, a.ID-b.ID)
 	})
-	return Machine{cpus}
+	return Machine{cpus: cpus}
 }
 
 // CPUs returns the CPUs with neighbours adjacent: by socket, node, L3 and core.
@@ -37,8 +40,9 @@ func (m Machine) Cores() int {
 }
 
 // Place chooses a CPU for each of n ranks, so that consecutive ranks are
-// neighbours. It takes fast cores before slow ones, and both before second
-// hyperthreads, and keeps the team inside as few L3s and sockets as it can.
+// neighbours. It takes fast cores, then slow ones, and only then second
+// hyperthreads. Of the slow cores, those that [Host] or [ReadMachine] found to be
+// low-power come last. It keeps the team inside as few L3s and sockets as it can.
 //
 // Among equally good places it takes number turn, counted cyclically, so that
 // teams and processes with different turns keep apart. More ranks than CPUs, or
@@ -47,19 +51,21 @@ func (m Machine) Place(n, turn int) ([]CPU, error) {
 	if n < 1 || n > len(m.cpus) {
 		return nil, fail("Place", ErrArgument, "%d ranks on %d CPUs", n, len(m.cpus))
 	}
-	var tiers [3][]CPU
+	var fast, slow, lowPower, hyperthreads []CPU
 	for i, cpu := range m.cpus {
 		switch {
 		case i > 0 && m.cpus[i-1].Core == cpu.Core:
-			tiers[2] = append(tiers[2], cpu)
+			hyperthreads = append(hyperthreads, cpu)
+		case slices.Contains(m.lowPower, cpu.ID):
+			lowPower = append(lowPower, cpu)
 		case cpu.Slow:
-			tiers[1] = append(tiers[1], cpu)
+			slow = append(slow, cpu)
 		default:
-			tiers[0] = append(tiers[0], cpu)
+			fast = append(fast, cpu)
 		}
 	}
 	var chosen []CPU
-	for _, tier := range tiers {
+	for _, tier := range [][]CPU{fast, slow, lowPower, hyperthreads} {
 		if want := min(n-len(chosen), len(tier)); want > 0 {
 			chosen = append(chosen, tightest(tier, want, turn)...)
 		}

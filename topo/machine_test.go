@@ -43,6 +43,22 @@ func laptop() sysfs {
 	return s
 }
 
+// thinLaptop has a fast core with two threads, two efficiency cores, and two
+// low-power cores outside the L3. Its kernel lists the slow ones as given.
+func thinLaptop(atoms, lowPower string) sysfs {
+	s := sysfs{"devices/cpu_atom/cpus": {Data: []byte(atoms + "\n")}}
+	if lowPower != "" {
+		s["devices/cpu_lowpower/cpus"] = &fstest.MapFile{Data: []byte(lowPower + "\n")}
+	}
+	for cpu := range 4 {
+		s.set(cpu, "cache/index3/level", "3")
+		s.set(cpu, "cache/index3/shared_cpu_list", "0-3")
+	}
+	s.set(0, "topology/thread_siblings_list", "0-1")
+	s.set(1, "topology/thread_siblings_list", "0-1")
+	return s
+}
+
 // phone has its slow cores first.
 func phone() sysfs {
 	s := sysfs{}
@@ -78,6 +94,10 @@ func TestPlacement(t *testing.T) {
 		{"fast cores first", laptop(), upTo(8), 6, 7, []int{0, 2}},
 		{"slow cores before hyperthreads", laptop(), upTo(8), 6, 0, []int{0, 2, 4, 5}},
 		{"hyperthreads last", laptop(), upTo(8), 6, 0, []int{0, 1, 2, 4, 5, 6, 7}},
+		{"fast before low-power", thinLaptop("2-3", "4-5"), upTo(6), 5, 0, []int{0}},
+		{"efficiency before low-power", thinLaptop("2-3", "4-5"), upTo(6), 5, 0, []int{0, 2, 3}},
+		{"low-power before hyperthreads", thinLaptop("2-3", "4-5"), upTo(6), 5, 0, []int{4, 5, 0, 2, 3}},
+		{"low-power listed as atoms", thinLaptop("2-5", ""), upTo(6), 5, 0, []int{0, 2, 3}},
 		{"big before little", phone(), upTo(4), 4, 0, []int{2, 3}},
 		{"no sysfs", sysfs{}, []int{3, 4, 8, 9}, 4, -1, []int{8, 9}},
 	} {
@@ -96,6 +116,14 @@ func TestSysfsNamesEveryDomain(t *testing.T) {
 	got := topo.ReadMachine(fstest.MapFS(server()), []int{27}).CPUs()[0]
 	if want := (topo.CPU{ID: 27, Core: 11, L3: 9, Node: 1, Socket: 1}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestLowPowerCoresAreSlow(t *testing.T) {
+	for _, cpu := range topo.ReadMachine(fstest.MapFS(thinLaptop("2-3", "4-5")), upTo(6)).CPUs() {
+		if cpu.Slow != (cpu.ID >= 2) {
+			t.Errorf("got %+v", cpu)
+		}
 	}
 }
 

@@ -1,10 +1,10 @@
 package topo
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,63 +15,123 @@ import (
 	"github.com/lockstep/lockstep/internal/pin"
 )
 
-// host remembers the last reading, which takes several files for every CPU.
-var host struct {
+// Host returns the CPUs that this process may use. A thread that a team has
+// pinned still sees them all. If the system's description cannot be read just
+// now, as when no file descriptor is free, Host fills the gaps as [ReadMachine]
+// does, and the next call reads it again.
+func Host() Machine { return host.read(os.DirFS("/sys"), pin.Allowed()) }
+
+var host lastReading
+
+// A lastReading remembers a machine, since reading one takes several files for
+// every CPU.
+type lastReading struct {
 	sync.Mutex
 	allowed []int
 	machine Machine
 }
 
-// Host returns the CPUs that this process may use. A thread that a team has
-// pinned still sees them all.
-func Host() Machine {
-	allowed := pin.Allowed()
-	host.Lock()
-	defer host.Unlock()
-	if !slices.Equal(allowed, host.allowed) {
-		host.allowed, host.machine = allowed, ReadMachine(os.DirFS("/sys"), allowed)
+func (last *lastReading) read(sys fs.FS, allowed []int) Machine {
+	last.Lock()
+	defer last.Unlock()
+	if slices.Equal(allowed, last.allowed) {
+		return last.machine
 	}
-	return host.machine
+	tree := sysfs{root: sys}
+	machine := tree.machine(allowed)
+	if !tree.failed {
+		last.allowed, last.machine = allowed, machine
+	}
+	return machine
 }
 
 // ReadMachine describes the allowed CPUs from a Linux sysfs tree, rooted where
 // /sys would be. What the tree does not say is taken to be simple: every CPU is
 // a core, and all share one L3, node and socket.
 func ReadMachine(sys fs.FS, allowed []int) Machine {
-	read := func(name string) string {
-		text, _ := fs.ReadFile(sys, name) // a missing file reads as empty
-		return strings.TrimSpace(string(text))
-	}
-	atoms := read("devices/cpu_atom/cpus") // Intel's efficiency cores
+	tree := sysfs{root: sys}
+	return tree.machine(allowed)
+}
+
+// A sysfs reads a tree in which whatever cannot be read counts as empty.
+type sysfs struct {
+	root   fs.FS
+	failed bool // something that may exist could not be read
+}
+
+func (s *sysfs) machine(allowed []int) Machine {
+	// Intel lists its efficiency cores, and apart from them its low-power ones.
+	atoms, lowPower := s.text("devices/cpu_atom/cpus"), s.text("devices/cpu_lowpower/cpus")
 	cpus := make([]CPU, len(allowed))
 	capacity, fastest := make([]int, len(allowed)), 0
 	for i, id := range allowed {
-		dir := fmt.Sprintf("devices/system/cpu/cpu%d/", id)
-		cpu := CPU{
-			ID:     id,
-			Core:   leading(read(dir+"topology/thread_siblings_list"), id),
-			Socket: leading(read(dir+"topology/physical_package_id"), 0),
-			Slow:   listHas(atoms, id),
-		}
-		cpu.L3 = -1 - cpu.Socket // no L3 of its own: a name that no CPU list gives
-		caches, _ := fs.Glob(sys, dir+"cache/index*")
-		for _, cache := range caches {
-			if read(cache+"/level") == "3" {
-				cpu.L3 = leading(read(cache+"/shared_cpu_list"), cpu.L3)
-			}
-		}
-		if nodes, _ := fs.Glob(sys, dir+"node*"); len(nodes) > 0 {
-			cpu.Node = leading(strings.TrimPrefix(path.Base(nodes[0]), "node"), 0)
-		}
-		capacity[i] = leading(read(dir+"cpu_capacity"), 0) // Arm's big and little cores
+		dir := fmt.Sprintf("devices/system/cpu/cpu%d", id)
+		cpus[i] = s.cpu(dir, id)
+		capacity[i] = leading(s.text(dir+"/cpu_capacity"), 0) // Arm's big and little cores
 		fastest = max(fastest, capacity[i])
-		cpus[i] = cpu
 	}
-	for i := range cpus {
+	var lowPowerIDs []int
+	for i, cpu := range cpus {
+		isAtom, isLowPower := listHas(atoms, cpu.ID), listHas(lowPower, cpu.ID)
+		if lowPower == "" {
+			// Meteor Lake lists them among the atoms, but gives them no L3.
+			isLowPower = isAtom && cpu.L3 < 0
+		}
+		if isLowPower {
+			lowPowerIDs = append(lowPowerIDs, cpu.ID)
+		}
 		// Favoured cores of one design differ by a few percent, and are not slow.
-		cpus[i].Slow = cpus[i].Slow || capacity[i] < fastest*4/5
+		cpus[i].Slow = isAtom || isLowPower || capacity[i] < fastest*4/5
 	}
-	return NewMachine(cpus...)
+	machine := NewMachine(cpus...)
+	machine.lowPower = lowPowerIDs
+	return machine
+}
+
+// cpu reads the domains of the CPU that dir describes.
+func (s *sysfs) cpu(dir string, id int) CPU {
+	cpu := CPU{
+		ID:     id,
+		Core:   leading(s.text(dir+"/topology/thread_siblings_list"), id),
+		Socket: leading(s.text(dir+"/topology/physical_package_id"), 0),
+	}
+	cpu.L3 = -1 - cpu.Socket // no L3 of its own: a name that no CPU list gives
+	for _, index := range s.suffixes(dir+"/cache", "index") {
+		cache := dir + "/cache/index" + index
+		if s.text(cache+"/level") == "3" {
+			cpu.L3 = leading(s.text(cache+"/shared_cpu_list"), cpu.L3)
+		}
+	}
+	if nodes := s.suffixes(dir, "node"); len(nodes) > 0 {
+		cpu.Node = leading(nodes[0], 0)
+	}
+	return cpu
+}
+
+func (s *sysfs) text(name string) string {
+	text, err := fs.ReadFile(s.root, name)
+	s.note(err)
+	return strings.TrimSpace(string(text))
+}
+
+// suffixes returns what follows prefix in the names in dir that start with it.
+// It does not use fs.Glob, which hides errors.
+func (s *sysfs) suffixes(dir, prefix string) []string {
+	entries, err := fs.ReadDir(s.root, dir)
+	s.note(err)
+	var found []string
+	for _, entry := range entries {
+		if suffix, ok := strings.CutPrefix(entry.Name(), prefix); ok {
+			found = append(found, suffix)
+		}
+	}
+	return found
+}
+
+func (s *sysfs) note(err error) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.failed = true
+	}
 }
 
 // leading returns the number that starts text, such as 4 for "4-7,12".
