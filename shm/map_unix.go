@@ -4,61 +4,95 @@ package shm
 
 import (
 	"errors"
-	"math/bits"
+	"math"
 	"os"
-	"sync"
-	"unsafe" // a range is replaced by its address
+	"unsafe" // x/sys maps and unmaps parts of a range only by their addresses
 
 	"golang.org/x/sys/unix"
 )
 
-// mapAnonymous maps privately: one address space needs no more, and shared
-// anonymous mappings get no huge pages.
-func mapAnonymous(size int) ([]byte, func() error, error) {
-	pages, release, err := mmap(-1, size, unix.MAP_PRIVATE|unix.MAP_ANON)
-	if err == nil {
-		adviseHuge(pages)
-	}
-	return pages, release, err
-}
-
-func mapFile(f *os.File, size int) ([]byte, func() error, error) {
-	return mmap(int(f.Fd()), size, unix.MAP_SHARED)
-}
-
-func mmap(fd, size, flags int) ([]byte, func() error, error) {
-	pages, err := unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, flags)
-	return pages, func() error { return retire(pages) }, os.NewSyscallError("mmap", err)
-}
-
-// The kernel hands an unmapped range to the very next mmap, so a stale slice
-// would quietly write into another buffer. Closed ranges therefore stay
-// reserved and inaccessible for a while. They cost addresses, but no memory.
 const (
-	retiredRanges = 64
-	retiredBytes  = 1 << (20 + bits.UintSize/4) // 64 GiB, or 256 MiB of a 32-bit space
+	protReadWrite = unix.PROT_READ | unix.PROT_WRITE
+	// One address space needs no more than a private mapping, and shared
+	// anonymous mappings get no huge pages.
+	anonymous = unix.MAP_PRIVATE | unix.MAP_ANON
 )
 
-var retired struct {
-	sync.Mutex
-	ranges [][]byte // oldest first
-	bytes  int
+var openFile = os.OpenFile
+
+func mapAnonymous(size int) (mapping, error) {
+	pages, err := mapAligned(size, hugePageWithin(size))
+	if err != nil {
+		return mapping{}, err
+	}
+	adviseHuge(pages)
+	return mapping{pages: pages, release: func() error { return retired.add(pages) }}, nil
 }
 
-func retire(pages []byte) error {
-	_, err := unix.MmapPtr(-1, 0, unsafe.Pointer(&pages[0]), uintptr(len(pages)),
-		unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_FIXED)
+// mapAligned maps size bytes that start at a multiple of align, by mapping more
+// and trimming both ends. Where there is no room for more, any start will do.
+func mapAligned(size, align int) ([]byte, error) {
+	page := os.Getpagesize()
+	if align > page && size <= math.MaxInt-2*align {
+		whole := (size + page - 1) / page * page
+		if spacious, err := mmap(-1, whole+align, protReadWrite, anonymous); err == nil {
+			start := gapBefore(spacious, align)
+			if err := errors.Join(munmap(spacious[:start]), munmap(spacious[start+whole:])); err != nil {
+				// A trimmed end may be somebody else's by now, so only the middle goes.
+				return nil, errors.Join(err, munmap(spacious[start:][:whole]))
+			}
+			return spacious[start:][:size:size], nil
+		}
+	}
+	return mmap(-1, size, protReadWrite, anonymous)
+}
+
+func mapFile(f *os.File, size int, mode access) (mapping, error) {
+	prot := protReadWrite
+	if mode == readOnly {
+		prot = unix.PROT_READ
+	}
+	var m mapping
+	if size > 0 { // no system maps zero bytes
+		pages, err := mmap(int(f.Fd()), size, prot, unix.MAP_SHARED)
+		if err != nil {
+			return mapping{}, err
+		}
+		m = mapping{pages: pages, release: func() error { return retired.add(pages) }}
+	}
+	if mode == readWrite {
+		m.flush = flusher(m.pages, f.Name())
+	}
+	return m, nil
+}
+
+// mmap maps a new range, if need be in the room that retired ranges took.
+func mmap(fd, size, prot, flags int) ([]byte, error) {
+	if err := retired.obeyLimit(); err != nil {
+		return nil, err
+	}
+	start, err := unix.MmapPtr(fd, 0, nil, uintptr(size), prot, flags)
+	if errors.Is(err, unix.ENOMEM) {
+		if err := retired.clear(); err != nil {
+			return nil, err
+		}
+		start, err = unix.MmapPtr(fd, 0, nil, uintptr(size), prot, flags)
+	}
 	if err != nil {
-		return unix.Munmap(pages)
+		return nil, os.NewSyscallError("mmap", err)
 	}
-	retired.Lock()
-	defer retired.Unlock()
-	retired.ranges = append(retired.ranges, pages)
-	retired.bytes += len(pages)
-	for len(retired.ranges) > retiredRanges || retired.bytes > retiredBytes && len(retired.ranges) > 1 {
-		oldest := retired.ranges[0]
-		retired.ranges, retired.bytes = retired.ranges[1:], retired.bytes-len(oldest)
-		err = errors.Join(err, unix.Munmap(oldest))
+	return unsafe.Slice((*byte)(start), size), nil
+}
+
+// makeInaccessible drops the pages' memory or file, but keeps their addresses.
+func makeInaccessible(pages []byte) error {
+	_, err := unix.MmapPtr(-1, 0, unsafe.Pointer(unsafe.SliceData(pages)), uintptr(len(pages)), unix.PROT_NONE, anonymous|unix.MAP_FIXED)
+	return os.NewSyscallError("mmap", err)
+}
+
+func munmap(pages []byte) error {
+	if len(pages) == 0 {
+		return nil
 	}
-	return err
+	return os.NewSyscallError("munmap", unix.MunmapPtr(unsafe.Pointer(unsafe.SliceData(pages)), uintptr(len(pages))))
 }

@@ -3,12 +3,16 @@
 //
 // The collector does not see these pages. So element types must hold no
 // pointers, and a buffer lasts until it is closed, whoever still has its slice.
-// Touching it after that faults, which inside a rank is an error from Run. That
-// holds for the most recent 64 closed buffers, up to 64 GiB of addresses; older
-// addresses may be reused. Windows may reuse them at once.
+// Touching it after that faults, which inside a rank is an error from Run.
+//
+// To that end the addresses of the last 64 closed buffers stay reserved, up to
+// 64 GiB in all, or 256 MiB on a 32-bit system. They are given up if a new
+// buffer needs the room. None are kept on Windows, or while the address space is
+// limited, as by ulimit -v. A stale slice may then reach whatever is mapped next.
 //
 // Under the race detector, which cannot see mapped memory either, [Alloc] takes
-// its pages from the heap.
+// its pages from the heap. So it does on WebAssembly, where nothing can be
+// mapped, and where the calls that map files fail with [errors.ErrUnsupported].
 package shm
 
 import (
@@ -16,7 +20,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/race"
@@ -33,77 +36,92 @@ var (
 	ErrClosed = errors.New("buffer is closed")
 )
 
-// A Buffer is a handle to a mapped array. Its methods are safe for concurrent
-// use. The zero value is a closed handle.
-type Buffer[T any] struct {
-	array atomic.Pointer[array[T]] // nil once closed
-}
-
-type array[T any] struct {
-	data    []T
-	handles atomic.Int64
-	release func() error // nil if nothing is mapped
-}
-
 // Alloc returns n zeroed elements that start on a page. No page is touched, so
-// each lands on the NUMA node of its first user. Buffers of 2 MiB and more ask
-// for huge pages.
+// each lands on the NUMA node of its first user.
+//
+// On Linux, a buffer of 2 MiB or more starts on a huge page and asks for huge
+// pages. One write then makes a whole huge page resident, on one node: 256
+// scattered writes can make all of 512 MiB resident. So Alloc does not suit a
+// large array that is meant to stay mostly untouched.
 func Alloc[T any](n int) (*Buffer[T], error) {
 	size, err := sizeOf[T](n)
 	if err != nil {
 		return nil, fmt.Errorf("shm.Alloc: %w", err)
 	}
-	b, err := newBuffer[T](n, size, mapAnonymous)
+	m, err := allocate(size)
 	if err != nil {
 		return nil, fmt.Errorf("shm.Alloc: %d elements (%d bytes): %w", n, size, err)
 	}
-	if race.Enabled && size > 0 { // the mapping has shown that the size can be had
-		if err := b.Close(); err != nil {
-			return nil, err
-		}
-		return newBuffer[T](n, size, func(size int) ([]byte, func() error, error) {
-			return elem.Aligned(size, os.Getpagesize()), nil, nil
-		})
+	return newBuffer[T](m, n), nil
+}
+
+func allocate(size int) (mapping, error) {
+	if size == 0 { // no system maps zero bytes
+		return mapping{}, nil
 	}
-	return b, nil
+	m, err := mapAnonymous(size)
+	if err != nil || !race.Enabled {
+		return m, err
+	}
+	// The mapping has shown that the size can be had, which the heap cannot do
+	// without ending the process.
+	if err := m.close(); err != nil {
+		return mapping{}, err
+	}
+	return onHeap(size), nil
 }
 
 // Create makes a new file of n zeroed elements and maps it. The file holds the
-// bare elements in the machine's byte order. Its disk space is reserved, so a
-// full disk is an error here and not a fault later. Create never overwrites: an
-// existing path is [os.ErrExist]. On any failure it leaves no file behind.
+// bare elements in the machine's byte order. Create never overwrites: an existing
+// path is [os.ErrExist]. On any failure it leaves no file behind. Neither the
+// file nor its elements are sure to survive a power cut until [Buffer.Sync].
+//
+// The file's disk space is reserved, so a full disk is an error here and not a
+// fault later. A file system that copies on write cannot promise that. On ZFS in
+// particular, fallocate succeeds but reserves nothing.
 func Create[T any](path string, n int) (*Buffer[T], error) {
 	size, err := sizeOf[T](n)
 	if err != nil {
 		return nil, fmt.Errorf("shm.Create %q: %w", path, err)
 	}
-	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	f, err := openFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return nil, fmt.Errorf("shm.Create: %w", err)
 	}
-	b, err := newBuffer[T](n, size, func(size int) ([]byte, func() error, error) {
-		if err := reserve(f, size); err != nil {
-			return nil, nil, err
-		}
-		return mapFile(f, size)
-	})
+	var m mapping
+	err = reserve(f, size)
+	if err == nil {
+		m, err = mapFile(f, size, readWrite)
+	}
 	_ = f.Close() // the mapping has its own hold on the file
 	if err != nil {
-		return nil, fmt.Errorf("shm.Create %q: %d elements (%d bytes): %w", path, n, size, errors.Join(err, os.Remove(path)))
+		err = errors.Join(err, os.Remove(path))
+		return nil, fmt.Errorf("shm.Create %q: %d elements (%d bytes): %w", path, n, size, err)
 	}
-	return b, nil
+	return newBuffer[T](m, n), nil
 }
 
 // Open maps an existing file of bare elements for reading and writing.
 func Open[T any](path string) (*Buffer[T], error) {
-	b, err := open[T](path)
+	b, err := open[T](path, readWrite)
 	if err != nil {
 		return nil, fmt.Errorf("shm.Open %q: %w", path, err)
 	}
 	return b, nil
 }
 
-func open[T any](path string) (*Buffer[T], error) {
+// OpenReadOnly maps an existing file of bare elements, and needs only the right
+// to read it. The slice shows what others write to the file. Writing to the slice
+// faults, which inside a rank is an error from Run.
+func OpenReadOnly[T any](path string) (*Buffer[T], error) {
+	b, err := open[T](path, readOnly)
+	if err != nil {
+		return nil, fmt.Errorf("shm.OpenReadOnly %q: %w", path, err)
+	}
+	return b, nil
+}
+
+func open[T any](path string, mode access) (*Buffer[T], error) {
 	t := elem.TypeOf[T]()
 	if _, err := sizeOf[T](0); err != nil {
 		return nil, err
@@ -111,7 +129,15 @@ func open[T any](path string) (*Buffer[T], error) {
 	if t.Size == 0 {
 		return nil, fmt.Errorf("%w: a file cannot tell how many %s it holds", ErrType, t.Name)
 	}
-	f, err := os.OpenFile(path, os.O_RDWR, 0)
+	flag := os.O_RDWR
+	if mode == readOnly {
+		flag = os.O_RDONLY
+		// Opening a named pipe only to read would wait for a writer.
+		if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+			return nil, notRegular(info)
+		}
+	}
+	f, err := openFile(path, flag, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -121,14 +147,22 @@ func open[T any](path string) (*Buffer[T], error) {
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%w: a file of mode %v has none", ErrSize, info.Mode())
+		return nil, notRegular(info)
 	case info.Size() > math.MaxInt:
 		return nil, fmt.Errorf("%w: %d bytes overflow", ErrSize, info.Size())
 	case info.Size()%int64(t.Size) != 0:
 		return nil, fmt.Errorf("%w: %d bytes are no whole number of %d-byte %s", ErrSize, info.Size(), t.Size, t.Name)
 	}
 	size := int(info.Size())
-	return newBuffer[T](size/t.Size, size, func(size int) ([]byte, func() error, error) { return mapFile(f, size) })
+	m, err := mapFile(f, size, mode)
+	if err != nil {
+		return nil, err
+	}
+	return newBuffer[T](m, size/t.Size), nil
+}
+
+func notRegular(info os.FileInfo) error {
+	return fmt.Errorf("%w: a file of mode %v has none", ErrSize, info.Mode())
 }
 
 func sizeOf[T any](n int) (int, error) {
@@ -142,57 +176,4 @@ func sizeOf[T any](n int) (int, error) {
 	default:
 		return n * t.Size, nil
 	}
-}
-
-func newBuffer[T any](n, size int, mapper func(size int) (pages []byte, release func() error, err error)) (*Buffer[T], error) {
-	a := new(array[T])
-	var pages []byte
-	if size > 0 { // no system maps zero bytes
-		var err error
-		if pages, a.release, err = mapper(size); err != nil {
-			return nil, err
-		}
-	}
-	a.data = elem.TypedN[T](pages, n)
-	a.handles.Store(1)
-	return a.handle(), nil
-}
-
-func (a *array[T]) handle() *Buffer[T] {
-	b := new(Buffer[T])
-	b.array.Store(a)
-	return b
-}
-
-// Slice returns the elements, or nil once the handle is closed.
-func (b *Buffer[T]) Slice() []T {
-	if a := b.array.Load(); a != nil {
-		return a.data
-	}
-	return nil
-}
-
-// Share returns another handle to the same array, which stays mapped until
-// every handle is closed. It fails with [ErrClosed] if b is.
-func (b *Buffer[T]) Share() (*Buffer[T], error) {
-	for a := b.array.Load(); a != nil; a = b.array.Load() {
-		if n := a.handles.Load(); n > 0 && a.handles.CompareAndSwap(n, n+1) {
-			return a.handle(), nil
-		}
-	}
-	return nil, fmt.Errorf("shm.Share: %w", ErrClosed)
-}
-
-// Close gives up the handle, and unmaps the array if it was the last. Writes to
-// a file are then visible to its readers, but not yet synced to the disk.
-// Closing a handle again does nothing.
-func (b *Buffer[T]) Close() error {
-	a := b.array.Swap(nil)
-	if a == nil || a.handles.Add(-1) > 0 || a.release == nil {
-		return nil
-	}
-	if err := a.release(); err != nil {
-		return fmt.Errorf("shm.Close: %w", err)
-	}
-	return nil
 }

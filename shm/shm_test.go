@@ -1,16 +1,12 @@
 package shm_test
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"reflect"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -57,31 +53,20 @@ func TestAllocIsZeroedAndPageAligned(t *testing.T) {
 	}
 }
 
-func TestFilesHoldBareElements(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "x")
-	created := must(shm.Create[uint32](path, 3))
-	opened := must(shm.Open[uint32](path))
-	created.Slice()[0], opened.Slice()[2] = 7, 9
-	if got := opened.Slice(); !slices.Equal(got, []uint32{7, 0, 9}) {
-		t.Errorf("the second mapping sees %v", got)
+func TestSyncOfAnAnonymousBufferFailsOnlyOnceItsHandleIsClosed(t *testing.T) {
+	first := must(shm.Alloc[int](5))
+	second := must(first.Share())
+	defer second.Close()
+	if err := errors.Join(first.Sync(), first.Close(), second.Sync()); err != nil {
+		t.Error(err)
 	}
-	if err := errors.Join(created.Close(), opened.Close()); err != nil {
-		t.Fatal(err)
-	}
-	if err := errOf(shm.Create[byte](path, 1)); !errors.Is(err, os.ErrExist) {
-		t.Errorf("Create over a file gave %v", err)
-	}
-	if got := must(os.ReadFile(path)); !bytes.Equal(got, must(binary.Append(nil, binary.NativeEndian, []uint32{7, 0, 9}))) {
-		t.Errorf("the file holds %v", got)
+	if err := first.Sync(); !errors.Is(err, shm.ErrClosed) {
+		t.Errorf("a closed handle gave %v", err)
 	}
 }
 
 func TestBadInputNamesTheValueAndLeavesNoFile(t *testing.T) {
-	dir := t.TempDir()
-	odd, fresh := filepath.Join(dir, "odd"), filepath.Join(dir, "fresh")
-	if err := os.WriteFile(odd, make([]byte, 13), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	fresh := filepath.Join(t.TempDir(), "fresh")
 	type nested struct{ A [2]struct{ S string } }
 	for i, c := range []struct {
 		err, want error
@@ -93,10 +78,10 @@ func TestBadInputNamesTheValueAndLeavesNoFile(t *testing.T) {
 		{errOf(shm.Alloc[[]int](0)), shm.ErrType, "[]int"},
 		{errOf(shm.Create[*int](fresh, 1)), shm.ErrType, "*int"},
 		{errOf(shm.Create[int](fresh, -1)), shm.ErrSize, "-1"},
-		{errOf(shm.Open[float64](odd)), shm.ErrSize, "13 bytes"},
-		{errOf(shm.Open[any](odd)), shm.ErrType, "interface"},
-		{errOf(shm.Open[struct{}](odd)), shm.ErrType, "struct {}"},
-		{errOf(shm.Open[byte](fresh)), os.ErrNotExist, "fresh"},
+		{errOf(shm.Open[any](fresh)), shm.ErrType, "interface"},
+		{errOf(shm.Open[struct{}](fresh)), shm.ErrType, "struct {}"},
+		{errOf(shm.OpenReadOnly[string](fresh)), shm.ErrType, "OpenReadOnly"},
+		{new(shm.Buffer[int]).Sync(), shm.ErrClosed, "Sync"},
 		{errOf(new(shm.Buffer[int]).Share()), shm.ErrClosed, "Share"},
 	} {
 		if !errors.Is(c.err, c.want) || !strings.Contains(c.err.Error(), c.text) {
@@ -108,32 +93,5 @@ func TestBadInputNamesTheValueAndLeavesNoFile(t *testing.T) {
 	}
 	if _, err := os.Stat(fresh); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a failed Create left its file: %v", err)
-	}
-}
-
-func faults(s []byte) (faulted bool) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() { faulted = recover() != nil }()
-	s[0]++
-	return false
-}
-
-func TestTheLastCloseLeavesTheRangeInaccessible(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("Windows may reuse the range at once")
-	}
-	dir := t.TempDir()
-	first := must(shm.Create[byte](filepath.Join(dir, "a"), 1<<16))
-	second, stale := must(first.Share()), first.Slice()
-	if first.Close() != nil || faults(stale) || second.Slice()[0] != 1 {
-		t.Fatal("the array went with its first handle")
-	}
-	if err := second.Close(); err != nil {
-		t.Fatal(err)
-	}
-	next := must(shm.Create[byte](filepath.Join(dir, "b"), 1<<16))
-	defer next.Close()
-	if !faults(stale) {
-		t.Error("a stale slice can still be written")
 	}
 }

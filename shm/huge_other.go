@@ -1,0 +1,9 @@
+//go:build unix && !linux
+
+package shm
+
+// Only Linux is asked for huge pages.
+
+func hugePageWithin(int) int { return 0 }
+
+func adviseHuge([]byte) {}

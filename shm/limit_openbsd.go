@@ -1,0 +1,6 @@
+package shm
+
+import "golang.org/x/sys/unix"
+
+// OpenBSD has no RLIMIT_AS, and bounds anonymous mappings by this limit.
+const addressLimit = unix.RLIMIT_DATA
