@@ -5,6 +5,11 @@
 // checked like any slice. The one rule is that a view of elements that hold
 // pointers is written only as its own type, through [Type.Copy] or [Typed], so
 // that the collector sees the pointers move.
+//
+// A stack can move at any call, and an address held as a number does not move
+// with it. Instrumented and unoptimised builds make calls that others do not. So
+// [RefOf] keeps its argument off the stack, and [Hidden], [Overlap] and [Shifted]
+// are done with their numbers before they call anything.
 package elem
 
 import "unsafe"
@@ -68,11 +73,19 @@ func Aligned(n, align int) []byte {
 // untyped memory and retains nothing.
 type Ref struct{ Addr, Len uintptr }
 
-// RefOf returns where b is.
-func RefOf(b []byte) Ref { return Ref{uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b))} }
+// RefOf returns where b is. It makes b escape, so that b stays there.
+func RefOf(b []byte) Ref {
+	if len(b) < 0 { //nolint:staticcheck // escape analysis sees this branch, and the optimiser then removes it
+		escaped = b
+	}
+	return Ref{uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b))}
+}
+
+// escaped is never written or read. See [RefOf].
+var escaped []byte //nolint:unused // only escape analysis uses it
 
 // Bytes returns the view that r locates. Its owner must be holding that view
-// in a heap object, which keeps it alive and off a stack that could move.
+// in a heap object, which keeps it alive.
 func (r Ref) Bytes() []byte {
 	return view[byte](*(*unsafe.Pointer)(unsafe.Pointer(&r.Addr)), int(r.Len))
 }
@@ -83,7 +96,10 @@ func (r Ref) Overlaps(s Ref) bool {
 }
 
 // Overlap reports whether a and b share a byte.
-func Overlap(a, b []byte) bool { return RefOf(a).Overlaps(RefOf(b)) }
+func Overlap(a, b []byte) bool {
+	gap := uintptr(unsafe.Pointer(unsafe.SliceData(a))) - uintptr(unsafe.Pointer(unsafe.SliceData(b)))
+	return (gap < uintptr(len(b)) || -gap < uintptr(len(a))) && len(a) != 0 && len(b) != 0
+}
 
 // Same reports whether a and b start at the same byte.
 func Same(a, b []byte) bool { return unsafe.SliceData(a) == unsafe.SliceData(b) }
@@ -95,9 +111,14 @@ func Cast[To, From any](v From) To { return *(*To)(unsafe.Pointer(&v)) }
 // Hidden returns b without letting it escape, so that a buffer on the stack can
 // pass through a function value. That function must be ours, and not keep it.
 func Hidden[T any](b []T) []T {
-	addr := uintptr(unsafe.Pointer(unsafe.SliceData(b)))
-	p := *(*unsafe.Pointer)(unsafe.Pointer(&addr)) // no call in between, so the stack has not moved
-	return view[T](p, len(b))
+	// The number that escape analysis cannot follow is where the pointer is kept,
+	// and not the pointer itself. The optimiser would go on holding that as a
+	// number, which would be left behind when the stack next moved.
+	first := unsafe.Pointer(unsafe.SliceData(b))
+	var where uintptr
+	asPointer := (**unsafe.Pointer)(unsafe.Pointer(&where)) // a call under checkptr, so it comes before where is set
+	where = uintptr(unsafe.Pointer(&first))
+	return view[T](**asPointer, len(b))
 }
 
 // Shifted reports whether the n > 0 bytes at a and at b overlap without being the same.
