@@ -1,0 +1,150 @@
+package move_test
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/guard"
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/move"
+)
+
+// eachWay runs f for every Way, both as a CPU that pushes and as one that pulls.
+func eachWay(t *testing.T, f func(t *testing.T, way move.Way)) {
+	saved := move.PreferPush
+	defer func() { move.PreferPush = saved }()
+	for _, push := range []bool{false, true} {
+		move.PreferPush = push
+		for way, name := range []string{move.Pull: "Pull", move.Push: "Push", move.Stream: "Stream"} {
+			t.Run(fmt.Sprintf("%s,PreferPush=%v", name, push), func(t *testing.T) { f(t, move.Way(way)) })
+		}
+	}
+}
+
+// noise returns guarded pages of random bytes.
+func noise(t *testing.T, size int, seed byte) []byte {
+	pages := guard.Pages(t, size)
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(pages)
+	return pages
+}
+
+// checkCopies copies n bytes between places that are so far from the start of
+// their pages, and then as far from the end. A gap of zero touches a guard page.
+func checkCopies(t *testing.T, way move.Way, to, from []byte, n, toGap, fromGap int) {
+	t.Helper()
+	for _, at := range [][2]int{{toGap, fromGap}, {len(to) - n - toGap, len(from) - n - fromGap}} {
+		dst, src := to[at[0]:][:n], from[at[1]:][:n]
+		around := to[max(0, at[0]-2*elem.Line):min(len(to), at[0]+n+2*elem.Line)]
+		clear(around)
+		want := make([]byte, len(around))
+		copy(want[min(at[0], 2*elem.Line):], src)
+		move.Copy(elem.TypeOf[byte](), dst, src, way)
+		if !bytes.Equal(around, want) {
+			t.Fatalf("%d bytes from offset %d to %d: dst, or what lies beside it, is wrong", n, at[1], at[0])
+		}
+	}
+}
+
+func TestCopyWritesJustDstAtEveryAlignment(t *testing.T) {
+	to, from := guard.Pages(t, 4096), noise(t, 4096, 1)
+	eachWay(t, func(t *testing.T, way move.Way) {
+		for toGap := range elem.Line {
+			for _, n := range []int{0, 1, 63, 1023} {
+				checkCopies(t, way, to, from, n, toGap, 0)
+			}
+			for i := range elem.Line { // the tuned copies start at 1,024 bytes
+				checkCopies(t, way, to, from, 1024+i, toGap, 0)
+				checkCopies(t, way, to, from, 1500, toGap, i)
+			}
+		}
+	})
+}
+
+func TestCopyCrossesTheEdgesOfChunks(t *testing.T) {
+	to, from := guard.Pages(t, 3*kernel.Chunk), noise(t, 3*kernel.Chunk, 2)
+	eachWay(t, func(t *testing.T, way move.Way) {
+		for _, beyond := range []int{-1, 0, 1, 1023, 1024, kernel.Chunk + 1100} {
+			checkCopies(t, way, to, from, kernel.Chunk+beyond, 0, 0)
+			checkCopies(t, way, to, from, kernel.Chunk+beyond, 61, 7)
+		}
+	})
+}
+
+// A record's size does not divide a chunk.
+type record struct {
+	before int
+	p      *int
+	after  int
+}
+
+// checkTyped copies src, and holds Copy to moving whole elements through their
+// type, which is how the collector learns of the pointers.
+func checkTyped[T comparable](t *testing.T, way move.Way, src []T) {
+	t.Helper()
+	actual, typed := elem.TypeOf[T](), 0
+	spy := *actual
+	spy.Copy = func(dst, src []byte) {
+		if len(src)%actual.Size != 0 || len(src) > max(kernel.Chunk, actual.Size) {
+			t.Fatalf("a piece of %d bytes, with elements of %d", len(src), actual.Size)
+		}
+		typed += len(src)
+		actual.Copy(dst, src)
+	}
+	dst := make([]T, len(src))
+	move.Copy(&spy, elem.Bytes(dst), elem.Bytes(src), way)
+	if !slices.Equal(dst, src) || typed != len(src)*actual.Size {
+		t.Errorf("%d of %s: the copy differs, or only %d bytes went as their type", len(src), actual.Name, typed)
+	}
+}
+
+func TestPointersMoveAsWholeElementsOfTheirType(t *testing.T) {
+	records := make([]record, 2*kernel.Chunk/elem.Size[record]()+5)
+	for i := range records {
+		records[i] = record{i, new(i), -i}
+	}
+	wide := make([][kernel.Chunk/4 + 1]*int, 2) // each is longer than a chunk
+	wide[0][0], wide[1][len(wide[1])-1] = new(1), new(2)
+	eachWay(t, func(t *testing.T, way move.Way) {
+		for _, n := range []int{0, 1, 100, len(records)} {
+			checkTyped(t, way, records[:n])
+		}
+		checkTyped(t, way, wide)
+	})
+}
+
+func TestCopyOntoItselfWritesNothing(t *testing.T) {
+	spy := *elem.TypeOf[*int]()
+	spy.Copy = func(_, _ []byte) { t.Error("pointers were rewritten") }
+	pointers, plain := elem.Bytes(make([]*int, 300)), make([]byte, 3000)
+	eachWay(t, func(_ *testing.T, way move.Way) {
+		move.Copy(&spy, pointers, pointers, way)
+		// With -race, a write by either goroutine would be reported.
+		var group sync.WaitGroup
+		for range 2 {
+			group.Go(func() { move.Copy(elem.TypeOf[byte](), plain, plain, way) })
+		}
+		group.Wait()
+	})
+}
+
+func TestClaimChangesNothing(t *testing.T) {
+	page, want := noise(t, 1, 3), noise(t, 1, 3)
+	for n := 1; n <= 3*elem.Line; n++ {
+		move.Claim(page[:n])
+		move.Claim(page[len(page)-n:])
+	}
+	if !bytes.Equal(page, want) {
+		t.Error("the page changed")
+	}
+}
+
+func TestStreamingStartsAtStreamFrom(t *testing.T) {
+	if from := move.StreamFrom; from <= 0 || move.Beyond(from-1) || !move.Beyond(from) {
+		t.Errorf("Beyond does not turn at %d bytes", from)
+	}
+}
