@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"reflect"
 	"slices"
 	"testing"
@@ -17,14 +18,39 @@ import (
 // A checker is a spec of any element type.
 type checker interface {
 	fmt.Stringer
-	checkInto(t *testing.T, pages [3][]byte)
-	checkFold(t *testing.T, page []byte)
+	checkInto(t *testing.T, pages [3][]byte, e effort)
+	checkFold(t *testing.T, page []byte, e effort)
 	handles() (combine.Datatype, combine.Opcode)
 	checkBytes(t *testing.T, in, inout []byte)
 }
 
 // large crosses a chunk, and leaves every kind of tail.
 const large = kernel.Chunk + 3*256 + 64 + 48
+
+// An effort says which of the costly cases a check includes.
+type effort struct{ everyOffset, large bool }
+
+// eachSpec checks every operator on every instruction set. The sample has
+// every short length, but only a few offsets, and is large for one operator in seven.
+func eachSpec(t *testing.T, check func(t *testing.T, s checker, e effort)) {
+	t.Run("sample", func(t *testing.T) {
+		combine.EachISA(t, func(t *testing.T) {
+			for i, s := range everySpec() {
+				check(t, s, effort{large: i%7 == 0 && !testing.Short()})
+			}
+		})
+	})
+	t.Run("exhaustive", func(t *testing.T) {
+		if os.Getenv("LOCKSTEP_TEST_GIANT") == "" || testing.Short() {
+			t.Skip("runs only with LOCKSTEP_TEST_GIANT set, and without -short")
+		}
+		combine.EachISA(t, func(t *testing.T) {
+			for _, s := range everySpec() {
+				check(t, s, effort{everyOffset: true, large: true})
+			}
+		})
+	})
+}
 
 func (s spec[T]) draws(seed uint64, n int) []T {
 	r := rand.New(rand.NewPCG(seed, uint64(s.code)))
@@ -54,9 +80,9 @@ func place[T any](page []byte, offset int, x []T) []T {
 }
 
 // offsets are the aligned offsets in a cache line, and the very end of a page.
-func offsets[T any]() []int {
+func offsets[T any](e effort) []int {
 	all, step := []int{^0}, reflect.TypeFor[T]().Align()
-	if testing.Short() {
+	if !e.everyOffset {
 		step = 56
 	}
 	for offset := 0; offset < elem.Line; offset += step {
@@ -76,16 +102,16 @@ func (s spec[T]) expect(t *testing.T, how string, got, want []T) {
 	}
 }
 
-func (s spec[T]) checkInto(t *testing.T, pages [3][]byte) {
+func (s spec[T]) checkInto(t *testing.T, pages [3][]byte, e effort) {
 	most := large / elem.Size[T]()
-	if testing.Short() {
+	if !e.large {
 		most = 700
 	}
 	a, b, want := s.draws(1, most), s.draws(2, most), make([]T, most)
 	for i := range want {
 		want[i] = s.want(a[i], b[i])
 	}
-	at := offsets[T]()
+	at := offsets[T](e)
 	check := func(n, i int) {
 		x, y := place(pages[0], at[i], a[:n]), place(pages[1], at[(i+n)%len(at)], b[:n])
 		dst, how := x, "dst is a"
@@ -138,9 +164,9 @@ func (s spec[T]) foldAsDocumented(acc T, x []T) T {
 	return acc
 }
 
-func (s spec[T]) checkFold(t *testing.T, page []byte) {
+func (s spec[T]) checkFold(t *testing.T, page []byte, e effort) {
 	defer func() { tame = false }()
-	at := offsets[T]()
+	at := offsets[T](e)
 	check := func(init T, x []T, turn int) {
 		got, want := combine.Fold(init, place(page, at[turn%len(at)], x), s.op), s.foldAsDocumented(init, x)
 		if !s.same(got, want) {
@@ -152,7 +178,7 @@ func (s spec[T]) checkFold(t *testing.T, page []byte) {
 		for n := range 301 {
 			check(x[n+1], x[n%5:][:n], n)
 		}
-		if !testing.Short() {
+		if e.large {
 			check(x[0], s.draws(4, large/elem.Size[T]()), 0)
 		}
 		// One odd element among equals shows that every position counts.
@@ -168,18 +194,10 @@ func (s spec[T]) checkFold(t *testing.T, page []byte) {
 func TestIntoEqualsPlainGo(t *testing.T) {
 	size := large + 2*elem.Line
 	pages := [3][]byte{guard.Pages(t, size), guard.Pages(t, size), guard.Pages(t, size)}
-	combine.EachISA(t, func(t *testing.T) {
-		for _, s := range everySpec() {
-			s.checkInto(t, pages)
-		}
-	})
+	eachSpec(t, func(t *testing.T, s checker, e effort) { s.checkInto(t, pages, e) })
 }
 
 func TestFoldKeepsItsDocumentedOrder(t *testing.T) {
 	page := guard.Pages(t, large+2*elem.Line)
-	combine.EachISA(t, func(t *testing.T) {
-		for _, s := range everySpec() {
-			s.checkFold(t, page)
-		}
-	})
+	eachSpec(t, func(t *testing.T, s checker, e effort) { s.checkFold(t, page, e) })
 }

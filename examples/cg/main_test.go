@@ -1,18 +1,27 @@
 package main
 
 import (
+	"os"
 	"testing"
 
 	"github.com/lockstep/lockstep/examples/internal/clitest"
 	"github.com/lockstep/lockstep/internal/race"
 )
 
+var rankCounts = []string{"1", "2", "3", "4", "7", "16"}
+
 func TestZetaIsNASAs(t *testing.T) {
-	for _, n := range []string{"1", "2", "3", "4", "7", "16"} {
+	for _, n := range rankCounts {
 		clitest.Verifies(t, run, "-ranks", n, "-profile")
-		if !testing.Short() && !race.Enabled {
-			clitest.Verifies(t, run, "-ranks", n, "-class", "A")
-		}
+	}
+}
+
+func TestZetaIsNASAsInClassA(t *testing.T) {
+	if os.Getenv("LOCKSTEP_TEST_GIANT") == "" || testing.Short() || race.Enabled {
+		t.Skip("runs only with LOCKSTEP_TEST_GIANT set, and without -short or -race")
+	}
+	for _, n := range rankCounts {
+		clitest.Verifies(t, run, "-ranks", n, "-class", "A")
 	}
 }
 
