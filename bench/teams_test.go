@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"os"
-	"os/exec"
 	"runtime"
 	"slices"
 	"sync"
@@ -70,43 +68,6 @@ func BenchmarkWorkBetweenCalls(b *testing.B) {
 				p.Reduce(x, x, -1)
 			}
 		})
-	})
-}
-
-// BenchmarkSharedCores times 1,000 steps of 100 µs of work and a barrier, for
-// a team alone and beside another on the same cores.
-func BenchmarkSharedCores(b *testing.B) {
-	compute := work(100 * time.Microsecond)
-	team := func() error {
-		return ranks.Run(b.Context(), 0, func(c *ranks.Comm) error {
-			for range 1000 {
-				compute()
-				c.Barrier()
-			}
-			return nil
-		})
-	}
-	alone := func(b *testing.B) {
-		for b.Loop() {
-			must(b, team())
-		}
-	}
-	b.Run("beside=nothing", alone)
-	b.Run("beside=team", func(b *testing.B) {
-		for b.Loop() {
-			other := make(chan error)
-			go func() { other <- team() }()
-			must(b, team())
-			must(b, <-other)
-		}
-	})
-	b.Run("beside=process", func(b *testing.B) {
-		ctx, cancel := context.WithCancel(b.Context())
-		other := exec.CommandContext(ctx, os.Args[0], "-test.run=^$", "-test.bench=SharedCores/beside=nothing", "-test.benchtime=10m")
-		must(b, other.Start())
-		defer func() { cancel(); _ = other.Wait() }()
-		time.Sleep(200 * time.Millisecond)
-		alone(b)
 	})
 }
 

@@ -37,11 +37,11 @@ func SliceFunc[T any](width int, f func(acc, x []T)) Op[T] {
 }
 
 func userOp[T any](width int, p plain[T]) Op[T] {
-	name := "a user's operator"
+	k := &kernel.Kernel{Plain: p.into, Left: elem.Cast[func()](p.left), Name: "a user's operator", Width: width}
 	if width > 1 {
-		name = fmt.Sprintf("%s of width %d", name, width)
+		k.Name, k.Record = fmt.Sprintf("%s of width %d", k.Name, width), elem.TypeOf[T]().RecordID(width)
 	}
-	return opOf[T](&kernel.Kernel{Plain: p.into, Left: elem.Cast[func()](p.left), Name: name, Width: width})
+	return opOf[T](k)
 }
 
 func invalid[T any](what string) Op[T] {

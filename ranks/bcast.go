@@ -11,12 +11,13 @@ func Bcast[T any](c *Comm, buf []T, root int) {
 	t := elem.TypeOf[T]()
 	defer c.enter(callBcast, t, len(buf), nil, root).leave()
 	c.bcast(t, elem.Bytes(buf), root)
+	c.self.finish()
 }
 
 // BcastValue returns root's v on every rank.
 func BcastValue[T any](c *Comm, v T, root int) T {
 	defer c.enter(callBcastValue, elem.TypeOf[T](), 1, nil, root).leave()
-	return bcastValue(c, v, root)
+	return finished(c.self, bcastValue(c, v, root))
 }
 
 func bcastValue[T any](c *Comm, v T, root int) T {

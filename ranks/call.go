@@ -1,15 +1,18 @@
 package ranks
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/words"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -99,43 +102,47 @@ type call struct {
 	dst, src []byte
 }
 
-// enter starts a call. The caller must defer leave on the result at once, and
-// only then check its arguments.
+// enter starts a call. The caller must defer leave on the result at once, only
+// then check its arguments, and call finish as the last thing that it does.
 func (c *Comm) enter(k kind, t *elem.Type, n int, op *kernel.Kernel, root int) *rank {
 	if c == nil || c.self == nil {
 		panic(nilComm(k.String()))
 	}
 	r := c.self
-	if r.phase != computing {
-		r.misused(k)
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || c.original != c {
+		c.admit(k)
 	}
 	r.phase = inCall
 	now := &r.call
 	now.kind, now.comm, now.typ, now.n, now.op, now.root = k, c, t, n, op, root
 	if k.collective() {
-		c.meet.Seq = max(c.meet.Seq, r.team.floor)
+		c.meet.Seq = max(c.meet.Seq, r.team.restart)
 		c.began = c.meet.Seq
 		c.meet.Open(now.signature())
 	}
-	if r.tick(); r.observer.on {
+	if r.Tick() {
+		r.beat()
+	}
+	if r.observer.on {
 		r.observer.enter(r)
 	}
-	if k.collective() && r.team.signal.Raised() {
+	if k.collective() && r.team.life.Signal.Raised() {
 		r.unwind(abort.Unwinding{})
 	}
 	return r
 }
 
-// leave ends a call. If anything at all is taking the rank out of it, the run
-// fails, and the peers are out of its buffers before the user's defers run.
+// leave catches whatever takes the rank out of a call that has not finished, be it
+// a panic or a Goexit. The run then fails, and the peers are out of the rank's
+// buffers, before the user's deferred calls run.
 func (r *rank) leave() {
-	if p := recover(); p != nil || r.guard.Held() {
-		r.unwind(p)
+	if r.phase == inCall {
+		r.unwind(recover())
 	}
-	r.close()
 }
 
-func (r *rank) close() {
+// finish ends a call.
+func (r *rank) finish() {
 	if r.observer.on {
 		r.observer.leave(r)
 	}
@@ -147,14 +154,23 @@ func (r *rank) close() {
 	r.temp.release()
 }
 
+// finished is finish for a call that returns v.
+func finished[T any](r *rank, v T) T {
+	r.finish()
+	return v
+}
+
 func (c *call) signature() meet.Signature {
 	sig := meet.Signature{Code: uint64(c.kind)<<meet.CallShift | uint64(uint16(c.root))<<meet.RootShift}
+	var record uint32
 	if c.typ != nil {
-		sig.Code |= uint64(c.typ.ID) << meet.TypeShift
+		record = c.typ.ID
 	}
 	if c.op != nil { // users' operators can be told apart only by their widths
-		sig.Code |= (uint64(c.op.Code) | uint64(c.op.Width)<<4) << meet.OpShift
+		sig.Code |= uint64(c.op.Code) << meet.OpShift
+		record = cmp.Or(c.op.Record, record)
 	}
+	sig.Code |= uint64(record) << meet.RecordShift
 	if c.kind < callGatherv {
 		sig.Len = uint64(c.n)
 	}
@@ -164,21 +180,18 @@ func (c *call) signature() meet.Signature {
 // difference names the first thing in which two signatures differ.
 func difference(a, b meet.Signature) string {
 	differs := func(lo, hi int) bool { return (a.Code^b.Code)<<(64-hi)>>(64-hi)>>lo != 0 }
+	typeOf := func(s meet.Signature) *elem.Type { return elem.ByID(uint32(s.Code >> meet.RecordShift)) }
 	switch {
 	case differs(meet.CallShift, meet.RootShift):
 		return "call"
-	case differs(meet.TypeShift, meet.OpShift):
+	case typeOf(a) != typeOf(b):
 		return "element type"
 	case differs(meet.OpShift, 64):
 		return "operator"
-	case differs(meet.RootShift, meet.TypeShift):
+	case differs(meet.RootShift, meet.OpShift):
 		return "root"
 	}
 	return "length"
-}
-
-func nilComm(name string) error {
-	return errorf(ErrArgument, "%s at %s: the Comm is nil, as it is for a rank left out of Split, Create or Cart", name, caller())
 }
 
 func kernelOf[T any](op combine.Op[T]) *kernel.Kernel {
@@ -191,7 +204,7 @@ func kernelOf[T any](op combine.Op[T]) *kernel.Kernel {
 // A rejection is the panic of a call that finds itself wrong.
 type rejection struct{ error }
 
-func reject(format string, args ...any) { panic(rejection{errorf(ErrArgument, format, args...)}) }
+func reject(format string, args ...any) { panic(rejection{words.Errorf(ErrArgument, format, args...)}) }
 
 // The checks call out to reject, so that they are short enough to be inlined.
 
@@ -202,13 +215,13 @@ func needLen(name string, got, want int) {
 }
 
 func rejectLen(name string, got, want int) {
-	reject("%s has %s, and needs %d", name, plural(got, "element"), want)
+	reject("%s has %s, and needs %d", name, words.Plural(got, "element"), want)
 }
 
 // needBlocks checks that a buffer is so many blocks of one length, without overflowing.
 func needBlocks(name string, got, blocks, each int) {
 	if over, want := bits.Mul(uint(blocks), uint(each)); over != 0 || want != uint(got) {
-		reject("%s has %s, and needs %d blocks of %d", name, plural(got, "element"), blocks, each)
+		reject("%s has %s, and needs %d blocks of %d", name, words.Plural(got, "element"), blocks, each)
 	}
 }
 
@@ -248,7 +261,7 @@ func (c *call) usersOperator() *kernel.Kernel {
 	case k.Err != nil:
 		reject("%w", k.Err)
 	case !k.Whole(c.n):
-		reject("%w: %s, in records of %d", combine.ErrLength, plural(c.n, "element"), k.Width)
+		reject("%w: %s, in records of %d", combine.ErrLength, words.Plural(c.n, "element"), k.Width)
 	}
 	return c.op
 }

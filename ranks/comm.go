@@ -6,25 +6,33 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/sliced"
 	"github.com/lockstep/lockstep/internal/wait"
+	"github.com/lockstep/lockstep/internal/words"
 	"github.com/lockstep/lockstep/topo"
 )
 
 // A Comm is one rank's handle to a communicator: an ordered set of ranks that
-// make collective calls together, and whose messages match no other's. Only that
-// rank's goroutine may use it, and only during a run. It lasts as long as its
-// team, and is collected when no rank holds it. It is MPI_Comm.
+// make collective calls together, and whose messages match no other's. It lasts as
+// long as its team, and is collected when no rank holds it. It is MPI_Comm.
+//
+// Only that rank may use it, only during a run, and only by its pointer. A rank
+// makes one call at a time, over all its Comms. Another goroutine, such as an
+// iterator from iter.Pull, may make it while the rank's own makes none.
 type Comm struct {
 	_ elem.Pad
 	*group
-	self  *rank
-	rank  int
-	meet  meet.Member
-	began uint64 // meet.Seq at the start of the latest collective
+	_        noCopy
+	original *Comm // which a copy can tell from itself
+	self     *rank
+	guard    abort.Guard // held while the rank is in its peers' buffers, or they in its
+	rank     int
+	meet     meet.Member
+	began    uint64 // meet.Seq at the start of the latest collective
 
 	job      sliced.Job
 	sides    []int // see neighbours
@@ -65,23 +73,26 @@ func (t *Team) newGroup(origin string, ranks []*rank, grid topo.Cart) *group {
 	g.plan = sync.OnceValue(func() *sliced.Plan { return sliced.NewPlan(grid, t.cpusOf(ranks)) })
 	waiters := make([]*wait.Waiter, len(ranks))
 	for i, r := range ranks {
-		waiters[i], g.mail.Boxes[i] = &r.waiter, &r.box
+		waiters[i], g.mail.Boxes[i] = &r.Waiter, &r.box
 	}
 	table := meet.NewTable(butterfly, waiters)
+	scope := t.life.Signal.NewScope()
 	for i, r := range ranks {
-		g.comms[i] = &Comm{group: g, self: r, rank: i, meet: table.Member(i)}
+		c := &Comm{group: g, self: r, rank: i, meet: table.Member(i)}
+		c.original, g.comms[i] = c, c
+		scope.Attach(&c.guard)
 	}
 	return g
 }
 
 // cpusOf returns where these ranks are meant to run, or nil if anywhere.
 func (t *Team) cpusOf(ranks []*rank) (cpus []topo.CPU) {
-	all := t.placement.CPUs
+	all := t.life.Intended()
 	if t.described != nil {
 		all = t.described
 	}
 	for i := 0; all != nil && i < len(ranks); i++ {
-		cpus = append(cpus, all[ranks[i].id])
+		cpus = append(cpus, all[ranks[i].ID])
 	}
 	return cpus
 }
@@ -90,7 +101,7 @@ func (g *group) name() string {
 	if g.origin == "" {
 		return "the team"
 	}
-	return fmt.Sprintf("communicator %d (%s of %s)", g.mail.Context, g.origin, rankList(teamRanks(&g.mail)))
+	return fmt.Sprintf("communicator %d (%s of %s)", g.mail.Context, g.origin, words.Ranks(teamRanks(&g.mail)))
 }
 
 func line(n int) topo.Cart { return must(topo.NewCart([]int{n}, nil)) }
@@ -119,16 +130,7 @@ func (c *Comm) Size() int { return len(c.valid("Size").ranks) }
 
 // Context returns a context that is derived from the run's, and is cancelled
 // when the run fails or ends.
-func (c *Comm) Context() context.Context {
-	r := c.valid("Context").self
-	if r.phase == betweenRuns {
-		return r.team.context()
-	}
-	if r.ctx == nil {
-		r.ctx = r.team.context()
-	}
-	return r.ctx
-}
+func (c *Comm) Context() context.Context { return c.valid("Context").self.team.life.Context() }
 
 // Block returns the caller's share of n elements, as [topo.Block] cuts them.
 func (c *Comm) Block(n int) (lo, hi int) {
@@ -165,4 +167,5 @@ func (c *Comm) Shift(dim, disp int) (from, to int) {
 func (c *Comm) Barrier() {
 	defer c.enter(callBarrier, nil, 0, nil, everyone).leave()
 	c.meet.Sync()
+	c.self.finish()
 }

@@ -2,76 +2,52 @@ package ranks
 
 import (
 	"slices"
-	"sync/atomic"
-	"time"
 
-	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/stuck"
+	"github.com/lockstep/lockstep/internal/team"
+	"github.com/lockstep/lockstep/internal/words"
 )
 
-// A deadlock can form only when a rank falls asleep or stops. Each of those arms
-// a timer, which sets when the search happens and plays no part in its verdict.
+// Search looks for a deadlock.
 //
-// The search freezes the sleepers one by one, and then looks at them again. A
-// rank wakes everyone that it has served before it sleeps or stops, so one that
-// is still asleep at the second look is owed nothing by any frozen or stopped
-// rank. Every other rank is taken to be running, and able to give anything. What
-// is stuck even then is stuck for good. proof/deadlock.pml is the model.
-type detector struct {
-	_     elem.Pad
-	armed atomic.Bool
-	timer atomic.Pointer[time.Timer]
-	_     elem.Pad
-}
-
-func (t *Team) suspect() {
-	if d := &t.detector; !d.armed.Load() && d.armed.CompareAndSwap(false, true) {
-		// A search takes about a microsecond a rank.
-		d.timer.Store(time.AfterFunc(t.patience+time.Duration(t.Size())*10*time.Microsecond, t.search))
-	}
-}
-
-func (d *detector) stop() {
-	if timer := d.timer.Load(); timer != nil {
-		timer.Stop()
-	}
-}
-
-func (t *Team) search() {
-	t.detector.armed.Store(false) // first, so that whatever the search misses arms another
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.running || t.failure != nil {
-		return
-	}
-	w := waits{still: make([]bool, t.Size()), arrivals: map[meeting]int{}, senders: map[*mail.Group]int{}}
+// It freezes the sleepers one by one, and then looks at them again. A rank wakes
+// everyone that it has served before it sleeps or stops, so one that is still
+// asleep at the second look is owed nothing by any frozen or stopped rank. Every
+// other rank is taken to be running, and able to give anything. What is stuck even
+// then is stuck for good. proof/deadlock.pml is the model.
+func (t *work) Search() *team.Failure {
+	w := waits{still: make([]bool, len(t.ranks)), arrivals: map[meeting]int{}, senders: map[*mail.Group]int{}}
 	var frozen []*rank
 	for _, r := range t.ranks {
-		if w.Node(); r.stopped.Load() == t.generation.Load() {
-			w.still[r.id] = true
-			w.Any(r.id)
-		} else if r.waiter.Freeze() {
+		w.Node()
+		if r.Stopped() {
+			w.still[r.ID] = true
+			w.Any(r.ID)
+		} else if r.Waiter.Freeze() {
 			frozen = append(frozen, r)
 		}
 	}
 	defer func() {
 		for _, r := range frozen {
-			r.waiter.Thaw()
+			r.Waiter.Thaw()
 		}
 	}()
-	sleepers := slices.DeleteFunc(slices.Clone(frozen), func(r *rank) bool { return !r.waiter.Asleep() })
+	sleepers := slices.DeleteFunc(slices.Clone(frozen), func(r *rank) bool { return !r.Waiter.Asleep() })
 	for _, r := range sleepers {
-		w.still[r.id] = true
+		w.still[r.ID] = true
 	}
 	for _, r := range sleepers {
 		w.add(r)
 	}
 	isStuck := w.Solve()
-	if involved := slices.DeleteFunc(sleepers, func(r *rank) bool { return !isStuck[r.id] }); len(involved) > 0 {
-		t.failLocked(&failure{errorf(ErrDeadlock, "%s can never go on", plural(len(involved), "rank")), func() string {
-			return report(withAwaited(t.ranks, involved), true)
-		}})
+	involved := slices.DeleteFunc(sleepers, func(r *rank) bool { return !isStuck[r.ID] })
+	if len(involved) == 0 {
+		return nil
+	}
+	return &team.Failure{
+		Cause:  words.Errorf(ErrDeadlock, "%s can never go on", words.Plural(len(involved), "rank")),
+		Report: func() string { return report(withAwaited(t.ranks, involved), true) },
 	}
 }
 
@@ -92,7 +68,7 @@ type meeting struct {
 func (w *waits) add(r *rank) {
 	c := r.call.comm
 	if r.call.kind.collective() {
-		w.All(r.id, w.shared(meeting{c.group, c.meet.Seq}))
+		w.All(r.ID, w.shared(meeting{c.group, c.meet.Seq}))
 		return
 	}
 	var nodes []int
@@ -102,9 +78,9 @@ func (w *waits) add(r *rank) {
 		}
 	}
 	if r.call.anyOf && len(nodes) == len(r.call.awaited) {
-		w.Any(r.id, nodes...)
+		w.Any(r.ID, nodes...)
 	} else if !r.call.anyOf {
-		w.All(r.id, nodes...)
+		w.All(r.ID, nodes...)
 	}
 }
 
@@ -114,8 +90,8 @@ func (w *waits) shared(m meeting) int {
 	if !ok {
 		var absent []int
 		for rank, r := range m.ranks {
-			if w.still[r.id] && m.comms[rank].meet.Seq < m.seq {
-				absent = append(absent, r.id)
+			if w.still[r.ID] && m.comms[rank].meet.Seq < m.seq {
+				absent = append(absent, r.ID)
 			}
 		}
 		node = w.Node()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/words"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -43,11 +44,11 @@ func (c *Comm) Dup() *Comm {
 // of c calls it, and a group's members must all pass that same group, so ranks
 // may create disjoint communicators at once. It is MPI_Comm_create.
 func (c *Comm) Create(g topo.Group) *Comm {
-	defer c.propose(callCreate, func() string { return rankList(g.Members()) }).leave()
+	defer c.propose(callCreate, func() string { return words.Ranks(g.Members()) }).leave()
 	if strangers := g.Difference(c.members()); strangers.Size() > 0 {
-		reject("the communicator lacks %s", rankList(strangers.Members()))
+		reject("the communicator lacks %s", words.Ranks(strangers.Members()))
 	}
-	p := proposal{color: topo.Undefined, key: g.Rank(c.self.id), members: g}
+	p := proposal{color: topo.Undefined, key: g.Rank(c.self.ID), members: g}
 	if p.key != topo.Undefined {
 		p.color = g.Members()[0]
 	}
@@ -59,7 +60,7 @@ func (c *Comm) Create(g topo.Group) *Comm {
 func (c *Comm) Cart(g topo.Cart) *Comm {
 	defer c.propose(callCart, g.String).leave()
 	if g.Size() > len(c.ranks) {
-		reject("a grid of %d is larger than the communicator's %s", g.Size(), plural(len(c.ranks), "rank"))
+		reject("a grid of %d is larger than the communicator's %s", g.Size(), words.Plural(len(c.ranks), "rank"))
 	}
 	p := proposal{grid: &g, agreed: g.String()}
 	if c.rank >= g.Size() {
@@ -88,8 +89,9 @@ func (c *Comm) Along(dims ...int) *Comm {
 }
 
 func (c *Comm) propose(k kind, describe func() string) *rank {
-	c.valid(k.String()).describeProposal = describe
-	return c.enter(k, nil, 0, nil, everyone)
+	r := c.enter(k, nil, 0, nil, everyone)
+	c.describeProposal = describe
+	return r
 }
 
 // derive makes a communicator of each color.
@@ -102,7 +104,7 @@ func (c *Comm) derive(p proposal) *Comm {
 	c.meet.Sync()
 	answer := c.proposal.answer
 	c.proposal = proposal{}
-	return answer
+	return finished(c.self, answer)
 }
 
 func (c *Comm) compareProposals() {

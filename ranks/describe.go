@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/mail"
@@ -133,7 +134,8 @@ func tagName(tag int) string {
 // began, since unwinding the rank is about to replace it.
 func caller() (site string) {
 	own := reflect.TypeFor[Comm]().PkgPath()
-	internal := strings.TrimSuffix(own, "ranks") + "internal/"
+	module := strings.TrimSuffix(own, "ranks")
+	ours := []string{own + ".", module + "internal/", module + "combine.", module + "combine/", "runtime."}
 	var pcs [48]uintptr
 	frames, panicking := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])]), false
 	for more := true; more; {
@@ -141,7 +143,7 @@ func caller() (site string) {
 		frame, more = frames.Next()
 		name, place := frame.Function, fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
 		switch {
-		case strings.HasPrefix(name, own+".") || strings.HasPrefix(name, internal) || strings.HasPrefix(name, "runtime."):
+		case slices.ContainsFunc(ours, func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
 			panicking = panicking || site != "" && name == "runtime.gopanic"
 		case site == "":
 			site = place

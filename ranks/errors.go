@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -22,10 +23,10 @@ var (
 	// ErrUnfinished marks a request left pending, or a message never received.
 	ErrUnfinished = errors.New("unfinished communication")
 	// ErrBusy marks Run or Close on a team that is running.
-	ErrBusy = errors.New("team is running")
+	ErrBusy = team.ErrBusy
 	// ErrClosed marks Run on a closed team. Using a Comm between runs, when there
 	// is no Run to return an error, panics with it.
-	ErrClosed = errors.New("team is not open")
+	ErrClosed = team.ErrClosed
 )
 
 // A RankError is one rank's failure: the error that it returned, its panic or
@@ -43,7 +44,3 @@ func (e *RankError) Error() string { return fmt.Sprintf("rank %d: %v", e.Rank, e
 func (e *RankError) Unwrap() error { return e.Err }
 
 var errGoexit = errors.New("runtime.Goexit was called")
-
-func errorf(kind error, format string, args ...any) error {
-	return fmt.Errorf("%w: %w", kind, fmt.Errorf(format, args...))
-}

@@ -16,7 +16,7 @@ func ExactSum(c *Comm, x []float64) float64 {
 	defer c.enter(callExactSum, elem.TypeOf[float64](), len(x), nil, everyone).leave()
 	var sum exact.Sum
 	sum.Add(x)
-	return c.round(&sum)
+	return finished(c.self, c.round(&sum))
 }
 
 // ExactDot is [ExactSum] of the products x[i]*y[i], each rounded to float64.
@@ -31,7 +31,7 @@ func ExactDot(c *Comm, x, y []float64) float64 {
 		times.Apply(elem.Bytes(products[:hi-lo]), elem.Bytes(x[lo:hi]), elem.Bytes(y[lo:hi]))
 		return products[:hi-lo]
 	})
-	return c.round(&sum)
+	return finished(c.self, c.round(&sum))
 }
 
 func (c *Comm) round(sum *exact.Sum) float64 {

@@ -21,6 +21,7 @@ func Gather[T any](c *Comm, dst, src []T, root int) {
 		dst = nil
 	}
 	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), &route{from: everyone, to: root, block: len(src) * t.Size, parts: 1})
+	c.self.finish()
 }
 
 // Scatter deals root's src out to the ranks' dst, in rank order. There dst may be
@@ -35,6 +36,7 @@ func Scatter[T any](c *Comm, dst, src []T, root int) {
 		src = nil
 	}
 	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), &route{from: root, to: everyone, block: len(dst) * t.Size, parts: len(c.ranks)})
+	c.self.finish()
 }
 
 // Allgather is [Gather] to every rank. It is MPI_Allgather.
@@ -43,6 +45,7 @@ func Allgather[T any](c *Comm, dst, src []T) {
 	defer c.enter(callAllgather, t, len(src), nil, everyone).leave()
 	needBlocks("dst", len(dst), len(c.ranks), len(src))
 	c.allgather(t, elem.Bytes(dst), elem.Bytes(src))
+	c.self.finish()
 }
 
 // AllgatherValue returns all ranks' v, in rank order, in a new slice.
@@ -52,7 +55,7 @@ func AllgatherValue[T any](c *Comm, v T) []T {
 	all := make([]T, len(c.ranks))
 	all[c.rank] = v
 	c.allgather(t, elem.Bytes(all), elem.Bytes(all[c.rank:][:1]))
-	return all
+	return finished(c.self, all)
 }
 
 // Alltoall sends block j of rank i's src to block i of rank j's dst. Both hold
@@ -65,6 +68,7 @@ func Alltoall[T any](c *Comm, dst, src []T) {
 	needLen("dst", len(dst), len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
 	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), &route{from: everyone, to: everyone, block: block * t.Size, parts: len(c.ranks)})
+	c.self.finish()
 }
 
 // NeighborAllgather sets dst to the src of the caller's neighbours in the grid.
@@ -77,6 +81,7 @@ func NeighborAllgather[T any](c *Comm, dst, src []T) {
 	needBlocks("dst", len(dst), len(sides), len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
 	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), &route{from: everyone, to: everyone, block: len(src) * t.Size, parts: 1, sides: sides})
+	c.self.finish()
 }
 
 // NeighborAlltoall is [NeighborAllgather] with a block of src for each side. What
@@ -91,6 +96,7 @@ func NeighborAlltoall[T any](c *Comm, dst, src []T) {
 	needLen("dst", len(dst), len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
 	c.exchange(t, elem.Bytes(dst), elem.Bytes(src), &route{from: everyone, to: everyone, block: block * t.Size, parts: len(sides), sides: sides})
+	c.self.finish()
 }
 
 // quotient is n / d for a d that fits 32 bits. A 64-bit division takes Intel's
@@ -158,7 +164,7 @@ func (c *Comm) exchange(t *elem.Type, dst, src []byte, r *route) {
 	for lo, piece := 0, max(1, kernel.Chunk/2/t.Size)*t.Size; lo < r.block; lo += piece {
 		n := min(piece, r.block-lo)
 		for i := range c.edges(r, push) {
-			c.self.guard.Check()
+			c.guard.Check()
 			peer, from, to := c.edge(r, push, i)
 			out, in, way := dst, src, move.Pull
 			switch {

@@ -2,11 +2,11 @@ package ranks
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/sliced"
+	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -14,7 +14,10 @@ import (
 func Tiny(c *config) { c.small, c.sizes = 128, sliced.Sizes{Tile: 128, Partial: 256} }
 
 // Impatient searches for deadlocks as often as it can.
-func Impatient(c *config) { c.patience = 50 * time.Microsecond }
+func Impatient(c *config) { c.life.Patience = 50 * time.Microsecond }
+
+// Beside gives a team this verdict on its company, and not the process's.
+func Beside(company *wait.Company) Option { return func(c *config) { c.life.Company = company } }
 
 // On plans as if the ranks sat on these CPUs.
 func On(cpus []topo.CPU) Option { return func(c *config) { c.described = cpus } }
@@ -29,41 +32,29 @@ func (c *Comm) Thresholds() []int {
 // is at rest, and not on a timer. A report then lists all the ranks that will
 // ever be stuck, and so always reads the same.
 func (t *Team) RunSettled(ctx context.Context, f func(*Comm) error) error {
-	t.patience = time.Hour
+	t.life.Patience = time.Hour
 	done := make(chan bool)
 	var searcher sync.WaitGroup
 	defer searcher.Wait()
 	defer close(done)
 	searcher.Go(func() {
-		for calm := 0; ; {
+		for {
 			select {
 			case <-done:
 				return
 			case <-time.After(time.Millisecond):
-			}
-			run := t.generation.Load()
-			if calm++; slices.ContainsFunc(t.ranks, func(r *rank) bool { return !r.waiter.Asleep() && r.stopped.Load() != run }) {
-				calm = 0
-			} else if calm > 2 {
-				t.search()
+				t.life.SearchAtRest()
 			}
 		}
 	})
 	return t.Run(ctx, f)
 }
 
-// Asleep reports whether every worker sleeps, with no timer set.
-func (t *Team) Asleep() bool {
-	for _, r := range t.ranks[1:] {
-		if !r.idle.Asleep() {
-			return false
-		}
-	}
-	return !t.detector.armed.Load()
-}
+// Idle reports whether the team has no goroutine and no timer.
+func (t *Team) Idle() bool { return t.life.Idle() }
 
 // Sleeping reports, to any goroutine, whether c's rank is asleep in a call.
-func (c *Comm) Sleeping() bool { return c.self.waiter.Asleep() }
+func (c *Comm) Sleeping() bool { return c.self.Waiter.Asleep() }
 
 // Sleepers returns how many ranks of c are asleep in a call.
 func (c *Comm) Sleepers() (n int) {

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/combine"
-	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -237,50 +236,6 @@ func TestSlowRanksAreNotReported(t *testing.T) {
 		slowly(2)
 		c.Barrier()
 	}, ranks.Impatient)
-}
-
-func TestASecondGoroutineIsCaught(t *testing.T) {
-	if race.Enabled {
-		t.Skip("the race detector reports this program itself")
-	}
-	err := try(t, 2, func(c *ranks.Comm) {
-		if c.Rank() == 1 {
-			<-c.Context().Done()
-			return
-		}
-		done := make(chan bool)
-		defer func() { <-done }()
-		go func() {
-			defer close(done)
-			defer func() { _ = recover() }()
-			for !c.Sleeping() {
-				time.Sleep(time.Millisecond)
-			}
-			c.Barrier()
-		}()
-		c.Barrier()
-	})
-	if !errors.Is(err, ranks.ErrArgument) || !strings.Contains(err.Error(), "second goroutine") {
-		t.Errorf("got %v", err)
-	}
-}
-
-func TestGoexitInAnOperatorEndsTheRunBeforeItsDefers(t *testing.T) {
-	for _, n := range []int{1, 9999} {
-		err := try(t, 4, func(c *ranks.Comm) {
-			defer c.Barrier()
-			x := make([]int, n)
-			ranks.Allreduce(c, x, x, combine.Func(func(a, _ int) int {
-				if c.Rank() == 1 {
-					runtime.Goexit()
-				}
-				return a
-			}))
-		})
-		if err == nil || !strings.Contains(err.Error(), "rank 1: runtime.Goexit") {
-			t.Errorf("got %v", err)
-		}
-	}
 }
 
 func TestEveryWaitMayBeRecoveredFrom(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/words"
 )
 
 // ExchangeHalo fills the ghost cells of a row-major block, corners too, from the
@@ -17,17 +18,17 @@ import (
 // none may be thinner than width. The call is collective over all of c.
 func ExchangeHalo[T any](c *Comm, block []T, shape []int, width int) {
 	t := elem.TypeOf[T]()
-	h := &c.valid("ExchangeHalo").halo
+	defer c.enter(callExchangeHalo, t, width, nil, everyone).leave()
+	h := &c.halo
 	if !slices.Equal(h.shape, shape) || h.width != width || h.typ != t {
 		h.shape, h.width, h.typ, h.agreed = append(h.shape[:0], shape...), width, t, false
 	}
-	defer c.enter(callExchangeHalo, t, width, nil, everyone).leave()
 	c.needHalo(len(block))
-	m, floor := &c.meet, c.self.team.floor
+	m, restart := &c.meet, c.self.team.restart
 	c.lend(elem.Bytes(block), elem.Bytes(block))
 
 	// Faces are compared, and the plan made, only when some rank's shape is new.
-	if h.agreed && h.floor == floor {
+	if h.agreed && h.restart == restart {
 		offerFaces(c, block)
 	} else {
 		m.Begin(meet.Doubt)
@@ -37,17 +38,18 @@ func ExchangeHalo[T any](c *Comm, block []T, shape []int, width int) {
 		c.planHalo()
 		offerFaces(c, block) // which also tells everyone that all faces match
 		c.linkHalo()
-		h.agreed, h.floor = true, floor
+		h.agreed, h.restart = true, restart
 	}
 	for i := range h.boxes {
 		b := &h.boxes[i]
 		from := m.Src(b.peer)
-		if c.self.guard.Check(); b.packedAt >= 0 {
+		if c.guard.Check(); b.packedAt >= 0 {
 			from = m.Extra(b.peer, (b.source+b.cells)*t.Size)
 		}
 		copyBox(t, block[b.ghosts:], elem.Typed[T](from)[b.source:], b.fetch)
 	}
 	c.reclaim()
+	c.self.finish()
 }
 
 // offerFaces packs the rank's thin faces, and meets the others.
@@ -67,7 +69,7 @@ func (c *Comm) needHalo(n int) {
 	h := &c.halo
 	if dims := len(c.neighbours()) / 2; len(h.shape) != dims {
 		reject("shape has %s, and the communicator's grid, %v, has %d; use the Comm that Cart returns",
-			plural(len(h.shape), "dimension"), c.grid, dims)
+			words.Plural(len(h.shape), "dimension"), c.grid, dims)
 	}
 	if h.width < 0 {
 		reject("width %d is negative", h.width)
@@ -87,7 +89,7 @@ func (c *Comm) needHalo(n int) {
 		}
 	}
 	if rest != 1 {
-		reject("block has %s, which is not that shape with its ghosts", plural(n, "element"))
+		reject("block has %s, which is not that shape with its ghosts", words.Plural(n, "element"))
 	}
 }
 

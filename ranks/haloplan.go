@@ -11,12 +11,12 @@ import (
 // A haloPlan is what a rank copies, for as long as no rank's shape changes.
 // Neighbours read it between the rendezvous of a call.
 type haloPlan struct {
-	shape  []int
-	width  int
-	typ    *elem.Type
-	agreed bool
-	floor  uint64 // the team's, since a failed run may have left only some ranks agreed
-	boxes  []box
+	shape   []int
+	width   int
+	typ     *elem.Type
+	agreed  bool
+	restart uint64 // the team's, since a failed run may have left only some ranks agreed
+	boxes   []box
 	// directions has, in order, each box's -1, 0 or 1 in each dimension.
 	directions [][]int
 	packed     int // elements in the packed boxes
@@ -47,7 +47,7 @@ func (c *Comm) planHalo() {
 	for side, peer := range c.neighbours() {
 		for dim := 0; peer != topo.NoRank && dim < len(h.shape); dim++ {
 			if dim != side/2 && c.comms[peer].halo.shape[dim] != h.shape[dim] {
-				ids := []int{c.self.id, c.ranks[peer].id}
+				ids := []int{c.self.ID, c.ranks[peer].ID}
 				panic(disagreement(fmt.Sprintf("face between ranks %d and %d", slices.Min(ids), slices.Max(ids))))
 			}
 		}

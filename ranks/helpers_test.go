@@ -3,15 +3,20 @@ package ranks_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/oracle"
+	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
 )
+
+// giant asks for the cases that take gigabytes or many seconds.
+func giant() bool { return os.Getenv("LOCKSTEP_TEST_GIANT") != "" && !testing.Short() && !race.Enabled }
 
 func must[T any](v T, err error) T {
 	if err != nil {

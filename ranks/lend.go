@@ -17,7 +17,7 @@ func fits(t *elem.Type, n, limit int) bool { return n <= limit && (!t.Pointers |
 // lend starts the second path. The caller ends it with reclaim.
 func (c *Comm) lend(dst, src []byte) {
 	c.self.call.dst, c.self.call.src = dst, src
-	c.self.guard.Enter()
+	c.guard.Enter()
 	c.meet.Writes(dst)
 	c.meet.Lend(src, nil)
 }
@@ -25,7 +25,7 @@ func (c *Comm) lend(dst, src []byte) {
 // reclaim returns once no peer will touch the rank's buffers again.
 func (c *Comm) reclaim() {
 	c.meet.Sync()
-	c.self.guard.Exit()
+	c.guard.Exit()
 }
 
 // slices lends dst and src to a job on a vector of n bytes.
@@ -48,7 +48,7 @@ func (p *peers) Open(partials []byte) {
 }
 
 func (p *peers) Meet()                           { p.meet.Sync() }
-func (p *peers) Check()                          { p.self.guard.Check() }
+func (p *peers) Check()                          { p.guard.Check() }
 func (p *peers) Scratch(n int) []byte            { return p.self.work.get(p.job.Type, n) }
 func (p *peers) Src(rank, lo, hi int) []byte     { return p.meet.Src(rank)[lo:hi] }
 func (p *peers) Partial(rank, lo, hi int) []byte { return p.meet.Extra(rank, hi)[lo:] }

@@ -36,6 +36,7 @@ func Send[T any](c *Comm, src []T, to, tag int) {
 		r.complete(c.lendMessage(t, elem.Bytes(src), len(src), to, tag))
 	}
 	r.box.Flush()
+	r.finish()
 }
 
 // Recv waits for a message from rank from, or [AnySource], with this tag, or
@@ -47,7 +48,7 @@ func Recv[T any](c *Comm, dst []T, from, tag int) Status {
 	r := c.enterMessage(callRecv, t, len(dst), from, tag)
 	defer r.leave()
 	c.needSource(from, tag)
-	return c.recv(t, elem.Bytes(dst), len(dst), from, tag)
+	return finished(r, c.recv(t, elem.Bytes(dst), len(dst), from, tag))
 }
 
 func (c *Comm) recv(t *elem.Type, dst []byte, n, from, tag int) Status {
@@ -71,14 +72,14 @@ func Sendrecv[T any](c *Comm, dst []T, from int, src []T, to, tag int) Status {
 	in, out := elem.Bytes(dst), elem.Bytes(src)
 	needApart(in, out, 0)
 	if c.buffer(t, out, len(src), to, tag) {
-		return c.recv(t, in, len(dst), from, tag)
+		return finished(r, c.recv(t, in, len(dst), from, tag))
 	}
 	if from != topo.NoRank && elem.Overlap(in, out) {
 		out = r.temp.get(t, len(out))
 		move.Copy(t, out, elem.Bytes(src), move.Pull)
 	}
 	send := c.lendMessage(t, out, len(src), to, tag)
-	return r.complete(c.receive(mail.Receiving, t, in, len(dst), from, tag), send)
+	return finished(r, r.complete(c.receive(mail.Receiving, t, in, len(dst), from, tag), send))
 }
 
 // Probe waits for a message that a [Recv] with these arguments would match, and
@@ -87,7 +88,7 @@ func (c *Comm) Probe(from, tag int) Status {
 	r := c.enterMessage(callProbe, nil, 0, from, tag)
 	defer r.leave()
 	c.needSource(from, tag)
-	return r.complete(c.receive(mail.Probing, nil, nil, 0, from, tag))
+	return finished(r, r.complete(c.receive(mail.Probing, nil, nil, 0, from, tag)))
 }
 
 // Isend starts a [Send]. Do not write src until the request is complete, not
@@ -105,6 +106,7 @@ func Isend[T any](c *Comm, src []T, to, tag int) Request {
 		request = c.lendMessage(t, elem.Bytes(src), len(src), to, tag)
 	}
 	r.box.Flush()
+	r.finish()
 	return Request{r, request, request.Generation}
 }
 
@@ -117,6 +119,7 @@ func Irecv[T any](c *Comm, dst []T, from, tag int) Request {
 	defer r.leave()
 	c.needSource(from, tag)
 	request := c.receive(mail.Receiving, t, elem.Bytes(dst), len(dst), from, tag)
+	r.finish()
 	return Request{r, request, request.Generation}
 }
 
@@ -128,7 +131,8 @@ func (c *Comm) enterMessage(k kind, t *elem.Type, n, peer, tag int) *rank {
 }
 
 func (c *Comm) needDestination(to, tag int) {
-	if c.self.guard.Check(); to != topo.NoRank {
+	c.guard.Check()
+	if to != topo.NoRank {
 		c.needRank("destination", to)
 	}
 	if tag < 0 {
@@ -137,7 +141,8 @@ func (c *Comm) needDestination(to, tag int) {
 }
 
 func (c *Comm) needSource(from, tag int) {
-	if c.self.guard.Check(); from != topo.NoRank && from != AnySource {
+	c.guard.Check()
+	if from != topo.NoRank && from != AnySource {
 		c.needRank("source", from)
 	}
 	if tag < 0 && tag != AnyTag {

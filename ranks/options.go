@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/sliced"
+	"github.com/lockstep/lockstep/internal/team"
+	"github.com/lockstep/lockstep/internal/words"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -11,29 +13,21 @@ import (
 type Option func(*config)
 
 type config struct {
-	cpus        []int // nil unless WithCPUs was given
-	pinning     pinning
+	life        team.Config
 	synchronous bool
 	profile     *Profile
 
 	// Tests change the rest, to reach deep paths cheaply.
 	small     int // the most bytes that travel through slots, between two ranks
 	sizes     sliced.Sizes
-	patience  time.Duration // between a rank's sleep and the search for a deadlock
-	described []topo.CPU    // a made-up placement to plan for
+	described []topo.CPU // a made-up placement to plan for
 }
 
-type pinning int
-
-const (
-	pinIfAlone pinning = iota
-	pinAlways
-	pinNever
-)
-
-func defaults() config {
+// configure sets c to the defaults, changed by opts.
+func (c *config) configure(opts []Option) error {
 	caches := topo.HostCaches()
-	return config{
+	*c = config{
+		life: team.Defaults(),
 		// Staging costs a copy and saves a rendezvous, which pays while both
 		// turns of it, src and dst stay in L1.
 		small: caches.L1 / 4,
@@ -41,20 +35,29 @@ func defaults() config {
 			Tile:    caches.L1 / 4,             // two operands, a result, and room for the next
 			Partial: min(caches.L2/4, 256<<10), // two stay in L2, and under 1 MiB a rank
 		},
-		// Long enough that searching costs a busy team under 0.1%.
-		patience: 50 * time.Millisecond,
 	}
+	for i, opt := range opts {
+		if opt == nil {
+			return words.Errorf(ErrArgument, "option %d is nil", i)
+		}
+		opt(c)
+	}
+	if c.life.Spin < 0 {
+		return words.Errorf(ErrArgument, "WithSpin is given %v, which is negative", c.life.Spin)
+	}
+	return nil
 }
 
 // WithCPUs puts rank i on cpus[i]. The CPUs must be distinct, allowed to this
 // process, and no fewer than the ranks. It implies WithPinning(true).
 func WithCPUs(cpus ...int) Option {
 	cpus = append([]int{}, cpus...) // never nil
-	return func(c *config) { c.cpus = cpus }
+	return func(c *config) { c.life.CPUs = cpus }
 }
 
 // WithPinning says whether ranks are bound to CPUs. By default they are, unless
-// GOMAXPROCS is below the allowed CPUs, which suggests a shared machine. A team
+// GOMAXPROCS is below the allowed CPUs, which suggests a shared machine, and they
+// let go for as long as other threads want those CPUs. With on they stay. A team
 // with more ranks than free processors is never pinned, nor is any outside
 // Linux. [Team.Placement] says what happened.
 //
@@ -63,11 +66,19 @@ func WithCPUs(cpus ...int) Option {
 // the same rank's function, as runtime.LockOSThread demands.
 func WithPinning(on bool) Option {
 	return func(c *config) {
-		if c.pinning = pinNever; on {
-			c.pinning = pinAlways
+		c.life.Pinning = team.PinNever
+		if on {
+			c.life.Pinning = team.PinAlways
 		}
 	}
 }
+
+// WithSpin sets the longest that a wait spins before it sleeps. The default is
+// 0.5 ms, and 0 never spins, which suits ranks that wait for a device or for I/O.
+// Whatever d is, a wait does not spin while other threads want its CPU, nor for
+// more than a second, since only sleeping ranks are searched for a deadlock.
+// A negative d is [ErrArgument].
+func WithSpin(d time.Duration) Option { return func(c *config) { c.life.Spin = min(d, time.Second) } }
 
 // WithSynchronousSends makes every send wait for its receive, as MPI_Ssend
 // does. Use it in tests: a program that works only because short messages are

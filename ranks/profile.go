@@ -1,6 +1,7 @@
 package ranks
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"runtime/trace"
@@ -87,10 +88,10 @@ func (p *Profile) String() string {
 
 func (p *Profile) gather(ranks []*rank) {
 	for _, r := range ranks {
-		if r.id == len(p.Ranks) {
+		if r.ID == len(p.Ranks) {
 			p.Ranks = append(p.Ranks, RankProfile{})
 		}
-		into := &p.Ranks[r.id]
+		into := &p.Ranks[r.ID]
 		if into.Elapsed += r.observer.elapsed; into.Calls == nil {
 			into.Calls = map[string]CallProfile{}
 		}
@@ -108,6 +109,7 @@ type observer struct {
 	on, traced bool
 	calls      []CallProfile // by kind, or nil without a profile
 	region     *trace.Region
+	ctx        context.Context // the run's
 
 	elapsed, entered time.Duration
 }
@@ -117,7 +119,8 @@ func (o *observer) checkTracer() {
 	o.on = o.traced || o.calls != nil
 }
 
-func (o *observer) begin(profiled bool) {
+func (o *observer) begin(ctx context.Context, profiled bool) {
+	o.ctx = ctx
 	if profiled {
 		o.calls = slices.Grow(o.calls[:0], int(kinds))[:kinds]
 		clear(o.calls)
@@ -127,6 +130,7 @@ func (o *observer) begin(profiled bool) {
 }
 
 func (o *observer) end() {
+	o.ctx = nil
 	if o.calls != nil {
 		o.elapsed += wait.Now()
 	}
@@ -134,14 +138,14 @@ func (o *observer) end() {
 
 func (o *observer) enter(r *rank) {
 	if o.traced {
-		o.region = trace.StartRegion(r.team.ctx, r.call.kind.String())
+		o.region = trace.StartRegion(o.ctx, r.call.kind.String())
 	}
-	o.entered, r.waiter.Waited = wait.Now(), 0
+	o.entered, r.Waiter.Waited = wait.Now(), 0
 }
 
 func (o *observer) leave(r *rank) {
 	if c := &r.call; o.calls != nil {
-		call := CallProfile{Count: 1, Waiting: r.waiter.Waited, Working: wait.Now() - o.entered - r.waiter.Waited}
+		call := CallProfile{Count: 1, Waiting: r.Waiter.Waited, Working: wait.Now() - o.entered - r.Waiter.Waited}
 		if c.typ != nil {
 			call.Bytes = int64(c.n) * int64(c.typ.Size)
 		}

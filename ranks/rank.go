@@ -5,51 +5,37 @@ import (
 	"runtime/debug"
 	"runtime/pprof"
 	"strconv"
-	"sync/atomic"
-	"time"
 
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/mail"
-	"github.com/lockstep/lockstep/internal/pin"
-	"github.com/lockstep/lockstep/internal/wait"
+	"github.com/lockstep/lockstep/internal/team"
+	"github.com/lockstep/lockstep/internal/words"
 )
 
-// A rank is one goroutine of a team. Others use only its atomics and the
-// methods that its waiters and box offer them, unless it is frozen or stopped.
+// A rank is what one member of a team keeps for its calls.
 type rank struct {
-	_     elem.Pad
-	team  *Team
-	id    int
-	world *Comm
+	_ elem.Pad
+	// These do not change.
+	team   *Team
+	world  *Comm
+	labels context.Context // for pprof, unless the run has labels of its own
 
-	phase      phase
-	call       call
-	highest    uint64 // the greatest number of any rendezvous that it has been in
+	// The rank writes these. Others read them only once it is frozen or stopped.
+	phase     phase
+	call      call
+	highest   uint64     // the greatest number of any rendezvous that it has been in
+	lastWords *lastWords // once it has unwound
+	observer  observer
+
+	// Only the rank uses these.
 	work, temp scratch
 	requests   []*mail.Request // the array behind call.awaited
-	lastWords  *lastWords      // once it has unwound
-	observer   observer
-	pulse      pulse
 
-	generation uint64 // of the run that it is in, or has left
-	goroutine  atomic.Uint64
-	thread     pin.Thread
-	ctx        context.Context
-	labels     context.Context
-
-	guard        abort.Guard
-	waiter, idle wait.Waiter // for calls, and for the start and end of runs
-	box          mail.Box
-
-	// Runs start and end along a binary tree, so that nobody wakes or counts everybody.
-	stopped atomic.Uint64 // the generation whose function it has left
-	joined  struct {
-		generation atomic.Uint64 // the one in which its whole subtree has stopped
-		unreceived int           // messages sent by the subtree, less those received
-	}
-	_ elem.Pad
+	// Each of these says who may use what of it.
+	team.Rank
+	copying abort.Guard // held while it is in a peer's message
+	box     mail.Box
 }
 
 type phase uint8
@@ -60,13 +46,12 @@ const (
 	inCall
 )
 
-func newRank(t *Team, id int) *rank {
-	r := &rank{team: t, id: id}
+func newRank(t *Team) *rank {
+	r := &rank{team: t}
+	t.life.Enrol(&r.Rank)
 	r.labels = r.label(context.Background())
-	r.waiter.Init()
-	r.idle.Init()
-	r.waiter.Host, r.waiter.Timed = (*host)(r), t.profile != nil
-	t.signal.Attach(&r.guard)
+	r.Waiter.Host, r.Waiter.Timed = (*host)(r), t.profile != nil
+	t.messages.Attach(&r.copying)
 	r.resetMail()
 	return r
 }
@@ -76,93 +61,38 @@ func (r *rank) resetMail() {
 	if r.team.synchronous {
 		eager = -1
 	}
-	r.box.Reset(mail.Config{Rank: r.id, Waiter: &r.waiter, Guard: &r.guard, Eager: eager})
+	r.box.Reset(mail.Config{Rank: r.ID, Waiter: &r.Waiter, Guard: &r.copying, Eager: eager})
 }
 
 // host is a rank as its waiter sees it.
 type host rank
 
 func (h *host) Progress() { h.box.Progress() }
-func (h *host) Check()    { h.guard.Check() }
-func (h *host) Sleeping() { h.team.suspect() }
-
-func (r *rank) children() []*rank {
-	all := r.team.ranks
-	return all[min(2*r.id+1, len(all)):min(2*r.id+3, len(all))]
-}
-
-func (r *rank) wakeChildren() {
-	for _, child := range r.children() {
-		child.idle.Wake()
-	}
-}
-
-// serve is the life of every rank but 0.
-func (r *rank) serve() {
-	t, closing := r.team, false
-	defer func() {
-		if r.lock(false); !closing {
-			t.workers.Add(1)
-			go r.serve() // Goexit has taken this goroutine
-		}
-		t.workers.Done()
-	}()
-	for {
-		r.idle.Until(func() bool { return t.generation.Load() != r.generation })
-		if r.wakeChildren(); t.f == nil {
-			closing = true
-			return
-		}
-		if r.lock(t.claim.Holds()); t.claim.Holds() {
-			r.pinSelf()
-		}
-		r.run()
-	}
-}
-
-// lead is one run of rank 0, which leaves the caller's goroutine as it found it.
-func (r *rank) lead(pinNow bool, start time.Duration) {
-	t := r.team
-	r.wakeChildren()
-	r.lock(t.claim.Holds())
-	if r.pulse.pinAt = 0; t.claim.Holds() && pinNow {
-		r.pinSelf()
-	} else if t.claim.Holds() {
-		r.pulse.pinAt = start + repaysPinning
-	}
-	defer pprof.SetGoroutineLabels(t.ctx)
-	r.run()
-}
+func (h *host) Check()    { h.copying.Check() }
+func (h *host) Sleeping() { h.team.life.Suspect() }
 
 func (r *rank) label(ctx context.Context) context.Context {
-	return pprof.WithLabels(ctx, pprof.Labels("rank", strconv.Itoa(r.id)))
+	return pprof.WithLabels(ctx, pprof.Labels("rank", strconv.Itoa(r.ID)))
 }
 
-// Waking a pinned rank takes up to 100 µs. A rank that gave up sooner would be
-// asleep by the time that the peer it woke had answered, and so on for ever.
-// Between runs the cores are the application's again, so the wait is shorter.
-const (
-	spinInRun       = 500 * time.Microsecond
-	spinBetweenRuns = 150 * time.Microsecond
-)
+// work is a Team as package team sees it.
+type work Team
 
-// run calls the team's function, and then waits for the rank's subtree.
-func (r *rank) run() {
-	t := r.team
-	r.generation++
-	r.goroutine.Store(goid.Current())
-	r.waiter.Spin, r.idle.Spin, r.phase = 0, 0, computing
-	if t.claim.Fits {
-		r.waiter.Spin, r.idle.Spin = spinInRun, spinBetweenRuns
-	}
+// Play calls the run's function on one rank.
+func (w *work) Play(ctx context.Context, id int, f func(*Comm) error) {
+	r := w.ranks[id]
 	labels := r.labels
-	pprof.ForLabels(t.ctx, func(_, _ string) bool {
-		labels = r.label(t.ctx)
+	pprof.ForLabels(ctx, func(_, _ string) bool {
+		labels = r.label(ctx)
 		return false
 	})
 	pprof.SetGoroutineLabels(labels)
-	r.observer.begin(t.profile != nil)
-	r.tick()
+	defer pprof.SetGoroutineLabels(ctx)
+	r.phase = computing
+	r.observer.begin(ctx, w.profile != nil)
+	if r.Tick() {
+		r.beat()
+	}
 
 	// A closed or truncated mapping then fails the run, and not the process.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
@@ -173,36 +103,44 @@ func (r *rank) run() {
 		}
 		r.stop()
 	}()
-	err := t.f(r.world)
+	err := f(r.world)
 	returned = true
-	if pending := r.box.Pending(); err == nil && pending != nil && !t.signal.Raised() {
-		err = errorf(ErrUnfinished, "it returned without waiting for %s", describeRequest(pending))
+	if pending := r.box.Pending(); err == nil && pending != nil && !w.life.Signal.Raised() {
+		err = words.Errorf(ErrUnfinished, "it returned without waiting for %s", describeRequest(pending))
 	}
 	if err != nil {
-		t.fail(&failure{cause: &RankError{Rank: r.id, Err: err}})
+		w.life.Fail(&team.Failure{Cause: &RankError{Rank: id, Err: err}})
 	}
 }
 
+func (r *rank) beat() {
+	r.Beat()
+	r.observer.checkTracer()
+}
+
+// stop ends the rank's part in a run. Peers may still be at the buffers of its
+// pending requests, but they too stop before the run returns.
 func (r *rank) stop() {
-	t := r.team
-	if t.signal.Raised() {
-		r.guard.Drain() // peers may be at the buffers of its requests
-	}
 	r.observer.end()
 	r.work.trim()
 	r.temp.trim()
-	r.phase, r.ctx = betweenRuns, nil
-	r.stopped.Store(r.generation)
-	t.suspect()
+	r.phase, r.Balance = betweenRuns, r.box.Balance
+}
 
-	unreceived := r.box.Balance
-	for _, child := range r.children() {
-		r.idle.Until(func() bool { return child.joined.generation.Load() == r.generation })
-		unreceived += child.joined.unreceived
+// Finish gathers the profile, and makes the team usable again after a failure.
+func (w *work) Finish(failed bool) {
+	if w.profile != nil {
+		w.profile.gather(w.ranks)
 	}
-	r.joined.unreceived = unreceived
-	r.joined.generation.Store(r.generation)
-	if r.id > 0 {
-		t.ranks[(r.id-1)/2].idle.Wake()
+	if !failed {
+		return
+	}
+	for _, r := range w.ranks {
+		w.restart = max(w.restart, r.highest+2)
+		r.lastWords = nil
+		r.resetMail()
 	}
 }
+
+// Report says what every rank was doing.
+func (w *work) Report() string { return report(w.ranks, true) }

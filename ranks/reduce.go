@@ -7,6 +7,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/words"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -18,6 +19,7 @@ func Allreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 	defer c.enter(callAllreduce, t, len(src), kernelOf(op), everyone).leave()
 	needLen("dst", len(dst), len(src))
 	c.reduce(t, c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src), everyone)
+	c.self.finish()
 }
 
 // AllreduceValue returns the reduction of all ranks' v.
@@ -27,7 +29,7 @@ func AllreduceValue[T any](c *Comm, v T, op combine.Op[T]) T {
 	buf := values[T](c.self, 1)
 	buf[0] = v
 	c.reduce(t, c.self.call.operator(), elem.Bytes(buf), elem.Bytes(buf), everyone)
-	return buf[0]
+	return finished(c.self, buf[0])
 }
 
 // Reduce is [Allreduce] for root alone, with the same bits whichever that is.
@@ -41,6 +43,7 @@ func Reduce[T any](c *Comm, dst, src []T, op combine.Op[T], root int) {
 		dst = nil
 	}
 	c.reduce(t, c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src), root)
+	c.self.finish()
 }
 
 func (c *Comm) reduce(t *elem.Type, k *kernel.Kernel, dst, src []byte, root int) {
@@ -77,9 +80,6 @@ func settle(t *elem.Type, k *kernel.Kernel, dst, left, right []byte) {
 // last is left to the caller.
 func (c *Comm) circulate(t *elem.Type, k *kernel.Kernel, src []byte, root int) (left, right []byte) {
 	m, n, withRoot := &c.meet, len(src), c.rank == root
-	if k.Code == 0 {
-		c.self.guard.Enter() // so that leave notices a Goexit in the user's operator
-	}
 	m.Begin(0)
 	left = src
 	for i := range m.Steps {
@@ -108,9 +108,6 @@ func (c *Comm) circulate(t *elem.Type, k *kernel.Kernel, src []byte, root int) (
 			left, right = m.In(s, n), left
 		}
 	}
-	if k.Code == 0 {
-		c.self.guard.Exit()
-	}
 	return left, right
 }
 
@@ -122,16 +119,23 @@ func ReduceScatter[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 	defer c.enter(callReduceScatter, t, len(src), kernelOf(op), everyone).leave()
 	k := c.self.call.operator()
 	if !k.Whole(len(dst)) {
-		reject("%w: a share of %s, in records of %d", combine.ErrLength, plural(len(dst), "element"), k.Width)
+		reject("%w: a share of %s, in records of %d", combine.ErrLength, words.Plural(len(dst), "element"), k.Width)
 	}
 	if t.Size > 0 {
 		c.reduceScatter(t, k, elem.Bytes(dst), elem.Bytes(src))
-		return
+	} else { // there are no bytes to count, or to move
+		shares := append(values[uint](c.self, 1)[:0], uint(len(dst)))
+		c.reduce(elem.TypeOf[uint](), kernelOf(sumOfLengths), elem.Bytes(shares), elem.Bytes(shares), everyone)
+		needShares(shares[0], uint(len(src)))
 	}
-	shares := append(values[int](c.self, 1)[:0], len(dst)) // there are no bytes to count, or to move
-	c.reduce(elem.TypeOf[int](), kernelOf(combine.Sum[int]), elem.Bytes(shares), elem.Bytes(shares), everyone)
-	needShares(shares[0], len(src))
+	c.self.finish()
 }
+
+var sumOfLengths = combine.Func(addLengths)
+
+// addLengths is a + b, or the greatest uint if that overflows. So a sum of
+// lengths that is above math.MaxInt stays there.
+func addLengths(a, b uint) uint { return a + min(b, ^a) }
 
 func (c *Comm) reduceScatter(t *elem.Type, k *kernel.Kernel, dst, src []byte) {
 	needApart(dst, src, 0)
@@ -158,16 +162,16 @@ func (c *Comm) reduceScatter(t *elem.Type, k *kernel.Kernel, dst, src []byte) {
 // every share, so all of them find a wrong total before any writes.
 func (c *Comm) shareEnds(t *elem.Type, n int) []int {
 	c.ends = c.ends[:0]
-	total := 0
+	total := uint(0)
 	for rank := range c.ranks {
-		total += int(c.meet.Dst(rank).Len)
-		c.ends = append(c.ends, total)
+		total = addLengths(total, uint(c.meet.Dst(rank).Len))
+		c.ends = append(c.ends, int(total))
 	}
-	needShares(total/t.Size, n/t.Size)
+	needShares(total/uint(t.Size), uint(n/t.Size))
 	return c.ends
 }
 
-func needShares(total, n int) {
+func needShares(total, n uint) {
 	if total != n {
 		panic(disagreement(fmt.Sprintf("shares, which add up to %d elements and not %d", total, n)))
 	}

@@ -165,8 +165,8 @@ func TestRecordsAreNeverCut(t *testing.T) {
 
 func TestMoreThan2To31Elements(t *testing.T) {
 	n := min(math.MaxInt, 1<<31+5)
-	if testing.Short() || race.Enabled || n == math.MaxInt {
-		t.Skip("needs 4 GiB")
+	if !giant() || n == math.MaxInt {
+		t.Skip("needs 4 GiB, and LOCKSTEP_TEST_GIANT")
 	}
 	run(t, 2, func(c *ranks.Comm) {
 		both := ranks.Shared[byte](c, 2*n)

@@ -6,13 +6,11 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/mail"
+	"github.com/lockstep/lockstep/internal/words"
 )
 
-// With these limits a report fits a screen, however many the ranks.
-const (
-	reportLines = 16
-	reportSpans = 6
-)
+// reportLines keeps a report to one screen, however many the ranks.
+const reportLines = 16
 
 // report says what each of these stopped ranks was doing, with like ranks on one
 // line. With waits, it also says who they were waiting for.
@@ -24,7 +22,7 @@ func report(ranks []*rank, waits bool) string {
 	var entries []entry
 	uses, absent := map[string]int{}, absences{}
 	for _, r := range ranks {
-		e := entry{[2]string{"returned", "returned"}, r.id}
+		e := entry{[2]string{"returned", "returned"}, r.ID}
 		if w := r.lastWords; w != nil {
 			e.texts = [2]string{w.text, w.relative}
 			for i := 0; waits && i < 2; i++ {
@@ -51,7 +49,7 @@ func report(ranks []*rank, waits bool) string {
 		ids[text] = append(ids[text], e.id)
 	}
 	for i, text := range texts {
-		texts[i] = rankList(ids[text]) + ": " + text
+		texts[i] = words.Ranks(ids[text]) + ": " + text
 	}
 	return indent(texts)
 }
@@ -69,11 +67,11 @@ func (a absences) at(m meeting) absence {
 	if !ok {
 		for rank, r := range m.ranks {
 			if m.comms[rank].meet.Seq < m.seq {
-				found.ids = append(found.ids, r.id)
+				found.ids = append(found.ids, r.ID)
 			}
 		}
 		slices.Sort(found.ids)
-		found.text = rankList(found.ids)
+		found.text = words.Ranks(found.ids)
 		a[m] = found
 	}
 	return found
@@ -87,7 +85,7 @@ func (a absences) explain(w *lastWords, text string, relative bool) string {
 	case w.group != nil && len(a.at(meeting{w.group, w.seq}).ids) > 0:
 		return text + ", waiting for " + a.at(meeting{w.group, w.seq}).text
 	case len(w.partners) > 0 && (!relative || w.relative == w.text):
-		return text + ", waiting for " + rankList(slices.Compact(slices.Sorted(slices.Values(w.partners))))
+		return text + ", waiting for " + words.Ranks(slices.Compact(slices.Sorted(slices.Values(w.partners))))
 	}
 	return text
 }
@@ -103,7 +101,7 @@ func withAwaited(all, stuck []*rank) []*rank {
 	absent, groups := absences{}, map[*mail.Group]bool{}
 	for _, r := range stuck {
 		w := r.lastWords
-		list(r.id)
+		list(r.ID)
 		list(w.partners...)
 		if w.group != nil {
 			absent.at(meeting{w.group, w.seq})
@@ -118,50 +116,12 @@ func withAwaited(all, stuck []*rank) []*rank {
 	for g := range groups {
 		list(teamRanks(g)...)
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(r *rank) bool { return !listed[r.id] })
+	return slices.DeleteFunc(slices.Clone(all), func(r *rank) bool { return !listed[r.ID] })
 }
 
 func indent(lines []string) string {
 	if more := len(lines) - reportLines; more > 0 {
-		lines = append(lines[:reportLines], fmt.Sprintf("and %s", plural(more, "more line")))
+		lines = append(lines[:reportLines], fmt.Sprintf("and %s", words.Plural(more, "more line")))
 	}
 	return "\n  " + strings.Join(lines, "\n  ")
-}
-
-func rankList(ids []int) string {
-	if len(ids) == 1 {
-		return fmt.Sprint("rank ", ids[0])
-	}
-	return "ranks " + spans(ids)
-}
-
-// spans writes numbers briefly, as in "0-62, 64, 70-90 by 2".
-func spans(ids []int) string {
-	var parts []string
-	for len(ids) > 0 && len(parts) < reportSpans {
-		n := 1
-		for n < len(ids) && ids[n]-ids[n-1] == ids[1]-ids[0] {
-			n++
-		}
-		switch {
-		case n > 1 && ids[1] == ids[0]+1:
-			parts = append(parts, fmt.Sprintf("%d-%d", ids[0], ids[n-1]))
-		case n > 3:
-			parts = append(parts, fmt.Sprintf("%d-%d by %d", ids[0], ids[n-1], ids[1]-ids[0]))
-		default:
-			parts, n = append(parts, fmt.Sprint(ids[0])), 1
-		}
-		ids = ids[n:]
-	}
-	if len(ids) > 0 {
-		parts = append(parts, fmt.Sprintf("and %d more", len(ids)))
-	}
-	return strings.Join(parts, ", ")
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

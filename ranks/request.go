@@ -3,12 +3,11 @@ package ranks
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/mail"
 )
 
 // A Request is a send or a receive in progress. The rank that started it waits
-// for it once, on its own goroutine. The zero value is complete, and may be
+// for it once. The zero value is complete, and may be
 // waited for freely. It is MPI_Request.
 type Request struct {
 	owner      *rank
@@ -24,7 +23,7 @@ func (r Request) Wait() Status {
 	}
 	self := r.enter(callWait)
 	defer self.leave()
-	return self.complete(r.live(self))
+	return finished(self, self.complete(r.live(self)))
 }
 
 // Done reports whether r is complete, and never waits. Once it has returned true,
@@ -37,11 +36,11 @@ func (r Request) Done() bool {
 	defer self.leave()
 	request := r.live(self)
 	if self.box.Progress(); !self.box.Done(request) {
-		self.waiter.Yield() // the caller is probably in a loop, and its peer may need the core
-		return false
+		self.Waiter.Yield() // the caller is probably in a loop, and its peer may need the core
+		return finished(self, false)
 	}
 	self.box.Settle(request)
-	return true
+	return finished(self, true)
 }
 
 // WaitAll waits for every request. It is MPI_Waitall.
@@ -58,6 +57,7 @@ func WaitAll(rs ...Request) {
 			self.box.Free(r.live(self))
 		}
 	}
+	self.finish()
 }
 
 // WaitAny waits for one of the requests, and returns its index and status. It sets
@@ -74,6 +74,7 @@ func WaitAny(rs ...Request) (int, Status) {
 	i := slices.IndexFunc(rs, func(r Request) bool { return r.started() && self.box.Done(r.request) })
 	status := self.complete(rs[i].request)
 	rs[i] = Request{}
+	self.finish()
 	return i, status
 }
 
@@ -81,23 +82,14 @@ func (r Request) started() bool { return r.owner != nil }
 
 // enter starts a call on the calling goroutine's rank, which need not be the owner.
 func (r Request) enter(k kind) *rank {
-	self := r.owner
-	if id := goid.Current(); self.goroutine.Load() != id {
-		all := self.team.ranks
-		i := slices.IndexFunc(all, func(other *rank) bool { return other.goroutine.Load() == id })
-		if i < 0 {
-			self.accuse(errorf(ErrArgument, "%v at %s: its request is used outside the rank's goroutine or run", k, caller()))
-		}
-		self = all[i]
-	}
-	return self.world.enter(k, nil, 0, nil, everyone)
+	return r.owner.callingRank().world.enter(k, nil, 0, nil, everyone)
 }
 
 // live returns the request behind r, if self may use it.
 func (r Request) live(self *rank) *mail.Request {
-	switch self.guard.Check(); {
+	switch self.copying.Check(); {
 	case r.owner != self:
-		reject("the request belongs to rank %d", r.owner.id)
+		reject("the request belongs to rank %d", r.owner.ID)
 	case r.generation != r.request.Generation:
 		reject("the request has already been waited for")
 	}
@@ -131,7 +123,7 @@ func (r *rank) complete(requests ...*mail.Request) Status {
 // await returns once all the requests are done, or any.
 func (r *rank) await(requests []*mail.Request, anyOf bool) {
 	r.call.awaited, r.call.anyOf = requests, anyOf
-	r.waiter.Until(func() bool {
+	r.Waiter.Until(func() bool {
 		if anyOf {
 			return slices.ContainsFunc(requests, r.box.Done)
 		}

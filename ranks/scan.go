@@ -13,6 +13,7 @@ func Scan[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 	defer c.enter(callScan, t, len(src), kernelOf(op), everyone).leave()
 	needLen("dst", len(dst), len(src))
 	c.scan(t, c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src), false)
+	c.self.finish()
 }
 
 // Exscan is [Scan] over ranks 0…r-1. On rank 0 dst is ignored. It is MPI_Exscan.
@@ -25,6 +26,7 @@ func Exscan[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 		dst = nil
 	}
 	c.scan(t, c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src), true)
+	c.self.finish()
 }
 
 // ExscanValue returns the reduction of v over the lower ranks, and the zero
@@ -35,7 +37,7 @@ func ExscanValue[T any](c *Comm, v T, op combine.Op[T]) T {
 	buf := values[T](c.self, 2)
 	buf[0], buf[1] = *new(T), v
 	c.scan(t, c.self.call.operator(), elem.Bytes(buf[:1]), elem.Bytes(buf[1:]), true)
-	return buf[0]
+	return finished(c.self, buf[0])
 }
 
 func (c *Comm) scan(t *elem.Type, k *kernel.Kernel, dst, src []byte, exclusive bool) {

@@ -35,5 +35,5 @@ func Shared[T any](c *Comm, n int) (shared *shm.Buffer[T]) {
 		}
 	}
 	c.meet.Sync()
-	return own
+	return finished(c.self, own)
 }

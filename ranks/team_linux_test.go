@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/shm"
 	"github.com/lockstep/lockstep/topo"
@@ -20,11 +21,12 @@ import (
 
 // affinity asks the kernel for a thread's CPUs, or the caller's if tid is 0.
 func affinity(tid int) (cpus []int) {
-	var set unix.CPUSet
-	if unix.SchedGetaffinity(tid, &set) != nil {
+	const most = 8192
+	set := unix.NewCPUSet(most)
+	if unix.SchedGetaffinityDynamic(tid, set) != nil {
 		return nil // the thread has ended
 	}
-	for cpu := range 1024 {
+	for cpu := range most {
 		if set.IsSet(cpu) {
 			cpus = append(cpus, cpu)
 		}
@@ -34,8 +36,8 @@ func affinity(tid int) (cpus []int) {
 
 func init() {
 	leftPinned = func() (pinned int) {
-		for _, task := range must(os.ReadDir("/proc/self/task")) {
-			if n := len(affinity(must(strconv.Atoi(task.Name())))); n != 0 && n != runtime.NumCPU() {
+		for _, tid := range threads() {
+			if n := len(affinity(tid)); n != 0 && n != runtime.NumCPU() {
 				pinned++
 			}
 		}
@@ -66,7 +68,9 @@ func TestRanksArePinnedAndTheCallerRestored(t *testing.T) {
 		{len(all) + 1, len(all) + 1, ranks.WithPinning(true), nil, "only room"},
 	} {
 		runtime.GOMAXPROCS(c.procs)
-		team := must(ranks.NewTeam(c.n, c.opt))
+		nobody := new(wait.Company)
+		nobody.Decree(false)
+		team := must(ranks.NewTeam(c.n, c.opt, ranks.Beside(nobody)))
 		failure := errors.New("on purpose")
 		err := team.Run(t.Context(), func(comm *ranks.Comm) error {
 			p, want := team.Placement(), all
@@ -89,14 +93,13 @@ func TestRanksArePinnedAndTheCallerRestored(t *testing.T) {
 	}
 }
 
-func TestAnIdleTeamSleeps(t *testing.T) {
+func TestAnIdleTeamHasNoGoroutineAndNoTimer(t *testing.T) {
 	team := must(ranks.NewTeam(0))
 	defer team.Close()
 	works(t, team)
-	// Every rank comes to be blocked, and none wakes again: no clock is compared.
-	for deadline := time.Now().Add(time.Minute); !team.Asleep(); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !team.Idle(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatal("the ranks are still awake, or a search is still due")
+			t.Fatal("the ranks are still there, or a search is still due")
 		}
 	}
 }
@@ -129,7 +132,33 @@ func TestALostMappingFailsTheRunAndNotTheProcess(t *testing.T) {
 		if _, ok := errors.AsType[runtime.Error](err); !ok {
 			t.Errorf("case %d: got %v", i, err)
 		}
+		wantError(t, err, err, []string{"Allreduce(", "Allreduce(", "Bcast(", "Sendrecv(", ""}[i/2]+"|at team_linux_test.go:|is unmapped")
 		check(b.Close() == nil, "Close")
 		works(t, team)
+	}
+}
+
+func TestWritingAReadOnlyMappingFailsTheRun(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "x")
+	check(os.WriteFile(path, slices.Repeat([]byte{1}, 1<<16), 0o444) == nil, "WriteFile")
+	b := must(shm.OpenReadOnly[byte](path))
+	defer b.Close()
+	for _, n := range []int{1, 1 << 16} {
+		run(t, 2, func(c *ranks.Comm) {
+			dst := make([]byte, n)
+			ranks.Allreduce(c, dst, b.Slice()[:n], combine.Sum)
+			check(dst[n-1] == 2, "the sum is %d", dst[n-1])
+		})
+		for name, write := range map[string]func(c *ranks.Comm, x []byte){
+			"":           func(_ *ranks.Comm, x []byte) { x[0] = 2 },
+			"Allreduce(": func(c *ranks.Comm, x []byte) { ranks.Allreduce(c, x, x, combine.Sum) },
+			"Bcast(":     func(c *ranks.Comm, x []byte) { ranks.Bcast(c, x, 0) },
+		} {
+			err := try(t, 2, func(c *ranks.Comm) { write(c, [][]byte{make([]byte, n), b.Slice()[:n]}[c.Rank()]) })
+			if _, ok := errors.AsType[*ranks.RankError](err); !ok {
+				t.Fatalf("got %v", err)
+			}
+			wantError(t, err, err, name+"|at team_linux_test.go:|read-only")
+		}
 	}
 }

@@ -65,6 +65,7 @@ func TestBadTeamsAreRefusedAtOnce(t *testing.T) {
 		{2, ranks.WithCPUs(cpu, cpu), "twice"},
 		{2, ranks.WithCPUs(cpu), "1 CPU for 2 ranks"},
 		{0, ranks.WithCPUs(), "0 CPUs"},
+		{1, ranks.WithSpin(-time.Second), "WithSpin is given -1s"},
 		{1, nil, "nil"},
 	} {
 		err := ranks.Run(t.Context(), c.n, func(*ranks.Comm) error { panic("it ran") }, c.opt)

@@ -1,11 +1,14 @@
 package ranks
 
 import (
+	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/words"
 )
 
 // Gatherv appends all ranks' src, of any lengths, to root's dst, in rank order,
@@ -16,14 +19,14 @@ func Gatherv[T any](c *Comm, dst, src []T, counts []int, root int) []T {
 	defer c.enter(callGatherv, elem.TypeOf[T](), len(src), nil, root).leave()
 	c.needRank("root", root)
 	c.self.call.src = elem.Bytes(src)
-	return exchangeVarying(c, dst, [][]T{src}, counts, route{from: everyone, to: root, parts: 1})
+	return finished(c.self, exchangeVarying(c, dst, [][]T{src}, counts, route{from: everyone, to: root, parts: 1}))
 }
 
 // Allgatherv is [Gatherv] to every rank. It is MPI_Allgatherv.
 func Allgatherv[T any](c *Comm, dst, src []T, counts []int) []T {
 	defer c.enter(callAllgatherv, elem.TypeOf[T](), len(src), nil, everyone).leave()
 	c.self.call.src = elem.Bytes(src)
-	return exchangeVarying(c, dst, [][]T{src}, counts, route{from: everyone, to: everyone, parts: 1})
+	return finished(c.self, exchangeVarying(c, dst, [][]T{src}, counts, route{from: everyone, to: everyone, parts: 1}))
 }
 
 // Scatterv appends root's src[r] to rank r's dst, and returns the result. On the
@@ -37,7 +40,7 @@ func Scatterv[T any](c *Comm, dst []T, src [][]T, root int) []T {
 		needLen("src", len(src), len(c.ranks))
 	}
 	c.self.call.src = elem.Bytes(src)
-	return exchangeVarying(c, dst, src, nil, route{from: root, to: everyone, parts: len(c.ranks)})
+	return finished(c.self, exchangeVarying(c, dst, src, nil, route{from: root, to: everyone, parts: len(c.ranks)}))
 }
 
 // Alltoallv appends every rank's src[r] to rank r's dst, in rank order, and returns
@@ -46,14 +49,16 @@ func Alltoallv[T any](c *Comm, dst []T, src [][]T, counts []int) []T {
 	defer c.enter(callAlltoallv, elem.TypeOf[T](), total(src), nil, everyone).leave()
 	needLen("src", len(src), len(c.ranks))
 	c.self.call.src = elem.Bytes(src)
-	return exchangeVarying(c, dst, src, counts, route{from: everyone, to: everyone, parts: len(c.ranks)})
+	return finished(c.self, exchangeVarying(c, dst, src, counts, route{from: everyone, to: everyone, parts: len(c.ranks)}))
 }
 
-func total[T any](parts [][]T) (n int) {
+// total returns the elements in all the parts, or math.MaxInt if there are more.
+func total[T any](parts [][]T) int {
+	n := uint(0)
 	for _, part := range parts {
-		n += len(part)
+		n = addLengths(n, uint(len(part)))
 	}
-	return n
+	return int(min(n, math.MaxInt))
 }
 
 // A parcel locates what one rank has for another: in its staging, or lent.
@@ -92,25 +97,28 @@ func exchangeVarying[T any](c *Comm, dst []T, parts [][]T, counts []int, r route
 	}
 
 	var flags meet.Flags
-	if !fits(t, total(parts)*t.Size, 2*c.self.team.small) {
+	if limit := 2 * c.self.team.small; !fits(t, min(total(parts), limit+1)*t.Size, limit) {
 		flags |= meet.Lent
 	}
 	if end > 0 && overlaps(elem.Bytes(dst[len(dst):cap(dst)])) { // harmless, unless the result reaches that far
 		flags |= meet.Doubt
 	}
-	c.self.guard.Enter()
+	c.guard.Enter()
 	postParcels(c, parts, flags)
-	n := 0
+	length := uint(len(dst))
 	for rank := first; rank < end; rank++ {
-		n += incoming(rank).count
+		length = addLengths(length, uint(incoming(rank).count))
 	}
-	at := len(dst)
+	if over, size := bits.Mul(length, uint(max(1, t.Size))); over != 0 || size > math.MaxInt {
+		reject("the result would be longer than a slice can be")
+	}
+	at, n := len(dst), int(length)-len(dst)
 	if n > 0 {
 		dst = slices.Grow(dst, n)[:at+n]
 	}
 	if m.Flags&meet.Doubt != 0 {
 		if overlaps(elem.Bytes(dst[at:])) {
-			reject("the %s appended to dst would overlap src", plural(n, "element"))
+			reject("the %s appended to dst would overlap src", words.Plural(n, "element"))
 		}
 		postParcels(c, parts, flags&^meet.Doubt)
 	}
@@ -122,7 +130,7 @@ func exchangeVarying[T any](c *Comm, dst []T, parts [][]T, counts []int, r route
 		}
 	}
 	for rank := first; rank < end; rank++ {
-		c.self.guard.Check()
+		c.guard.Check()
 		p := incoming(rank)
 		move.Copy(t, out[:p.data.Len], p.data.Bytes(), move.Pull)
 		if out = out[p.data.Len:]; counts != nil {
@@ -132,7 +140,7 @@ func exchangeVarying[T any](c *Comm, dst []T, parts [][]T, counts []int, r route
 	if m.Flags&meet.Lent != 0 {
 		m.Sync()
 	}
-	c.self.guard.Exit()
+	c.guard.Exit()
 	return dst
 }
 

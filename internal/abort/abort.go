@@ -1,17 +1,19 @@
 // Package abort keeps peers out of the memory of a rank that is unwinding.
 //
 // A rank marks itself busy and then looks at the signal before it touches
-// another's memory. A rank that unwinds looks at every mark after the signal
-// has been raised. Both sides use sequentially consistent atomics (see package
-// wait for arm64), so either the first sees the signal and touches nothing, or
-// the second sees the mark and waits. proof/drain.pml is the model.
+// another's memory. A rank that unwinds looks at the marks after the signal has
+// been raised. Both sides use sequentially consistent atomics (see package wait
+// for arm64), so either the first sees the signal and touches nothing, or the
+// second sees the mark and waits. proof/drain.pml is the model.
+//
+// Marks are kept by scope, such as one communicator, and a rank waits only for
+// the scopes to which it has lent memory. A peer that is busy elsewhere may be
+// in a user's operator, waiting for a lock that the unwinding rank holds.
 package abort
 
 import (
-	"runtime"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/lockstep/lockstep/internal/elem"
 )
@@ -25,11 +27,8 @@ func (Unwinding) Error() string { return "lockstep: the run has failed; Run retu
 type Signal struct {
 	_      elem.Pad
 	raised atomic.Bool // read by every call, so its line is otherwise quiet
+	resets uint64      // written only while no rank runs
 	_      elem.Pad
-
-	guards  []*Guard
-	mu      sync.Mutex
-	drained bool
 }
 
 // Raise fails the run.
@@ -38,66 +37,117 @@ func (s *Signal) Raise() { s.raised.Store(true) }
 // Raised reports whether the run has failed.
 func (s *Signal) Raised() bool { return s.raised.Load() }
 
-// Reset lowers the signal, once every rank has stopped.
-func (s *Signal) Reset() {
-	s.drained = false
-	s.raised.Store(false)
-}
-
-// A Guard marks one rank as touching its peers' memory.
-type Guard struct {
-	signal *Signal
-	depth  int // a rank may deliver a message in the middle of a collective
-	busy   atomic.Bool
-}
-
-// Attach makes g one of the signal's guards, before any rank runs.
-func (s *Signal) Attach(g *Guard) {
-	g.signal = s
-	s.guards = append(s.guards, g)
-}
-
 // Check unwinds if the run has failed.
-func (g *Guard) Check() {
-	if g.signal.Raised() {
+func (s *Signal) Check() {
+	if s.Raised() {
 		panic(Unwinding{})
 	}
 }
 
-// Enter makes peers' memory safe to touch until Exit or Drain, or unwinds.
+// Reset lowers the signal, once every rank has stopped.
+func (s *Signal) Reset() {
+	s.resets++
+	s.raised.Store(false)
+}
+
+// A Scope is the guards of ranks that may touch each other's memory.
+type Scope struct {
+	signal *Signal
+	guards []*Guard
+
+	mu      sync.Mutex // guards the rest
+	emptied sync.Cond
+	// No guard goes back to work once the signal is raised, so all ranks share
+	// one pass over them. It has seen guards[:idle] idle, since so many resets.
+	idle   int
+	resets uint64
+}
+
+// NewScope returns a scope with no guards.
+func (s *Signal) NewScope() *Scope {
+	scope := &Scope{signal: s}
+	scope.emptied.L = &scope.mu
+	return scope
+}
+
+// Attach makes g one of the scope's guards, before any of them is used.
+func (s *Scope) Attach(g *Guard) {
+	g.signal, g.scope = s.signal, s
+	s.guards = append(s.guards, g)
+}
+
+// sweep carries the pass as far as it can go, and reports whether it is over.
+// The caller holds mu, and has seen the signal raised.
+func (s *Scope) sweep() bool {
+	if s.resets != s.signal.resets {
+		s.resets, s.idle = s.signal.resets, 0
+	}
+	for s.idle < len(s.guards) && !s.guards[s.idle].busy.Load() {
+		s.idle++
+	}
+	return s.idle == len(s.guards)
+}
+
+// release wakes the ranks in Drain, if the caller was the last that they awaited.
+func (s *Scope) release() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sweep() {
+		s.emptied.Broadcast()
+	}
+}
+
+// A Guard marks one rank as touching its peers' memory. Only that rank calls its methods.
+type Guard struct {
+	signal *Signal
+	scope  *Scope
+	depth  int // calls of Enter that have not been undone
+	busy   atomic.Bool
+}
+
+// Check unwinds if the run has failed.
+func (g *Guard) Check() { g.signal.Check() }
+
+// Enter makes the memory of the scope's ranks safe to touch until Exit or Drop, or unwinds.
 func (g *Guard) Enter() {
 	g.depth++
 	g.busy.Store(true)
 	g.Check()
 }
 
-// Exit undoes Enter.
+// Exit undoes one Enter.
 func (g *Guard) Exit() {
-	if g.depth--; g.depth == 0 {
-		g.busy.Store(false)
+	g.depth--
+	if g.depth == 0 {
+		g.unmark()
 	}
 }
 
-// Held reports whether an Enter is outstanding.
-func (g *Guard) Held() bool { return g.depth > 0 }
-
-// Drain drops the guard, and waits until no rank touches another's memory. The
-// signal has been raised, so none will start again, and one scan serves all.
-func (g *Guard) Drain() {
+// Drop undoes every Enter, and reports whether there was one. A rank that unwinds
+// drops all its guards before it drains any, or two could wait for each other.
+func (g *Guard) Drop() bool {
+	if g.depth == 0 {
+		return false
+	}
 	g.depth = 0
+	g.unmark()
+	return true
+}
+
+func (g *Guard) unmark() {
 	g.busy.Store(false)
-	s := g.signal
+	if g.signal.Raised() {
+		g.scope.release()
+	}
+}
+
+// Drain waits until no rank of the scope touches another's memory. The signal
+// must have been raised, so that none starts again.
+func (g *Guard) Drain() {
+	s := g.scope
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.drained {
-		return
+	for !s.sweep() {
+		s.emptied.Wait()
 	}
-	for _, other := range s.guards {
-		for tries := 0; other.busy.Load(); tries++ {
-			if runtime.Gosched(); tries > 100 { // a slow operator, or a huge copy
-				time.Sleep(time.Millisecond)
-			}
-		}
-	}
-	s.drained = true
 }

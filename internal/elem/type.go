@@ -76,14 +76,36 @@ func hasPointers(t reflect.Type) bool {
 	}
 }
 
-// NameOf returns the name of the type with this ID. It is slow, and for errors.
-func NameOf(id uint32) string {
+type record struct {
+	of    *Type
+	width int
+}
+
+var records sync.Map // of record to uint32
+
+// RecordID returns a number that stands for records of width elements of type t,
+// and for no type or other record.
+func (t *Type) RecordID(width int) uint32 {
+	id, ok := records.Load(record{t, width})
+	if !ok {
+		id, _ = records.LoadOrStore(record{t, width}, lastID.Add(1))
+	}
+	return id.(uint32)
+}
+
+// ByID returns the type with this ID or RecordID, or nil. It is slow, and for errors.
+func ByID(id uint32) *Type {
 	for _, found := range all.Range {
 		if t := found.(*Type); t.ID == id {
-			return t.Name
+			return t
 		}
 	}
-	return "an unknown type"
+	for key, found := range records.Range {
+		if found.(uint32) == id {
+			return key.(record).of
+		}
+	}
+	return nil
 }
 
 // Kind returns T's reflect.Kind. Asking reflect is too long to be inlined, and

@@ -11,7 +11,7 @@ import (
 func check[T any](t *testing.T, pointers bool, seen map[uint32]bool) {
 	t.Helper()
 	got, want := elem.TypeOf[T](), reflect.TypeFor[T]()
-	if got != elem.TypeOf[T]() || seen[got.ID] || got.Pointers != pointers || got.Size != int(want.Size()) || elem.NameOf(got.ID) != want.String() {
+	if got != elem.TypeOf[T]() || seen[got.ID] || got.Pointers != pointers || got.Size != int(want.Size()) || elem.ByID(got.ID).Name != want.String() {
 		t.Errorf("%v is described as %+v", want, got)
 	}
 	if seen[got.ID] = true; want.Kind() != reflect.Interface && reflect.Kind(elem.Kind[T]()) != want.Kind() {

@@ -21,3 +21,6 @@ func current() (id uint64) {
 	}
 	return id
 }
+
+// Quick says that Current takes a nanosecond, so that every call can afford it.
+const Quick = false

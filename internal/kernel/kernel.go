@@ -34,7 +34,9 @@ type Kernel struct {
 	Name  string
 	Code  int32 // the Opcode, or 0 for a user's operator
 	Width int   // elements in a record
-	Err   error // why the kernel cannot be used
+	// Record is the elem.RecordID of the records, if they are wider than an element.
+	Record uint32
+	Err    error // why the kernel cannot be used
 }
 
 // Of ties a Kernel to its element type. combine.Kernel is defined as it, so

@@ -125,7 +125,7 @@ type Letter struct {
 }
 
 func (c *cell) letter(l *link) Letter {
-	return Letter{l.sender.Rank, c.tag, c.count, elem.NameOf(c.typeID)}
+	return Letter{l.sender.Rank, c.tag, c.count, elem.ByID(c.typeID).Name}
 }
 
 // Unreceived returns the messages that wait in the box. No rank may be running.

@@ -120,7 +120,7 @@ func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int
 	l := b.in.find(g.Boxes[from], g.Boxes[from], b)
 	c := l.head
 	arrived := c.seq.Load() == l.arrived+1
-	if b.Flush(); !l.unexpected.empty() || !l.posted.empty() || !b.wildcards.empty() || !arrived && !b.Waiter.Glance(&c.seq, l.arrived+1) {
+	if b.Flush(); !l.unexpected.empty() || !l.posted.empty() || !b.wildcards.empty() || !arrived && !b.Waiter.SpinUntilSet(&c.seq, l.arrived+1) {
 		return Status{}, false
 	}
 	if !c.matches(g, tag) || c.typeID != t.ID || c.count > count || c.lent {

@@ -168,7 +168,7 @@ func (m *Member) Swap(s *Step, n int) {
 	for reader := s.reader; reader < s.readers; reader += s.skip {
 		m.table.waiters[reader].Wake()
 	}
-	if !arrived && !m.waiter.Glance(&theirs.seq, seq) {
+	if !arrived && !m.waiter.SpinUntilSet(&theirs.seq, seq) {
 		m.waiter.Until(func() bool { return theirs.seq.Load() == seq })
 	}
 

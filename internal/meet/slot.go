@@ -10,11 +10,13 @@ type Signature struct{ Code, Len uint64 }
 
 // The fields of Signature.Code, from the lowest bit. The flags ride below them.
 const (
-	CallShift = 3
-	RootShift = CallShift + 5
-	TypeShift = RootShift + 16
-	OpShift   = TypeShift + 18
+	CallShift   = 3
+	RootShift   = CallShift + 7
+	OpShift     = RootShift + 16
+	RecordShift = OpShift + 6 // the 32 bits of an elem.Type's ID, or of a RecordID
 )
+
+const _ = uint(64 - 32 - RecordShift)
 
 // Flags are raised by one rank, and reach every rank by the last stage.
 type Flags uint64

@@ -20,7 +20,7 @@ var crowded atomic.Bool
 // A rank that spun then would keep another from working.
 func Crowded() bool { return crowded.Load() }
 
-// A Claim is one running team's entry in the ledger.
+// A Claim is one running team's entry in the ledger. The zero value is no entry.
 type Claim struct {
 	ranks, procs int
 	cpus         []int
@@ -31,37 +31,50 @@ type Claim struct {
 }
 
 // Holds reports whether the claim got the CPUs that it asked for.
-func (c Claim) Holds() bool { return c.cpus != nil }
+func (c *Claim) Holds() bool { return c.cpus != nil }
 
-// Acquire enters a team of so many ranks in a process that can run procs at
-// once. If the team fits and all its cpus are free, it gets them.
-func Acquire(ranks, procs int, cpus []int) Claim {
+// Book makes or renews the entry of a team of so many ranks, in a process that
+// can run procs at once. The team keeps cpus if it has them, and otherwise gets
+// them if it fits and they are all free.
+func (c *Claim) Book(ranks, procs int, cpus []int) {
 	ledger.Lock()
 	defer ledger.Unlock()
-	c := Claim{ranks: ranks, procs: procs, Fits: ledger.ranks+ranks <= procs, Fills: ledger.ranks+ranks >= procs}
-	if c.Fits && !slices.ContainsFunc(cpus, isHeld) {
+	had := c.Holds() && slices.Equal(c.cpus, cpus)
+	c.remove()
+	ledger.ranks += ranks
+	*c = Claim{ranks: ranks, procs: procs, Fits: ledger.ranks <= procs, Fills: ledger.ranks >= procs}
+	if had || c.Fits && !slices.ContainsFunc(cpus, isHeld) {
 		c.cpus = cpus
+		mark(cpus, true)
 	}
-	c.book(1)
-	return c
+	mirror(procs)
 }
 
 // Release removes the claim from the ledger.
-func (c Claim) Release() {
+func (c *Claim) Release() {
 	ledger.Lock()
 	defer ledger.Unlock()
-	c.book(-1)
+	c.remove()
+	mirror(c.procs)
+	*c = Claim{}
 }
 
-func (c Claim) book(sign int) {
-	ledger.ranks += sign * c.ranks
-	for _, cpu := range c.cpus {
+func (c *Claim) remove() {
+	ledger.ranks -= c.ranks
+	mark(c.cpus, false)
+}
+
+func mark(cpus []int, held bool) {
+	for _, cpu := range cpus {
 		for cpu >= len(ledger.held) {
 			ledger.held = append(ledger.held, false)
 		}
-		ledger.held[cpu] = sign > 0
+		ledger.held[cpu] = held
 	}
-	if now := ledger.ranks > c.procs; now != crowded.Load() {
+}
+
+func mirror(procs int) {
+	if now := ledger.ranks > procs; now != crowded.Load() {
 		crowded.Store(now)
 	}
 }

@@ -7,11 +7,13 @@ import "errors"
 // Supported says whether this system can bind a thread to a CPU.
 const Supported = false
 
-type mask struct{}
+func cpusOf(int) []int     { return everyCPU() }
+func confinedTo(int) bool  { return false }
+func confine(...int) error { return errors.ErrUnsupported }
+func threadID() int        { return callingThread }
 
-func (*mask) narrow(int) error { return errors.ErrUnsupported }
-func (*mask) restore()         {}
-func threadCPUs() []int        { return everyCPU() }
+// Process returns the CPUs of a thread that we never pin.
+func Process() []int { return everyCPU() }
 
 // Offer lets any other thread that is waiting for this CPU have it, where it can.
 func Offer() {}

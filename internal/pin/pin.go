@@ -1,38 +1,69 @@
 // Package pin binds goroutines to CPUs, and keeps the process's ledger of the
 // CPUs that running teams hold.
+//
+// Others may change a thread's mask at any time, as taskset does. So nothing is
+// remembered that can be asked again, and a mask that someone else has set is
+// neither left by a pin nor undone by an unpin.
 package pin
 
 import (
+	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 )
 
-// A pinned thread's own mask is one CPU, which would starve a team nested in a
-// rank. So while any thread is pinned, the last reading stands for the process.
-var allowed struct {
+// A binding is one pin of one thread. Only that thread changes it.
+type binding struct {
+	thread, cpu int
+	// before is what the thread could use, and process what Process said, at the time.
+	before, process []int
+	// A team that runs inside a rank pins that rank's thread a second time.
+	outer   *binding
+	covered bool // whether there is such an inner binding
+}
+
+// home returns the CPUs that the thread would have if we had never pinned it.
+func (b *binding) home() []int {
+	if now := Process(); !slices.Equal(now, b.process) {
+		return now
+	}
+	return b.before
+}
+
+// bindings has the innermost binding of each pinned thread.
+var bindings = struct {
 	sync.Mutex
-	pinned int
-	cpus   []int
+	byThread map[int]*binding
+}{byThread: map[int]*binding{}}
+
+func bindingOf(thread int) *binding {
+	bindings.Lock()
+	defer bindings.Unlock()
+	return bindings.byThread[thread]
 }
 
-// Allowed returns the CPUs that the process may use, in ascending order. The
-// caller must not change the slice.
+func record(thread int, b *binding) {
+	bindings.Lock()
+	defer bindings.Unlock()
+	if b == nil {
+		delete(bindings.byThread, thread)
+	} else {
+		bindings.byThread[thread] = b
+	}
+}
+
+// Allowed returns the CPUs that the calling thread may use, in ascending order.
+// If we have pinned it, they are those that it would have otherwise. The caller
+// must not change the slice.
 func Allowed() []int {
-	allowed.Lock()
-	defer allowed.Unlock()
-	if allowed.pinned == 0 {
-		allowed.cpus = threadCPUs()
+	own := cpusOf(callingThread)
+	if len(own) == 1 {
+		if b := bindingOf(threadID()); b != nil && b.cpu == own[0] {
+			return b.home()
+		}
 	}
-	return allowed.cpus
-}
-
-func countPinned(delta int) {
-	allowed.Lock()
-	defer allowed.Unlock()
-	if allowed.cpus == nil {
-		allowed.cpus = threadCPUs()
-	}
-	allowed.pinned += delta
+	return own
 }
 
 // A Thread is one goroutine's hold on its thread. The zero value has none, and
@@ -42,8 +73,8 @@ func countPinned(delta int) {
 // iterator from iter.Pull sees the lock change. So the lock changes only between
 // users' functions, while the pin may change at any time.
 type Thread struct {
-	locked, pinned bool
-	saved          mask
+	locked  bool
+	binding *binding // or nil
 }
 
 // Lock locks the goroutine to its thread, or unpins and unlocks it.
@@ -59,32 +90,75 @@ func (t *Thread) Lock(on bool) {
 	t.locked = on
 }
 
-// Pin binds the locked thread to cpu, unless it is pinned. On failure it changes nothing.
+// None is the CPU of a thread that is not pinned.
+const None = -1
+
+// CPU returns the CPU that the thread was last pinned to, or None.
+func (t *Thread) CPU() int {
+	if t.binding == nil {
+		return None
+	}
+	return t.binding.cpu
+}
+
+// Disturbed reports whether someone else has changed the pinned thread's mask.
+func (t *Thread) Disturbed() bool {
+	b := t.binding
+	return b != nil && !b.covered && !confinedTo(b.cpu)
+}
+
+// Pin binds the locked thread to cpu, which must be allowed to it. After a
+// failure the thread is not pinned.
 func (t *Thread) Pin(cpu int) error {
-	if t.pinned {
-		return nil
+	t.Unpin()
+	if t.binding != nil {
+		return nil // an inner team has the thread for now
 	}
-	countPinned(1)
-	err := t.saved.narrow(cpu)
-	if t.pinned = err == nil; !t.pinned {
-		countPinned(-1)
+	b := &binding{thread: threadID(), cpu: cpu, process: Process(), before: Allowed()}
+	if !slices.Contains(b.before, cpu) {
+		return fmt.Errorf("CPU %d is no longer allowed", cpu)
 	}
-	return err
+	if err := confine(cpu); err != nil {
+		return fmt.Errorf("pinning to CPU %d: %w", cpu, err)
+	}
+	b.outer = bindingOf(b.thread)
+	if b.outer != nil {
+		b.outer.covered = true
+	}
+	record(b.thread, b)
+	t.binding = b
+	return nil
 }
 
-// Unpin gives the thread back the CPUs that it had.
+// Unpin gives the thread back the CPUs that it would have had.
 func (t *Thread) Unpin() {
-	if t.pinned {
-		t.pinned = false
-		t.saved.restore()
-		countPinned(-1)
+	b := t.binding
+	if b == nil || b.covered {
+		return
 	}
+	if confinedTo(b.cpu) {
+		cpus := b.home()
+		if b.outer != nil && slices.Contains(cpus, b.outer.cpu) {
+			cpus = []int{b.outer.cpu}
+		}
+		// This fails only if a new cpuset excludes all those CPUs, and then the
+		// kernel has already replaced the thread's mask.
+		_ = confine(cpus...)
+	}
+	if b.outer != nil {
+		b.outer.covered = false
+	}
+	record(b.thread, b.outer)
+	t.binding = nil
 }
 
-func everyCPU() []int {
+var everyCPU = sync.OnceValue(func() []int {
 	cpus := make([]int, runtime.NumCPU())
 	for i := range cpus {
 		cpus[i] = i
 	}
 	return cpus
-}
+})
+
+// callingThread stands for the caller's own thread ID.
+const callingThread = 0

@@ -23,58 +23,41 @@
 package wait
 
 import (
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/pin"
 )
 
+// The states of a Waiter.
 const (
-	awake = iota
-	dozing
+	awake   = iota
+	dozing  // taking a last look
+	napping // as dozing, and then blocked in the kernel for a moment: see nap
 	asleep
 )
-
-const (
-	pollsPerTick = 16 // between readings of the clock, which cost about a poll
-	// A rank without a core of its own yields this often before it sleeps,
-	// which is enough when its peers are next in the run queue.
-	yields = 3
-	// A spinning rank offers its CPU this often, which takes up to 2 µs if
-	// nobody wants it.
-	offerEvery = 10 * time.Microsecond
-	// Gosched costs a locked thread 25 to 50 µs, so a rank that called it sooner
-	// would keep its peers waiting until they did the same. But it must call it:
-	// a peer that it has woken may be queued behind it.
-	firstYield = 80 * time.Microsecond
-)
-
-var epoch = time.Now()
-
-// Now reads the monotonic clock.
-func Now() time.Duration { return time.Since(epoch) }
 
 // A Waiter is how one goroutine waits. Others only wake or freeze it.
 type Waiter struct {
 	_     elem.Pad
 	state atomic.Uint32 // every publisher reads this, so its line is otherwise quiet
-	bell  chan struct{}
-	gate  sync.Mutex // held by the detector to keep a woken sleeper from moving on
-	_     elem.Pad
+	// A sleeper blocks on a Cond because, unlike a channel, that serves both
+	// inside and outside a testing/synctest bubble.
+	bell     sync.Cond
+	bellLock sync.Mutex
+	gate     sync.Mutex // held by the detector to keep a woken sleeper from moving on
+	_        elem.Pad
 
-	// Spin is how long to spin before sleeping. It is zero unless the owner
-	// has a core to itself.
-	Spin time.Duration
-	// Locked says that the owner is locked to its thread, which makes Gosched slow.
-	Locked bool
+	// Only the owner uses the rest.
+	Policy
 	// Timed makes Until add its time to Waited.
 	Timed  bool
 	Waited time.Duration
 	// Host, if not nil, is attended to during a wait.
 	Host Host
+
+	slicesLost int // offers in a row that cost a time slice each
 }
 
 // A Host is what a waiting rank must keep doing.
@@ -88,43 +71,21 @@ type Host interface {
 }
 
 // Init prepares a new Waiter.
-func (w *Waiter) Init() { w.bell = make(chan struct{}, 1) }
-
-// Glance spins briefly, and reports whether flag came to hold value. It covers
-// the usual case of a peer that is a line transfer or two behind.
-func (w *Waiter) Glance(flag *Flag, value uint64) bool {
-	if flag.Load() == value {
-		return true
-	}
-	if w.Spin > 0 && !w.Timed {
-		for range pollsPerTick {
-			pause()
-			if flag.Load() == value {
-				return true
-			}
-		}
-	}
-	return false
-}
+func (w *Waiter) Init() { w.bell.L = &w.bellLock }
 
 // Until returns once ready does. Whoever makes it true must then wake w.
 func (w *Waiter) Until(ready func() bool) {
 	if w.Timed {
 		defer func(start time.Duration) { w.Waited += Now() - start }(Now())
 	}
-	for !w.spin(ready) {
+	for !w.Linger(ready) && !w.nap(ready) {
 		w.state.Store(dozing)
 		if w.poll(ready) {
 			w.state.Store(awake)
 			return
 		}
 		if w.state.CompareAndSwap(dozing, asleep) {
-			if w.Host != nil {
-				w.Host.Sleeping()
-			}
-			<-w.bell
-			w.gate.Lock()
-			w.gate.Unlock() //nolint:staticcheck // passing the gate is the point
+			w.sleep()
 		}
 	}
 }
@@ -141,39 +102,17 @@ func (w *Waiter) poll(ready func() bool) bool {
 	return false
 }
 
-// spin reports whether ready came true before it was time to sleep.
-func (w *Waiter) spin(ready func() bool) bool {
-	if w.Spin == 0 || pin.Crowded() {
-		for i := 0; i < yields && !w.Locked; i++ {
-			if w.poll(ready) {
-				return true
-			}
-			runtime.Gosched()
-		}
-		return false
+func (w *Waiter) sleep() {
+	if w.Host != nil {
+		w.Host.Sleeping()
 	}
-	var start, offered time.Duration
-	yieldAt := firstYield
-	for {
-		for range pollsPerTick {
-			if w.poll(ready) {
-				return true
-			}
-			pause()
-		}
-		switch now := Now(); {
-		case start == 0:
-			start, offered = now, now
-		case now-start > w.Spin || pin.Crowded():
-			return false
-		case now-offered > offerEvery:
-			if pin.Offer(); !w.Locked || now-start > yieldAt {
-				runtime.Gosched()
-				yieldAt = 2 * (now - start)
-			}
-			offered = Now()
-		}
+	w.bellLock.Lock()
+	for w.Asleep() {
+		w.bell.Wait()
 	}
+	w.bellLock.Unlock()
+	w.gate.Lock()
+	w.gate.Unlock() //nolint:staticcheck // passing the gate is the point
 }
 
 // Wake ends w's sleep, if any. The caller has published what w waits for, by
@@ -185,9 +124,25 @@ func (w *Waiter) Wake() {
 }
 
 func (w *Waiter) rouse() {
-	if w.state.Swap(awake) == asleep {
-		w.bell <- struct{}{}
+	switch w.state.Swap(awake) {
+	case napping:
+		endNap(&w.state)
+	case asleep:
+		w.ring()
 	}
+}
+
+func (w *Waiter) ring() {
+	w.bellLock.Lock()
+	w.bellLock.Unlock() //nolint:staticcheck // the sleeper has now joined the Cond, or will see its state
+	w.bell.Broadcast()
+}
+
+// Interrupt is Wake for a failed run. It does not trust the state, which two
+// goroutines that wrongly share w may have overwritten for each other.
+func (w *Waiter) Interrupt() {
+	w.rouse()
+	w.ring()
 }
 
 // Freeze reports whether w is asleep. If so its owner stays inside Until, even
@@ -206,10 +161,3 @@ func (w *Waiter) Asleep() bool { return w.state.Load() == asleep }
 
 // Thaw undoes a Freeze that returned true.
 func (w *Waiter) Thaw() { w.gate.Unlock() }
-
-// Yield lets other goroutines run, if the owner has no core to itself.
-func (w *Waiter) Yield() {
-	if w.Spin == 0 || pin.Crowded() {
-		runtime.Gosched()
-	}
-}

@@ -1,4 +1,4 @@
-package ranks
+package team
 
 import (
 	"runtime"
@@ -25,29 +25,45 @@ const (
 	longestGap = 255 // calls, so that a change from short calls to long is soon noticed
 )
 
-func (r *rank) tick() {
-	if r.pulse.calls++; r.pulse.calls&r.pulse.mask == 0 {
-		r.beat()
+// Tick counts a call, and reports whether Beat is due.
+func (r *Rank) Tick() bool {
+	r.pulse.calls++
+	return r.pulse.calls&r.pulse.mask == 0
+}
+
+// Beat does what a busy rank owes its neighbours. It may be called from any
+// goroutine that is acting for the rank.
+func (r *Rank) Beat() {
+	t, p := r.team, &r.pulse
+	if t.bubbled {
+		return
+	}
+	now := wait.Now()
+	yieldDue := now/yieldEvery != p.last/yieldEvery
+	p.pace(now)
+	if yieldDue {
+		t.review(now)
+	}
+	if r.wantedCPU(now) != r.thread.CPU() || yieldDue && r.thread.CPU() != pin.None {
+		r.checkSeat(now)
+	}
+	if !yieldDue || pin.Crowded() || t.Company.Present(now) {
+		return
+	}
+	r.Waiter.Offer(now) // a rank that never waits would not otherwise notice company
+	if t.fills.Load() {
+		runtime.Gosched()
 	}
 }
 
-func (r *rank) beat() {
-	p, now := &r.pulse, wait.Now()
+// pace sets how many calls there will be to the next beat.
+func (p *pulse) pace(now time.Duration) {
 	gap := now - p.last
 	if gap < beatEvery/2 {
 		p.mask = min(longestGap, 2*p.mask+1)
 	}
 	for ; gap > beatEvery && p.mask > 0; gap /= 2 {
 		p.mask /= 2
-	}
-	r.observer.checkTracer()
-	if pin.Crowded() { // the system is then the better judge of where a rank should run
-		r.thread.Unpin()
-	} else if r.team.claim.Holds() && now > p.pinAt {
-		r.pinSelf()
-	}
-	if r.team.claim.Fits && r.team.claim.Fills && now/yieldEvery != p.last/yieldEvery {
-		runtime.Gosched()
 	}
 	p.last = now
 }

@@ -1,0 +1,112 @@
+package meet_test
+
+import (
+	"bytes"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/wait"
+	"github.com/lockstep/lockstep/topo"
+)
+
+// gather runs f as each member of a grid, in a bubble: there a member that sleeps
+// by the clock lets all the others get as far as they can, and a lost wake-up panics.
+func gather(t *testing.T, dims []int, f func(rank int, m *meet.Member)) {
+	t.Helper()
+	grid, err := topo.NewCart(dims, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(*testing.T) {
+		waiters := make([]*wait.Waiter, grid.Size())
+		for rank := range waiters {
+			waiters[rank] = new(wait.Waiter)
+			waiters[rank].Init()
+		}
+		table := meet.NewTable(grid.Butterfly(), waiters)
+		var wg sync.WaitGroup
+		for rank := range waiters {
+			wg.Go(func() { f(rank, new(table.Member(rank))) })
+		}
+		wg.Wait()
+	})
+}
+
+var shapes = [][]int{{1}, {2}, {3}, {5}, {8}, {13}, {3, 2}, {2, 3, 3}}
+
+func size(dims []int) int {
+	grid, _ := topo.NewCart(dims, nil)
+	return grid.Size()
+}
+
+func TestNobodyPassesBeforeTheLastArrivesAndAllAreWoken(t *testing.T) {
+	for _, dims := range shapes {
+		gather(t, dims, func(rank int, m *meet.Member) {
+			start := time.Now()
+			for late := range size(dims) {
+				m.Begin(map[bool]meet.Flags{true: meet.Lent}[rank == late])
+				if rank == late {
+					time.Sleep(time.Hour)
+				}
+				m.Finish(0)
+				if time.Since(start) != time.Duration(late+1)*time.Hour || m.Flags != meet.Lent {
+					t.Errorf("%v: rank %d passed without rank %d, or its flag", dims, rank, late)
+				}
+			}
+		})
+	}
+}
+
+func TestASlowReaderStillFindsEveryPayload(t *testing.T) {
+	for _, dims := range shapes {
+		for _, n := range []int{meet.Inline, 300} {
+			payload := func(rank, round int) []byte { return bytes.Repeat([]byte{byte(rank), byte(round)}, n/2) }
+			gather(t, dims, func(rank int, m *meet.Member) {
+				for round := range 2 * size(dims) {
+					m.Begin(0)
+					m.Put(&m.Steps[0], elem.TypeOf[byte](), payload(rank, round))
+					m.Finish(n)
+					if rank == round/2 { // the others meanwhile fill their slots for the next round
+						time.Sleep(time.Hour)
+					}
+					for other := range size(dims) {
+						if !bytes.Equal(m.Posted(other, n), payload(other, round)) {
+							t.Errorf("%v: rank %d read another round of rank %d's", dims, rank, other)
+						}
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestBothOfAPairSeeTheirDisagreement(t *testing.T) {
+	shared := make([]byte, 8)
+	for name, c := range map[string]struct {
+		open    func(rank int, m *meet.Member)
+		overlap bool
+	}{
+		"code":   {func(rank int, m *meet.Member) { m.Open(meet.Signature{Code: uint64(rank) << 63}) }, false},
+		"length": {func(rank int, m *meet.Member) { m.Open(meet.Signature{Len: uint64(rank)}) }, false},
+		"dst":    {func(rank int, m *meet.Member) { m.Writes(shared[rank*7:]) }, true},
+		"src": {func(rank int, m *meet.Member) {
+			m.Writes([][]byte{shared, nil}[rank])
+			m.Lend([][]byte{nil, shared}[rank], nil)
+		}, true},
+	} {
+		gather(t, []int{2}, func(rank int, m *meet.Member) {
+			defer func() {
+				p := recover()
+				if _, mismatch := p.(meet.Mismatch); mismatch == c.overlap || c.overlap && p != (meet.Overlap{Peer: 1 - rank}) {
+					t.Errorf("%s: rank %d got %v", name, rank, p)
+				}
+			}()
+			c.open(rank, m)
+			m.Sync()
+		})
+	}
+}

@@ -1,0 +1,126 @@
+package team
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/elem"
+)
+
+// A Failure is why a run ended.
+type Failure struct {
+	Cause error
+	// Report, if not nil, says what the ranks were doing. Each rank describes
+	// itself as it unwinds, which costs a run that works nothing, so Report is
+	// called only once all have stopped.
+	Report func() string
+}
+
+func (f *Failure) error() error {
+	if f.Report == nil {
+		return f.Cause
+	}
+	return fmt.Errorf("%w%s", f.Cause, f.Report())
+}
+
+// Fail ends the run with f, unless it has already failed.
+func (t *Team) Fail(f *Failure) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.running && t.ctx.Err() != nil { // the context came first, and f probably of it
+		t.failLocked(t.expiry())
+	}
+	t.failLocked(f)
+}
+
+func (t *Team) failLocked(f *Failure) {
+	if !t.running || t.failure != nil {
+		return
+	}
+	t.failure = f
+	t.Signal.Raise()
+	if c := t.runContext.Load(); c != nil {
+		c.end(f.Cause)
+	}
+	for _, r := range t.ranks {
+		r.Waiter.Interrupt()
+	}
+}
+
+// expire fails a run whose context has ended, if it is still the current one.
+func (t *Team) expire(generation uint64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.running && t.generation == generation {
+		t.failLocked(t.expiry())
+	}
+}
+
+func (t *Team) expiry() *Failure { return &Failure{contextError(t.ctx), t.judge.Report} }
+
+func contextError(ctx context.Context) error {
+	if cause := context.Cause(ctx); !errors.Is(cause, ctx.Err()) {
+		return fmt.Errorf("%w: %w", ctx.Err(), cause)
+	}
+	return context.Cause(ctx)
+}
+
+// A detector decides when to search for a deadlock. One can form only when a rank
+// falls asleep or stops, and each of those arms a timer. The timer plays no part
+// in the verdict. proof/deadlock.pml is the model.
+type detector struct {
+	_     elem.Pad
+	armed atomic.Bool
+	timer atomic.Pointer[time.Timer]
+	_     elem.Pad
+}
+
+// Suspect arranges a search. A rank calls it once it is asleep or has stopped.
+func (t *Team) Suspect() {
+	if d := t.detector; !d.armed.Load() && d.armed.CompareAndSwap(false, true) {
+		// A search takes about a microsecond a rank.
+		d.timer.Store(time.AfterFunc(t.Patience+time.Duration(t.Size())*10*time.Microsecond, func() { t.search(d) }))
+	}
+}
+
+func (d *detector) stop() {
+	if timer := d.timer.Load(); timer != nil {
+		timer.Stop()
+	}
+}
+
+func (t *Team) search(d *detector) {
+	d.armed.Store(false) // first, so that whatever the search misses arms another
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if d == t.detector {
+		t.searchLocked()
+	}
+}
+
+func (t *Team) searchLocked() {
+	if !t.running || t.failure != nil {
+		return
+	}
+	if deadlock := t.judge.Search(); deadlock != nil {
+		t.failLocked(deadlock)
+	}
+}
+
+// SearchAtRest searches for a deadlock now, if every rank is asleep or has stopped.
+// Tests use it in place of the timer, for reports that do not depend on timing.
+func (t *Team) SearchAtRest() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for range 2 { // a rank seen late may have woken one seen early
+		for _, r := range t.ranks {
+			if !r.Waiter.Asleep() && !r.Stopped() {
+				return
+			}
+		}
+	}
+	t.searchLocked()
+}

@@ -1,0 +1,89 @@
+package team
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"github.com/lockstep/lockstep/internal/pin"
+	"github.com/lockstep/lockstep/internal/words"
+	"github.com/lockstep/lockstep/topo"
+)
+
+// Pinning says when ranks are bound to CPUs.
+type Pinning int
+
+// The kinds of pinning.
+const (
+	PinIfAlone Pinning = iota
+	PinAlways
+	PinNever
+)
+
+// A Placement says where a team's ranks run: on these CPUs or, if nil, why not.
+type Placement struct {
+	Ranks  int
+	CPUs   []topo.CPU
+	Reason string
+}
+
+// teamsPlaced, with the process ID, spreads teams over the machine.
+var teamsPlaced atomic.Int32
+
+// seat checks a new team's CPUs, and decides its size and its first placement.
+func (t *Team) seat(n int) error {
+	allowed := pin.Allowed()
+	for i, id := range t.CPUs {
+		if !slices.Contains(allowed, id) {
+			return words.Errorf(topo.ErrArgument, "CPU %d is not among the allowed %s", id, words.Spans(allowed))
+		}
+		if slices.Contains(t.CPUs[:i], id) {
+			return words.Errorf(topo.ErrArgument, "CPU %d is given twice", id)
+		}
+	}
+	switch {
+	case t.CPUs != nil && max(n, 1) > len(t.CPUs):
+		return words.Errorf(topo.ErrArgument, "WithCPUs gives %s for %s", words.Plural(len(t.CPUs), "CPU"), words.Plural(max(n, 1), "rank"))
+	case n == 0 && t.CPUs != nil:
+		n = len(t.CPUs)
+	case n == 0:
+		n = min(topo.Host().Cores(), runtime.GOMAXPROCS(0))
+	}
+	t.ranks, t.turn = make([]*Rank, 0, n), os.Getpid()+int(teamsPlaced.Add(1))
+	t.seating.process = pin.Process()
+	t.reseat()
+	return nil
+}
+
+// place decides where n ranks run when they have the machine to themselves.
+func (c Config) place(n int, machine topo.Machine, procs, turn int) Placement {
+	p, allowed := Placement{Ranks: n}, machine.CPUs()
+	switch {
+	case c.Pinning == PinNever:
+		p.Reason = "pinning is switched off"
+	case !pin.Supported:
+		p.Reason = runtime.GOOS + " cannot pin threads"
+	case n > len(allowed):
+		p.Reason = "there is only room for " + words.Plural(len(allowed), "rank") + " on the allowed CPUs"
+	case n > procs:
+		p.Reason = fmt.Sprintf("GOMAXPROCS is only %d", procs)
+	case c.CPUs != nil:
+		for _, id := range c.CPUs[:n] {
+			at := slices.IndexFunc(allowed, func(cpu topo.CPU) bool { return cpu.ID == id })
+			if at < 0 {
+				return Placement{Ranks: n, Reason: fmt.Sprintf("CPU %d is no longer allowed", id)}
+			}
+			p.CPUs = append(p.CPUs, allowed[at])
+		}
+	case c.Pinning == PinIfAlone && procs < len(allowed):
+		p.Reason = fmt.Sprintf("GOMAXPROCS is %d on %d CPUs, so other programs may be using them", procs, len(allowed))
+	default:
+		p.CPUs, _ = machine.Place(n, turn) // there is room, so it cannot fail
+	}
+	return p
+}
+
+// insists reports whether the user asked for pinning, which then outlasts company.
+func (c *Config) insists() bool { return c.Pinning == PinAlways || c.CPUs != nil }

@@ -1,0 +1,242 @@
+// Package team is the life of ranks: it starts them, places them on CPUs, makes
+// them good neighbours, and stops them when a run fails. It does not know what
+// they do.
+//
+// Rank 0 is the goroutine that calls Run. A run spreads from it down a binary
+// tree and its end is gathered up the same tree, so that nobody starts or counts
+// everybody. After a run the other ranks' goroutines linger for a moment, in case
+// another follows, and then end. So an idle team is only memory.
+package team
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/abort"
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/pin"
+	"github.com/lockstep/lockstep/internal/wait"
+)
+
+// The reasons for which a team refuses a run.
+var (
+	ErrBusy   = errors.New("team is running")
+	ErrClosed = errors.New("team is not open")
+)
+
+// Config describes a team.
+type Config struct {
+	CPUs    []int // each rank's, or nil to leave them to the team
+	Pinning Pinning
+	// Spin is the longest that a wait spins.
+	Spin time.Duration
+	// Patience is the time from a rank's sleep to the search for a deadlock.
+	Patience time.Duration
+	Company  *wait.Company
+}
+
+// Defaults returns the configuration of a team with no options.
+func Defaults() Config {
+	return Config{
+		// Waking a pinned rank takes up to 100 µs. A rank that gave up sooner would
+		// be asleep by the time that the peer it woke had answered, and so on for ever.
+		Spin: 500 * time.Microsecond,
+		// Long enough that searching costs a busy team under 0.1%.
+		Patience: 50 * time.Millisecond,
+		Company:  &wait.ProcessCompany,
+	}
+}
+
+// Work is what a team's ranks do, given a job of type J for each run.
+type Work[J any] interface {
+	// Play does one rank's part, on its goroutine. It may call runtime.Goexit,
+	// but must not panic.
+	Play(ctx context.Context, rank int, job J)
+	Judge
+}
+
+// A Judge explains a run. Its methods are called one at a time, and must not call Fail.
+type Judge interface {
+	// Search returns a deadlock among the sleeping and stopped ranks, or nil.
+	Search() *Failure
+	// Report says what each rank was doing when the run's context ended.
+	Report() string
+	// Unbalanced explains a run whose ranks' balances do not add up to zero.
+	Unbalanced() *Failure
+	// Finish is called last in each run, when every rank has stopped.
+	Finish(failed bool)
+}
+
+// A Team is a set of ranks, which runs one job at a time.
+type Team struct {
+	Config
+	Signal abort.Signal
+
+	ranks []*Rank
+	judge Judge
+	play  func(rank int)
+	turn  int // which of the equally good places on the machine it takes
+
+	// The caller of Run writes these before it summons any rank.
+	generation uint64 // counts runs
+	ctx        context.Context
+	bubbled    bool // the run is in a testing/synctest bubble
+	locks      bool // the ranks are locked to their threads
+	lingers    bool // their goroutines wait for the next run
+	detector   *detector
+
+	// These are written under mu, and seldom. Ranks read them without it.
+	seats     atomic.Pointer[seats] // the CPUs that the team holds, or nil
+	fills     atomic.Bool           // see pin.Claim
+	dismissed atomic.Bool           // lingering goroutines must end
+	_         elem.Pad
+
+	reviewed   atomic.Int64 // the clock's reading when a rank last reviewed the machine
+	goroutines atomic.Int64 // that the team has started, and that have not ended
+
+	mu              sync.Mutex // guards the rest
+	running, closed bool
+	brief           bool // the last run was too short to repay pinning its caller
+	seating         seating
+	claim           pin.Claim
+	failure         *Failure
+	runContext      atomic.Pointer[runContext] // made when a rank first asks, and then read without mu
+}
+
+// A Runner is a Team with its work.
+type Runner[J any] struct {
+	Team
+	job J
+}
+
+// Init makes r a team of n ranks, or of one for each core if n is 0. The caller
+// must then Enrol that many.
+func (r *Runner[J]) Init(n int, c Config, work Work[J]) error {
+	r.Config, r.judge, r.detector = c, work, new(detector)
+	r.play = func(rank int) { work.Play(r.ctx, rank, r.job) }
+	return r.seat(n)
+}
+
+// Size returns the number of ranks.
+func (t *Team) Size() int { return cap(t.ranks) }
+
+// repaysPinning is a run long enough that pinning and unpinning its caller, at
+// about 5 µs, cost a few percent of it.
+const repaysPinning = 200 * time.Microsecond
+
+// Run plays job on every rank. It returns the reason why the run was refused, or
+// else why it failed.
+func (r *Runner[J]) Run(ctx context.Context, job J) (refusal, failure error) {
+	start, bubbled := wait.Clock()
+	pinAt, refusal := r.begin(ctx, start, bubbled)
+	if refusal != nil {
+		return refusal, nil
+	}
+	r.job = job
+	if ctx.Done() != nil {
+		generation := r.generation
+		defer context.AfterFunc(ctx, func() { r.expire(generation) })()
+	}
+	caller := r.ranks[0]
+	defer func() { // the caller's goroutine is left as it was found, even by Goexit
+		caller.thread.Lock(false)
+		r.job = *new(J)
+		failure = r.end(wait.Now() - start)
+	}()
+	caller.run(pinAt)
+	return nil, nil
+}
+
+// begin opens a run, and returns the time until which its caller stays unpinned.
+func (t *Team) begin(ctx context.Context, now time.Duration, bubbled bool) (pinAt time.Duration, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.closed || t.ranks == nil:
+		return 0, ErrClosed
+	case t.running:
+		return 0, ErrBusy
+	case ctx.Err() != nil:
+		return 0, contextError(ctx)
+	}
+	if bubbled {
+		t.isolate()
+	}
+	t.generation++
+	t.running, t.ctx, t.bubbled = true, ctx, bubbled
+	t.reseat()
+	t.book(true)
+	t.locks = t.claim.Fits && t.seating.CPUs != nil
+	t.lingers = t.claim.Fits && !bubbled
+	if t.brief && !bubbled {
+		pinAt = now + repaysPinning
+	}
+	return pinAt, nil
+}
+
+// end closes a run whose ranks have all stopped.
+func (t *Team) end(took time.Duration) (err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.claim.Release()
+	if t.ctx.Err() != nil { // ranks may have seen this and returned early
+		t.failLocked(t.expiry())
+	}
+	if t.ranks[0].joined.balance != 0 && t.failure == nil {
+		t.failLocked(t.judge.Unbalanced())
+	}
+	if t.failure != nil {
+		err = t.failure.error()
+	}
+	t.judge.Finish(err != nil)
+	if err != nil {
+		t.failure = nil
+		t.Signal.Reset()
+	}
+	if c := t.runContext.Load(); c != nil {
+		c.end(nil)
+		t.runContext.Store(nil)
+	}
+	if t.bubbled {
+		t.isolate()
+	}
+	t.running, t.brief, t.ctx = false, took < repaysPinning, nil
+	return err
+}
+
+// isolate leaves the team with no goroutine and no timer. The runtime ends the
+// process if one of those from outside a bubble touches one inside it.
+func (t *Team) isolate() {
+	t.detector.stop()
+	t.detector = new(detector)
+	t.dismissed.Store(true)
+	for t.goroutines.Load() > 0 { // they are on their way out, and wait for nobody
+		runtime.Gosched()
+	}
+	t.dismissed.Store(false)
+}
+
+// Close ends the team's goroutines, and refuses later runs.
+func (t *Team) Close() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.running {
+		return ErrBusy
+	}
+	if !t.closed && t.ranks != nil {
+		t.closed = true
+		t.isolate()
+	}
+	return nil
+}
+
+// Idle reports whether the team has no goroutine and no timer.
+func (t *Team) Idle() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.goroutines.Load() == 0 && !t.detector.armed.Load()
+}

@@ -1,0 +1,116 @@
+package team
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"runtime"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/wait"
+)
+
+var errStuck, errUnbalanced = errors.New("stuck"), errors.New("unbalanced")
+
+// A crew is the least work that a team can have: each rank calls the job.
+type crew struct {
+	Runner[func(*Rank)]
+	search func() *Failure
+}
+
+func (c *crew) Play(_ context.Context, rank int, job func(*Rank)) { job(c.ranks[rank]) }
+func (c *crew) Search() *Failure                                  { return c.search() }
+func (c *crew) Report() string                                    { return "" }
+func (c *crew) Unbalanced() *Failure                              { return &Failure{Cause: errUnbalanced} }
+func (c *crew) Finish(bool)                                       {}
+
+func newCrew(t *testing.T, n int) *crew {
+	c := &crew{search: func() *Failure { return nil }}
+	if err := c.Init(n, Defaults(), c); err != nil {
+		t.Fatal(err)
+	}
+	for range n {
+		c.Enrol(new(Rank))
+	}
+	t.Cleanup(func() {
+		if err := c.Close(); err != nil || c.goroutines.Load() != 0 {
+			t.Errorf("Close left %d goroutines: %v", c.goroutines.Load(), err)
+		}
+	})
+	return c
+}
+
+func (c *crew) run(t *testing.T, job func(*Rank)) error { return errors.Join(c.Run(t.Context(), job)) }
+
+// The gaps between runs straddle the moment at which a goroutine gives up lingering.
+func TestEveryRankPlaysEachRunOnce(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, n := range []int{1, 2, 7} {
+		c, played := newCrew(t, n), make([]int, n)
+		for round := 1; round <= 600; round++ {
+			err := c.run(t, func(r *Rank) {
+				played[r.ID]++
+				if r.ID > 0 && (round+r.ID)%50 == 0 {
+					runtime.Goexit()
+				}
+			})
+			for rank, count := range played {
+				if err != nil || count != round {
+					t.Fatalf("rank %d of %d played %d of %d runs: %v", rank, n, count, round, err)
+				}
+			}
+			for end := wait.Now() + time.Duration(random.Int64N(int64(2*longestLinger))); wait.Now() < end; {
+			}
+		}
+	}
+}
+
+func TestARunWaitsForItsSlowestRankAndAddsUpItsBalances(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCrew(t, 11)
+		for slow := range c.Size() {
+			err := c.run(t, func(r *Rank) {
+				r.Balance = r.ID - 5
+				if r.ID == slow {
+					time.Sleep(time.Hour)
+					r.Balance += slow % 2
+				}
+			})
+			if errors.Is(err, errUnbalanced) != (slow%2 == 1) {
+				t.Errorf("with rank %d slow: %v", slow, err)
+			}
+		}
+	})
+}
+
+func TestTheLastRankToStopBringsASearch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCrew(t, 3)
+		c.search = func() *Failure {
+			if c.ranks[2].Stopped() {
+				return &Failure{Cause: errStuck}
+			}
+			return nil
+		}
+		err := c.run(t, func(r *Rank) {
+			switch r.ID {
+			case 0:
+				r.Waiter.Until(c.Signal.Raised) // which only the failure wakes
+			case 2:
+				time.Sleep(time.Hour) // long after the search that rank 1 brought
+			}
+		})
+		if !errors.Is(err, errStuck) || c.Signal.Raised() {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestAnEarlierRunsContextCannotFailALaterRun(t *testing.T) {
+	c := newCrew(t, 1)
+	if err := errors.Join(c.run(t, func(*Rank) {}), c.run(t, func(*Rank) { c.expire(1) })); err != nil {
+		t.Error(err)
+	}
+}

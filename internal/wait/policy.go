@@ -1,0 +1,148 @@
+package wait
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/pin"
+)
+
+// A Policy says what a Waiter may do before it sleeps.
+type Policy struct {
+	// Spin is how long to spin, when the owner has a CPU to itself.
+	Spin time.Duration
+	// Locked says that the owner is locked to its thread, which makes Gosched
+	// and sleeping slow.
+	Locked bool
+	// Company says whether other programs want the CPU.
+	Company *Company
+}
+
+const (
+	pollsPerTick = 16 // between readings of the clock, which cost about a poll
+	// A tick takes longer than this, so counting ticks ends a spin even if the
+	// clock is coarse, as on Windows, or stands still.
+	shortestTick = 32 * time.Nanosecond
+	// A rank among more ranks than processors yields this often before it sleeps,
+	// which is enough when its peers are next in the run queue.
+	yields = 3
+	// A spinning rank offers its CPU this often, which takes up to 2 µs if
+	// nobody wants it.
+	offerEvery = 10 * time.Microsecond
+	// Gosched costs a locked thread 25 to 50 µs, so a rank that called it sooner
+	// would keep its peers waiting until they did the same. But it must call it:
+	// a peer that it has woken may be queued behind it.
+	firstYield = 80 * time.Microsecond
+	// A napping rank keeps its processor from other goroutines, as a spinning one does.
+	longestNap = time.Millisecond
+	// A loss this long is another thread's time slice, and this many in a row are no accident.
+	slice, slicesInARow = 500 * time.Microsecond, 4
+)
+
+// SpinUntilSet spins briefly, and reports whether flag came to hold value. It
+// covers the usual case of a peer that is a line transfer or two behind.
+func (w *Waiter) SpinUntilSet(flag *Flag, value uint64) bool {
+	if flag.Load() == value {
+		return true
+	}
+	if w.Spin > 0 && !w.Timed && !pin.Crowded() {
+		for range pollsPerTick {
+			pause()
+			if flag.Load() == value {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Linger waits for as long as the policy allows without blocking, and reports
+// whether ready came true.
+func (w *Waiter) Linger(ready func() bool) bool {
+	switch {
+	case pin.Crowded() && !w.Locked:
+		return w.giveWay(ready)
+	case pin.Crowded() || w.Spin == 0:
+		return w.poll(ready)
+	}
+	return w.spin(ready)
+}
+
+func (w *Waiter) giveWay(ready func() bool) bool {
+	for range yields {
+		if w.poll(ready) {
+			return true
+		}
+		runtime.Gosched()
+	}
+	return false
+}
+
+func (w *Waiter) spin(ready func() bool) bool {
+	var start, offered time.Duration
+	yieldAt := firstYield
+	for tick := range 1 + w.Spin/shortestTick {
+		for range pollsPerTick {
+			if w.poll(ready) {
+				return true
+			}
+			pause()
+		}
+		now := Now()
+		if tick == 0 {
+			start, offered = now, now
+		}
+		if now-start > w.Spin || pin.Crowded() || w.Company.Present(now) {
+			break
+		}
+		if now-offered > offerEvery {
+			offered = w.Offer(now)
+			if !w.Locked || now-start > yieldAt {
+				runtime.Gosched()
+				yieldAt, offered = 2*(now-start), Now()
+			}
+		}
+	}
+	return false
+}
+
+// Offer lets any thread that wants the CPU have it, and tells Company what that
+// cost. It takes the time now, and returns the time afterwards.
+func (w *Waiter) Offer(now time.Duration) time.Duration {
+	pin.Offer()
+	after := Now()
+	w.slicesLost++
+	if after-now < slice {
+		w.slicesLost = 0
+	}
+	if after-now >= shortestLoss {
+		w.Company.Lose(now, after, w.slicesLost >= slicesInARow)
+	}
+	return after
+}
+
+// nap blocks a locked thread in the kernel for a moment, where it would have
+// liked to spin, and reports whether ready came true. Go's own sleep hands such a
+// thread's processor to another thread and back, which takes two more wake-ups,
+// and on a shared machine each of them may have to wait for a CPU.
+func (w *Waiter) nap(ready func() bool) bool {
+	if !canNap || !w.Locked || pin.Crowded() || w.Spin > 0 && !w.Company.Present(Now()) {
+		return false
+	}
+	for woken := true; woken; woken = w.state.Load() == awake {
+		w.state.Store(napping)
+		if w.poll(ready) {
+			w.state.Store(awake)
+			return true
+		}
+		napWhile(&w.state, napping, longestNap)
+	}
+	return false
+}
+
+// Yield lets other goroutines run, if the owner has no processor to itself.
+func (w *Waiter) Yield() {
+	if w.Spin == 0 && !w.Locked || pin.Crowded() {
+		runtime.Gosched()
+	}
+}
