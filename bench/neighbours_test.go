@@ -18,15 +18,15 @@ import (
 	"github.com/lockstep/lockstep/ranks"
 )
 
-// beside keeps a command running until the benchmark ends.
-func beside(b *testing.B, command ...string) {
+// beside keeps a command running until stop is called.
+func beside(b *testing.B, command ...string) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	other := exec.CommandContext(ctx, command[0], command[1:]...)
 	must(b, other.Start())
-	b.Cleanup(func() {
+	return func() {
 		cancel()
 		_ = other.Wait() // it has been killed
-	})
+	}
 }
 
 // A program makes so many steps on two ranks, each of work and then a barrier.
@@ -58,31 +58,34 @@ func (p program) race(b *testing.B, unit string, meter func() time.Duration, opt
 		y := cost(func() { channels.Run(2, func(peer *channels.Peer) { p.loop(peer.Rank, peer.Barrier) }) })
 		ours, theirs, ratios = append(ours, x), append(theirs, y), append(ratios, x/y)
 	}
-	median := func(x []float64) float64 { return slices.Sorted(slices.Values(x))[len(x)/2] }
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(ours), "lockstep-"+unit)
 	b.ReportMetric(median(theirs), "channels-"+unit)
 	b.ReportMetric(median(ratios), "lockstep/channels")
 }
 
+func median(x []float64) float64 { return slices.Sorted(slices.Values(x))[len(x)/2] }
+
 func stopwatch() func() time.Duration {
 	start := time.Now()
 	return func() time.Duration { return time.Since(start) }
 }
 
-// BenchmarkBusyNeighbours times steps in which the ranks take turns to work for 70
-// and for 20 µs, beside busy processes: none, one, and one for each core.
+// BenchmarkBusyNeighbours times steps in which the ranks take turns to work for
+// longer, beside busy processes: none, one, and one for each core.
 func BenchmarkBusyNeighbours(b *testing.B) {
-	turns := [2]func(){work(70 * time.Microsecond), work(20 * time.Microsecond)}
-	p := program{3000, func(rank, step int) { turns[(rank+step)%2]() }}
-	for _, busy := range []int{0, 1, runtime.NumCPU()} {
-		for i, opts := range [][]ranks.Option{nil, {ranks.WithPinning(false)}, {ranks.WithPinning(true)}} {
-			b.Run(fmt.Sprintf("busy=%d/pinning=%s", busy, []string{"default", "off", "on"}[i]), func(b *testing.B) {
-				for range busy {
-					beside(b, "sh", "-c", "while :; do :; done")
-				}
-				p.race(b, "µs/step", stopwatch(), opts...)
-			})
+	for _, longer := range []time.Duration{70 * time.Microsecond, 2 * time.Microsecond} {
+		turns := [2]func(){work(longer), work(longer * 2 / 7)}
+		p := program{int(200 * time.Millisecond / longer), func(rank, step int) { turns[(rank+step)%2]() }}
+		for _, busy := range []int{0, 1, runtime.NumCPU()} {
+			for i, opts := range [][]ranks.Option{nil, {ranks.WithPinning(false)}, {ranks.WithPinning(true)}} {
+				b.Run(fmt.Sprintf("step=%v/busy=%d/pinning=%s", longer, busy, []string{"default", "off", "on"}[i]), func(b *testing.B) {
+					for range busy {
+						b.Cleanup(beside(b, "sh", "-c", "while :; do :; done"))
+					}
+					p.race(b, "µs/step", stopwatch(), opts...)
+				})
+			}
 		}
 	}
 }
@@ -103,36 +106,48 @@ func BenchmarkWaitingForADevice(b *testing.B) {
 	b.Run("spin=0", func(b *testing.B) { p.race(b, "CPU-µs/step", cpu, ranks.WithSpin(0)) })
 }
 
-// BenchmarkSharedCores times 1,000 steps of 100 µs of work and a barrier, for
-// a team alone and beside another on the same cores.
+// BenchmarkSharedCores times steps of 100 µs of work and a barrier, for a team
+// alone and then beside another on the same cores, in turn.
 func BenchmarkSharedCores(b *testing.B) {
 	compute := work(100 * time.Microsecond)
-	team := func() error {
-		return ranks.Run(b.Context(), 0, func(c *ranks.Comm) error {
-			for range 1000 {
+	team := func() float64 {
+		watch := stopwatch()
+		must(b, ranks.Run(b.Context(), 0, func(c *ranks.Comm) error {
+			for range 3000 {
 				compute()
 				c.Barrier()
 			}
 			return nil
-		})
+		}))
+		return float64(watch())
 	}
-	alone := func(b *testing.B) {
+	slowdown := func(b *testing.B, shared func() float64) {
+		var ratios []float64
 		for b.Loop() {
-			must(b, team())
+			time.Sleep(300 * time.Millisecond) // until the team has forgotten its company
+			alone := team()
+			ratios = append(ratios, shared()/alone)
 		}
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(median(ratios), "shared/alone")
 	}
-	b.Run("beside=nothing", alone)
-	b.Run("beside=team", func(b *testing.B) {
+	b.Run("beside=nothing", func(b *testing.B) {
 		for b.Loop() {
-			other := make(chan error)
-			go func() { other <- team() }()
-			must(b, team())
-			must(b, <-other)
+			team()
 		}
 	})
+	b.Run("beside=team", func(b *testing.B) {
+		slowdown(b, func() float64 {
+			other := make(chan float64)
+			go func() { other <- team() }()
+			return max(team(), <-other)
+		})
+	})
 	b.Run("beside=process", func(b *testing.B) {
-		beside(b, os.Args[0], "-test.run=^$", "-test.bench=SharedCores/beside=nothing", "-test.benchtime=10m")
-		time.Sleep(200 * time.Millisecond)
-		alone(b)
+		slowdown(b, func() float64 {
+			defer beside(b, os.Args[0], "-test.run=^$", "-test.bench=SharedCores/beside=nothing", "-test.benchtime=1m")()
+			time.Sleep(100 * time.Millisecond)
+			return team()
+		})
 	})
 }

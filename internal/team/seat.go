@@ -20,13 +20,18 @@ import (
 // that another team has given up.
 const reviewEvery = 10 * time.Millisecond
 
+// Asking for the mask would be a third of an empty run, so runs in quick succession
+// share one answer. No rank leaves its mask meanwhile, since each pin asks again.
+const trustSeating = 20 * time.Microsecond
+
 // A seating is a placement, with the facts that it was made from.
 type seating struct {
 	Placement
 	seats   *seats // of the placement, or nil
 	allowed []int
 	procs   int
-	process []int // what pin.Process last said
+	checked time.Duration // when a run last asked for those two
+	process []int         // what pin.Process last said
 	// Why the latest run does not have the placement, by the ledger and by the system.
 	unheld, refusal string
 }

@@ -73,14 +73,6 @@ type Judge interface {
 
 // A Team is a set of ranks, which runs one job at a time.
 type Team struct {
-	Config
-	Signal abort.Signal
-
-	ranks []*Rank
-	judge Judge
-	play  func(rank int)
-	turn  int // which of the equally good places on the machine it takes
-
 	// The caller of Run writes these before it summons any rank.
 	generation uint64 // counts runs
 	ctx        context.Context
@@ -88,6 +80,15 @@ type Team struct {
 	locks      bool // the ranks are locked to their threads
 	lingers    bool // their goroutines wait for the next run
 	detector   *detector
+
+	_ elem.Pad
+
+	Config
+	Signal abort.Signal
+	ranks  []*Rank
+	judge  Judge
+	play   func(rank int)
+	turn   int // which of the equally good places on the machine it takes
 
 	// These are written under mu, and seldom. Ranks read them without it.
 	seats     atomic.Pointer[seats] // the CPUs that the team holds, or nil
@@ -109,8 +110,8 @@ type Team struct {
 
 // A Runner is a Team with its work.
 type Runner[J any] struct {
+	job J // beside the other fields that a run publishes
 	Team
-	job J
 }
 
 // Init makes r a team of n ranks, or of one for each core if n is 0. The caller
@@ -167,8 +168,11 @@ func (t *Team) begin(ctx context.Context, now time.Duration, bubbled bool) (pinA
 		t.isolate()
 	}
 	t.generation++
+	if now > t.seating.checked+trustSeating || bubbled || t.bubbled {
+		t.seating.checked = now
+		t.reseat()
+	}
 	t.running, t.ctx, t.bubbled = true, ctx, bubbled
-	t.reseat()
 	t.book(true)
 	t.locks = t.claim.Fits && t.seating.CPUs != nil
 	t.lingers = t.claim.Fits && !bubbled

@@ -18,6 +18,7 @@ import (
 type Company struct {
 	_     elem.Pad
 	until atomic.Int64 // the clock's reading when the verdict lapses; every wait reads it
+	seen  atomic.Bool  // false only once it has lapsed
 	_     elem.Pad
 
 	mu      sync.Mutex    // guards the rest
@@ -37,6 +38,10 @@ const (
 	// Ranks put up with losing a quarter of their time, and with this much more.
 	toleratedLoss = 10 * time.Millisecond
 	forgiveness   = 4
+	// A neighbour that hands the CPU back within a slice is taking turns, as another
+	// team does. Sleeping then costs a quarter more than offering, so ranks put up
+	// with losing three quarters of their time in that way.
+	politeDiscount = 12
 	// Each trial beside a busy thread loses a slice, so trials grow rarer, down to
 	// about 2% of the time.
 	shortestStay = 32 * time.Millisecond
@@ -49,12 +54,28 @@ func (c *Company) Present(now time.Duration) bool {
 	return until != 0 && now < time.Duration(until)
 }
 
+// PresentNow is Present, and seldom reads the clock on a quiet machine.
+func (c *Company) PresentNow() bool {
+	return c.seen.Load() && c.stillPresent()
+}
+
+func (c *Company) stillPresent() bool {
+	if c.Present(Now()) {
+		return true
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.seen.Store(c.Present(Now()))
+	return c.seen.Load()
+}
+
 // Decree fixes the verdict until the next Decree, whatever ranks lose. It is for
 // tests, which cannot choose what else the machine runs.
 func (c *Company) Decree(present bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.counted = math.MaxInt64
+	c.seen.Store(present)
 	if present {
 		c.until.Store(math.MaxInt64)
 	} else {
@@ -70,8 +91,13 @@ func (c *Company) Lose(start, end time.Duration, always bool) {
 	if end <= c.counted { // losses on many CPUs at once delay a team only once
 		return
 	}
+	polite := end-start < slice
 	start = max(start, c.counted)
-	c.lost = max(0, c.lost-(start-c.counted)/forgiveness) + min(end-start, longestLoss)
+	loss := min(end-start, longestLoss)
+	if polite {
+		loss /= politeDiscount
+	}
+	c.lost = max(0, c.lost-(start-c.counted)/forgiveness) + loss
 	c.counted = end
 	if c.lost <= toleratedLoss && !always {
 		return
@@ -84,4 +110,5 @@ func (c *Company) Lose(start, end time.Duration, always bool) {
 	c.counted = end + c.stay
 	c.lost = toleratedLoss - longestLoss/4
 	c.until.Store(int64(c.counted))
+	c.seen.Store(true)
 }

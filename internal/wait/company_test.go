@@ -28,13 +28,14 @@ func TestCompanyIsJudgedByTheShareOfTimeLost(t *testing.T) {
 		company      bool
 	}{
 		{"a busy process", 3 * ms, 3*ms + ms/10, true},
-		{"another team, in short turns", ms / 10, ms / 5, true},
+		{"another team, in equal turns", ms / 10, ms / 5, false},
+		{"another team, in far longer turns", 4 * ms / 10, 41 * ms / 100, true},
 		{"a daemon", ms, 20 * ms, false},
 		{"a long job now and then", 50 * ms, time.Second, false},
 	} {
 		const total = 20 * time.Second
 		present, lost := live(new(Company), time.Second, total, c.loss, c.period)
-		if c.company && (present < total*85/100 || lost > total/25) || !c.company && present > 0 {
+		if c.company && (present < total*85/100 || lost > total/10) || !c.company && present > 0 {
 			t.Errorf("%s: company for %v, and %v lost, in %v", c.name, present, lost, total)
 		}
 	}

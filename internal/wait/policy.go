@@ -28,11 +28,14 @@ const (
 	yields = 3
 	// A spinning rank offers its CPU this often, which takes up to 2 µs if
 	// nobody wants it.
-	offerEvery = 10 * time.Microsecond
+	offerEvery           = 10 * time.Microsecond
+	longestDeclinedOffer = 3 * time.Microsecond
 	// Gosched costs a locked thread 25 to 50 µs, so a rank that called it sooner
 	// would keep its peers waiting until they did the same. But it must call it:
 	// a peer that it has woken may be queued behind it.
 	firstYield = 80 * time.Microsecond
+	// In company, a watch must outlast the wake-up of a peer that has napped.
+	longestWatch, retryEvery = 30 * time.Microsecond, 16
 	// A napping rank keeps its processor from other goroutines, as a spinning one does.
 	longestNap = time.Millisecond
 	// A loss this long is another thread's time slice, and this many in a row are no accident.
@@ -45,7 +48,7 @@ func (w *Waiter) SpinUntilSet(flag *Flag, value uint64) bool {
 	if flag.Load() == value {
 		return true
 	}
-	if w.Spin > 0 && !w.Timed && !pin.Crowded() {
+	if w.Spin > 0 && !w.Timed && !w.outOfStep && !pin.Crowded() {
 		for range pollsPerTick {
 			pause()
 			if flag.Load() == value {
@@ -64,8 +67,43 @@ func (w *Waiter) Linger(ready func() bool) bool {
 		return w.giveWay(ready)
 	case pin.Crowded() || w.Spin == 0:
 		return w.poll(ready)
+	case w.Company.PresentNow():
+		return w.tryInStep(ready)
 	}
+	w.outOfStep = false
 	return w.spin(ready)
+}
+
+// tryInStep is all the spinning that is left in company. A goroutine that is free
+// to move sleeps at once, as on a channel. But each sleep costs a locked thread
+// more than a short step takes, so it watches for a moment for as long as that
+// succeeds, and otherwise now and then. It makes no offers, which would lose it the CPU.
+func (w *Waiter) tryInStep(ready func() bool) bool {
+	w.waitsInCompany++
+	if !w.Locked || w.outOfStep && w.waitsInCompany%retryEvery != 0 {
+		w.outOfStep = true
+		return w.poll(ready)
+	}
+	limit, start := min(w.Spin, longestWatch), Now()
+	for tick := time.Duration(0); tick <= limit/shortestTick && Now()-start <= limit; tick++ {
+		if w.tick(ready) {
+			w.outOfStep = false
+			return true
+		}
+	}
+	w.outOfStep = true
+	return false
+}
+
+// tick polls for about as long as is worth a reading of the clock.
+func (w *Waiter) tick(ready func() bool) bool {
+	for range pollsPerTick {
+		if w.poll(ready) {
+			return true
+		}
+		pause()
+	}
+	return false
 }
 
 func (w *Waiter) giveWay(ready func() bool) bool {
@@ -82,11 +120,8 @@ func (w *Waiter) spin(ready func() bool) bool {
 	var start, offered time.Duration
 	yieldAt := firstYield
 	for tick := range 1 + w.Spin/shortestTick {
-		for range pollsPerTick {
-			if w.poll(ready) {
-				return true
-			}
-			pause()
+		if w.tick(ready) {
+			return true
 		}
 		now := Now()
 		if tick == 0 {
@@ -95,7 +130,7 @@ func (w *Waiter) spin(ready func() bool) bool {
 		if now-start > w.Spin || pin.Crowded() || w.Company.Present(now) {
 			break
 		}
-		if now-offered > offerEvery {
+		if now-offered > offerEvery || w.offerTaken { // the taker may well be the peer
 			offered = w.Offer(now)
 			if !w.Locked || now-start > yieldAt {
 				runtime.Gosched()
@@ -111,6 +146,7 @@ func (w *Waiter) spin(ready func() bool) bool {
 func (w *Waiter) Offer(now time.Duration) time.Duration {
 	pin.Offer()
 	after := Now()
+	w.offerTaken = after-now > longestDeclinedOffer
 	w.slicesLost++
 	if after-now < slice {
 		w.slicesLost = 0
@@ -126,7 +162,7 @@ func (w *Waiter) Offer(now time.Duration) time.Duration {
 // thread's processor to another thread and back, which takes two more wake-ups,
 // and on a shared machine each of them may have to wait for a CPU.
 func (w *Waiter) nap(ready func() bool) bool {
-	if !canNap || !w.Locked || pin.Crowded() || w.Spin > 0 && !w.Company.Present(Now()) {
+	if !canNap || !w.Locked || pin.Crowded() || w.Spin > 0 && !w.Company.PresentNow() {
 		return false
 	}
 	for woken := true; woken; woken = w.state.Load() == awake {

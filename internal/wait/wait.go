@@ -57,7 +57,10 @@ type Waiter struct {
 	// Host, if not nil, is attended to during a wait.
 	Host Host
 
-	slicesLost int // offers in a row that cost a time slice each
+	slicesLost     int  // offers in a row that cost a time slice each
+	offerTaken     bool // whether the last one was
+	outOfStep      bool // in company, spinning has not been worth while
+	waitsInCompany uint
 }
 
 // A Host is what a waiting rank must keep doing.

@@ -36,7 +36,7 @@ func (f *field) stop() {
 }
 
 // assemble starts everyone that can be had, working in dir.
-func assemble(ctx context.Context, n int, libraries []mpi.Library, dir string, log io.Writer) (*field, error) {
+func assemble(ctx context.Context, n int, s settings, dir string, log io.Writer) (*field, error) {
 	team, err := ranks.NewTeam(n)
 	if err != nil {
 		return nil, err
@@ -50,9 +50,14 @@ func assemble(ctx context.Context, n int, libraries []mpi.Library, dir string, l
 	if err != nil {
 		return f, err
 	}
-	for _, library := range libraries {
+	for _, library := range s.libraries {
 		if err := f.addMPI(ctx, library, dir, log); err != nil {
 			fmt.Fprintf(log, "skipping %s: %v\n", library.Name, err)
+		}
+	}
+	if s.revision != "" {
+		if err := f.addRevision(ctx, s.revision, dir); err != nil {
+			return f, err
 		}
 	}
 	if err := f.addBare(ctx, dir); err != nil {

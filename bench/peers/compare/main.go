@@ -30,6 +30,7 @@ type settings struct {
 	ranks, rounds int
 	sample        time.Duration
 	cases, out    string
+	revision      string
 	libraries     []mpi.Library
 }
 
@@ -40,11 +41,23 @@ func main() {
 	flag.DurationVar(&s.sample, "sample", 25*time.Millisecond, "length of one timing")
 	flag.StringVar(&s.cases, "cases", "", "`regexp` that selects cases, such as call=Bcast/")
 	flag.StringVar(&s.out, "out", "results", "`directory` for the results")
+	flag.StringVar(&s.revision, "against", "", "git `revision` of lockstep to race as well")
+	alone := flag.Bool("nompi", false, "leave the MPIs out")
+	pipes := flag.String("serve", "", "be the contestant of -against, on the pipes in this `directory`")
 	flag.Parse()
+	if *alone {
+		s.libraries = nil
+	}
 	debug.SetGCPercent(-1) // the Go contestants collect between samples
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, s, os.Stdout, os.Stderr)
-	if stop(); err != nil {
+	var err error
+	if *pipes != "" {
+		err = serve(ctx, s.ranks, *pipes)
+	} else {
+		err = run(ctx, s, os.Stdout, os.Stderr)
+	}
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "compare:", err)
 		os.Exit(1)
 	}
@@ -72,7 +85,7 @@ func run(ctx context.Context, s settings, out, log io.Writer) error {
 	}
 	defer os.RemoveAll(dir)
 
-	f, err := assemble(ctx, s.ranks, s.libraries, dir, log)
+	f, err := assemble(ctx, s.ranks, s, dir, log)
 	if f != nil {
 		defer f.stop()
 	}
@@ -89,7 +102,7 @@ func run(ctx context.Context, s settings, out, log io.Writer) error {
 		fmt.Fprintf(log, "[%d/%d] %s, %s\n", i+1, len(jobs), j.row(), sizeName(j.bytes))
 		on := f
 		if j.crowd {
-			if on, err = assemble(ctx, 4*runtime.NumCPU(), s.libraries, dir, log); on != nil {
+			if on, err = assemble(ctx, 4*runtime.NumCPU(), s, dir, log); on != nil {
 				defer on.stop()
 			}
 			if err != nil {

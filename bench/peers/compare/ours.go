@@ -21,6 +21,7 @@ type contestant struct {
 // The kinds of contestant. Of those of one kind, the fastest counts.
 const (
 	kindOurs     = "lockstep"
+	kindRevision = "revision"
 	kindMPI      = "mpi"
 	kindBare     = "bare"
 	kindChannels = "channels"

@@ -56,7 +56,7 @@ func (s *standing) write(out io.Writer) {
 	fmt.Fprint(out, "| Speed-up over | Cases | Geometric mean | Worst | Worst case |\n|---|---|---|---|---|\n")
 	for _, who := range []struct{ key, name string }{
 		{kindMPI, "the fastest MPI in each case"}, {"openmpi", "Open MPI"}, {"mpich", "MPICH"}, {"intelmpi", "Intel MPI"},
-		{kindChannels, "goroutines and channels"}, {kindBare, "the best of the bare threads"},
+		{kindChannels, "goroutines and channels"}, {kindBare, "the best of the bare threads"}, {kindRevision, "the other revision"},
 	} {
 		var jobs []job
 		var ratios []float64
@@ -85,6 +85,7 @@ func (s *standing) write(out io.Writer) {
 	}
 	s.grid(out, "Speed-up over the fastest MPI. Losses are bold.", ratio(kindMPI))
 	s.grid(out, "Speed-up over the best of the bare threads.", ratio(kindBare))
+	s.grid(out, "Speed-up over the other revision.", ratio(kindRevision))
 	s.grid(out, "Our time for a step, in µs.", func(j job) string {
 		if ns := s.median(j, kindOurs, ""); ns >= 1e5 {
 			return fmt.Sprintf("%.0f", ns/1e3)
