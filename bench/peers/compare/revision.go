@@ -30,7 +30,7 @@ func (f *field) addRevision(ctx context.Context, revision, dir string) error {
 	}
 	for _, command := range [][]string{
 		{"git", "clone", "--quiet", "--no-checkout", "../..", library},
-		{"git", "-C", library, "checkout", "--quiet", "--detach", "--end-of-options", revision},
+		{"git", "-C", library, "switch", "--quiet", "--detach", "--", revision},
 		{"go", "mod", "edit", "-replace", "github.com/lockstep/lockstep=" + library, modfile},
 		{"go", "build", "-tags", "revision", "-modfile", modfile, "-o", program, "./compare"},
 	} {
