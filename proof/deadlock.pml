@@ -5,6 +5,7 @@
  *
  * Holds: a reported rank never goes on; every rank that never goes on is reported.
  *
+ * Ranks: 3 2 4 5
  * Faults: NO_SECOND_LOOK DOZING_IS_ASLEEP NO_ARMING_AT_STOP DISARMS_LAST
  */
 mtype = { awake, dozing, asleep };
@@ -30,7 +31,7 @@ inline wait() {
 		if
 		:: d_step { state[me] == dozing -> state[me] = asleep };
 			armed = true;
-			state[me] == awake && !frozen[me]
+end:			state[me] == awake && !frozen[me]
 		:: else
 		fi
 	od;

@@ -3,6 +3,7 @@
  *
  * Holds: nobody touches the buffers of a rank that has left; nobody waits for ever.
  *
+ * Ranks: 3 2 4 5
  * Faults: NO_DRAIN LOOK_BEFORE_MARK STAYS_BUSY
  */
 bool raised, drained, locked, busy[N];

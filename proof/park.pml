@@ -4,6 +4,7 @@
  *
  * Holds: nobody sleeps for ever, and no bell is rung twice.
  *
+ * Ranks: 3 2 4 5
  * Faults: NO_FENCE NO_SECOND_LOOK
  */
 #define ROUNDS (N < 5 -> 2 : 1)

@@ -4,6 +4,7 @@
  * Holds: a rank that passes the last stage has that call's data from every rank,
  * and no rank disagreed; nobody waits for ever.
  *
+ * Ranks: 3 2 4 5
  * Faults: ONE_TURN FLAG_FIRST NO_CHECK
  */
 #define STAGES (N > 4 -> 3 : (N > 2 -> 2 : 1))
