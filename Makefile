@@ -30,6 +30,9 @@ generate: ## rewrite the assembly (needs qemu-user and binutils-aarch64-linux-gn
 proof: ## model-check the protocols (needs spin and a C compiler)
 	proof/check.sh
 
+mutate: ## remove each fence, guard, wake-up and check in turn (needs spin); ARGS='-steps mail'
+	go run ./proof/mutate $(ARGS)
+
 soak: ## inject 10,000 faults into random programs
 	go test -count 1 -run Soak ./ranks -soak 10000
 

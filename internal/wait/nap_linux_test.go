@@ -28,6 +28,7 @@ func TestAWakeEndsANap(t *testing.T) {
 func TestABusyProcessOnTheCPUIsNoticed(t *testing.T) {
 	cpu := pin.Allowed()[0]
 	busy := exec.CommandContext(t.Context(), "sh", "-c", "while :; do :; done")
+	busy.SysProcAttr = &unix.SysProcAttr{Pdeathsig: unix.SIGKILL} // in case this process crashes
 	if err := busy.Start(); err != nil {
 		t.Fatal(err)
 	}
