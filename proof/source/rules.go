@@ -1,0 +1,55 @@
+// Package source reads the library as the proofs see it: the steps of its
+// protocols, and the ties by which the models in proof/*.pml quote them.
+package source
+
+import "regexp"
+
+// A Kind says what a step is for.
+type Kind string
+
+// The kinds of step. All but Check are parts of a protocol.
+const (
+	Fence      Kind = "fence"
+	Guard      Kind = "guard"
+	WakeUp     Kind = "wake-up"
+	Rendezvous Kind = "rendezvous"
+	Atomic     Kind = "atomic"
+	Check      Kind = "check"
+)
+
+// A removal says when the library still compiles, and means something, without a call.
+type removal int
+
+const (
+	never         removal = iota
+	asStatement           // when the call is a whole statement
+	asCondition           // also where its result is used, which is then false
+	whenProtocol          // as a statement, in the protocolFiles
+	whenSometimes         // as a statement that a condition may have avoided
+)
+
+// rules finds steps by the name of the function that they call, so that they
+// are still found when they move.
+var rules = []struct {
+	kind    Kind
+	names   *regexp.Regexp
+	removal removal
+}{
+	{Fence, whole(`Fence`), asStatement},
+	{Guard, whole(`Enter|Exit|Drain|Check|Thaw|Raise`), asStatement},
+	{Guard, whole(`Drop|Freeze`), asCondition},
+	{WakeUp, whole(`Wake|Interrupt|Broadcast|Flush|Suspect|[sS]ummon|[rR]ouse|ring|endNap`), asStatement},
+	{Rendezvous, whole(`Sync|Meet`), asStatement},
+	{Atomic, whole(`Set|Store` + width), whenProtocol}, // the body of the fence is one
+	{Atomic, whole(`(Load|Add|Swap|CompareAndSwap)` + width), never},
+	{Check, whole(`([nN]eed|[rR]eject|[aA]dmit)([A-Z]\w*)?`), asStatement},
+	{Check, whole(`panic`), whenSometimes},
+}
+
+// width ends the names of the functions of sync/atomic, though not of its methods.
+const width = `((Int|Uint)(32|64)|Uintptr|Pointer)?`
+
+// In the protocolFiles a store tells another rank something that it must know.
+var protocolFiles = whole(`internal/((abort|wait|meet|mail|engine)/.*|team/(rank|fail)\.go)`)
+
+func whole(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(` + pattern + `)$`) }
