@@ -1,0 +1,3 @@
+package oracle
+
+func needNothing() { needNothing() }

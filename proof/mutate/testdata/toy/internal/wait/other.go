@@ -1,0 +1,5 @@
+//go:build purego
+
+package wait
+
+func notCompiled() { Fence() }

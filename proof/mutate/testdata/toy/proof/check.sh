@@ -1,0 +1,2 @@
+#!/bin/sh
+[ "$1" = toy ] && [ "$2" != HARMLESS ]
