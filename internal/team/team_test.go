@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -112,5 +113,23 @@ func TestAnEarlierRunsContextCannotFailALaterRun(t *testing.T) {
 	c := newCrew(t, 1)
 	if err := errors.Join(c.run(t, func(*Rank) {}), c.run(t, func(*Rank) { c.expire(1) })); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAGoroutinePlaysItsRankOnlyDuringTheRun(t *testing.T) {
+	c, goroutines := newCrew(t, 3), make([]uint64, 3)
+	err := c.run(t, func(r *Rank) {
+		goroutines[r.ID] = goid.Current()
+		if got := c.Player(goid.Current()); got != r.ID {
+			t.Errorf("rank %d is taken for rank %d", r.ID, got)
+		}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, goroutine := range goroutines {
+		if rank := c.Player(goroutine); rank != -1 {
+			t.Errorf("rank %d is still being played", rank)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package wait
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -69,5 +70,31 @@ func TestRareOffersThatAllLoseAreCompany(t *testing.T) {
 	c.Lose(time.Second, time.Second+3*ms, true)
 	if !c.Present(time.Second + 4*ms) {
 		t.Error("no company was found")
+	}
+}
+
+func TestTheQuickVerdictFollowsTheClock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(epoch) + time.Second) // a bubble's clock starts long before the epoch
+		var c Company
+		c.Lose(Now()-3*ms, Now(), true)
+		if !c.PresentNow() {
+			t.Error("new company does not show")
+		}
+		time.Sleep(longestStay)
+		if c.PresentNow() || c.seen.Load() {
+			t.Error("company that has left is present, or still costs each wait the clock and a lock")
+		}
+	})
+}
+
+func TestADecreeOutlastsLossesAndEarlierDecrees(t *testing.T) {
+	var c Company
+	for _, present := range []bool{true, false, true} {
+		c.Decree(present)
+		c.Lose(Now(), Now()+time.Hour, true)
+		if c.Present(Now()) != present || c.PresentNow() != present {
+			t.Errorf("a decree of %v does not hold", present)
+		}
 	}
 }
