@@ -1,53 +1,163 @@
-/* The deadlock search, from ranks/deadlock.go. Each of N ranks runs one of a few
- * programs that publish a flag and wait for another rank's. With 2 or 3 ranks
- * that is any rank's, and with more it is the next one's. A report does not end
- * the run here, so that a false one can be seen.
+/* The deadlock search. Each of N ranks gives and then waits, or waits and then
+ * gives, or just returns. Giving completes every request that names the rank. A
+ * wait is a collective, a receive, or all or any of a receive and a lent send. A
+ * receive may be from any source. It ends when its own rank looks, while a send
+ * ends when its peer acts. With three ranks, only rank 0 has wildcards and sends.
+ * A report does not end the run here, so that a false one can be seen.
  *
- * Holds: a reported rank never goes on; every rank that never goes on is reported.
+ * Holds: a reported rank never goes on; every rank that never goes on is reported;
+ * a frozen rank does not change what the search reads.
  *
- * Ranks: 3 2 4 5
- * Faults: NO_SECOND_LOOK DOZING_IS_ASLEEP NO_ARMING_AT_STOP DISARMS_LAST
+ * Leaves out: matching; the bell (park.pml); and how soon a report comes, since
+ * every rank here sleeps or stops in the end.
+ *
+ * Ranks: 2 3
+ * Faults: NO_SECOND_LOOK DOZING_IS_ASLEEP NO_GATE NO_THAW NO_STOP_MARK STOPPED_IS_FREE
+ * Faults: NO_ARMING_AT_SLEEP NO_ARMING_AT_STOP NO_DISARMING DISARMS_LAST
+ * Faults: NO_MEETING_EDGE NO_ALL_EDGES NO_ANY_EDGES NO_SOURCE_EDGES ARRIVED_IS_ABSENT
+ * Faults: AWAITS_FINISHED IGNORES_FINISHED ANY_IS_ALL ANY_SOURCE_IS_ALL
+ *
+ * Code: ranks/deadlock.go work.Search
+ *   r.Stopped()
+ *   w.Any(r.ID)  => STOPPED_IS_FREE
+ *   r.Waiter.Freeze()
+ *   r.Waiter.Thaw()  => NO_THAW
+ *   sleepers := slices.DeleteFunc(slices.Clone(frozen), func(r *rank) bool { return !r.Waiter.Asleep() })  => NO_SECOND_LOOK
+ *   w.add(r)
+ *   isStuck := w.Solve()
+ * Code: ranks/deadlock.go waits.add
+ *   w.All(r.ID, w.shared(meeting{c.group, c.meet.Seq}))  => NO_MEETING_EDGE
+ *   !request.Finished()  => AWAITS_FINISHED
+ *   r.call.anyOf && len(nodes) == len(r.call.awaited)  => IGNORES_FINISHED
+ *   w.Any(r.ID, nodes...)  => NO_ANY_EDGES
+ *   w.All(r.ID, nodes...)  => NO_ALL_EDGES
+ * Code: ranks/deadlock.go waits.shared
+ *   w.still[r.ID] && m.comms[rank].meet.Seq < m.seq  => ARRIVED_IS_ABSENT
+ *   w.All(node, absent...)  => NO_MEETING_EDGE
+ * Code: ranks/deadlock.go waits.partner
+ *   request.Peer != AnySource
+ *   w.Any(node, teamRanks(g)...)  => NO_SOURCE_EDGES
+ * Code: internal/wait/wait.go Waiter.sleep
+ *   w.Host.Sleeping()  => NO_ARMING_AT_SLEEP
+ *   w.gate.Lock()  => NO_GATE
+ *   w.gate.Unlock()
+ * Code: internal/wait/wait.go Waiter.Freeze
+ *   w.gate.Lock()  => NO_GATE
+ *   w.Asleep()
+ *   w.gate.Unlock()
+ * Code: internal/wait/wait.go Waiter.Asleep
+ *   return w.state.Load() == asleep  => DOZING_IS_ASLEEP
+ * Code: internal/wait/wait.go Waiter.Thaw
+ *   w.gate.Unlock()  => NO_THAW
+ * Code: internal/team/rank.go Rank.stop
+ *   r.stopped.Store(generation)  => NO_STOP_MARK
+ *   t.Suspect()  => NO_ARMING_AT_STOP
+ * Code: internal/team/fail.go Team.search
+ *   d.armed.Store(false)  => NO_DISARMING
+ *   t.mu.Lock()
+ *   defer t.mu.Unlock()
+ *   t.searchLocked()
+ * Code: internal/team/fail.go Team.Suspect
+ *   !d.armed.Load() && d.armed.CompareAndSwap(false, true)
+ *   d.timer.Store(time.AfterFunc(t.Patience+time.Duration(t.Size())*10*time.Microsecond, func() { t.search(d) }))  => NO_ARMING_AT_SLEEP
  */
-mtype = { awake, dozing, asleep };
-mtype state[N] = awake;
-byte awaits[N];
-bool flag[N], stopped[N], frozen[N], reported[N], armed;
+#define EVERYONE ((1 << N) - 1)
+#define ME (1 << me)
+#define HAS(set, rank) ((set) >> (rank) & 1)
 
-inline publish() {
-	flag[me] = true;
+mtype = { awake, dozing, asleep, meeting, all_of, any_of };
+mtype state[N] = awake;
+
+/* What each rank waits for. A peer is a set of ranks, which is empty for no request. */
+mtype kind[N];
+byte source[N], destination[N];
+bool received[N];
+#define SENT(rank) ((destination[rank] & ~given) == 0)
+
+byte given, arrived, stopped, frozen, reported, ended; /* sets of ranks */
+bool armed, timer;
+
+inline suspect() { d_step { timer = timer || !armed; armed = true } }
+
+inline wake(concerned) {
 	d_step {
-		for (i : 0 .. N - 1) { state[i] = (awaits[i] == me -> awake : state[i]) }
+		for (i : 0 .. N - 1) { state[i] = (concerned -> awake : state[i]) }
 		i = 0
 	}
 }
 
+inline give() {
+	given = given | ME;
+	wake(HAS(source[i] | destination[i], me))
+}
+
+inline choose() {
+	if
+	:: kind[me] = meeting; arrived = arrived | ME
+	:: me > 0 -> kind[me] = all_of; source[me] = 1 << (me + 1) % N
+	:: me == 1 || N == 2 -> kind[me] = all_of; source[me] = 1 << (me + 2) % N
+	:: me == 0 || N == 2 ->
+		if :: source[me] = 1 << (me + 1) % N :: source[me] = EVERYONE fi;
+		if
+		:: kind[me] = all_of
+		:: kind[me] = all_of; destination[me] = 1 << (me + 2) % N
+		:: kind[me] = any_of; destination[me] = 1 << (me + 2) % N
+		fi
+	fi
+}
+
 inline wait() {
+	atomic { choose(); wake(kind[me] == meeting && kind[i] == meeting) }
 	do
 	:: state[me] = dozing;
+		atomic {
+			received[me] = (source[me] & given) != 0;
+			if
+			:: kind[me] == meeting && arrived == EVERYONE -> break
+			:: kind[me] == all_of && received[me] && SENT(me) -> break
+			:: kind[me] == any_of && (received[me] || SENT(me)) -> break
+			:: else
+			fi
+		}
 		if
-		:: d_step { flag[awaits[me]] -> state[me] = awake }; break
-		:: else
-		fi;
-		if
-		:: d_step { state[me] == dozing -> state[me] = asleep };
-			armed = true;
-end:			state[me] == awake && !frozen[me]
+		:: d_step { state[me] == dozing -> state[me] = asleep }
+#ifndef NO_ARMING_AT_SLEEP
+			suspect();
+#endif
+#ifdef NO_GATE
+end:			state[me] == awake
+#else
+end:			state[me] == awake && !HAS(frozen, me)
+#endif
 		:: else
 		fi
 	od;
-	assert(!reported[me])
+	atomic {
+		assert(!HAS(reported | frozen, me));
+		state[me] = awake;
+		kind[me] = 0;
+		source[me] = 0;
+		destination[me] = 0;
+		received[me] = false
+	}
 }
 
-proctype rank(byte me) {
-	byte i;
+active [N] proctype rank() {
+	byte me = _pid, i;
 	if
-	:: wait(); publish()
-	:: N < 5 || me == 0 -> publish(); wait()
-	:: N < 5 || me == 0 /* it returns, and gives nothing */
+	:: if :: give() :: skip fi;
+		wait();
+		if :: !HAS(given, me) -> give() :: else fi
+	:: skip
 	fi;
-	stopped[me] = true;
+	atomic {
+		ended = ended | ME;
+#ifndef NO_STOP_MARK
+		stopped = stopped | ME
+#endif
+	}
 #ifndef NO_ARMING_AT_STOP
-	armed = true
+	suspect()
 #endif
 }
 
@@ -57,36 +167,89 @@ proctype rank(byte me) {
 #define SLEEPS(rank) (state[rank] == asleep)
 #endif
 
-proctype search() {
-	byte i, j;
-	bool still[N];
-end:	do
-	:: armed ->
-#ifndef DISARMS_LAST
-		armed = false;
+/* judge sets can_go if sleeper i could go on, given that the ranks not in stuck can. */
+inline judge() {
+#if defined(NO_SOURCE_EDGES)
+	can_receive = (source[i] & ~stuck) != 0 || source[i] == EVERYONE;
+#elif defined(ANY_SOURCE_IS_ALL)
+	can_receive = (source[i] & stuck) == 0;
+#else
+	can_receive = (source[i] & ~stuck) != 0;
 #endif
+	can_send = (destination[i] & stuck) == 0;
+	if
+	:: kind[i] == meeting ->
+#if defined(NO_MEETING_EDGE)
+		can_go = true
+#elif defined(ARRIVED_IS_ABSENT)
+		can_go = stuck == 0
+#else
+		can_go = (stuck & ~arrived) == 0
+#endif
+	:: kind[i] == all_of ->
+#if defined(NO_ALL_EDGES)
+		can_go = true
+#elif defined(AWAITS_FINISHED)
+		can_go = can_receive && can_send
+#else
+		can_go = (received[i] || can_receive) && (SENT(i) || can_send)
+#endif
+	:: else ->
+#if defined(NO_ANY_EDGES)
+		can_go = true
+#elif defined(ANY_IS_ALL)
+		can_go = can_receive && can_send
+#elif defined(IGNORES_FINISHED)
+		can_go = !received[i] && can_receive || !SENT(i) && can_send
+#else
+		can_go = received[i] || SENT(i) || can_receive || can_send
+#endif
+	fi
+}
+
+inline solve() {
+#ifdef STOPPED_IS_FREE
+	stuck = 0;
+#endif
+	stuck = stuck | sleepers;
+	for (pass : 1 .. N) {
+		for (i : 0 .. N - 1) {
+			judge();
+			stuck = (HAS(sleepers, i) && can_go -> stuck & ~(1 << i) : stuck)
+		}
+	}
+	reported = reported | stuck & sleepers
+}
+
+active proctype search() {
+	byte i, pass, sleepers, stuck;
+	bool can_receive, can_send, can_go;
+end:	do
+	:: d_step {
+		timer -> timer = false;
+#if !defined(NO_DISARMING) && !defined(DISARMS_LAST)
+		armed = false
+#endif
+		}
 		do
-		:: d_step { i < N -> frozen[i] = SLEEPS(i); still[i] = frozen[i] || stopped[i]; i++ }
-		:: d_step { i == N -> i = 0 }; break
+		:: d_step { i < N && HAS(stopped, i) -> stuck = stuck | 1 << i; i++ }
+		:: d_step { i < N && !HAS(stopped, i) -> frozen = frozen | SLEEPS(i) << i; i++ }
+		:: d_step { i == N -> i = 0; sleepers = frozen }; break
 		od;
 #ifndef NO_SECOND_LOOK
 		do
-		:: d_step { i < N -> still[i] = still[i] && (!frozen[i] || SLEEPS(i)); i++ }
+		:: d_step { i < N -> sleepers = sleepers & ~((!SLEEPS(i)) << i); i++ }
 		:: d_step { i == N -> i = 0 }; break
 		od;
 #endif
 		skip; /* a break may not land on a d_step */
 		d_step {
-			for (j : 1 .. N) {
-				for (i : 0 .. N - 1) { still[i] = still[i] && (!frozen[i] || still[awaits[i]]) }
-			}
-			for (i : 0 .. N - 1) {
-				reported[i] = reported[i] || still[i] && frozen[i];
-				frozen[i] = false;
-				still[i] = false
-			}
-			i = 0;
-			j = 0
+			solve();
+#ifndef NO_THAW
+			frozen = 0;
+#endif
+			i = 0; pass = 0; sleepers = 0; stuck = 0;
+			can_receive = false; can_send = false; can_go = false
 		}
 #ifdef DISARMS_LAST
 		armed = false
@@ -94,20 +257,7 @@ end:	do
 	od
 }
 
-init {
-	byte i, peer;
-	atomic {
-		for (i : 0 .. N - 1) {
-			if
-			:: N <= 3 -> select(peer : 0 .. N - 1)
-			:: else -> peer = (i + 1) % N
-			fi;
-			awaits[i] = peer;
-			run rank(i)
-		}
-		peer = 0;
-		run search()
-	}
+active proctype verdict() {
 	timeout;
-	for (i : 0 .. N - 1) { assert(stopped[i] || reported[i]) }
+	assert((ended | reported) == EVERYONE)
 }

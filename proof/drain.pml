@@ -1,40 +1,357 @@
-/* The drain on abort, from internal/abort. Each of N ranks works in all the
- * others' buffers, again and again, and any may fail at any point.
+/* The drain after a failure. There are three scopes: two communicators, and the
+ * team's messages. In a call a rank works in its peers' buffers, sleeps while it
+ * is marked busy, or copies a message under its second guard. It may panic in any
+ * of these, and the run's context may end at any moment. Rank 0 holds a lock of
+ * the user's until it has left. It is no member of OTHER, whose operator needs
+ * that lock. With two ranks, a second run follows on the same scopes. With three,
+ * rank 0 has a message that rank 1 copies, and rank 2 has none.
  *
- * Holds: nobody touches the buffers of a rank that has left; nobody waits for ever.
+ * Holds: nobody touches a buffer that has gone back to its user, and nobody waits
+ * for ever.
  *
- * Ranks: 3 2 4 5
- * Faults: NO_DRAIN LOOK_BEFORE_MARK STAYS_BUSY
+ * Leaves out: the rendezvous that ends a sound call (rendezvous.pml); the steps of
+ * falling asleep (park.pml); and the sharing of a message's pieces, and the looks
+ * at the signal between pieces, which only make a failure prompt.
+ *
+ * Ranks: 2 3
+ * Faults: NO_MARK NO_LOOK LOOK_BEFORE_MARK NO_EXIT_UNMARK INNER_EXIT_UNMARKS NO_DROP_UNMARK
+ * Faults: STAYS_BUSY NO_RELEASE NO_RELEASE_LOCK NO_BROADCAST NO_WAIT NO_SWEEP_LOOK
+ * Faults: STALE_SWEEP NO_RESET_COUNT ONE_SCOPE NO_INTERRUPT
+ * Faults: NO_BLAME NO_DROP NO_MAIL_DROP DROPS_MAIL_LATE NO_DRAIN NO_MAIL_DRAIN
+ * Faults: NO_LEND_ENTER NO_RECLAIM_EXIT NO_FETCH_ENTER NO_FETCH_EXIT NO_SETTLE_CHECK
+ * Faults: NO_HELP_ENTER NO_HELP_EXIT
+ *
+ * Code: internal/abort/abort.go Guard.Enter
+ *   g.depth++
+ *   g.busy.Store(true)  => NO_MARK
+ *   g.Check()  => NO_LOOK
+ * Code: internal/abort/abort.go Guard.Exit
+ *   g.depth--
+ *   g.depth == 0  => INNER_EXIT_UNMARKS
+ *   g.unmark()  => NO_EXIT_UNMARK
+ * Code: internal/abort/abort.go Guard.Drop
+ *   g.depth == 0
+ *   g.depth = 0
+ *   g.unmark()  => NO_DROP_UNMARK
+ * Code: internal/abort/abort.go Guard.unmark
+ *   g.busy.Store(false)  => STAYS_BUSY
+ *   g.signal.Raised()
+ *   g.scope.release()  => NO_RELEASE
+ * Code: internal/abort/abort.go Scope.release
+ *   s.mu.Lock()  => NO_RELEASE_LOCK
+ *   defer s.mu.Unlock()
+ *   s.sweep()
+ *   s.emptied.Broadcast()  => NO_BROADCAST
+ * Code: internal/abort/abort.go Scope.sweep
+ *   s.resets, s.idle = s.signal.resets, 0  => STALE_SWEEP
+ *   s.idle < len(s.guards) && !s.guards[s.idle].busy.Load()  => NO_SWEEP_LOOK
+ *   s.idle++
+ * Code: internal/abort/abort.go Guard.Drain
+ *   s.mu.Lock()
+ *   defer s.mu.Unlock()
+ *   !s.sweep()
+ *   s.emptied.Wait()  => NO_WAIT
+ * Code: internal/abort/abort.go Signal.Reset
+ *   s.resets++  => NO_RESET_COUNT
+ *   s.raised.Store(false)
+ * Code: internal/team/fail.go Team.failLocked
+ *   t.Signal.Raise()
+ *   r.Waiter.Interrupt()  => NO_INTERRUPT
+ * Code: ranks/fail.go rank.unwind
+ *   r.blame(p)  => NO_BLAME
+ *   lent := guard.Drop()  => NO_DROP
+ *   r.copying.Drop()  => NO_MAIL_DROP
+ *   guard.Drain()  => NO_DRAIN
+ *   r.box.Pending() != nil
+ *   r.copying.Drain()  => NO_MAIL_DRAIN
+ * Code: ranks/lend.go Comm.lend
+ *   c.guard.Enter()  => NO_LEND_ENTER
+ * Code: ranks/lend.go Comm.reclaim
+ *   c.meet.Sync()
+ *   c.guard.Exit()  => NO_RECLAIM_EXIT
+ * Code: internal/mail/deliver.go Box.fetch
+ *   b.Flush()
+ *   b.Guard.Enter()  => NO_FETCH_ENTER
+ *   src, seq := c.ref().Bytes(), c.seq.Load()
+ *   c.claimed.Store(0)
+ *   c.settled.Store(0)
+ *   c.offered.Store(seq)
+ *   l.sender.Waiter.Wake()
+ *   b.help()
+ *   c.settled.Load() < int64(len(dst))
+ *   b.Guard.Check()  => NO_SETTLE_CHECK
+ *   b.Guard.Exit()  => NO_FETCH_EXIT
+ * Code: internal/mail/deliver.go Box.help
+ *   c.offered.Load() == r.seq && !r.Finished() && c.claimed.Load() < int64(len(r.Data))
+ *   b.Guard.Enter()  => NO_HELP_ENTER
+ *   b.Guard.Exit()  => NO_HELP_EXIT
+ * Code: internal/abort/abort.go Guard.Check
+ *   g.signal.Check()  => NO_LOOK
+ * Code: internal/abort/abort.go Signal.Check
+ *   s.Raised()
+ *   panic(Unwinding{})  => NO_LOOK
  */
-bool raised, drained, locked, busy[N];
-byte left; /* how many have gone back to their users */
-
-active [N] proctype rank() {
-	byte other;
-	do
-	:: break /* it fails between calls */
-	:: true ->
-#ifdef LOOK_BEFORE_MARK
-		if :: raised -> break :: else fi;
-		busy[_pid] = true;
+#define WORLD 0
+#define MAIL 1
+#define OTHER 2
+#ifdef ONE_SCOPE
+#define SCOPE(s) ((s) == OTHER -> WORLD : (s))
 #else
-		busy[_pid] = true;
-		if :: raised -> break :: else fi;
+#define SCOPE(s) (s)
 #endif
-		assert(left == 0); /* the touch */
-		if
-		:: break /* it fails in the middle */
-		:: busy[_pid] = false
-		fi
-	od;
-	raised = true;
+#define ME (1 << me)
+
+typedef Scope {
+	byte busy, waiting; /* sets of ranks */
+	bool locked;
+	byte idle, resets
+};
+Scope scopes[3];
+#define S(s) scopes[SCOPE(s)]
+
+bool raised, user_lock;
+byte resets, asleep;
+bool returned[3]; /* by scope: a buffer lent there has gone back to its user */
+
+#ifdef NO_SWEEP_LOOK
+#define CAN_SWEEP(s) (S(s).idle < N)
+#else
+#define CAN_SWEEP(s) (S(s).idle < N && !(S(s).busy >> S(s).idle & 1))
+#endif
+
+/* A sweep begins with this, and then takes a step for each guard. */
+inline refresh(s) {
+#ifndef STALE_SWEEP
+	S(s).idle = (S(s).resets == resets -> S(s).idle : 0);
+#endif
+	S(s).resets = resets
+}
+
+inline lock(s) { d_step { !S(s).locked -> S(s).locked = true; refresh(s) } }
+
+inline release(s) {
+#ifdef NO_RELEASE_LOCK
+	d_step { refresh(s) }
+#else
+	lock(s);
+#endif
+	do
+	:: d_step { CAN_SWEEP(s) -> S(s).idle++ }
+	:: atomic {
+		!CAN_SWEEP(s) ->
+#ifndef NO_BROADCAST
+		S(s).waiting = (S(s).idle == N -> 0 : S(s).waiting);
+#endif
+#ifndef NO_RELEASE_LOCK
+		S(s).locked = false;
+#endif
+		break
+		}
+	od
+}
+
+inline unmark(s) {
 #ifndef STAYS_BUSY
-	busy[_pid] = false;
+	S(s).busy = S(s).busy & ~ME;
 #endif
+	if
+#ifndef NO_RELEASE
+	:: raised -> release(s)
+#endif
+	:: else
+	fi
+}
+
+inline check() {
+	atomic { if :: raised -> goto unwind :: else fi }
+}
+
+inline enter(s, depth) {
+#ifdef LOOK_BEFORE_MARK
+	check();
+#endif
+	d_step {
+		depth++;
+#ifndef NO_MARK
+		S(s).busy = S(s).busy | ME
+#endif
+	}
+#if !defined(NO_LOOK) && !defined(LOOK_BEFORE_MARK)
+	check()
+#endif
+}
+
+inline leave(s, depth) {
+	depth--;
+	if
+#if defined(INNER_EXIT_UNMARKS)
+	:: true -> unmark(s)
+#elif !defined(NO_EXIT_UNMARK)
+	:: depth == 0 -> unmark(s)
+#endif
+	:: else
+	fi
+}
+
+inline drop(s, depth) {
+	if
+#ifndef NO_DROP_UNMARK
+	:: depth > 0 -> depth = 0; unmark(s)
+#endif
+	:: else
+	fi
+}
+
+inline drain(s) {
+	lock(s);
+	do
+	:: d_step { CAN_SWEEP(s) -> S(s).idle++ }
+	:: atomic { S(s).idle == N -> S(s).locked = false; break }
+	:: S(s).idle < N && !CAN_SWEEP(s) ->
+#ifdef NO_WAIT
+		atomic { S(s).locked = false; break }
+#else
+		d_step { S(s).waiting = S(s).waiting | ME; S(s).locked = false }
+		d_step { !(S(s).waiting & ME) && !S(s).locked -> S(s).locked = true }
+#endif
+	od
+}
+
+/* touch works in the peers' buffers, and may panic there. */
+inline touch(s) {
+	atomic { assert(!returned[s]); if :: skip :: goto unwind fi }
+}
+
+inline fail() {
+	if
+	:: d_step { !raised -> raised = true }
+#ifndef NO_INTERRUPT
+		asleep = 0
+#endif
+	:: else
+	fi
+}
+
+inline help() {
+#ifndef NO_HELP_ENTER
+	enter(MAIL, copying);
+#endif
+	touch(MAIL);
+#if !defined(NO_HELP_ENTER) && !defined(NO_HELP_EXIT)
+	leave(MAIL, copying)
+#endif
+}
+
+inline fetch() {
+#ifndef NO_FETCH_ENTER
+	enter(MAIL, copying);
+#endif
+	if
+	:: skip
+	:: help()
+	:: true -> /* the sender has panicked in a piece, which never settles */
+#ifdef NO_SETTLE_CHECK
+		false;
+#endif
+		raised -> goto unwind
+	fi;
+	touch(MAIL);
+#if !defined(NO_FETCH_ENTER) && !defined(NO_FETCH_EXIT)
+	leave(MAIL, copying)
+#endif
+}
+
+/* wait may copy a message. Then it ends, or sleeps for a peer that never comes. */
+inline wait() {
+	if
+	:: pending && N == 2 -> fetch()
+	:: pending && (N == 2 || me == 1) -> help()
+	:: skip
+	fi;
+	if
+	:: skip
+	:: atomic { !raised -> asleep = asleep | ME }
+		!(asleep & ME) -> goto unwind
+	:: raised -> goto unwind
+	fi
+}
+
+/* A rank makes one call. A sound one leaves nothing behind for another to find. */
+proctype rank(byte me) {
+	byte comm = WORLD, lending, copying; /* the last two are its guards' depths */
+	bool pending, lent, dropped;
+	if
+	:: me < 2 -> pending = true
+	:: N == 2 || me == 2
+	fi;
+	if
+	:: wait()
+	:: if
+		:: me > 0 -> comm = OTHER
+		:: skip
+		fi;
+#ifndef NO_LEND_ENTER
+		enter(comm, lending);
+#endif
+		lent = true;
+		comm != OTHER || me < N - 1 || !user_lock; /* the last rank runs the operator */
+		touch(comm);
+		wait();
+		lent = false;
+#if !defined(NO_LEND_ENTER) && !defined(NO_RECLAIM_EXIT)
+		leave(comm, lending)
+#endif
+	fi;
+	goto left;
+unwind:
+#ifndef NO_BLAME
+	fail();
+#endif
+	dropped = (lending > 0);
+#ifndef NO_DROP
+	drop(comm, lending);
+#endif
+#if !defined(NO_MAIL_DROP) && !defined(DROPS_MAIL_LATE)
+	drop(MAIL, copying);
+#endif
+	if
 #ifndef NO_DRAIN
-	atomic { !locked -> locked = true }
-	for (other : 0 .. N - 1) { drained || !busy[other] }
-	atomic { drained = true; locked = false; other = 0 }
+	:: dropped -> drain(comm)
 #endif
-	left++
+	:: else
+	fi;
+#ifdef DROPS_MAIL_LATE
+	drop(MAIL, copying);
+#endif
+	if
+#ifndef NO_MAIL_DRAIN
+	:: pending -> drain(MAIL)
+#endif
+	:: else
+	fi;
+	atomic {
+		returned[comm] = returned[comm] || lent;
+		returned[MAIL] = returned[MAIL] || pending
+	}
+left:
+	atomic { user_lock = user_lock && me != 0; comm = 0; pending = false; lent = false; dropped = false }
+}
+
+init {
+	byte i, runs;
+	for (runs : 1 .. (N == 2 -> 2 : 1)) {
+		atomic {
+			user_lock = true;
+			for (i : 0 .. N - 1) { run rank(i) }
+		}
+		fail(); /* the context ends */
+		atomic {
+			_nr_pr == 1;
+#ifndef NO_RESET_COUNT
+			resets++;
+#endif
+			raised = false;
+			for (i : 0 .. 2) { returned[i] = false }
+		}
+	}
 }
