@@ -55,4 +55,4 @@ compare: ## race against three MPIs, into results/; ARGS='-ranks 64' and so on
 	go run -C bench/peers ./compare -out "$(CURDIR)/results" $(ARGS)
 
 counts: ## count the transfers of the real schedules on described machines
-	go test -count 1 -v ./internal/sliced
+	go test -count 1 -v ./internal/count

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/kernel"
 )
 
 // A Datatype names an element type at run time. Zero names none.
@@ -57,6 +58,9 @@ const (
 	OpMaxLoc
 	opcodes
 )
+
+// Ranks compare opcodes in a field of this width.
+const _ = uint(1<<kernel.CodeBits - opcodes)
 
 var datatypeNames = [datatypes]string{
 	Int8: "Int8", "Int16", "Int32", "Int64", "Uint8", "Uint16", "Uint32", "Uint64",

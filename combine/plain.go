@@ -13,6 +13,7 @@ import (
 type plain[T any] struct {
 	into func(dst, a, b []byte)
 	left func(acc T, x []T) T
+	word func(a, b uint64) uint64 // only for a T that fits one
 }
 
 // loopsOf makes loops that call f for each element. That call would cost the
@@ -29,7 +30,7 @@ func loopsOf[T any](f func(a, b T) T) plain[T] {
 			acc = f(acc, v)
 		}
 		return acc
-	}}
+	}, func(a, b uint64) uint64 { return elem.ToWord(f(elem.FromWord[T](a), elem.FromWord[T](b))) }}
 }
 
 //go:noinline
@@ -44,7 +45,7 @@ func sum[T Number]() plain[T] {
 			acc += v
 		}
 		return acc
-	}}
+	}, func(a, b uint64) uint64 { return elem.ToWord(elem.FromWord[T](a) + elem.FromWord[T](b)) }}
 }
 
 //go:noinline
@@ -59,7 +60,7 @@ func prod[T Real]() plain[T] {
 			acc *= v
 		}
 		return acc
-	}}
+	}, func(a, b uint64) uint64 { return elem.ToWord(elem.FromWord[T](a) * elem.FromWord[T](b)) }}
 }
 
 //go:noinline
@@ -74,7 +75,7 @@ func least[T Real]() plain[T] {
 			acc = min(acc, v)
 		}
 		return acc
-	}}
+	}, func(a, b uint64) uint64 { return elem.ToWord(min(elem.FromWord[T](a), elem.FromWord[T](b))) }}
 }
 
 //go:noinline
@@ -89,7 +90,7 @@ func greatest[T Real]() plain[T] {
 			acc = max(acc, v)
 		}
 		return acc
-	}}
+	}, func(a, b uint64) uint64 { return elem.ToWord(max(elem.FromWord[T](a), elem.FromWord[T](b))) }}
 }
 
 //go:noinline
@@ -104,7 +105,7 @@ func bitAnd[T Integer]() plain[T] {
 			acc &= v
 		}
 		return acc
-	}}
+	}, func(a, b uint64) uint64 { return elem.ToWord(elem.FromWord[T](a) & elem.FromWord[T](b)) }}
 }
 
 //go:noinline
@@ -119,7 +120,7 @@ func bitOr[T Integer]() plain[T] {
 			acc |= v
 		}
 		return acc
-	}}
+	}, func(a, b uint64) uint64 { return elem.ToWord(elem.FromWord[T](a) | elem.FromWord[T](b)) }}
 }
 
 //go:noinline
@@ -134,7 +135,7 @@ func bitXor[T Integer]() plain[T] {
 			acc ^= v
 		}
 		return acc
-	}}
+	}, func(a, b uint64) uint64 { return elem.ToWord(elem.FromWord[T](a) ^ elem.FromWord[T](b)) }}
 }
 
 func timesSingle(a, b complex64) complex64 { return complex64(times(complex128(a), complex128(b))) }

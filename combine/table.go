@@ -18,12 +18,12 @@ type table struct {
 	byType [opcodes][datatypes]*kernel.Kernel
 	sizes  [datatypes]int
 
-	level, between asm.Level
-	err            error
+	level, forCollectives asm.Level
+	err                   error
 }
 
 func newTable(set string, err error) table {
-	t := table{level: asm.For(set), between: asm.For(isa.Between(set)), err: err}
+	t := table{level: asm.For(set), forCollectives: asm.For(isa.ForCollectives(set)), err: err}
 	integers[int8](&t, Int8, LocInt8)
 	integers[int16](&t, Int16, LocInt16)
 	integers[int32](&t, Int32, LocInt32)
@@ -76,9 +76,12 @@ func add[T any](t *table, op Opcode, datatype Datatype, kind reflect.Kind, p pla
 		Plain: p.into, Left: elem.Cast[func()](p.left),
 		Name: op.String(), Code: int32(op), Width: 1, Err: t.err,
 	}
+	if elem.FitsWord[T]() {
+		k.Word = p.word
+	}
 	name := op.String() + " " + datatype.String()
 	k.SetVector(t.level, name)
-	k.Between = new(*k)
-	k.Between.SetVector(t.between, name)
+	k.ForCollectives = new(*k)
+	k.ForCollectives.SetVector(t.forCollectives, name)
 	t.byKind[op][kind], t.byType[op][datatype], t.sizes[datatype] = k, k, elem.Size[T]()
 }

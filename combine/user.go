@@ -33,7 +33,7 @@ func SliceFunc[T any](width int, f func(acc, x []T)) Op[T] {
 	if width > 1 {
 		return userOp(width, plain[T]{into: r.into})
 	}
-	return userOp(width, plain[T]{r.into, r.left})
+	return userOp(width, plain[T]{into: r.into, left: r.left})
 }
 
 func userOp[T any](width int, p plain[T]) Op[T] {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/words"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -18,7 +19,12 @@ type proposal struct {
 	// agreed is what must be the same on every rank, if anything.
 	agreed string
 
+	first int // the rank of the group's first member
+
 	answer *Comm
+	// disputed says that there is none, because ranks passed unlike groups, and
+	// suspect that this rank's is the one that rank 0 stopped at.
+	disputed, suspect bool
 }
 
 // Split returns a communicator of the ranks that pass the same color, ordered by
@@ -44,15 +50,34 @@ func (c *Comm) Dup() *Comm {
 // of c calls it, and a group's members must all pass that same group, so ranks
 // may create disjoint communicators at once. It is MPI_Comm_create.
 func (c *Comm) Create(g topo.Group) *Comm {
-	defer c.propose(callCreate, func() string { return words.Ranks(g.Members()) }).leave()
+	defer c.propose(callCreate, func() string { return describeGroup(g) }).leave()
+	p := proposal{color: topo.Undefined, key: g.Rank(c.self.ID), members: g}
+	if g.Size() > 0 {
+		first, _ := g.Translate([]int{0}, c.members())
+		p.first = first[0]
+	}
+	// Only one rank looks through a group, or ranks that share one would take quadratic time.
+	if p.key == 0 || p.first == topo.Undefined {
+		c.needMembers(g)
+	}
+	if p.key != topo.Undefined {
+		p.color = p.first
+	}
+	return c.derive(p)
+}
+
+func (c *Comm) needMembers(g topo.Group) {
 	if strangers := g.Difference(c.members()); strangers.Size() > 0 {
 		reject("the communicator lacks %s", words.Ranks(strangers.Members()))
 	}
-	p := proposal{color: topo.Undefined, key: g.Rank(c.self.ID), members: g}
-	if p.key != topo.Undefined {
-		p.color = g.Members()[0]
+}
+
+// describeGroup spells out only a short group, since every rank may have to.
+func describeGroup(g topo.Group) string {
+	if g.Size() > 64 {
+		return "a group of " + words.Plural(g.Size(), "rank")
 	}
-	return c.derive(p)
+	return words.Ranks(g.Members())
 }
 
 // Cart returns a communicator of c's first g.Size() ranks, laid out as g. The
@@ -84,47 +109,65 @@ func (c *Comm) Along(dims ...int) *Comm {
 		}
 		keptSizes, keptPeriodic, coords[dim] = append(keptSizes, sizes[dim]), append(keptPeriodic, periodic[dim]), 0
 	}
-	grid := must(topo.NewCart(keptSizes, keptPeriodic))
-	return c.derive(proposal{color: must(c.grid.Rank(coords...)), grid: &grid, agreed: fmt.Sprint(dims)})
+	grid, _ := topo.NewCart(keptSizes, keptPeriodic) // both are parts of a good grid
+	corner, _ := c.grid.Rank(coords...)
+	return c.derive(proposal{color: corner, grid: &grid, agreed: fmt.Sprint(dims)})
 }
 
 func (c *Comm) propose(k kind, describe func() string) *rank {
-	r := c.enter(k, nil, 0, nil, everyone)
-	c.describeProposal = describe
+	r := c.enter(k, nil, 0, nil, noRoot)
+	r.call.proposal = describe
 	return r
 }
 
 // derive makes a communicator of each color.
 func (c *Comm) derive(p proposal) *Comm {
 	c.proposal = p
-	if c.meet.Sync(); c.rank == 0 {
-		c.compareProposals()
+	c.engine.Sync()
+	if c.rank == 0 && c.proposalsAgree() {
 		c.answerProposals()
 	}
-	c.meet.Sync()
-	answer := c.proposal.answer
-	c.proposal = proposal{}
-	return finished(c.self, answer)
+	c.engine.Sync()
+	p, c.proposal = c.proposal, proposal{}
+	if p.disputed {
+		if p.suspect { // a stranger is the better explanation
+			c.needMembers(p.members)
+		}
+		c.engine.Sync()
+		panic(engine.Disagreement("group"))
+	}
+	c.self.call.proposal = nil
+	return finished(c.self, p.answer)
 }
 
-func (c *Comm) compareProposals() {
-	everybody := c.members()
+// proposalsAgree panics if the grids differ, and tells every rank if the groups do.
+func (c *Comm) proposalsAgree() bool {
 	for _, other := range c.comms {
-		p := &other.proposal
-		if p.agreed != c.proposal.agreed {
-			panic(disagreement("grid"))
-		}
-		if p.members.Size() == 0 {
-			continue
-		}
-		// Each group must equal its first member's, who checks that the rest name it.
-		members := p.members.Members()
-		first := c.comms[everybody.Rank(members[0])]
-		if p.members.Compare(first.proposal.members) != topo.Identical || other == first &&
-			slices.ContainsFunc(members, func(m int) bool { return c.comms[everybody.Rank(m)].proposal.color != members[0] }) {
-			panic(disagreement("group"))
+		if other.proposal.agreed != c.proposal.agreed {
+			panic(engine.Disagreement("grid"))
 		}
 	}
+	suspect := slices.IndexFunc(c.comms, c.passesOddGroup)
+	if suspect < 0 {
+		return true
+	}
+	for rank, other := range c.comms {
+		other.proposal.disputed, other.proposal.suspect = true, rank == suspect
+	}
+	return false
+}
+
+// passesOddGroup checks a rank's group against its first member's. For that member
+// itself, it checks that the rest name it.
+func (c *Comm) passesOddGroup(other *Comm) bool {
+	p := &other.proposal
+	switch {
+	case p.members.Size() == 0:
+		return false
+	case other.rank != p.first:
+		return p.members.Compare(c.comms[p.first].proposal.members) != topo.Identical
+	}
+	return slices.ContainsFunc(p.members.Members(), func(m int) bool { return c.comms[c.members().Rank(m)].proposal.color != p.first })
 }
 
 func (c *Comm) answerProposals() {

@@ -2,52 +2,48 @@ package ranks
 
 import (
 	"fmt"
-	"path/filepath"
-	"reflect"
-	"runtime"
-	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/diagnose"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/topo"
 )
 
-// lastWords is what a rank was doing when its run failed.
-type lastWords struct {
-	text     string // the call, its communicator and its site
-	relative string // the same, with peers as offsets from the rank, so that a ring reads alike
-	site     string
-
-	group    *group        // of a collective, or nil
-	seq      uint64        // the rendezvous that it was in, or 0 if it had begun none
-	partners []int         // the team ranks that its unfinished requests name
-	anyone   []*mail.Group // and those that they take any sender from
-}
-
-func (r *rank) describe() *lastWords {
-	c, comm := &r.call, r.call.comm
-	w := &lastWords{site: caller()}
-	w.text = c.describe(peerName) + " at " + w.site
-	w.relative = c.describe(func(peer int) string {
+// describe returns what the rank is doing, for a report.
+func (r *rank) describe() *diagnose.LastWords {
+	comm := r.call.comm
+	w := &diagnose.LastWords{Site: diagnose.Caller(), Wait: r.wait()}
+	w.Text = r.describeCall(peerName) + " at " + w.Site
+	w.Relative = r.describeCall(func(peer int) string {
 		if peer < 0 || peer >= comm.Size() {
 			return peerName(peer)
 		}
 		half := (comm.Size() - 1) / 2
 		return fmt.Sprintf("rank%+d", (peer-comm.rank+comm.Size()+half)%comm.Size()-half)
-	}) + " at " + w.site
-
-	if c.kind.collective() {
-		if w.group = comm.group; comm.meet.Seq > comm.began {
-			w.seq = comm.meet.Seq
-		}
+	}) + " at " + w.Site
+	if r.call.kind.collective() && comm.engine.Seq == comm.began {
+		w.Early, w.Wait = true, diagnose.Wait{}
 	}
-	for _, request := range c.awaited {
-		switch {
-		case request.Finished():
-		case request.Peer == AnySource:
-			w.anyone = append(w.anyone, request.Group)
+	return w
+}
+
+// wait returns what the rank's call needs of the others.
+func (r *rank) wait() (w diagnose.Wait) {
+	if c := r.call.comm; r.call.kind.collective() {
+		return diagnose.Wait{Meetings: []diagnose.Meeting{{Of: (*diagnosed)(c.group), Number: c.engine.Seq}}}
+	}
+	w.AnyOf = r.anyOf && len(r.awaited) > 0
+	for _, request := range r.awaited {
+		switch m := request.message; {
+		case request.complete() && r.anyOf:
+			return diagnose.Wait{}
+		case request.complete():
+		case m == nil:
+			w.Meetings = append(w.Meetings, request.started.meeting())
+		case m.Peer == AnySource:
+			w.Anyone = append(w.Anyone, (*senders)(m.Group))
 		default:
-			w.partners = append(w.partners, request.Group.Boxes[request.Peer].Rank)
+			w.Partners = append(w.Partners, m.Group.Boxes[m.Peer].Rank)
 		}
 	}
 	return w
@@ -56,16 +52,38 @@ func (r *rank) describe() *lastWords {
 // listedRequests is the most requests of one wait that a report spells out.
 const listedRequests = 3
 
+func (r *rank) describeCall(peer func(int) string) string {
+	if k := r.call.kind; k < callWait || k > callWaitAny {
+		return r.call.describe(peer)
+	}
+	var args []string
+	for _, request := range r.awaited {
+		switch {
+		case request.complete():
+		case request.message != nil:
+			args = append(args, describeRequestWith(request.message, peer))
+		default:
+			args = append(args, request.started.describe(peer))
+		}
+	}
+	if more := len(args) - listedRequests; more > 0 {
+		args = append(args[:listedRequests], fmt.Sprintf("and %d more", more))
+	}
+	return fmt.Sprintf("%v(%s)", r.call.kind, strings.Join(args, ", "))
+}
+
 func (c *call) describe(peer func(int) string) string {
 	var args []string
 	add := func(format string, values ...any) { args = append(args, fmt.Sprintf(format, values...)) }
 	switch {
-	case c.kind == callExchangeHalo:
-		add("%s, shape %v, width %d", c.typ.Name, c.comm.halo.shape, c.n)
+	case c.kind.hasHalo() && c.shape != nil:
+		add("%s, shape %v, width %d", c.typ.Name, c.shape, c.n)
+	case c.kind.hasHalo():
+		add("%s, width %d", c.typ.Name, c.n)
 	case c.typ != nil:
 		add("%s × %d", c.typ.Name, c.n)
-	case c.kind >= callSplit && c.kind <= callAlong && c.comm.describeProposal != nil:
-		add("%s", c.comm.describeProposal())
+	case c.kind.derives() && c.proposal != nil:
+		add("%s", c.proposal())
 	}
 	if c.op != nil && c.op.Name != "" {
 		add("%s", c.op.Name)
@@ -77,18 +95,8 @@ func (c *call) describe(peer func(int) string) string {
 		add("from %s, tag %s", peer(c.root), tagName(c.tag))
 	case callSendrecv:
 		add("from %s, to %s, tag %s", peer(c.from), peer(c.root), tagName(c.tag))
-	case callWait, callDone, callWaitAll, callWaitAny:
-		for _, request := range c.awaited {
-			if !request.Finished() {
-				add("%s", describeRequestWith(request, peer))
-			}
-		}
-		if more := len(args) - listedRequests; more > 0 {
-			args = append(args[:listedRequests], fmt.Sprintf("and %d more", more))
-		}
-		return fmt.Sprintf("%v(%s)", c.kind, strings.Join(args, ", "))
 	default:
-		if c.root != everyone {
+		if c.root != noRoot {
 			add("root %d", c.root)
 		}
 	}
@@ -127,29 +135,4 @@ func tagName(tag int) string {
 		return "AnyTag"
 	}
 	return fmt.Sprint(tag)
-}
-
-// caller returns the file and line of the innermost code that is not ours. If
-// that was deferred and a panic is running it, it also says where the panic
-// began, since unwinding the rank is about to replace it.
-func caller() (site string) {
-	own := reflect.TypeFor[Comm]().PkgPath()
-	module := strings.TrimSuffix(own, "ranks")
-	ours := []string{own + ".", module + "internal/", module + "combine.", module + "combine/", "runtime."}
-	var pcs [48]uintptr
-	frames, panicking := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])]), false
-	for more := true; more; {
-		var frame runtime.Frame
-		frame, more = frames.Next()
-		name, place := frame.Function, fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
-		switch {
-		case slices.ContainsFunc(ours, func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
-			panicking = panicking || site != "" && name == "runtime.gopanic"
-		case site == "":
-			site = place
-		case panicking:
-			return site + ", deferred during a panic at " + place
-		}
-	}
-	return site
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/exact"
+	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 // ExactSum returns the true sum of every rank's x, rounded once to the nearest
@@ -13,7 +14,7 @@ import (
 // As in IEEE addition, the result is NaN if any value is or if infinities of both
 // signs occur, and -0 only if every value is. It overflows only if the true sum does.
 func ExactSum(c *Comm, x []float64) float64 {
-	defer c.enter(callExactSum, elem.TypeOf[float64](), len(x), nil, everyone).leave()
+	defer c.enter(callExactSum, elem.TypeOf[float64](), len(x), nil, noRoot).leave()
 	var sum exact.Sum
 	sum.Add(x)
 	return finished(c.self, c.round(&sum))
@@ -22,7 +23,7 @@ func ExactSum(c *Comm, x []float64) float64 {
 // ExactDot is [ExactSum] of the products x[i]*y[i], each rounded to float64.
 func ExactDot(c *Comm, x, y []float64) float64 {
 	t := elem.TypeOf[float64]()
-	defer c.enter(callExactDot, t, len(x), nil, everyone).leave()
+	defer c.enter(callExactDot, t, len(x), nil, noRoot).leave()
 	needLen("y", len(y), len(x))
 	const block = 512 // products, which stay in L1 beside the bins
 	var sum exact.Sum
@@ -37,7 +38,7 @@ func ExactDot(c *Comm, x, y []float64) float64 {
 func (c *Comm) round(sum *exact.Sum) float64 {
 	words := values[int64](c.self, len(sum))
 	copy(words, sum[:])
-	c.reduce(elem.TypeOf[int64](), kernelOf(combine.Sum[int64]), elem.Bytes(words), elem.Bytes(words), everyone)
+	c.reduce(elem.TypeOf[int64](), kernelOf(combine.Sum[int64]), elem.Bytes(words), elem.Bytes(words), schedule.Everyone)
 	copy(sum[:], words)
 	return sum.Round()
 }

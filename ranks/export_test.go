@@ -5,13 +5,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/sliced"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/topo"
 )
 
 // Tiny shrinks every threshold, so that short vectors take the deep paths.
-func Tiny(c *config) { c.small, c.sizes = 128, sliced.Sizes{Tile: 128, Partial: 256} }
+func Tiny(c *config) { c.sizes = schedule.Sizes{Small: 128, Tile: 128, Partial: 512} }
 
 // Impatient searches for deadlocks as often as it can.
 func Impatient(c *config) { c.life.Patience = 50 * time.Microsecond }
@@ -22,10 +23,14 @@ func Beside(company *wait.Company) Option { return func(c *config) { c.life.Comp
 // On plans as if the ranks sat on these CPUs.
 func On(cpus []topo.CPU) Option { return func(c *config) { c.described = cpus } }
 
+// Buffered returns the length in bytes of the longest message that may be buffered.
+func (c *Comm) Buffered() int { return c.self.team.sizes.Small }
+
 // Thresholds returns the lengths in bytes at which c's calls change path.
 func (c *Comm) Thresholds() []int {
 	t := c.self.team
-	return []int{24, c.staged / 2, c.staged, t.small, t.sizes.Tile * c.Size()}
+	c.Barrier() // which makes the plan
+	return append([]int{meet.Inline, t.sizes.Tile * c.Size()}, c.engine.Plan().Thresholds()...)
 }
 
 // RunSettled runs f on a team that searches for deadlocks only once every rank

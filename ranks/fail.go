@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"slices"
 
 	"github.com/lockstep/lockstep/internal/abort"
+	"github.com/lockstep/lockstep/internal/diagnose"
+	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/team"
@@ -20,20 +23,33 @@ func (r *rank) unwind(p any) {
 	}
 	r.blame(p)
 
-	// Peers may be in the buffers of this call, and in those of pending messages.
-	guard := &r.call.comm.guard
-	lent := guard.Drop()
-	r.copying.Drop()
-	if lent {
-		guard.Drain()
-	}
-	if r.box.Pending() != nil {
-		r.copying.Drain()
-	}
-	r.call.awaited = nil
+	r.drain()
+	r.dropAwaited()
+	r.call.comm.engine.Release()
 	r.finish()
 	if p != nil {
 		panic(abort.Unwinding{})
+	}
+}
+
+// drain returns once no peer is in the buffers of the rank's call, of the collectives
+// that it was waiting for, or of its pending messages.
+func (r *rank) drain() {
+	var lentTo []*abort.Guard
+	if guard := &r.call.comm.engine.Guard; guard.Drop() {
+		lentTo = append(lentTo, guard)
+	}
+	for _, request := range r.awaited {
+		if s := request.started; s != nil && (s.comm.engine.Guard.Drop() || s.comm.engine.Lends(s.number)) {
+			lentTo = append(lentTo, &s.comm.engine.Guard)
+		}
+	}
+	r.copying.Drop()
+	if r.box.Pending() != nil {
+		lentTo = append(lentTo, &r.copying)
+	}
+	for _, guard := range lentTo {
+		guard.Drain()
 	}
 }
 
@@ -46,26 +62,30 @@ func (r *rank) blame(p any) {
 	var err error
 	switch p := p.(type) {
 	case meet.Mismatch:
-		t.life.Fail(r.call.comm.mismatch(difference(p.Mine, p.Theirs)))
+		t.life.Fail(r.mismatch(difference(p.Mine, p.Theirs)))
 		return
-	case disagreement:
-		t.life.Fail(r.call.comm.mismatch(string(p)))
+	case engine.Disagreement:
+		t.life.Fail(r.mismatch(string(p)))
+		return
+	case engine.Misfit:
+		ids := []int{r.comparing().ids[p[0]], r.comparing().ids[p[1]]}
+		t.life.Fail(r.mismatch(fmt.Sprintf("face between ranks %d and %d", slices.Min(ids), slices.Max(ids))))
 		return
 	case rejection:
-		err = fmt.Errorf("%s: %w", r.lastWords.text, p.error)
+		err = fmt.Errorf("%s: %w", r.lastWords.Text, p.error)
 	case meet.Overlap:
-		err = fmt.Errorf("%s: %w", r.lastWords.text,
-			words.Errorf(ErrArgument, "its buffers overlap those of rank %d, and one of them writes", r.call.comm.ranks[p.Peer].ID))
+		err = fmt.Errorf("%s: %w", r.lastWords.Text,
+			words.Errorf(ErrArgument, "its buffers overlap those of rank %d, and one of them writes", r.comparing().ids[p.Peer]))
 	case mail.Misfit:
-		err = misfit(p, r.lastWords.site)
+		err = misfit(p, r.lastWords.Site)
 	case nil:
 		err = errGoexit
 	case memoryFault:
 		err = r.explainFault(p)
 	case error:
-		err = fmt.Errorf("panic: %w (at %s)", p, caller())
+		err = fmt.Errorf("panic: %w (at %s)", p, diagnose.Caller())
 	default:
-		err = fmt.Errorf("panic: %v (at %s)", p, caller())
+		err = fmt.Errorf("panic: %v (at %s)", p, diagnose.Caller())
 	}
 	t.life.Fail(&team.Failure{Cause: &RankError{r.ID, err, debug.Stack()}})
 }
@@ -77,27 +97,11 @@ type memoryFault interface {
 }
 
 func (r *rank) explainFault(p memoryFault) error {
-	where := "at " + caller()
+	where := "at " + diagnose.Caller()
 	if r.phase == inCall {
-		where = r.lastWords.text
+		where = r.lastWords.Text
 	}
 	return fmt.Errorf("%s: the memory at %#x is unmapped, as a closed or truncated shm buffer is, or is read-only: %w", where, p.Addr(), p)
-}
-
-// A disagreement is the panic of a rank that has compared arguments that the
-// signature has no room for. It says what they differ on.
-type disagreement string
-
-func (c *Comm) mismatch(what string) *team.Failure {
-	began := c.began
-	return &team.Failure{Cause: words.Errorf(ErrMismatch, "ranks disagree on the %s", what), Report: func() string {
-		for rank, r := range c.ranks {
-			if w := r.lastWords; w != nil && w.group == c.group && c.comms[rank].began < began {
-				r.lastWords = &lastWords{text: "had not arrived"} // it was cut short in the call before
-			}
-		}
-		return report(c.ranks, false)
-	}}
 }
 
 func misfit(m mail.Misfit, site string) error {
@@ -107,15 +111,4 @@ func misfit(m mail.Misfit, site string) error {
 		how = "overlaps the buffer of"
 	}
 	return words.Errorf(kind, "at %s, %s %s %s", site, describeRequest(m.Request), how, describeLetter(m.Letter))
-}
-
-// Unbalanced describes the messages that a finished run has left.
-func (w *work) Unbalanced() *team.Failure {
-	var lines []string
-	for _, r := range w.ranks {
-		for _, letter := range r.box.Unreceived() {
-			lines = append(lines, fmt.Sprintf("rank %d never received %s", r.ID, describeLetter(letter)))
-		}
-	}
-	return &team.Failure{Cause: words.Errorf(ErrUnfinished, "%s left", words.Plural(len(lines), "message")), Report: func() string { return indent(lines) }}
 }

@@ -75,7 +75,7 @@ func Sendrecv[T any](c *Comm, dst []T, from int, src []T, to, tag int) Status {
 		return finished(r, c.recv(t, in, len(dst), from, tag))
 	}
 	if from != topo.NoRank && elem.Overlap(in, out) {
-		out = r.temp.get(t, len(out))
+		out = r.temp.Get(t, len(out))
 		move.Copy(t, out, elem.Bytes(src), move.Pull)
 	}
 	send := c.lendMessage(t, out, len(src), to, tag)
@@ -107,7 +107,7 @@ func Isend[T any](c *Comm, src []T, to, tag int) Request {
 	}
 	r.box.Flush()
 	r.finish()
-	return Request{r, request, request.Generation}
+	return Request{owner: r, message: request, generation: request.Generation}
 }
 
 // Irecv starts a [Recv]. Do not touch dst until the request is complete, and wait
@@ -120,7 +120,7 @@ func Irecv[T any](c *Comm, dst []T, from, tag int) Request {
 	c.needSource(from, tag)
 	request := c.receive(mail.Receiving, t, elem.Bytes(dst), len(dst), from, tag)
 	r.finish()
-	return Request{r, request, request.Generation}
+	return Request{owner: r, message: request, generation: request.Generation}
 }
 
 // enterMessage is enter, for a call that must then check its peers.
@@ -131,7 +131,7 @@ func (c *Comm) enterMessage(k kind, t *elem.Type, n, peer, tag int) *rank {
 }
 
 func (c *Comm) needDestination(to, tag int) {
-	c.guard.Check()
+	c.self.signal.Check()
 	if to != topo.NoRank {
 		c.needRank("destination", to)
 	}
@@ -141,7 +141,7 @@ func (c *Comm) needDestination(to, tag int) {
 }
 
 func (c *Comm) needSource(from, tag int) {
-	c.guard.Check()
+	c.self.signal.Check()
 	if from != topo.NoRank && from != AnySource {
 		c.needRank("source", from)
 	}

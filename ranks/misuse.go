@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime/debug"
 
+	"github.com/lockstep/lockstep/internal/diagnose"
 	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/internal/words"
@@ -16,7 +17,7 @@ func (*noCopy) Lock()   {}
 func (*noCopy) Unlock() {}
 
 func nilComm(name string) error {
-	return words.Errorf(ErrArgument, "%s at %s: the Comm is nil, as it is for a rank left out of Split, Create or Cart", name, caller())
+	return words.Errorf(ErrArgument, "%s at %s: the Comm is nil, as it is for a rank left out of Split, Create or Cart", name, diagnose.Caller())
 }
 
 // admit decides on a call that does not come from a computing rank, on its own
@@ -33,7 +34,7 @@ func (c *Comm) admit(k kind) {
 	case culprit != r:
 		fault = fmt.Sprintf("the Comm belongs to rank %d; each rank must use the one that it was given", r.ID)
 	case r.phase == betweenRuns:
-		panic(words.Errorf(ErrClosed, "%v at %s: the Comm of rank %d is used outside a run", k, caller(), r.ID))
+		panic(words.Errorf(ErrClosed, "%v at %s: the Comm of rank %d is used outside a run", k, diagnose.Caller(), r.ID))
 	case c.original != c:
 		fault = "the Comm is a copy; keep the pointer"
 	case r.phase == inCall:
@@ -41,7 +42,7 @@ func (c *Comm) admit(k kind) {
 	default:
 		return
 	}
-	err := words.Errorf(ErrArgument, "%v at %s: %s", k, caller(), fault)
+	err := words.Errorf(ErrArgument, "%v at %s: %s", k, diagnose.Caller(), fault)
 	r.team.life.Fail(&team.Failure{Cause: &RankError{culprit.ID, err, debug.Stack()}})
 	panic(err) // which says more than Unwinding to a goroutine that nobody recovers
 }

@@ -3,7 +3,7 @@ package ranks
 import (
 	"time"
 
-	"github.com/lockstep/lockstep/internal/sliced"
+	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/internal/words"
 	"github.com/lockstep/lockstep/topo"
@@ -18,8 +18,7 @@ type config struct {
 	profile     *Profile
 
 	// Tests change the rest, to reach deep paths cheaply.
-	small     int // the most bytes that travel through slots, between two ranks
-	sizes     sliced.Sizes
+	sizes     schedule.Sizes
 	described []topo.CPU // a made-up placement to plan for
 }
 
@@ -28,12 +27,12 @@ func (c *config) configure(opts []Option) error {
 	caches := topo.HostCaches()
 	*c = config{
 		life: team.Defaults(),
-		// Staging costs a copy and saves a rendezvous, which pays while both
-		// turns of it, src and dst stay in L1.
-		small: caches.L1 / 4,
-		sizes: sliced.Sizes{
+		sizes: schedule.Sizes{
+			// Staging costs a copy and saves a rendezvous, which pays while both
+			// turns of it, src and dst stay in L1.
+			Small:   caches.L1 / 4,
 			Tile:    caches.L1 / 4,             // two operands, a result, and room for the next
-			Partial: min(caches.L2/4, 256<<10), // two stay in L2, and under 1 MiB a rank
+			Partial: min(caches.L2/4, 256<<10), // it stays in L2
 		},
 	}
 	for i, opt := range opts {

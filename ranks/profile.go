@@ -149,8 +149,8 @@ func (o *observer) leave(r *rank) {
 		if c.typ != nil {
 			call.Bytes = int64(c.n) * int64(c.typ.Size)
 		}
-		if c.kind == callExchangeHalo {
-			call.Bytes = int64(len(c.src))
+		if c.kind.hasHalo() {
+			call.Bytes = int64(c.cells) * int64(c.typ.Size)
 		}
 		o.calls[c.kind].add(call)
 	}

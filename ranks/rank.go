@@ -7,7 +7,9 @@ import (
 	"strconv"
 
 	"github.com/lockstep/lockstep/internal/abort"
+	"github.com/lockstep/lockstep/internal/diagnose"
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/internal/words"
@@ -18,19 +20,23 @@ type rank struct {
 	_ elem.Pad
 	// These do not change.
 	team   *Team
+	signal *abort.Signal // the team's
 	world  *Comm
 	labels context.Context // for pprof, unless the run has labels of its own
 
 	// The rank writes these. Others read them only once it is frozen or stopped.
-	phase     phase
-	call      call
-	highest   uint64     // the greatest number of any rendezvous that it has been in
-	lastWords *lastWords // once it has unwound
+	phase   phase
+	call    call
+	awaited []Request // what the call is waiting for, if it is no collective
+	anyOf   bool      // one of those is enough
+	// The first unsettled of these are pending, and the rest are spare.
+	started   []*startedCall
+	unsettled int
+	advancing *Comm               // that of the started call that the rank is working on
+	lastWords *diagnose.LastWords // once it has unwound
 	observer  observer
-
-	// Only the rank uses these.
-	work, temp scratch
-	requests   []*mail.Request // the array behind call.awaited
+	engine    engine.Rank
+	temp      engine.Scratch
 
 	// Each of these says who may use what of it.
 	team.Rank
@@ -47,7 +53,8 @@ const (
 )
 
 func newRank(t *Team) *rank {
-	r := &rank{team: t}
+	r := &rank{team: t, signal: &t.life.Signal}
+	r.engine.Waiter, r.engine.Epoch = &r.Waiter, 1
 	t.life.Enrol(&r.Rank)
 	r.labels = r.label(context.Background())
 	r.Waiter.Host, r.Waiter.Timed = (*host)(r), t.profile != nil
@@ -57,7 +64,7 @@ func newRank(t *Team) *rank {
 }
 
 func (r *rank) resetMail() {
-	eager := r.team.small
+	eager := r.team.sizes.Small
 	if r.team.synchronous {
 		eager = -1
 	}
@@ -68,7 +75,7 @@ func (r *rank) resetMail() {
 type host rank
 
 func (h *host) Progress() { h.box.Progress() }
-func (h *host) Check()    { h.copying.Check() }
+func (h *host) Check()    { h.signal.Check() }
 func (h *host) Sleeping() { h.team.life.Suspect() }
 
 func (r *rank) label(ctx context.Context) context.Context {
@@ -105,12 +112,25 @@ func (w *work) Play(ctx context.Context, id int, f func(*Comm) error) {
 	}()
 	err := f(r.world)
 	returned = true
-	if pending := r.box.Pending(); err == nil && pending != nil && !w.life.Signal.Raised() {
-		err = words.Errorf(ErrUnfinished, "it returned without waiting for %s", describeRequest(pending))
+	if err == nil && !r.signal.Raised() {
+		err = r.unfinished()
 	}
 	if err != nil {
 		w.life.Fail(&team.Failure{Cause: &RankError{Rank: id, Err: err}})
 	}
+}
+
+// unfinished returns an error if the rank has left a request pending.
+func (r *rank) unfinished() error {
+	var request string
+	if message := r.box.Pending(); message != nil {
+		request = describeRequest(message)
+	} else if r.unsettled > 0 {
+		request = r.started[0].describe(peerName)
+	} else {
+		return nil
+	}
+	return words.Errorf(ErrUnfinished, "it returned without waiting for %s", request)
 }
 
 func (r *rank) beat() {
@@ -122,8 +142,11 @@ func (r *rank) beat() {
 // pending requests, but they too stop before the run returns.
 func (r *rank) stop() {
 	r.observer.end()
-	r.work.trim()
-	r.temp.trim()
+	r.temp.Trim()
+	r.engine.TrimScratch()
+	if r.engine.Swollen() || len(r.started) > idleStartedCalls {
+		r.team.untidy.Store(true)
+	}
 	r.phase, r.Balance = betweenRuns, r.box.Balance
 }
 
@@ -132,15 +155,18 @@ func (w *work) Finish(failed bool) {
 	if w.profile != nil {
 		w.profile.gather(w.ranks)
 	}
-	if !failed {
+	if !failed && !w.untidy.Load() {
 		return
 	}
+	w.untidy.Store(false)
 	for _, r := range w.ranks {
-		w.restart = max(w.restart, r.highest+2)
-		r.lastWords = nil
-		r.resetMail()
+		r.forgetStarted()
+		r.awaited = nil
+		r.engine.TrimRings()
+		if failed {
+			r.engine.Epoch++
+			r.lastWords = nil
+			r.resetMail()
+		}
 	}
 }
-
-// Report says what every rank was doing.
-func (w *work) Report() string { return report(w.ranks, true) }

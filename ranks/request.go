@@ -6,55 +6,93 @@ import (
 	"github.com/lockstep/lockstep/internal/mail"
 )
 
-// A Request is a send or a receive in progress. The rank that started it waits
-// for it once. The zero value is complete, and may be
-// waited for freely. It is MPI_Request.
+// A Request is a send, a receive or a collective in progress. The rank that started
+// it waits for it once. The zero value is complete, and may be waited for freely.
+// It is MPI_Request.
+//
+// # Started collectives
+//
+// Starting a collective never waits. Started and blocking collectives share one
+// order on a communicator, and a started one matches only its own kind. None is
+// complete before every rank has started it. From then on any one rank's Wait
+// returns, even if all the others compute or sleep: whoever waits does the work.
+//
+// A rank may have 65,536 pending, and may wait for them in any order, also together
+// with messages. A mismatch is reported by the Wait at the latest, with nothing
+// written. If the run fails, peers may still write a pending dst while the rank's
+// deferred calls run, but not once Run has returned.
 type Request struct {
-	owner      *rank
-	request    *mail.Request
+	owner *rank
+	// One of these two is set.
+	message    *mail.Request
+	started    *startedCall
 	generation uint64
 }
 
-// Wait returns once r is complete. The status of a send describes what was sent.
-// It is MPI_Wait.
+// Wait returns once r is complete. The status of a send describes what was sent,
+// and that of a collective is the zero Request's. It is MPI_Wait.
 func (r Request) Wait() Status {
 	if r.owner == nil {
 		return Status(noMessage)
 	}
 	self := r.enter(callWait)
 	defer self.leave()
-	return finished(self, self.complete(r.live(self)))
+	if !r.live(self) {
+		return finished(self, Status(noMessage))
+	}
+	if r.message != nil {
+		return finished(self, self.complete(r.message))
+	}
+	self.awaited = append(self.awaited, r)
+	if !r.started.advance(true) {
+		self.await(false)
+	}
+	self.dropAwaited()
+	self.settle(r.started)
+	return finished(self, Status(noMessage))
 }
 
-// Done reports whether r is complete, and never waits. Once it has returned true,
-// Wait is needed only for the status. It is MPI_Test.
+// Done reports whether r is complete. It does whatever work is ready, and never
+// waits. Once it has returned true, Wait is needed only for the status. It is MPI_Test.
 func (r Request) Done() bool {
 	if r.owner == nil {
 		return true
 	}
 	self := r.enter(callDone)
 	defer self.leave()
-	request := r.live(self)
-	if self.box.Progress(); !self.box.Done(request) {
-		self.Waiter.Yield() // the caller is probably in a loop, and its peer may need the core
-		return finished(self, false)
+	if !r.live(self) {
+		return finished(self, true)
 	}
-	self.box.Settle(request)
-	return finished(self, true)
+	self.awaited = append(self.awaited, r)
+	self.box.Progress()
+	done := r.advance(false)
+	self.dropAwaited()
+	switch {
+	case !done:
+		self.Waiter.Yield() // the caller is probably in a loop, and its peer may need the core
+	case r.message != nil:
+		self.box.Settle(r.message)
+	default:
+		self.settle(r.started)
+		r.started.polled = r.started.generation
+	}
+	return finished(self, done)
 }
 
 // WaitAll waits for every request. It is MPI_Waitall.
 func WaitAll(rs ...Request) {
-	first := slices.IndexFunc(rs, Request.started)
+	first := slices.IndexFunc(rs, Request.active)
 	if first < 0 {
 		return
 	}
 	self := rs[first].enter(callWaitAll)
 	defer self.leave()
-	self.await(self.gather(rs), false)
+	self.gather(rs)
+	self.await(false)
+	self.dropAwaited()
 	for _, r := range rs {
-		if r.started() {
-			self.box.Free(r.live(self))
+		if r.active() {
+			r.retire(self)
 		}
 	}
 	self.finish()
@@ -64,73 +102,121 @@ func WaitAll(rs ...Request) {
 // that element of rs to the zero Request and skips such, so it can be called in a
 // loop until it returns -1. It is MPI_Waitany.
 func WaitAny(rs ...Request) (int, Status) {
-	first := slices.IndexFunc(rs, Request.started)
+	first := slices.IndexFunc(rs, Request.active)
 	if first < 0 {
 		return -1, Status(noMessage)
 	}
 	self := rs[first].enter(callWaitAny)
 	defer self.leave()
-	self.await(self.gather(rs), true)
-	i := slices.IndexFunc(rs, func(r Request) bool { return r.started() && self.box.Done(r.request) })
-	status := self.complete(rs[i].request)
+	if allLive := self.gather(rs); allLive {
+		self.await(true)
+	}
+	self.dropAwaited()
+	i := slices.IndexFunc(rs, func(r Request) bool { return r.active() && (!r.live(self) || r.complete()) })
+	status := rs[i].retire(self)
 	rs[i] = Request{}
 	self.finish()
 	return i, status
 }
 
-func (r Request) started() bool { return r.owner != nil }
+// active reports whether r is not the zero Request.
+func (r Request) active() bool { return r.owner != nil }
 
 // enter starts a call on the calling goroutine's rank, which need not be the owner.
 func (r Request) enter(k kind) *rank {
-	return r.owner.callingRank().world.enter(k, nil, 0, nil, everyone)
+	return r.owner.callingRank().world.enter(k, nil, 0, nil, noRoot)
 }
 
-// live returns the request behind r, if self may use it.
-func (r Request) live(self *rank) *mail.Request {
-	switch self.copying.Check(); {
+// live checks that self may use r. It reports false for a collective that Done has
+// already shown to be complete, of which nothing is kept.
+func (r Request) live(self *rank) bool {
+	self.signal.Check()
+	switch {
 	case r.owner != self:
 		reject("the request belongs to rank %d", r.owner.ID)
-	case r.generation != r.request.Generation:
+	case r.message != nil && r.generation == r.message.Generation, r.started != nil && r.generation == r.started.generation:
+		return true
+	case r.message != nil || r.generation >= r.started.polled:
 		reject("the request has already been waited for")
 	}
-	return r.request
+	return false
 }
 
-func (r *rank) gather(rs []Request) []*mail.Request {
-	r.requests = r.requests[:0]
+// advance does what can be done now towards a live request, and reports whether it is complete.
+func (r Request) advance(attending bool) bool {
+	if r.message != nil {
+		return r.owner.box.Done(r.message)
+	}
+	return r.started.advance(attending)
+}
+
+// complete reports whether a live request is complete, and changes nothing.
+func (r Request) complete() bool {
+	if r.message != nil {
+		return r.message.Finished()
+	}
+	return r.started.comm.engine.Finished(r.started.number)
+}
+
+// retire ends a request that is complete, and returns its status.
+func (r Request) retire(self *rank) Status {
+	switch {
+	case !r.live(self):
+	case r.message != nil:
+		return self.complete(r.message)
+	default:
+		self.settle(r.started)
+	}
+	return Status(noMessage)
+}
+
+// gather makes the live requests the awaited ones, and reports whether all active ones were.
+func (r *rank) gather(rs []Request) (allLive bool) {
+	allLive = true
 	for _, request := range rs {
-		if request.started() {
-			r.requests = append(r.requests, request.live(r))
+		switch {
+		case !request.active():
+		case request.live(r):
+			r.awaited = append(r.awaited, request)
+		default:
+			allLive = false
 		}
 	}
-	return r.requests
+	return allLive
 }
 
-// complete waits for the requests, frees them, and returns the first one's status.
-func (r *rank) complete(requests ...*mail.Request) Status {
+// dropAwaited empties the list. What stays in its array is the rank's own, and holds no buffer.
+func (r *rank) dropAwaited() { r.awaited = r.awaited[:0] }
+
+// complete waits for the messages, frees them, and returns the first one's status.
+func (r *rank) complete(messages ...*mail.Request) Status {
 	r.box.Progress()
-	if r.box.Flush(); len(requests) > 1 || !r.box.Done(requests[0]) {
-		r.requests = append(r.requests[:0], requests...)
-		r.await(r.requests, false)
+	r.box.Flush()
+	if len(messages) > 1 || !r.box.Done(messages[0]) {
+		for _, message := range messages {
+			r.awaited = append(r.awaited, Request{owner: r, message: message})
+		}
+		r.await(false)
+		r.dropAwaited()
 	}
-	status := requests[0].Status
-	for _, request := range requests {
-		r.box.Free(request)
+	status := messages[0].Status
+	for _, message := range messages {
+		r.box.Free(message)
 	}
 	return Status(status)
 }
 
-// await returns once all the requests are done, or any.
-func (r *rank) await(requests []*mail.Request, anyOf bool) {
-	r.call.awaited, r.call.anyOf = requests, anyOf
+// await returns once all the awaited requests are complete, or any.
+func (r *rank) await(anyOf bool) {
+	r.anyOf = anyOf
+	rest := r.awaited
 	r.Waiter.Until(func() bool {
 		if anyOf {
-			return slices.ContainsFunc(requests, r.box.Done)
+			return slices.ContainsFunc(rest, func(request Request) bool { return request.advance(false) })
 		}
-		for len(requests) > 0 && r.box.Done(requests[0]) {
-			requests = requests[1:]
+		for len(rest) > 0 && rest[0].advance(true) {
+			rest = rest[1:]
 		}
-		return len(requests) == 0
+		return len(rest) == 0
 	})
-	r.call.awaited = nil
 }

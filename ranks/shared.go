@@ -2,6 +2,7 @@ package ranks
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/shm"
@@ -12,28 +13,39 @@ import (
 // page lands on the NUMA node of the rank that first touches it. Order the ranks'
 // accesses with [Comm.Barrier] or [Allreduce]. It is MPI_Win_allocate_shared.
 func Shared[T any](c *Comm, n int) (shared *shm.Buffer[T]) {
-	defer c.enter(callShared, elem.TypeOf[T](), n, nil, everyone).leave()
-	c.meet.Sync() // nothing is mapped until the ranks agree
+	defer c.enter(callShared, elem.TypeOf[T](), n, nil, noRoot).leave()
+	c.engine.Sync() // nothing is mapped until the ranks agree
 
-	var own *shm.Buffer[T]
+	// Rank 0 makes every handle. If the call fails, each rank closes those that it has.
+	var handles []*shm.Buffer[T]
 	defer func() {
-		if shared == nil && own != nil {
-			_ = own.Close() // the run has already failed
+		for i := 0; shared == nil && i < len(handles); i++ {
+			_ = handles[i].Close() // the run has already failed
 		}
 	}()
-	var err error
 	if c.rank == 0 {
-		if own, err = shm.Alloc[T](n); errors.Is(err, shm.ErrSize) || errors.Is(err, shm.ErrType) {
-			reject("%w", err)
-		} else if err != nil {
-			panic(rejection{err})
-		}
+		handles = allocShared[T](n, len(c.ranks))
 	}
-	if first := bcastValue(c, own, 0); c.rank != 0 {
-		if own, err = first.Share(); err != nil { // rank 0 has unwound
-			panic(rejection{err})
-		}
+	all := bcastValue(c, handles, 0)
+	if c.rank > 0 {
+		handles = all[c.rank:][:1]
 	}
-	c.meet.Sync()
-	return finished(c.self, own)
+	c.engine.Sync() // until then, rank 0 answers for them all
+	return finished(c.self, all[c.rank])
+}
+
+func allocShared[T any](n, count int) []*shm.Buffer[T] {
+	first, err := shm.Alloc[T](n)
+	if errors.Is(err, shm.ErrSize) || errors.Is(err, shm.ErrType) {
+		err = fmt.Errorf("%w: %w", ErrArgument, err)
+	}
+	if err != nil {
+		panic(rejection{err})
+	}
+	handles := []*shm.Buffer[T]{first}
+	for len(handles) < count {
+		another, _ := first.Share() // only a closed handle refuses
+		handles = append(handles, another)
+	}
+	return handles
 }

@@ -24,10 +24,7 @@ type Team struct {
 	ranks    []*rank
 	messages *abort.Scope  // of the ranks that are copying one
 	contexts atomic.Uint64 // communicators made so far
-
-	// restart is above the number of every rendezvous in a failed run. A
-	// communicator resumes from there, so that no stale slot can match.
-	restart uint64
+	untidy   atomic.Bool   // a rank holds memory that only the end of the run can give back
 }
 
 // Run runs f on n ranks, or on one for each core if n is 0, and returns when all

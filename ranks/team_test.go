@@ -232,7 +232,7 @@ func TestAnIdleTeamKeepsNobodysBuffers(t *testing.T) {
 
 func TestUnreceivedMessagesTakeBoundedMemory(t *testing.T) {
 	run(t, 20, func(c *ranks.Comm) {
-		x := make([]byte, c.Thresholds()[3]) // the longest that is buffered
+		x := make([]byte, c.Buffered())
 		const each = 100
 		var sends []ranks.Request
 		if c.Rank() == 0 {

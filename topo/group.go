@@ -145,10 +145,11 @@ func (g Group) Translate(ranks []int, to Group) ([]int, error) {
 	return out, nil
 }
 
-// Compare says whether g and h have the same members, and in the same order.
+// Compare says whether g and h have the same members, and in the same order. For
+// copies of one group it takes constant time.
 func (g Group) Compare(h Group) Relation {
 	switch {
-	case slices.Equal(g.members, h.members):
+	case g.Size() > 0 && g.Size() == h.Size() && &g.members[0] == &h.members[0], slices.Equal(g.members, h.members):
 		return Identical
 	case g.Size() == h.Size() && g.Difference(h).Size() == 0:
 		return Similar

@@ -92,10 +92,10 @@ func choose(usable []string, wanted string) (string, error) {
 	return Generic, fmt.Errorf("%w: LOCKSTEP_ISA=%q is not one of %s", ErrUnknown, wanted, strings.Join(All, ", "))
 }
 
-// Between returns the set for loops that run briefly between other work, on data
+// ForCollectives returns the set for loops that run briefly between other work, on data
 // from other cores, given the chosen one. Intel's first AVX-512 cores lower their
 // clock for a while after any such loop, and the data arrives no faster.
-func Between(chosen string) string {
+func ForCollectives(chosen string) string {
 	info := &cpuid.CPU
 	if chosen == AVX512 && info.VendorID == cpuid.Intel && info.Family == 6 && info.Model == 85 {
 		return AVX2

@@ -16,6 +16,9 @@ const Chunk = 256 << 10
 // assembly, and one-value reductions do not wake the wide units. It is no less than any grain.
 const Short = 32
 
+// CodeBits is how many bits an operator's Code may take.
+const CodeBits = 5
+
 // A Kernel is one operator on one element type.
 type Kernel struct {
 	// Vector is the assembly, if any.
@@ -28,8 +31,11 @@ type Kernel struct {
 	// an operator on wider records.
 	Left func()
 
-	// Between is a built-in operator as collectives run it: see isa.Between.
-	Between *Kernel
+	// Word is a ∘ b for a built-in operator whose elements fit a word: see elem.ToWord.
+	Word func(a, b uint64) uint64
+
+	// ForCollectives is a built-in operator as collectives run it: see isa.ForCollectives.
+	ForCollectives *Kernel
 
 	Name  string
 	Code  int32 // the Opcode, or 0 for a user's operator
@@ -81,8 +87,8 @@ func (k *Kernel) Apply(dst, a, b []byte) {
 	case n < Short || k.direct == 0:
 		k.Plain(dst, a, b)
 	default:
-		if n > Chunk && k.Between != nil { // the data is beyond L2, so it too arrives no faster
-			k = k.Between
+		if n > Chunk && k.ForCollectives != nil { // the data is beyond L2, so it too arrives no faster
+			k = k.ForCollectives
 		}
 		for lo, hi := 0, 0; lo < len(dst); lo = hi {
 			if hi = lo + min(n-lo, Chunk); hi-lo >= Short {

@@ -126,7 +126,7 @@ func TestAKernelWithoutAssemblyGetsOneCall(t *testing.T) {
 
 func TestMoreThanAChunkGoesToBetween(t *testing.T) {
 	s, between, b := newSpy(1), newSpy(32), make([]byte, kernel.Chunk+33)
-	s.Between = &between.Kernel
+	s.ForCollectives = &between.Kernel
 	s.Apply(b[:kernel.Chunk], b[:kernel.Chunk], b[:kernel.Chunk])
 	s.Apply(b, b, b)
 	got, want := [][]int{s.vector, between.vector, between.plain}, [][]int{{kernel.Chunk}, {kernel.Chunk, 32}, {1}}

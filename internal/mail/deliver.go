@@ -126,7 +126,7 @@ func (b *Box) copyPiece(c *cell, t *elem.Type, dst, src []byte, way move.Way) bo
 		return false
 	}
 	n := min(piece, len(src)-int(lo))
-	if move.Beyond(2 * len(src)) {
+	if move.OverflowsL3(len(src), 2) {
 		way = move.Stream
 	}
 	move.Copy(t, dst[lo:][:n], src[lo:][:n], way)

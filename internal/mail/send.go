@@ -28,7 +28,7 @@ func (b *Box) Buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, c
 	}
 	b.post(l, g, source, tag, t, count, false)
 	if n := len(data); n > inlineBytes && n <= len(l.tail.buffer) {
-		move.Claim(l.tail.buffer[:n]) // the next message is likely to be as long
+		move.PrefetchForWrite(l.tail.buffer[:n]) // the next message is likely to be as long
 	}
 	return true
 }

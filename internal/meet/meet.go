@@ -1,228 +1,251 @@
-// Package meet is the rendezvous: the butterfly over single-writer slots by
-// which every collective synchronises, checks its signature and carries small data.
+// Package meet is the rendezvous: the butterfly over single-writer slots by which
+// every blocking collective synchronises, checks its signature and carries small data.
 //
 // # The protocol
 //
-// Each member has one slot for every stage and turn. In rendezvous number seq
-// it goes through the stages on turn seq%2. In each it fills its slot, sets the
-// slot's flag to seq, waits for its peer's flag, and compares the signatures.
+// Each member has two slots for every stage, and uses them by turns. In rendezvous
+// number seq it goes through its stages. In each it fills a slot, stamps it with
+// seq, waits for its peer's stamp, and compares the signatures.
 //
 // A member that finds a difference publishes no further stage. So a published
-// slot vouches for its owner's whole block, and a member that passes the last
-// stage knows that every member has arrived, with the same signature.
+// slot vouches for its owner's whole half of the node, and a member that passes
+// the last stage knows that every member has arrived, with the same signature.
 //
 // A slot is next written two rendezvous later. By then its owner has passed the
 // one between, which every reader entered after it had finished reading. So no
-// closing barrier is needed. proof/rendezvous.pml is the model.
+// closing barrier is needed. A failed run leaves slots in any state, so the next
+// run has a new table. proof/rendezvous.pml is the model.
 //
 // # Memory order
 //
-// A slot's contents precede its flag by release, and follow it by acquire (see
+// A slot's contents precede its stamp by release, and follow it by acquire (see
 // package wait for arm64). Those edges chain through the stages from every
 // member to every member. The same chain, one rendezvous later, puts each read
 // of a slot before the write that reuses it.
 package meet
 
 import (
-	"math/bits"
+	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/wait"
-	"github.com/lockstep/lockstep/topo"
 )
 
-// A Mismatch is the panic of a member whose peer has another signature.
-type Mismatch struct{ Mine, Theirs Signature }
-
-// An Overlap is the panic of a member that sees one of the two write to memory
-// that the other has passed.
-type Overlap struct{ Peer int }
-
-// A Table is what the members of one communicator share. It does not change.
+// A Table is what the members of one communicator share.
 type Table struct {
-	butterfly topo.Butterfly
-	slots     [][][2]*line // by member, stage and turn
-	waiters   []*wait.Waiter
+	plan    *schedule.Plan
+	waiters []*wait.Waiter
+	// Each member makes its own desk when it first comes, so that the memory is
+	// near it, and publishes it here.
+	desks []atomic.Pointer[desk]
 }
+
+// A desk is what one member writes and others read.
+type desk struct {
+	slots []*Slot // two for each stage
+	_     elem.Pad
+	// progress counts the phases that the member has done, in all its calls.
+	progress wait.Flag
+	_        elem.Pad
+	watchers wait.List // of progress
+	_        elem.Pad
+}
+
+// slot returns the one for a turn at a node of the member's, which is named by its depth.
+func (d *desk) slot(depth int, turn uint64) *Slot { return d.slots[len(d.slots)-2-2*depth+int(turn)] }
 
 // NewTable returns the table of members that wait on these waiters.
-func NewTable(b topo.Butterfly, waiters []*wait.Waiter) *Table {
-	t := &Table{b, make([][][2]*line, len(waiters)), waiters}
-	for rank := range t.slots {
-		t.slots[rank] = newSlots(max(1, b.Stages()))
-	}
-	return t
+func NewTable(plan *schedule.Plan, waiters []*wait.Waiter) *Table {
+	return &Table{plan, waiters, make([]atomic.Pointer[desk], len(waiters))}
 }
 
-// A Step is one member's part in one stage.
-type Step struct {
-	topo.Step
-	// Left says that the member is in the left operand.
-	Left bool
+// A step is one member's part in one stage.
+type step struct {
+	mine, theirs [2]*Slot // by turn; theirs are unseen until the peer has a desk
+	readers      []*wait.Waiter
+	left         bool // the member is in the left half
+	peer, depth  int
 
-	mine, theirs          [2]*line
-	staging               [2][]byte // for payloads longer than Inline
-	reader, readers, skip int       // see topo.Butterfly.Readers
+	staging [2][]byte // by turn, for long payloads
+	payload elem.Ref  // for the next swap
 }
+
+// unseen is a slot that is never stamped.
+var unseen = NewSlots(1)[0]
+
+// StartedBits is how much of a stamp counts the calls that its owner has started
+// without waiting. Ranks that have started different numbers have not made their
+// calls in one order.
+const StartedBits = 18
 
 // A Member is one rank's side of a Table. Only that rank uses it.
 type Member struct {
-	// Steps has at least one element, even for a lone member.
-	Steps []Step
 	// Seq numbers the current rendezvous, or the last.
 	Seq uint64
-	// Flags are those raised so far in it.
+	// Started is how many calls the member has started without waiting.
+	Started uint64
+	// Signature is that of the current call, which may take several rendezvous.
+	Signature Signature
+	// Flags are those raised so far in the current rendezvous.
 	Flags Flags
+	Seat  schedule.Seat
 
-	sig     Signature
-	dst     elem.Ref
-	lent    lending
-	lending bool
-	waiter  *wait.Waiter
-	table   *Table
+	stamp uint64
+	steps []step
+	buffers
+	tally  tally
+	phases uint64
+	desk   *desk
+	waiter *wait.Waiter
+	table  *Table
 }
 
-// Member returns rank's side of the table.
-func (t *Table) Member(rank int) Member {
-	steps := make([]Step, len(t.slots[rank]))
-	for stage := range steps {
-		s := &steps[stage]
-		s.Step, s.mine = topo.Step{Peer: topo.NoRank, Lo: rank, Mid: rank + 1, Hi: rank + 1}, t.slots[rank][stage]
-		if stage < t.butterfly.Stages() {
-			s.Step = t.butterfly.Step(rank, stage)
-			s.reader, s.readers, s.skip = t.butterfly.Readers(rank, stage)
-		}
-		if s.Left = rank < s.Mid; s.Peer != topo.NoRank {
-			s.theirs = t.slots[s.Peer][stage]
+// buffers are what a member has declared for its next rendezvous.
+type buffers struct {
+	dst, src, kept elem.Ref
+	lends          bool
+}
+
+// Join makes m rank's side of the table.
+func (m *Member) Join(t *Table, rank int) {
+	*m = Member{Seat: t.plan.Seat(rank), waiter: t.waiters[rank], table: t}
+	m.steps = make([]step, len(m.Seat.Stages))
+	m.desk = &desk{slots: NewSlots(2 * len(m.steps))}
+	for stage, node := range m.Seat.Stages {
+		s := &m.steps[stage]
+		s.left, s.depth = rank < node.Mid, node.Depth
+		s.mine = [2]*Slot{m.desk.slot(s.depth, 0), m.desk.slot(s.depth, 1)}
+		if node.Left != nil {
+			s.peer, s.theirs = node.Peer(rank), [2]*Slot{unseen, unseen}
+			for _, reader := range node.Readers(rank) {
+				s.readers = append(s.readers, t.waiters[reader])
+			}
 		}
 	}
-	return Member{Steps: steps, waiter: t.waiters[rank], table: t}
+	t.desks[rank].Store(m.desk)
 }
 
-// Open starts a call, which may take several rendezvous.
-func (m *Member) Open(sig Signature) { m.sig, m.dst, m.lending = sig, elem.Ref{}, false }
-
-// Writes declares the buffer that the call will write. Peers check it against
-// their own, and may write it if the member also lends.
+// Writes declares the buffer that the call will write. Peers check it against their own.
 func (m *Member) Writes(dst []byte) { m.dst = elem.RefOf(dst) }
 
-// Lend lets peers into src, extra and the buffer given to Writes, in every later
-// rendezvous of the call. The caller keeps them alive, and carries no payloads.
-func (m *Member) Lend(src, extra []byte) {
-	m.lent, m.lending = lending{elem.RefOf(src), elem.RefOf(extra).Addr}, true
+// Lend lets peers into these buffers. The caller keeps them alive, and sends no payloads.
+func (m *Member) Lend(dst, src, kept []byte) {
+	m.buffers = buffers{elem.RefOf(dst), elem.RefOf(src), elem.RefOf(kept), true}
 }
 
-// Begin starts a rendezvous. The caller then swaps at every step, in order.
+// Forget undoes Writes, Lend and Count.
+func (m *Member) Forget() { m.buffers, m.tally.on = buffers{}, false }
+
+// Begin starts a rendezvous. The caller then swaps at every stage, in order.
 func (m *Member) Begin(flags Flags) {
 	m.Seq++
+	m.stamp = m.Seq<<StartedBits | m.Started&(1<<StartedBits-1)
 	m.Flags = flags
 }
 
-// Out returns where to put the n bytes that the member sends at step s.
-func (m *Member) Out(s *Step, n int) []byte {
-	if n <= Inline {
-		return s.mine[m.Seq&1].inline()[:n]
-	}
-	return m.stage(s, n)
+// Reserve makes room for the n bytes that the member sends at a stage.
+func (m *Member) Reserve(stage, n int) {
+	s := &m.steps[stage]
+	s.payload = elem.RefOf(s.mine[m.Seq&1].Room(n, &s.staging[m.Seq&1]))
 }
 
-// Put copies data to where Out would have it.
-func (m *Member) Put(s *Step, t *elem.Type, data []byte) {
-	if len(data) <= Inline {
-		copy(s.mine[m.Seq&1].inline(), data)
-	} else {
-		move.Copy(t, m.stage(s, len(data)), data, move.Push)
+// Out returns that room, until the next rendezvous.
+func (m *Member) Out(stage int) []byte {
+	s := &m.steps[stage]
+	if s.payload.Len > 0 {
+		return s.payload.Bytes()
 	}
+	return s.mine[m.Seq&1].Payload() // it has been sent
 }
 
-func (m *Member) stage(s *Step, n int) []byte {
-	staging := &s.staging[m.Seq&1]
-	if len(*staging) < n {
-		*staging = elem.Aligned(max(slotSize, 1<<bits.Len(uint(n-1))), elem.Line)
-	}
-	return (*staging)[:n]
-}
+// In returns what the peer sent at a stage, after Swap.
+func (m *Member) In(stage int) []byte { return m.steps[stage].theirs[m.Seq&1].Payload() }
 
-// Swap publishes step s with the n bytes from Out, and waits for the peer.
-func (m *Member) Swap(s *Step, n int) {
-	seq := m.Seq
-	mine, theirs := s.mine[seq&1], s.theirs[seq&1]
+// Swap publishes a stage, and waits for the peer's.
+func (m *Member) Swap(stage int) {
+	s, turn := &m.steps[stage], m.Seq&1
+	mine, sent := s.mine[turn], int(s.payload.Len)
+	if m.tally.on {
+		mine.Tally = m.tally.total
+	}
 	// A peer that spins on this line takes it back at every chance, so it is
 	// written in one burst.
-	code := m.sig.Code | uint64(m.Flags)
-	if m.lending {
-		*mine.lending(), code = m.lent, code|uint64(hasSrc)
-	} else if n > Inline {
-		mine.lending().src = elem.RefOf(s.staging[seq&1])
+	sig := Signature{m.Signature.Code | uint64(m.Flags), m.Signature.Len}
+	if m.lends {
+		mine.FillLent(sig, m.dst, m.src, m.kept)
+	} else {
+		mine.Fill(sig, m.dst, s.payload)
 	}
-	mine.code, mine.len, mine.dst = code, m.sig.Len, m.dst
-	mine.seq.Set(seq)
-	if theirs == nil {
+	s.payload.Len = 0
+	if s.theirs[0] == nil { // the member is alone
 		return
 	}
-
-	// The fence comes after a first look, so that the two lines cross together.
-	arrived := theirs.seq.Load() == seq
-	wait.Fence()
-	for reader := s.reader; reader < s.readers; reader += s.skip {
-		m.table.waiters[reader].Wake()
+	theirs := m.cross(s, mine)
+	if next := s.staging[turn^1]; sent > Inline && sent <= len(next) {
+		move.PrefetchForWrite(next[:sent])
 	}
-	if !arrived && !m.waiter.SpinUntilSet(&theirs.seq, seq) {
-		m.waiter.Until(func() bool { return theirs.seq.Load() == seq })
+	m.Flags |= Flags(theirs.code) & allFlags &^ ownFlags
+	if m.tally.on {
+		m.tally.add(theirs.Tally, s.left)
 	}
-
-	// The peer has finished with the other turn, so its lines can be taken back
-	// now, and not when the next call is waiting for them.
-	move.Claim(elem.One(s.mine[^seq&1]))
-	if n > Inline && n <= len(s.staging[^seq&1]) {
-		move.Claim(s.staging[^seq&1][:n])
-	}
-
-	code = theirs.code
-	if sig := (Signature{code &^ uint64(allFlags), theirs.len}); sig != m.sig {
-		panic(Mismatch{m.sig, sig})
-	}
-	if m.dst.Overlaps(theirs.dst) || Flags(code)&hasSrc != 0 && m.dst.Overlaps(theirs.lending().src) ||
-		m.lending && m.lent.src.Overlaps(theirs.dst) {
-		panic(Overlap{s.Peer})
-	}
-	m.Flags |= Flags(code) &^ hasSrc
 }
 
-// In returns the n bytes that the peer sent at step s, after Swap.
-func (m *Member) In(s *Step, n int) []byte { return s.theirs[m.Seq&1].payload(n) }
+// cross publishes the member's slot, and returns the peer's once the two agree.
+func (m *Member) cross(s *step, mine *Slot) *Slot {
+	turn := m.Seq & 1
+	theirs := s.theirs[turn]
+	mine.Stamp.Set(m.stamp)
+	// The fence comes after a first look, so that the two lines cross together.
+	arrived := theirs.Stamp.Load() == m.stamp
+	wait.Fence()
+	for _, reader := range s.readers {
+		reader.Wake()
+	}
+	if !arrived && !m.waiter.SpinUntilSet(&theirs.Stamp, m.stamp) {
+		theirs = m.await(s)
+	}
+	// The peer has finished with the other turn, so its line can be taken back
+	// now, and not when the next call is waiting for it.
+	move.PrefetchLineForWrite(s.mine[turn^1])
+	mine.Agree(theirs, s.peer)
+	return theirs
+}
 
-// Finish swaps at every step, the first with the n bytes from Out, and so
-// completes the rendezvous.
-func (m *Member) Finish(n int) {
-	for i := range m.Steps {
-		m.Swap(&m.Steps[i], n)
-		n = 0
+// await returns the peer's slot once it is of this rendezvous.
+func (m *Member) await(s *step) *Slot {
+	turn := m.Seq & 1
+	m.waiter.Until(func() bool {
+		if s.theirs[turn] == unseen {
+			d := m.table.desks[s.peer].Load()
+			if d == nil {
+				return false
+			}
+			s.theirs = [2]*Slot{d.slot(s.depth, 0), d.slot(s.depth, 1)}
+		}
+		return s.theirs[turn].Stamp.Load()>>StartedBits == m.stamp>>StartedBits
+	})
+	theirs := s.theirs[turn]
+	if theirs.Stamp.Load() != m.stamp {
+		panic(Mismatch{m.Signature, m.Signature})
+	}
+	return theirs
+}
+
+// Finish swaps at every stage, and so completes the rendezvous.
+func (m *Member) Finish() {
+	for stage := range m.steps {
+		m.Swap(stage)
 	}
 }
 
 // Sync is a whole rendezvous with no payload.
 func (m *Member) Sync() {
 	m.Begin(0)
-	m.Finish(0)
+	m.Finish()
 }
 
-// The methods below read any member's first slot. They hold from the end of a
-// rendezvous until the next begins.
-
-func (m *Member) first(rank int) *line { return m.table.slots[rank][0][m.Seq&1] }
-
-// Posted returns the n bytes that rank sent at its first step.
-func (m *Member) Posted(rank, n int) []byte { return m.first(rank).payload(n) }
-
-// Src returns the src that rank lent.
-func (m *Member) Src(rank int) []byte { return m.first(rank).lending().src.Bytes() }
-
-// Dst returns the buffer that rank writes.
-func (m *Member) Dst(rank int) elem.Ref { return m.first(rank).dst }
-
-// Extra returns the first n bytes of the extra buffer that rank lent.
-func (m *Member) Extra(rank, n int) []byte {
-	return elem.Ref{Addr: m.first(rank).lending().extra, Len: uintptr(n)}.Bytes()
-}
+// First returns any member's first slot. It holds from the end of a rendezvous
+// until the caller begins the next.
+func (m *Member) First(rank int) *Slot { return m.table.desks[rank].Load().slots[m.Seq&1] }

@@ -7,8 +7,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -27,10 +27,15 @@ func gather(t *testing.T, dims []int, f func(rank int, m *meet.Member)) {
 			waiters[rank] = new(wait.Waiter)
 			waiters[rank].Init()
 		}
-		table := meet.NewTable(grid.Butterfly(), waiters)
+		table := meet.NewTable(schedule.NewPlan(grid, nil, 1, schedule.Sizes{}), waiters)
 		var wg sync.WaitGroup
 		for rank := range waiters {
-			wg.Go(func() { f(rank, new(table.Member(rank))) })
+			wg.Go(func() {
+				time.Sleep(time.Duration(rank%3) * time.Second) // so that some wait for a peer that has no desk yet
+				m := new(meet.Member)
+				m.Join(table, rank)
+				f(rank, m)
+			})
 		}
 		wg.Wait()
 	})
@@ -46,13 +51,14 @@ func size(dims []int) int {
 func TestNobodyPassesBeforeTheLastArrivesAndAllAreWoken(t *testing.T) {
 	for _, dims := range shapes {
 		gather(t, dims, func(rank int, m *meet.Member) {
+			m.Sync()
 			start := time.Now()
 			for late := range size(dims) {
 				m.Begin(map[bool]meet.Flags{true: meet.Lent}[rank == late])
 				if rank == late {
 					time.Sleep(time.Hour)
 				}
-				m.Finish(0)
+				m.Finish()
 				if time.Since(start) != time.Duration(late+1)*time.Hour || m.Flags != meet.Lent {
 					t.Errorf("%v: rank %d passed without rank %d, or its flag", dims, rank, late)
 				}
@@ -68,13 +74,14 @@ func TestASlowReaderStillFindsEveryPayload(t *testing.T) {
 			gather(t, dims, func(rank int, m *meet.Member) {
 				for round := range 2 * size(dims) {
 					m.Begin(0)
-					m.Put(&m.Steps[0], elem.TypeOf[byte](), payload(rank, round))
-					m.Finish(n)
+					m.Reserve(0, n)
+					copy(m.Out(0), payload(rank, round))
+					m.Finish()
 					if rank == round/2 { // the others meanwhile fill their slots for the next round
 						time.Sleep(time.Hour)
 					}
 					for other := range size(dims) {
-						if !bytes.Equal(m.Posted(other, n), payload(other, round)) {
+						if !bytes.Equal(m.First(other).Payload()[:n], payload(other, round)) {
 							t.Errorf("%v: rank %d read another round of rank %d's", dims, rank, other)
 						}
 					}
@@ -90,12 +97,12 @@ func TestBothOfAPairSeeTheirDisagreement(t *testing.T) {
 		open    func(rank int, m *meet.Member)
 		overlap bool
 	}{
-		"code":   {func(rank int, m *meet.Member) { m.Open(meet.Signature{Code: uint64(rank) << 63}) }, false},
-		"length": {func(rank int, m *meet.Member) { m.Open(meet.Signature{Len: uint64(rank)}) }, false},
+		"code":   {func(rank int, m *meet.Member) { m.Signature.Code = uint64(rank) << 63 }, false},
+		"length": {func(rank int, m *meet.Member) { m.Signature.Len = uint64(rank) }, false},
+		"order":  {func(rank int, m *meet.Member) { m.Started = uint64(rank) }, false},
 		"dst":    {func(rank int, m *meet.Member) { m.Writes(shared[rank*7:]) }, true},
 		"src": {func(rank int, m *meet.Member) {
-			m.Writes([][]byte{shared, nil}[rank])
-			m.Lend([][]byte{nil, shared}[rank], nil)
+			m.Lend([][]byte{shared, nil}[rank], [][]byte{nil, shared}[rank], nil)
 		}, true},
 	} {
 		gather(t, []int{2}, func(rank int, m *meet.Member) {

@@ -1,6 +1,8 @@
 package meet
 
 import (
+	"math/bits"
+
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/wait"
 )
@@ -8,15 +10,25 @@ import (
 // A Signature is what all ranks must agree on in one call.
 type Signature struct{ Code, Len uint64 }
 
-// The fields of Signature.Code, from the lowest bit. The flags ride below them.
+// The widths of the fields of Signature.Code, from the lowest. Whoever fills one
+// has a constant that does not compile if its values outgrow it.
 const (
-	CallShift   = 3
-	RootShift   = CallShift + 7
-	OpShift     = RootShift + 16
-	RecordShift = OpShift + 6 // the 32 bits of an elem.Type's ID, or of a RecordID
+	flagBits   = 4
+	CallBits   = 7
+	RootBits   = 16
+	OpBits     = 5
+	RecordBits = 32 // an elem.Type's ID, or a RecordID
 )
 
-const _ = uint(64 - 32 - RecordShift)
+// Where those fields start.
+const (
+	CallShift   = flagBits
+	RootShift   = CallShift + CallBits
+	OpShift     = RootShift + RootBits
+	RecordShift = OpShift + OpBits
+
+	_ = uint(64 - RecordShift - RecordBits)
+)
 
 // Flags are raised by one rank, and reach every rank by the last stage.
 type Flags uint64
@@ -25,54 +37,128 @@ const (
 	// Lent says that a rank has let its peers into its own buffers, so the
 	// call needs a closing rendezvous.
 	Lent Flags = 1 << iota
-	// Doubt says that a rank can check its arguments only after this
+	// Unchecked says that a rank can check its arguments only after this
 	// rendezvous, so nobody may write before another.
-	Doubt
-	// hasSrc is local to one slot, and says that it holds src and not a payload.
+	Unchecked
+	// These two stay in their slot, and say what its body is if not the payload.
 	hasSrc
+	hasLongPayload
 
-	allFlags = Lent | Doubt | hasSrc
+	ownFlags = hasSrc | hasLongPayload
+	allFlags = Lent | Unchecked | ownFlags
+	_        = uint(1<<flagBits - 1 - allFlags)
 )
 
-// Inline is the most payload bytes that travel in the slot's own line.
+// Inline is the most payload bytes that travel in the slot's first line.
 const Inline = 24
 
-// A line is the part of a slot that crosses between cores: one transfer
-// synchronises, checks and delivers. Its owner writes the rest, and then seq
-// publishes it. It holds no pointers, so it retains nobody's buffers.
-type line struct {
-	seq  wait.Flag
-	code uint64 // Signature.Code and Flags
-	len  uint64
-	dst  elem.Ref
-	body [Inline / 8]uint64 // a short payload, or a lending
+// A Slot is what one rank tells its peers. For most calls one transfer of its
+// first line synchronises, checks and delivers. Its owner writes the rest, and
+// then Stamp publishes it. It holds no pointers, so it retains nobody's buffers.
+type Slot struct {
+	Stamp wait.Flag
+	code  uint64 // Signature.Code and Flags
+	len   uint64
+	dst   elem.Ref
+	body  [Inline / 8]uint64 // a short payload, or a lending
+
+	// Tally is the sum of a number over the ranks that the slot speaks for.
+	Tally uint64
 }
 
-// A lending is a line's body when that points elsewhere.
+// A lending is a slot's body when that points elsewhere.
 type lending struct {
-	src   elem.Ref // a long payload, or the rank's own buffer
-	extra uintptr  // a second buffer, whose length the readers know
+	data elem.Ref // a long payload, or the rank's own src
+	kept uintptr  // a second buffer, whose length the readers know
 }
 
-func (l *line) inline() []byte    { return elem.Bytes(l.body[:]) }
-func (l *line) lending() *lending { return elem.Cast[*lending](&l.body) }
-
-func (l *line) payload(n int) []byte {
-	if n <= Inline {
-		return l.inline()[:n]
-	}
-	return l.lending().src.Bytes()[:n]
-}
+func (s *Slot) lending() *lending { return elem.Cast[*lending](&s.body) }
 
 // slotSize keeps other slots out of the pair of lines that x86 fetches together.
 const slotSize = len(elem.Pad{})
 
-// newSlots returns zeroed lines for both turns of so many stages.
-func newSlots(stages int) [][2]*line {
-	memory := elem.Aligned(2*stages*slotSize, slotSize)
-	slots := make([][2]*line, stages)
-	for i := range 2 * stages {
-		slots[i/2][i%2] = &elem.Typed[line](memory[i*slotSize:][:slotSize])[0]
+// NewSlots returns n zeroed slots, each on lines of its own.
+func NewSlots(n int) []*Slot {
+	memory, slots := elem.Aligned(n*slotSize, slotSize), make([]*Slot, n)
+	for i := range slots {
+		slots[i] = &elem.Typed[Slot](memory[i*slotSize:][:slotSize])[0]
 	}
 	return slots
+}
+
+// Room returns where to put a payload of n bytes. If the slot has no room for
+// them, that is in *staging, which it grows as needed.
+func (s *Slot) Room(n int, staging *[]byte) []byte {
+	if n <= Inline {
+		return elem.Bytes(s.body[:])[:n]
+	}
+	if len(*staging) < n {
+		*staging = elem.Aligned(max(slotSize, 1<<bits.Len(uint(n-1))), elem.Line)
+	}
+	return (*staging)[:n]
+}
+
+// Fill completes a slot whose payload has been put where Room said.
+func (s *Slot) Fill(sig Signature, dst, payload elem.Ref) {
+	if payload.Len > Inline {
+		s.lending().data = payload
+		sig.Code |= uint64(hasLongPayload)
+	}
+	s.code, s.len, s.dst = sig.Code, sig.Len, dst
+}
+
+// FillWord fills a slot whose payload is one word.
+func (s *Slot) FillWord(sig Signature, dst elem.Ref, word uint64) {
+	s.code, s.len, s.dst, s.body[0] = sig.Code, sig.Len, dst, word
+}
+
+// FillLent fills a slot that lets peers into the rank's own buffers. The rank
+// keeps them alive.
+func (s *Slot) FillLent(sig Signature, dst, src, kept elem.Ref) {
+	*s.lending() = lending{src, kept.Addr}
+	s.code, s.len, s.dst = sig.Code|uint64(hasSrc), sig.Len, dst
+}
+
+// Word returns the first word of a short payload.
+func (s *Slot) Word() uint64 { return s.body[0] }
+
+// Payload returns the payload. A short one may have bytes beyond its end.
+func (s *Slot) Payload() []byte {
+	if Flags(s.code)&hasLongPayload != 0 {
+		return s.lending().data.Bytes()
+	}
+	return elem.Bytes(s.body[:])
+}
+
+// Src returns the src that the slot lends.
+func (s *Slot) Src() []byte { return s.lending().data.Bytes() }
+
+// Dst returns the buffer that the slot's owner writes.
+func (s *Slot) Dst() []byte { return s.dst.Bytes() }
+
+// Kept returns the first n bytes of the second buffer that the slot lends.
+func (s *Slot) Kept(n int) []byte { return elem.Ref{Addr: s.lending().kept, Len: uintptr(n)}.Bytes() }
+
+// A Mismatch is the panic of a member whose peer has another signature. If the two
+// are equal, the peer has started a different number of calls before this one.
+type Mismatch struct{ Mine, Theirs Signature }
+
+// An Overlap is the panic of a member that sees one of the two write to memory
+// that the other has passed.
+type Overlap struct{ Peer int }
+
+func (s *Slot) signature() Signature { return Signature{s.code &^ uint64(allFlags), s.len} }
+
+// Agree panics unless a peer's slot is of the same call as s, with buffers apart.
+func (s *Slot) Agree(theirs *Slot, peer int) {
+	if (s.code^theirs.code)&^uint64(allFlags) != 0 || s.len != theirs.len {
+		panic(Mismatch{s.signature(), theirs.signature()})
+	}
+	if s.dst.Overlaps(theirs.dst) || Flags(s.code|theirs.code)&hasSrc != 0 && (s.writesSrcOf(theirs) || theirs.writesSrcOf(s)) {
+		panic(Overlap{peer})
+	}
+}
+
+func (s *Slot) writesSrcOf(other *Slot) bool {
+	return Flags(other.code)&hasSrc != 0 && s.dst.Overlaps(other.lending().data)
 }

@@ -33,12 +33,23 @@ var PreferPush = cpuid.CPU.VendorID == cpuid.AMD
 // Below it, streaming stores lose up to threefold.
 var StreamFrom = topo.HostCaches().L3
 
-// Beyond reports whether a call that touches so many bytes in all should stream.
-func Beyond(bytes int) bool { return bytes >= StreamFrom }
+// OverflowsL3 reports whether a call should stream, if so many ranks share an L3
+// and each touches so many bytes.
+func OverflowsL3(bytes, ranks int) bool { return int64(bytes)*int64(ranks) >= int64(StreamFrom) }
 
-// special is the length below which Go's copy is best, whatever the way: the
+// Short is the length below which Go's copy is best, whatever the way: the
 // other instructions take dozens of cycles to start.
-const special = 1024
+const Short = 1024
+
+// CopyShort is Copy for fewer than Short bytes that hold no pointers.
+func CopyShort(dst, src []byte) {
+	if !elem.Same(dst, src) {
+		copy(dst, src)
+	}
+}
+
+// PrefetchLineForWrite is PrefetchForWrite of the line that *p starts in.
+func PrefetchLineForWrite[T any](p *T) { prefetchLine(elem.First(elem.One(p))) }
 
 // Copy copies src to dst, which are equally long views of type t, and either
 // the same or apart.
@@ -46,7 +57,7 @@ func Copy(t *elem.Type, dst, src []byte, way Way) {
 	if elem.Same(dst, src) { // even rewriting it would race with a peer that reads it
 		return
 	}
-	if len(src) < special && !t.Pointers {
+	if len(src) < Short && !t.Pointers {
 		copy(dst, src)
 		return
 	}
@@ -70,7 +81,7 @@ func chunk(t *elem.Type, dst, src []byte, way Way) {
 	switch {
 	case t.Pointers:
 		t.Copy(dst, src)
-	case !PreferPush || race.Enabled || len(src) < special: // the detector sees copy, and not assembly
+	case !PreferPush || race.Enabled || len(src) < Short: // the detector sees copy, and not assembly
 		copy(dst, src)
 	default:
 		tuned(dst, src, way)

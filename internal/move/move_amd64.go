@@ -26,8 +26,11 @@ func repMovsb(dst, src *byte, n int)
 // so that a later flag publishes them.
 func stream(dst, src *byte, n int)
 
-// Claim starts to fetch b's lines for writing, and changes nothing.
-func Claim(b []byte) { claim(&b[0], len(b)) }
+// PrefetchForWrite starts to fetch b's lines for writing, and changes nothing.
+func PrefetchForWrite(b []byte) { prefetch(&b[0], len(b)) }
 
 //go:noescape
-func claim(p *byte, n int)
+func prefetch(p *byte, n int)
+
+//go:noescape
+func prefetchLine(p *byte)

@@ -30,7 +30,7 @@ line:
 	SFENCE
 	RET
 
-TEXT ·claim(SB), NOSPLIT, $0-16
+TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ p+0(FP), AX
 	MOVQ n+8(FP), CX
 
@@ -39,4 +39,9 @@ line:
 	ADDQ $64, AX
 	SUBQ $64, CX
 	JGT  line
+	RET
+
+TEXT ·prefetchLine(SB), NOSPLIT, $0-8
+	MOVQ p+0(FP), AX
+	BYTE $0x0f; BYTE $0x0d; BYTE $0x08
 	RET

@@ -4,5 +4,7 @@ package move
 
 func tuned(dst, src []byte, _ Way) { copy(dst, src) }
 
-// Claim is a hint that b will soon be written.
-func Claim([]byte) {}
+// PrefetchForWrite is a hint that b will soon be written.
+func PrefetchForWrite([]byte) {}
+
+func prefetchLine(*byte) {}

@@ -135,8 +135,8 @@ func TestCopyOntoItselfWritesNothing(t *testing.T) {
 func TestClaimChangesNothing(t *testing.T) {
 	page, want := noise(t, 1, 3), noise(t, 1, 3)
 	for n := 1; n <= 3*elem.Line; n++ {
-		move.Claim(page[:n])
-		move.Claim(page[len(page)-n:])
+		move.PrefetchForWrite(page[:n])
+		move.PrefetchForWrite(page[len(page)-n:])
 	}
 	if !bytes.Equal(page, want) {
 		t.Error("the page changed")
@@ -144,7 +144,7 @@ func TestClaimChangesNothing(t *testing.T) {
 }
 
 func TestStreamingStartsAtStreamFrom(t *testing.T) {
-	if from := move.StreamFrom; from <= 0 || move.Beyond(from-1) || !move.Beyond(from) {
-		t.Errorf("Beyond does not turn at %d bytes", from)
+	if from := move.StreamFrom; from <= 0 || move.OverflowsL3(from/8-1, 8) || !move.OverflowsL3(from/8, 8) {
+		t.Errorf("OverflowsL3 does not turn at %d bytes", from)
 	}
 }

@@ -20,16 +20,20 @@ type pulse struct {
 const (
 	// A team that holds every processor and never sleeps would make the process's
 	// timers 20 ms late. Yielding this often takes about 1% of a pinned rank's time.
-	yieldEvery = 2 * time.Millisecond
-	beatEvery  = yieldEvery / 8
-	longestGap = 255 // calls, so that a change from short calls to long is soon noticed
+	yieldEvery     = 2 * time.Millisecond
+	beatEvery      = yieldEvery / 8
+	yieldersAtOnce = 8
+	longestGap     = 255 // calls, so that a change from short calls to long is soon noticed
 )
 
 // Tick counts a call, and reports whether Beat is due.
 func (r *Rank) Tick() bool {
 	r.pulse.calls++
-	return r.pulse.calls&r.pulse.mask == 0
+	return r.BeatDue()
 }
+
+// BeatDue reports what the last Tick did.
+func (r *Rank) BeatDue() bool { return r.pulse.calls&r.pulse.mask == 0 }
 
 // Beat does what a busy rank owes its neighbours. It may be called from any
 // goroutine that is acting for the rank.
@@ -51,7 +55,8 @@ func (r *Rank) Beat() {
 		return
 	}
 	r.Waiter.Offer(now) // a rank that never waits would not otherwise notice company
-	if t.fills.Load() {
+	// A few ranks yield at a time, or they would all queue for the scheduler's lock.
+	if shifts := (t.Size() + yieldersAtOnce - 1) / yieldersAtOnce; t.fills.Load() && (r.ID+int(now/yieldEvery%time.Duration(shifts)))%shifts == 0 {
 		runtime.Gosched()
 	}
 }

@@ -125,6 +125,9 @@ func (r *Runner[J]) Init(n int, c Config, work Work[J]) error {
 // Size returns the number of ranks.
 func (t *Team) Size() int { return cap(t.ranks) }
 
+// Ranks returns them. The caller must not change the slice.
+func (t *Team) Ranks() []*Rank { return t.ranks }
+
 // repaysPinning is a run long enough that pinning and unpinning its caller, at
 // about 5 µs, cost a few percent of it.
 const repaysPinning = 200 * time.Microsecond

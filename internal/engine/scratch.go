@@ -1,13 +1,13 @@
-package ranks
+package engine
 
 import "github.com/lockstep/lockstep/internal/elem"
 
 // keptBetweenRuns is the most scratch of one type that an idle rank keeps.
 const keptBetweenRuns = 1 << 20
 
-// A scratch is memory that a rank reuses from call to call. The rank allocates
+// A Scratch is memory that a rank reuses from call to call. The rank allocates
 // it, and so touches it first, which puts it on the rank's NUMA node.
-type scratch struct {
+type Scratch struct {
 	raw   []byte                // serves every type without pointers
 	typed map[*elem.Type][]byte // the collector must know the layout of the others
 	dirty []byte                // the typed memory that this call has
@@ -15,9 +15,9 @@ type scratch struct {
 	large bool
 }
 
-// get returns n bytes for elements of type t, until the call ends or asks again.
-func (s *scratch) get(t *elem.Type, n int) []byte {
-	if n <= len(s.raw) && !t.Pointers {
+// Get returns n bytes for elements of type t, until the call ends or asks again.
+func (s *Scratch) Get(t *elem.Type, n int) []byte {
+	if n <= len(s.raw) && !t.Pointers || n == 0 {
 		return s.raw[:n]
 	}
 	s.large = s.large || n > keptBetweenRuns
@@ -25,7 +25,7 @@ func (s *scratch) get(t *elem.Type, n int) []byte {
 		s.raw = elem.Aligned(max(n, len(elem.Pad{})), elem.Line)
 		return s.raw[:n]
 	}
-	s.release()
+	s.Release()
 	if n > len(s.typed[t]) {
 		if s.typed == nil {
 			s.typed = map[*elem.Type][]byte{}
@@ -36,21 +36,17 @@ func (s *scratch) get(t *elem.Type, n int) []byte {
 	return s.dirty
 }
 
-// release drops the user's pointers, so that what they point to can be collected.
-func (s *scratch) release() {
+// Release drops the user's pointers, so that what they point to can be collected.
+func (s *Scratch) Release() {
 	if s.typ != nil {
 		s.typ.Clear(s.dirty)
 		s.typ = nil
 	}
 }
 
-func (s *scratch) trim() {
+// Trim drops memory that is too much for an idle rank to keep.
+func (s *Scratch) Trim() {
 	if s.large {
-		*s = scratch{}
+		*s = Scratch{}
 	}
-}
-
-// values returns n elements of scratch, where a value can be lent without escaping.
-func values[T any](r *rank, n int) []T {
-	return elem.TypedN[T](r.temp.get(elem.TypeOf[T](), n*elem.Size[T]()), n)
 }

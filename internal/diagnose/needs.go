@@ -1,0 +1,50 @@
+// Package diagnose finds deadlocks, and words the reports of failed runs. It knows
+// ranks only by their numbers in the team, and by what they need of each other.
+package diagnose
+
+// A Group is some ranks. Equal values stand for the same group.
+type Group interface {
+	// TeamRanks returns them, in the group's order. The caller must not change the slice.
+	TeamRanks() []int
+}
+
+// A Communicator is a group that makes collective calls.
+type Communicator interface {
+	Group
+	// Arrivals returns how many rendezvous a member has begun, and how many calls
+	// it has started. That member must be frozen or stopped.
+	Arrivals(member int) (rendezvous, started uint64)
+}
+
+// A Meeting is a communicator's rendezvous, or its started call, counted from 1.
+type Meeting struct {
+	Of      Communicator
+	Started bool
+	Number  uint64
+}
+
+// absent returns those who have not reached m, of the members that may be asked.
+func (m Meeting) absent(mayAsk func(id int) bool) (ids []int) {
+	for member, id := range m.Of.TeamRanks() {
+		if !mayAsk(id) {
+			continue
+		}
+		reached, started := m.Of.Arrivals(member)
+		if m.Started {
+			reached = started
+		}
+		if reached < m.Number {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// A Wait is what a rank cannot go on without.
+type Wait struct {
+	Meetings []Meeting // every member must reach these
+	Partners []int     // each of these ranks must send or receive
+	Anyone   []Group   // in each of these, some rank must send
+	// AnyOf says that one of all those is enough.
+	AnyOf bool
+}

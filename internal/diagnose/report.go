@@ -1,0 +1,144 @@
+package diagnose
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/words"
+)
+
+// LastWords is what a rank was doing when its run failed.
+type LastWords struct {
+	Text     string // the call, its communicator and its site
+	Relative string // the same, with peers as offsets from the rank, so that a ring reads alike
+	Site     string
+	// Early says that the call is a collective, in which the rank had met nobody yet.
+	Early bool
+	Wait
+}
+
+// With these limits a report fits a screen, however many the ranks.
+const (
+	reportLines    = 16
+	reportMeetings = 3
+)
+
+// Report says what each of these stopped ranks was doing, with like ranks on one
+// line. A rank with no last words has returned. With waits, it also says who they
+// were waiting for.
+func Report(ids []int, lastWords func(id int) *LastWords, waits bool) string {
+	ids = slices.Sorted(slices.Values(ids))
+	texts := make([][2]string, len(ids)) // with peers as they are, and as offsets
+	uses, absent := map[string]int{}, absences{}
+	for i, id := range ids {
+		plain, relative := "returned", "returned"
+		if w := lastWords(id); w != nil && waits {
+			plain, relative = absent.explain(w, w.Text, false), absent.explain(w, w.Relative, true)
+		} else if w != nil {
+			plain, relative = w.Text, w.Relative
+		}
+		uses[plain]++
+		if relative != plain {
+			uses[relative]++
+		}
+		texts[i] = [2]string{plain, relative}
+	}
+
+	var lines []string
+	sharers := map[string][]int{}
+	for i, id := range ids {
+		text := texts[i][0]
+		if relative := texts[i][1]; relative != "" && uses[relative] > max(2, uses[text]) {
+			text = relative
+		}
+		if sharers[text] == nil {
+			lines = append(lines, text)
+		}
+		sharers[text] = append(sharers[text], id)
+	}
+	for i, text := range lines {
+		lines[i] = words.Ranks(sharers[text]) + ": " + text
+	}
+	return Indent(lines)
+}
+
+// absences remembers who had not reached each meeting.
+type absences map[Meeting]absence
+
+type absence struct {
+	ids  []int
+	text string
+}
+
+func (a absences) at(m Meeting) absence {
+	found, ok := a[m]
+	if !ok {
+		found.ids = m.absent(func(int) bool { return true })
+		slices.Sort(found.ids)
+		found.text = words.Ranks(found.ids)
+		a[m] = found
+	}
+	return found
+}
+
+// explain adds to a call's text what the rank was waiting for.
+func (a absences) explain(w *LastWords, text string, relative bool) string {
+	if w.Early {
+		return "had not arrived at " + text
+	}
+	var awaited []string
+	for _, m := range w.Meetings[:min(len(w.Meetings), reportMeetings)] {
+		if absent := a.at(m); len(absent.ids) > 0 && !slices.Contains(awaited, absent.text) {
+			awaited = append(awaited, absent.text)
+		}
+	}
+	if len(w.Partners) > 0 && (!relative || w.Relative == w.Text) {
+		awaited = append(awaited, words.Ranks(slices.Compact(slices.Sorted(slices.Values(w.Partners)))))
+	}
+	if len(awaited) == 0 {
+		return text
+	}
+	return text + ", waiting for " + strings.Join(slices.Compact(awaited), " and ")
+}
+
+// WithAwaited returns the stuck ranks of a team of this size, and those that they wait for.
+func WithAwaited(size int, stuck []int, lastWords func(id int) *LastWords) (ids []int) {
+	listed := make([]bool, size)
+	list := func(ids ...int) {
+		for _, id := range ids {
+			listed[id] = true
+		}
+	}
+	absent, groups := absences{}, map[Group]bool{}
+	for _, id := range stuck {
+		w := lastWords(id)
+		list(id)
+		list(w.Partners...)
+		for _, m := range w.Meetings {
+			absent.at(m)
+		}
+		for _, g := range w.Anyone {
+			groups[g] = true
+		}
+	}
+	for _, a := range absent {
+		list(a.ids...)
+	}
+	for g := range groups {
+		list(g.TeamRanks()...)
+	}
+	for id := range listed {
+		if listed[id] {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// Indent sets lines out as the body of a report.
+func Indent(lines []string) string {
+	if more := len(lines) - reportLines; more > 0 {
+		lines = append(lines[:reportLines], "and "+words.Plural(more, "more line"))
+	}
+	return "\n  " + strings.Join(lines, "\n  ")
+}

@@ -1,0 +1,26 @@
+package elem
+
+import "unsafe" // a value travels as its bytes
+
+// FitsWord reports whether a T is no longer than a word. A word holds no pointers,
+// so the caller must also know that T has none.
+func FitsWord[T any]() bool { return Size[T]() <= 8 }
+
+// ToWord returns a word whose first bytes in memory are v's, and the rest zero.
+func ToWord[T any](v T) (word uint64) {
+	*(*T)(unsafe.Pointer(&word)) = v
+	return word
+}
+
+// FromWord undoes ToWord.
+func FromWord[T any](word uint64) T { return *(*T)(unsafe.Pointer(&word)) }
+
+// PutWord fills dst, which is no longer than a word, with the word's first bytes.
+func PutWord(dst []byte, word uint64) {
+	bytes := (*[8]byte)(unsafe.Pointer(&word))
+	if len(dst) == len(bytes) {
+		*(*[8]byte)(dst) = *bytes
+	} else {
+		copy(dst, bytes[:])
+	}
+}

@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"sync/atomic"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/halo"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/wait"
+)
+
+// A board is where the ranks of a group put up notices of the calls that they start.
+//
+// Each rank has a ring of notices, in which call number k has place k mod its
+// length. A notice says how many of its owner's earlier calls were unfinished. So a
+// rank that finishes a call learns of a call below which all ranks have finished
+// all, and may reuse those notices. If it needs one sooner, it doubles its ring.
+type board struct {
+	rings []atomic.Pointer[ring] // each written by its rank, and nil until its first start
+	_     elem.Pad
+	// sleepers wait for the ranks to start a call.
+	sleepers wait.List
+	_        elem.Pad
+}
+
+func newBoard(size int) *board { return &board{rings: make([]atomic.Pointer[ring], size)} }
+
+// A ring does not change, so the way to a peer's notice stays in cache.
+type ring struct {
+	_       elem.Pad
+	notices []notice // a power of two of them
+	_       elem.Pad
+}
+
+// shortestRing leaves room to prefetch a notice while the one before it is still being read.
+const shortestRing = 4
+
+// A notice is one rank's part in one started call, as its peers see it.
+type notice struct {
+	slot *meet.Slot // whose stamp publishes the call
+	*lentState
+	// blocks has one for each level below the top at which the rank is first in its block.
+	blocks []blockState
+	own    *startedCall // only the rank uses this
+}
+
+// lentState is what peers need of a lent call, besides its slot.
+type lentState struct {
+	_     elem.Pad
+	faces *halo.Faces
+	// tasks is twice the phases that are done, plus one while someone is doing the next.
+	tasks atomic.Uint64
+	// attended says that the rank is in a wait that does not end before the call
+	// does, so its tasks are better left to it.
+	attended atomic.Bool
+	watchers wait.List // of tasks
+	_        elem.Pad
+}
+
+// A blockState says that all the ranks of a block have started a call.
+type blockState struct {
+	_       elem.Pad
+	climber atomic.Uint64 // the last call, from 1, for which a rank has undertaken to write the rest
+	tally   uint64
+	stamp   wait.Flag // as a slot's, for the block's most backward rank
+}
+
+// A stamp has a call's number from 1, and below that how many earlier calls were unfinished.
+const backlogBits = meet.StartedBits
+
+// MostPending is the most calls that a rank may have started and not finished.
+const MostPending = 1 << 16
+
+const _ = uint(1<<backlogBits - 1 - MostPending)
+
+func stampOf(number, backlog uint64) uint64 { return (number+1)<<backlogBits | backlog }
+
+// backlogOf reads a stamp, and reports whether it is of this call.
+func backlogOf(stamp, number uint64) (backlog uint64, current bool) {
+	backlog = stamp - stampOf(number, 0)
+	return backlog, backlog < 1<<backlogBits
+}
+
+// notice returns the place of rank's call, or nil if rank has started none. Only the
+// stamp says whether that call is there yet.
+func (b *board) notice(rank int, number uint64) *notice {
+	r := b.rings[rank].Load()
+	if r == nil {
+		return nil
+	}
+	return r.at(number)
+}
+
+func (r *ring) at(number uint64) *notice { return &r.notices[number&uint64(len(r.notices)-1)] }
+
+// nextNotice returns the notice for the rank's next call.
+func (m *Member) nextNotice() *notice {
+	if m.ring == nil || m.Started-m.reusableBelow == uint64(len(m.ring.notices)) {
+		m.growRing()
+	}
+	return m.ring.at(m.Started)
+}
+
+func (m *Member) growRing() {
+	old, length := m.ring, shortestRing
+	if old != nil {
+		length = 2 * len(old.notices)
+	}
+	if length > longestIdleRing {
+		m.swell()
+	}
+	led := 0
+	for led < len(m.job.Levels)-1 && m.job.Block(led, m.rank).Lo == m.rank {
+		led++
+	}
+	m.ring = &ring{notices: make([]notice, length)}
+	for number := m.reusableBelow; number < m.Started; number++ {
+		*m.ring.at(number) = *old.at(number)
+	}
+	for i, slot := range meet.NewSlots(length - int(m.Started-m.reusableBelow)) {
+		*m.ring.at(m.Started + uint64(i)) = notice{slot, new(lentState), make([]blockState, led), new(startedCall)}
+	}
+	m.board.rings[m.rank].Store(m.ring)
+}
+
+// longestIdleRing is the most notices that a rank keeps between runs.
+const longestIdleRing = 16
+
+// swell notes that the member's ring should not outlast the run.
+func (m *Member) swell() {
+	if !m.swollen {
+		m.swollen = true
+		m.self.swollen = append(m.self.swollen, m)
+	}
+}
+
+// shrink drops the member's ring. No rank may be running, so nobody reads it.
+func (m *Member) shrink() {
+	m.ring, m.swollen, m.reusableBelow = nil, false, m.Started
+	m.board.rings[m.rank].Store(nil)
+}
+
+// Abandon lets go of the buffers of the calls that a failed run has left pending.
+func (m *Member) Abandon() { m.swell() }

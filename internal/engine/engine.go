@@ -1,0 +1,238 @@
+// Package engine runs the algorithms of package schedule on real memory: to the end
+// for a blocking call, and as far as they can go now for a started one.
+package engine
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/lockstep/lockstep/internal/abort"
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/halo"
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/wait"
+)
+
+// A Group is what the ranks of a communicator share.
+type Group struct {
+	Plan    func() *schedule.Plan
+	scope   *abort.Scope
+	members []*Member
+	waiters []*wait.Waiter
+
+	mu    sync.Mutex // guards the rest, which is made anew for each epoch
+	epoch uint64
+	table *meet.Table
+	board *board
+}
+
+// NewGroup returns a group with no members yet.
+func NewGroup(signal *abort.Signal, plan func() *schedule.Plan) *Group {
+	return &Group{Plan: plan, scope: signal.NewScope()}
+}
+
+// A Rank is what one rank has for all its communicators.
+type Rank struct {
+	Waiter *wait.Waiter
+	// Epoch is never zero, and changes after each failed run. What such a run has
+	// left in a group cannot be trusted, so each member then joins afresh.
+	Epoch uint64
+
+	tiles, kept Scratch
+	needs       []int     // a stack of the lists that Needs gives
+	swollen     []*Member // those that hold more memory than an idle team should
+}
+
+// TrimScratch gives back the scratch of the rank's busiest moments, as it stops.
+func (r *Rank) TrimScratch() {
+	r.tiles.Trim()
+	r.kept.Trim()
+}
+
+// Swollen reports whether TrimRings has anything to do.
+func (r *Rank) Swollen() bool { return len(r.swollen) > 0 }
+
+// TrimRings gives back what the rank has needed for started calls. No rank may be running.
+func (r *Rank) TrimRings() {
+	for _, m := range r.swollen {
+		m.shrink()
+	}
+	r.swollen = nil
+}
+
+// A Member is one rank's side of a Group. Only that rank uses it, unless a field says otherwise.
+type Member struct {
+	meet.Member
+	// Guard is held while the rank may be in its peers' buffers, or has lent its own.
+	Guard abort.Guard
+	// Epoch is the one that it last joined in. The caller checks it before each call.
+	Epoch uint64
+	// Words says that [meet.Member.Word] may serve this group, and Aligned that it
+	// then follows the one tree.
+	Words, Aligned bool
+
+	rank   int
+	self   *Rank
+	group  *Group
+	job    schedule.Job
+	runner runner
+	started
+	parcels
+	layouts halo.Cache
+
+	_ elem.Pad
+	// faces has the halo of a blocking call, by the turn of its rendezvous, which
+	// publishes it. It is written only when it changes, so neighbours keep the line.
+	faces [2]*halo.Faces
+	_     elem.Pad
+}
+
+// Add makes m the group's next member, before any member joins.
+func (g *Group) Add(m *Member, self *Rank) {
+	m.rank, m.self, m.group = len(g.members), self, g
+	g.scope.Attach(&m.Guard)
+	g.members, g.waiters = append(g.members, m), append(g.waiters, self.Waiter)
+}
+
+// Join readies m for calls in its rank's epoch.
+func (m *Member) Join() {
+	plan := m.group.Plan()
+	table, board := m.group.open(m.self.Epoch)
+	m.Member.Join(table, m.rank)
+	m.Epoch, m.Words, m.Aligned = m.self.Epoch, plan.Size > 1, plan.Size > 1 && plan.Aligned
+	m.job, m.runner = schedule.Job{Plan: plan}, runner{Member: m}
+	m.started = started{board: board}
+}
+
+func (g *Group) open(epoch uint64) (*meet.Table, *board) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.epoch != epoch {
+		g.epoch, g.table, g.board = epoch, meet.NewTable(g.Plan(), g.waiters), newBoard(len(g.members))
+	}
+	return g.table, g.board
+}
+
+// Plan returns the group's plan, once m has joined.
+func (m *Member) Plan() *schedule.Plan { return m.job.Plan }
+
+// Arrivals returns how many rendezvous the member has begun in this epoch, and how
+// many calls it has started. Others may ask while its rank is frozen or stopped.
+func (m *Member) Arrivals() (rendezvous, started uint64) {
+	if m.Epoch != m.self.Epoch {
+		return 0, 0
+	}
+	return m.Seq, m.Started
+}
+
+// A Disagreement is the panic of a rank that has compared arguments that the
+// signature has no room for. It says what they differ on.
+type Disagreement string
+
+// Data is what a call works on.
+type Data struct {
+	Type   *elem.Type
+	Kernel *kernel.Kernel // or nil
+	// Peers are told only where these are, so holding them here keeps them alive.
+	Dst, Src []byte
+}
+
+func (d *Data) describe(j *schedule.Job, bytes, root int) {
+	j.Bytes, j.Root, j.Record = bytes, root, d.Type.Size
+	j.Pointers, j.Push, j.Unequal = d.Type.Pointers, move.PreferPush, false
+	if d.Kernel != nil {
+		j.Record *= d.Kernel.Width
+	}
+}
+
+// Use gives the next blocking call its data.
+func (m *Member) Use(t *elem.Type, k *kernel.Kernel, dst, src []byte) {
+	x := &m.runner
+	x.Type, x.Kernel, x.Dst, x.Src = t, k, dst, src
+}
+
+// Run does a blocking collective on the data given to Use. bytes is the job's.
+func (m *Member) Run(a schedule.Algorithm, bytes, root int) {
+	m.runner.describe(&m.job, bytes, root)
+	m.run(a)
+}
+
+// RunShares is Run for a vector of so many bytes, of which the rank's share is own.
+// Unless the shares add up, it panics before anything is written.
+func (m *Member) RunShares(a schedule.Algorithm, bytes, own, root int) {
+	m.runner.describe(&m.job, bytes, root)
+	m.job.Unequal = true
+	m.Count(uint64(own))
+	m.run(a)
+}
+
+func (m *Member) run(a schedule.Algorithm) {
+	x, j := &m.runner, &m.job
+	if a.Stages(j) {
+		m.Writes(x.Dst)
+		m.Begin(0)
+		a.Stage(x, j, &m.Seat)
+	} else {
+		a.Lay(j)
+		m.lend(m.self.kept.Get(x.Type, j.Kept))
+		if j.Unequal {
+			m.needShares()
+		}
+		m.work(a)
+	}
+	m.Release()
+}
+
+func (m *Member) needShares() {
+	if total, size := m.Total(), m.runner.Type.Size; total != uint64(m.job.Bytes) {
+		panic(UnequalShares(total/uint64(size), m.job.Bytes/size))
+	}
+}
+
+// UnequalShares describes shares that do not add up to their vector, in elements.
+func UnequalShares(total uint64, n int) Disagreement {
+	return Disagreement(fmt.Sprintf("shares, which add up to %d elements and not %d", total, n))
+}
+
+// lend opens the lent form: it lets the peers into the rank's buffers, and meets them.
+func (m *Member) lend(kept []byte) {
+	x := &m.runner
+	x.kept, x.streams = kept, streams(&m.job)
+	m.Guard.Enter()
+	m.Lend(x.Dst, x.Src, kept)
+	m.Sync()
+}
+
+// streams reports whether a job's data overflows an L3, with all its ranks at work.
+func streams(j *schedule.Job) bool { return move.OverflowsL3(j.Footprint, j.PerL3) }
+
+// work does the rank's own tasks, and returns once no peer will touch its buffers again.
+func (m *Member) work(a schedule.Algorithm) {
+	j := &m.job
+	if j.EndsWithAll && j.Phases == 1 {
+		a.Work(&m.runner, j, m.rank, 0)
+		m.Forget()
+		m.Sync()
+	} else {
+		for phase := range j.Phases {
+			m.BeginPhase()
+			a.Work(&m.runner, j, m.rank, phase)
+			m.EndPhase()
+			m.self.needs = a.Needs(m.self.needs[:0], j, m.rank, phase+1)
+			m.AwaitPhase(m.self.needs)
+		}
+	}
+	m.Guard.Exit()
+}
+
+// Release lets go of the buffers of a blocking call, which no peer is in any more.
+func (m *Member) Release() {
+	x := &m.runner
+	x.Dst, x.Src, x.kept, x.tiles, x.streams = nil, nil, nil, nil, false
+	m.Forget()
+	m.self.tiles.Release()
+	m.self.kept.Release()
+}

@@ -1,0 +1,143 @@
+package engine
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/schedule"
+)
+
+// This file runs the calls whose blocks vary in length. A caller fills Outgoing, and
+// calls Offer, Survey and Deliver in turn. Each sender chooses for itself
+// whether to stage its parcels or to lend them.
+
+// A Parcel locates what one rank has for another.
+type Parcel struct {
+	Data  elem.Ref
+	Count int // elements
+}
+
+type parcels struct {
+	outgoing []Parcel
+	senders  schedule.Range
+	entry    int
+	incoming []arrival // by sender
+	room     []byte    // where they go
+}
+
+type arrival struct {
+	Parcel
+	at int // in the room
+}
+
+// AddLengths is a + b, or the greatest uint if that overflows. So a sum of
+// lengths that is above math.MaxInt stays there.
+func AddLengths(a, b uint) uint { return a + min(b, ^a) }
+
+// Outgoing returns the table of what the rank sends: one parcel for everyone, or one for each rank.
+func (m *Member) Outgoing(n int) []Parcel {
+	m.outgoing = slices.Grow(m.outgoing[:0], n)[:n]
+	return m.outgoing
+}
+
+// Offer is the rendezvous that carries that table. The Src given to Use must keep
+// the parcels alive. If unchecked is set, nobody writes before the rank has called Deliver.
+func (m *Member) Offer(unchecked bool) {
+	t, bytes := m.runner.Type, uint(0)
+	for _, p := range m.outgoing {
+		bytes = AddLengths(bytes, uint(p.Data.Len))
+	}
+	var flags meet.Flags
+	if bytes > uint(2*m.job.Small) || t.Pointers && bytes > 0 {
+		flags, bytes = meet.Lent, 0
+	}
+	if unchecked {
+		flags |= meet.Unchecked
+	}
+	m.Guard.Enter()
+	m.Begin(flags)
+	tableBytes := len(elem.Bytes(m.outgoing))
+	m.Reserve(0, tableBytes+int(bytes))
+	table, staging := elem.Typed[Parcel](m.Out(0)[:tableBytes]), m.Out(0)[tableBytes:]
+	for i, p := range m.outgoing {
+		if bytes > 0 {
+			copied := staging[:p.Data.Len]
+			move.Copy(t, copied, p.Data.Bytes(), move.Push)
+			p.Data, staging = elem.RefOf(copied), staging[len(copied):]
+		}
+		table[i] = p
+	}
+	m.Finish()
+}
+
+// OfferCount is Offer for a call that goes on by RunShares. It returns the
+// elements that all ranks have, or math.MaxInt if there are more.
+func (m *Member) OfferCount(count int) int {
+	m.Count(uint64(count))
+	m.Outgoing(1)[0] = Parcel{Count: count}
+	m.Begin(0)
+	m.Reserve(0, elem.Size[Parcel]())
+	copy(m.Out(0), elem.Bytes(m.outgoing))
+	m.Finish()
+	return int(min(m.Total(), math.MaxInt))
+}
+
+// Survey reads what these ranks have for this one, and returns the elements in all
+// of it. That is the same entry of each of their tables.
+func (m *Member) Survey(senders schedule.Range, entry int) (elements uint) {
+	m.senders, m.entry = senders, entry
+	m.incoming = slices.Grow(m.incoming[:0], senders.Len())[:senders.Len()]
+	schedule.Survey((*courier)(m), senders, m.rank)
+	at := 0
+	for i := range m.incoming {
+		a := &m.incoming[i]
+		a.at = at
+		at += int(a.Data.Len)
+		elements = AddLengths(elements, uint(a.Count))
+	}
+	return elements
+}
+
+// Counts sets each sender's element of counts to what Survey found.
+func (m *Member) Counts(counts []int) {
+	for i := range counts {
+		counts[i] = m.incoming[i].Count
+	}
+}
+
+// Deliver copies the parcels to room, in rank order, and ends the call. By
+// calling it the rank confirms that its arguments are good.
+func (m *Member) Deliver(room []byte) {
+	flags := m.Flags
+	for i, a := range m.incoming {
+		if a.Data.Overlaps(elem.RefOf(room)) {
+			panic(meet.Overlap{Peer: m.senders.Lo + i})
+		}
+	}
+	if flags&meet.Unchecked != 0 {
+		m.Sync()
+	}
+	m.room = room
+	schedule.Deliver((*courier)(m), m.senders, m.rank)
+	m.room = nil
+	if flags != 0 { // after a second rendezvous, even staged parcels could be overwritten
+		m.Sync()
+	}
+	m.Guard.Exit()
+	m.Release()
+}
+
+// courier is a Member as schedule.Parcels.
+type courier Member
+
+func (c *courier) Look(sender int) {
+	c.incoming[sender-c.senders.Lo].Parcel = elem.Typed[Parcel](c.First(sender).Payload())[c.entry]
+}
+
+func (c *courier) Fetch(sender int) {
+	a := &c.incoming[sender-c.senders.Lo]
+	c.runner.copyLong(c.room[a.at:][:a.Data.Len], a.Data.Bytes(), move.Pull)
+}

@@ -1,0 +1,158 @@
+package engine
+
+import (
+	"github.com/lockstep/lockstep/internal/halo"
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/schedule"
+)
+
+// A runner is the schedule.Runner of one call. It turns spans into memory, and
+// chooses the way in which each copy is made.
+type runner struct {
+	*Member
+	Data
+	kept, tiles []byte
+	streams     bool
+	haloTurn    uint64
+	call        *startedCall // or nil in a blocking call
+}
+
+// slot returns where rank has described its buffers for this call.
+func (x *runner) slot(rank int) *meet.Slot {
+	if x.call != nil {
+		return x.board.notice(rank, x.call.number).slot
+	}
+	return x.First(rank)
+}
+
+func (x *runner) view(s schedule.Span, n int) []byte {
+	var whole []byte
+	switch of := s.Of(); s.Buffer() {
+	case schedule.InSrc:
+		whole = x.Src
+		if of != x.rank {
+			whole = x.slot(of).Src()
+		}
+	case schedule.InDst:
+		whole = x.Dst
+		if of != x.rank {
+			whole = x.slot(of).Dst()
+		}
+	case schedule.InKept:
+		whole = x.kept
+		if of != x.rank {
+			whole = x.slot(of).Kept(s.At + n)
+		}
+	case schedule.InPost:
+		whole = x.post(of)
+	case schedule.InOut:
+		whole = x.Out(of)
+	case schedule.InIn:
+		whole = x.In(of)
+	case schedule.InTiles:
+		whole = x.tiles
+	}
+	return whole[s.At : s.At+n]
+}
+
+func (x *runner) post(rank int) []byte {
+	switch {
+	case rank != x.rank:
+		return x.slot(rank).Payload()
+	case x.call != nil:
+		return x.call.post
+	}
+	return x.Out(0)
+}
+
+// way says how to write a span.
+func (x *runner) way(dst schedule.Span) move.Way {
+	switch b := dst.Buffer(); {
+	case b == schedule.InDst && x.streams:
+		return move.Stream
+	case b == schedule.InTiles, (b == schedule.InDst || b == schedule.InKept) && dst.Of() == x.rank:
+		return move.Pull
+	}
+	return move.Push
+}
+
+func (x *runner) Copy(dst, src schedule.Span, n int) {
+	if n == 0 {
+		return
+	}
+	to, from := x.view(dst, n), x.view(src, n)
+	if n < move.Short && !x.Type.Pointers {
+		move.CopyShort(to, from)
+		return
+	}
+	x.copyLong(to, from, x.way(dst))
+}
+
+// copyLong looks between pieces at whether the run has failed, so that a rank
+// that is unwinding does not wait for the rest.
+func (x *runner) copyLong(to, from []byte, way move.Way) {
+	piece := len(from)
+	if piece > kernel.Chunk {
+		piece = max(1, kernel.Chunk/x.Type.Size) * x.Type.Size
+	}
+	for lo := 0; lo < len(from); lo += piece {
+		x.Guard.Check()
+		hi := lo + min(piece, len(from)-lo)
+		move.Copy(x.Type, to[lo:hi], from[lo:hi], way)
+	}
+}
+
+func (x *runner) Combine(dst, left, right schedule.Span, n int) {
+	if n > 0 {
+		x.Guard.Check()
+		x.Kernel.Apply(x.view(dst, n), x.view(left, n), x.view(right, n))
+	}
+}
+
+func (x *runner) CopyBox(dst, src schedule.Span, counts, dstStrides, srcStrides []int) {
+	// A column one cell wide is one strided loop, and not a call for each row.
+	for len(counts) > 1 && counts[len(counts)-1] == 1 {
+		counts = counts[:len(counts)-1]
+	}
+	extent := func(strides []int) int {
+		last := 0
+		for dim, count := range counts {
+			last += (count - 1) * strides[dim]
+		}
+		return (last + 1) * x.Type.Size
+	}
+	x.copyBox(x.view(dst, extent(dstStrides)), x.view(src, extent(srcStrides)), counts, dstStrides, srcStrides)
+}
+
+func (x *runner) copyBox(dst, src []byte, counts, dstStrides, srcStrides []int) {
+	switch size := x.Type.Size; {
+	case len(counts) > 1:
+		for i := range counts[0] {
+			x.copyBox(dst[i*dstStrides[0]*size:], src[i*srcStrides[0]*size:], counts[1:], dstStrides[1:], srcStrides[1:])
+		}
+	case dstStrides[0] == 1 && srcStrides[0] == 1:
+		x.copyLong(dst[:counts[0]*size], src[:counts[0]*size], move.Pull)
+	default:
+		x.Type.CopyStrided(dst, src, counts[0], dstStrides[0], srcStrides[0])
+	}
+}
+
+func (x *runner) ReserveTiles(n int) {
+	if n > len(x.tiles) {
+		x.tiles = x.self.tiles.Get(x.Type, n)
+	}
+}
+
+func (x *runner) Faces(rank int) *halo.Faces {
+	if x.call != nil {
+		return x.board.notice(rank, x.call.number).faces
+	}
+	return x.group.members[rank].faces[x.haloTurn]
+}
+
+func (x *runner) ShareStart(rank int) int {
+	x.needShares() // a staged form asks here first, before it writes
+	return x.Member.ShareStart(rank)
+}

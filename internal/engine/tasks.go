@@ -1,0 +1,55 @@
+package engine
+
+// finishLent does the rank's tasks of a started call, with those that they need, and
+// reports whether its buffers are its own again. All ranks have started the call.
+func (m *Member) finishLent(mine *notice, attending bool) bool {
+	c := mine.own
+	if mine.faces != nil {
+		m.Examining = c.number
+		c.runner.needFacesToFit(c.tally)
+	}
+	if attending && !mine.attended.Load() {
+		mine.attended.Store(true)
+	}
+	m.self.needs = m.self.needs[:0]
+	return m.reach(c, m.rank, c.job.Phases) && m.meetNeeds(c, m.rank, c.job.Phases)
+}
+
+// reach gets so many of a rank's phases done, if it can without waiting.
+func (m *Member) reach(c *startedCall, rank, phases int) bool {
+	n := m.board.notice(rank, c.number)
+	for {
+		n.watchers.Join(m.self.Waiter)
+		tasks := n.tasks.Load()
+		phase, claimed := int(tasks/2), tasks%2 == 1
+		switch {
+		case phase >= phases:
+			return true
+		case claimed, rank != m.rank && n.attended.Load(), !m.meetNeeds(c, rank, phase):
+			return false
+		case n.tasks.CompareAndSwap(tasks, tasks+1):
+			m.Guard.Enter()
+			c.algorithm.Work(&c.runner, &c.job, rank, phase)
+			m.releaseTiles(c)
+			m.Guard.Exit()
+			n.tasks.Store(tasks + 2)
+			n.watchers.WakeAll()
+		}
+	}
+}
+
+// meetNeeds gets done what a rank needs for a phase, if it can without waiting. For
+// the caller's own phases it goes on past a task that is held up, to find other work.
+func (m *Member) meetNeeds(c *startedCall, rank, phase int) bool {
+	stack := &m.self.needs
+	first := len(*stack)
+	*stack = c.algorithm.Needs(*stack, &c.job, rank, phase)
+	met, end := true, len(*stack)
+	for i := first; i < end && (met || first == 0 && rank == m.rank); i++ {
+		if !m.reach(c, (*stack)[i], phase) {
+			met = false
+		}
+	}
+	*stack = (*stack)[:first]
+	return met
+}

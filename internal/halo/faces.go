@@ -1,0 +1,137 @@
+package halo
+
+import (
+	"hash/maphash"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/topo"
+)
+
+// Faces is the layout of one rank's block. It does not change, so neighbours read
+// it from their own caches. Its offsets and strides count elements.
+type Faces struct {
+	Shape       []int // of the inner cells
+	Width, Size int   // of the halo in cells, and of an element in bytes
+	Strides     []int
+	// Boxes has one box for each neighbour, or none if there is nothing to copy.
+	Boxes []Box
+	// Packed is the elements in the packed boxes, and Cells those in all.
+	Packed, Cells int
+	// Seal is such that the ranks' seals add up to zero if all faces match. If
+	// they do not, the chance of that is 2⁻⁶⁴.
+	Seal uint64
+}
+
+// A Box is one face, edge or corner.
+//
+// A neighbour reads it straight from the block, unless its rows are shorter than a
+// cache line. Those lines also hold the ghosts being written, and would bounce
+// between the cores for a few bytes each, so the owner packs such a box.
+type Box struct {
+	Counts        []int
+	Inner, Ghosts int // where the cells that the neighbour reads start, and those that it fills
+
+	Packed        bool
+	PackedAt      int
+	PackedStrides []int
+}
+
+// NewFaces lays out the block of a rank that has these sides. It asks for the
+// rank's neighbours only if there is something to copy.
+func NewFaces(shape []int, width, size, rank int, sides []int, neighbours func(rank int) []Neighbour) *Faces {
+	f := &Faces{Shape: slices.Clone(shape), Width: width, Size: size}
+	extents := slices.Clone(shape)
+	for dim := range extents {
+		extents[dim] += 2 * width
+	}
+	f.Strides = strides(extents)
+	for dim := range shape {
+		if low := sides[2*dim]; low != topo.NoRank {
+			f.Seal -= f.sealOf(low, dim)
+		}
+		if high := sides[2*dim+1]; high != topo.NoRank {
+			f.Seal += f.sealOf(rank, dim)
+		}
+	}
+	if width > 0 && size > 0 {
+		for _, n := range neighbours(rank) {
+			f.addBox(n.Direction)
+		}
+	}
+	return f
+}
+
+var seed = maphash.MakeSeed()
+
+// sealOf hashes the face on the high side of a rank, as this block has it.
+func (f *Faces) sealOf(rank, dim int) uint64 {
+	face := append(slices.Clone(f.Shape), rank, dim)
+	face[dim] = 0
+	return maphash.Bytes(seed, elem.Bytes(face))
+}
+
+// Fits reports whether f's face in a dimension is the same as other's.
+func (f *Faces) Fits(other *Faces, dim int) bool {
+	return slices.Equal(f.Shape[:dim], other.Shape[:dim]) && slices.Equal(f.Shape[dim+1:], other.Shape[dim+1:])
+}
+
+func (f *Faces) addBox(direction []int) {
+	b, w, cells := Box{Counts: slices.Clone(f.Shape)}, f.Width, 1
+	for dim, way := range direction {
+		if way != 0 {
+			b.Counts[dim] = w
+		}
+		b.Inner += f.Strides[dim] * [...]int{w, w, f.Shape[dim]}[way+1]
+		b.Ghosts += f.Strides[dim] * [...]int{0, w, w + f.Shape[dim]}[way+1]
+		cells *= b.Counts[dim]
+	}
+	if b.Counts[len(b.Counts)-1]*f.Size < elem.Line {
+		b.Packed, b.PackedAt, b.PackedStrides = true, f.Packed, strides(b.Counts)
+		f.Packed += cells
+	}
+	f.Boxes, f.Cells = append(f.Boxes, b), f.Cells+cells
+}
+
+// strides returns those of a row-major array.
+func strides(extents []int) []int {
+	all, stride := make([]int, len(extents)), 1
+	for dim, extent := range slices.Backward(extents) {
+		all[dim] = stride
+		stride *= extent
+	}
+	return all
+}
+
+// A Cache keeps the layouts that a rank has used most recently.
+type Cache struct{ recent []*Faces }
+
+// cached is enough for several fields on every level of a multigrid.
+const cached = 64
+
+// Find returns a layout that has been added, or nil.
+func (c *Cache) Find(shape []int, width, size int) *Faces {
+	for i, f := range c.recent {
+		if f.Width == width && f.Size == size && slices.Equal(f.Shape, shape) {
+			if i > 0 {
+				c.putFirst(f, i)
+			}
+			return f
+		}
+	}
+	return nil
+}
+
+// Add keeps f, in place of the least recently used if there is no room.
+func (c *Cache) Add(f *Faces) {
+	if len(c.recent) < cached {
+		c.recent = append(c.recent, nil)
+	}
+	c.putFirst(f, len(c.recent)-1)
+}
+
+// putFirst moves those before index i up by one, to make room for f.
+func (c *Cache) putFirst(f *Faces, i int) {
+	copy(c.recent[1:], c.recent[:i])
+	c.recent[0] = f
+}

@@ -1,0 +1,69 @@
+package meet
+
+import "github.com/lockstep/lockstep/internal/schedule"
+
+// A tally adds up one number from each member, in the course of a rendezvous. Read
+// as lengths, the numbers cut a vector into shares, in rank order.
+type tally struct {
+	on                 bool
+	own, before, total uint64
+}
+
+func (t *tally) add(otherHalf uint64, left bool) {
+	t.total += otherHalf
+	if !left {
+		t.before += otherHalf
+	}
+}
+
+// Count has the next rendezvous add up this number with the other members'.
+func (m *Member) Count(own uint64) { m.tally = tally{on: true, own: own, total: own} }
+
+// The methods below hold from the end of that rendezvous until the next begins.
+
+// Total returns the sum.
+func (m *Member) Total() uint64 { return m.tally.total }
+
+// ShareStart returns the sum over the members before rank.
+func (m *Member) ShareStart(rank int) int {
+	switch rank {
+	case m.Seat.Rank:
+		return int(m.tally.before)
+	case m.Seat.Rank + 1:
+		return int(m.tally.before + m.tally.own)
+	case m.table.plan.Size:
+		return int(m.tally.total)
+	}
+	_, share := m.descend(func(mid, _ int) bool { return rank < mid })
+	return share.Lo
+}
+
+// Share returns the member whose share holds at, and that share.
+func (m *Member) Share(at int) (rank int, share schedule.Range) {
+	if own := (schedule.Range{Lo: int(m.tally.before), Hi: int(m.tally.before + m.tally.own)}); own.Has(at) {
+		return m.Seat.Rank, own
+	}
+	return m.descend(func(_, start int) bool { return at < start })
+}
+
+// descend goes down the tree to one member, and returns it with its share. goLeft
+// is given the first member of each node's right half, and where its share starts.
+//
+// Other members may still be in the rendezvous. So it reads only the slots that
+// the caller has read, those that their owners had read, and so on.
+func (m *Member) descend(goLeft func(mid, start int) bool) (rank int, share schedule.Range) {
+	rank, share.Hi = m.Seat.Rank, int(m.tally.total)
+	for node := m.table.plan.Top; node.Left != nil; {
+		left, right := rank, node.Peer(rank)
+		if rank >= node.Mid {
+			left, right = right, left
+		}
+		start := share.Lo + int(m.table.desks[left].Load().slot(node.Depth, m.Seq&1).Tally)
+		if goLeft(node.Mid, start) {
+			node, rank, share.Hi = node.Left, left, start
+		} else {
+			node, rank, share.Lo = node.Right, right, start
+		}
+	}
+	return rank, share
+}

@@ -1,0 +1,148 @@
+package schedule
+
+import "github.com/lockstep/lockstep/internal/kernel"
+
+// Allgather gives every rank's Dst all the ranks' Src, in order.
+//
+//	staged  s stages, in which a rank reads n·v in all; or, in one L3, n posts
+//	lent    k phases; a rank writes n·v, and a block crosses each boundary once
+//	posted  a rank reads n posts, so it serves only one L3
+var Allgather Startable = allgather{}
+
+type allgather struct {
+	byLevels
+	noClimb
+}
+
+func (a allgather) Stages(j *Job) bool {
+	_, posts := a.Posts(j, 0)
+	return posts || !j.Unequal && j.fits(j.Size*j.Bytes, j.limits.allgather)
+}
+
+func (a allgather) Stage(x Meeting, j *Job, seat *Seat) {
+	if j.Size <= 2 || j.Size*j.Bytes > j.limits.allgather {
+		stagePosted(a, x, j, seat)
+		return
+	}
+	stageDoubling(x, j, seat, len(seat.Stages))
+}
+
+// stageDoubling sends, at each stage up to last, all the blocks of the rank's half.
+// A rank that carries them to the end writes its Dst.
+func stageDoubling(x Meeting, j *Job, seat *Seat, last int) {
+	// The rank knows the blocks of one node: those of each half, or its own.
+	left, right := Src(seat.Rank), Span{}
+	known := &Node{Range: Range{seat.Rank, seat.Rank + 1}, Mid: seat.Rank + 1}
+	join := func(out Span) {
+		split := (known.Mid - known.Lo) * j.Bytes
+		x.Copy(out, left, split)
+		x.Copy(out.Plus(split), right, (known.Hi-known.Mid)*j.Bytes)
+	}
+	for stage, node := range seat.Stages {
+		if stage <= last {
+			x.Reserve(stage, known.Len()*j.Bytes)
+			join(Out(stage))
+		}
+		x.Swap(stage)
+		known, left, right = node, Out(stage), In(stage)
+		if seat.Rank >= node.Mid {
+			left, right = right, left
+		}
+	}
+	if last == len(seat.Stages) {
+		join(Dst(seat.Rank))
+	}
+}
+
+// gathered returns the length of all the blocks together.
+func (j *Job) gathered() int {
+	if j.Unequal {
+		return j.Bytes
+	}
+	return j.Size * j.Bytes
+}
+
+// blockStart returns where rank's block starts in that vector.
+func (j *Job) blockStart(x Runner, rank int) int {
+	if j.Unequal {
+		return x.ShareStart(rank)
+	}
+	return rank * j.Bytes
+}
+
+// blockAt returns the rank whose block holds a byte of it, and that block.
+func (j *Job) blockAt(x Runner, at int) (rank int, block Range) {
+	if j.Unequal {
+		return x.Share(at)
+	}
+	rank = at / j.Bytes
+	return rank, Range{rank * j.Bytes, (rank + 1) * j.Bytes}
+}
+
+func (allgather) Lay(j *Job) {
+	j.layLevels(j.gathered(), nil, 0)
+	j.Footprint += j.gathered() / j.Size
+}
+
+func (a allgather) Work(x Runner, j *Job, rank, phase int) {
+	if j.Flat() && !j.Unequal {
+		a.direct(x, j, rank)
+		return
+	}
+	// This is a Bcast in which each block has its own root.
+	t := j.task(rank, phase)
+	if t.slice.Len() == 0 {
+		return
+	}
+	inside := Range{j.blockStart(x, t.block.Lo), j.blockStart(x, t.block.Hi)}
+	var owner int
+	var block Range
+	for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi; lo = hi {
+		hi = t.pieceEnd(lo, t.spreadPiece())
+		if !inside.Has(lo) {
+			if lo < inside.Lo {
+				hi = min(hi, inside.Lo)
+			}
+			t.spread(x, Dst(rank).Plus(lo), lo, hi, nobody)
+			continue
+		}
+		if !block.Has(lo) {
+			owner, block = j.blockAt(x, lo)
+		}
+		hi = min(hi, block.Hi)
+		except := owner
+		if t.level == 0 {
+			except = nobody // the owner too must have its block in its Dst
+		}
+		t.spread(x, Src(owner).Plus(lo-block.Lo), lo, hi, except)
+	}
+}
+
+// direct copies each block straight to each rank, a piece at a time, so that a
+// piece that goes to many is read from memory only once.
+func (allgather) direct(x Runner, j *Job, rank int) {
+	piece := max(1, kernel.Chunk/2/j.Record) * j.Record
+	for lo := 0; lo < j.Bytes; lo += piece {
+		for i := 1; i <= j.Size; i++ {
+			from, to := after(rank, i, j.Size), rank
+			if j.Push {
+				from, to = to, from
+			}
+			x.Copy(Dst(to).Plus(from*j.Bytes+lo), Src(from).Plus(lo), min(piece, j.Bytes-lo))
+		}
+	}
+}
+
+func (allgather) Posts(j *Job, _ int) (bytes int, ok bool) {
+	return j.Bytes, !j.Unequal && (j.Bytes == 0 || j.Flat() && j.fits(j.Bytes, j.Small))
+}
+
+func (allgather) Post(x Runner, j *Job, rank int) { x.Copy(Post(rank), Src(rank), j.Bytes) }
+
+func (allgather) Collect(x Runner, j *Job, rank int) {
+	for i := 1; i < j.Size && j.Bytes > 0; i++ {
+		from := after(rank, i, j.Size)
+		x.Copy(Dst(rank).Plus(from*j.Bytes), Post(from), j.Bytes)
+	}
+	x.Copy(Dst(rank).Plus(rank*j.Bytes), Src(rank), j.Bytes)
+}

@@ -1,0 +1,57 @@
+package schedule
+
+// Alltoall copies block b of rank a's Src to block a of rank b's Dst.
+//
+//	staged, posted  a rank writes n·v, and reads v from each of n posts
+//	lent            one phase, in which a rank copies n·v
+var Alltoall Startable = alltoall{}
+
+type alltoall struct {
+	needsAll
+	noClimb
+}
+
+func (a alltoall) Stages(j *Job) bool {
+	_, posts := a.Posts(j, 0)
+	return posts
+}
+
+func (a alltoall) Stage(x Meeting, j *Job, seat *Seat) { stagePosted(a, x, j, seat) }
+
+func (alltoall) Posts(j *Job, _ int) (bytes int, ok bool) {
+	return j.Size * j.Bytes, j.fits(j.Bytes, j.Small) && j.Size*j.Bytes <= 2*j.Small
+}
+
+func (alltoall) Post(x Runner, j *Job, rank int) { postOthers(x, j, rank) }
+
+// postOthers posts a Src of n blocks, but for rank's own.
+func postOthers(x Runner, j *Job, rank int) {
+	own := Range{rank * j.Bytes, (rank + 1) * j.Bytes}
+	if rank > 0 {
+		x.Copy(Post(rank), Src(rank), own.Lo)
+	}
+	if rank < j.Size-1 {
+		x.Copy(Post(rank).Plus(own.Hi), Src(rank).Plus(own.Hi), j.Size*j.Bytes-own.Hi)
+	}
+}
+
+func (alltoall) Collect(x Runner, j *Job, rank int) {
+	own := rank * j.Bytes
+	for i := 1; i < j.Size && j.Bytes > 0; i++ {
+		from := after(rank, i, j.Size)
+		x.Copy(Dst(rank).Plus(from*j.Bytes), Post(from).Plus(own), j.Bytes)
+	}
+	x.Copy(Dst(rank).Plus(own), Src(rank).Plus(own), j.Bytes)
+}
+
+func (alltoall) Lay(j *Job) { j.Layout = onePhase(2 * j.Size * j.Bytes) }
+
+func (alltoall) Work(x Runner, j *Job, rank, _ int) {
+	for i := 1; i <= j.Size; i++ {
+		from, to := after(rank, i, j.Size), rank
+		if j.Push {
+			from, to = to, from
+		}
+		x.Copy(Dst(to).Plus(from*j.Bytes), Src(from).Plus(to*j.Bytes), j.Bytes)
+	}
+}

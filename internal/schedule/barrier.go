@@ -1,0 +1,20 @@
+package schedule
+
+// Barrier is the meeting and nothing else.
+//
+//	staged  s stages
+//	posted  k hand-offs
+var Barrier Startable = barrier{}
+
+type barrier struct {
+	noClimb
+	needsAll
+}
+
+func (barrier) Stages(*Job) bool                    { return true }
+func (barrier) Stage(x Meeting, _ *Job, seat *Seat) { swapAll(x, seat) }
+func (barrier) Lay(j *Job)                          { j.Layout = Layout{} }
+func (barrier) Work(Runner, *Job, int, int)         {}
+func (barrier) Posts(*Job, int) (int, bool)         { return 0, true }
+func (barrier) Post(Runner, *Job, int)              {}
+func (barrier) Collect(Runner, *Job, int)           {}

@@ -1,0 +1,67 @@
+package schedule
+
+// Bcast copies the root's Src to every other rank's Dst.
+//
+//	staged  s stages; a rank reads v once
+//	lent    k phases; a rank reads v/n and writes v
+//	posted  a rank reads v
+var Bcast Startable = bcast{}
+
+type bcast struct {
+	byLevels
+	noClimb
+}
+
+func (bcast) Stages(j *Job) bool { return j.fits(j.Bytes, j.limits.bcast) }
+
+// At each stage, the half that holds the root tells the other.
+func (bcast) Stage(x Meeting, j *Job, seat *Seat) {
+	data, knows := Src(seat.Rank), seat.Rank == j.Root
+	for stage, node := range seat.Stages {
+		if knows && node.Left != nil {
+			x.Reserve(stage, j.Bytes)
+			x.Copy(Out(stage), data, j.Bytes)
+		}
+		x.Swap(stage)
+		if !knows && node.Has(j.Root) {
+			data, knows = In(stage), true
+		}
+	}
+	if seat.Rank != j.Root {
+		x.Copy(Dst(seat.Rank), data, j.Bytes)
+	}
+}
+
+func (bcast) Lay(j *Job) { j.layLevels(j.Bytes, nil, 0) }
+
+// The blocks around the root need nothing sent: they read the root.
+func (bcast) Work(x Runner, j *Job, rank, phase int) {
+	t := j.task(rank, phase)
+	data := Dst(rank)
+	if t.block.Has(j.Root) {
+		data = Src(j.Root)
+	}
+	for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi; lo = hi {
+		hi = t.pieceEnd(lo, t.spreadPiece())
+		t.spread(x, data.Plus(lo), lo, hi, j.Root)
+	}
+}
+
+func (bcast) Posts(j *Job, rank int) (bytes int, ok bool) {
+	if rank == j.Root {
+		bytes = j.Bytes
+	}
+	return bytes, j.fits(j.Bytes, j.limits.bcast)
+}
+
+func (bcast) Post(x Runner, j *Job, rank int) {
+	if rank == j.Root {
+		x.Copy(Post(rank), Src(rank), j.Bytes)
+	}
+}
+
+func (bcast) Collect(x Runner, j *Job, rank int) {
+	if rank != j.Root {
+		x.Copy(Dst(rank), Post(j.Root), j.Bytes)
+	}
+}

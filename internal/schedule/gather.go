@@ -1,0 +1,37 @@
+package schedule
+
+// Gather gives the root's Dst all the ranks' Src, in order.
+//
+//	staged  s stages, in which the root reads n·v in all; or, in one L3, n posts
+//	lent    one phase, in which each rank writes v
+var Gather Algorithm = gather{}
+
+type gather struct{ needsAll }
+
+func (gather) Stages(j *Job) bool {
+	_, posts := allgather{}.Posts(j, 0)
+	return posts || !j.Unequal && j.fits(j.Size*j.Bytes, j.limits.gather)
+}
+
+func (gather) Stage(x Meeting, j *Job, seat *Seat) {
+	if !j.Flat() {
+		stageDoubling(x, j, seat, seat.lastStage(j.Root))
+		return
+	}
+	if seat.Rank != j.Root {
+		x.Reserve(0, j.Bytes)
+		allgather{}.Post(x, j, seat.Rank)
+	}
+	swapAll(x, seat)
+	if seat.Rank == j.Root {
+		allgather{}.Collect(x, j, seat.Rank)
+	}
+}
+
+func (gather) Lay(j *Job) { j.Layout = onePhase(j.gathered() / j.PerL3) }
+
+// The root's peers do the copying, all at once.
+func (gather) Work(x Runner, j *Job, rank, _ int) {
+	start := j.blockStart(x, rank)
+	x.Copy(Dst(j.Root).Plus(start), Src(rank), j.blockStart(x, rank+1)-start)
+}

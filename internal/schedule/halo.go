@@ -1,0 +1,61 @@
+package schedule
+
+import "github.com/lockstep/lockstep/internal/halo"
+
+// Halo fills the ghosts of each rank's block, which is both its Src and its Dst,
+// from the inner cells of its neighbours. Each rank must PackFaces before it lends.
+// The job's Bytes is the width of the halo, in bytes.
+//
+//	lent  one phase, in which a rank copies its ghosts, and then waits only for its neighbours
+var Halo Startable = haloExchange{}
+
+type haloExchange struct{ noClimb }
+
+// Neighbours returns the ranks around rank, across faces, edges and corners.
+func (p *Plan) Neighbours(rank int) []halo.Neighbour { return p.corners()[rank] }
+
+// PackFaces copies the thin boxes of rank's block to its Kept.
+func PackFaces(x Runner, j *Job, rank int) {
+	mine := x.Faces(rank)
+	for i := range mine.Boxes {
+		if b := &mine.Boxes[i]; b.Packed {
+			x.CopyBox(Kept(rank).Plus(b.PackedAt*j.Record), Src(rank).Plus(b.Inner*j.Record), b.Counts, b.PackedStrides, mine.Strides)
+		}
+	}
+}
+
+func (haloExchange) Lay(j *Job) { j.Layout = Layout{Phases: 1, EndsWithAll: j.Size <= 2} }
+
+func (haloExchange) Work(x Runner, j *Job, rank, _ int) {
+	mine := x.Faces(rank)
+	for i := range mine.Boxes {
+		n := &j.Neighbours(rank)[i]
+		theirs := x.Faces(n.Rank)
+		to, from := &mine.Boxes[i], &theirs.Boxes[n.Opposite]
+		data, strides := Src(n.Rank).Plus(from.Inner*j.Record), theirs.Strides
+		if from.Packed {
+			data, strides = Kept(n.Rank).Plus(from.PackedAt*j.Record), from.PackedStrides
+		}
+		x.CopyBox(Dst(rank).Plus(to.Ghosts*j.Record), data, to.Counts, mine.Strides, strides)
+	}
+}
+
+func (haloExchange) Needs(needs []int, j *Job, rank, phase int) []int {
+	if phase == 0 || j.Bytes == 0 {
+		return needs
+	}
+	for _, n := range j.Neighbours(rank) {
+		if n.Rank != rank {
+			needs = append(needs, n.Rank)
+		}
+	}
+	return needs
+}
+
+// A halo is always lent.
+
+func (haloExchange) Stages(*Job) bool            { return false }
+func (haloExchange) Stage(Meeting, *Job, *Seat)  {}
+func (haloExchange) Posts(*Job, int) (int, bool) { return 0, false }
+func (haloExchange) Post(Runner, *Job, int)      {}
+func (haloExchange) Collect(Runner, *Job, int)   {}

@@ -1,0 +1,164 @@
+package schedule
+
+// Reduce gives the reduction of all Src to the root's Dst, or to everyone's.
+//
+//	staged  s stages, in each of which a rank reads v
+//	lent    2k-1 phases; a rank reads v and writes v
+//	posted  k hand-offs, in each of which one rank reads v from each child
+var Reduce Startable = reduce{}
+
+type reduce struct{ byLevels }
+
+func (reduce) Stages(j *Job) bool {
+	if j.Root == Everyone {
+		return j.fits(j.Bytes, j.limits.allreduce)
+	}
+	return j.fits(j.Bytes, j.limits.reduce)
+}
+
+func (reduce) Stage(x Meeting, j *Job, seat *Seat) {
+	last := stageFolds(x, j, seat, j.reductions, seat.lastStage(j.Root))
+	if j.Root == Everyone || j.Root == seat.Rank {
+		last.into(x, j, Dst(seat.Rank), Range{0, j.Bytes})
+	}
+}
+
+// lastStage returns the stage at which the rank hands on what flows to a root. Only
+// one rank of each node carries it, and the root and Everyone carry it to the end.
+func (s *Seat) lastStage(root int) int {
+	if root == Everyone || root == s.Rank {
+		return len(s.Stages)
+	}
+	stage, carrier := len(s.Stages), root
+	for carrier != s.Rank {
+		stage--
+		if n := s.Stages[stage]; (carrier < n.Mid) != (s.Rank < n.Mid) {
+			carrier = n.Peer(carrier)
+		}
+	}
+	return stage
+}
+
+// A pending fold is one whose operands are at hand. It is done only once it is
+// known where the result is needed, which saves a copy.
+type pending struct {
+	*Fold // or nil, if the result is just the first operand
+	runs  [2]Span
+}
+
+func (p *pending) into(x Runner, j *Job, out Span, part Range) {
+	if p.Fold == nil {
+		x.Copy(out, p.runs[0].Plus(part.Lo), part.Len())
+		return
+	}
+	runs := [2]Span{p.runs[0].Plus(part.Lo), p.runs[1].Plus(part.Lo)}
+	p.run(x, runs[:], j.Bytes, out, j.Bytes, part.Len())
+}
+
+// stageFolds is the butterfly. At each stage up to last, the rank sends its half's
+// partial result and gets the other half's. It returns the fold of the top.
+func stageFolds(x Meeting, j *Job, seat *Seat, by *bracketing, last int) pending {
+	p := pending{runs: [2]Span{Src(seat.Rank)}}
+	for stage, node := range seat.Stages {
+		if stage > last || node.Left == nil {
+			x.Swap(stage)
+			continue
+		}
+		mine := Src(seat.Rank)
+		if stage > 0 || j.Root == Everyone || stage == last { // or else nobody reads it
+			own, _ := node.Halves(seat.Rank)
+			x.Reserve(stage, len(by.ofNode[own.id].Cover)*j.Bytes)
+			p.into(x, j, Out(stage), Range{0, j.Bytes})
+		}
+		if stage > 0 {
+			mine = Out(stage)
+		}
+		x.Swap(stage)
+		p = pending{&by.ofNode[node.id], [2]Span{mine, In(stage)}}
+		if seat.Rank >= node.Mid {
+			p.runs = [2]Span{In(stage), mine}
+		}
+	}
+	return p
+}
+
+func (reduce) Lay(j *Job) { j.layLevels(j.Bytes, j.reductions.widths, 0) }
+
+func (reduce) Work(x Runner, j *Job, rank, phase int) {
+	t := j.task(rank, phase)
+	if t.rising {
+		t.rise(x, j.reductions)
+		return
+	}
+	for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi; lo = hi {
+		switch {
+		case t.top() && j.Root != Everyone:
+			hi = t.pieceEnd(lo, t.tile)
+			t.conclude(x, j.Root, lo, lo, hi)
+		case t.top():
+			hi = t.pieceEnd(lo, t.tile)
+			nearest, _ := t.holder(t.block.Children[t.ownChild()], lo)
+			t.spread(x, t.conclude(x, nearest, lo, lo, hi), lo, hi, rank)
+		case j.Root == Everyone:
+			hi = t.pieceEnd(lo, t.spreadPiece())
+			t.spread(x, Dst(rank).Plus(lo), lo, hi, nobody)
+		default: // going down only tells the ranks that their buffers are free
+			return
+		}
+	}
+}
+
+// conclude folds bytes [lo, hi) of the whole result into owner's Dst, at byte at.
+// It returns where they are still in this core's L1.
+func (t *task) conclude(x Runner, owner, at, lo, hi int) Span {
+	dst := Dst(owner).Plus(at)
+	if owner == t.rank || !t.Push {
+		t.foldChildren(x, t.reductions, dst, 0, lo, hi)
+		return dst
+	}
+	x.ReserveTiles(max(1, t.TopFold().tiles) * (hi - lo))
+	t.foldChildren(x, t.reductions, Tiles(), 0, lo, hi)
+	x.Copy(dst, Tiles(), hi-lo)
+	return Tiles()
+}
+
+// A post is the rank's Src, and then the result of each block that it is first in.
+
+func (reduce) Posts(j *Job, rank int) (bytes int, ok bool) {
+	led := 0
+	for led < len(j.Levels)-1 && j.Block(led, rank).Lo == rank {
+		led++
+	}
+	return j.postedAt(led), j.fits(j.Bytes, j.limits.posted)
+}
+
+// postedAt returns where a level's result starts in a post.
+func (j *Job) postedAt(level int) int {
+	vectors := 1
+	for _, width := range j.reductions.widths[:level] {
+		vectors += width
+	}
+	return vectors * j.Bytes
+}
+
+func (reduce) Post(x Runner, j *Job, rank int) { x.Copy(Post(rank), Src(rank), j.Bytes) }
+
+func (reduce) Climb(x Runner, j *Job, level int, b *Block) {
+	foldPosts(x, j, level, b, Post(b.Lo).Plus(j.postedAt(level)))
+}
+
+func (reduce) Collect(x Runner, j *Job, rank int) {
+	top := len(j.Levels) - 1
+	foldPosts(x, j, top, j.Block(top, rank), Dst(rank))
+}
+
+func foldPosts(x Runner, j *Job, level int, b *Block, out Span) {
+	var runs [MostChildren]Span
+	for i, child := range b.Children {
+		runs[i] = Post(child.Lo)
+		if level > 0 {
+			runs[i] = runs[i].Plus(j.postedAt(level - 1))
+		}
+	}
+	j.reductions.ofBlock[level][b.index].run(x, runs[:], j.Bytes, out, j.Bytes, j.Bytes)
+}

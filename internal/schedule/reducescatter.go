@@ -1,0 +1,36 @@
+package schedule
+
+// ReduceScatter gives each rank's Dst its share of the reduction of all Src. The
+// lengths of the shares are added up along with the meeting.
+//
+//	staged  s stages, in each of which a rank reads v
+//	lent    2k-1 phases; a rank reads v and writes v/n
+var ReduceScatter Algorithm = reduceScatter{}
+
+type reduceScatter struct{ byLevels }
+
+func (reduceScatter) Stages(j *Job) bool { return j.fits(j.Bytes, j.limits.allreduce) }
+
+func (reduceScatter) Stage(x Meeting, j *Job, seat *Seat) {
+	last := stageFolds(x, j, seat, j.reductions, len(seat.Stages))
+	last.into(x, j, Dst(seat.Rank), Range{x.ShareStart(seat.Rank), x.ShareStart(seat.Rank + 1)})
+}
+
+func (reduceScatter) Lay(j *Job) { j.layLevels(j.Bytes, j.reductions.widths, 0) }
+
+func (reduceScatter) Work(x Runner, j *Job, rank, phase int) {
+	t := j.task(rank, phase)
+	if t.rising {
+		t.rise(x, j.reductions)
+		return
+	}
+	var owner int
+	var share Range
+	for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi && t.top(); lo = hi {
+		if !share.Has(lo) {
+			owner, share = x.Share(lo)
+		}
+		hi = min(t.pieceEnd(lo, t.tile), share.Hi)
+		t.conclude(x, owner, lo-share.Lo, lo, hi)
+	}
+}

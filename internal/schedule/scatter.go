@@ -1,0 +1,30 @@
+package schedule
+
+// Scatter deals the root's Src out to the ranks' Dst, in order.
+//
+//	staged  the root writes n·v; after s stages a rank reads v
+//	lent    one phase, in which each rank reads v
+var Scatter Algorithm = scatter{}
+
+type scatter struct{ needsAll }
+
+func (scatter) Stages(j *Job) bool {
+	return j.fits(j.Bytes, j.Small) && j.Size*j.Bytes <= j.limits.scatter
+}
+
+func (scatter) Stage(x Meeting, j *Job, seat *Seat) {
+	rank, blocks := seat.Rank, Post(j.Root)
+	if rank == j.Root {
+		blocks = Src(rank)
+		x.Reserve(0, j.Size*j.Bytes)
+		postOthers(x, j, rank)
+	}
+	swapAll(x, seat)
+	x.Copy(Dst(rank), blocks.Plus(rank*j.Bytes), j.Bytes)
+}
+
+func (scatter) Lay(j *Job) { j.Layout = onePhase(2 * j.Bytes) }
+
+func (scatter) Work(x Runner, j *Job, rank, _ int) {
+	x.Copy(Dst(rank), Src(j.Root).Plus(rank*j.Bytes), j.Bytes)
+}

@@ -1,0 +1,35 @@
+package schedule
+
+// This file is the calls whose blocks vary in length: Gatherv, Allgatherv, Scatterv
+// and Alltoallv. A receiver cannot make room before it knows the lengths, so each
+// sender posts a table that says where its parcels are, and how long.
+//
+//	s stages; a receiver looks at each sender once, and copies its parcels
+//
+// On a machine of several levels, Gatherv and Allgatherv instead learn only the
+// total from that meeting, and go on as Gather and Allgather of unequal blocks.
+
+// Parcels is a Runner once the senders have posted their tables.
+type Parcels interface {
+	// Look reads what a sender has for the rank.
+	Look(sender int)
+	// Fetch copies that to its place in the rank's Dst.
+	Fetch(sender int)
+}
+
+// Survey looks at each of the senders.
+func Survey(x Parcels, senders Range, rank int) {
+	for i := range senders.Len() {
+		x.Look(senders.Lo + after(rank%senders.Len(), i, senders.Len()))
+	}
+}
+
+// Deliver fetches from each of the senders.
+func Deliver(x Parcels, senders Range, rank int) {
+	for i := range senders.Len() {
+		x.Fetch(senders.Lo + after(rank%senders.Len(), i, senders.Len()))
+	}
+}
+
+// Regathers reports whether a Gatherv or an Allgatherv goes on in that way.
+func (p *Plan) Regathers() bool { return !p.Flat() }

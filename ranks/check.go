@@ -1,0 +1,76 @@
+package ranks
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/words"
+)
+
+// A rejection is the panic of a call that finds itself wrong.
+type rejection struct{ error }
+
+func reject(format string, args ...any) { panic(rejection{words.Errorf(ErrArgument, format, args...)}) }
+
+// The checks call out to reject, so that they are short enough to be inlined.
+
+func needLen(name string, got, want int) {
+	if got != want {
+		rejectLen(name, got, want)
+	}
+}
+
+func rejectLen(name string, got, want int) {
+	reject("%s has %s, and needs %d", name, words.Plural(got, "element"), want)
+}
+
+// needBlocks checks that a buffer is so many blocks of one length, without overflowing.
+func needBlocks(name string, got, blocks, each int) {
+	if over, want := bits.Mul(uint(blocks), uint(each)); over != 0 || want != uint(got) {
+		reject("%s has %s, and needs %d blocks of %d", name, words.Plural(got, "element"), blocks, each)
+	}
+}
+
+func (c *Comm) needRank(name string, rank int) {
+	if uint(rank) >= uint(len(c.ranks)) {
+		c.rejectRank(name, rank)
+	}
+}
+
+func (c *Comm) rejectRank(name string, rank int) {
+	reject("%s %d is outside [0, %d)", name, rank, len(c.ranks))
+}
+
+// nowhere is the offset of a src that may not lie in dst at all.
+const nowhere = math.MinInt
+
+// needApart checks that dst and src do not overlap, unless src starts just so
+// many bytes after dst.
+func needApart(dst, src []byte, offset int) {
+	if gap := int(elem.RefOf(src).Addr - elem.RefOf(dst).Addr); gap != offset && elem.Overlap(dst, src) {
+		reject("dst and src overlap, and start %d bytes apart", max(gap, -gap))
+	}
+}
+
+// operator returns the call's operator, once it is known to suit the length.
+func (c *call) operator() *kernel.Kernel {
+	if k := c.op; k != nil && k.ForCollectives != nil { // a built-in one, which suits any length
+		return k.ForCollectives
+	}
+	return c.usersOperator()
+}
+
+func (c *call) usersOperator() *kernel.Kernel {
+	switch k := c.op; {
+	case k == nil:
+		reject("%w: nil", combine.ErrOp)
+	case k.Err != nil:
+		reject("%w", k.Err)
+	case !k.Whole(c.n):
+		reject("%w: %s, in records of %d", combine.ErrLength, words.Plural(c.n, "element"), k.Width)
+	}
+	return c.op
+}

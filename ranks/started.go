@@ -1,0 +1,110 @@
+package ranks
+
+import (
+	"github.com/lockstep/lockstep/internal/diagnose"
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/engine"
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/schedule"
+)
+
+// A startedCall is a collective that a rank has started, until the user has seen
+// it complete. The rank then reuses it.
+type startedCall struct {
+	call
+	number uint64 // on its communicator
+	index  int    // in the rank's list
+	// generation changes with each reuse, which shows a stale Request. polled is
+	// above the last generation that ended in Done, and so may still be waited for.
+	generation, polled uint64
+}
+
+// idleStartedCalls is the most of them that a rank keeps between runs.
+const idleStartedCalls = 64
+
+// Ibarrier starts a barrier, which is complete once every rank has started it. It
+// orders every rank's writes before its start with every rank's reads after its
+// completion. See [Request]. It is MPI_Ibarrier.
+func (c *Comm) Ibarrier() Request {
+	defer c.enter(callIbarrier, nil, 0, nil, noRoot).leave()
+	if c.engine.StartsWords() {
+		return c.startWord(0, nil, nil)
+	}
+	s := c.self.newStarted()
+	c.engine.Start(schedule.Barrier, engine.Data{Type: elem.TypeOf[byte]()}, 0, schedule.Everyone, nil)
+	return c.self.requestOf(s)
+}
+
+// start hands the rank's call over to the engine, and finishes it.
+func (c *Comm) start(a schedule.Startable, k *kernel.Kernel, dst, src []byte, bytes, root int) Request {
+	s := c.self.newStarted()
+	c.engine.Start(a, engine.Data{Type: s.typ, Kernel: k, Dst: dst, Src: src}, bytes, root, nil)
+	return c.self.requestOf(s)
+}
+
+// startWord is start for one word.
+func (c *Comm) startWord(word uint64, op func(a, b uint64) uint64, dst []byte) Request {
+	s := c.self.newStarted()
+	c.engine.StartWord(word, op, dst)
+	return c.self.requestOf(s)
+}
+
+// newStarted records the call that the rank is about to start.
+func (r *rank) newStarted() *startedCall {
+	if r.unsettled == len(r.started) {
+		r.addStarted()
+	}
+	s, now := r.started[r.unsettled], &r.call
+	s.kind, s.comm, s.typ, s.n, s.op, s.root = now.kind, now.comm, now.typ, now.n, now.op, now.root
+	s.number, s.index = now.comm.engine.Started, r.unsettled
+	r.unsettled++
+	return s
+}
+
+func (r *rank) addStarted() {
+	if r.unsettled == engine.MostPending {
+		reject("the rank already has %d collectives pending, which is the most", r.unsettled)
+	}
+	r.started = append(r.started, new(startedCall))
+}
+
+func (r *rank) requestOf(s *startedCall) Request {
+	r.finish()
+	return Request{owner: r, started: s, generation: s.generation}
+}
+
+// settle records that the user has seen s complete.
+func (r *rank) settle(s *startedCall) {
+	r.unsettled--
+	if last := r.started[r.unsettled]; last != s {
+		r.started[s.index], r.started[r.unsettled], last.index = last, s, s.index
+	}
+	s.generation++
+	s.comm = nil // so that it can be collected
+}
+
+// advance does what can be done now towards s, and reports whether it is complete.
+func (s *startedCall) advance(attending bool) bool {
+	s.comm.self.advancing = s.comm
+	return s.comm.engine.Advance(s.number, attending)
+}
+
+// meeting returns what s needs of the other ranks.
+func (s *startedCall) meeting() diagnose.Meeting {
+	return diagnose.Meeting{Of: (*diagnosed)(s.comm.group), Started: true, Number: s.number + 1}
+}
+
+// pendingStarted returns the calls that the user has not seen complete.
+func (r *rank) pendingStarted() []*startedCall { return r.started[:r.unsettled] }
+
+// forgetStarted drops what a run has left of them. No rank may be running.
+func (r *rank) forgetStarted() {
+	for r.unsettled > 0 {
+		s := r.started[r.unsettled-1]
+		s.comm.engine.Abandon()
+		r.settle(s)
+	}
+	if len(r.started) > idleStartedCalls {
+		r.started = nil
+	}
+}

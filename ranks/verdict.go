@@ -1,0 +1,95 @@
+package ranks
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/diagnose"
+	"github.com/lockstep/lockstep/internal/team"
+	"github.com/lockstep/lockstep/internal/words"
+)
+
+// This file words the failures that involve several ranks.
+
+func (w *work) lastWords(id int) *diagnose.LastWords { return w.ranks[id].lastWords }
+
+// Report says what every rank was doing.
+func (w *work) Report() string { return diagnose.Report(w.ranks[0].world.ids, w.lastWords, true) }
+
+// Search looks for a deadlock.
+func (w *work) Search() *team.Failure {
+	stuck := diagnose.Search(w.life.Ranks(), func(id int) diagnose.Wait { return w.ranks[id].wait() })
+	if len(stuck) == 0 {
+		return nil
+	}
+	return &team.Failure{
+		Cause: words.Errorf(ErrDeadlock, "%s can never go on", words.Plural(len(stuck), "rank")),
+		Report: func() string {
+			return diagnose.Report(diagnose.WithAwaited(len(w.ranks), stuck, w.lastWords), w.lastWords, true)
+		},
+	}
+}
+
+// Unbalanced describes the messages that a finished run has left.
+func (w *work) Unbalanced() *team.Failure {
+	var lines []string
+	for _, r := range w.ranks {
+		for _, letter := range r.box.Unreceived() {
+			lines = append(lines, fmt.Sprintf("rank %d never received %s", r.ID, describeLetter(letter)))
+		}
+	}
+	return &team.Failure{
+		Cause:  words.Errorf(ErrUnfinished, "%s left", words.Plural(len(lines), "message")),
+		Report: func() string { return diagnose.Indent(lines) },
+	}
+}
+
+// comparing returns the communicator on which the rank last compared its call with its peers'.
+func (r *rank) comparing() *Comm {
+	if r.call.kind.collective() {
+		return r.call.comm
+	}
+	return r.advancing
+}
+
+// mismatch describes ranks that disagree on something in the call that r has been comparing.
+func (r *rank) mismatch(what string) *team.Failure {
+	c := r.comparing()
+	doing := inBlockingCall(c.began)
+	if k := r.call.kind; k.started() || !k.collective() {
+		doing = inStartedCall(c.engine.Examining)
+	}
+	return &team.Failure{
+		Cause: words.Errorf(ErrMismatch, "ranks disagree on the %s", what),
+		Report: func() string {
+			return diagnose.Report(c.ids, func(id int) *diagnose.LastWords { return doing(c.comms[c.members().Rank(id)]) }, false)
+		},
+	}
+}
+
+// inBlockingCall says what each rank was doing, of the call that began after so many rendezvous.
+func inBlockingCall(began uint64) func(*Comm) *diagnose.LastWords {
+	return func(member *Comm) *diagnose.LastWords {
+		r := member.self
+		if r.lastWords != nil && r.call.comm == member && r.call.kind.collective() && member.began < began {
+			return &diagnose.LastWords{Text: "had not arrived"} // it was cut short in the call before
+		}
+		return r.lastWords
+	}
+}
+
+// inStartedCall says what each rank had started under this number, and where it was by then.
+func inStartedCall(number uint64) func(*Comm) *diagnose.LastWords {
+	return func(member *Comm) *diagnose.LastWords {
+		r := member.self
+		i := slices.IndexFunc(r.pendingStarted(), func(s *startedCall) bool { return s.comm == member && s.number == number })
+		if i < 0 {
+			return &diagnose.LastWords{Text: "had not started it"}
+		}
+		text := r.started[i].describe(peerName)
+		if r.lastWords != nil {
+			text += ", pending at " + r.lastWords.Site
+		}
+		return &diagnose.LastWords{Text: text}
+	}
+}
