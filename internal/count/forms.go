@@ -1,0 +1,178 @@
+package count
+
+import (
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/engine"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/schedule"
+)
+
+// This file takes a rank through the forms of an algorithm, in the order in which
+// package engine does. All ranks come at the same moment, and do their own tasks.
+
+// A Form is the way in which a call was done.
+type Form string
+
+// The forms, as package schedule describes them.
+const (
+	Staged Form = "staged"
+	Lent   Form = "lent"
+	Posted Form = "posted"
+)
+
+// sync is a meeting with no payload.
+func (x *recorder) sync() {
+	for stage := range x.seats[x.rank].Stages {
+		x.Swap(stage)
+	}
+}
+
+// run is a blocking call.
+func (x *recorder) run(a schedule.Algorithm) {
+	j := &x.job
+	if a.Stages(j) {
+		x.Form = Staged
+		a.Stage(x, j, &x.seats[x.rank])
+		return
+	}
+	x.lay(a)
+	x.sync()
+	if j.EndsWithAll && j.Phases == 1 {
+		a.Work(x, j, x.rank, 0)
+		x.sync()
+		return
+	}
+	x.phases(a)
+}
+
+func (x *recorder) lay(a schedule.Algorithm) {
+	a.Lay(&x.job)
+	x.Form, x.Layout = Lent, x.job.Layout
+	if x.faces != nil {
+		schedule.PackFaces(x, &x.job, x.rank)
+	}
+}
+
+func (x *recorder) phases(a schedule.Algorithm) {
+	var needs []int
+	for phase := range x.job.Phases {
+		a.Work(x, &x.job, x.rank, phase)
+		x.end(x.flagOf(x.rounds, x.rank))
+		needs = a.Needs(needs[:0], &x.job, x.rank, phase+1)
+		for _, rank := range needs {
+			x.await(x.rounds, rank)
+		}
+		x.rounds++
+	}
+}
+
+// start is a started call that is waited for at once. The last rank of each block is its climber.
+func (x *recorder) start(a schedule.Startable) {
+	j := &x.job
+	length, posts := a.Posts(j, x.rank)
+	if posts {
+		x.Form = Posted
+		x.Reserve(0, length)
+		a.Post(x, j, x.rank)
+	} else {
+		x.lay(a)
+	}
+	x.end(x.flagOf(0, x.rank))
+	top := len(j.Levels) - 1
+	for level := 0; level < top && j.Block(level, x.rank).Hi-1 == x.rank; level++ {
+		b := j.Block(level, x.rank)
+		x.awaitChildren(level, b)
+		if b.Lo != x.rank {
+			x.now.work += x.latency[x.between(b.Lo, x.rank)] // to claim the block
+			x.Transfers++
+		}
+		if posts {
+			a.Climb(x, j, level, b)
+		}
+		x.end(x.flagOf(level+1, x.rank))
+	}
+	x.awaitChildren(top, j.Block(top, x.rank))
+	x.rounds = top + 1
+	if posts {
+		a.Collect(x, j, x.rank)
+	} else {
+		x.phases(a)
+	}
+}
+
+// awaitChildren waits for the children's stamps, and reads the slots of their first ranks with them.
+func (x *recorder) awaitChildren(level int, b *schedule.Block) {
+	for _, child := range b.Children {
+		x.await(level, child.Hi-1)
+		if level == 0 {
+			x.seen[child.Lo] = true
+		} else {
+			x.look(&x.slots, child.Lo, 0)
+		}
+	}
+}
+
+// A courier is a recorder as schedule.Parcels. Each parcel has the same length.
+type courier struct {
+	*recorder
+	table, bytes int // the length of a sender's table, and of a parcel
+}
+
+var parcelEntry = elem.Size[engine.Parcel]()
+
+func (c courier) Look(sender int) {
+	c.Looks[c.rank] = append(c.Looks[c.rank], sender)
+	c.look(&c.slots, sender, 0)
+	if c.table > meet.Inline && sender != c.rank {
+		c.cross(&c.data, sender, c.rank, 1, 0)
+	}
+}
+
+func (c courier) Fetch(sender int) {
+	c.Copy(schedule.Dst(c.rank), schedule.Src(sender), c.bytes)
+}
+
+// exchange is a call in which each sender offers so many parcels, and the rank takes one from each of these.
+func (x *recorder) exchange(parcels int, sends bool, senders schedule.Range) {
+	bytes := x.job.Bytes
+	c := courier{x, parcels * parcelEntry, bytes}
+	x.Form = Lent
+	if parcels*bytes <= 2*x.job.Small {
+		x.Form = Staged
+		c.table += parcels * bytes
+	}
+	if sends {
+		x.now.work += pass * float64(c.table) / line
+	}
+	x.sync()
+	schedule.Survey(c, senders, x.rank)
+	x.end(noFlag)
+	schedule.Deliver(c, senders, x.rank)
+	if x.Form == Lent {
+		x.sync()
+	}
+}
+
+// gatherVarying is Gatherv or Allgatherv, as package ranks puts them together.
+func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
+	var senders schedule.Range
+	if x.job.Root == schedule.Everyone || x.job.Root == x.rank {
+		senders.Hi = x.Size()
+	}
+	if !x.Plan.Regathers() {
+		x.exchange(1, true, senders)
+		return
+	}
+	x.sync()
+	if wantsCounts {
+		schedule.Survey(courier{recorder: x, table: parcelEntry}, senders, x.rank)
+	}
+	clear(x.seen) // the next meeting has other slots
+	x.job.Bytes *= x.Size()
+	x.runShares(a)
+}
+
+func (x *recorder) runShares(a schedule.Algorithm) {
+	x.job.Unequal, x.shares = true, x.job.Bytes
+	x.run(a)
+}

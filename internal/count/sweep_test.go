@@ -1,0 +1,167 @@
+package count_test
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/lockstep/lockstep/internal/count"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/race"
+)
+
+var table = flag.Bool("table", false, "count every size on every machine, and print the counts")
+
+func full() bool {
+	return *table || os.Getenv("LOCKSTEP_TEST_GIANT") != "" && !testing.Short() && !race.Enabled
+}
+
+const (
+	element = 8
+	largest = 16 << 20
+)
+
+// quick returns a counter whose tiles are as long as any slice, which changes no count but Operations.
+func quick(m count.Machine) *count.Counter {
+	sizes := count.Defaults
+	sizes.Tile = 1 << 30
+	return count.New(m, sizes)
+}
+
+// A row is one call of one size on one machine.
+type row struct {
+	count.Result
+	machine count.Machine
+	bytes   int
+	bound   count.Bound
+	barrier float64 // the time of our own meeting
+	next    float64 // the time with one more element, where that was counted
+}
+
+func (r row) ratio() float64 { return r.Time / r.bound.Time() }
+
+// givenMeeting is the ratio if our Barrier were the quickest meeting that there is.
+func (r row) givenMeeting() float64 {
+	b := r.bound
+	b.Meeting = r.barrier
+	return r.Time / b.Time()
+}
+
+func (r row) String() string { return fmt.Sprintf("%d B on %v, %s", r.bytes, r.machine, r.Form) }
+
+// edges returns the sizes after which something changes: a form, a slot's room, or a count of lines.
+func edges(c *count.Counter) (sizes []int) {
+	for _, bytes := range append(c.Plan.Thresholds(), element, 2*element, meet.Inline, 64, 2*c.Plan.Small) {
+		sizes = append(sizes, max(element, bytes/element*element))
+	}
+	return sizes
+}
+
+func sweepOne(c *count.Counter, call count.Call) (rows []row) {
+	edges := edges(c)
+	sizes := append(slices.Clone(edges), 64<<10, 1<<20)
+	for bytes := element; bytes <= largest && full(); bytes *= 2 {
+		sizes = append(sizes, bytes)
+	}
+	if strings.HasSuffix(call.Name, "arrier") {
+		sizes = []int{element}
+	}
+	slices.Sort(sizes)
+	root := c.Size() / 3 // in no way special
+	barrier := c.Count(count.Named("Barrier"), 0, 0).Time
+	at := func(bytes int) row {
+		r := row{Result: c.Count(call, bytes, root), machine: c.Machine, bytes: bytes, bound: c.Bound(call, bytes, root), barrier: barrier}
+		r.Looks = nil
+		return r
+	}
+	for _, bytes := range slices.Compact(sizes) {
+		if bytes > math.MaxInt/4/c.Size() { // a 32-bit program could not hold all the blocks
+			break
+		}
+		if len(rows) == 0 || rows[len(rows)-1].bytes != bytes {
+			rows = append(rows, at(bytes))
+		}
+		if len(sizes) > 1 && slices.Contains(edges, bytes) {
+			next := at(bytes + element)
+			rows[len(rows)-1].next = next.Time
+			rows = append(rows, next)
+		}
+	}
+	return rows
+}
+
+// sweep has each call's rows, by its name.
+var sweep = sync.OnceValue(func() map[string][]row {
+	machines := count.Machines
+	if !full() {
+		machines = slices.DeleteFunc(slices.Clone(machines), func(m count.Machine) bool { return m.Size() > 64 })
+	}
+	rows := map[string][]row{}
+	for _, m := range machines {
+		c := quick(m)
+		for _, call := range count.Calls {
+			rows[call.Name] = append(rows[call.Name], sweepOne(c, call)...)
+		}
+	}
+	return rows
+})
+
+func worst(rows []row, by func(row) float64) row {
+	return slices.MaxFunc(rows, func(a, b row) int { return cmp.Compare(by(a), by(b)) })
+}
+
+func (r row) step() float64 { return r.next / r.Time }
+
+func printTable() {
+	const format = "%-18v %-12v %9v %-7v %9v %11v %11v %11v %11v %10v %6v\n"
+	whole := func(x float64) string { return fmt.Sprintf("%.0f", x) }
+	fmt.Println("Hand-offs are those on the longest chain: in all, between L3s, and between sockets.")
+	fmt.Println("Transfers are lines. Bytes are the most payload that crosses one boundary one way.")
+	for _, call := range count.Calls {
+		fmt.Printf("\n"+format, "call", "machine", "bytes", "form", "hand-offs", "transfers", "L3 bytes", "socket bytes", "model ns", "bound ns", "ratio")
+		for _, r := range sweep()[call.Name] {
+			h := r.HandOffs
+			fmt.Printf(format, call.Name, r.machine, r.bytes, r.Form, fmt.Sprintf("%d/%d/%d", h[count.Core], h[count.L3], h[count.Socket]),
+				r.Transfers, r.Across[count.L3], r.Across[count.Socket], whole(r.Time), whole(r.bound.Time()), fmt.Sprintf("%.2f", r.ratio()))
+		}
+	}
+	const summary = "%-18v %6.1f %-34v %6.1f %8.1f %6.2f %v\n"
+	fmt.Printf("\n%-18v %6v %-34v %6v %8v %6v %v\n", "call", "worst", "at", "given", "16 MiB", "step", "after")
+	for _, call := range count.Calls {
+		rows := sweep()[call.Name]
+		ratio, step := worst(rows, row.ratio), worst(rows, row.step)
+		fmt.Printf(summary, call.Name, ratio.ratio(), ratio, worst(rows, row.givenMeeting).givenMeeting(), worst(rows, row.whenLargest).whenLargest(), step.step(), step)
+	}
+}
+
+// whenLargest is the ratio of a row of the largest size, and otherwise 0.
+func (r row) whenLargest() float64 {
+	if r.bytes < largest {
+		return 0
+	}
+	return r.ratio()
+}
+
+func TestNoCountBeatsItsBound(t *testing.T) {
+	if *table {
+		printTable()
+	}
+	for name, rows := range sweep() {
+		for _, r := range rows {
+			if r.Time < r.bound.Time()*(1-1e-9) {
+				t.Errorf("%s of %v takes %.0f ns, and its bound is %+v", name, r, r.Time, r.bound)
+			}
+			for _, b := range []count.Boundary{count.L3, count.Socket} {
+				if float64(r.Across[b]) < r.bound.Across[b]*(1-1e-9) {
+					t.Errorf("%s of %v sends %v bytes, and its bound is %v", name, r, r.Across, r.bound.Across)
+				}
+			}
+		}
+	}
+}
