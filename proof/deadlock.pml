@@ -1,12 +1,14 @@
 /* The deadlock search. Each of N ranks gives and then waits, or waits and then
  * gives, or just returns. Giving completes every request that names the rank. A
- * wait is a collective, a receive, or all or any of a receive and a lent send. A
+ * wait is a meeting, a receive, or all or any of a receive and a lent send. A
  * receive may be from any source. It ends when its own rank looks, while a send
  * ends when its peer acts. With three ranks, only rank 0 has wildcards and sends.
  * A report does not end the run here, so that a false one can be seen.
  *
  * Holds: a reported rank never goes on; every rank that never goes on is reported;
  * a frozen rank does not change what the search reads.
+ *
+ * A meeting is a rendezvous or a started call, which differ only in what is counted.
  *
  * Leaves out: matching; the bell (park.pml); and how soon a report comes, since
  * every rank here sleeps or stops in the end.
@@ -17,26 +19,29 @@
  * Faults: NO_MEETING_EDGE NO_ALL_EDGES NO_ANY_EDGES NO_SOURCE_EDGES ARRIVED_IS_ABSENT
  * Faults: AWAITS_FINISHED IGNORES_FINISHED ANY_IS_ALL ANY_SOURCE_IS_ALL
  *
- * Code: ranks/deadlock.go work.Search
+ * Code: internal/diagnose/deadlock.go Search
  *   r.Stopped()
  *   w.Any(r.ID)  => STOPPED_IS_FREE
  *   r.Waiter.Freeze()
  *   r.Waiter.Thaw()  => NO_THAW
- *   sleepers := slices.DeleteFunc(slices.Clone(frozen), func(r *rank) bool { return !r.Waiter.Asleep() })  => NO_SECOND_LOOK
- *   w.add(r)
+ *   r.Waiter.Asleep()  => NO_SECOND_LOOK
+ *   w.add(id, waitOf(id))
  *   isStuck := w.Solve()
- * Code: ranks/deadlock.go waits.add
- *   w.All(r.ID, w.shared(meeting{c.group, c.meet.Seq}))  => NO_MEETING_EDGE
- *   !request.Finished()  => AWAITS_FINISHED
- *   r.call.anyOf && len(nodes) == len(r.call.awaited)  => IGNORES_FINISHED
- *   w.Any(r.ID, nodes...)  => NO_ANY_EDGES
- *   w.All(r.ID, nodes...)  => NO_ALL_EDGES
- * Code: ranks/deadlock.go waits.shared
- *   w.still[r.ID] && m.comms[rank].meet.Seq < m.seq  => ARRIVED_IS_ABSENT
- *   w.All(node, absent...)  => NO_MEETING_EDGE
- * Code: ranks/deadlock.go waits.partner
- *   request.Peer != AnySource
- *   w.Any(node, teamRanks(g)...)  => NO_SOURCE_EDGES
+ * Code: internal/diagnose/deadlock.go waits.add
+ *   nodes = append(nodes, w.meeting(m))  => NO_MEETING_EDGE
+ *   wait.AnyOf  => ANY_IS_ALL
+ *   w.Any(id, nodes...)  => NO_ANY_EDGES
+ *   w.All(id, nodes...)  => NO_ALL_EDGES
+ * Code: internal/diagnose/deadlock.go waits.meeting
+ *   w.All(node, m.absent(func(id int) bool { return w.still[id] })...)  => NO_MEETING_EDGE
+ * Code: internal/diagnose/deadlock.go waits.anyone
+ *   w.Any(node, g.TeamRanks()...)  => NO_SOURCE_EDGES
+ * Code: internal/diagnose/needs.go Meeting.absent
+ *   reached < m.Number  => ARRIVED_IS_ABSENT
+ * Code: ranks/describe.go rank.wait
+ *   request.complete() && r.anyOf  => IGNORES_FINISHED
+ *   request.complete()  => AWAITS_FINISHED
+ *   m.Peer == AnySource
  * Code: internal/wait/wait.go Waiter.sleep
  *   w.Host.Sleeping()  => NO_ARMING_AT_SLEEP
  *   w.gate.Lock()  => NO_GATE

@@ -3,8 +3,9 @@
  * is marked busy, or copies a message under its second guard. It may panic in any
  * of these, and the run's context may end at any moment. Rank 0 holds a lock of
  * the user's until it has left. It is no member of OTHER, whose operator needs
- * that lock. With two ranks, a second run follows on the same scopes. With three,
- * rank 0 has a message that rank 1 copies, and rank 2 has none.
+ * that lock. With two ranks, a second run follows on the same scopes, and a rank
+ * may also wait for a started call, in which it is busy only during a task. With
+ * three, rank 0 has a message that rank 1 copies, and rank 2 has none.
  *
  * Holds: nobody touches a buffer that has gone back to its user, and nobody waits
  * for ever.
@@ -19,7 +20,7 @@
  * Faults: STALE_SWEEP NO_RESET_COUNT ONE_SCOPE NO_INTERRUPT
  * Faults: NO_BLAME NO_DROP NO_MAIL_DROP DROPS_MAIL_LATE NO_DRAIN NO_MAIL_DRAIN
  * Faults: NO_LEND_ENTER NO_RECLAIM_EXIT NO_FETCH_ENTER NO_FETCH_EXIT NO_SETTLE_CHECK
- * Faults: NO_HELP_ENTER NO_HELP_EXIT
+ * Faults: NO_HELP_ENTER NO_HELP_EXIT NO_TASK_ENTER NO_TASK_EXIT NO_TASK_DROP NO_STARTED_DRAIN
  *
  * Code: internal/abort/abort.go Guard.Enter
  *   g.depth++
@@ -59,16 +60,33 @@
  *   r.Waiter.Interrupt()  => NO_INTERRUPT
  * Code: ranks/fail.go rank.unwind
  *   r.blame(p)  => NO_BLAME
- *   lent := guard.Drop()  => NO_DROP
+ *   r.drain()  => NO_DRAIN
+ * Code: ranks/fail.go rank.drain
+ *   guard.Drop()  => NO_DROP
+ *   s != nil && (s.comm.engine.Guard.Drop() || s.comm.engine.Lends(s.number))  => NO_TASK_DROP
+ *   lentTo = append(lentTo, &s.comm.engine.Guard)  => NO_STARTED_DRAIN
  *   r.copying.Drop()  => NO_MAIL_DROP
- *   guard.Drain()  => NO_DRAIN
  *   r.box.Pending() != nil
- *   r.copying.Drain()  => NO_MAIL_DRAIN
- * Code: ranks/lend.go Comm.lend
- *   c.guard.Enter()  => NO_LEND_ENTER
- * Code: ranks/lend.go Comm.reclaim
- *   c.meet.Sync()
- *   c.guard.Exit()  => NO_RECLAIM_EXIT
+ *   lentTo = append(lentTo, &r.copying)  => NO_MAIL_DRAIN
+ *   guard.Drain()  => NO_DRAIN
+ * Code: internal/engine/engine.go Member.lend
+ *   m.Guard.Enter()  => NO_LEND_ENTER
+ *   m.Sync()
+ * Code: internal/engine/engine.go Member.work
+ *   m.Sync()
+ *   m.EndPhase()
+ *   m.AwaitPhase(m.self.needs)
+ *   m.Guard.Exit()  => NO_RECLAIM_EXIT
+ * Code: internal/engine/parcels.go Member.Offer
+ *   m.Guard.Enter()  => NO_LEND_ENTER
+ * Code: internal/engine/parcels.go Member.Deliver
+ *   m.Sync()
+ *   m.Sync()
+ *   m.Guard.Exit()  => NO_RECLAIM_EXIT
+ * Code: internal/engine/tasks.go Member.reach
+ *   m.Guard.Enter()  => NO_TASK_ENTER
+ *   c.algorithm.Work(&c.runner, &c.job, rank, phase)
+ *   m.Guard.Exit()  => NO_TASK_EXIT
  * Code: internal/mail/deliver.go Box.fetch
  *   b.Flush()
  *   b.Guard.Enter()  => NO_FETCH_ENTER
@@ -261,6 +279,16 @@ inline fetch() {
 #endif
 }
 
+inline task() {
+#ifndef NO_TASK_ENTER
+	enter(WORLD, lending);
+#endif
+	touch(WORLD);
+#if !defined(NO_TASK_ENTER) && !defined(NO_TASK_EXIT)
+	leave(WORLD, lending)
+#endif
+}
+
 /* wait may copy a message. Then it ends, or sleeps for a peer that never comes. */
 inline wait() {
 	if
@@ -279,13 +307,19 @@ inline wait() {
 /* A rank makes one call. A sound one leaves nothing behind for another to find. */
 proctype rank(byte me) {
 	byte comm = WORLD, lending, copying; /* the last two are its guards' depths */
-	bool pending, lent, dropped;
+	bool pending, lent, started, dropped;
 	if
 	:: me < 2 -> pending = true
 	:: N == 2 || me == 2
 	fi;
 	if
 	:: wait()
+	:: atomic { N == 2 && !pending -> started = true; lent = true }
+		if
+		:: skip
+		:: task()
+		fi;
+		wait()
 	:: if
 		:: me > 0 -> comm = OTHER
 		:: skip
@@ -307,7 +341,14 @@ unwind:
 #ifndef NO_BLAME
 	fail();
 #endif
+#ifdef NO_STARTED_DRAIN
 	dropped = (lending > 0);
+#else
+	dropped = (lending > 0 || started);
+#endif
+#ifdef NO_TASK_DROP
+	lending = (started -> 0 : lending); /* and the mark stays */
+#endif
 #ifndef NO_DROP
 	drop(comm, lending);
 #endif
@@ -334,7 +375,7 @@ unwind:
 		returned[MAIL] = returned[MAIL] || pending
 	}
 left:
-	atomic { user_lock = user_lock && me != 0; comm = 0; pending = false; lent = false; dropped = false }
+	atomic { user_lock = user_lock && me != 0; comm = 0; pending = false; lent = false; started = false; dropped = false }
 }
 
 init {

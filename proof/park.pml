@@ -6,8 +6,8 @@
  * Holds: the waiter never sleeps for ever, and never needs a nap's time limit to
  * notice something. It goes round again only if it was woken, and leaves awake.
  *
- * Leaves out: spinning, which is one look here; whom to wake (readers.pml); and
- * the gate (deadlock.pml).
+ * Leaves out: spinning, which is one look here; whom to wake (readers.pml and
+ * list.pml); and the gate (deadlock.pml).
  *
  * Ranks: 2 3 4
  * Faults: NO_DOZING NO_SECOND_LOOK NO_RISING SLEEPS_BLINDLY NO_SLEEP NO_CHECK
@@ -50,10 +50,10 @@
  * Code: internal/wait/wait.go Waiter.Interrupt
  *   w.rouse()  => NO_INTERRUPT_ROUSE
  *   w.ring()  => NO_INTERRUPT_RING
- * Code: internal/meet/meet.go Member.Swap
- *   mine.seq.Set(seq)
+ * Code: internal/meet/meet.go Member.cross
+ *   mine.Stamp.Set(m.stamp)
  *   wait.Fence()  => NO_SWAP_FENCE
- *   m.table.waiters[reader].Wake()  => NO_SWAP_WAKE
+ *   reader.Wake()  => NO_SWAP_WAKE
  * Code: internal/mail/send.go Box.post
  *   l.publish()
  *   b.owed = l.receiver.Waiter  => NO_DEBT

@@ -1,98 +1,131 @@
-/* The rendezvous, for a line of N ranks and three calls, which is enough to reuse
- * a slot. After each call a rank reads every member's first slot. In the second
- * call one rank may have another signature, or be rejected before it meets. With
- * up to three ranks the odd call may also be the third, a rank that unwinds goes
- * on to its next call, and a sound run follows on the same slots. With five there
- * are two calls, and only the last rank is ever odd.
+/* The rendezvous, for N ranks on every binary tree, and three calls, which is enough
+ * to reuse a slot. After each call a rank reads every member's first slot, and goes
+ * down the tree to every member, as a tally does. In the second call one rank may
+ * have another signature, or be rejected before it meets. With up to three ranks
+ * the odd call may also be the third, a rank that unwinds goes on to its next call,
+ * and a sound run follows in a new epoch.
  *
  * Holds: a rank that passes the last stage has that call's data from every rank,
- * and no rank disagreed. Every first slot is that call's until the reader begins
- * the next. No slot of a failed run is taken for a new one. Nobody waits for ever.
+ * and no rank disagreed. Every slot that it then reads is on a desk, and is that
+ * call's until the reader begins the next. No slot of a failed run is taken for a
+ * new one. Nobody waits for ever.
  *
- * Leaves out: sleeping (readers.pml and park.pml), and long payloads, which are
- * written and read when their slot is.
+ * Leaves out: sleeping (readers.pml and park.pml); long payloads, which are written
+ * and read when their slot is; and the count of started calls in a stamp, which is
+ * compared as a signature is.
  *
- * Ranks: 2 3 4 5
+ * Ranks: 2 3 4
  * Faults: ONE_TURN FLAG_FIRST NO_FLAG NO_WAIT NO_CHECK NO_NEW_NUMBER READS_TOO_LATE
- * Faults: NO_LOOK_AT_ENTRY NO_HIGHEST NO_RESTART NO_RESUMING RESUMES_AT_ZERO NO_RESET
+ * Faults: NO_DESK DESCENDS_BY_FIRST NO_LOOK_AT_ENTRY NO_NEW_EPOCH STALE_TABLE NO_RESET
  *
+ * Code: internal/meet/meet.go Member.Join
+ *   t.desks[rank].Store(m.desk)  => NO_DESK
  * Code: internal/meet/meet.go Member.Begin
  *   m.Seq++  => NO_NEW_NUMBER
  * Code: internal/meet/meet.go Member.Swap
- *   mine, theirs := s.mine[seq&1], s.theirs[seq&1]  => ONE_TURN
- *   mine.code, mine.len, mine.dst = code, m.sig.Len, m.dst
- *   mine.seq.Set(seq)  => NO_FLAG
- *   arrived := theirs.seq.Load() == seq
- *   !arrived && !m.waiter.SpinUntilSet(&theirs.seq, seq)
- *   m.waiter.Until(func() bool { return theirs.seq.Load() == seq })  => NO_WAIT
- *   panic(Mismatch{m.sig, sig})  => NO_CHECK
- * Code: internal/meet/meet.go Member.first
- *   return m.table.slots[rank][0][m.Seq&1]
- * Code: ranks/call.go Comm.enter
- *   c.meet.Seq = max(c.meet.Seq, r.team.restart)  => NO_RESUMING
- *   k.collective() && r.team.life.Signal.Raised()
+ *   mine.Fill(sig, m.dst, s.payload)
+ *   theirs := m.cross(s, mine)
+ * Code: internal/meet/word.go Member.Word
+ *   mine.FillWord(m.Signature, dst, word)
+ *   theirs := m.cross(s, mine)
+ * Code: internal/meet/meet.go Member.cross
+ *   turn := m.Seq & 1  => ONE_TURN
+ *   mine.Stamp.Set(m.stamp)  => NO_FLAG
+ *   arrived := theirs.Stamp.Load() == m.stamp
+ *   !arrived && !m.waiter.SpinUntilSet(&theirs.Stamp, m.stamp)
+ *   theirs = m.await(s)  => NO_WAIT
+ *   mine.Agree(theirs, s.peer)  => NO_CHECK
+ * Code: internal/meet/meet.go Member.await
+ *   d := m.table.desks[s.peer].Load()
+ *   return s.theirs[turn].Stamp.Load()>>StartedBits == m.stamp>>StartedBits
+ *   theirs.Stamp.Load() != m.stamp
+ * Code: internal/meet/meet.go Member.First
+ *   return m.table.desks[rank].Load().slots[m.Seq&1]
+ * Code: internal/meet/tally.go Member.descend
+ *   left, right := rank, node.Peer(rank)  => DESCENDS_BY_FIRST
+ *   start := share.Lo + int(m.table.desks[left].Load().slot(node.Depth, m.Seq&1).Tally)
+ * Code: internal/engine/engine.go Group.open
+ *   g.epoch != epoch  => STALE_TABLE
+ * Code: ranks/call.go rank.attend
+ *   c.engine.Epoch != r.engine.Epoch && r.call.kind.collective()
+ *   c.engine.Join()  => NO_NEW_EPOCH
+ *   r.signal.Raised() && r.call.kind.collective()
  *   r.unwind(abort.Unwinding{})  => NO_LOOK_AT_ENTRY
- * Code: ranks/call.go rank.finish
- *   r.highest, r.phase = max(r.highest, r.call.comm.meet.Seq), computing  => NO_HIGHEST
  * Code: ranks/rank.go work.Finish
- *   w.restart = max(w.restart, r.highest+2)  => NO_RESTART
+ *   !failed && !w.untidy.Load()
+ *   w.untidy.Store(false)
+ *   r.engine.Epoch++  => NO_NEW_EPOCH
  * Code: internal/abort/abort.go Signal.Reset
  *   s.raised.Store(false)  => NO_RESET
  */
-#define MAX(a, b) ((a) > (b) -> (a) : (b))
-#define STAGES (N > 4 -> 3 : (N > 2 -> 2 : 1))
-#define CALLS (N < 5 -> 3 : 2)
+#include "tree.inc"
+
+#define CALLS 3
 #ifdef ONE_TURN
-#define SLOT(rank, stage, seq) slots[(rank) * 6 + (stage) * 2]
+#define SLOT(rank, node, seq) slots[AT(rank, node) * 2]
 #else
-#define SLOT(rank, stage, seq) slots[(rank) * 6 + (stage) * 2 + (seq) % 2]
+#define SLOT(rank, node, seq) slots[AT(rank, node) * 2 + (seq) % 2]
 #endif
-#define MINE SLOT(me, stage, seq[me])
-#define THEIRS SLOT(peer, stage, seq[me])
+#define MINE SLOT(me, node, seq[me])
+#define THEIRS SLOT(PEER(me, node), node, seq[me])
 
 typedef Slot { byte flag, call, from; bool odd };
-Slot slots[N * 6];
-byte seq[N], highest[N], restart;
-bool raised;
+Slot slots[N * N * 2];
+byte seq[N];
+bool desk[N], raised;
 byte odd_rank, odd_call;
 bool rejected; /* the odd call never meets */
 
 inline read_first_slots(number, of_call) {
-	for (member : 0 .. N - 1) { assert(SLOT(member, 0, number).call == of_call) }
+	for (member : 0 .. N - 1) { assert(desk[member] && SLOT(member, above[AT(member, LEAF)], number).call == of_call) }
 	member = 0
+}
+
+/* descend goes down to each member. On the way, guide is a rank of the node. */
+inline descend() {
+	for (member : 0 .. N - 1) {
+		guide = me;
+		node = top;
+		do
+		:: node == LEAF -> break
+		:: else ->
+#ifdef DESCENDS_BY_FIRST
+			guide = lo[node];
+#endif
+			assert(SLOT((guide < node -> guide : PEER(guide, node)), node, seq[me]).call == call);
+			guide = ((guide < node) == (member < node) -> guide : PEER(guide, node));
+			node = below[AT(guide, node)]
+		od;
+		assert(guide == member)
+	}
+	member = 0;
+	guide = 0
 }
 
 inline swap() {
 #ifdef FLAG_FIRST
-	d_step { stage < STAGES -> MINE.flag = seq[me] }
+	d_step { node != LEAF -> MINE.flag = seq[me] }
 #endif
 	d_step {
-		stage < STAGES;
+		node != LEAF;
 		MINE.call = call;
 		MINE.from = from;
 		MINE.odd = (me == odd_rank && call == odd_call);
 	}
-	atomic {
 #ifndef NO_FLAG
-		MINE.flag = seq[me];
+	MINE.flag = seq[me];
 #endif
-		span = 1 << stage;
-		mid = me / (2 * span) * 2 * span + span;
-		peer = (me >= mid -> me - span : (mid >= N -> me : mid + me % span % (N - mid < span -> N - mid : span)));
-		span = 0;
-		mid = 0
-	}
 #ifdef READS_TOO_LATE
 	atomic {
 		if
-		:: stage == 0 && call % CALLS != 1 -> read_first_slots(seq[me] - 1, call - 1)
+		:: node == above[AT(me, LEAF)] && call % CALLS != 1 -> read_first_slots(seq[me] - 1, call - 1)
 		:: else
 		fi
 	}
 #endif
 #ifndef NO_WAIT
 	if
-	:: THEIRS.flag == seq[me]
+	:: desk[PEER(me, node)] && THEIRS.flag == seq[me]
 	:: raised -> goto unwind
 	fi;
 #endif
@@ -105,20 +138,19 @@ inline swap() {
 #endif
 		assert(THEIRS.call == call);
 		from = from | THEIRS.from;
-		peer = 0;
-		stage++
+		node = above[AT(me, node)]
 	}
 }
 
 /* Calls are numbered on from one run to the next, so that a stale slot shows. */
 proctype rank(byte me; byte call) {
-	byte stage, from, span, mid, peer, member;
+	byte node, from, member, guide;
+#ifndef NO_DESK
+	desk[me] = true;
+#endif
 enter:
 	atomic {
 		call++;
-#ifndef NO_RESUMING
-		seq[me] = MAX(seq[me], restart);
-#endif
 		if
 #ifndef NO_LOOK_AT_ENTRY
 		:: raised -> goto unwind
@@ -129,14 +161,15 @@ enter:
 #ifndef NO_NEW_NUMBER
 		seq[me]++;
 #endif
-		from = 1 << me
+		from = 1 << me;
+		node = above[AT(me, LEAF)]
 	}
 	do
 	:: swap()
 	:: atomic {
-		stage == STAGES ->
+		node == LEAF ->
 		assert(from == (1 << N) - 1 && call != odd_call); /* dst is written here */
-		read_first_slots(seq[me], call);
+		d_step { read_first_slots(seq[me], call); descend() }
 		goto finish
 		}
 	od;
@@ -144,12 +177,8 @@ unwind:
 	atomic { assert(odd_call != 0); raised = true }
 finish:
 	atomic {
-#ifndef NO_HIGHEST
-		highest[me] = MAX(highest[me], seq[me]);
-#endif
-		stage = 0;
+		node = LEAF;
 		from = 0;
-		peer = 0;
 		if
 		:: call % CALLS != 0 && (N <= 3 || !raised) -> goto enter
 		:: else
@@ -160,10 +189,11 @@ finish:
 init {
 	byte i;
 	atomic {
+		grow_tree();
 		if
 		:: skip
 		:: if :: odd_call = 2 :: N <= 3 -> odd_call = 3 fi;
-			if :: N < 5 -> select(odd_rank : 0 .. N - 1) :: else -> odd_rank = N - 1 fi;
+			select(odd_rank : 0 .. N - 1);
 			if :: rejected = true :: skip fi
 		fi;
 		for (i : 0 .. N - 1) { run rank(i, 0) }
@@ -172,14 +202,13 @@ init {
 	if
 	:: atomic {
 		raised && N <= 3 ->
-		for (i : 0 .. N - 1) {
-#if defined(RESUMES_AT_ZERO)
-			seq[i] = 0;
-#elif !defined(NO_RESTART)
-			restart = MAX(restart, highest[i] + 2);
+#ifndef NO_NEW_EPOCH
+		for (i : 0 .. N - 1) { seq[i] = 0 }
+#ifndef STALE_TABLE
+		for (i : 0 .. N - 1) { desk[i] = false }
+		for (i : 0 .. N * N * 2 - 1) { slots[i].flag = 0; slots[i].call = 0; slots[i].from = 0; slots[i].odd = false }
 #endif
-			skip
-		}
+#endif
 #ifndef NO_RESET
 		raised = false;
 #endif

@@ -29,20 +29,22 @@ const (
 )
 
 // rules finds steps by the name of the function that they call, so that they
-// are still found when they move.
+// are still found when they move. A name that is too common for that is given with
+// the name before it, as in watchers.Join.
 var rules = []struct {
 	kind    Kind
 	names   *regexp.Regexp
 	removal removal
 }{
 	{Fence, whole(`Fence`), asStatement},
-	{Guard, whole(`Enter|Exit|Drain|Check|Thaw|Raise`), asStatement},
+	{Guard, whole(`Enter|Exit|[dD]rain|Check|Thaw|Raise`), asStatement},
 	{Guard, whole(`Drop|Freeze`), asCondition},
-	{WakeUp, whole(`Wake|Interrupt|Broadcast|Flush|Suspect|[sS]ummon|[rR]ouse|ring|endNap`), asStatement},
-	{Rendezvous, whole(`Sync|Meet`), asStatement},
+	{WakeUp, whole(`Wake|WakeAll|Interrupt|Broadcast|Flush|Suspect|[sS]ummon|[rR]ouse|ring|endNap`), asStatement},
+	{WakeUp, whole(`(sleepers|watchers)\.Join|l\.(add|empty)`), asStatement}, // of a wait.List
+	{Rendezvous, whole(`Sync|Meet|EndPhase|AwaitPhase`), asStatement},
 	{Atomic, whole(`Set|Store` + width), whenProtocol}, // the body of the fence is one
 	{Atomic, whole(`(Load|Add|Swap|CompareAndSwap)` + width), never},
-	{Check, whole(`([nN]eed|[rR]eject|[aA]dmit)([A-Z]\w*)?`), asStatement},
+	{Check, whole(`([nN]eed|[rR]eject|[aA]dmit)([A-Z]\w*)?|Agree`), asStatement},
 	{Check, whole(`panic`), whenSometimes},
 }
 

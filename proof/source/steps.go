@@ -89,7 +89,7 @@ func Read(root, path string) (*File, error) {
 // consider adds call to the steps, if a rule names it.
 func (f *File) consider(function string, call *ast.CallExpr, parents []ast.Node) {
 	for _, rule := range rules {
-		if !rule.names.MatchString(lastName(call.Fun)) {
+		if !rule.names.MatchString(lastName(call.Fun)) && !rule.names.MatchString(lastTwoNames(call.Fun)) {
 			continue
 		}
 		node, form := place(call, parents)
@@ -172,6 +172,14 @@ func lastName(e ast.Expr) string {
 		return lastName(e.X)
 	case *ast.IndexListExpr:
 		return lastName(e.X)
+	}
+	return ""
+}
+
+// lastTwoNames returns the name of a method with that of what it is called on, or "".
+func lastTwoNames(e ast.Expr) string {
+	if method, ok := e.(*ast.SelectorExpr); ok {
+		return lastName(method.X) + "." + method.Sel.Name
 	}
 	return ""
 }

@@ -43,6 +43,9 @@ func (b *Box[T]) all() {
 	needLen[T]("dst") // check statement
 	needle()
 	b.Settle()
+	n.watchers.Join(w) // wake-up statement
+	strings.Join(words, "")
+	mine.Agree(theirs) // check statement
 	go func() {
 		b.meet.Sync() // rendezvous statement
 		panic("always")

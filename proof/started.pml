@@ -1,0 +1,162 @@
+/* The board of started calls, on one level. Each of N ranks starts some calls, and
+ * between starts may poll or wait for its oldest. Once it has started them all it
+ * may do nothing more. A ring begins with one notice here, so that it is both reused
+ * and doubled. A reader loads a peer's ring and then looks in it, by which time the
+ * ring may have been replaced.
+ *
+ * Holds: whoever finishes a call reads that call's data in every rank's notice, so
+ * none is reused too soon or lost in growth. Every wait ends, with no more from the
+ * others than their starts.
+ *
+ * Leaves out: climbing, store buffers and fences (climb.pml); the tasks of a lent
+ * call (tasks.pml); and the steps of a List (list.pml).
+ *
+ * Ranks: 2 3
+ * Faults: NO_GROWTH NO_COPY NO_NEW_RING NO_STAMP STAMP_FIRST ANY_STAMP NO_BACKLOG REUSES_ITS_OWN
+ * Faults: NO_JOIN NO_WAKE
+ *
+ * Code: internal/engine/board.go Member.nextNotice
+ *   m.ring == nil || m.Started-m.reusableBelow == uint64(len(m.ring.notices))  => NO_GROWTH
+ *   return m.ring.at(m.Started)
+ * Code: internal/engine/board.go Member.growRing
+ *   *m.ring.at(number) = *old.at(number)  => NO_COPY
+ *   m.board.rings[m.rank].Store(m.ring)  => NO_NEW_RING
+ * Code: internal/engine/board.go board.notice
+ *   r := b.rings[rank].Load()
+ *   return r.at(number)
+ * Code: internal/engine/board.go backlogOf
+ *   return backlog, backlog < 1<<backlogBits  => ANY_STAMP
+ * Code: internal/engine/started.go Member.StartWord
+ *   n.slot.FillWord(m.Signature, elem.RefOf(dst), word)
+ *   return m.publish(n)
+ * Code: internal/engine/started.go Member.publish
+ *   n.slot.Stamp.Set(stampOf(number, number-m.finished))  => NO_STAMP
+ *   m.board.sleepers.WakeAll()  => NO_WAKE
+ * Code: internal/engine/started.go Member.allStarted
+ *   m.board.sleepers.Join(m.self.Waiter)  => NO_JOIN
+ *   backlog, tally, arrived := m.arrival(mine, top, children[c.seen].Lo)
+ *   c.seen, c.backlog, c.tally = c.seen+1, max(c.backlog, backlog), c.tally+tally  => NO_BACKLOG
+ * Code: internal/engine/started.go Member.Advance
+ *   !m.allStarted(n)
+ *   m.collectWord(n)
+ *   m.finished++
+ *   m.reusableBelow = max(m.reusableBelow, c.number-c.backlog)  => REUSES_ITS_OWN
+ */
+#define CALLS (N == 2 -> 4 : 2)
+#define MAX(a, b) ((a) > (b) -> (a) : (b))
+#define ME (1 << me)
+
+/* A rank's rings differ in length, which names them. Each place holds an index of notices. */
+byte places[N * 8], published[N];
+#define PLACE(rank, ring, number) places[(rank) * 8 + (ring) + (number) % (ring)]
+#define NOTICE(rank, ring, number) notices[(rank) * 4 + PLACE(rank, ring, number)]
+
+typedef Notice { byte stamp, pending, data }; /* a stamp and the data are a call's number from 1 */
+Notice notices[N * 4];
+byte sleepers; /* a set of ranks */
+
+inline grow() {
+	d_step {
+		old = length;
+		length = MAX(1, 2 * old);
+		for (i : 0 .. length - 1) {
+			if
+#ifndef NO_COPY
+			:: i < old -> PLACE(me, length, reusable + i) = PLACE(me, old, reusable + i)
+#endif
+			:: else -> PLACE(me, length, reusable + i) = (i < old -> length - 1 : i)
+			fi
+		}
+		i = 0;
+		old = 0
+	}
+#ifndef NO_NEW_RING
+	published[me] = length
+#endif
+}
+
+inline set_stamp() {
+#ifndef NO_STAMP
+	d_step { NOTICE(me, length, started).stamp = started + 1; NOTICE(me, length, started).pending = started - finished }
+#endif
+	skip
+}
+
+inline start() {
+	if
+#ifdef NO_GROWTH
+	:: length == 0 -> grow()
+#else
+	:: started - reusable == length -> grow()
+#endif
+	:: else
+	fi;
+#ifdef STAMP_FIRST
+	set_stamp();
+	NOTICE(me, length, started).data = started + 1;
+#else
+	NOTICE(me, length, started).data = started + 1;
+	set_stamp();
+#endif
+	d_step {
+		started++;
+#ifndef NO_WAKE
+		sleepers = 0
+#endif
+	}
+}
+
+#ifdef ANY_STAMP
+#define ARRIVED (ring > 0 && NOTICE(seen, ring, finished).stamp > 0)
+#else
+#define ARRIVED (ring > 0 && NOTICE(seen, ring, finished).stamp == finished + 1)
+#endif
+
+inline advance() {
+	do
+	:: seen < N ->
+#ifndef NO_JOIN
+		sleepers = sleepers | ME;
+#endif
+		ring = published[seen];
+		if
+		:: d_step {
+			ARRIVED ->
+#ifndef NO_BACKLOG
+			backlog = MAX(backlog, NOTICE(seen, ring, finished).pending);
+#endif
+			ring = 0;
+			seen++
+			}
+		:: atomic { !ARRIVED -> ring = 0; break } /* it only polls */
+		:: d_step { !ARRIVED -> ring = 0 }
+#ifdef NO_JOIN
+			sleepers = sleepers | ME;
+#endif
+			!(sleepers & ME)
+		fi
+	:: atomic {
+		seen == N ->
+		for (i : 0 .. N - 1) { assert(NOTICE(i, published[i], finished).data == finished + 1) }
+#ifdef REUSES_ITS_OWN
+		reusable = finished + 1;
+#else
+		reusable = MAX(reusable, finished - backlog);
+#endif
+		finished++;
+		i = 0;
+		seen = 0;
+		backlog = 0;
+		break
+		}
+	od
+}
+
+active [N] proctype rank() {
+	byte me = _pid, started, finished, reusable, length, old, ring, seen, backlog, i;
+	do
+	:: started < CALLS -> start()
+	:: finished < started -> advance()
+	:: started == CALLS -> break
+	od
+}
