@@ -1,0 +1,80 @@
+package engine_test
+
+import (
+	"testing"
+	"testing/synctest"
+
+	"github.com/lockstep/lockstep/internal/abort"
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/engine"
+	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/wait"
+	"github.com/lockstep/lockstep/topo"
+)
+
+// A stage is a group whose members the test plays one step at a time, in the order
+// that it chooses. That is possible because neither starting nor advancing waits.
+type stage struct {
+	signal  abort.Signal
+	ranks   []*engine.Rank
+	members []*engine.Member
+}
+
+// newStage returns a line of n ranks, of which perL3 share an L3.
+func newStage(n, perL3 int) *stage {
+	grid, _ := topo.NewCart([]int{n}, nil)
+	cpus := make([]topo.CPU, n)
+	for rank := range cpus {
+		cpus[rank].L3, cpus[rank].Socket = rank/perL3, rank/perL3/2
+	}
+	plan := schedule.NewPlan(grid, cpus, perL3, schedule.Sizes{Small: 256, Tile: 128, Partial: 256})
+	s := new(stage)
+	group := engine.NewGroup(&s.signal, func() *schedule.Plan { return plan })
+	for range n {
+		r, m := &engine.Rank{Waiter: new(wait.Waiter), Epoch: 1}, new(engine.Member)
+		r.Waiter.Init()
+		group.Add(m, r)
+		s.ranks, s.members = append(s.ranks, r), append(s.members, m)
+	}
+	for _, m := range s.members {
+		m.Join()
+	}
+	return s
+}
+
+// wait has a rank wait for a call, on a goroutine of its own.
+func (s *stage) wait(rank int, number uint64, attending bool) (returned func() bool) {
+	return background(func() {
+		s.ranks[rank].Waiter.Until(func() bool { return s.members[rank].Advance(number, attending) })
+	})
+}
+
+// background starts f in the bubble, and lets it get as far as it can. The result
+// reports whether f has returned, once nothing more can happen.
+func background(f func()) (returned func() bool) {
+	done := make(chan bool, 1)
+	go func() {
+		f()
+		done <- true
+	}()
+	synctest.Wait()
+	return func() bool {
+		synctest.Wait()
+		return len(done) == 1
+	}
+}
+
+func panicOf(f func()) (p any) {
+	defer func() { p = recover() }()
+	f()
+	return nil
+}
+
+func dataOf(dst, src []uint64) engine.Data {
+	return engine.Data{Type: elem.TypeOf[uint64](), Dst: elem.Bytes(dst), Src: elem.Bytes(src)}
+}
+
+func inBubble(t *testing.T, f func()) {
+	t.Helper()
+	synctest.Test(t, func(*testing.T) { f() })
+}
