@@ -33,6 +33,9 @@ func (c *Comm) Thresholds() []int {
 	return append([]int{meet.Inline, t.sizes.Tile * c.Size()}, c.engine.Plan().Thresholds()...)
 }
 
+// Rendezvous returns how many times the rank has met all the ranks of c.
+func (c *Comm) Rendezvous() uint64 { return c.engine.Seq }
+
 // RunSettled runs f on a team that searches for deadlocks only once every rank
 // is at rest, and not on a timer. A report then lists all the ranks that will
 // ever be stuck, and so always reads the same.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/oracle"
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -29,12 +30,14 @@ func TestSoak(t *testing.T) {
 	const faultsPerTeam = 20
 	for first := 0; first < *soak; first += faultsPerTeam {
 		opts := []ranks.Option{ranks.Tiny, ranks.Impatient, ranks.WithSynchronousSends()}[:2+first/faultsPerTeam%2]
+		if first/faultsPerTeam%3 == 2 {
+			opts = append(opts, ranks.On(oracle.Machine(3, 2, 3)))
+		}
 		team := must(ranks.NewTeam([]int{2, 3, 2, 4, 5, 7, 13}[first/faultsPerTeam%7], opts...))
 		for seed := first; seed < first+faultsPerTeam; seed++ {
-			if err := inject(team, uint64(seed)); err != nil {
+			if err := inject(t, team, uint64(seed)); err != nil {
 				t.Fatalf("seed %d, %d ranks: %v", seed, team.Size(), err)
 			}
-			works(t, team)
 		}
 		if err := team.Close(); err != nil || leftPinned() > 0 {
 			t.Fatalf("%v, with %d threads left pinned", err, leftPinned())
@@ -42,8 +45,8 @@ func TestSoak(t *testing.T) {
 	}
 }
 
-// inject runs a random program with one fault, and returns what went wrong with that.
-func inject(team *ranks.Team, seed uint64) error {
+// inject runs a random program with one fault, and then a sound one. It returns what went wrong.
+func inject(t *testing.T, team *ranks.Team, seed uint64) error {
 	const steps = 20
 	random := rand.New(rand.NewPCG(seed, 1))
 	kind, victim, at, fuse := random.IntN(9), random.IntN(team.Size()), random.IntN(steps), 1+random.Int64N(300)
@@ -51,10 +54,10 @@ func inject(team *ranks.Team, seed uint64) error {
 	defer cancel()
 
 	var operations atomic.Int64
-	poisons := make([][]func() func() bool, team.Size())
-	p := program{seed: seed, steps: steps, written: func(rank int, poison func() func() bool) {
-		poisons[rank] = append(poisons[rank], poison)
-	}}
+	poisons, lent := make([][]poisoner, team.Size()), make([][]poisoner, team.Size())
+	p := program{seed: seed, steps: steps}
+	p.written = func(rank int, poison poisoner) { poisons[rank] = append(poisons[rank], poison) }
+	p.lent = func(rank int, poison poisoner) { lent[rank] = append(lent[rank], poison) }
 	var want []error
 	var fault func(c *ranks.Comm)
 	switch kind {
@@ -90,7 +93,7 @@ func inject(team *ranks.Team, seed uint64) error {
 
 	intact := make([][]func() bool, team.Size())
 	err := team.Run(ctx, func(c *ranks.Comm) (err error) {
-		defer func() { // the rank has left its calls, so its buffers are its own again
+		defer func() { // the rank has left its calls, so all but the pending buffers are its own again
 			for _, poison := range slices.Backward(poisons[c.Rank()]) {
 				intact[c.Rank()] = append(intact[c.Rank()], poison())
 			}
@@ -123,11 +126,22 @@ func inject(team *ranks.Team, seed uint64) error {
 	case kind == 1 && (rankErr == nil || rankErr.Rank != victim || !strings.Contains(err.Error(), "Goexit")),
 		kind != 1 && !slices.ContainsFunc(want, func(want error) bool { return errors.Is(err, want) }):
 		return fmt.Errorf("fault %d gave %w", kind, err)
-	case slices.ContainsFunc(slices.Concat(intact...), func(intact func() bool) bool { return !intact() }):
+	case slices.ContainsFunc(slices.Concat(intact...), spoilt):
 		return fmt.Errorf("fault %d: a buffer was written after its rank had left", kind)
+	}
+
+	var abandoned []func() bool
+	for _, poison := range slices.Concat(lent...) {
+		abandoned = append(abandoned, poison())
+	}
+	works(t, team)
+	if slices.ContainsFunc(abandoned, spoilt) {
+		return fmt.Errorf("fault %d: a pending buffer was written after Run had returned", kind)
 	}
 	return nil
 }
+
+func spoilt(intact func() bool) bool { return !intact() }
 
 // returning is a panic that makes a rank of the soak return.
 type returning struct{ error }

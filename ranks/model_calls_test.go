@@ -30,12 +30,13 @@ func TestRandomProgramsEqualTheSerialModel(t *testing.T) {
 	if testing.Short() || race.Enabled {
 		steps = 25
 	}
-	for _, procs := range []int{1, 2, 8} {
+	for turn, procs := range []int{1, 2, 8} {
 		runtime.GOMAXPROCS(procs)
 		for n := 1; n <= 33; n++ {
 			opts := [][]ranks.Option{
 				{ranks.Tiny}, {}, {ranks.Tiny, ranks.On(oracle.Machine(3, 3, 4))}, {ranks.Tiny, ranks.WithSynchronousSends()},
-			}[(n+procs)%4]
+				{ranks.On(oracle.Machine(2, 3, 7))}, {ranks.Tiny, ranks.On(oracle.Machine(3, 5, 3))},
+			}[(n+2*turn)%6]
 			p := program{seed: uint64(100*procs + n), steps: steps + 8*steps/n}
 			run(t, n, p.run, append(opts, ranks.Impatient)...)
 		}
@@ -191,14 +192,15 @@ func (p play[T]) alltoallv() {
 	same("counts", counts, tabulate(p.n, func(from int) int { return p.count(from, p.me) }))
 }
 
-func (p play[T]) halo() {
-	width := p.IntN(3 - len(p.dims)/4)
+// tile returns the rank's part in a halo exchange, and what its block must then hold.
+func (p play[T]) tile() (own []int, width int, want []T) {
+	width = p.IntN(3 - len(p.dims)/4)
 	inner := tabulate(len(p.dims), func(d int) []int { return tabulate(p.dims[d], func(int) int { return width + p.IntN(3) }) })
 	shape := func(rank, ghosts int) []int {
 		return tabulate(len(p.dims), func(d int) int { return inner[d][coordsOf(rank, p.dims)[d]] + 2*ghosts })
 	}
 	full := shape(p.me, width)
-	want := p.input(p.me, 0, product(full))
+	want = p.input(p.me, 0, product(full))
 	for i := range want {
 		at := coordsOf(i, full)
 		way := func(d int) int { return min(0, max(-1, at[d]-width)) + max(0, min(1, at[d]-(full[d]-width-1))) }
@@ -207,9 +209,14 @@ func (p play[T]) halo() {
 			want[i] = p.input(peer, indexOf(from, shape(peer, width)), 1)[0]
 		}
 	}
+	return shape(p.me, 0), width, want
+}
+
+func (p play[T]) halo() {
+	shape, width, want := p.tile()
 	for range 2 { // the second time, the plan is known
 		block := p.out(p.input(p.me, 0, len(want)))
-		ranks.ExchangeHalo(p.c, block, shape(p.me, 0), width)
+		ranks.ExchangeHalo(p.c, block, shape, width)
 		p.expect("ExchangeHalo", block, want)
 	}
 }

@@ -66,17 +66,25 @@ type program struct {
 	steps int
 	// The soak sets these. before runs ahead of each step, inside runs in the
 	// user's operator, and written is told of each buffer that a call may write.
-	before  func(c *ranks.Comm, step int)
-	inside  func()
-	written func(rank int, poison func() (intact func() bool))
+	// The buffer of a pending request goes to lent, and to written once it is complete.
+	before        func(c *ranks.Comm, step int)
+	inside        func()
+	written, lent func(rank int, poison poisoner)
 }
+
+// A poisoner fills a buffer with values that no call would write.
+type poisoner func() (intact func() bool)
 
 func (p program) run(world *ranks.Comm) {
 	comms := []model{lineOf(world, tabulate(world.Size(), func(i int) int { return i }))}
 	shared := rand.New(rand.NewPCG(p.seed, 0))
+	pending := &backlog{own: rand.New(rand.NewPCG(p.seed, uint64(1+world.Rank())))}
 	for step := range p.steps {
 		if p.before != nil {
 			p.before(world, step)
+		}
+		if pending.own.IntN(5) == 0 {
+			pending.finishSome()
 		}
 		m, derives, salt := comms[shared.IntN(len(comms))], shared.IntN(6) == 0, shared.Uint64()
 		if m.c == nil {
@@ -86,12 +94,15 @@ func (p program) run(world *ranks.Comm) {
 			continue
 		}
 		// Disjoint communicators go their own ways.
-		s := scene{m, p, rand.New(rand.NewPCG(salt, uint64(m.members[0]))), salt, m.c.Rank(), len(m.members)}
+		s := scene{m, p, rand.New(rand.NewPCG(salt, uint64(m.members[0]))), pending, salt, m.c.Rank(), len(m.members)}
 		if derives {
 			comms = append(comms, s.derive())
 		} else {
 			kits[s.IntN(len(kits))](s)
 		}
+	}
+	for len(pending.requests) > 0 {
+		pending.finishSome()
 	}
 }
 
@@ -100,8 +111,9 @@ type scene struct {
 	model
 	program
 	*rand.Rand
-	salt  uint64
-	me, n int
+	pending *backlog
+	salt    uint64
+	me, n   int
 }
 
 func (s scene) derive() (made model) {
@@ -202,7 +214,11 @@ func kit[T any](encode func(uint64) T, decode func(T) uint64, sum combine.Op[T])
 			p.bcast, p.reduce, p.reduceScatter, p.scan, p.values, p.gather, p.scatter, p.alltoall,
 			p.neighbours, p.gatherv, p.alltoallv, p.halo, p.ring, p.funnel, p.overlapped, s.c.Barrier,
 		}
-		calls[s.IntN(len(calls))]()
+		if s.IntN(3) == 0 {
+			p.startSome()
+		} else {
+			calls[s.IntN(len(calls))]()
+		}
 	}
 }
 
@@ -227,13 +243,17 @@ func (p play[T]) blank(n int) []T { return p.input(-1, 0, n) }
 // out marks x as a buffer that a call may write.
 func (p play[T]) out(x []T) []T {
 	if p.written != nil {
-		p.written(p.members[p.me], func() func() bool {
-			poison := p.input(-2, 0, len(x))
-			copy(x, poison)
-			return func() bool { return slices.Equal(p.codes(x), p.codes(poison)) }
-		})
+		p.written(p.members[p.me], p.poisonerOf(x))
 	}
 	return x
+}
+
+func (p play[T]) poisonerOf(x []T) poisoner {
+	return func() func() bool {
+		poison := p.input(-2, 0, len(x))
+		copy(x, poison)
+		return func() bool { return slices.Equal(p.codes(x), p.codes(poison)) }
+	}
 }
 
 func (p play[T]) codes(x []T) []uint64 {

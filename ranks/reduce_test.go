@@ -13,10 +13,11 @@ import (
 	"github.com/lockstep/lockstep/ranks"
 )
 
-// checkTree holds Allreduce, Reduce and Bcast to the oracle, in place and not,
-// on both sides of every threshold. The input is the same for every length.
+// checkTree holds Allreduce, Iallreduce, Reduce and Bcast to the oracle, in place and
+// not, on both sides of every threshold. The input is the same for every length.
 func checkTree[T comparable](t *testing.T, dims []int, op combine.Op[T], f func(a, b T) T, value func(uint64) T, roots int, opts ...ranks.Option) {
 	t.Helper()
+	const started, everyone = -2, -1 // the forms that have no root
 	g := grid(dims...)
 	var once sync.Once
 	var inputs [][]T
@@ -27,7 +28,8 @@ func checkTree[T comparable](t *testing.T, dims []int, op combine.Op[T], f func(
 		for _, bytes := range c.Thresholds() {
 			lengths = append(lengths, bytes/8, bytes/8+1)
 		}
-		lengths = append(lengths, 2*slices.Max(lengths)+35)
+		slices.Sort(lengths)
+		lengths = append(slices.Compact(lengths), 2*slices.Max(lengths)+35)
 		once.Do(func() {
 			inputs = tabulate(c.Size(), func(rank int) []T {
 				return tabulate(slices.Max(lengths), func(i int) T { return value(oracle.Mix(uint64(rank), uint64(i))) })
@@ -36,20 +38,23 @@ func checkTree[T comparable](t *testing.T, dims []int, op combine.Op[T], f func(
 		})
 		for turn, n := range lengths {
 			mine := inputs[c.Rank()][:n]
-			for root := -1; root < min(roots, c.Size()); root++ {
+			for root := started; root < min(roots, c.Size()); root++ {
 				for _, inPlace := range []bool{false, true} {
 					src, dst := slices.Clone(mine), make([]T, n)
 					if inPlace {
 						dst = src
 					}
-					at, before := (root+turn)%c.Size(), slices.Clone(dst)
-					what := fmt.Sprintf("grid %v, length %d, root %d, in place %v", g, n, at, inPlace)
-					if root < 0 {
-						at = c.Rank()
+					at, before := c.Rank(), slices.Clone(dst)
+					switch root {
+					case started:
+						ranks.Iallreduce(c, dst, src, op).Wait()
+					case everyone:
 						ranks.Allreduce(c, dst, src, op)
-					} else {
+					default:
+						at = (root + turn) % c.Size()
 						ranks.Reduce(c, dst, src, op, at)
 					}
+					what := fmt.Sprintf("grid %v, length %d, form %d, root %d, in place %v", dims, n, root, at, inPlace)
 					if c.Rank() == at {
 						before = want[:n]
 					}

@@ -21,7 +21,7 @@ import (
 
 func nothing(*ranks.Comm) error { return nil }
 
-// works checks that a team can run collectives and messages, short and long.
+// works checks that a team can run blocking and started collectives and messages, short and long.
 func works(t *testing.T, team *ranks.Team) {
 	t.Helper()
 	if err := team.Run(t.Context(), func(c *ranks.Comm) error {
@@ -30,6 +30,8 @@ func works(t *testing.T, team *ranks.Team) {
 			ranks.Allreduce(c, x, x, combine.Sum)
 			ranks.Sendrecv(c, x, (c.Rank()+1)%c.Size(), x, (c.Rank()+c.Size()-1)%c.Size(), 0)
 			check(x[0] == c.Size() && x[n-1] == c.Size(), "the sum is %d", x[0])
+			ranks.Iallreduce(c, x, x, combine.Sum).Wait()
+			check(x[0] == c.Size()*c.Size() && x[n-1] == x[0], "the started sum is %d", x[0])
 		}
 		return nil
 	}); err != nil {
