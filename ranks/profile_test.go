@@ -3,6 +3,7 @@ package ranks_test
 import (
 	"bytes"
 	"context"
+	"maps"
 	"runtime/pprof"
 	"runtime/trace"
 	"strings"
@@ -38,6 +39,33 @@ func TestAProfileCountsCallsAndNamesTheStraggler(t *testing.T) {
 	}
 	if len(p.Ranks) != 3 || p.Straggler() != 1 || !strings.Contains(p.String(), "wait for rank 1") {
 		t.Errorf("got\n%v", &p)
+	}
+}
+
+func TestAProfileHasARowForEachStartedCall(t *testing.T) {
+	var p ranks.Profile
+	run(t, 2, func(c *ranks.Comm) {
+		x := func(n int) []int32 { return make([]int32, n) }
+		c.Ibarrier().Wait()
+		ranks.Ibcast(c, x(1), 0).Wait()
+		ranks.WaitAll(ranks.Iallreduce(c, x(1), x(1), combine.Sum), ranks.Iallreduce(c, x(5000), x(5000), combine.Sum))
+		ranks.WaitAny(ranks.Iallgather(c, x(6), x(3)))
+		ranks.WaitAll(ranks.Ialltoall(c, x(8), x(8)), ranks.IexchangeHalo(c, x(7), []int{5}, 1))
+		ranks.ExchangeHalo(c, x(7), []int{5}, 1)
+	}, ranks.WithProfile(&p))
+	for rank, r := range p.Ranks {
+		got := map[string][2]int64{}
+		for name, call := range r.Calls {
+			got[name] = [2]int64{call.Count, call.Bytes}
+		}
+		want := map[string][2]int64{
+			"Ibarrier": {1, 0}, "Ibcast": {1, 4}, "Iallreduce": {2, 20_004}, "Iallgather": {1, 12}, "Ialltoall": {1, 32},
+			"IexchangeHalo": got["ExchangeHalo"], "ExchangeHalo": {1, got["ExchangeHalo"][1]},
+			"Wait": {2, 0}, "WaitAll": {2, 0}, "WaitAny": {1, 0},
+		}
+		if !maps.Equal(got, want) || r.Calls["Iallreduce"].Waiting != 0 {
+			t.Errorf("rank %d: got %+v, want the counts and bytes %v", rank, r.Calls, want)
+		}
 	}
 }
 
