@@ -45,6 +45,23 @@ var badArguments = []struct {
 	{"Scan", "dst and src overlap", func(c *ranks.Comm, x []int) { ranks.Scan(c, x[1:], x[:7], sum) }},
 	{"Sendrecv", "dst and src overlap", func(c *ranks.Comm, x []int) { ranks.Sendrecv(c, x[1:], c.Rank(), x[:7], c.Rank(), 0) }},
 
+	{"Ibcast", "root 2 is outside", func(c *ranks.Comm, x []int) { ranks.Ibcast(c, x, 2) }},
+	{"Ibcast", "root -1 is outside", func(c *ranks.Comm, x []int) { ranks.Ibcast(c, x[:1], -1) }},
+	{"Iallreduce", "dst has 3 elements, and needs 1", func(c *ranks.Comm, x []int) { ranks.Iallreduce(c, x[:3], x[7:], sum) }},
+	{"Iallreduce", "dst and src overlap", func(c *ranks.Comm, x []int) { ranks.Iallreduce(c, x[1:], x[:7], sum) }},
+	{"Iallreduce", "nil", func(c *ranks.Comm, x []int) { ranks.Iallreduce(c, x[:1], x[:1], nil) }},
+	{"Iallreduce", "8 elements, in records of 3", func(c *ranks.Comm, x []int) { ranks.Iallreduce(c, x, x, triples) }},
+	{"Iallgather", "dst has 3 elements, and needs 2 blocks of 2", func(c *ranks.Comm, x []int) { ranks.Iallgather(c, x[:3], x[6:]) }},
+	{"Iallgather", "dst and src overlap", func(c *ranks.Comm, x []int) { ranks.Iallgather(c, x[:4], x[1:3]) }},
+	{"Ialltoall", "src has 3 elements, and needs 2 blocks", func(c *ranks.Comm, x []int) { ranks.Ialltoall(c, x[:3], x[5:]) }},
+	{"Ialltoall", "dst has 3 elements, and needs 4", func(c *ranks.Comm, x []int) { ranks.Ialltoall(c, x[:3], x[4:]) }},
+	{"Ialltoall", "dst and src overlap", func(c *ranks.Comm, x []int) { ranks.Ialltoall(c, x, x) }},
+	{"IexchangeHalo", "width -1 is negative", func(c *ranks.Comm, x []int) { ranks.IexchangeHalo(c, x, []int{10}, -1) }},
+	{"IexchangeHalo", "width 3 is more than the 2 inner", func(c *ranks.Comm, x []int) { ranks.IexchangeHalo(c, x, []int{2}, 3) }},
+	{"IexchangeHalo", "shape has 2 dimensions", func(c *ranks.Comm, x []int) { ranks.IexchangeHalo(c, x, []int{2, 4}, 0) }},
+	{"IexchangeHalo", "block has 8 elements", func(c *ranks.Comm, x []int) { ranks.IexchangeHalo(c, x, []int{5}, 1) }},
+
+	{"Ibarrier", "the Comm is nil", func(*ranks.Comm, []int) { (*ranks.Comm)(nil).Ibarrier() }},
 	{"Rank", "the Comm is nil", func(*ranks.Comm, []int) { (*ranks.Comm)(nil).Rank() }},
 	{"Size", "the Comm is nil", func(*ranks.Comm, []int) { new(ranks.Comm).Size() }},
 }

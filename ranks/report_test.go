@@ -72,6 +72,58 @@ func TestReportsReadAsTheGoldenFiles(t *testing.T) {
 	}))
 }
 
+func TestReportsOfStartedCallsReadAsTheGoldenFiles(t *testing.T) {
+	x := make([]float64, 4)
+	// mismatched has all the other ranks asleep in their Wait before rank 0 starts its call.
+	mismatched := func(start func(*ranks.Comm) ranks.Request) func(*ranks.Comm) {
+		return func(c *ranks.Comm) {
+			for c.Rank() == 0 && c.Sleepers() < c.Size()-1 {
+				time.Sleep(time.Millisecond)
+			}
+			start(c).Wait()
+		}
+	}
+	for _, c := range []struct {
+		name string
+		n    int
+		f    func(*ranks.Comm)
+	}{
+		{"started-unfinished", 1, func(c *ranks.Comm) { ranks.Iallreduce(c, make([]float64, 4), x, combine.Sum) }},
+		{"started-skipped", 40, func(c *ranks.Comm) {
+			if c.Rank() != 21 {
+				ranks.WaitAll(ranks.Ibcast(c, make([]byte, 9), 2), c.Ibarrier())
+			}
+		}},
+		{"started-blocking", 4, func(c *ranks.Comm) {
+			if c.Rank() == 2 {
+				c.Barrier()
+			}
+			c.Ibarrier().Wait()
+		}},
+		{"started-order", 4, func(c *ranks.Comm) {
+			if c.Rank() != 0 {
+				c.Ibarrier()
+			}
+			for c.Rank() == 0 && c.Sleepers() < 3 {
+				time.Sleep(time.Millisecond)
+			}
+			c.Barrier()
+		}},
+		{"started-mismatch", 6, mismatched(func(c *ranks.Comm) ranks.Request {
+			return ranks.Iallreduce(c, make([]float64, 4), x, []combine.Op[float64]{combine.Max[float64], combine.Sum[float64]}[min(c.Rank(), 1)])
+		})},
+		{"started-mismatch-wide", 40, mismatched(func(c *ranks.Comm) ranks.Request {
+			return ranks.Ibcast(c, make([]byte, 9), 3+min(c.Rank(), 1))
+		})},
+		{"started-faces", 2, func(c *ranks.Comm) {
+			n := 2 + c.Rank()
+			ranks.IexchangeHalo(c.Cart(grid(2, 1)), make([]int8, 4*(n+2)), []int{2, n}, 1).Wait()
+		}},
+	} {
+		golden(t, c.name, settled(t, c.n, c.f))
+	}
+}
+
 func golden(t *testing.T, name string, err error) {
 	t.Helper()
 	if err == nil {

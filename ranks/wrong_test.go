@@ -3,12 +3,14 @@ package ranks_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/oracle"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/shm"
 	"github.com/lockstep/lockstep/topo"
@@ -201,6 +203,54 @@ var wrongPrograms = []struct {
 		ranks.Recv(p.Comm, p.one(), p.prev(), 0)
 	}},
 
+	// The order of started calls.
+	{"never started by a peer", ranks.ErrDeadlock, "ranks 0-2: Wait(Iallreduce(int|waiting for rank 3|rank 3: returned", func(p trial) {
+		if !p.at(3) {
+			ranks.Iallreduce(p.Comm, p.one(), p.src, sum).Wait()
+		}
+	}},
+	{"started against blocking", ranks.ErrDeadlock, "rank 2: Allreduce(int|ranks 0-1, 3: Wait(Iallreduce(int", func(p trial) {
+		if p.at(2) {
+			ranks.Allreduce(p.Comm, p.one(), p.src, sum)
+		}
+		ranks.Iallreduce(p.Comm, p.one(), p.src, sum).Wait()
+	}},
+	{"started calls swapped", ranks.ErrMismatch, "on the call|rank 1: Ibarrier()|Iallgather(int", func(p trial) {
+		if p.at(1) {
+			ranks.WaitAll(p.Ibarrier(), ranks.Iallgather(p.Comm, p.dst, p.src))
+		}
+		ranks.WaitAll(ranks.Iallgather(p.Comm, p.dst, p.src), p.Ibarrier())
+	}},
+	{"started and blocking calls swapped", ranks.ErrMismatch, "order of their started and blocking calls|rank 1", func(p trial) {
+		if p.at(1) {
+			p.Barrier()
+		}
+		r := ranks.Iallgather(p.Comm, p.dst, p.src)
+		p.Barrier()
+		r.Wait()
+	}},
+	{"started on another communicator", ranks.ErrDeadlock, "rank 0: Wait(Ibarrier() on communicator|ranks 1-3: Wait(Ibarrier() on the team", func(p trial) {
+		on(p, 0, p.Dup(), p.Comm).Ibarrier().Wait()
+	}},
+	{"wait before the send, start after the receive", ranks.ErrDeadlock, "rank 2: Recv|waiting for rank 1|Wait(Ibarrier()", func(p trial) {
+		if p.at(2) {
+			p.receive()
+		}
+		p.Ibarrier().Wait()
+		p.pair(p.send, p.receive)
+	}},
+	{"neither a message nor a started call can finish", ranks.ErrDeadlock, "rank 2: WaitAny(Ibarrier() on the team, receive(int", func(p trial) {
+		if p.wrong && p.me != 2 {
+			return
+		}
+		rs := []ranks.Request{p.Ibarrier(), ranks.Irecv(p.Comm, p.one(), on(p, 2, 1, topo.NoRank), 0)}
+		ranks.WaitAny(rs...)
+		ranks.WaitAll(rs...)
+	}},
+	{"all ranks start on one dst", ranks.ErrArgument, "overlap those of rank", func(p trial) {
+		ranks.Iallreduce(p.Comm, on(p, p.me, common[:len(p.src)], p.one()), p.src, sum).Wait()
+	}},
+
 	// Unmatched messages.
 	{"another tag", ranks.ErrDeadlock, "rank 2: Recv|tag 7|rank 1", func(p trial) { p.pair(p.send, func() { ranks.Recv(p.Comm, p.one(), 1, on(p, 2, 7, 0)) }) }},
 	{"another communicator", ranks.ErrDeadlock, "rank 2: Recv|Dup|rank 1", func(p trial) {
@@ -245,6 +295,36 @@ var wrongPrograms = []struct {
 	{"listed by another rank", ranks.ErrArgument, "rank 3: WaitAny|belongs to rank 0", func(p trial) {
 		ranks.WaitAny(ranks.AllgatherValue(p.Comm, ranks.Irecv(p.Comm, p.one(), topo.NoRank, 0))[on(p, 3, 0, p.me)])
 	}},
+	{"started and never waited for", ranks.ErrUnfinished, "rank 1|without waiting for Ialltoall(int", func(p trial) {
+		on(p, 1, ranks.Request{}, ranks.Ialltoall(p.Comm, p.scratch(), p.src)).Wait()
+	}},
+	{"started and waited for twice", ranks.ErrArgument, "rank 1: Wait|already", func(p trial) {
+		r := p.Ibarrier()
+		r.Wait()
+		defer p.Ibarrier().Wait() // which reuses its memory
+		on(p, 1, r, ranks.Request{}).Wait()
+	}},
+	{"started and polled after its wait", ranks.ErrArgument, "rank 1: Done|already", func(p trial) {
+		r := p.Ibarrier()
+		r.Wait()
+		on(p, 1, r, ranks.Request{}).Done()
+	}},
+	{"started and listed twice", ranks.ErrArgument, "rank 1: WaitAll|already", func(p trial) {
+		r := p.Ibarrier()
+		ranks.WaitAll(r, on(p, 1, r, ranks.Request{}))
+	}},
+	{"started and waited for by another rank", ranks.ErrArgument, "rank 3: Wait|belongs to rank 0", func(p trial) {
+		ranks.AllgatherValue(p.Comm, p.Ibarrier())[on(p, 3, 0, p.me)].Wait()
+	}},
+	{"started and listed by another rank", ranks.ErrArgument, "rank 3: WaitAll|belongs to rank 0", func(p trial) {
+		all := ranks.AllgatherValue(p.Comm, p.Ibarrier())
+		ranks.WaitAll(all[p.me], on(p, 3, all[0], ranks.Request{}))
+	}},
+	{"a wait inside an operator", ranks.ErrArgument, "Wait at|already in a call", func(p trial) {
+		r := p.Ibarrier()
+		op := combine.Func(func(a, _ int) int { on(p, p.me, r, ranks.Request{}).Wait(); return a })
+		ranks.WaitAll(ranks.Iallreduce(p.Comm, p.scratch(), p.src, op), r)
+	}},
 	{"a call inside an operator", ranks.ErrArgument, "Barrier at|already in a call", func(p trial) {
 		ranks.AllreduceValue(p.Comm, 1, combine.Func(func(a, _ int) int { on(p, 0, p.Barrier, func() {})(); return a }))
 	}},
@@ -279,4 +359,85 @@ func TestWrongProgramsNameTheirFaultAndTwinsPass(t *testing.T) {
 			}
 		}
 	}
+}
+
+// In each of these the rank that is at fault passes 1 as odd, and the others 0. x is
+// all ones, and dst all zeros. Both have room for two blocks of n for every rank.
+var startedMismatches = []struct {
+	on    string
+	start func(c *ranks.Comm, dst, x []int, n, odd int) ranks.Request
+}{
+	{"call", func(c *ranks.Comm, dst, x []int, n, odd int) ranks.Request {
+		if odd == 1 {
+			return ranks.Iallgather(c, dst[:c.Size()*n], x[:n])
+		}
+		return ranks.Iallreduce(c, dst[:n], x[:n], sum)
+	}},
+	{"element type", func(c *ranks.Comm, dst, x []int, n, odd int) ranks.Request {
+		if odd == 1 {
+			return ranks.Iallgather(c, make([]uint, c.Size()*n), make([]uint, n))
+		}
+		return ranks.Iallgather(c, dst[:c.Size()*n], x[:n])
+	}},
+	{"length", func(c *ranks.Comm, dst, x []int, n, odd int) ranks.Request {
+		return ranks.Ialltoall(c, dst[:c.Size()*(n+odd)], x[:c.Size()*(n+odd)])
+	}},
+	{"length", func(c *ranks.Comm, dst, x []int, n, odd int) ranks.Request {
+		n = []int{n, 1 + n%2*99}[odd] // so that one side lends, and the other posts a word
+		return ranks.Iallreduce(c, dst[:n], x[:n], sum)
+	}},
+	{"operator", func(c *ranks.Comm, dst, x []int, n, odd int) ranks.Request {
+		return ranks.Iallreduce(c, dst[:n], x[:n], []combine.Op[int]{sum, combine.Max[int]}[odd])
+	}},
+	{"root", func(c *ranks.Comm, dst, x []int, n, odd int) ranks.Request {
+		if c.Rank() == odd {
+			return ranks.Ibcast(c, x[:n], odd)
+		}
+		return ranks.Ibcast(c, dst[:n], odd)
+	}},
+	{"face between", func(c *ranks.Comm, dst, _ []int, n, odd int) ranks.Request {
+		n = min(n, 9) + odd
+		block := dst[:3*(n+2)]
+		block[n+3] = -1 // an inner cell, which would show in a neighbour's ghosts
+		return ranks.IexchangeHalo(c.Cart(grid(c.Size(), 1)), block, []int{1, n}, 1)
+	}},
+}
+
+func TestAStartedMismatchWritesNothing(t *testing.T) {
+	for _, p := range []plan{tinyPlan(2), tinyPlan(5), tinyPlan(11, ranks.On(oracle.Machine(2, 2, 3))), tinyPlan(19), tinyPlan(40)} {
+		team := must(ranks.NewTeam(p.size, p.opts...))
+		for _, m := range startedMismatches {
+			for _, n := range p.lengths[1:] {
+				for _, culprit := range []int{0, p.size / 2, p.size - 1, topo.NoRank} {
+					dsts := tabulate(p.size, func(int) []int { return make([]int, 2*p.size*(n+25)) })
+					err := team.Run(t.Context(), func(c *ranks.Comm) error {
+						dst, odd := dsts[c.Rank()], map[int]int{culprit: 1}[c.Rank()]
+						m.start(c, dst, slices.Repeat([]int{1}, len(dst)), n, odd).Wait()
+						if culprit != topo.NoRank {
+							t.Errorf("%s: the Wait of rank %d returned", m.on, c.Rank())
+						}
+						return nil
+					})
+					what := fmt.Sprintf("%s, %d ranks, length %d, rank %d", m.on, p.size, n, culprit)
+					switch {
+					case culprit == topo.NoRank:
+						if err != nil {
+							t.Errorf("the twin of %s: %v", what, err)
+						}
+					case !errors.Is(err, ranks.ErrMismatch) || !strings.Contains(err.Error(), "disagree on the "+m.on):
+						t.Errorf("%s: got %v", what, err)
+					case slices.ContainsFunc(dsts, wasWritten):
+						t.Errorf("%s: a buffer was written", what)
+					}
+				}
+			}
+		}
+		check(team.Close() == nil, "Close")
+	}
+}
+
+// wasWritten reports whether dst holds anything but zeros, and at most one -1.
+func wasWritten(dst []int) bool {
+	rest := slices.DeleteFunc(dst, func(v int) bool { return v == 0 })
+	return len(rest) > 0 && !slices.Equal(rest, []int{-1})
 }
