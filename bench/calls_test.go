@@ -84,6 +84,30 @@ var calls = []struct {
 		width := len(j.one) / 3
 		ranks.ExchangeHalo(j.c, j.one, []int{len(j.one) - 2*width}, width)
 	}, nil},
+	{"ExchangeHalo+ExchangeHalo", sized, func(j *job) { // two shapes in turn, as in multigrid
+		for _, block := range [][]float64{j.one, j.one[:len(j.one)/2]} {
+			width := len(block) / 3
+			ranks.ExchangeHalo(j.c, block, []int{len(block) - 2*width}, width)
+		}
+	}, nil},
+	{"Ibarrier+Wait", unsized, func(j *job) { j.c.Ibarrier().Wait() }, nil},
+	{"Ibcast+Wait", sized, func(j *job) { ranks.Ibcast(j.c, j.one, j.root).Wait() }, nil},
+	{"Iallreduce+Wait", sized, func(j *job) { ranks.Iallreduce(j.c, j.dst(), j.one, combine.Sum).Wait() }, nil},
+	{"Iallreduce+Done", sized, func(j *job) {
+		for r := ranks.Iallreduce(j.c, j.dst(), j.one, combine.Sum); !r.Done(); {
+		}
+	}, nil},
+	{"Iallgather+Wait", sized, func(j *job) { ranks.Iallgather(j.c, j.out, j.one).Wait() }, nil},
+	{"Ialltoall+Wait", wide, func(j *job) { ranks.Ialltoall(j.c, j.out, j.wide).Wait() }, nil},
+	{"IexchangeHalo+Wait", sized, func(j *job) {
+		width := len(j.one) / 3
+		ranks.IexchangeHalo(j.c, j.one, []int{len(j.one) - 2*width}, width).Wait()
+	}, nil},
+	{"Ibarrier+Iallreduce+WaitAny+WaitAll", sized, func(j *job) {
+		rs := [...]ranks.Request{j.c.Ibarrier(), ranks.Iallreduce(j.c, j.dst(), j.one, combine.Sum)}
+		ranks.WaitAny(rs[:]...)
+		ranks.WaitAll(rs[:]...)
+	}, nil},
 	{"ExactSum", sized, func(j *job) { ranks.ExactSum(j.c, j.one) }, nil},
 	{"ExactDot", sized, func(j *job) { ranks.ExactDot(j.c, j.one, j.dst()) }, nil},
 	{"Irecv+Send+Wait", sized, func(j *job) {
@@ -121,7 +145,7 @@ func BenchmarkCollective(b *testing.B) {
 					j := newJob(n, bytes/8)
 					j.c = ring(c)
 					step := func() { j.next(call.input == wide); call.lockstep(j) }
-					for range 4 { // the first calls grow the staging
+					for range 8 { // the first calls grow the staging
 						step()
 					}
 					return step
@@ -205,10 +229,10 @@ func TestCallsAllocateNothingInSteadyState(t *testing.T) {
 	if race.Enabled {
 		t.Skip("the race detector allocates")
 	}
-	for _, n := range []int{2, 5} {
+	for _, n := range []int{2, 5, 18} { // more than 16 ranks meet in two levels
 		err := ranks.Run(t.Context(), n, func(c *ranks.Comm) error {
 			for _, call := range calls {
-				for _, length := range []int{1, 100, 5000} {
+				for _, length := range []int{1, 100, min(5000, 25_000/n)} {
 					j := newJob(n, length)
 					j.c = ring(c)
 					step := func() { j.next(false); call.lockstep(j) }
