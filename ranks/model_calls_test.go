@@ -26,8 +26,11 @@ func TestRandomProgramsEqualTheSerialModel(t *testing.T) {
 			}
 		}
 	}()
-	steps := 120
-	if testing.Short() || race.Enabled {
+	steps := 45
+	switch {
+	case giant():
+		steps = 200
+	case testing.Short() || race.Enabled:
 		steps = 25
 	}
 	for turn, procs := range []int{1, 2, 8} {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/oracle"
-	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -77,35 +76,38 @@ func wild(v uint64) float64 { return math.Ldexp(float64(int32(v)), int(v>>32%40)
 
 func add(a, b float64) float64 { return a + b }
 
-func everyRoot() int {
-	if testing.Short() || race.Enabled {
-		return 2
+// manyRoots is how many roots to try at each length. They move on from one length to the next.
+func manyRoots() int {
+	if giant() {
+		return math.MaxInt
 	}
-	return math.MaxInt
+	return 2
 }
 
 func TestReductionsFollowTheOneTree(t *testing.T) {
 	shapes := [][]int{{}, {64}, {2, 3}, {3, 2}, {1, 5}, {4, 4}, {3, 1, 3}, {2, 5, 2}, {3, 2, 2, 3}}
 	for n := 1; n <= 33; n++ {
-		shapes = append(shapes, []int{n})
+		if n <= 9 || n%8 == 1 || !testing.Short() {
+			shapes = append(shapes, []int{n})
+		}
 	}
 	for _, dims := range shapes {
-		checkTree(t, dims, mix, oracle.Mix, identity, everyRoot(), ranks.Tiny)
+		checkTree(t, dims, mix, oracle.Mix, identity, manyRoots(), ranks.Tiny)
 		checkTree(t, dims, combine.Sum, add, wild, 1, ranks.Tiny)
 	}
 }
 
 func TestReductionsAtTheRealThresholds(t *testing.T) {
 	for _, dims := range [][]int{{1}, {2}, {3}, {7}, {2, 3}} {
-		checkTree(t, dims, combine.Sum, add, wild, everyRoot())
+		checkTree(t, dims, combine.Sum, add, wild, manyRoots())
 	}
 }
 
 func TestPlacementNeverChangesAResult(t *testing.T) {
-	for _, m := range [][3]int{{1, 1, 8}, {1, 8, 8}, {2, 4, 8}, {2, 1, 32}, {2, 12, 8}, {2, 3, 6}, {3, 2, 2}} {
+	for turn, m := range [][3]int{{1, 1, 8}, {1, 8, 8}, {2, 4, 8}, {2, 1, 32}, {2, 12, 8}, {2, 3, 6}, {3, 2, 2}} {
 		cpus := oracle.Machine(m[0], m[1], m[2])
-		for _, dims := range [][]int{{len(cpus)}, {len(cpus)/2 + 1}, {m[0] * m[1], m[2]}, {len(cpus) / 3, 3}} {
-			if len(cpus) < 64 || !testing.Short() {
+		for i, dims := range [][]int{{len(cpus)}, {len(cpus)/2 + 1}, {m[0] * m[1], m[2]}, {len(cpus) / 3, 3}} {
+			if len(cpus) < 64 || giant() || !testing.Short() && i == turn%4 {
 				checkTree(t, dims, mix, oracle.Mix, identity, 1, ranks.Tiny, ranks.On(cpus))
 			}
 		}

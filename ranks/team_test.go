@@ -180,9 +180,13 @@ func TestFarMoreRanksThanCores(t *testing.T) {
 		got := ranks.Alltoallv(row, nil, tabulate(32, func(int) []int { return ranks.Allgatherv(row, nil, one, nil)[:1] }), nil)
 		check(crossed[n-1] == me && len(got) == 32 && got[31] == n*(n-1)/2, "exchanges gave %d and %v", crossed[n-1], got)
 	})
-	run(t, 10_000, func(c *ranks.Comm) {
+	n := 2000
+	if giant() {
+		n = 10_000
+	}
+	run(t, n, func(c *ranks.Comm) {
 		c.Barrier()
-		check(ranks.AllreduceValue(c, c.Rank(), combine.Sum) == 9999*5000, "the sum")
+		check(ranks.AllreduceValue(c, c.Rank(), combine.Sum) == n*(n-1)/2, "the sum")
 	})
 }
 
@@ -194,9 +198,9 @@ func heap() int {
 }
 
 func TestDroppedCommunicatorsAreCollected(t *testing.T) {
-	count := 100_000
-	if testing.Short() || race.Enabled {
-		count = 3000
+	count := 3000
+	if giant() {
+		count = 100_000
 	}
 	run(t, 2, func(c *ranks.Comm) {
 		before := heap()
