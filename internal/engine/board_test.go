@@ -2,8 +2,10 @@ package engine_test
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
+	"weak"
 
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/elem"
@@ -75,7 +77,7 @@ func TestTheLastToStartWakesAllWhoWait(t *testing.T) {
 				for rank := range machine.n {
 					if rank != last {
 						s.startSum(rank, 1, 1)
-						waits = append(waits, s.wait(rank, 0, true))
+						waits = append(waits, s.wait(rank, true))
 					}
 				}
 				if slices.ContainsFunc(waits, func(returned func() bool) bool { return returned() }) {
@@ -144,6 +146,22 @@ func TestARingGrowsOnlyWithTheBacklogAndServesAfterItIsTrimmed(t *testing.T) {
 		t.Error("it is still to be trimmed")
 	}
 	s.sumWords(t, 7)
+}
+
+func TestAnAbandonedCallLetsGoOfItsBuffers(t *testing.T) {
+	s := newStage(2, 2)
+	dst := weak.Make(&s.startSum(0, 1, 200)[0])
+	runtime.GC()
+	if dst.Value() == nil {
+		t.Fatal("a pending dst was collected, though peers have its address")
+	}
+	s.members[0].Abandon()
+	s.ranks[0].TrimRings()
+	runtime.GC()
+	if dst.Value() != nil {
+		t.Error("the group still holds it")
+	}
+	runtime.KeepAlive(s)
 }
 
 func TestANewEpochFindsNoNoticeOfTheLast(t *testing.T) {

@@ -21,8 +21,11 @@ type stage struct {
 }
 
 // newStage returns a line of n ranks, of which perL3 share an L3.
-func newStage(n, perL3 int) *stage {
-	grid, _ := topo.NewCart([]int{n}, nil)
+func newStage(n, perL3 int) *stage { return newGridStage(perL3, n) }
+
+func newGridStage(perL3 int, dims ...int) *stage {
+	grid, _ := topo.NewCart(dims, nil)
+	n := grid.Size()
 	cpus := make([]topo.CPU, n)
 	for rank := range cpus {
 		cpus[rank].L3, cpus[rank].Socket = rank/perL3, rank/perL3/2
@@ -42,10 +45,10 @@ func newStage(n, perL3 int) *stage {
 	return s
 }
 
-// wait has a rank wait for a call, on a goroutine of its own.
-func (s *stage) wait(rank int, number uint64, attending bool) (returned func() bool) {
+// wait has a rank wait for the first call, on a goroutine of its own.
+func (s *stage) wait(rank int, attending bool) (returned func() bool) {
 	return background(func() {
-		s.ranks[rank].Waiter.Until(func() bool { return s.members[rank].Advance(number, attending) })
+		s.ranks[rank].Waiter.Until(func() bool { return s.members[rank].Advance(0, attending) })
 	})
 }
 

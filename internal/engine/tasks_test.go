@@ -82,8 +82,8 @@ func TestAWaiterSleepsOnAClaimedTaskUntilItEnds(t *testing.T) {
 	inBubble(t, func() {
 		s, play := newStage(2, 2), &script{held: task{1, 1, 1}, release: make(chan bool)}
 		s.startAll(play)
-		holder := s.wait(1, 0, false)
-		sleeper := s.wait(0, 0, true)
+		holder := s.wait(1, false)
+		sleeper := s.wait(0, true)
 		if sleeper() || len(play.done) != 3 {
 			t.Errorf("with a task held, the others were %v", play.done)
 		}
@@ -100,7 +100,7 @@ func TestTasksAreLeftOnlyToARankThatAttends(t *testing.T) {
 		inBubble(t, func() {
 			s, play := newStage(2, 2), &script{held: task{1, 0, 1}, release: make(chan bool)}
 			s.startAll(play)
-			peer := s.wait(1, 0, false)
+			peer := s.wait(1, false)
 			if s.members[0].Advance(0, attending) {
 				t.Error("it did not wait for the held task")
 			}

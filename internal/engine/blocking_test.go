@@ -1,0 +1,180 @@
+package engine_test
+
+import (
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/abort"
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/engine"
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/schedule"
+)
+
+// together runs f as every rank at once, in the bubble, and returns their panics.
+func (s *stage) together(f func(rank int, m *engine.Member)) []any {
+	panics := make([]any, len(s.members))
+	var wg sync.WaitGroup
+	for rank, m := range s.members {
+		wg.Go(func() { panics[rank] = panicOf(func() { f(rank, m) }) })
+	}
+	wg.Wait()
+	return panics
+}
+
+func use(m *engine.Member, dst, src []uint64) {
+	m.Use(elem.TypeOf[uint64](), nil, elem.Bytes(dst), elem.Bytes(src))
+}
+
+// A slowJob is a lent algorithm in which each task of rank 1's takes an hour.
+type slowJob struct {
+	part
+	layout schedule.Layout
+	begun  *[]time.Duration // when the rank began each task
+	start  time.Time
+}
+
+func (a slowJob) Lay(j *schedule.Job) { j.Layout = a.layout }
+
+func (a slowJob) Work(_ schedule.Runner, _ *schedule.Job, rank, _ int) {
+	*a.begun = append(*a.begun, time.Since(a.start))
+	time.Sleep(time.Duration(rank) * time.Hour)
+}
+
+// Rank 1 also comes an hour late. The times are the bubble's.
+func TestABlockingCallWaitsBeforeEachTaskAndAfterTheLast(t *testing.T) {
+	for _, layout := range []schedule.Layout{{Phases: 1, EndsWithAll: true}, {Phases: 1}, {Phases: 2}} {
+		inBubble(t, func() {
+			start := time.Now()
+			newStage(2, 2).together(func(rank int, m *engine.Member) {
+				var times []time.Duration
+				time.Sleep(time.Duration(rank) * time.Hour)
+				use(m, nil, nil)
+				m.RunShares(slowJob{layout: layout, begun: &times, start: start}, 0, 0, schedule.Everyone)
+				times = append(times, time.Since(start))
+				if !slices.Equal(times, []time.Duration{time.Hour, 2 * time.Hour, 3 * time.Hour}[:layout.Phases+1]) {
+					t.Errorf("%+v: rank %d went on at %v", layout, rank, times)
+				}
+			})
+		})
+	}
+}
+
+func TestSharesThatDoNotAddUpAreFoundBeforeAnythingIsWritten(t *testing.T) {
+	for _, length := range []int{4, 400} { // staged and lent
+		inBubble(t, func() {
+			dsts := [2][]uint64{make([]uint64, length), make([]uint64, length)}
+			panics := newStage(2, 2).together(func(rank int, m *engine.Member) {
+				d := dataOf(dsts[rank][:1], slices.Repeat([]uint64{1}, length))
+				m.Use(d.Type, kernel.Of[uint64](combine.Sum[uint64]()).Unwrap(), d.Dst, d.Src)
+				m.RunShares(schedule.ReduceScatter, 8*length, 8, schedule.Everyone)
+			})
+			for rank, p := range panics {
+				if p != engine.UnequalShares(2, length) || dsts[rank][0] != 0 {
+					t.Errorf("length %d: rank %d got %v, and has %d", length, rank, p, dsts[rank][0])
+				}
+			}
+		})
+	}
+}
+
+func TestALentCallChecksItsSharesThoughItsTasksDoNot(t *testing.T) {
+	inBubble(t, func() {
+		panics := newStage(2, 2).together(func(rank int, m *engine.Member) {
+			use(m, nil, nil)
+			m.RunShares(slowJob{layout: schedule.Layout{Phases: 1}, begun: new([]time.Duration)}, 24, 8, schedule.Everyone)
+		})
+		if want := engine.UnequalShares(2, 3); panics[0] != want || panics[1] != want {
+			t.Errorf("got %v", panics)
+		}
+	})
+}
+
+// A failingJob is a lent algorithm whose task fails the run, and then goes on.
+type failingJob struct {
+	part
+	signal *abort.Signal
+	then   func(x schedule.Runner)
+}
+
+func (a failingJob) Work(x schedule.Runner, _ *schedule.Job, _, _ int) {
+	a.signal.Raise()
+	a.then(x)
+}
+
+func TestATaskMovesNoMoreDataOnceTheRunHasFailed(t *testing.T) {
+	const length = 1000
+	for name, then := range map[string]func(x schedule.Runner){
+		"copy":    func(x schedule.Runner) { x.Copy(schedule.Dst(0), schedule.Src(0), 8*length) },
+		"combine": func(x schedule.Runner) { x.Combine(schedule.Dst(0), schedule.Src(0), schedule.Src(0), 8*length) },
+	} {
+		s, dst := newStage(1, 1), make([]uint64, length)
+		d := dataOf(dst, slices.Repeat([]uint64{1}, length))
+		d.Kernel = kernel.Of[uint64](combine.Sum[uint64]()).Unwrap()
+		s.members[0].Start(failingJob{signal: &s.signal, then: then}, d, 8*length, schedule.Everyone, nil)
+		if p := panicOf(func() { s.members[0].Advance(0, true) }); p != (abort.Unwinding{}) || dst[0] != 0 {
+			t.Errorf("%s: got %v, and wrote %d", name, p, dst[0])
+		}
+	}
+}
+
+// offer has a rank offer src to everyone, and survey what the two ranks have.
+func offer(m *engine.Member, src []uint64, unchecked bool) {
+	use(m, nil, src)
+	m.Outgoing(1)[0] = engine.Parcel{Data: elem.RefOf(elem.Bytes(src)), Count: len(src)}
+	m.Offer(unchecked)
+	m.Survey(schedule.Range{Hi: 2}, 0)
+}
+
+func TestALentParcelStaysUntilASlowRankHasFetchedIt(t *testing.T) {
+	const length = 200
+	inBubble(t, func() {
+		var rooms [2][2 * length]uint64
+		newStage(2, 2).together(func(rank int, m *engine.Member) {
+			src := slices.Repeat([]uint64{7}, length)
+			offer(m, src, false)
+			time.Sleep(time.Duration(rank) * time.Hour)
+			m.Deliver(elem.Bytes(rooms[rank][:]))
+			clear(src)
+		})
+		if slices.Contains(rooms[1][:], 0) {
+			t.Error("its sender had gone on")
+		}
+	})
+}
+
+func TestNoParcelIsDeliveredWhileARankIsUnchecked(t *testing.T) {
+	inBubble(t, func() {
+		var rooms [2][2]uint64
+		newStage(2, 2).together(func(rank int, m *engine.Member) {
+			offer(m, []uint64{7}, rank == 1)
+			if rank == 1 {
+				time.Sleep(time.Hour)
+				if m.Flags&meet.Unchecked == 0 || rooms[0][0] != 0 {
+					t.Error("rank 0 did not wait")
+				}
+			}
+			m.Deliver(elem.Bytes(rooms[rank][:]))
+		})
+		if rooms != [2][2]uint64{{7, 7}, {7, 7}} {
+			t.Errorf("got %v", rooms)
+		}
+	})
+}
+
+func TestAParcelIsNotDeliveredOverAnother(t *testing.T) {
+	inBubble(t, func() {
+		shared := make([]uint64, 400)
+		panics := newStage(2, 2).together(func(rank int, m *engine.Member) {
+			offer(m, [][]uint64{make([]uint64, 200), shared[:200]}[rank], false)
+			m.Deliver(elem.Bytes(shared))
+		})
+		if want := (meet.Overlap{Peer: 1}); panics[0] != want || panics[1] != want {
+			t.Errorf("got %v", panics)
+		}
+	})
+}
