@@ -56,3 +56,6 @@ compare: ## race against three MPIs, into results/; ARGS='-ranks 64' and so on
 
 counts: ## count the transfers of the real schedules on described machines
 	go test -count 1 -v ./internal/count
+
+instructions: ## count the instructions of the short calls (Linux); ARGS=-v lists them by function
+	go run ./bench/internal/instructions $(ARGS)

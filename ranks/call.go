@@ -1,11 +1,10 @@
 package ranks
 
 import (
-	"cmp"
-
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/meet"
@@ -50,6 +49,7 @@ func (c *Comm) enter(k kind, t *elem.Type, n int, op *kernel.Kernel, root int) *
 	if k.collective() {
 		c.engine.Signature = now.signature()
 		c.began = c.engine.Seq
+		c.engine.Writes(elem.Ref{})
 	}
 	return r
 }
@@ -98,20 +98,28 @@ func finished[T any](r *rank, v T) T {
 }
 
 func (c *call) signature() meet.Signature {
-	sig := meet.Signature{Code: uint64(c.kind)<<meet.CallShift | uint64(uint16(c.root))<<meet.RootShift}
+	sig := meet.Signature{Code: code(c.kind, c.root)}
 	if c.typ == nil {
+		sig.Len = 1 // as on the one-word path
 		return sig
 	}
 	record := c.typ.ID
 	if c.op != nil { // users' operators can be told apart only by their widths
 		sig.Code |= uint64(c.op.Code) << meet.OpShift
-		record = cmp.Or(c.op.Record, record)
+		if c.op.Record != 0 {
+			record = c.op.Record
+		}
 	}
 	sig.Code |= uint64(record) << meet.RecordShift
 	if c.kind < callGatherv {
 		sig.Len = uint64(c.n)
 	}
 	return sig
+}
+
+// code returns the part of a signature's code that every call has.
+func code(k kind, root int) uint64 {
+	return uint64(k)<<meet.CallShift | uint64(uint16(root))<<meet.RootShift
 }
 
 // difference names the first thing in which two signatures differ.
@@ -140,10 +148,30 @@ func kernelOf[T any](op combine.Op[T]) *kernel.Kernel {
 	return kernel.Of[T](op()).Unwrap()
 }
 
-// run hands the call over to the engine. bytes is the length of a vector or of a block.
-func (c *Comm) run(a schedule.Algorithm, t *elem.Type, k *kernel.Kernel, dst, src []byte, bytes, root int) {
-	c.engine.Use(t, k, dst, src)
-	c.engine.Run(a, bytes, root)
+// run hands the rank's call over to the engine, with the algorithm of its kind.
+func (c *Comm) run(k *kernel.Kernel, dst, src []byte) {
+	if !c.engine.Repeat(k, dst, src) {
+		now := &c.self.call
+		c.engine.Run(kindTable[now.kind].algorithm, engine.Data{Type: now.typ, Kernel: k, Dst: dst, Src: src}, now.bytes(), now.jobRoot())
+	}
+}
+
+// bytes returns the length of the call's vector, or of one of its blocks.
+func (c *call) bytes() int {
+	switch c.kind {
+	case callAlltoall, callIalltoall:
+		return quotient(c.n, len(c.comm.ranks)) * c.typ.Size
+	case callNeighborAlltoall:
+		return quotient(c.n, max(1, 2*c.comm.dims)) * c.typ.Size
+	}
+	return c.n * c.typ.Size
+}
+
+func (c *call) jobRoot() int {
+	if c.root == noRoot {
+		return schedule.Everyone
+	}
+	return c.root
 }
 
 // values returns n elements of scratch, where a value can be lent without escaping.

@@ -78,14 +78,3 @@ func (c *Comm) Shift(dim, disp int) (from, to int) {
 	}
 	return from, to
 }
-
-// Barrier returns once every rank has called it. It orders every rank's earlier
-// writes before every rank's later reads. It is MPI_Barrier.
-func (c *Comm) Barrier() {
-	r := c.enter(callBarrier, nil, 0, nil, noRoot)
-	defer r.leave()
-	if c.engine.Words {
-		c.engine.Word(0, nil, elem.Ref{})
-	}
-	r.finish()
-}

@@ -29,7 +29,7 @@ func (r *rank) describe() *diagnose.LastWords {
 
 // wait returns what the rank's call needs of the others.
 func (r *rank) wait() (w diagnose.Wait) {
-	if c := r.call.comm; r.call.kind.collective() {
+	if c := r.call.comm; r.phase == inWord || r.call.kind.collective() {
 		return diagnose.Wait{Meetings: []diagnose.Meeting{{Of: (*diagnosed)(c.group), Number: c.engine.Seq}}}
 	}
 	w.AnyOf = r.anyOf && len(r.awaited) > 0

@@ -4,7 +4,6 @@ import (
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/exact"
-	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 // ExactSum returns the true sum of every rank's x, rounded once to the nearest
@@ -38,7 +37,7 @@ func ExactDot(c *Comm, x, y []float64) float64 {
 func (c *Comm) round(sum *exact.Sum) float64 {
 	words := values[int64](c.self, len(sum))
 	copy(words, sum[:])
-	c.reduce(elem.TypeOf[int64](), kernelOf(combine.Sum[int64]), elem.Bytes(words), elem.Bytes(words), schedule.Everyone)
+	allreduceOwn(c, words, combine.Sum)
 	copy(sum[:], words)
 	return sum.Round()
 }

@@ -19,7 +19,7 @@ func Gather[T any](c *Comm, dst, src []T, root int) {
 	} else {
 		dst = nil
 	}
-	c.run(schedule.Gather, t, nil, elem.Bytes(dst), elem.Bytes(src), len(src)*t.Size, root)
+	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
 	r.finish()
 }
 
@@ -36,7 +36,7 @@ func Scatter[T any](c *Comm, dst, src []T, root int) {
 	} else {
 		src = nil
 	}
-	c.run(schedule.Scatter, t, nil, elem.Bytes(dst), elem.Bytes(src), len(dst)*t.Size, root)
+	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
 	r.finish()
 }
 
@@ -46,7 +46,7 @@ func Allgather[T any](c *Comm, dst, src []T) {
 	r := c.enter(callAllgather, t, len(src), nil, noRoot)
 	defer r.leave()
 	needGathered(c, dst, src)
-	c.run(schedule.Allgather, t, nil, elem.Bytes(dst), elem.Bytes(src), len(src)*t.Size, schedule.Everyone)
+	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
 	r.finish()
 }
 
@@ -57,7 +57,7 @@ func AllgatherValue[T any](c *Comm, v T) []T {
 	defer r.leave()
 	all := make([]T, len(c.ranks))
 	all[c.rank] = v
-	c.run(schedule.Allgather, t, nil, elem.Bytes(all), elem.Bytes(all[c.rank:][:1]), t.Size, schedule.Everyone)
+	c.run(nil, elem.Bytes(all), elem.Bytes(all[c.rank:][:1]))
 	return finished(r, all)
 }
 
@@ -67,7 +67,7 @@ func Iallgather[T any](c *Comm, dst, src []T) Request {
 	t := elem.TypeOf[T]()
 	defer c.enter(callIallgather, t, len(src), nil, noRoot).leave()
 	needGathered(c, dst, src)
-	return c.start(schedule.Allgather, nil, elem.Bytes(dst), elem.Bytes(src), len(src)*t.Size, schedule.Everyone)
+	return c.start(schedule.Allgather, nil, elem.Bytes(dst), elem.Bytes(src))
 }
 
 func needGathered[T any](c *Comm, dst, src []T) {
@@ -81,7 +81,8 @@ func Alltoall[T any](c *Comm, dst, src []T) {
 	t := elem.TypeOf[T]()
 	r := c.enter(callAlltoall, t, len(src), nil, noRoot)
 	defer r.leave()
-	c.run(schedule.Alltoall, t, nil, elem.Bytes(dst), elem.Bytes(src), needSwapped(dst, src, len(c.ranks)), schedule.Everyone)
+	needSwapped(dst, src, len(c.ranks))
+	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
 	r.finish()
 }
 
@@ -89,16 +90,16 @@ func Alltoall[T any](c *Comm, dst, src []T) {
 // dst not touched. See [Request]. It is MPI_Ialltoall.
 func Ialltoall[T any](c *Comm, dst, src []T) Request {
 	defer c.enter(callIalltoall, elem.TypeOf[T](), len(src), nil, noRoot).leave()
-	return c.start(schedule.Alltoall, nil, elem.Bytes(dst), elem.Bytes(src), needSwapped(dst, src, len(c.ranks)), schedule.Everyone)
+	needSwapped(dst, src, len(c.ranks))
+	return c.start(schedule.Alltoall, nil, elem.Bytes(dst), elem.Bytes(src))
 }
 
-// needSwapped checks two buffers of so many blocks each, and returns the bytes in a block.
-func needSwapped[T any](dst, src []T, blocks int) int {
+// needSwapped checks two buffers of so many blocks each.
+func needSwapped[T any](dst, src []T, blocks int) {
 	each := quotient(len(src), max(1, blocks))
 	needBlocks("src", len(src), blocks, each)
 	needLen("dst", len(dst), len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
-	return each * elem.Size[T]()
 }
 
 // quotient is n / d for a d that fits 32 bits. A 64-bit division takes Intel's
@@ -119,7 +120,7 @@ func NeighborAllgather[T any](c *Comm, dst, src []T) {
 	defer r.leave()
 	needBlocks("dst", len(dst), 2*c.dims, len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
-	c.run(schedule.NeighborAllgather, t, nil, elem.Bytes(dst), elem.Bytes(src), len(src)*t.Size, schedule.Everyone)
+	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
 	r.finish()
 }
 
@@ -130,6 +131,7 @@ func NeighborAlltoall[T any](c *Comm, dst, src []T) {
 	t := elem.TypeOf[T]()
 	r := c.enter(callNeighborAlltoall, t, len(src), nil, noRoot)
 	defer r.leave()
-	c.run(schedule.NeighborAlltoall, t, nil, elem.Bytes(dst), elem.Bytes(src), needSwapped(dst, src, 2*c.dims), schedule.Everyone)
+	needSwapped(dst, src, 2*c.dims)
+	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
 	r.finish()
 }

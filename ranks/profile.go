@@ -97,8 +97,8 @@ func (p *Profile) gather(ranks []*rank) {
 		}
 		for k, call := range r.observer.calls {
 			if call.Count > 0 {
-				call.add(into.Calls[kindNames[k]])
-				into.Calls[kindNames[k]] = call
+				call.add(into.Calls[kindTable[k].name])
+				into.Calls[kindTable[k].name] = call
 			}
 		}
 	}

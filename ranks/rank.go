@@ -50,6 +50,7 @@ const (
 	betweenRuns phase = iota
 	computing
 	inCall
+	inWord // a call of which only the Comm is recorded
 )
 
 func newRank(t *Team) *rank {

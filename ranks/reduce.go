@@ -15,28 +15,32 @@ import (
 // it orders all ranks' memory. It is MPI_Allreduce.
 func Allreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 	t, k := elem.TypeOf[T](), kernelOf(op)
+	if len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() && c.reducesWords(k) {
+		dst[0] = elem.FromWord[T](c.word(wordCode(callAllreduce, t, k.Code, noRoot), elem.ToWord(src[0]), k.Word, elem.RefOf(elem.Bytes(dst))))
+		return
+	}
 	r := c.enter(callAllreduce, t, len(src), k, noRoot)
 	defer r.leave()
 	needLen("dst", len(dst), len(src))
-	if len(src) == 1 && joinsWords[T](k) && c.engine.Aligned {
-		dst[0] = elem.FromWord[T](c.engine.Word(elem.ToWord(src[0]), k.Word, elem.RefOf(elem.Bytes(dst))))
-	} else {
-		c.reduce(t, r.call.operator(), elem.Bytes(dst), elem.Bytes(src), schedule.Everyone)
-	}
+	c.reduce(r.call.operator(), elem.Bytes(dst), elem.Bytes(src))
 	r.finish()
 }
 
 // AllreduceValue returns the reduction of all ranks' v.
 func AllreduceValue[T any](c *Comm, v T, op combine.Op[T]) T {
 	t, k := elem.TypeOf[T](), kernelOf(op)
+	if elem.FitsWord[T]() && c.reducesWords(k) {
+		return elem.FromWord[T](c.word(wordCode(callAllreduceValue, t, k.Code, noRoot), elem.ToWord(v), k.Word, elem.Ref{}))
+	}
+	return allreduceValue(c, v, t, k)
+}
+
+func allreduceValue[T any](c *Comm, v T, t *elem.Type, k *kernel.Kernel) T {
 	r := c.enter(callAllreduceValue, t, 1, k, noRoot)
 	defer r.leave()
-	if joinsWords[T](k) && c.engine.Aligned {
-		return finished(r, elem.FromWord[T](c.engine.Word(elem.ToWord(v), k.Word, elem.Ref{})))
-	}
 	buf := values[T](r, 1)
 	buf[0] = v
-	c.reduce(t, r.call.operator(), elem.Bytes(buf), elem.Bytes(buf), schedule.Everyone)
+	c.reduce(r.call.operator(), elem.Bytes(buf), elem.Bytes(buf))
 	return finished(r, buf[0])
 }
 
@@ -49,17 +53,27 @@ func Iallreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) Request {
 	r := c.enter(callIallreduce, t, len(src), k, noRoot)
 	defer r.leave()
 	needLen("dst", len(dst), len(src))
-	if len(src) == 1 && joinsWords[T](k) && c.engine.StartsWords() {
+	if len(src) == 1 && k != nil && k.Word != nil && elem.FitsWord[T]() && c.engine.StartsWords() {
 		return c.startWord(elem.ToWord(src[0]), k.Word, elem.Bytes(dst))
 	}
 	needApart(elem.Bytes(dst), elem.Bytes(src), 0)
-	return c.start(schedule.Reduce, r.call.operator(), elem.Bytes(dst), elem.Bytes(src), len(src)*t.Size, schedule.Everyone)
+	return c.start(schedule.Reduce, r.call.operator(), elem.Bytes(dst), elem.Bytes(src))
 }
 
 // Reduce is [Allreduce] for root alone, with the same bits whichever that is.
 // On the other ranks dst is ignored. It is MPI_Reduce.
 func Reduce[T any](c *Comm, dst, src []T, op combine.Op[T], root int) {
 	t, k := elem.TypeOf[T](), kernelOf(op)
+	if len(src) == 1 && elem.FitsWord[T]() && c.reducesWords(k) && c.hasRank(root) {
+		if c.rank != root {
+			c.word(wordCode(callReduce, t, k.Code, root), elem.ToWord(src[0]), k.Word, elem.Ref{})
+			return
+		}
+		if len(dst) == 1 {
+			dst[0] = elem.FromWord[T](c.word(wordCode(callReduce, t, k.Code, root), elem.ToWord(src[0]), k.Word, elem.RefOf(elem.Bytes(dst))))
+			return
+		}
+	}
 	r := c.enter(callReduce, t, len(src), k, root)
 	defer r.leave()
 	c.needRank("root", root)
@@ -68,24 +82,20 @@ func Reduce[T any](c *Comm, dst, src []T, op combine.Op[T], root int) {
 	} else {
 		dst = nil
 	}
-	if len(src) == 1 && joinsWords[T](k) && c.engine.Aligned {
-		word := c.engine.Word(elem.ToWord(src[0]), k.Word, elem.RefOf(elem.Bytes(dst)))
-		if c.rank == root {
-			dst[0] = elem.FromWord[T](word)
-		}
-	} else {
-		c.reduce(t, r.call.operator(), elem.Bytes(dst), elem.Bytes(src), root)
-	}
+	c.reduce(r.call.operator(), elem.Bytes(dst), elem.Bytes(src))
 	r.finish()
 }
 
-// joinsWords reports whether k can join two values of T in registers. Such a value
-// is a number or a boolean, so two of them are either the same memory or apart.
-func joinsWords[T any](k *kernel.Kernel) bool { return elem.FitsWord[T]() && k != nil && k.Word != nil }
-
-func (c *Comm) reduce(t *elem.Type, k *kernel.Kernel, dst, src []byte, root int) {
+// reduce is run for a call whose dst may be its src.
+func (c *Comm) reduce(k *kernel.Kernel, dst, src []byte) {
 	needApart(dst, src, 0)
-	c.run(schedule.Reduce, t, k, dst, src, len(src), root)
+	c.run(k, dst, src)
+}
+
+// allreduceOwn reduces, in place, data that the call has made for itself.
+func allreduceOwn[T any](c *Comm, data []T, op combine.Op[T]) {
+	bytes := elem.Bytes(data)
+	c.engine.Run(schedule.Reduce, engine.Data{Type: elem.TypeOf[T](), Kernel: kernelOf(op), Dst: bytes, Src: bytes}, len(bytes), schedule.Everyone)
 }
 
 // ReduceScatter reduces as [Allreduce] does, and deals the result out in rank
@@ -121,7 +131,7 @@ func (c *Comm) reduceScatter(t *elem.Type, k *kernel.Kernel, dst, src []byte) {
 // needEmptyShares checks shares whose elements have no bytes to count, or to move.
 func (c *Comm) needEmptyShares(own, n int) {
 	total := append(values[uint](c.self, 1)[:0], uint(own))
-	c.reduce(elem.TypeOf[uint](), kernelOf(sumOfLengths), elem.Bytes(total), elem.Bytes(total), schedule.Everyone)
+	allreduceOwn(c, total, sumOfLengths)
 	if total[0] != uint(n) {
 		panic(engine.UnequalShares(uint64(total[0]), n))
 	}

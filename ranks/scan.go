@@ -3,8 +3,6 @@ package ranks
 import (
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/kernel"
-	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 // Scan sets rank r's dst to the reduction of src over ranks 0…r, bracketed as a
@@ -13,7 +11,7 @@ func Scan[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 	t := elem.TypeOf[T]()
 	defer c.enter(callScan, t, len(src), kernelOf(op), noRoot).leave()
 	needLen("dst", len(dst), len(src))
-	c.scan(schedule.Scan, t, c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src))
+	c.reduce(c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src))
 	c.self.finish()
 }
 
@@ -26,7 +24,7 @@ func Exscan[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 	} else {
 		dst = nil
 	}
-	c.scan(schedule.Exscan, t, c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src))
+	c.reduce(c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src))
 	c.self.finish()
 }
 
@@ -37,11 +35,6 @@ func ExscanValue[T any](c *Comm, v T, op combine.Op[T]) T {
 	defer c.enter(callExscanValue, t, 1, kernelOf(op), noRoot).leave()
 	buf := values[T](c.self, 2)
 	buf[0], buf[1] = *new(T), v
-	c.scan(schedule.Exscan, t, c.self.call.operator(), elem.Bytes(buf[:1]), elem.Bytes(buf[1:]))
+	c.reduce(c.self.call.operator(), elem.Bytes(buf[:1]), elem.Bytes(buf[1:]))
 	return finished(c.self, buf[0])
-}
-
-func (c *Comm) scan(a schedule.Algorithm, t *elem.Type, k *kernel.Kernel, dst, src []byte) {
-	needApart(dst, src, 0)
-	c.run(a, t, k, dst, src, len(src), schedule.Everyone)
 }

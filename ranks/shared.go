@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/engine"
+	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/shm"
 )
 
@@ -26,7 +28,10 @@ func Shared[T any](c *Comm, n int) (shared *shm.Buffer[T]) {
 	if c.rank == 0 {
 		handles = allocShared[T](n, len(c.ranks))
 	}
-	all := bcastValue(c, handles, 0)
+	told := append(values[[]*shm.Buffer[T]](c.self, 1)[:0], handles)
+	dst, src := c.bcastBuffers(elem.Bytes(told), 0)
+	c.engine.Run(schedule.Bcast, engine.Data{Type: elem.TypeOf[[]*shm.Buffer[T]](), Dst: dst, Src: src}, len(dst)+len(src), 0)
+	all := told[0]
 	if c.rank > 0 {
 		handles = all[c.rank:][:1]
 	}

@@ -36,9 +36,9 @@ func (c *Comm) Ibarrier() Request {
 }
 
 // start hands the rank's call over to the engine, and finishes it.
-func (c *Comm) start(a schedule.Startable, k *kernel.Kernel, dst, src []byte, bytes, root int) Request {
+func (c *Comm) start(a schedule.Startable, k *kernel.Kernel, dst, src []byte) Request {
 	s := c.self.newStarted()
-	c.engine.Start(a, engine.Data{Type: s.typ, Kernel: k, Dst: dst, Src: src}, bytes, root, nil)
+	c.engine.Start(a, engine.Data{Type: s.typ, Kernel: k, Dst: dst, Src: src}, s.bytes(), s.jobRoot(), nil)
 	return c.self.requestOf(s)
 }
 

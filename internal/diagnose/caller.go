@@ -26,7 +26,7 @@ func Caller() (site string) {
 		frame, more = frames.Next()
 		name, place := frame.Function, fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
 		switch {
-		case slices.ContainsFunc(ours, func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
+		case isOurs(name):
 			panicking = panicking || site != "" && name == "runtime.gopanic"
 		case site == "":
 			site = place
@@ -35,4 +35,23 @@ func Caller() (site string) {
 		}
 	}
 	return site
+}
+
+// Callee returns the name of the function of package ranks that the innermost code
+// of the user's has called, or "" if it has called none.
+func Callee() (name string) {
+	var pcs [64]uintptr
+	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
+	for frame, more := frames.Next(); more && isOurs(frame.Function); frame, more = frames.Next() {
+		name = frame.Function
+	}
+	name, found := strings.CutPrefix(name, ours[0])
+	if !found {
+		return ""
+	}
+	return strings.TrimSuffix(name, "[...]")
+}
+
+func isOurs(function string) bool {
+	return slices.ContainsFunc(ours, func(prefix string) bool { return strings.HasPrefix(function, prefix) })
 }

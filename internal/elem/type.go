@@ -31,7 +31,6 @@ var (
 	// once, so its line stays shared; a type that finds it taken uses all.
 	recent [1024]atomic.Pointer[Type]
 	all    sync.Map // of key to *Type
-	lastID atomic.Uint32
 )
 
 // TypeOf returns T's description.
@@ -40,10 +39,15 @@ func TypeOf[T any]() *Type {
 	// takes a nanosecond, where a map keyed by reflect.Type takes twenty.
 	var boxed any = (*T)(nil)
 	key := *(*uintptr)(unsafe.Pointer(&boxed))
-	entry := &recent[key/32%uintptr(len(recent))]
-	if t := entry.Load(); t != nil && t.key == key {
+	if t := recent[key/32%uintptr(len(recent))].Load(); t != nil && t.key == key {
 		return t
 	}
+	return find[T](key)
+}
+
+//go:noinline
+func find[T any](key uintptr) *Type {
+	entry := &recent[key/32%uintptr(len(recent))]
 	found, ok := all.Load(key)
 	if !ok {
 		found, _ = all.LoadOrStore(key, describe[T](key))
@@ -54,8 +58,8 @@ func TypeOf[T any]() *Type {
 
 func describe[T any](key uintptr) *Type {
 	rt := reflect.TypeFor[T]()
-	return &Type{
-		key: key, ID: lastID.Add(1), Size: Size[T](), Pointers: hasPointers(rt), Name: rt.String(),
+	t := &Type{
+		key: key, Size: Size[T](), Pointers: hasPointers(rt), Name: rt.String(),
 		New:  func(n int) []byte { return Bytes(make([]T, n)) },
 		Copy: func(dst, src []byte) { copy(Typed[T](dst), Typed[T](src)) },
 		CopyStrided: func(dst, src []byte, n, dstStride, srcStride int) {
@@ -66,6 +70,8 @@ func describe[T any](key uintptr) *Type {
 		},
 		Clear: func(b []byte) { clear(Typed[T](b)) },
 	}
+	t.ID = t.newID()
+	return t
 }
 
 func hasPointers(t reflect.Type) bool {
@@ -96,24 +102,34 @@ var records sync.Map // of record to uint32
 func (t *Type) RecordID(width int) uint32 {
 	id, ok := records.Load(record{t, width})
 	if !ok {
-		id, _ = records.LoadOrStore(record{t, width}, lastID.Add(1))
+		id, _ = records.LoadOrStore(record{t, width}, t.newID())
 	}
 	return id.(uint32)
 }
 
-// ByID returns the type with this ID or RecordID, or nil. It is slow, and for errors.
+// byID has the type of each ID. It is only ever replaced by a longer slice, under its lock.
+var byID struct {
+	sync.Mutex
+	types atomic.Pointer[[]*Type]
+}
+
+func (t *Type) newID() uint32 {
+	byID.Lock()
+	defer byID.Unlock()
+	types := []*Type{nil}
+	if old := byID.types.Load(); old != nil {
+		types = *old
+	}
+	byID.types.Store(new(append(types, t)))
+	return uint32(len(types))
+}
+
+// ByID returns the type with this ID or RecordID, or nil for zero.
 func ByID(id uint32) *Type {
-	for _, found := range all.Range {
-		if t := found.(*Type); t.ID == id {
-			return t
-		}
+	if id == 0 {
+		return nil
 	}
-	for key, found := range records.Range {
-		if found.(uint32) == id {
-			return key.(record).of
-		}
-	}
-	return nil
+	return (*byID.types.Load())[id]
 }
 
 // Kind returns T's reflect.Kind. Asking reflect is too long to be inlined, and

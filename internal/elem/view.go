@@ -69,6 +69,12 @@ func Aligned(n, align int) []byte {
 	return b[-RefOf(b).Addr&uintptr(align-1):][:n:n]
 }
 
+// Padded returns n zeroed elements that share no cache line with other memory.
+func Padded[T any](n int) []T {
+	margin := (len(Pad{}) + Size[T]() - 1) / Size[T]()
+	return make([]T, n+2*margin)[margin:][:n:n]
+}
+
 // A Ref locates a byte view without holding a pointer, so that it can sit in
 // untyped memory and retains nothing.
 type Ref struct{ Addr, Len uintptr }

@@ -70,9 +70,10 @@ type Member struct {
 	Guard abort.Guard
 	// Epoch is the one that it last joined in. The caller checks it before each call.
 	Epoch uint64
-	// Words says that [meet.Member.Word] may serve this group, and Aligned that it
-	// then follows the one tree.
-	Words, Aligned bool
+	// WordEpoch is Epoch if [meet.Member.Word] may serve this group, and TreeEpoch if
+	// that also follows the one tree. So the first call of an epoch never takes it,
+	// on any rank.
+	WordEpoch, TreeEpoch uint64
 
 	rank   int
 	self   *Rank
@@ -82,6 +83,10 @@ type Member struct {
 	started
 	parcels
 	layouts halo.Cache
+
+	programs [programs]*program
+	scribe   scribe
+	bases    bases
 
 	_ elem.Pad
 	// faces has the halo of a blocking call, by the turn of its rendezvous, which
@@ -102,7 +107,16 @@ func (m *Member) Join() {
 	plan := m.group.Plan()
 	table, board := m.group.open(m.self.Epoch)
 	m.Member.Join(table, m.rank)
-	m.Epoch, m.Words, m.Aligned = m.self.Epoch, plan.Size > 1, plan.Size > 1 && plan.Aligned
+	m.Epoch = m.self.Epoch
+	if plan.Size > 1 {
+		m.WordEpoch = m.Epoch
+	}
+	if plan.Size > 1 && plan.Aligned {
+		m.TreeEpoch = m.Epoch
+	}
+	if m.bases.in == nil { // programs point into these, and outlast an epoch
+		m.bases.out, m.bases.in = elem.Padded[uintptr](len(m.Seat.Stages)), elem.Padded[uintptr](len(m.Seat.Stages))
+	}
 	m.job, m.runner = schedule.Job{Plan: plan}, runner{Member: m}
 	m.started = started{board: board}
 }
@@ -148,16 +162,21 @@ func (d *Data) describe(j *schedule.Job, bytes, root int) {
 	}
 }
 
-// Use gives the next blocking call its data.
+// Use gives its data to the next blocking call that does not take it as an argument.
 func (m *Member) Use(t *elem.Type, k *kernel.Kernel, dst, src []byte) {
 	x := &m.runner
 	x.Type, x.Kernel, x.Dst, x.Src = t, k, dst, src
 }
 
-// Run does a blocking collective on the data given to Use. bytes is the job's.
-func (m *Member) Run(a schedule.Algorithm, bytes, root int) {
-	m.runner.describe(&m.job, bytes, root)
-	m.run(a)
+// Run does a blocking collective. bytes is the job's. A signature must always go
+// with the same algorithm, type, bytes and root.
+func (m *Member) Run(a schedule.Algorithm, d Data, bytes, root int) {
+	d.describe(&m.job, bytes, root)
+	m.writeProgram(a, d.Type)
+	if !m.Repeat(d.Kernel, d.Dst, d.Src) {
+		m.runner.Data = d
+		m.run(a)
+	}
 }
 
 // RunShares is Run for a vector of so many bytes, of which the rank's share is own.
@@ -172,7 +191,7 @@ func (m *Member) RunShares(a schedule.Algorithm, bytes, own, root int) {
 func (m *Member) run(a schedule.Algorithm) {
 	x, j := &m.runner, &m.job
 	if a.Stages(j) {
-		m.Writes(x.Dst)
+		m.Writes(elem.RefOf(x.Dst))
 		m.Begin(0)
 		a.Stage(x, j, &m.Seat)
 	} else {

@@ -58,10 +58,9 @@ func (m *Member) Offer(unchecked bool) {
 		flags |= meet.Unchecked
 	}
 	m.Guard.Enter()
-	m.Begin(flags)
 	tableBytes := len(elem.Bytes(m.outgoing))
-	m.Reserve(0, tableBytes+int(bytes))
-	table, staging := elem.Typed[Parcel](m.Out(0)[:tableBytes]), m.Out(0)[tableBytes:]
+	out := m.Begin(flags).Reserve(tableBytes + int(bytes))
+	table, staging := elem.Typed[Parcel](out[:tableBytes]), out[tableBytes:]
 	for i, p := range m.outgoing {
 		if bytes > 0 {
 			copied := staging[:p.Data.Len]
@@ -78,9 +77,7 @@ func (m *Member) Offer(unchecked bool) {
 func (m *Member) OfferCount(count int) int {
 	m.Count(uint64(count))
 	m.Outgoing(1)[0] = Parcel{Count: count}
-	m.Begin(0)
-	m.Reserve(0, elem.Size[Parcel]())
-	copy(m.Out(0), elem.Bytes(m.outgoing))
+	copy(m.Begin(0).Reserve(elem.Size[Parcel]()), elem.Bytes(m.outgoing))
 	m.Finish()
 	return int(min(m.Total(), math.MaxInt))
 }

@@ -48,9 +48,9 @@ func (x *runner) view(s schedule.Span, n int) []byte {
 	case schedule.InPost:
 		whole = x.post(of)
 	case schedule.InOut:
-		whole = x.Out(of)
+		whole = x.Step(of).Out()
 	case schedule.InIn:
-		whole = x.In(of)
+		whole = x.Step(of).In()
 	case schedule.InTiles:
 		whole = x.tiles
 	}
@@ -64,15 +64,15 @@ func (x *runner) post(rank int) []byte {
 	case x.call != nil:
 		return x.call.post
 	}
-	return x.Out(0)
+	return x.Step(0).Out()
 }
 
-// way says how to write a span.
-func (x *runner) way(dst schedule.Span) move.Way {
+// way says how a rank should write a span.
+func way(dst schedule.Span, rank int, streams bool) move.Way {
 	switch b := dst.Buffer(); {
-	case b == schedule.InDst && x.streams:
+	case b == schedule.InDst && streams:
 		return move.Stream
-	case b == schedule.InTiles, (b == schedule.InDst || b == schedule.InKept) && dst.Of() == x.rank:
+	case b == schedule.InTiles, (b == schedule.InDst || b == schedule.InKept) && dst.Of() == rank:
 		return move.Pull
 	}
 	return move.Push
@@ -87,7 +87,7 @@ func (x *runner) Copy(dst, src schedule.Span, n int) {
 		move.CopyShort(to, from)
 		return
 	}
-	x.copyLong(to, from, x.way(dst))
+	x.copyLong(to, from, way(dst, x.rank, x.streams))
 }
 
 // copyLong looks between pieces at whether the run has failed, so that a rank
@@ -138,6 +138,9 @@ func (x *runner) copyBox(dst, src []byte, counts, dstStrides, srcStrides []int) 
 		x.Type.CopyStrided(dst, src, counts[0], dstStrides[0], srcStrides[0])
 	}
 }
+
+func (x *runner) Reserve(stage, n int) { x.Step(stage).Reserve(n) }
+func (x *runner) Swap(stage int)       { x.Member.Swap(x.Step(stage)) }
 
 func (x *runner) ReserveTiles(n int) {
 	if n > len(x.tiles) {

@@ -249,7 +249,7 @@ func (m *Member) collectWord(mine *notice) {
 func (m *Member) prefetchNext() {
 	if m.Started-m.reusableBelow < uint64(len(m.ring.notices)) {
 		next := m.ring.at(m.Started)
-		move.PrefetchLineForWrite(next.slot)
+		move.PrefetchLineForWrite(&next.slot.Stamp)
 		if post := next.own.post; len(post) > meet.Inline && next.own.algorithm != nil && !next.own.lent {
 			move.PrefetchForWrite(post)
 		}

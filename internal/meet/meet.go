@@ -61,15 +61,19 @@ func NewTable(plan *schedule.Plan, waiters []*wait.Waiter) *Table {
 	return &Table{plan, waiters, make([]atomic.Pointer[desk], len(waiters))}
 }
 
-// A step is one member's part in one stage.
-type step struct {
-	mine, theirs [2]*Slot // by turn; theirs are unseen until the peer has a desk
-	readers      []*wait.Waiter
-	left         bool // the member is in the left half
-	peer, depth  int
+// A Step is one member's part in one stage, on one turn.
+type Step struct {
+	mine, theirs *Slot // theirs is unseen until the peer has a desk, and nil for a lone member
+	otherTurn    *Step
+	nextStage    *Step // or nil
 
-	staging [2][]byte // by turn, for long payloads
-	payload elem.Ref  // for the next swap
+	readers     []*wait.Waiter
+	soleReader  *wait.Waiter // if there is just one
+	left        bool         // the member is in the left half
+	peer, depth int
+
+	staging []byte   // for long payloads
+	payload elem.Ref // of the next swap
 }
 
 // unseen is a slot that is never stamped.
@@ -92,8 +96,9 @@ type Member struct {
 	Flags Flags
 	Seat  schedule.Seat
 
-	stamp uint64
-	steps []step
+	stamp  uint64
+	steps  [2][]Step // by turn and stage
+	bottom [2]*Step  // the first of each
 	buffers
 	tally  tally
 	phases uint64
@@ -111,24 +116,34 @@ type buffers struct {
 // Join makes m rank's side of the table.
 func (m *Member) Join(t *Table, rank int) {
 	*m = Member{Seat: t.plan.Seat(rank), waiter: t.waiters[rank], table: t}
-	m.steps = make([]step, len(m.Seat.Stages))
-	m.desk = &desk{slots: NewSlots(2 * len(m.steps))}
+	stages := len(m.Seat.Stages)
+	m.desk = &desk{slots: NewSlots(2 * stages)}
+	steps := elem.Padded[Step](2 * stages)
+	m.steps, m.bottom = [2][]Step{steps[:stages], steps[stages:]}, [2]*Step{&steps[0], &steps[stages]}
 	for stage, node := range m.Seat.Stages {
-		s := &m.steps[stage]
-		s.left, s.depth = rank < node.Mid, node.Depth
-		s.mine = [2]*Slot{m.desk.slot(s.depth, 0), m.desk.slot(s.depth, 1)}
+		step := Step{left: rank < node.Mid, depth: node.Depth}
 		if node.Left != nil {
-			s.peer, s.theirs = node.Peer(rank), [2]*Slot{unseen, unseen}
+			step.peer, step.theirs = node.Peer(rank), unseen
 			for _, reader := range node.Readers(rank) {
-				s.readers = append(s.readers, t.waiters[reader])
+				step.readers = append(step.readers, t.waiters[reader])
 			}
+		}
+		if len(step.readers) == 1 {
+			step.soleReader = step.readers[0]
+		}
+		for turn, steps := range m.steps {
+			step.mine, step.otherTurn = m.desk.slot(step.depth, uint64(turn)), &m.steps[1-turn][stage]
+			if stage+1 < stages {
+				step.nextStage = &steps[stage+1]
+			}
+			steps[stage] = step
 		}
 	}
 	t.desks[rank].Store(m.desk)
 }
 
 // Writes declares the buffer that the call will write. Peers check it against their own.
-func (m *Member) Writes(dst []byte) { m.dst = elem.RefOf(dst) }
+func (m *Member) Writes(dst elem.Ref) { m.dst = dst }
 
 // Lend lets peers into these buffers. The caller keeps them alive, and sends no payloads.
 func (m *Member) Lend(dst, src, kept []byte) {
@@ -138,35 +153,43 @@ func (m *Member) Lend(dst, src, kept []byte) {
 // Forget undoes Writes, Lend and Count.
 func (m *Member) Forget() { m.buffers, m.tally.on = buffers{}, false }
 
-// Begin starts a rendezvous. The caller then swaps at every stage, in order.
-func (m *Member) Begin(flags Flags) {
+// Begin starts a rendezvous, and returns its first step. The caller then swaps at
+// every step, in order.
+func (m *Member) Begin(flags Flags) *Step {
 	m.Seq++
 	m.stamp = m.Seq<<StartedBits | m.Started&(1<<StartedBits-1)
 	m.Flags = flags
+	return m.bottom[m.Seq&1]
 }
 
-// Reserve makes room for the n bytes that the member sends at a stage.
-func (m *Member) Reserve(stage, n int) {
-	s := &m.steps[stage]
-	s.payload = elem.RefOf(s.mine[m.Seq&1].Room(n, &s.staging[m.Seq&1]))
+// Step returns a step of the current rendezvous.
+func (m *Member) Step(stage int) *Step { return &m.steps[m.Seq&1][stage] }
+
+// Next returns the step after s, or nil.
+func (s *Step) Next() *Step { return s.nextStage }
+
+// Reserve makes room for the n bytes that the member sends at s, and returns it.
+func (s *Step) Reserve(n int) []byte {
+	room := s.mine.Room(n, &s.staging)
+	s.payload = elem.RefOf(room)
+	return room
 }
 
 // Out returns that room, until the next rendezvous.
-func (m *Member) Out(stage int) []byte {
-	s := &m.steps[stage]
+func (s *Step) Out() []byte {
 	if s.payload.Len > 0 {
 		return s.payload.Bytes()
 	}
-	return s.mine[m.Seq&1].Payload() // it has been sent
+	return s.mine.Payload() // it has been sent
 }
 
-// In returns what the peer sent at a stage, after Swap.
-func (m *Member) In(stage int) []byte { return m.steps[stage].theirs[m.Seq&1].Payload() }
+// In returns what the peer sent, after Swap.
+func (s *Step) In() []byte { return s.theirs.Payload() }
 
-// Swap publishes a stage, and waits for the peer's.
-func (m *Member) Swap(stage int) {
-	s, turn := &m.steps[stage], m.Seq&1
-	mine, sent := s.mine[turn], int(s.payload.Len)
+// Swap publishes a step, and returns the peer's slot once the two agree. A member
+// that is alone gets its own.
+func (m *Member) Swap(s *Step) *Slot {
+	mine, theirs := s.mine, s.theirs
 	if m.tally.on {
 		mine.Tally = m.tally.total
 	}
@@ -178,65 +201,67 @@ func (m *Member) Swap(stage int) {
 	} else {
 		mine.Fill(sig, m.dst, s.payload)
 	}
+	sent := int(s.payload.Len)
 	s.payload.Len = 0
-	if s.theirs[0] == nil { // the member is alone
-		return
+	if theirs == nil {
+		return mine
 	}
-	theirs := m.cross(s, mine)
-	if next := s.staging[turn^1]; sent > Inline && sent <= len(next) {
-		move.PrefetchForWrite(next[:sent])
-	}
-	m.Flags |= Flags(theirs.code) & allFlags &^ ownFlags
-	if m.tally.on {
-		m.tally.add(theirs.Tally, s.left)
-	}
-}
 
-// cross publishes the member's slot, and returns the peer's once the two agree.
-func (m *Member) cross(s *step, mine *Slot) *Slot {
-	turn := m.Seq & 1
-	theirs := s.theirs[turn]
 	mine.Stamp.Set(m.stamp)
 	// The fence comes after a first look, so that the two lines cross together.
 	arrived := theirs.Stamp.Load() == m.stamp
 	wait.Fence()
-	for _, reader := range s.readers {
-		reader.Wake()
+	if !arrived || s.soleReader == nil || !s.soleReader.Awake() {
+		theirs = m.wakeAndAwait(s)
 	}
-	if !arrived && !m.waiter.SpinUntilSet(&theirs.Stamp, m.stamp) {
-		theirs = m.await(s)
+
+	// The peer has finished with the other turn, so its lines can be taken back
+	// now, and not when the next call is waiting for them.
+	move.PrefetchLineForWrite(&s.otherTurn.mine.Stamp)
+	if next := s.otherTurn.staging; sent > Inline && sent <= len(next) {
+		move.PrefetchForWrite(next[:sent])
 	}
-	// The peer has finished with the other turn, so its line can be taken back
-	// now, and not when the next call is waiting for it.
-	move.PrefetchLineForWrite(s.mine[turn^1])
 	mine.Agree(theirs, s.peer)
+	m.Flags |= Flags(theirs.code) & allFlags &^ ownFlags
+	if m.tally.on {
+		m.tally.add(theirs.Tally, s.left)
+	}
 	return theirs
 }
 
-// await returns the peer's slot once it is of this rendezvous.
-func (m *Member) await(s *step) *Slot {
-	turn := m.Seq & 1
+// wakeAndAwait wakes the readers of the slot that the member has published and
+// fenced. It returns the peer's slot, once that is of this rendezvous.
+func (m *Member) wakeAndAwait(s *Step) *Slot {
+	for _, reader := range s.readers {
+		reader.Wake()
+	}
+	if m.waiter.SpinUntilSet(&s.theirs.Stamp, m.stamp) {
+		return s.theirs
+	}
+	return m.await(s)
+}
+
+func (m *Member) await(s *Step) *Slot {
 	m.waiter.Until(func() bool {
-		if s.theirs[turn] == unseen {
+		if s.theirs == unseen {
 			d := m.table.desks[s.peer].Load()
 			if d == nil {
 				return false
 			}
-			s.theirs = [2]*Slot{d.slot(s.depth, 0), d.slot(s.depth, 1)}
+			s.theirs, s.otherTurn.theirs = d.slot(s.depth, m.Seq&1), d.slot(s.depth, ^m.Seq&1)
 		}
-		return s.theirs[turn].Stamp.Load()>>StartedBits == m.stamp>>StartedBits
+		return s.theirs.Stamp.Load()>>StartedBits == m.stamp>>StartedBits
 	})
-	theirs := s.theirs[turn]
-	if theirs.Stamp.Load() != m.stamp {
+	if s.theirs.Stamp.Load() != m.stamp {
 		panic(Mismatch{m.Signature, m.Signature})
 	}
-	return theirs
+	return s.theirs
 }
 
-// Finish swaps at every stage, and so completes the rendezvous.
+// Finish swaps at every step, and so completes the rendezvous.
 func (m *Member) Finish() {
-	for stage := range m.steps {
-		m.Swap(stage)
+	for s := m.bottom[m.Seq&1]; s != nil; s = s.nextStage {
+		m.Swap(s)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/wait"
@@ -73,9 +74,7 @@ func TestASlowReaderStillFindsEveryPayload(t *testing.T) {
 			payload := func(rank, round int) []byte { return bytes.Repeat([]byte{byte(rank), byte(round)}, n/2) }
 			gather(t, dims, func(rank int, m *meet.Member) {
 				for round := range 2 * size(dims) {
-					m.Begin(0)
-					m.Reserve(0, n)
-					copy(m.Out(0), payload(rank, round))
+					copy(m.Begin(0).Reserve(n), payload(rank, round))
 					m.Finish()
 					if rank == round/2 { // the others meanwhile fill their slots for the next round
 						time.Sleep(time.Hour)
@@ -100,7 +99,7 @@ func TestBothOfAPairSeeTheirDisagreement(t *testing.T) {
 		"code":   {func(rank int, m *meet.Member) { m.Signature.Code = uint64(rank) << 63 }, false},
 		"length": {func(rank int, m *meet.Member) { m.Signature.Len = uint64(rank) }, false},
 		"order":  {func(rank int, m *meet.Member) { m.Started = uint64(rank) }, false},
-		"dst":    {func(rank int, m *meet.Member) { m.Writes(shared[rank*7:]) }, true},
+		"dst":    {func(rank int, m *meet.Member) { m.Writes(elem.RefOf(shared[rank*7:])) }, true},
 		"src": {func(rank int, m *meet.Member) {
 			m.Lend([][]byte{shared, nil}[rank], [][]byte{nil, shared}[rank], nil)
 		}, true},

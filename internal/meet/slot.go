@@ -93,10 +93,12 @@ func (s *Slot) Room(n int, staging *[]byte) []byte {
 		return elem.Bytes(s.body[:])[:n]
 	}
 	if len(*staging) < n {
-		*staging = elem.Aligned(max(slotSize, 1<<bits.Len(uint(n-1))), elem.Line)
+		*staging = newStaging(n)
 	}
 	return (*staging)[:n]
 }
+
+func newStaging(n int) []byte { return elem.Aligned(max(slotSize, 1<<bits.Len(uint(n-1))), elem.Line) }
 
 // Fill completes a slot whose payload has been put where Room said.
 func (s *Slot) Fill(sig Signature, dst, payload elem.Ref) {

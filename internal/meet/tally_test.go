@@ -26,7 +26,7 @@ func TestSharesAreFoundWhileOthersAreBehindOrAhead(t *testing.T) {
 					if rank == round && stage == len(m.Seat.Stages)-1 {
 						time.Sleep(time.Minute)
 					}
-					m.Swap(stage)
+					m.Swap(m.Step(stage))
 				}
 				if rank == (round+1)%n {
 					time.Sleep(time.Hour)

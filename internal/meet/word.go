@@ -1,25 +1,41 @@
 package meet
 
-import "github.com/lockstep/lockstep/internal/elem"
+import (
+	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/wait"
+)
 
 // Word is a whole rendezvous that carries one word in a register, for two members
 // or more. At each stage it joins the halves' words by op, if there is one, so the
-// plan must be aligned unless the bracketing does not matter. It declares that the
-// call writes dst.
-func (m *Member) Word(word uint64, op func(left, right uint64) uint64, dst elem.Ref) uint64 {
-	m.Begin(0)
-	for i := range m.steps {
-		s := &m.steps[i]
-		mine := s.mine[m.Seq&1]
-		mine.FillWord(m.Signature, dst, word)
-		theirs := m.cross(s, mine)
-		switch {
-		case op == nil:
-		case s.left:
-			word = op(word, theirs.Word())
-		default:
-			word = op(theirs.Word(), word)
+// plan must be aligned unless the bracketing does not matter.
+//
+// It is [Member.Swap] with all that a word does not need left out, since here the
+// instructions take as long as the transfer.
+func (m *Member) Word(word uint64, op func(left, right uint64) uint64) uint64 {
+	s := m.Begin(0)
+	for {
+		mine, theirs := s.mine, s.theirs
+		mine.FillWord(m.Signature, m.dst, word)
+		mine.Stamp.Set(m.stamp)
+		arrived := theirs.Stamp.Load() == m.stamp
+		wait.Fence()
+		if !arrived || s.soleReader == nil || !s.soleReader.Awake() {
+			theirs = m.wakeAndAwait(s)
+		}
+		if theirs.code != m.Signature.Code || theirs.len != m.Signature.Len || m.dst.Len != 0 && m.dst.Overlaps(theirs.dst) {
+			s.mine.Agree(theirs, s.peer)
+		}
+		if op != nil {
+			left, right := word, theirs.Word()
+			if !s.left {
+				left, right = right, left
+			}
+			word = op(left, right)
+		}
+		move.PrefetchLineForWrite(&s.otherTurn.mine.Stamp)
+		s = s.nextStage
+		if s == nil {
+			return word
 		}
 	}
-	return word
 }

@@ -4,7 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
 )
 
@@ -24,7 +23,7 @@ func TestAWordFollowsTheTreeWhoeverIsLate(t *testing.T) {
 				if rank == late {
 					time.Sleep(time.Hour)
 				}
-				if got := m.Word(uint64(100*late+rank), op, elem.Ref{}); got != c.want(uint64(100*late)) {
+				if got := m.Word(uint64(100*late+rank), op); got != c.want(uint64(100*late)) {
 					t.Errorf("%s, with rank %d late: rank %d got %d", name, late, rank, got)
 				}
 			}
@@ -40,6 +39,6 @@ func TestAWordIsNotJoinedWithThatOfAnotherCall(t *testing.T) {
 			}
 		}()
 		m.Signature.Len = uint64(rank)
-		m.Word(1, func(_, _ uint64) uint64 { panic("joined") }, elem.Ref{})
+		m.Word(1, func(_, _ uint64) uint64 { panic("joined") })
 	})
 }

@@ -48,9 +48,6 @@ func CopyShort(dst, src []byte) {
 	}
 }
 
-// PrefetchLineForWrite is PrefetchForWrite of the line that *p starts in.
-func PrefetchLineForWrite[T any](p *T) { prefetchLine(elem.First(elem.One(p))) }
-
 // Copy copies src to dst, which are equally long views of type t, and either
 // the same or apart.
 func Copy(t *elem.Type, dst, src []byte, way Way) {

@@ -2,7 +2,10 @@
 
 package move
 
-import "github.com/lockstep/lockstep/internal/elem"
+import (
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/wait"
+)
 
 func tuned(dst, src []byte, way Way) {
 	switch way {
@@ -32,5 +35,7 @@ func PrefetchForWrite(b []byte) { prefetch(&b[0], len(b)) }
 //go:noescape
 func prefetch(p *byte, n int)
 
+// PrefetchLineForWrite is PrefetchForWrite of a flag's line.
+//
 //go:noescape
-func prefetchLine(p *byte)
+func PrefetchLineForWrite(flag *wait.Flag)

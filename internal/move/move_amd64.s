@@ -41,7 +41,7 @@ line:
 	JGT  line
 	RET
 
-TEXT ·prefetchLine(SB), NOSPLIT, $0-8
-	MOVQ p+0(FP), AX
+TEXT ·PrefetchLineForWrite(SB), NOSPLIT, $0-8
+	MOVQ flag+0(FP), AX
 	BYTE $0x0f; BYTE $0x0d; BYTE $0x08
 	RET

@@ -2,9 +2,12 @@
 
 package move
 
+import "github.com/lockstep/lockstep/internal/wait"
+
 func tuned(dst, src []byte, _ Way) { copy(dst, src) }
 
 // PrefetchForWrite is a hint that b will soon be written.
 func PrefetchForWrite([]byte) {}
 
-func prefetchLine(*byte) {}
+// PrefetchLineForWrite is the same for a flag's line.
+func PrefetchLineForWrite(*wait.Flag) {}

@@ -12,7 +12,8 @@ import (
 // It looks when the number of calls is a multiple of a power of two, so ranks in
 // step do so in the same call, and their yields overlap rather than add up.
 type pulse struct {
-	calls, mask uint
+	left        int  // calls until the next look
+	calls, mask uint // the calls by then, and the power of two less one
 	last        time.Duration
 	pinAt       time.Duration // before which the rank stays unpinned
 }
@@ -26,20 +27,21 @@ const (
 	longestGap     = 255 // calls, so that a change from short calls to long is soon noticed
 )
 
-// Tick counts a call, and reports whether Beat is due.
+// Tick counts a call, and reports whether Beat is due. It stays due until it is done.
 func (r *Rank) Tick() bool {
-	r.pulse.calls++
+	r.pulse.left--
 	return r.BeatDue()
 }
 
 // BeatDue reports what the last Tick did.
-func (r *Rank) BeatDue() bool { return r.pulse.calls&r.pulse.mask == 0 }
+func (r *Rank) BeatDue() bool { return r.pulse.left <= 0 }
 
 // Beat does what a busy rank owes its neighbours. It may be called from any
 // goroutine that is acting for the rank.
 func (r *Rank) Beat() {
 	t, p := r.team, &r.pulse
 	if t.bubbled {
+		p.left = longestGap
 		return
 	}
 	now := wait.Now()
@@ -70,5 +72,6 @@ func (p *pulse) pace(now time.Duration) {
 	for ; gap > beatEvery && p.mask > 0; gap /= 2 {
 		p.mask /= 2
 	}
-	p.last = now
+	next := p.calls | p.mask + 1
+	p.left, p.calls, p.last = int(next-p.calls), next, now
 }

@@ -121,10 +121,13 @@ func (w *Waiter) sleep() {
 // Wake ends w's sleep, if any. The caller has published what w waits for, by
 // sync/atomic or by [Flag.Set] and [Fence].
 func (w *Waiter) Wake() {
-	if w.state.Load() != awake {
+	if !w.Awake() {
 		w.rouse()
 	}
 }
+
+// Awake reports whether Wake would have nothing to do.
+func (w *Waiter) Awake() bool { return w.state.Load() == awake }
 
 func (w *Waiter) rouse() {
 	switch w.state.Swap(awake) {

@@ -1,0 +1,193 @@
+package engine
+
+import (
+	"runtime"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/schedule"
+)
+
+// Working out a staged form takes twice the instructions of running it, and most
+// calls repeat. So a member writes down what the algorithm asks for, with every
+// span resolved as far as it can be, and replays that.
+
+// A program is the staged form of one call, for one rank.
+type program struct {
+	signature meet.Signature
+	typ       *elem.Type
+	staged    bool // or else the call takes the lent form, and there are no instructions
+	tiles     int  // bytes
+
+	instructions []instruction
+}
+
+// programs is how many a member keeps.
+const (
+	programBits = 5
+	programs    = 1 << programBits
+)
+
+type action uint8
+
+const (
+	copyShort action = iota
+	swap
+	combine
+	copyLong
+	findPost
+	nothing
+)
+
+// An instruction is one action on n bytes.
+type instruction struct {
+	action action
+	way    move.Way
+	// If reserve is not zero, so many bytes are first reserved at the current
+	// stage, and right is their place.
+	reserve          int
+	n                int // for findPost, the rank
+	dst, left, right place
+}
+
+// A place is an offset from one of the addresses that a replay keeps.
+type place struct {
+	base *uintptr
+	at   uintptr
+}
+
+func (p place) bytes(n int) []byte { return elem.Ref{Addr: *p.base + p.at, Len: uintptr(n)}.Bytes() }
+
+// bases are those addresses.
+type bases struct {
+	src, dst, tiles uintptr
+	post            uintptr   // the one that was last found
+	out, in         []uintptr // by stage
+}
+
+// programEntry returns the place of the current call's program.
+func (m *Member) programEntry() **program {
+	const spread = 0x9e3779b97f4a7c15
+	return &m.programs[(m.Signature.Code+m.Signature.Len)*spread>>(64-programBits)]
+}
+
+// writeProgram makes the program of the current call, which the member's job describes.
+func (m *Member) writeProgram(a schedule.Algorithm, t *elem.Type) {
+	entry := m.programEntry()
+	if *entry == nil {
+		*entry = new(program)
+	}
+	p := *entry
+	if p.signature == m.Signature && p.typ == t {
+		return
+	}
+	*p = program{signature: m.Signature, typ: t, staged: a.Stages(&m.job), instructions: p.instructions[:0]}
+	if p.staged {
+		m.scribe = scribe{program: p, seat: &m.Seat, bases: &m.bases}
+		a.Stage(&m.scribe, &m.job, &m.Seat)
+	}
+}
+
+// Repeat does the current call, if Run has done one of the same signature in the
+// staged form and the member still has its program. It reports whether it did.
+func (m *Member) Repeat(k *kernel.Kernel, dst, src []byte) bool {
+	p := *m.programEntry()
+	if p == nil || p.signature != m.Signature || !p.staged {
+		return false
+	}
+	m.bases.src, m.bases.dst = elem.RefOf(src).Addr, elem.RefOf(dst).Addr
+	m.Writes(elem.RefOf(dst))
+	if p.tiles > 0 {
+		m.bases.tiles = elem.RefOf(m.self.tiles.Get(p.typ, p.tiles)).Addr
+	}
+	step := m.Begin(0)
+	for rest := p.instructions; len(rest) > 0; rest = rest[1:] {
+		in := &rest[0]
+		if in.reserve != 0 {
+			*in.right.base = elem.RefOf(step.Reserve(in.reserve)).Addr
+		}
+		switch in.action {
+		case copyShort:
+			move.CopyShort(in.dst.bytes(in.n), in.left.bytes(in.n))
+		case swap:
+			*in.dst.base = elem.RefOf(m.Swap(step).Payload()).Addr
+			step = step.Next()
+		case combine:
+			k.Apply(in.dst.bytes(in.n), in.left.bytes(in.n), in.right.bytes(in.n))
+		case copyLong:
+			move.Copy(p.typ, in.dst.bytes(in.n), in.left.bytes(in.n), in.way)
+		case findPost:
+			m.bases.post = elem.RefOf(m.First(in.n).Payload()).Addr
+		}
+	}
+	// Staged data holds no pointers, so until here the addresses were enough.
+	runtime.KeepAlive(elem.First(dst))
+	runtime.KeepAlive(elem.First(src))
+	return true
+}
+
+// A scribe is the schedule.Meeting that writes a program.
+type scribe struct {
+	*program
+	seat  *schedule.Seat
+	bases *bases
+	// This is nil. The staged forms that ask for more depend on other ranks'
+	// arguments, so they go by RunShares, which runs them directly.
+	schedule.Runner
+}
+
+func (x *scribe) add(in instruction) { x.instructions = append(x.instructions, in) }
+
+func (x *scribe) place(s schedule.Span) place {
+	base, rank := &x.bases.tiles, x.seat.Rank
+	switch b, of := s.Buffer(), s.Of(); {
+	case b == schedule.InSrc:
+		base = &x.bases.src
+	case b == schedule.InDst:
+		base = &x.bases.dst
+	case b == schedule.InOut:
+		base = &x.bases.out[of]
+	case b == schedule.InIn:
+		base = &x.bases.in[of]
+	case b == schedule.InPost && of == rank:
+		base = &x.bases.out[0]
+	case b == schedule.InPost && x.seat.Stages[0].Len() == 2 && x.seat.Stages[0].Has(of):
+		base = &x.bases.in[0]
+	case b == schedule.InPost:
+		base = &x.bases.post
+		x.add(instruction{action: findPost, n: of})
+	}
+	return place{base, uintptr(s.At)}
+}
+
+func (x *scribe) Copy(dst, src schedule.Span, n int) {
+	if n == 0 {
+		return
+	}
+	in := instruction{action: copyShort, n: n, dst: x.place(dst), left: x.place(src)}
+	if n >= move.Short {
+		in.action, in.way = copyLong, way(dst, x.seat.Rank, false)
+	}
+	// A copy into room that has just been reserved shares that instruction.
+	if last := len(x.instructions) - 1; last >= 0 && x.instructions[last].action == nothing {
+		in.reserve, in.right = x.instructions[last].reserve, x.instructions[last].right
+		x.instructions = x.instructions[:last]
+	}
+	x.add(in)
+}
+
+func (x *scribe) Combine(dst, left, right schedule.Span, n int) {
+	if n > 0 {
+		x.add(instruction{action: combine, n: n, dst: x.place(dst), left: x.place(left), right: x.place(right)})
+	}
+}
+
+func (x *scribe) ReserveTiles(n int) { x.tiles = max(x.tiles, n) }
+
+func (x *scribe) Reserve(stage, n int) {
+	x.add(instruction{action: nothing, reserve: n, right: x.place(schedule.Out(stage))})
+}
+
+func (x *scribe) Swap(stage int) { x.add(instruction{action: swap, dst: x.place(schedule.In(stage))}) }

@@ -1,0 +1,102 @@
+package ranks
+
+import (
+	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/goid"
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/meet"
+)
+
+// This file is the one-word path, for barriers and for reductions and broadcasts of
+// one value. Their cost is their instructions, so the path is written out by hand.
+// A call takes it only with good arguments, and leaves the rest to the general path.
+
+// takesWords reports whether c's calls take the path when the bracketing does not matter.
+func (c *Comm) takesWords() bool {
+	return c != nil && c.self != nil && c.engine.WordEpoch == c.self.engine.Epoch
+}
+
+// reducesWords reports whether its reductions do, with this operator.
+func (c *Comm) reducesWords(k *kernel.Kernel) bool {
+	return c != nil && c.self != nil && c.engine.TreeEpoch == c.self.engine.Epoch && k != nil && k.Word != nil
+}
+
+// isWord reports whether a T can travel in a register.
+func isWord[T any](t *elem.Type) bool { return elem.FitsWord[T]() && !t.Pointers }
+
+// either joins two words of which at most one is not zero.
+func either(a, b uint64) uint64 { return a | b }
+
+// Barrier returns once every rank has called it. It orders every rank's earlier
+// writes before every rank's later reads. It is MPI_Barrier.
+func (c *Comm) Barrier() {
+	if c.takesWords() {
+		c.word(code(callBarrier, noRoot), 0, nil, elem.Ref{})
+	} else {
+		c.generalBarrier()
+	}
+}
+
+func (c *Comm) generalBarrier() {
+	r := c.enter(callBarrier, nil, 0, nil, noRoot)
+	defer r.leave()
+	c.engine.Sync()
+	r.finish()
+}
+
+// wordCode returns the code of the signature of a call on one element.
+func wordCode(k kind, t *elem.Type, opcode int32, root int) uint64 {
+	return code(k, root) | uint64(opcode)<<meet.OpShift | uint64(t.ID)<<meet.RecordShift
+}
+
+// word is a whole call, which joins the ranks' words by join and is going to write dst.
+// It records only the signature, from which the rest can be worked out if it fails.
+func (c *Comm) word(code, word uint64, join func(a, b uint64) uint64, dst elem.Ref) uint64 {
+	if goid.Quick && !c.self.PlayedBy(goid.Current()) || c.self.phase != computing || c.original != c ||
+		c.self.observer.on || c.self.signal.Raised() || c.self.Tick() {
+		return c.carefulWord(code, word, join, dst)
+	}
+	r := c.self
+	r.phase, r.call.comm, c.began = inWord, c, c.engine.Seq
+	c.engine.Signature.Code, c.engine.Signature.Len = code, 1
+	c.engine.Writes(dst)
+	defer func() { // this is leave
+		if r.phase == inWord {
+			r.call, r.phase = r.call.comm.decode(r.call.comm.engine.Signature.Code), inCall
+			r.unwind(recover())
+		}
+	}()
+	word = c.engine.Word(word, join)
+	r.phase = computing
+	return word
+}
+
+// carefulWord is word for when enter has more to do than record the call.
+func (c *Comm) carefulWord(code, word uint64, join func(a, b uint64) uint64, dst elem.Ref) uint64 {
+	now := c.decode(code)
+	r := c.enter(now.kind, now.typ, now.n, now.op, now.root)
+	defer r.leave()
+	c.engine.Writes(dst)
+	return finished(r, c.engine.Word(word, join))
+}
+
+// decode returns the call of one word that has this code.
+func (c *Comm) decode(code uint64) call {
+	field := func(shift, bits int) uint64 { return code >> shift & (1<<bits - 1) }
+	now := call{kind: kind(field(meet.CallShift, meet.CallBits)), comm: c, n: 1, root: noRoot}
+	now.typ = elem.ByID(uint32(field(meet.RecordShift, meet.RecordBits)))
+	now.op = namedOperators[field(meet.OpShift, meet.OpBits)]
+	if now.kind == callBcast || now.kind == callBcastValue || now.kind == callReduce {
+		now.root = int(field(meet.RootShift, meet.RootBits))
+	}
+	return now
+}
+
+// namedOperators has, for each opcode, a kernel that is good only for describing it.
+var namedOperators = func() (all [1 << meet.OpBits]*kernel.Kernel) {
+	for code := 1; code < len(all); code++ {
+		all[code] = &kernel.Kernel{Name: combine.Opcode(code).String(), Code: int32(code)}
+	}
+	return all
+}()
