@@ -143,6 +143,7 @@ func (r *rank) beat() {
 // pending requests, but they too stop before the run returns.
 func (r *rank) stop() {
 	r.observer.end()
+	r.call.op = nil // a user's operator may hold any of the user's memory
 	r.temp.Trim()
 	r.engine.TrimScratch()
 	if r.engine.Swollen() || len(r.started) > idleStartedCalls {

@@ -80,7 +80,7 @@ func (r *rank) settle(s *startedCall) {
 		r.started[s.index], r.started[r.unsettled], last.index = last, s, s.index
 	}
 	s.generation++
-	s.comm = nil // so that it can be collected
+	s.comm, s.op = nil, nil // so that they can be collected
 }
 
 // advance does what can be done now towards s, and reports whether it is complete.

@@ -386,6 +386,14 @@ func TestAnIdleTeamKeepsNoBufferOfAStartedCall(t *testing.T) {
 		"Iallreduce of numbers": func(c *ranks.Comm, x []*payload, n int) ranks.Request {
 			return ranks.Iallreduce(c, x[0][:n], x[0][:n], combine.Sum)
 		},
+		"Iallreduce by a closure": func(c *ranks.Comm, x []*payload, n int) ranks.Request {
+			return ranks.Iallreduce(c, make([]int, n), make([]int, n), combine.Func(func(a, _ int) int { return a + x[0][0] }))
+		},
+		"Allreduce by a closure": func(c *ranks.Comm, x []*payload, n int) ranks.Request {
+			r := c.Ibarrier()
+			ranks.Allreduce(c, make([]int, n), make([]int, n), combine.Func(func(a, _ int) int { return a + x[0][0] }))
+			return r
+		},
 		"Iallgather": func(c *ranks.Comm, x []*payload, n int) ranks.Request { return ranks.Iallgather(c, x[n:6*n], x[:n]) },
 		"Ialltoall":  func(c *ranks.Comm, x []*payload, n int) ranks.Request { return ranks.Ialltoall(c, x[:5*n], x[5*n:]) },
 		"IexchangeHalo": func(c *ranks.Comm, x []*payload, n int) ranks.Request {

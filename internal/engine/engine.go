@@ -250,7 +250,7 @@ func (m *Member) work(a schedule.Algorithm) {
 // Release lets go of the buffers of a blocking call, which no peer is in any more.
 func (m *Member) Release() {
 	x := &m.runner
-	x.Dst, x.Src, x.kept, x.tiles, x.streams = nil, nil, nil, nil, false
+	x.Kernel, x.Dst, x.Src, x.kept, x.tiles, x.streams = nil, nil, nil, nil, nil, false
 	m.Forget()
 	m.self.tiles.Release()
 	m.self.kept.Release()

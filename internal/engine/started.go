@@ -262,7 +262,7 @@ func (m *Member) releaseTiles(c *startedCall) {
 }
 
 func (m *Member) releaseCall(c *startedCall) {
-	c.runner.Dst, c.runner.Src = nil, nil
+	c.runner.Dst, c.runner.Src, c.runner.Kernel = nil, nil, nil
 	c.kept.Release()
 	m.releaseTiles(c)
 }
