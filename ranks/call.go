@@ -122,13 +122,17 @@ func code(k kind, root int) uint64 {
 	return uint64(k)<<meet.CallShift | uint64(uint16(root))<<meet.RootShift
 }
 
+// orderOfCalls is what ranks disagree on if they make the same blocking call, having
+// started unequal numbers of collectives.
+const orderOfCalls = "order of their started and blocking calls"
+
 // difference names the first thing in which two signatures differ.
 func difference(a, b meet.Signature) string {
 	differs := func(lo, hi int) bool { return (a.Code^b.Code)<<(64-hi)>>(64-hi)>>lo != 0 }
 	typeOf := func(s meet.Signature) *elem.Type { return elem.ByID(uint32(s.Code >> meet.RecordShift)) }
 	switch {
 	case a == b:
-		return "order of their started and blocking calls"
+		return orderOfCalls
 	case differs(meet.CallShift, meet.RootShift):
 		return "call"
 	case typeOf(a) != typeOf(b):

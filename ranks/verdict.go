@@ -59,6 +59,9 @@ func (r *rank) mismatch(what string) *team.Failure {
 	if k := r.call.kind; k.started() || !k.collective() {
 		doing = inStartedCall(c.engine.Examining)
 	}
+	if what == orderOfCalls {
+		doing = withStartedCount(doing)
+	}
 	return &team.Failure{
 		Cause: words.Errorf(ErrMismatch, "ranks disagree on the %s", what),
 		Report: func() string {
@@ -75,6 +78,19 @@ func inBlockingCall(began uint64) func(*Comm) *diagnose.LastWords {
 			return &diagnose.LastWords{Text: "had not arrived"} // it was cut short in the call before
 		}
 		return r.lastWords
+	}
+}
+
+// withStartedCount adds how many collectives each rank had started, without which
+// the ranks in one blocking call would all read the same.
+func withStartedCount(doing func(*Comm) *diagnose.LastWords) func(*Comm) *diagnose.LastWords {
+	return func(member *Comm) *diagnose.LastWords {
+		last := doing(member)
+		if last == nil || member.self.call.comm != member || !member.self.call.kind.collective() {
+			return last
+		}
+		_, started := member.engine.Arrivals()
+		return &diagnose.LastWords{Text: fmt.Sprintf("%s, with %d started so far", last.Text, started)}
 	}
 }
 
