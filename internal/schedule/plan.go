@@ -45,6 +45,15 @@ type Sizes struct {
 	Partial int
 }
 
+// sharedBy shrinks the scratch of ranks that have no cores of their own, if they are
+// many. A vector with an element for each would otherwise cost n² bytes of it.
+func (s Sizes) sharedBy(ranks int) Sizes {
+	const allTiles, allPartials, least = 2 << 20, 16 << 20, 256
+	s.Tile = min(s.Tile, max(least, allTiles/ranks))
+	s.Partial = min(s.Partial, max(least, allPartials/ranks))
+	return s
+}
+
 // A Distance is the widest boundary between two cores.
 type Distance int
 
@@ -132,6 +141,9 @@ func (p *Plan) Seat(rank int) Seat {
 // they may be anywhere. Up to perL3 of them share an L3.
 func NewPlan(grid topo.Cart, cpus []topo.CPU, perL3 int, sizes Sizes) *Plan {
 	p := &Plan{Size: grid.Size(), Grid: grid, PerL3: min(perL3, grid.Size()), Sizes: sizes, Aligned: true}
+	if cpus == nil {
+		p.Sizes = sizes.sharedBy(p.Size)
+	}
 	tree := oneTree(grid.Dims())
 	b := builder{p, tree, make([]Distance, p.Size), tree.depths(p.Size)}
 	if cpus != nil {
