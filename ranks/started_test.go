@@ -1,6 +1,7 @@
 package ranks_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -298,6 +299,7 @@ func TestARankThatFailsInAWaitDrainsItsPeers(t *testing.T) {
 					t.Errorf("%s: a rank left while its peer was still at work", how)
 				}
 			}()
+			c = c.Dup() // a wait is a call on the whole team, and must still drain this
 			x := make([]int, 100_000)
 			finish(ranks.Iallreduce(c, x, x, combine.SliceFunc(1, func(_, _ []int) {
 				inside[c.Rank()].Store(true)
@@ -318,6 +320,40 @@ func TestARankThatFailsInAWaitDrainsItsPeers(t *testing.T) {
 		if e, ok := errors.AsType[*ranks.RankError](err); !ok || e.Rank != 1 || !errors.Is(err, errInjected) {
 			t.Errorf("%s: got %v", how, err)
 		}
+	}
+}
+
+func TestARankThatIsCancelledInAWaitDrainsItsPeers(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var entered, inside atomic.Bool // rank 0 has been in its operator, and is there now
+	err := ranks.Run(ctx, 2, func(c *ranks.Comm) error {
+		defer func() {
+			if inside.Load() {
+				t.Error("a rank left while its peer was still at work")
+			}
+		}()
+		x := make([]int, 100_000)
+		ranks.Iallreduce(c.Dup(), x, x, combine.SliceFunc(1, func(_, _ []int) {
+			for c.Rank() == 1 && !entered.Load() {
+				runtime.Gosched()
+			}
+			if c.Rank() == 1 || entered.Swap(true) {
+				return
+			}
+			inside.Store(true)
+			defer inside.Store(false)
+			for c.Sleepers() == 0 {
+				time.Sleep(time.Millisecond)
+			}
+			cancel()
+			<-c.Context().Done()
+			time.Sleep(20 * time.Millisecond)
+		})).Wait()
+		return nil
+	})
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }
 
