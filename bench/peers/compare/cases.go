@@ -17,12 +17,13 @@ const (
 	pingPong
 	halo
 	local
+	overlap // what an Allreduce adds to work
 )
 
 func (c call) String() string {
 	return [...]string{
 		"Barrier", "Allreduce", "AllreduceInPlace", "Reduce", "Bcast", "Allgather", "Alltoall", "Sendrecv",
-		"PingPong", "Halo", "ReduceLocal",
+		"PingPong", "Halo", "ReduceLocal", "AllreduceBesideWork",
 	}[c]
 }
 
@@ -84,7 +85,7 @@ func allJobs(ranks int) []job {
 			jobs = append(jobs, j)
 		}
 	}
-	return append(jobs, job{call: allreduce, bytes: 8, crowd: true})
+	return append(jobs, job{call: overlap, bytes: 8}, job{call: overlap, bytes: 1 << 10}, job{call: allreduce, bytes: 8, crowd: true})
 }
 
 // lengths returns the elements in a rank's two buffers.

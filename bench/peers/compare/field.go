@@ -42,7 +42,8 @@ func assemble(ctx context.Context, n int, s settings, dir string, log io.Writer)
 		return nil, err
 	}
 	n = team.Size()
-	f := &field{ranks: n, contestants: []contestant{lockstep(ctx, team), baseline(n)}, placement: team.Placement()}
+	f := &field{ranks: n, contestants: []contestant{lockstep(ctx, team), baseline(n), blockingBesideWork(ctx, team)}, placement: team.Placement()}
+	f.contestants = append(f.contestants, started(ctx, team)...)
 	f.stops = append(f.stops, func() { _ = team.Close() })
 	if dir, err = os.MkdirTemp(dir, "field"); err == nil {
 		err = os.CopyFS(dir, sources)
@@ -87,6 +88,12 @@ func (f *field) addMPI(ctx context.Context, library mpi.Library, dir string, log
 		library.Name, kindMPI, func(job) bool { return true },
 		func(j job, count int) (result, error) { return p.run(j, count, 0) },
 	})
+	for i, form := range []string{"started", "persistent"} { // in the order of c/mpi.c
+		f.contestants = append(f.contestants, contestant{
+			library.Name + "-" + form, kindMPI, func(j job) bool { return j.call == overlap },
+			func(j job, count int) (result, error) { return p.run(j, count, 1+i) },
+		})
+	}
 	return nil
 }
 

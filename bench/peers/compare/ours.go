@@ -22,6 +22,7 @@ type contestant struct {
 const (
 	kindOurs     = "lockstep"
 	kindRevision = "revision"
+	kindStarted  = "started"
 	kindMPI      = "mpi"
 	kindBare     = "bare"
 	kindChannels = "channels"
@@ -41,12 +42,28 @@ func (c *collect) from(w *worker, count int) {
 }
 
 func lockstep(ctx context.Context, team *ranks.Team) contestant {
-	return contestant{kindOurs, kindOurs, func(job) bool { return true }, func(j job, count int) (result, error) {
+	return lockstepWith(ctx, team, kindOurs, ourCall)
+}
+
+// blockingBesideWork is our other way of doing the overlap case.
+func blockingBesideWork(ctx context.Context, team *ranks.Team) contestant {
+	c := lockstepWith(ctx, team, "lockstep-blocking", func(c *ranks.Comm, w *worker) func(int) {
+		return func(int) {
+			ranks.Allreduce(c, w.dst, w.src, combine.Sum)
+			w.work()
+		}
+	})
+	c.can = func(j job) bool { return j.call == overlap }
+	return c
+}
+
+func lockstepWith(ctx context.Context, team *ranks.Team, name string, call func(*ranks.Comm, *worker) func(root int)) contestant {
+	return contestant{name, name, func(job) bool { return true }, func(j job, count int) (result, error) {
 		defer runtime.GC() // now, and not while another is timed
 		var all collect
 		err := team.Run(ctx, func(c *ranks.Comm) error {
 			w := newWorker(j, c.Rank(), c.Size(), c.Barrier)
-			w.do = ourCall(c, w)
+			w.do = call(c, w)
 			all.from(w, count)
 			return nil
 		})
@@ -60,8 +77,7 @@ func ourCall(c *ranks.Comm, w *worker) func(root int) {
 	if peer == w.size {
 		peer = topo.NoRank
 	}
-	grid, _ := topo.NewCart([]int{1, w.size}, []bool{false, true})
-	ring, shape := c.Cart(grid), []int{n, n}
+	ring, shape := haloRing(c), []int{n, n}
 	return [...]func(int){
 		barrier:   func(int) { c.Barrier() },
 		allreduce: func(int) { ranks.Allreduce(c, dst, src, combine.Sum) },
@@ -79,9 +95,15 @@ func ourCall(c *ranks.Comm, w *worker) func(root int) {
 				ranks.Recv(c, dst, peer, 0)
 			}
 		},
-		halo:  func(int) { ranks.ExchangeHalo(ring, src, shape, 1) },
-		local: func(int) { _ = combine.ReduceLocal(src, dst, combine.Sum) },
+		halo:    func(int) { ranks.ExchangeHalo(ring, src, shape, 1) },
+		local:   func(int) { _ = combine.ReduceLocal(src, dst, combine.Sum) },
+		overlap: overlapping(c, w),
 	}[w.call]
+}
+
+func haloRing(c *ranks.Comm) *ranks.Comm {
+	grid, _ := topo.NewCart([]int{1, c.Size()}, []bool{false, true})
+	return c.Cart(grid)
 }
 
 func baseline(n int) contestant {

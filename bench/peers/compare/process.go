@@ -61,7 +61,7 @@ func start(parent string, n int, command func(dir string) *exec.Cmd) (*process, 
 func (p *process) run(j job, count, way int) (all result, err error) {
 	bit := map[bool]int{true: 1}
 	for _, pipe := range p.orders {
-		if _, err := fmt.Fprintln(pipe, int(j.call), j.bytes, count, bit[j.still], bit[j.fixed], way); err != nil {
+		if _, err := fmt.Fprintln(pipe, int(j.call), j.bytes, count, bit[j.still], bit[j.fixed], way, linksInAMicrosecond()); err != nil {
 			return all, err
 		}
 	}

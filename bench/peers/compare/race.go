@@ -73,6 +73,9 @@ func calibrate(entrants []contestant, j job, sample time.Duration) (counts []int
 			err = fmt.Errorf("its checksum is %v, and ours %v", r.checksum, want)
 		}
 		count := least
+		if j.call == overlap { // its time is only a small part of what a step takes
+			r.nanoseconds, count = float64(sample), int(sample/(2*time.Microsecond))
+		}
 		for ; err == nil && r.nanoseconds < float64(sample)/10; r, err = c.run(j, count) {
 			count *= 8
 		}

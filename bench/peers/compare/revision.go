@@ -75,8 +75,8 @@ func serve(ctx context.Context, n int, pipes string) error {
 func answer(c contestant, orders io.Reader, replies io.Writer) error {
 	for {
 		var j job
-		var count, way int
-		if _, err := fmt.Fscanln(orders, &j.call, &j.bytes, &count, &j.still, &j.fixed, &way); err != nil {
+		var count, way, links int
+		if _, err := fmt.Fscanln(orders, &j.call, &j.bytes, &count, &j.still, &j.fixed, &way, &links); err != nil {
 			return nil // anything else is the order to stop
 		}
 		r, err := c.run(j, count)

@@ -22,11 +22,13 @@ type worker struct {
 	src, dst   []float64
 	barrier    func()
 	do         func(root int)
+	links      int // see chain
+	link       uint64
 }
 
 func newWorker(j job, rank, size int, barrier func()) *worker {
 	src, dst := j.lengths(size)
-	w := &worker{job: j, rank: rank, size: size, barrier: barrier}
+	w := &worker{job: j, rank: rank, size: size, barrier: barrier, links: linksInAMicrosecond()}
 	w.src, w.dst = make([]float64, src, max(src, line)), make([]float64, dst, max(dst, line))
 	clear(w.src) // so that its pages are real, and not the kernel's one page of zeros
 	return w
@@ -36,6 +38,9 @@ const line = 8 // elements in a cache line
 
 func (w *worker) measure(count int) result {
 	w.steps(count/8 + 2)
+	if w.call == overlap {
+		return w.measureAdded(count)
+	}
 	w.barrier()
 	start := time.Now()
 	sum := w.steps(count)

@@ -86,6 +86,12 @@ func (s *standing) write(out io.Writer) {
 	s.grid(out, "Speed-up over the fastest MPI. Losses are bold.", ratio(kindMPI))
 	s.grid(out, "Speed-up over the best of the bare threads.", ratio(kindBare))
 	s.grid(out, "Speed-up over the other revision.", ratio(kindRevision))
+	s.grid(out, "Speed of a started call and its Wait, against the blocking call.", func(j job) string {
+		if r := s.speedUp(j, kindStarted); r > 0 {
+			return fmt.Sprintf("%.2f", 1/r)
+		}
+		return ""
+	})
 	s.grid(out, "Our time for a step, in µs.", func(j job) string {
 		if ns := s.median(j, kindOurs, ""); ns >= 1e5 {
 			return fmt.Sprintf("%.0f", ns/1e3)

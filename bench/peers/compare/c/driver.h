@@ -2,7 +2,7 @@
 // both do the same work around a call and must reach the same checksum.
 //
 // Rank r sleeps on the pipe DIR/orders.r. An order is one line, "call bytes
-// steps still fixed way", and each rank answers it on DIR/replies with
+// steps still fixed way links", and each rank answers it on DIR/replies with
 // "nanoseconds checksum".
 #define _GNU_SOURCE
 #include <stdio.h>
@@ -11,13 +11,16 @@
 #include <time.h>
 
 // In the order of the call constants in cases.go.
-enum { BARRIER, ALLREDUCE, IN_PLACE, REDUCE, BCAST, ALLGATHER, ALLTOALL, SENDRECV, PING_PONG, HALO, LOCAL };
+enum { BARRIER, ALLREDUCE, IN_PLACE, REDUCE, BCAST, ALLGATHER, ALLTOALL, SENDRECV, PING_PONG, HALO, LOCAL, OVERLAP };
 enum { LINE = 8 }; // doubles in a cache line
 
 struct job {
 	int rank, size, call, way;
 	long n; // doubles in one rank's contribution; for HALO, in one edge
 	double *src, *dst;
+	long links; // in a microsecond of work
+	unsigned long link;
+	int alone; // OVERLAP leaves its call out
 };
 
 // What a contestant supplies.
@@ -42,6 +45,12 @@ static double nanoseconds(void) {
 	return t.tv_sec * 1e9 + t.tv_nsec;
 }
 
+static __attribute__((noinline)) void work(struct job *j) {
+	unsigned long x = j->link;
+	for (long i = j->links; i > 0; i--) x = x * x + 3;
+	j->link = x;
+}
+
 static double steps(struct job *j, long count, long nsrc, long ndst, int still, int fixed) {
 	double sum = 0;
 	int root = 0, one_buffer = j->call == IN_PLACE || j->call == BCAST || j->call == HALO;
@@ -53,7 +62,8 @@ static double steps(struct job *j, long count, long nsrc, long ndst, int still, 
 		double v = (s & 63) + j->rank;
 		if (writes)
 			for (long i = j->call == HALO; i < nsrc; i += stride) j->src[i] = v;
-		call(j, root);
+		if (j->alone) work(j);
+		else call(j, root);
 		if (reads) {
 			unsigned long bits = 0, word;
 			for (long i = j->call == HALO ? stride - 1 : 0; i < ndst; i += stride) memcpy(&word, out + i, 8), bits += word >> 44;
@@ -62,6 +72,27 @@ static double steps(struct job *j, long count, long nsrc, long ndst, int still, 
 		if (!fixed && ++root == j->size) root = 0;
 	}
 	return sum;
+}
+
+static int ascending(const void *a, const void *b) { return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b); }
+
+// added is the twin of measureAdded in overlap.go.
+static double added(struct job *j, long count, double *sum) {
+	enum { BATCH = 100 };
+	long batches = count / BATCH + 1;
+	double *extra = doubles(batches);
+	for (long i = 0; i < batches; i++)
+		for (j->alone = 0; j->alone < 2; j->alone++) {
+			barrier(j);
+			double start = nanoseconds(), read = steps(j, BATCH, j->n, j->n, 0, 0), took = nanoseconds() - start;
+			if (j->alone) extra[i] -= took;
+			else extra[i] = took, *sum = read;
+		}
+	j->alone = 0;
+	qsort(extra, batches, sizeof *extra, ascending);
+	double each = extra[batches / 2] / BATCH;
+	free(extra);
+	return (each < 1 ? 1 : each) * count;
 }
 
 static void serve(const char *dir, int rank, int size) {
@@ -76,7 +107,7 @@ static void serve(const char *dir, int rank, int size) {
 	struct job j = {.rank = rank, .size = size};
 	long bytes, count;
 	int still, fixed;
-	while (fscanf(orders, "%d %ld %ld %d %d %d", &j.call, &bytes, &count, &still, &fixed, &j.way) == 6) {
+	while (fscanf(orders, "%d %ld %ld %d %d %d %ld", &j.call, &bytes, &count, &still, &fixed, &j.way, &j.links) == 7) {
 		j.n = bytes / 8;
 		long nsrc = j.call == ALLTOALL ? j.n * size : j.call == HALO ? (j.n + 2) * (j.n + 2) : j.n;
 		long ndst = j.call == ALLGATHER ? j.n * size : nsrc;
@@ -85,8 +116,8 @@ static void serve(const char *dir, int rank, int size) {
 		steps(&j, count / 8 + 2, nsrc, ndst, still, fixed);
 		barrier(&j);
 		double start = nanoseconds();
-		double sum = steps(&j, count, nsrc, ndst, still, fixed);
-		double took = nanoseconds() - start;
+		double sum = j.call == OVERLAP ? 0 : steps(&j, count, nsrc, ndst, still, fixed);
+		double took = j.call == OVERLAP ? added(&j, count, &sum) : nanoseconds() - start;
 		barrier(&j);
 		free(j.src), free(j.dst);
 		fprintf(replies, "%.0f %.0f\n", took, sum);

@@ -4,6 +4,10 @@
 
 static MPI_Datatype column = MPI_DATATYPE_NULL;
 
+// The forms of OVERLAP. An MPI that has no persistent collectives starts each afresh.
+enum { BLOCKING, STARTED, PERSISTENT };
+static MPI_Request persistent = MPI_REQUEST_NULL;
+
 static void barrier(struct job *j) { MPI_Barrier(MPI_COMM_WORLD); }
 
 static void prepare(struct job *j) {
@@ -12,7 +16,21 @@ static void prepare(struct job *j) {
 		MPI_Type_vector(j->n, 1, j->n + 2, MPI_DOUBLE, &column);
 		MPI_Type_commit(&column);
 	}
+	if (persistent != MPI_REQUEST_NULL) MPI_Request_free(&persistent);
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+	if (j->call == OVERLAP && j->way == PERSISTENT)
+		MPI_Allreduce_init(j->src, j->dst, j->n, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &persistent);
+#endif
 	barrier(j);
+}
+
+static void overlap(struct job *j) {
+	MPI_Request request = persistent;
+	if (request != MPI_REQUEST_NULL) MPI_Start(&request);
+	else if (j->way == BLOCKING) MPI_Allreduce(j->src, j->dst, j->n, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+	else MPI_Iallreduce(j->src, j->dst, j->n, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, &request);
+	work(j);
+	if (j->way != BLOCKING) MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 static void call(struct job *j, int root) {
@@ -43,6 +61,7 @@ static void call(struct job *j, int root) {
 		MPI_Sendrecv(row + n, 1, column, next, 1, row, 1, column, prev, 1, w, none);
 		break;
 	}
+	case OVERLAP: overlap(j); break;
 	case LOCAL: MPI_Reduce_local(j->src, j->dst, n, d, MPI_SUM); break;
 	}
 }
