@@ -37,8 +37,10 @@
  *   w.bell.Wait()
  *   w.bellLock.Unlock()
  * Code: internal/wait/wait.go Waiter.Wake
- *   w.state.Load() != awake
+ *   !w.Awake()
  *   w.rouse()  => NO_ROUSE
+ * Code: internal/wait/wait.go Waiter.Awake
+ *   return w.state.Load() == awake
  * Code: internal/wait/wait.go Waiter.rouse
  *   w.state.Swap(awake)
  *   endNap(&w.state)  => NO_END_OF_NAP
@@ -50,9 +52,17 @@
  * Code: internal/wait/wait.go Waiter.Interrupt
  *   w.rouse()  => NO_INTERRUPT_ROUSE
  *   w.ring()  => NO_INTERRUPT_RING
- * Code: internal/meet/meet.go Member.cross
+ * Code: internal/meet/meet.go Member.Swap
  *   mine.Stamp.Set(m.stamp)
  *   wait.Fence()  => NO_SWAP_FENCE
+ *   !arrived || s.soleReader == nil || !s.soleReader.Awake()
+ *   theirs = m.wakeAndAwait(s)  => NO_SWAP_WAKE
+ * Code: internal/meet/word.go Member.Word
+ *   mine.Stamp.Set(m.stamp)
+ *   wait.Fence()  => NO_SWAP_FENCE
+ *   !arrived || s.soleReader == nil || !s.soleReader.Awake()
+ *   theirs = m.wakeAndAwait(s)  => NO_SWAP_WAKE
+ * Code: internal/meet/meet.go Member.wakeAndAwait
  *   reader.Wake()  => NO_SWAP_WAKE
  * Code: internal/mail/send.go Box.post
  *   l.publish()

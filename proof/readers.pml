@@ -19,10 +19,11 @@
  *   reader < other.Hi
  *   reader += own.Len()  => WAKES_FIRST_READER
  * Code: internal/meet/meet.go Member.Join
- *   s.peer, s.theirs = node.Peer(rank), [2]*Slot{unseen, unseen}
+ *   step.peer, step.theirs = node.Peer(rank), unseen
  *   node.Readers(rank)  => WAKES_ITS_PEER
- * Code: internal/meet/meet.go Member.cross
- *   mine.Stamp.Set(m.stamp)
+ *   len(step.readers) == 1
+ *   step.soleReader = step.readers[0]
+ * Code: internal/meet/meet.go Member.wakeAndAwait
  *   reader.Wake()  => NO_WAKE
  */
 #include "tree.inc"

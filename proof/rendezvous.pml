@@ -22,23 +22,26 @@
  *   t.desks[rank].Store(m.desk)  => NO_DESK
  * Code: internal/meet/meet.go Member.Begin
  *   m.Seq++  => NO_NEW_NUMBER
+ *   return m.bottom[m.Seq&1]  => ONE_TURN
  * Code: internal/meet/meet.go Member.Swap
  *   mine.Fill(sig, m.dst, s.payload)
- *   theirs := m.cross(s, mine)
- * Code: internal/meet/word.go Member.Word
- *   mine.FillWord(m.Signature, dst, word)
- *   theirs := m.cross(s, mine)
- * Code: internal/meet/meet.go Member.cross
- *   turn := m.Seq & 1  => ONE_TURN
  *   mine.Stamp.Set(m.stamp)  => NO_FLAG
  *   arrived := theirs.Stamp.Load() == m.stamp
- *   !arrived && !m.waiter.SpinUntilSet(&theirs.Stamp, m.stamp)
- *   theirs = m.await(s)  => NO_WAIT
+ *   theirs = m.wakeAndAwait(s)  => NO_WAIT
  *   mine.Agree(theirs, s.peer)  => NO_CHECK
+ * Code: internal/meet/word.go Member.Word
+ *   mine.FillWord(m.Signature, m.dst, word)
+ *   mine.Stamp.Set(m.stamp)  => NO_FLAG
+ *   arrived := theirs.Stamp.Load() == m.stamp
+ *   theirs = m.wakeAndAwait(s)  => NO_WAIT
+ *   s.mine.Agree(theirs, s.peer)  => NO_CHECK
+ * Code: internal/meet/meet.go Member.wakeAndAwait
+ *   m.waiter.SpinUntilSet(&s.theirs.Stamp, m.stamp)
+ *   return m.await(s)  => NO_WAIT
  * Code: internal/meet/meet.go Member.await
  *   d := m.table.desks[s.peer].Load()
- *   return s.theirs[turn].Stamp.Load()>>StartedBits == m.stamp>>StartedBits
- *   theirs.Stamp.Load() != m.stamp
+ *   return s.theirs.Stamp.Load()>>StartedBits == m.stamp>>StartedBits
+ *   s.theirs.Stamp.Load() != m.stamp
  * Code: internal/meet/meet.go Member.First
  *   return m.table.desks[rank].Load().slots[m.Seq&1]
  * Code: internal/meet/tally.go Member.descend
