@@ -19,7 +19,7 @@ func (a alltoall) Stages(j *Job) bool {
 func (a alltoall) Stage(x Meeting, j *Job, seat *Seat) { stagePosted(a, x, j, seat) }
 
 func (alltoall) Posts(j *Job, _ int) (bytes int, ok bool) {
-	return j.Size * j.Bytes, j.fits(j.Bytes, j.Small) && j.Size*j.Bytes <= 2*j.Small
+	return j.Size * j.Bytes, j.fits(j.Bytes, j.Small) && j.Size*j.Bytes <= j.limits.alltoall
 }
 
 func (alltoall) Post(x Runner, j *Job, rank int) { postOthers(x, j, rank) }

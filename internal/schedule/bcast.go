@@ -34,16 +34,27 @@ func (bcast) Stage(x Meeting, j *Job, seat *Seat) {
 
 func (bcast) Lay(j *Job) { j.layLevels(j.Bytes, nil, 0) }
 
-// The blocks around the root need nothing sent: they read the root.
+// The holders at the top read the root, and so do those in its own lowest block. The
+// blocks in between are sent the data like any other, or else it would leave the
+// root's L3 once more for each level.
 func (bcast) Work(x Runner, j *Job, rank, phase int) {
 	t := j.task(rank, phase)
-	data := Dst(rank)
-	if t.block.Has(j.Root) {
+	data, aroundRoot := Dst(rank), t.block.Has(j.Root)
+	if aroundRoot && (t.top() || t.level == 0 || rank == j.Root) {
 		data = Src(j.Root)
 	}
+	piece, feedsRootsChild := t.spreadPiece(), aroundRoot && t.level > 1
+	if feedsRootsChild {
+		piece = t.tile // even with two children there is a second copy, which should come from L1
+	}
 	for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi; lo = hi {
-		hi = t.pieceEnd(lo, t.spreadPiece())
+		hi = t.pieceEnd(lo, piece)
 		t.spread(x, data.Plus(lo), lo, hi, j.Root)
+		if feedsRootsChild {
+			if holder, _ := t.holder(j.Block(t.level-1, j.Root).Range, lo); holder != j.Root {
+				x.Copy(Dst(holder).Plus(lo), data.Plus(lo), hi-lo)
+			}
+		}
 	}
 }
 
@@ -51,7 +62,7 @@ func (bcast) Posts(j *Job, rank int) (bytes int, ok bool) {
 	if rank == j.Root {
 		bytes = j.Bytes
 	}
-	return bytes, j.fits(j.Bytes, j.limits.bcast)
+	return bytes, j.fits(j.Bytes, j.limits.postedBcast)
 }
 
 func (bcast) Post(x Runner, j *Job, rank int) {

@@ -1,33 +1,67 @@
 package schedule
 
-// limits are the most bytes that are staged or posted: of a vector, or for the
-// gathers and for Scatter of all the blocks together.
+import "slices"
+
+// limits are the most bytes that are staged or posted: of a vector, or in the last
+// row of all the blocks together.
 type limits struct {
-	allreduce, reduce, bcast, posted int
-	allgather, gather, scatter       int
+	allreduce, reduce, reduceScatter, bcast int
+	postedReduce, postedBcast               int
+	allgather, gather, scatter, alltoall    int
 }
 
 // Staging saves the hand-offs of the lent form, and pays for that with bytes: every
 // rank reads the data at every stage. Inside one L3 it pays for as long as the
-// copies stay in L1. Between L3s, all the ranks behind a link share it, so the limit
-// is where the copies take about as long as the meeting itself.
+// copies stay in L1.
 func (p *Plan) stagingLimits() limits {
 	seat := p.Seat(0)
 	everyStage := 2 * p.Small / (1 + len(seat.Stages))
 	l := limits{
-		allreduce: everyStage, reduce: everyStage,
-		bcast:     everyStage / 2, // lending lets both sides copy, so it pays sooner
-		posted:    2 * p.Small / (len(p.TopFold().merges) + 1),
-		allgather: p.Small, gather: p.Small, scatter: 2 * p.Small,
+		allreduce: everyStage, reduce: everyStage, reduceScatter: everyStage,
+		bcast:        everyStage / 2, // lending lets both sides copy, so it pays sooner
+		postedReduce: 2 * p.Small / p.topOperands(), postedBcast: everyStage / 2,
+		allgather: p.Small, gather: p.Small, scatter: 2 * p.Small, alltoall: 2 * p.Small,
 	}
-	if p.Top.Distance == SameL3 {
+	if p.Flat() {
 		return l
 	}
+	if p.Top.Distance == SameL3 {
+		l.postedBcast = p.Small // a post is read in one go, and lending waits at every level
+		return l
+	}
+
+	// Between L3s, all the ranks behind a link share it, so a limit falls with the
+	// number that read across. The factors put each one near where the two forms take
+	// equally long in the model of package count, whose tests hold them there.
+	everyRank := 24 * p.Small / (p.Size + 64)
+	l.allreduce = min(l.allreduce, everyRank/p.topSubtrees())
+	l.bcast = min(l.bcast, everyRank)
+	l.allgather = min(l.allgather, 2*everyRank)
+	l.postedReduce = min(l.postedReduce, 12*p.Small/p.Size/p.topOperands())
+	l.postedBcast = min(l.postedBcast, 2*p.Small*(len(p.Levels)-1)/max(1, p.Size-p.PerL3))
+	// In these, one rank of each node carries the data to the root.
+	l.reduce, l.gather = 2*everyStage/3, 2*p.Small/3
+	// In these, a rank reads only its own part at the last stage, and lending adds a far longer close.
+	l.reduceScatter, l.scatter, l.alltoall = 4*everyStage/3, 8*p.Small, 4*p.Small
 	return l
+}
+
+// topOperands returns how many vectors each rank reads to finish a posted reduction.
+func (p *Plan) topOperands() int { return len(p.TopFold().merges) + 1 }
+
+// topSubtrees returns the most vectors that a rank reads at the last stage of a staged one.
+func (p *Plan) topSubtrees() int {
+	return max(len(p.reductions.ofNode[p.Top.Left.id].Cover), len(p.reductions.ofNode[p.Top.Right.id].Cover))
 }
 
 // Thresholds returns the lengths in bytes at which calls change their form.
 func (p *Plan) Thresholds() []int {
 	l := p.limits
-	return []int{l.allreduce, l.reduce, l.bcast, l.posted, l.allgather / p.Size, l.gather / p.Size, l.scatter / p.Size, 2 * p.Small / p.Size, p.Small}
+	all := []int{
+		l.allreduce, l.reduce, l.reduceScatter, l.bcast, l.postedReduce, l.postedBcast,
+		l.allgather / p.Size, l.gather / p.Size, l.scatter / p.Size, l.alltoall / p.Size,
+		2 * p.Small / p.Size, p.Small,
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }

@@ -129,7 +129,7 @@ func (reduce) Posts(j *Job, rank int) (bytes int, ok bool) {
 	for led < len(j.Levels)-1 && j.Block(led, rank).Lo == rank {
 		led++
 	}
-	return j.postedAt(led), j.fits(j.Bytes, j.limits.posted)
+	return j.postedAt(led), j.fits(j.Bytes, j.limits.postedReduce)
 }
 
 // postedAt returns where a level's result starts in a post.

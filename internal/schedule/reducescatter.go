@@ -9,7 +9,7 @@ var ReduceScatter Algorithm = reduceScatter{}
 
 type reduceScatter struct{ byLevels }
 
-func (reduceScatter) Stages(j *Job) bool { return j.fits(j.Bytes, j.limits.allreduce) }
+func (reduceScatter) Stages(j *Job) bool { return j.fits(j.Bytes, j.limits.reduceScatter) }
 
 func (reduceScatter) Stage(x Meeting, j *Job, seat *Seat) {
 	last := stageFolds(x, j, seat, j.reductions, len(seat.Stages))
