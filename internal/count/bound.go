@@ -2,6 +2,7 @@ package count
 
 import (
 	"math/big"
+	"math/bits"
 
 	"github.com/lockstep/lockstep/internal/oracle"
 )
@@ -138,9 +139,21 @@ func (p problem) reduceScatter() demand {
 	return demandOf(1, p.Size()-1, p.place(p.dims(), p.Size()).crossings, 0)
 }
 
-// A scan is at least the reduction that its last rank gets.
+// A scan is at least the reduction that its last rank gets. Its results share only
+// their full subtrees, one for each bit of their length, and each joins those anew.
 func (p problem) prefixes(leaves int) demand {
-	return demandOf(leaves, leaves, p.place([]int{leaves}, leaves).endingIn(p.k-1), p.one())
+	passes := leaves - bits.OnesCount(uint(leaves))
+	for length := 1; length <= leaves; length++ {
+		passes += bits.OnesCount(uint(length)) - 1
+	}
+	// A domain that is itself a subtree takes in each of the full subtrees before
+	// it, or else something different for each result that reaches into it.
+	entering, busiest := 0, p.one()
+	for first := 0; first < p.Size() && bits.OnesCount(uint(p.width)) == 1; first += p.width {
+		vectors := min(bits.OnesCount(uint(first)), max(1, p.width-(p.Size()-leaves)))
+		entering, busiest = entering+vectors, max(busiest, vectors)
+	}
+	return demandOf(leaves, passes, max(entering, p.place([]int{leaves}, leaves).endingIn(p.k-1)), busiest)
 }
 
 func (p problem) scan() demand   { return p.prefixes(p.Size()) }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/internal/count"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 var table = flag.Bool("table", false, "count every size on every machine, and print the counts")
@@ -25,6 +27,8 @@ func full() bool {
 const (
 	element = 8
 	largest = 16 << 20
+	// steepest is the most by which one more element may raise the time.
+	steepest = 1.5
 )
 
 // quick returns a counter whose tiles are as long as any slice, which changes no count but Operations.
@@ -102,6 +106,9 @@ var sweep = sync.OnceValue(func() map[string][]row {
 	if !full() {
 		machines = slices.DeleteFunc(slices.Clone(machines), func(m count.Machine) bool { return m.Size() > 64 })
 	}
+	if race.Enabled { // there is one goroutine, so it has nothing to find
+		machines = machines[:1]
+	}
 	rows := map[string][]row{}
 	for _, m := range machines {
 		c := quick(m)
@@ -131,21 +138,31 @@ func printTable() {
 				r.Transfers, r.Across[count.L3], r.Across[count.Socket], whole(r.Time), whole(r.bound.Time()), fmt.Sprintf("%.2f", r.ratio()))
 		}
 	}
-	const summary = "%-18v %6.1f %-34v %6.1f %8.1f %6.2f %v\n"
-	fmt.Printf("\n%-18v %6v %-34v %6v %8v %6v %v\n", "call", "worst", "at", "given", "16 MiB", "step", "after")
+	fmt.Println("\nThe worst of each call, as docs/scaling.md has it, and its steepest step:")
 	for _, call := range count.Calls {
 		rows := sweep()[call.Name]
-		ratio, step := worst(rows, row.ratio), worst(rows, row.step)
-		fmt.Printf(summary, call.Name, ratio.ratio(), ratio, worst(rows, row.givenMeeting).givenMeeting(), worst(rows, row.whenLargest).whenLargest(), step.step(), step)
+		step := worst(rows, row.step)
+		fmt.Printf("| %s | %v | at %v; %.3f× after %v\n", call.Name, summarise(rows), worst(rows, row.ratio), step.step(), step)
 	}
 }
 
-// whenLargest is the ratio of a row of the largest size, and otherwise 0.
-func (r row) whenLargest() float64 {
-	if r.bytes < largest {
-		return 0
+// A summary is a call's worst ratios: of all, given our meeting, and at the largest size.
+type summary [3]float64
+
+func (s summary) String() string { return fmt.Sprintf("%.1f | %.1f | %.1f", s[0], s[1], s[2]) }
+
+// summarise rounds up to tenths.
+func summarise(rows []row) (s summary) {
+	for _, r := range rows {
+		s[0], s[1] = max(s[0], r.ratio()), max(s[1], r.givenMeeting())
+		if r.bytes == largest {
+			s[2] = max(s[2], r.ratio())
+		}
 	}
-	return r.ratio()
+	for i := range s {
+		s[i] = math.Ceil(10*s[i]*(1-1e-9)) / 10
+	}
+	return s
 }
 
 func TestNoCountBeatsItsBound(t *testing.T) {
@@ -161,6 +178,63 @@ func TestNoCountBeatsItsBound(t *testing.T) {
 				if float64(r.Across[b]) < r.bound.Across[b]*(1-1e-9) {
 					t.Errorf("%s of %v sends %v bytes, and its bound is %v", name, r, r.Across, r.bound.Across)
 				}
+			}
+		}
+	}
+}
+
+// documented returns the figures in a call's row of docs/scaling.md, and the reason beside them.
+func documented(t *testing.T, name string) (s summary, reason string) {
+	page, err := os.ReadFile("../../docs/scaling.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, rest, found := strings.Cut(string(page), "\n| "+name+" |")
+	if !found {
+		return summary{2, 2, 2}, ""
+	}
+	cells := strings.Split(rest, "|")
+	for i := range s {
+		s[i], _ = strconv.ParseFloat(strings.TrimSpace(cells[i]), 64) // a barrier has no largest size
+	}
+	return s, strings.TrimSpace(cells[len(s)])
+}
+
+func TestEachCallIsWithinTwiceItsBoundOrTheDocsSayWhy(t *testing.T) {
+	for name, rows := range sweep() {
+		got := summarise(rows)
+		want, reason := documented(t, name)
+		switch {
+		case got[0] > want[0] || got[1] > want[1] || got[2] > want[2]:
+			t.Errorf("%s has ratios %v, which are worse than the docs' %v", name, got, want)
+		case full() && strconv.IntSize == 64 && got != want:
+			t.Errorf("%s has ratios %v, and the docs still say %v", name, got, want)
+		case got[0] > 2 && reason == "":
+			t.Errorf("%s is beyond 2×, and the docs give no reason", name)
+		}
+	}
+}
+
+func TestOneMoreElementIsNoCliff(t *testing.T) {
+	for name, rows := range sweep() {
+		for _, r := range rows {
+			most := steepest
+			if name == "Scatterv" && r.Form == count.Staged && r.machine.Size()*(r.bytes+element) > 2*count.Defaults.Small {
+				most = 1.7 // docs/scaling.md has this exception
+			}
+			if r.step() > most {
+				t.Errorf("one more element than %v makes %s take %.2f× as long", r, name, r.step())
+			}
+		}
+	}
+}
+
+// A threshold that comes too late shows as a fall in the time, when the form changes at last.
+func TestNoCallKeepsAMuchWorseForm(t *testing.T) {
+	for name, rows := range sweep() {
+		for _, r := range rows {
+			if r.next > 0 && r.machine.Size() > schedule.MostChildren && r.step() < 1/steepest {
+				t.Errorf("one more element than %v makes %s take only %.2f× as long", r, name, r.step())
 			}
 		}
 	}

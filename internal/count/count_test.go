@@ -1,0 +1,174 @@
+package count_test
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+	"testing"
+
+	"github.com/lockstep/lockstep/internal/count"
+	"github.com/lockstep/lockstep/internal/move"
+)
+
+func line(sockets, l3s, cores int) count.Machine {
+	return count.Machine{Sockets: sockets, L3s: l3s, Cores: cores}
+}
+
+// ragged are machines whose sockets are not subtrees of the one tree.
+var ragged = []count.Machine{line(2, 1, 96), line(2, 12, 8), line(2, 4, 6)}
+
+var allreduce, allgather = count.Named("Allreduce"), count.Named("Allgather")
+
+func TestTheModelGivesTimesWorkedOutOnPaper(t *testing.T) {
+	const lines = 1 << 14
+	for _, test := range []struct {
+		machine count.Machine
+		call    string
+		bytes   int
+		want    float64
+	}{
+		// Three hand-offs in an L3, four between L3s, and one between sockets.
+		{line(2, 16, 8), "Barrier", 0, 2 * (3*23 + 4*107 + 197)},
+		// Two meetings. Between them, rank 1 fetches its lines ten at a time, and copies them.
+		{line(1, 1, 2), "Scatter", 64 * lines, 2*46 + lines*(4.6+1) + 2*46},
+		// Between the meetings, the link takes a nanosecond for each line of 32 ranks, and for their looks at a slot.
+		{line(2, 1, 32), "Scatter", 64 * lines, 2*2*(5*51+108) + 32*(lines+1)},
+	} {
+		got := quick(test.machine).Count(count.Named(test.call), test.bytes, 0).Time
+		// A rank that is early for the last meeting has done some of its stages already.
+		if slack := math.Min(float64(test.bytes), 5*2*51); got > test.want+1e-6 || got < test.want-slack-1e-6 {
+			t.Errorf("%s on %v takes %v ns, not %v", test.call, test.machine, got, test.want)
+		}
+	}
+}
+
+func TestLongerTilesChangeNoCount(t *testing.T) {
+	m := line(2, 4, 6)
+	tiled, untiled := count.New(m, count.Defaults), quick(m)
+	for _, call := range count.Calls {
+		want, got := tiled.Count(call, 512<<10, 7), untiled.Count(call, 512<<10, 7)
+		if got.Across != want.Across || got.Transfers != want.Transfers || math.Abs(got.Time/want.Time-1) > 1e-3 {
+			t.Errorf("%s: %v bytes, %d transfers and %.0f ns, but with the real tiles %v, %d and %.0f",
+				call.Name, got.Across, got.Transfers, got.Time, want.Across, want.Transfers, want.Time)
+		}
+	}
+}
+
+func TestSmallAllreduceCrossesSocketsOnce(t *testing.T) {
+	log2 := func(n int) int { return bits.Len(uint(n - 1)) }
+	for _, m := range count.Machines {
+		for _, bytes := range []int{element, 256} {
+			got := quick(m).Count(allreduce, bytes, 0).HandOffs
+			if want := [...]int{log2(m.Size()), log2(m.Sockets * m.L3s), m.Sockets - 1}; got != want {
+				t.Errorf("%d B on %v: %v hand-offs in all, between L3s and between sockets, not %v", bytes, m, got, want)
+			}
+		}
+	}
+}
+
+func TestLargeAllreduceSendsTheLeastThatTheTreeAllows(t *testing.T) {
+	const bytes = 3 << 20
+	for _, m := range count.Machines {
+		want := float64(m.Sockets - 1)
+		if slices.Contains(ragged, m) {
+			want = 1.5
+		}
+		got := float64(quick(m).Count(allreduce, bytes, 0).Across[count.Socket]) / bytes
+		least := m.Bound(allreduce, bytes, 0).Across[count.Socket] / bytes
+		if least != want || got < want || got > want*1.001 { // slices are cut at whole lines
+			t.Errorf("%v: %.4f vectors cross sockets each way, and the bound is %v; want %v", m, got, least, want)
+		}
+	}
+}
+
+func TestLargeAllgatherSendsEachBlockAcrossOnce(t *testing.T) {
+	const bytes = 64 << 10
+	for _, m := range count.Machines {
+		c := quick(m)
+		for _, name := range []string{"Allgather", "Allgatherv", "Iallgather"} {
+			got := c.Count(count.Named(name), bytes, 0).Across[count.Socket]
+			if want := int64((m.Sockets - 1) * m.Size() / 2 * bytes); got != want {
+				t.Errorf("%s on %v sends %d bytes each way between sockets, not %d", name, m, got, want)
+			}
+		}
+	}
+}
+
+// needNoCliff checks the step after so many bytes, and after each of the plan's thresholds.
+func needNoCliff(t *testing.T, m count.Machine, call count.Call, bytes int) {
+	c := quick(m)
+	for _, bytes := range append(edges(c), bytes) {
+		if step := c.Count(call, bytes+element, 0).Time / c.Count(call, bytes, 0).Time; step > steepest || step < 1/steepest {
+			t.Errorf("one more element than %d B on %v makes %s take %.2f× as long", bytes, m, call.Name, step)
+		}
+	}
+}
+
+func TestAllgatherOn256RanksHasNoCliffAfter48Bytes(t *testing.T) {
+	needNoCliff(t, line(2, 16, 8), allgather, 48)
+}
+
+func TestAllreduceOn256RanksHasNoCliffAfter2728Bytes(t *testing.T) {
+	needNoCliff(t, line(2, 16, 8), allreduce, 2728)
+}
+
+func TestIbcastInOneLargeL3HasNoCliff(t *testing.T) {
+	needNoCliff(t, line(1, 1, 64), count.Named("Ibcast"), element)
+}
+
+func TestScanOfOneValueIsLogarithmic(t *testing.T) {
+	m := count.Machine{Sockets: 2, L3s: 12, Cores: 8, Shaped: true}
+	// For each of eight stages, a fold of two subtrees, a push, and a step of the total.
+	if got := quick(m).Count(count.Named("Scan"), element, 0).Busiest; got > 4*8 {
+		t.Errorf("one rank copies or combines %d times", got)
+	}
+}
+
+func TestVaryingCallsLookAtEachSlotOnceAndSpreadOut(t *testing.T) {
+	for _, m := range []count.Machine{line(1, 1, 8), line(2, 4, 6)} {
+		for _, name := range []string{"Allgatherv+counts", "Alltoallv"} {
+			looks := quick(m).Count(count.Named(name), element, 0).Looks
+			for i := range m.Size() {
+				var atOnce []int
+				for _, senders := range looks {
+					atOnce = append(atOnce, senders[i])
+				}
+				if !eachOnce(looks[i], m.Size()) || !eachOnce(atOnce, m.Size()) {
+					t.Fatalf("%s on %v: rank %d looks at %v, and the ranks' looks number %[3]d are at %[5]v", name, m, i, looks[i], atOnce)
+				}
+			}
+		}
+	}
+}
+
+func eachOnce(ranks []int, size int) bool {
+	return len(ranks) == size && len(slices.Compact(slices.Sorted(slices.Values(ranks)))) == size
+}
+
+func TestStreamingIsDecidedForEachL3(t *testing.T) {
+	defer func(host int) { move.StreamFrom = host }(move.StreamFrom)
+	move.StreamFrom = 32 << 20 // an EPYC's L3
+	c := quick(line(2, 8, 8))
+	for _, name := range []string{"Bcast", "Reduce", "Allreduce", "ReduceScatter", "Scan", "Gather", "Scatter", "NeighborAllgather", "Iallreduce"} {
+		for bytes, want := range map[int]bool{128 << 10: false, 512 << 10: name == "Gather", 8 << 20: true} {
+			footprint := c.Count(count.Named(name), bytes, 0).Layout.Footprint
+			if got := move.OverflowsL3(footprint, c.Plan.PerL3); got != want {
+				t.Errorf("%s of %d bytes on 128 cores: streams is %v", name, bytes, got)
+			}
+		}
+	}
+}
+
+func TestSchedulesGrowOnlyByTilesAndRounds(t *testing.T) {
+	sizes := count.Defaults
+	sizes.Tile, sizes.Partial = 1<<30, 1<<30
+	c := count.New(line(2, 4, 6), sizes)
+	for _, call := range count.Calls {
+		// Both lengths are cut evenly by every block.
+		short, long := c.Count(call, 48<<10, 7), c.Count(call, 12<<20, 7)
+		if long.Operations != short.Operations || long.Layout.Phases != short.Layout.Phases {
+			t.Errorf("%s takes %d operations in %d phases, and %d in %d when it is longer",
+				call.Name, short.Operations, short.Layout.Phases, long.Operations, long.Layout.Phases)
+		}
+	}
+}
