@@ -55,7 +55,7 @@ compare: ## race against three MPIs, into results/; ARGS='-ranks 64' and so on
 	go run -C bench/peers ./compare -out "$(CURDIR)/results" $(ARGS)
 
 counts: ## count the transfers of the real schedules on described machines
-	go test -count 1 -v ./internal/count
+	go test -count 1 -v ./internal/count -table
 
 instructions: ## count the instructions of the short calls (Linux); ARGS=-v lists them by function
 	go run ./bench/internal/instructions $(ARGS)
