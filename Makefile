@@ -16,9 +16,10 @@ race: ## run the tests under the race detector
 EMULATED := ./combine ./ranks ./topo ./shm ./internal/... ./examples/cg
 portable: ## test without assembly, on NEON and on an old x86 (needs qemu-user); cross-build
 	go test -short -tags purego ./combine ./ranks
+	go test -race -tags purego ./internal/goid ./internal/elem
 	GOARCH=arm64 go test -short -exec qemu-aarch64 $(EMULATED)
 	GOARCH=amd64 go test -short -exec 'qemu-x86_64 -cpu Nehalem' ./combine ./examples/cg
-	for target in darwin/arm64 windows/amd64 linux/386 linux/arm64; do \
+	for target in darwin/arm64 windows/amd64 linux/386 linux/arm64 netbsd/amd64 wasip1/wasm js/wasm; do \
 		GOOS=$${target%/*} GOARCH=$${target#*/} go vet ./... || exit; done
 
 lint: ## run go vet and golangci-lint on every module

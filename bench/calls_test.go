@@ -236,14 +236,23 @@ func TestCallsAllocateNothingInSteadyState(t *testing.T) {
 					j := newJob(n, length)
 					j.c = ring(c)
 					step := func() { j.next(false); call.lockstep(j) }
-					const runs = 40
-					for range 2*runs + min(c.Rank(), 1)*(runs+1) {
+					// On a busy machine, the search for deadlocks may fall in a try.
+					const runs, tries = 40, 3
+					for range 2 * runs {
 						step()
 					}
-					if c.Rank() == 0 { // which counts every rank's allocations
-						if got := testing.AllocsPerRun(runs, step); got != 0 {
-							t.Errorf("%s of %d on %d ranks: %v allocations", call.name, length, n, got)
+					got := 1.0
+					for try := 0; try < tries && got != 0; try++ {
+						if c.Rank() == 0 { // which counts every rank's allocations
+							got = testing.AllocsPerRun(runs, step)
 						}
+						for i := 0; c.Rank() > 0 && i <= runs; i++ {
+							step()
+						}
+						got = ranks.BcastValue(c, got, 0)
+					}
+					if c.Rank() == 0 && got != 0 {
+						t.Errorf("%s of %d on %d ranks: %v allocations", call.name, length, n, got)
 					}
 					c.Barrier()
 				}

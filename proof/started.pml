@@ -26,9 +26,9 @@
  *   return r.at(number)
  * Code: internal/engine/board.go backlogOf
  *   return backlog, backlog < 1<<backlogBits  => ANY_STAMP
- * Code: internal/engine/started.go Member.StartWord
+ * Code: internal/engine/quick.go Member.StartWord
  *   n.slot.FillWord(m.Signature, elem.RefOf(dst), word)
- *   return m.publish(n)
+ *   m.publish(n)
  * Code: internal/engine/started.go Member.publish
  *   n.slot.Stamp.Set(stampOf(number, number-m.finished))  => NO_STAMP
  *   m.board.sleepers.WakeAll()  => NO_WAKE
@@ -38,9 +38,16 @@
  *   c.seen, c.backlog, c.tally = c.seen+1, max(c.backlog, backlog), c.tally+tally  => NO_BACKLOG
  * Code: internal/engine/started.go Member.Advance
  *   !m.allStarted(n)
- *   m.collectWord(n)
+ *   m.collect(c)
+ *   m.retire(c, c.backlog)
+ * Code: internal/engine/quick.go Member.FinishAtOnce
+ *   r := m.board.rings[rank].Load()
+ *   backlog, arrived := backlogOf(slot.Stamp.Load(), number)
+ *   m.collect(c)
+ *   m.retire(c, longest)
+ * Code: internal/engine/started.go Member.retire
  *   m.finished++
- *   m.reusableBelow = max(m.reusableBelow, c.number-c.backlog)  => REUSES_ITS_OWN
+ *   m.reusableBelow = max(m.reusableBelow, c.number-backlog)  => REUSES_ITS_OWN
  */
 #define CALLS (N == 2 -> 4 : 2)
 #define MAX(a, b) ((a) > (b) -> (a) : (b))

@@ -16,7 +16,7 @@
  * Code: internal/engine/started.go Member.Start
  *   n.tasks.Store(0)  => STALE_TASKS
  *   n.attended.Store(false)  => STALE_ATTENDED
- *   return m.publish(n)
+ *   m.publish(n)
  * Code: internal/engine/tasks.go Member.finishLent
  *   attending && !mine.attended.Load()  => POLL_ATTENDS
  *   mine.attended.Store(true)

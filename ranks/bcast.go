@@ -2,7 +2,6 @@ package ranks
 
 import (
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 // Bcast copies root's buf to every other rank's. It is MPI_Bcast.
@@ -49,16 +48,15 @@ func bcastValue[T any](c *Comm, v T, t *elem.Type, root int) T {
 // and the others' not touched. See [Request]. It is MPI_Ibcast.
 func Ibcast[T any](c *Comm, buf []T, root int) Request {
 	t := elem.TypeOf[T]()
-	r := c.enter(callIbcast, t, len(buf), nil, root)
-	defer r.leave()
-	dst, src := c.bcastBuffers(elem.Bytes(buf), root)
 	switch {
-	case len(buf) != 1 || !isWord[T](t) || !c.engine.StartsWords():
-		return c.start(schedule.Bcast, nil, dst, src)
+	case len(buf) != 1 || !isWord[T](t) || !c.startsWords() || !c.hasRank(root):
+		defer c.enter(callIbcast, t, len(buf), nil, root).leave()
+		dst, src := c.bcastBuffers(elem.Bytes(buf), root)
+		return c.start(nil, dst, src)
 	case c.rank == root:
-		return c.startWord(elem.ToWord(buf[0]), nil, nil)
+		return c.startWord(callIbcast, t, nil, root, elem.ToWord(buf[0]), nil)
 	}
-	return c.startWord(0, either, dst)
+	return c.startWord(callIbcast, t, nil, root, 0, elem.Bytes(buf))
 }
 
 // bcastBuffers checks the root, and returns buf as what the rank writes or as what it reads.

@@ -7,7 +7,8 @@
 // Every rank of a communicator makes the same collective calls in the same
 // order, with the same element type, length, operator and root. Ranks that
 // disagree get [ErrMismatch] before any buffer is written. Arguments run
-// communicator, destination, source, operator, root.
+// communicator, destination, source, operator, root. Some collectives can be
+// started, and waited for later: see [Request].
 //
 // # One tree
 //
@@ -24,14 +25,17 @@
 // as in a panic, the others unwind at their next call, and Run returns the first
 // cause once all have stopped. A rank that recovers is unwound again by its next
 // call. No rank leaves a call, even a failed one, while a peer can still touch
-// the buffers that it passed to it.
+// the buffers that it passed to it, unless the call only starts a [Request]. So an
+// operator must not wait for a lock that a rank holds across a call on the same
+// communicator.
 //
 // # Buffers
 //
 // Any slice will do, and elements that hold pointers are copied shallowly. A
 // call reads src and writes dst, and nothing else. They must not overlap, except
 // where a call says so. Ranks may pass the same read-only src, but none may write
-// memory that another has passed.
+// memory that another has passed. That is caught only between some pairs of ranks,
+// and perhaps after others have written their buffers.
 //
 // # Memory model
 //

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 // Gather sets root's dst to all ranks' src, in rank order. There src may be the
@@ -67,7 +66,7 @@ func Iallgather[T any](c *Comm, dst, src []T) Request {
 	t := elem.TypeOf[T]()
 	defer c.enter(callIallgather, t, len(src), nil, noRoot).leave()
 	needGathered(c, dst, src)
-	return c.start(schedule.Allgather, nil, elem.Bytes(dst), elem.Bytes(src))
+	return c.start(nil, elem.Bytes(dst), elem.Bytes(src))
 }
 
 func needGathered[T any](c *Comm, dst, src []T) {
@@ -91,7 +90,7 @@ func Alltoall[T any](c *Comm, dst, src []T) {
 func Ialltoall[T any](c *Comm, dst, src []T) Request {
 	defer c.enter(callIalltoall, elem.TypeOf[T](), len(src), nil, noRoot).leave()
 	needSwapped(dst, src, len(c.ranks))
-	return c.start(schedule.Alltoall, nil, elem.Bytes(dst), elem.Bytes(src))
+	return c.start(nil, elem.Bytes(dst), elem.Bytes(src))
 }
 
 // needSwapped checks two buffers of so many blocks each.

@@ -259,3 +259,36 @@ func TestLengthsThatOverflowAreRefused(t *testing.T) {
 		ranks.ReduceScatter(c, huge[:[]int{math.MaxInt, math.MaxInt, 9}[c.Rank()]], huge[:7], combine.Func(func(a, _ struct{}) struct{} { return a }))
 	}), ranks.ErrMismatch, "shares")
 }
+
+func TestPollingACallThatPeersMakeBlockingIsAMismatch(t *testing.T) {
+	for _, n := range []int{2, 3, 8} {
+		for pollers := 1; pollers < n; pollers++ {
+			err := try(t, n, func(c *ranks.Comm) {
+				if c.Rank() >= pollers {
+					c.Barrier()
+				}
+				for r := c.Ibarrier(); !r.Done(); {
+				}
+			})
+			wantError(t, err, ranks.ErrMismatch, "order of their started and blocking calls|Ibarrier")
+		}
+	}
+}
+
+func TestPollingIsNoMismatchWhilePeersHaveGoneOnInOrder(t *testing.T) {
+	run(t, 3, func(c *ranks.Comm) {
+		if c.Rank() == 2 {
+			ranks.Recv(c, []int{0}, 0, 0)
+		}
+		rs := []ranks.Request{c.Ibarrier()}
+		if c.Rank() == 0 { // rank 1 meanwhile starts another, and enters the Barrier
+			for range 10_000 {
+				check(!rs[0].Done(), "it was complete without rank 2")
+			}
+			ranks.Send(c, []int{0}, 2, 0)
+		}
+		rs = append(rs, c.Ibarrier())
+		c.Barrier()
+		ranks.WaitAll(rs...)
+	})
+}

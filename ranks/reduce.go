@@ -50,14 +50,14 @@ func allreduceValue[T any](c *Comm, v T, t *elem.Type, k *kernel.Kernel) T {
 // only inside that rank's calls. See [Request]. It is MPI_Iallreduce.
 func Iallreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) Request {
 	t, k := elem.TypeOf[T](), kernelOf(op)
+	if len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() && k != nil && k.Word != nil && c.startsWords() {
+		return c.startWord(callIallreduce, t, k, noRoot, elem.ToWord(src[0]), elem.Bytes(dst))
+	}
 	r := c.enter(callIallreduce, t, len(src), k, noRoot)
 	defer r.leave()
 	needLen("dst", len(dst), len(src))
-	if len(src) == 1 && k != nil && k.Word != nil && elem.FitsWord[T]() && c.engine.StartsWords() {
-		return c.startWord(elem.ToWord(src[0]), k.Word, elem.Bytes(dst))
-	}
 	needApart(elem.Bytes(dst), elem.Bytes(src), 0)
-	return c.start(schedule.Reduce, r.call.operator(), elem.Bytes(dst), elem.Bytes(src))
+	return c.start(r.call.operator(), elem.Bytes(dst), elem.Bytes(src))
 }
 
 // Reduce is [Allreduce] for root alone, with the same bits whichever that is.

@@ -32,9 +32,13 @@ type Request struct {
 // Wait returns once r is complete. The status of a send describes what was sent,
 // and that of a collective is the zero Request's. It is MPI_Wait.
 func (r Request) Wait() Status {
-	if r.owner == nil {
+	if r.owner == nil || r.waitAtOnce() {
 		return Status(noMessage)
 	}
+	return r.wait()
+}
+
+func (r Request) wait() Status {
 	self := r.enter(callWait)
 	defer self.leave()
 	if !r.live(self) {
@@ -66,6 +70,9 @@ func (r Request) Done() bool {
 	self.awaited = append(self.awaited, r)
 	self.box.Progress()
 	done := r.advance(false)
+	if !done && r.started != nil {
+		r.started.checkOrder()
+	}
 	self.dropAwaited()
 	switch {
 	case !done:

@@ -17,6 +17,7 @@ type startedCall struct {
 	// generation changes with each reuse, which shows a stale Request. polled is
 	// above the last generation that ended in Done, and so may still be waited for.
 	generation, polled uint64
+	polls              uint // calls of Done that have returned false
 }
 
 // idleStartedCalls is the most of them that a rank keeps between runs.
@@ -26,26 +27,21 @@ const idleStartedCalls = 64
 // orders every rank's writes before its start with every rank's reads after its
 // completion. See [Request]. It is MPI_Ibarrier.
 func (c *Comm) Ibarrier() Request {
-	defer c.enter(callIbarrier, nil, 0, nil, noRoot).leave()
-	if c.engine.StartsWords() {
-		return c.startWord(0, nil, nil)
+	if c.startsWords() {
+		return c.startWord(callIbarrier, nil, nil, noRoot, 0, nil)
 	}
+	defer c.enter(callIbarrier, nil, 0, nil, noRoot).leave()
 	s := c.self.newStarted()
 	c.engine.Start(schedule.Barrier, engine.Data{Type: elem.TypeOf[byte]()}, 0, schedule.Everyone, nil)
 	return c.self.requestOf(s)
 }
 
-// start hands the rank's call over to the engine, and finishes it.
-func (c *Comm) start(a schedule.Startable, k *kernel.Kernel, dst, src []byte) Request {
+// start hands the rank's call over to the engine, with the algorithm of its kind, and finishes it.
+func (c *Comm) start(k *kernel.Kernel, dst, src []byte) Request {
 	s := c.self.newStarted()
-	c.engine.Start(a, engine.Data{Type: s.typ, Kernel: k, Dst: dst, Src: src}, s.bytes(), s.jobRoot(), nil)
-	return c.self.requestOf(s)
-}
-
-// startWord is start for one word.
-func (c *Comm) startWord(word uint64, op func(a, b uint64) uint64, dst []byte) Request {
-	s := c.self.newStarted()
-	c.engine.StartWord(word, op, dst)
+	if !c.engine.Restart(k, dst, src) {
+		c.engine.Start(kindTable[s.kind].startable, engine.Data{Type: s.typ, Kernel: k, Dst: dst, Src: src}, s.bytes(), s.jobRoot(), nil)
+	}
 	return c.self.requestOf(s)
 }
 
@@ -87,6 +83,16 @@ func (r *rank) settle(s *startedCall) {
 func (s *startedCall) advance(attending bool) bool {
 	s.comm.self.advancing = s.comm
 	return s.comm.engine.Advance(s.number, attending)
+}
+
+// checkOrder looks, now and then, for a peer that has met a polled call with a blocking one.
+func (s *startedCall) checkOrder() {
+	const every = 1024 // polls, since looking takes the peers' lines from them
+	s.polls++
+	if s.polls%every == 0 {
+		s.comm.engine.Examining = s.number
+		s.comm.engine.CheckOrder()
+	}
 }
 
 // meeting returns what s needs of the other ranks.

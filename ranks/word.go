@@ -22,6 +22,11 @@ func (c *Comm) reducesWords(k *kernel.Kernel) bool {
 	return c != nil && c.self != nil && c.engine.TreeEpoch == c.self.engine.Epoch && k != nil && k.Word != nil
 }
 
+// startsWords reports whether its started calls do.
+func (c *Comm) startsWords() bool {
+	return c != nil && c.self != nil && c.engine.FlatEpoch == c.self.engine.Epoch
+}
+
 // isWord reports whether a T can travel in a register.
 func isWord[T any](t *elem.Type) bool { return elem.FitsWord[T]() && !t.Pointers }
 
@@ -81,13 +86,62 @@ func (c *Comm) carefulWord(code, word uint64, join func(a, b uint64) uint64, dst
 	return finished(r, c.engine.Word(word, join))
 }
 
+// startWord is a whole call that starts a collective on one element of type t, or
+// on none. It joins the ranks' words by op or, with no op, by either.
+func (c *Comm) startWord(k kind, t *elem.Type, op *kernel.Kernel, root int, word uint64, dst []byte) Request {
+	var join func(a, b uint64) uint64
+	sig := code(k, root)
+	switch {
+	case op != nil:
+		join, sig = op.Word, wordCode(k, t, op.Code, root)
+	case t != nil:
+		sig = wordCode(k, t, 0, root)
+		if dst != nil {
+			join = either
+		}
+	}
+	r := c.self
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || c.original != c ||
+		r.observer.on || r.signal.Raised() || r.unsettled == len(r.started) || r.Tick() {
+		return c.carefulStartWord(sig, word, join, dst)
+	}
+	s := r.started[r.unsettled]
+	s.kind, s.comm, s.typ, s.n, s.op, s.root = k, c, t, 1, op, root
+	s.number, s.index = c.engine.Started, r.unsettled
+	r.unsettled++
+	c.engine.Signature.Code, c.engine.Signature.Len = sig, 1
+	c.engine.StartWord(word, join, dst)
+	return Request{owner: r, started: s, generation: s.generation}
+}
+
+func (c *Comm) carefulStartWord(code, word uint64, join func(a, b uint64) uint64, dst []byte) Request {
+	now := c.decode(code)
+	r := c.enter(now.kind, now.typ, now.n, now.op, now.root)
+	defer r.leave()
+	s := r.newStarted()
+	c.engine.StartWord(word, join, dst)
+	return r.requestOf(s)
+}
+
+// waitAtOnce is Wait for a small collective that every rank has started. It
+// reports whether the request was one, and otherwise changes nothing.
+func (r Request) waitAtOnce() bool {
+	self, s := r.owner, r.started
+	if !goid.Quick || s == nil || !self.PlayedBy(goid.Current()) || self.phase != computing || self.observer.on ||
+		self.signal.Raised() || r.generation != s.generation || !s.comm.engine.FinishAtOnce(s.number) {
+		return false
+	}
+	self.settle(s)
+	return true
+}
+
 // decode returns the call of one word that has this code.
 func (c *Comm) decode(code uint64) call {
 	field := func(shift, bits int) uint64 { return code >> shift & (1<<bits - 1) }
 	now := call{kind: kind(field(meet.CallShift, meet.CallBits)), comm: c, n: 1, root: noRoot}
 	now.typ = elem.ByID(uint32(field(meet.RecordShift, meet.RecordBits)))
 	now.op = namedOperators[field(meet.OpShift, meet.OpBits)]
-	if now.kind == callBcast || now.kind == callBcastValue || now.kind == callReduce {
+	if now.kind == callBcast || now.kind == callBcastValue || now.kind == callIbcast || now.kind == callReduce {
 		now.root = int(field(meet.RootShift, meet.RootBits))
 	}
 	return now

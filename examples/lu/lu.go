@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
@@ -10,48 +11,80 @@ import (
 	"github.com/lockstep/lockstep/ranks"
 )
 
+// A panel is the columns from k on, once factored, and the rows that were swapped in.
+type panel struct {
+	k        int
+	rows     blas64.General // the rank's, from row k on
+	pivots   []int
+	arriving [2]ranks.Request
+}
+
 // factor turns [A | b] into [U | y], by elimination with partial pivoting, one
 // panel of columns at a time.
+//
+// It looks one panel ahead, as HPL does. The ranks that own the next panel update
+// it first, factor it and start to send it, and only then update their other
+// columns. So nobody stands idle while a panel is being factored.
 func (s *system) factor() {
-	var panel, u blas64.General
-	for k := 0; k < s.n; k += s.cols.block {
-		w := min(s.cols.block, s.n-k)
-		top, right := s.rows.before(k), s.cols.before(k+w)
-		pivots := make([]int, w)
-
-		// The panel's column of ranks factors it, and hands it along the rows.
-		panel = dense(s.local.Rows-top, w, panel.Data)
-		if s.cols.owns(k) {
-			home := view(s.local, top, right-w, panel.Rows, w)
-			assign(panel, home)
-			s.factorPanel(panel, k, pivots)
-			assign(home, panel)
-		}
-		ranks.Bcast(s.cols.Comm, panel.Data, s.cols.owner(k))
-		ranks.Bcast(s.cols.Comm, pivots, s.cols.owner(k))
-		for j, pivot := range pivots {
-			s.swap(k+j, pivot, func(i int) []float64 { return s.row(i)[right:] })
-		}
-
-		// The panel's row of ranks finishes these rows of U, and hands them down the columns.
-		u = dense(w, s.local.Cols-right, u.Data)
-		if s.rows.owns(k) && u.Cols > 0 {
-			home := view(s.local, top, right, w, u.Cols)
-			blas64.Trsm(blas.Left, blas.NoTrans, 1, blas64.Triangular{Uplo: blas.Lower, Diag: blas.Unit, N: w, Data: panel.Data, Stride: w}, home)
-			assign(u, home)
-		}
-		ranks.Bcast(s.rows.Comm, u.Data, s.rows.owner(k))
-
-		below := s.rows.before(k + w)
-		rows := s.local.Rows - below
-		subtractProduct(view(s.local, below, right, rows, u.Cols), view(panel, below-top, 0, rows, w), u)
+	now, next := new(panel), new(panel)
+	s.startPanel(now, 0)
+	for now.k < s.n {
+		ranks.WaitAll(now.arriving[:]...)
+		ahead := now.k + now.rows.Cols
+		first, rest := s.cols.before(ahead), s.cols.before(min(ahead+s.cols.block, s.n))
+		s.update(now, first, rest)
+		s.startPanel(next, ahead)
+		s.update(now, rest, s.local.Cols)
+		now, next = next, now
 	}
 }
 
-// factorPanel factors the columns from k on, of which panel holds the rank's rows from k on.
-func (s *system) factorPanel(panel blas64.General, k int, pivots []int) {
-	top, w := s.rows.before(k), panel.Cols
-	row := func(i int) []float64 { return panel.Data[(i-top)*w:][:w] }
+// startPanel has the panel's column of ranks factor it, and starts to hand it along the rows.
+func (s *system) startPanel(p *panel, k int) {
+	p.k = k
+	if k == s.n {
+		return
+	}
+	w, top := min(s.cols.block, s.n-k), s.rows.before(k)
+	p.rows, p.pivots = dense(s.local.Rows-top, w, p.rows.Data), slices.Grow(p.pivots[:0], w)[:w]
+	if s.cols.owns(k) {
+		home := view(s.local, top, s.cols.before(k), p.rows.Rows, w)
+		assign(p.rows, home)
+		s.factorPanel(p.rows, k, p.pivots)
+		assign(home, p.rows)
+	}
+	p.arriving[0] = ranks.Ibcast(s.cols.Comm, p.rows.Data, s.cols.owner(k))
+	p.arriving[1] = ranks.Ibcast(s.cols.Comm, p.pivots, s.cols.owner(k))
+}
+
+// update applies a panel to the rank's columns [lo, hi). The ranks of a column all have the same.
+func (s *system) update(p *panel, lo, hi int) {
+	if lo == hi {
+		return
+	}
+	k, w, top := p.k, p.rows.Cols, s.rows.before(p.k)
+	for j, pivot := range p.pivots {
+		s.swap(k+j, pivot, func(i int) []float64 { return s.row(i)[lo:hi] })
+	}
+
+	// The panel's row of ranks finishes these rows of U, and hands them down the columns.
+	s.u = dense(w, hi-lo, s.u.Data)
+	if s.rows.owns(k) {
+		home := view(s.local, top, lo, w, hi-lo)
+		blas64.Trsm(blas.Left, blas.NoTrans, 1, blas64.Triangular{Uplo: blas.Lower, Diag: blas.Unit, N: w, Data: p.rows.Data, Stride: w}, home)
+		assign(s.u, home)
+	}
+	ranks.Bcast(s.rows.Comm, s.u.Data, s.rows.owner(k))
+
+	below := s.rows.before(k + w)
+	rows := s.local.Rows - below
+	subtractProduct(view(s.local, below, lo, rows, hi-lo), view(p.rows, below-top, 0, rows, w), s.u)
+}
+
+// factorPanel factors the columns from k on, of which rows holds the rank's rows from k on.
+func (s *system) factorPanel(rows blas64.General, k int, pivots []int) {
+	top, w := s.rows.before(k), rows.Cols
+	row := func(i int) []float64 { return rows.Data[(i-top)*w:][:w] }
 	pivotRow := make([]float64, w)
 	for j := range pivots {
 		best := combine.Loc[float64]{Value: -1}

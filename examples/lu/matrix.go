@@ -37,6 +37,7 @@ type system struct {
 	rows  cyclic // over the rank's column of the grid
 	cols  cyclic // over its row
 	local blas64.General
+	u     blas64.General // the rows of U that are being applied
 }
 
 // entry is a fixed random function, so that any rank can make any element, twice.

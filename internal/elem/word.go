@@ -24,3 +24,9 @@ func PutWord(dst []byte, word uint64) {
 		copy(dst, bytes[:])
 	}
 }
+
+// AddrOf returns where *p is, which must not be on a stack.
+func AddrOf[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
+
+// WordAt reads the word at an address from AddrOf. Its owner must keep it alive.
+func WordAt(addr uintptr) uint64 { return **(**uint64)(unsafe.Pointer(&addr)) }

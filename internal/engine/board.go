@@ -123,8 +123,8 @@ func (m *Member) growRing() {
 	m.board.rings[m.rank].Store(m.ring)
 }
 
-// longestIdleRing is the most notices that a rank keeps between runs.
-const longestIdleRing = 16
+// These are the most notices that a rank keeps between runs, and the most scratch in each.
+const longestIdleRing, longestIdleKept = 16, 16 << 10
 
 // swell notes that the member's ring should not outlast the run.
 func (m *Member) swell() {

@@ -72,8 +72,8 @@ type Member struct {
 	Epoch uint64
 	// WordEpoch is Epoch if [meet.Member.Word] may serve this group, and TreeEpoch if
 	// that also follows the one tree. So the first call of an epoch never takes it,
-	// on any rank.
-	WordEpoch, TreeEpoch uint64
+	// on any rank. FlatEpoch is the same for StartWord.
+	WordEpoch, TreeEpoch, FlatEpoch uint64
 
 	rank   int
 	self   *Rank
@@ -114,11 +114,12 @@ func (m *Member) Join() {
 	if plan.Size > 1 && plan.Aligned {
 		m.TreeEpoch = m.Epoch
 	}
-	if m.bases.in == nil { // programs point into these, and outlast an epoch
-		m.bases.out, m.bases.in = elem.Padded[uintptr](len(m.Seat.Stages)), elem.Padded[uintptr](len(m.Seat.Stages))
+	if plan.Flat() {
+		m.FlatEpoch = m.Epoch
 	}
+	m.bases.out, m.bases.in = elem.Padded[uintptr](len(m.Seat.Stages)), elem.Padded[uintptr](len(m.Seat.Stages))
 	m.job, m.runner = schedule.Job{Plan: plan}, runner{Member: m}
-	m.started = started{board: board}
+	m.started, m.programs = started{board: board}, [programs]*program{}
 }
 
 func (g *Group) open(epoch uint64) (*meet.Table, *board) {

@@ -14,14 +14,19 @@ import (
 // calls repeat. So a member writes down what the algorithm asks for, with every
 // span resolved as far as it can be, and replays that.
 
-// A program is the staged form of one call, for one rank.
+// A program is the staged or the posted form of one call, for one rank.
 type program struct {
 	signature meet.Signature
 	typ       *elem.Type
-	staged    bool // or else the call takes the lent form, and there are no instructions
-	tiles     int  // bytes
+	// With neither of these, the call takes the lent form and there are no instructions.
+	staged, posted bool
+	tiles          int // bytes
 
 	instructions []instruction
+
+	// A posted form's instructions are those that fill a post of postBytes, and then
+	// those that collect. It is not replaced while calls are pending on it.
+	postBytes, collectFrom, pending int
 }
 
 // programs is how many a member keeps.
@@ -63,8 +68,9 @@ func (p place) bytes(n int) []byte { return elem.Ref{Addr: *p.base + p.at, Len: 
 // bases are those addresses.
 type bases struct {
 	src, dst, tiles uintptr
-	post            uintptr   // the one that was last found
-	out, in         []uintptr // by stage
+	post            uintptr                        // the one that was last found
+	out, in         []uintptr                      // by stage
+	posts           [schedule.MostChildren]uintptr // of a started call, by rank
 }
 
 // programEntry returns the place of the current call's program.
@@ -73,21 +79,41 @@ func (m *Member) programEntry() **program {
 	return &m.programs[(m.Signature.Code+m.Signature.Len)*spread>>(64-programBits)]
 }
 
-// writeProgram makes the program of the current call, which the member's job describes.
-func (m *Member) writeProgram(a schedule.Algorithm, t *elem.Type) {
+// blankProgram returns the program to write for the current call, or nil if its
+// entry has that call's already, or is in use.
+func (m *Member) blankProgram(t *elem.Type) *program {
 	entry := m.programEntry()
 	if *entry == nil {
 		*entry = new(program)
 	}
 	p := *entry
-	if p.signature == m.Signature && p.typ == t {
-		return
+	if p.signature == m.Signature && p.typ == t || p.pending > 0 {
+		return nil
 	}
-	*p = program{signature: m.Signature, typ: t, staged: a.Stages(&m.job), instructions: p.instructions[:0]}
-	if p.staged {
-		m.scribe = scribe{program: p, seat: &m.Seat, bases: &m.bases}
+	*p = program{signature: m.Signature, typ: t, instructions: p.instructions[:0]}
+	m.scribe = scribe{program: p, seat: &m.Seat, bases: &m.bases}
+	return p
+}
+
+// writeProgram makes the program of the current call, which the member's job describes.
+func (m *Member) writeProgram(a schedule.Algorithm, t *elem.Type) {
+	if p := m.blankProgram(t); p != nil && a.Stages(&m.job) {
+		p.staged = true
 		a.Stage(&m.scribe, &m.job, &m.Seat)
 	}
+}
+
+// writePostedProgram does the same for a started call, and reports whether it could.
+func (m *Member) writePostedProgram(a schedule.Startable, j *schedule.Job, t *elem.Type, postBytes int) bool {
+	p := m.blankProgram(t)
+	if p == nil {
+		return false
+	}
+	p.posted, p.postBytes = true, postBytes
+	a.Post(&m.scribe, j, m.rank)
+	p.collectFrom = len(p.instructions)
+	a.Collect(&m.scribe, j, m.rank)
+	return true
 }
 
 // Repeat does the current call, if Run has done one of the same signature in the
@@ -99,11 +125,19 @@ func (m *Member) Repeat(k *kernel.Kernel, dst, src []byte) bool {
 	}
 	m.bases.src, m.bases.dst = elem.RefOf(src).Addr, elem.RefOf(dst).Addr
 	m.Writes(elem.RefOf(dst))
+	m.execute(p, p.instructions, k, m.Begin(0))
+	// Staged data holds no pointers, so until here the addresses were enough.
+	runtime.KeepAlive(elem.First(dst))
+	runtime.KeepAlive(elem.First(src))
+	return true
+}
+
+// execute runs some of p's instructions. step is the first of their rendezvous, if they have one.
+func (m *Member) execute(p *program, rest []instruction, k *kernel.Kernel, step *meet.Step) {
 	if p.tiles > 0 {
 		m.bases.tiles = elem.RefOf(m.self.tiles.Get(p.typ, p.tiles)).Addr
 	}
-	step := m.Begin(0)
-	for rest := p.instructions; len(rest) > 0; rest = rest[1:] {
+	for ; len(rest) > 0; rest = rest[1:] {
 		in := &rest[0]
 		if in.reserve != 0 {
 			*in.right.base = elem.RefOf(step.Reserve(in.reserve)).Addr
@@ -112,20 +146,16 @@ func (m *Member) Repeat(k *kernel.Kernel, dst, src []byte) bool {
 		case copyShort:
 			move.CopyShort(in.dst.bytes(in.n), in.left.bytes(in.n))
 		case swap:
-			*in.dst.base = elem.RefOf(m.Swap(step).Payload()).Addr
+			*in.dst.base = m.Swap(step).PayloadAddr()
 			step = step.Next()
 		case combine:
 			k.Apply(in.dst.bytes(in.n), in.left.bytes(in.n), in.right.bytes(in.n))
 		case copyLong:
 			move.Copy(p.typ, in.dst.bytes(in.n), in.left.bytes(in.n), in.way)
 		case findPost:
-			m.bases.post = elem.RefOf(m.First(in.n).Payload()).Addr
+			m.bases.post = m.First(in.n).PayloadAddr()
 		}
 	}
-	// Staged data holds no pointers, so until here the addresses were enough.
-	runtime.KeepAlive(elem.First(dst))
-	runtime.KeepAlive(elem.First(src))
-	return true
 }
 
 // A scribe is the schedule.Meeting that writes a program.
@@ -151,6 +181,8 @@ func (x *scribe) place(s schedule.Span) place {
 		base = &x.bases.out[of]
 	case b == schedule.InIn:
 		base = &x.bases.in[of]
+	case b == schedule.InPost && x.posted:
+		base = &x.bases.posts[of]
 	case b == schedule.InPost && of == rank:
 		base = &x.bases.out[0]
 	case b == schedule.InPost && x.seat.Stages[0].Len() == 2 && x.seat.Stages[0].Has(of):

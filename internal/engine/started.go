@@ -30,7 +30,7 @@ import (
 // needs, and does them itself if nobody else has claimed them. A task is claimed
 // only when nothing holds it up, so whoever has claimed one never waits.
 //
-// proof/started.pml is the model.
+// The models are proof/started.pml, climb.pml and tasks.pml.
 
 // started is a member's side of the board.
 type started struct {
@@ -51,34 +51,33 @@ type startedCall struct {
 	seen           int
 	backlog, tally uint64
 
-	// A call of one word has no algorithm, and only these.
-	wordOp  func(left, right uint64) uint64
-	wordDst []byte
+	form   form
+	runner runner // of which the short forms use only the Data
 
+	// The general forms have these.
 	algorithm schedule.Startable
 	job       schedule.Job
-	runner    runner
-	lent      bool
-	post      []byte
-	staging   []byte
 	kept      Scratch
+
+	// All forms but the lent have these.
+	post, staging []byte
+	wordOp        func(left, right uint64) uint64
+	program       *program
+	lastPosts     [schedule.MostChildren]uintptr
 }
 
-// StartsWords reports whether StartWord may serve this group.
-func (m *Member) StartsWords() bool { return m.job.Flat() }
+// A form is how a started call is done. The first two are the short ways of quick.go.
+type form uint8
 
-// StartWord starts a call that joins one word from each rank by op, and puts the
-// result's first bytes in dst. With no op it is a barrier. It returns the call's number.
-func (m *Member) StartWord(word uint64, op func(left, right uint64) uint64, dst []byte) uint64 {
-	n := m.nextNotice()
-	c := n.own
-	c.algorithm, c.lent, c.wordOp, c.wordDst = nil, false, op, dst
-	n.slot.FillWord(m.Signature, elem.RefOf(dst), word)
-	return m.publish(n)
-}
+const (
+	oneWord form = iota
+	programmed
+	posted
+	lent
+)
 
-// Start starts a call, and returns its number. faces is nil but for a halo.
-func (m *Member) Start(a schedule.Startable, d Data, bytes, root int, faces *halo.Faces) uint64 {
+// Start starts a call. faces is nil but for a halo.
+func (m *Member) Start(a schedule.Startable, d Data, bytes, root int, faces *halo.Faces) {
 	n := m.nextNotice()
 	c := n.own
 	x, j := &c.runner, &c.job
@@ -86,15 +85,19 @@ func (m *Member) Start(a schedule.Startable, d Data, bytes, root int, faces *hal
 	x.Member, x.call, x.Data, x.streams = m, c, d, false
 	d.describe(j, bytes, root)
 
-	length, posts := a.Posts(j, m.rank)
-	c.lent = !posts
-	if posts {
-		c.post = n.slot.Room(length, &c.staging)
+	if length, posts := a.Posts(j, m.rank); posts {
+		if j.Flat() && m.writePostedProgram(a, j, d.Type, length) {
+			m.Restart(d.Kernel, d.Dst, d.Src)
+			return
+		}
+		c.form, c.post = posted, n.slot.Room(length, &c.staging)
 		a.Post(x, j, m.rank)
 		n.slot.Fill(m.Signature, elem.RefOf(d.Dst), elem.RefOf(c.post))
-		return m.publish(n)
+		m.publish(n)
+		return
 	}
 
+	c.form, c.post = lent, nil
 	a.Lay(j)
 	x.streams, n.faces, n.slot.Tally = streams(j), faces, 0
 	if faces == nil {
@@ -103,18 +106,17 @@ func (m *Member) Start(a schedule.Startable, d Data, bytes, root int, faces *hal
 		x.kept, n.slot.Tally = c.kept.Get(d.Type, faces.Packed*faces.Size), faces.Seal
 		schedule.PackFaces(x, j, m.rank)
 	}
-	if c.kept.large {
+	if len(x.kept) > longestIdleKept {
 		m.swell()
 	}
 	n.tasks.Store(0)
 	n.attended.Store(false)
 	n.slot.FillLent(m.Signature, elem.RefOf(d.Dst), elem.RefOf(d.Src), elem.RefOf(x.kept))
-	return m.publish(n)
+	m.publish(n)
 }
 
-func (m *Member) publish(n *notice) (number uint64) {
-	c := n.own
-	number = m.Started
+func (m *Member) publish(n *notice) {
+	c, number := n.own, m.Started
 	c.number, c.seen, c.backlog, c.tally = number, 0, 0, 0
 	m.Started++
 	n.slot.Stamp.Set(stampOf(number, number-m.finished))
@@ -122,7 +124,7 @@ func (m *Member) publish(n *notice) (number uint64) {
 	if m.job.Flat() || m.climb(n) {
 		m.board.sleepers.WakeAll()
 	}
-	return number
+	m.prefetchNext()
 }
 
 // climb stamps the blocks that the rank is the last to arrive in, and reports
@@ -143,7 +145,7 @@ func (m *Member) climb(mine *notice) bool {
 		if state.climber.Swap(c.number+1) == c.number+1 {
 			return false
 		}
-		if !c.lent {
+		if c.form == posted {
 			c.algorithm.Climb(&c.runner, &c.job, level, b)
 			m.releaseTiles(c)
 		}
@@ -171,7 +173,7 @@ func (m *Member) arrival(mine *notice, level, first int) (backlog, tally uint64,
 		m.Examining = c.number
 		mine.slot.Agree(theirs.slot, first)
 	}
-	if arrived && c.lent {
+	if arrived && c.form == lent {
 		tally = *sum
 	}
 	return backlog, tally, arrived
@@ -181,7 +183,9 @@ func (m *Member) arrival(mine *notice, level, first int) (backlog, tally uint64,
 func (m *Member) Finished(number uint64) bool { return number < m.finished }
 
 // Lends reports whether peers may be in the buffers of a call.
-func (m *Member) Lends(number uint64) bool { return !m.Finished(number) && m.ring.at(number).own.lent }
+func (m *Member) Lends(number uint64) bool {
+	return !m.Finished(number) && m.ring.at(number).own.form == lent
+}
 
 // Advance does all that can be done now towards a call, and reports whether it is
 // finished. If not, the rank's waiter is woken when there is more to do. A caller
@@ -194,9 +198,10 @@ func (m *Member) Advance(number uint64, attending bool) bool {
 			return false
 		}
 		switch {
-		case c.algorithm == nil:
-			m.collectWord(n)
-		case !c.lent:
+		case c.form <= programmed:
+			m.findPosts(c)
+			m.collect(c)
+		case c.form == posted:
 			c.algorithm.Collect(&c.runner, &c.job, m.rank)
 			m.releaseCall(c)
 		case m.finishLent(n, attending):
@@ -204,11 +209,15 @@ func (m *Member) Advance(number uint64, attending bool) bool {
 		default:
 			return false
 		}
-		m.finished++
-		m.reusableBelow = max(m.reusableBelow, c.number-c.backlog)
-		m.prefetchNext()
+		m.retire(c, c.backlog)
 	}
 	return true
+}
+
+// retire records that a call is finished, given the longest backlog that any rank started it with.
+func (m *Member) retire(c *startedCall, backlog uint64) {
+	m.finished++
+	m.reusableBelow = max(m.reusableBelow, c.number-backlog)
 }
 
 // allStarted reports whether every rank has started the call.
@@ -226,31 +235,12 @@ func (m *Member) allStarted(mine *notice) bool {
 	return true
 }
 
-func (m *Member) collectWord(mine *notice) {
-	c := mine.own
-	if c.wordOp == nil {
-		return
-	}
-	var result uint64
-	if m.job.Size == 2 {
-		result = c.wordOp(m.board.notice(0, c.number).slot.Word(), m.board.notice(1, c.number).slot.Word())
-	} else {
-		var words, room [schedule.MostChildren]uint64
-		for rank := range m.job.Size {
-			words[rank] = m.board.notice(rank, c.number).slot.Word()
-		}
-		result = m.job.TopFold().Words(&words, &room, c.wordOp)
-	}
-	elem.PutWord(c.wordDst, result)
-	c.wordDst = nil
-}
-
 // prefetchNext takes back the lines of the next notice while nobody waits for them.
 func (m *Member) prefetchNext() {
 	if m.Started-m.reusableBelow < uint64(len(m.ring.notices)) {
 		next := m.ring.at(m.Started)
 		move.PrefetchLineForWrite(&next.slot.Stamp)
-		if post := next.own.post; len(post) > meet.Inline && next.own.algorithm != nil && !next.own.lent {
+		if post := next.own.post; len(post) > meet.Inline {
 			move.PrefetchForWrite(post)
 		}
 	}

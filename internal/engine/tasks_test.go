@@ -48,7 +48,8 @@ func (part) Needs(needs []int, j *schedule.Job, rank, phase int) []int {
 
 func (s *stage) startAll(play *script) (number uint64) {
 	for rank, m := range s.members {
-		number = m.Start(part{script: play, by: rank}, dataOf(nil, nil), 0, schedule.Everyone, nil)
+		number = m.Started
+		m.Start(part{script: play, by: rank}, dataOf(nil, nil), 0, schedule.Everyone, nil)
 	}
 	return number
 }

@@ -258,6 +258,23 @@ func (m *Member) await(s *Step) *Slot {
 	return s.theirs
 }
 
+// CheckOrder panics if a peer has begun the next rendezvous without first starting
+// all the calls that the member has. It is for a member that polls one of those, and
+// so would never meet that peer, nor fall asleep and be found stuck.
+func (m *Member) CheckOrder() {
+	for _, s := range m.steps[^m.Seq&1] {
+		d := m.table.desks[s.peer].Load()
+		if s.theirs == nil || d == nil {
+			continue
+		}
+		stamp := d.slot(s.depth, ^m.Seq&1).Stamp.Load()
+		behind := (m.Started - stamp) & (1<<StartedBits - 1)
+		if stamp>>StartedBits == (m.Seq+1)&(1<<(64-StartedBits)-1) && 0 < behind && behind < 1<<(StartedBits-1) {
+			panic(Mismatch{})
+		}
+	}
+}
+
 // Finish swaps at every step, and so completes the rendezvous.
 func (m *Member) Finish() {
 	for s := m.bottom[m.Seq&1]; s != nil; s = s.nextStage {

@@ -132,6 +132,14 @@ func (s *Slot) Payload() []byte {
 	return elem.Bytes(s.body[:])
 }
 
+// PayloadAddr returns where the payload starts.
+func (s *Slot) PayloadAddr() uintptr {
+	if Flags(s.code)&hasLongPayload != 0 {
+		return s.lending().data.Addr
+	}
+	return elem.AddrOf(&s.body)
+}
+
 // Src returns the src that the slot lends.
 func (s *Slot) Src() []byte { return s.lending().data.Bytes() }
 
@@ -150,6 +158,11 @@ type Mismatch struct{ Mine, Theirs Signature }
 type Overlap struct{ Peer int }
 
 func (s *Slot) signature() Signature { return Signature{s.code &^ uint64(allFlags), s.len} }
+
+// PlainlyAgrees reports that Agree would not panic, of two slots that lend nothing.
+func (s *Slot) PlainlyAgrees(theirs *Slot) bool {
+	return (s.code^theirs.code)&^uint64(hasLongPayload) == 0 && s.len == theirs.len && !s.dst.Overlaps(theirs.dst)
+}
 
 // Agree panics unless a peer's slot is of the same call as s, with buffers apart.
 func (s *Slot) Agree(theirs *Slot, peer int) {

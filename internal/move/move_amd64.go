@@ -39,3 +39,6 @@ func prefetch(p *byte, n int)
 //
 //go:noescape
 func PrefetchLineForWrite(flag *wait.Flag)
+
+// PrefetchForRead starts to fetch the n bytes at an address, which need not be valid.
+func PrefetchForRead(addr uintptr, n int)

@@ -45,3 +45,14 @@ TEXT ·PrefetchLineForWrite(SB), NOSPLIT, $0-8
 	MOVQ flag+0(FP), AX
 	BYTE $0x0f; BYTE $0x0d; BYTE $0x08
 	RET
+
+TEXT ·PrefetchForRead(SB), NOSPLIT, $0-16
+	MOVQ addr+0(FP), AX
+	MOVQ n+8(FP), CX
+
+line:
+	PREFETCHT0 (AX)
+	ADDQ       $64, AX
+	SUBQ       $64, CX
+	JGT        line
+	RET

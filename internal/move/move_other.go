@@ -11,3 +11,6 @@ func PrefetchForWrite([]byte) {}
 
 // PrefetchLineForWrite is the same for a flag's line.
 func PrefetchLineForWrite(*wait.Flag) {}
+
+// PrefetchForRead is a hint that the bytes at an address will soon be read.
+func PrefetchForRead(uintptr, int) {}
