@@ -118,3 +118,18 @@ func TestAHaloExchangeMeetsAllRanksOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestAShortAlltoallKeepsLittleOnEachRank(t *testing.T) {
+	if testing.Short() || race.Enabled {
+		t.Skip("slow")
+	}
+	const n = 1000
+	_, kept := footprint(t, must(ranks.NewTeam(n)), nil, func(c *ranks.Comm) {
+		dst := make([]byte, n)
+		ranks.Alltoall(c, dst, tabulate(n, func(to int) byte { return byte(c.Rank() + 3*to) }))
+		same("Alltoall", dst, tabulate(n, func(from int) byte { return byte(from + 3*c.Rank()) }))
+	})
+	if kept > n*64<<10 {
+		t.Errorf("%.0f bytes are kept for each rank", kept/n)
+	}
+}

@@ -18,7 +18,7 @@ import (
 type program struct {
 	signature meet.Signature
 	typ       *elem.Type
-	// With neither of these, the call takes the lent form and there are no instructions.
+	// With neither of these, the call takes the lent form, or is too long to write down.
 	staged, posted bool
 	tiles          int // bytes
 
@@ -168,7 +168,17 @@ type scribe struct {
 	schedule.Runner
 }
 
-func (x *scribe) add(in instruction) { x.instructions = append(x.instructions, in) }
+// longestProgram keeps a team's programs linear in its size. A form that reads every
+// rank of a large team is run directly.
+const longestProgram = 256
+
+func (x *scribe) add(in instruction) {
+	if len(x.instructions) == longestProgram && !x.posted {
+		x.staged = false
+		return
+	}
+	x.instructions = append(x.instructions, in)
+}
 
 func (x *scribe) place(s schedule.Span) place {
 	base, rank := &x.bases.tiles, x.seat.Rank
