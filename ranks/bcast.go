@@ -54,9 +54,9 @@ func Ibcast[T any](c *Comm, buf []T, root int) Request {
 		dst, src := c.bcastBuffers(elem.Bytes(buf), root)
 		return c.start(nil, dst, src)
 	case c.rank == root:
-		return c.startWord(callIbcast, t, nil, root, elem.ToWord(buf[0]), nil)
+		return c.startWord(wordCode(callIbcast, t, 0, root), elem.ToWord(buf[0]), nil, nil)
 	}
-	return c.startWord(callIbcast, t, nil, root, 0, elem.Bytes(buf))
+	return c.startWord(wordCode(callIbcast, t, 0, root), 0, either, elem.Bytes(buf))
 }
 
 // bcastBuffers checks the root, and returns buf as what the rank writes or as what it reads.

@@ -51,8 +51,12 @@ func allreduceValue[T any](c *Comm, v T, t *elem.Type, k *kernel.Kernel) T {
 func Iallreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) Request {
 	t, k := elem.TypeOf[T](), kernelOf(op)
 	if len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() && k != nil && k.Word != nil && c.startsWords() {
-		return c.startWord(callIallreduce, t, k, noRoot, elem.ToWord(src[0]), elem.Bytes(dst))
+		return c.startWord(wordCode(callIallreduce, t, k.Code, noRoot), elem.ToWord(src[0]), k.Word, elem.Bytes(dst))
 	}
+	return iallreduce(c, dst, src, t, k)
+}
+
+func iallreduce[T any](c *Comm, dst, src []T, t *elem.Type, k *kernel.Kernel) Request {
 	r := c.enter(callIallreduce, t, len(src), k, noRoot)
 	defer r.leave()
 	needLen("dst", len(dst), len(src))

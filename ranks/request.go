@@ -3,7 +3,9 @@ package ranks
 import (
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/mail"
+	"github.com/lockstep/lockstep/topo"
 )
 
 // A Request is a send, a receive or a collective in progress. The rank that started
@@ -32,13 +34,19 @@ type Request struct {
 // Wait returns once r is complete. The status of a send describes what was sent,
 // and that of a collective is the zero Request's. It is MPI_Wait.
 func (r Request) Wait() Status {
-	if r.owner == nil || r.waitAtOnce() {
-		return Status(noMessage)
+	// A small collective that every rank has started needs none of a call's bookkeeping.
+	if self, s := r.owner, r.started; goid.Quick && s != nil && self.PlayedBy(goid.Current()) && self.phase == computing &&
+		!self.observer.on && !self.signal.Raised() && r.generation == s.generation && s.comm.engine.FinishAtOnce(s.number) {
+		self.settle(s)
+		return Status{Source: topo.NoRank, Tag: AnyTag}
 	}
 	return r.wait()
 }
 
 func (r Request) wait() Status {
+	if r.owner == nil {
+		return Status(noMessage)
+	}
 	self := r.enter(callWait)
 	defer self.leave()
 	if !r.live(self) {

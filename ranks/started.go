@@ -11,9 +11,11 @@ import (
 // A startedCall is a collective that a rank has started, until the user has seen
 // it complete. The rank then reuses it.
 type startedCall struct {
+	// The one-word path records only the Comm in call, and the rest as wordCode, which is otherwise 0.
 	call
-	number uint64 // on its communicator
-	index  int    // in the rank's list
+	wordCode uint64
+	number   uint64 // on its communicator
+	index    int    // in the rank's list
 	// generation changes with each reuse, which shows a stale Request. polled is
 	// above the last generation that ended in Done, and so may still be waited for.
 	generation, polled uint64
@@ -28,7 +30,7 @@ const idleStartedCalls = 64
 // completion. See [Request]. It is MPI_Ibarrier.
 func (c *Comm) Ibarrier() Request {
 	if c.startsWords() {
-		return c.startWord(callIbarrier, nil, nil, noRoot, 0, nil)
+		return c.startWord(code(callIbarrier, noRoot), 0, nil, nil)
 	}
 	defer c.enter(callIbarrier, nil, 0, nil, noRoot).leave()
 	s := c.self.newStarted()
@@ -52,7 +54,7 @@ func (r *rank) newStarted() *startedCall {
 	}
 	s, now := r.started[r.unsettled], &r.call
 	s.kind, s.comm, s.typ, s.n, s.op, s.root = now.kind, now.comm, now.typ, now.n, now.op, now.root
-	s.number, s.index = now.comm.engine.Started, r.unsettled
+	s.number, s.wordCode = now.comm.engine.Started, 0
 	r.unsettled++
 	return s
 }
@@ -61,7 +63,7 @@ func (r *rank) addStarted() {
 	if r.unsettled == engine.MostPending {
 		reject("the rank already has %d collectives pending, which is the most", r.unsettled)
 	}
-	r.started = append(r.started, new(startedCall))
+	r.started = append(r.started, &startedCall{index: r.unsettled})
 }
 
 func (r *rank) requestOf(s *startedCall) Request {
@@ -73,10 +75,18 @@ func (r *rank) requestOf(s *startedCall) Request {
 func (r *rank) settle(s *startedCall) {
 	r.unsettled--
 	if last := r.started[r.unsettled]; last != s {
-		r.started[s.index], r.started[r.unsettled], last.index = last, s, s.index
+		r.started[s.index], r.started[r.unsettled] = last, s
+		last.index, s.index = s.index, r.unsettled
 	}
 	s.generation++
 	s.comm, s.op = nil, nil // so that they can be collected
+}
+
+func (s *startedCall) describe(peer func(int) string) string {
+	if s.wordCode != 0 {
+		return new(s.comm.decode(s.wordCode)).describe(peer)
+	}
+	return s.call.describe(peer)
 }
 
 // advance does what can be done now towards s, and reports whether it is complete.

@@ -86,30 +86,17 @@ func (c *Comm) carefulWord(code, word uint64, join func(a, b uint64) uint64, dst
 	return finished(r, c.engine.Word(word, join))
 }
 
-// startWord is a whole call that starts a collective on one element of type t, or
-// on none. It joins the ranks' words by op or, with no op, by either.
-func (c *Comm) startWord(k kind, t *elem.Type, op *kernel.Kernel, root int, word uint64, dst []byte) Request {
-	var join func(a, b uint64) uint64
-	sig := code(k, root)
-	switch {
-	case op != nil:
-		join, sig = op.Word, wordCode(k, t, op.Code, root)
-	case t != nil:
-		sig = wordCode(k, t, 0, root)
-		if dst != nil {
-			join = either
-		}
+// startWord is word for a call that is started.
+func (c *Comm) startWord(code, word uint64, join func(a, b uint64) uint64, dst []byte) Request {
+	if goid.Quick && !c.self.PlayedBy(goid.Current()) || c.self.phase != computing || c.original != c ||
+		c.self.observer.on || c.self.signal.Raised() || c.self.unsettled == len(c.self.started) || c.self.Tick() {
+		return c.carefulStartWord(code, word, join, dst)
 	}
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || c.original != c ||
-		r.observer.on || r.signal.Raised() || r.unsettled == len(r.started) || r.Tick() {
-		return c.carefulStartWord(sig, word, join, dst)
-	}
 	s := r.started[r.unsettled]
-	s.kind, s.comm, s.typ, s.n, s.op, s.root = k, c, t, 1, op, root
-	s.number, s.index = c.engine.Started, r.unsettled
+	s.comm, s.wordCode, s.number = c, code, c.engine.Started
 	r.unsettled++
-	c.engine.Signature.Code, c.engine.Signature.Len = sig, 1
+	c.engine.Signature.Code, c.engine.Signature.Len = code, 1
 	c.engine.StartWord(word, join, dst)
 	return Request{owner: r, started: s, generation: s.generation}
 }
@@ -121,18 +108,6 @@ func (c *Comm) carefulStartWord(code, word uint64, join func(a, b uint64) uint64
 	s := r.newStarted()
 	c.engine.StartWord(word, join, dst)
 	return r.requestOf(s)
-}
-
-// waitAtOnce is Wait for a small collective that every rank has started. It
-// reports whether the request was one, and otherwise changes nothing.
-func (r Request) waitAtOnce() bool {
-	self, s := r.owner, r.started
-	if !goid.Quick || s == nil || !self.PlayedBy(goid.Current()) || self.phase != computing || self.observer.on ||
-		self.signal.Raised() || r.generation != s.generation || !s.comm.engine.FinishAtOnce(s.number) {
-		return false
-	}
-	self.settle(s)
-	return true
 }
 
 // decode returns the call of one word that has this code.

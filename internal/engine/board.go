@@ -23,7 +23,7 @@ type board struct {
 	_        elem.Pad
 }
 
-func newBoard(size int) *board { return &board{rings: make([]atomic.Pointer[ring], size)} }
+func newBoard(size int) *board { return &board{rings: elem.Padded[atomic.Pointer[ring]](size)} }
 
 // A ring does not change, so the way to a peer's notice stays in cache.
 type ring struct {
@@ -93,12 +93,12 @@ func (b *board) notice(rank int, number uint64) *notice {
 
 func (r *ring) at(number uint64) *notice { return &r.notices[number&uint64(len(r.notices)-1)] }
 
-// nextNotice returns the notice for the rank's next call.
-func (m *Member) nextNotice() *notice {
-	if m.ring == nil || m.Started-m.reusableBelow == uint64(len(m.ring.notices)) {
+// nextCall returns the rank's own part of the notice for its next call.
+func (m *Member) nextCall() *startedCall {
+	if m.Started-m.reusableBelow == uint64(len(m.calls)) {
 		m.growRing()
 	}
-	return m.ring.at(m.Started)
+	return m.calls[m.Started&uint64(len(m.calls)-1)]
 }
 
 func (m *Member) growRing() {
@@ -113,12 +113,16 @@ func (m *Member) growRing() {
 	for led < len(m.job.Levels)-1 && m.job.Block(led, m.rank).Lo == m.rank {
 		led++
 	}
-	m.ring = &ring{notices: make([]notice, length)}
+	m.ring = &ring{notices: elem.Padded[notice](length)}
 	for number := m.reusableBelow; number < m.Started; number++ {
 		*m.ring.at(number) = *old.at(number)
 	}
 	for i, slot := range meet.NewSlots(length - int(m.Started-m.reusableBelow)) {
-		*m.ring.at(m.Started + uint64(i)) = notice{slot, new(lentState), make([]blockState, led), new(startedCall)}
+		*m.ring.at(m.Started + uint64(i)) = notice{slot, new(lentState), make([]blockState, led), &startedCall{slot: slot, stamp: &slot.Stamp}}
+	}
+	m.calls = make([]*startedCall, length)
+	for i := range m.calls {
+		m.calls[i] = m.ring.notices[i].own
 	}
 	m.board.rings[m.rank].Store(m.ring)
 }
@@ -136,7 +140,7 @@ func (m *Member) swell() {
 
 // shrink drops the member's ring. No rank may be running, so nobody reads it.
 func (m *Member) shrink() {
-	m.ring, m.swollen, m.reusableBelow = nil, false, m.Started
+	m.ring, m.calls, m.swollen, m.reusableBelow = nil, nil, false, m.Started
 	m.board.rings[m.rank].Store(nil)
 }
 

@@ -120,6 +120,11 @@ func (m *Member) Join() {
 	m.bases.out, m.bases.in = elem.Padded[uintptr](len(m.Seat.Stages)), elem.Padded[uintptr](len(m.Seat.Stages))
 	m.job, m.runner = schedule.Job{Plan: plan}, runner{Member: m}
 	m.started, m.programs = started{board: board}, [programs]*program{}
+	for rank := 0; plan.Flat() && rank < plan.Size; rank++ {
+		if rank != m.rank {
+			m.peers = append(m.peers, uint(rank))
+		}
+	}
 }
 
 func (g *Group) open(epoch uint64) (*meet.Table, *board) {

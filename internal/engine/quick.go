@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/wait"
 )
 
 // This file is the short way through a small started call on a flat plan, where
@@ -17,12 +18,31 @@ import (
 // StartWord starts a call that joins one word from each rank by op, and puts the
 // result's first bytes in dst. With no op it is a barrier. The plan must be flat.
 func (m *Member) StartWord(word uint64, op func(left, right uint64) uint64, dst []byte) {
-	n := m.nextNotice()
-	c := n.own
+	c := m.nextCall()
 	c.form, c.wordOp, c.runner.Dst = oneWord, op, dst
-	n.slot.FillWord(m.Signature, elem.RefOf(dst), word)
-	m.publish(n)
+	c.declared.Signature, c.declared.Dst, c.word = m.Signature, elem.RefOf(dst), word
+	c.slot.FillWord(m.Signature, elem.RefOf(dst), word)
+	m.publishFlat(c)
 }
+
+// publishFlat is publish, and also finds the peers' slots. It does not look at them:
+// that would take each from its owner just before it is written.
+func (m *Member) publishFlat(c *startedCall) {
+	number := m.putUp(c)
+	for i, rank := range m.peers {
+		slot := unseen
+		if r := m.board.rings[rank].Load(); r != nil {
+			slot = r.at(number).slot
+		}
+		c.peerSlots[uint(i)%schedule.MostChildren] = slot
+	}
+	wait.Fence()
+	m.board.sleepers.WakeAll()
+	m.prefetchNext()
+}
+
+// unseen stands for the slot of a peer that has no ring yet.
+var unseen = meet.NewSlots(1)[0]
 
 // Restart starts the current call, if Start has posted one of the same signature
 // and the member still has its program. It reports whether it did.
@@ -31,48 +51,46 @@ func (m *Member) Restart(k *kernel.Kernel, dst, src []byte) bool {
 	if p == nil || p.signature != m.Signature || !p.posted {
 		return false
 	}
-	n := m.nextNotice()
-	c := n.own
+	c := m.nextCall()
 	c.form, c.program = programmed, p
 	c.runner.Kernel, c.runner.Dst, c.runner.Src = k, dst, src
-	c.post = n.slot.Room(p.postBytes, &c.staging)
+	c.post = c.slot.Room(p.postBytes, &c.staging)
 	p.pending++
 	m.bases.src, m.bases.posts[m.rank] = elem.RefOf(src).Addr, elem.RefOf(c.post).Addr
 	m.execute(p, p.instructions[:p.collectFrom], k, nil)
-	n.slot.Fill(m.Signature, elem.RefOf(dst), elem.RefOf(c.post))
-	m.publish(n)
+	c.declared.Signature, c.declared.Dst = m.Signature, elem.RefOf(dst)
+	c.slot.Fill(m.Signature, elem.RefOf(dst), elem.RefOf(c.post))
+	m.publishFlat(c)
 	return true
 }
 
 // FinishAtOnce finishes a call if that needs no waiting, no error and none of the
 // user's code. It reports whether it did, and otherwise changes nothing.
 func (m *Member) FinishAtOnce(number uint64) bool {
-	if number != m.finished {
+	c := m.calls[number&uint64(len(m.calls)-1)]
+	if number != m.finished || c.form > programmed || c.form == programmed && !m.readyProgram(c) {
 		return false
 	}
-	mine := m.ring.at(number)
-	c := mine.own
-	switch {
-	case c.form == programmed && (c.runner.Kernel == nil || c.runner.Kernel.Code != 0):
-		m.prefetchPosts(c)
-	case c.form != oneWord:
-		return false
-	}
-	var longest uint64
-	for rank := range m.board.rings {
-		r := m.board.rings[rank].Load()
-		if r == nil {
-			return false
-		}
-		slot := r.at(number).slot
+	longest := c.backlog
+	for i, rank := range m.peers {
+		slot := c.peerSlots[uint(i)%schedule.MostChildren]
 		backlog, arrived := backlogOf(slot.Stamp.Load(), number)
-		if !arrived || rank != m.rank && !mine.slot.PlainlyAgrees(slot) {
+		if !arrived || !c.declared.PlainlyAgrees(slot) {
 			return false
 		}
-		longest, m.bases.posts[rank] = max(longest, backlog), slot.PayloadAddr()
+		longest, m.bases.posts[rank%schedule.MostChildren] = max(longest, backlog), slot.PayloadAddr()
 	}
 	m.collect(c)
 	m.retire(c, longest)
+	return true
+}
+
+// readyProgram reports whether a programmed call runs only our own code, and if so asks for its data.
+func (m *Member) readyProgram(c *startedCall) bool {
+	if k := c.runner.Kernel; k != nil && k.Code == 0 {
+		return false
+	}
+	m.prefetchPosts(c)
 	return true
 }
 
@@ -80,32 +98,32 @@ func (m *Member) FinishAtOnce(number uint64) bool {
 const longestPrefetch = 2048
 
 // prefetchPosts asks for the peers' posts where they lay when the notice was last
-// used. They then come together with the slots that say where they are.
+// used, which does not have to wait for the slots that say where they are.
 func (m *Member) prefetchPosts(c *startedCall) {
 	if n := c.program.postBytes; n > meet.Inline {
-		for rank, addr := range c.lastPosts[:m.job.Size] {
-			if rank != m.rank && addr != 0 {
-				move.PrefetchForRead(addr, min(n, longestPrefetch))
-			}
+		for _, rank := range m.peers {
+			move.PrefetchForRead(c.lastPosts[rank], min(n, longestPrefetch))
 		}
 	}
 }
 
 // findPosts notes where the ranks' posts are, once all have started the call.
 func (m *Member) findPosts(c *startedCall) {
-	for rank := range m.job.Size {
-		m.bases.posts[rank] = m.board.notice(rank, c.number).slot.PayloadAddr()
+	for _, rank := range m.peers {
+		m.bases.posts[rank] = m.board.notice(int(rank), c.number).slot.PayloadAddr()
 	}
 }
 
-// collect writes the dst of a call whose posts have been found.
+// collect writes the dst of a call whose peers' posts have been found.
 func (m *Member) collect(c *startedCall) {
 	x, posts := &c.runner, &m.bases.posts
+	posts[uint(m.rank)%schedule.MostChildren] = elem.AddrOf(&c.word)
 	switch {
 	case c.form == programmed:
 		p := c.program
 		p.pending--
-		c.lastPosts = *posts
+		posts[m.rank] = elem.RefOf(c.post).Addr
+		copy(c.lastPosts[:m.job.Size], posts[:])
 		m.bases.src, m.bases.dst = elem.RefOf(x.Src).Addr, elem.RefOf(x.Dst).Addr
 		m.execute(p, p.instructions[p.collectFrom:], x.Kernel, nil)
 		x.Src, x.Kernel = nil, nil

@@ -36,6 +36,8 @@ import (
 type started struct {
 	board *board
 	ring  *ring
+	calls []*startedCall // those of the ring's notices
+	peers []uint         // the other ranks, if the plan is flat
 	// The rank has finished its calls below finished, and all ranks those below reusableBelow.
 	finished, reusableBelow uint64
 	swollen                 bool
@@ -45,11 +47,15 @@ type started struct {
 
 // A startedCall is what a rank keeps to itself of one call.
 type startedCall struct {
-	number uint64
+	slot     *meet.Slot
+	stamp    *wait.Flag // the slot's
+	declared meet.Declared
+	number   uint64
 	// seen counts the top's children that have been found to have started it. backlog
 	// is the longest of theirs, and tally their sum.
 	seen           int
 	backlog, tally uint64
+	seal           uint64 // the rank's own part of the tally
 
 	form   form
 	runner runner // of which the short forms use only the Data
@@ -61,8 +67,10 @@ type startedCall struct {
 
 	// All forms but the lent have these.
 	post, staging []byte
+	word          uint64
 	wordOp        func(left, right uint64) uint64
 	program       *program
+	peerSlots     [schedule.MostChildren]*meet.Slot // where they would be, when it was started
 	lastPosts     [schedule.MostChildren]uintptr
 }
 
@@ -78,12 +86,13 @@ const (
 
 // Start starts a call. faces is nil but for a halo.
 func (m *Member) Start(a schedule.Startable, d Data, bytes, root int, faces *halo.Faces) {
-	n := m.nextNotice()
-	c := n.own
+	c := m.nextCall()
+	n := m.ring.at(m.Started)
 	x, j := &c.runner, &c.job
 	c.number, c.algorithm, j.Plan = m.Started, a, m.job.Plan
-	x.Member, x.call, x.Data, x.streams = m, c, d, false
+	x.Member, x.call, x.Data, x.streams, c.seal = m, c, d, false, 0
 	d.describe(j, bytes, root)
+	c.declared = meet.Declared{Signature: m.Signature, Dst: elem.RefOf(d.Dst)}
 
 	if length, posts := a.Posts(j, m.rank); posts {
 		if j.Flat() && m.writePostedProgram(a, j, d.Type, length) {
@@ -97,29 +106,36 @@ func (m *Member) Start(a schedule.Startable, d Data, bytes, root int, faces *hal
 		return
 	}
 
-	c.form, c.post = lent, nil
+	c.form, c.post, c.declared.Src = lent, nil, elem.RefOf(d.Src)
 	a.Lay(j)
-	x.streams, n.faces, n.slot.Tally = streams(j), faces, 0
+	x.streams, n.faces = streams(j), faces
 	if faces == nil {
 		x.kept = c.kept.Get(d.Type, j.Kept)
 	} else {
-		x.kept, n.slot.Tally = c.kept.Get(d.Type, faces.Packed*faces.Size), faces.Seal
+		x.kept, c.seal = c.kept.Get(d.Type, faces.Packed*faces.Size), faces.Seal
 		schedule.PackFaces(x, j, m.rank)
 	}
 	if len(x.kept) > longestIdleKept {
 		m.swell()
 	}
+	n.slot.Tally = c.seal
 	n.tasks.Store(0)
 	n.attended.Store(false)
 	n.slot.FillLent(m.Signature, elem.RefOf(d.Dst), elem.RefOf(d.Src), elem.RefOf(x.kept))
 	m.publish(n)
 }
 
-func (m *Member) publish(n *notice) {
-	c, number := n.own, m.Started
-	c.number, c.seen, c.backlog, c.tally = number, 0, 0, 0
+// putUp puts up the notice of a call whose slot has been filled, and returns its number.
+func (m *Member) putUp(c *startedCall) (number uint64) {
+	number = m.Started
+	c.number, c.seen, c.backlog, c.tally = number, 0, number-m.finished, 0
 	m.Started++
-	n.slot.Stamp.Set(stampOf(number, number-m.finished))
+	c.slot.Stamp.Set(stampOf(number, c.backlog))
+	return number
+}
+
+func (m *Member) publish(n *notice) {
+	m.putUp(n.own)
 	wait.Fence()
 	if m.job.Flat() || m.climb(n) {
 		m.board.sleepers.WakeAll()
@@ -160,6 +176,9 @@ func (m *Member) climb(mine *notice) bool {
 // level and the child's first rank. If so it checks that they agree with the caller.
 func (m *Member) arrival(mine *notice, level, first int) (backlog, tally uint64, arrived bool) {
 	c := mine.own
+	if level == 0 && first == m.rank { // its own slot may by now be in a peer's cache
+		return c.backlog, c.seal, true
+	}
 	theirs := m.board.notice(first, c.number)
 	if theirs == nil {
 		return 0, 0, false
@@ -171,7 +190,7 @@ func (m *Member) arrival(mine *notice, level, first int) (backlog, tally uint64,
 	backlog, arrived = backlogOf(stamp.Load(), c.number)
 	if arrived && first != m.rank {
 		m.Examining = c.number
-		mine.slot.Agree(theirs.slot, first)
+		c.declared.Agree(theirs.slot, first)
 	}
 	if arrived && c.form == lent {
 		tally = *sum
@@ -237,11 +256,11 @@ func (m *Member) allStarted(mine *notice) bool {
 
 // prefetchNext takes back the lines of the next notice while nobody waits for them.
 func (m *Member) prefetchNext() {
-	if m.Started-m.reusableBelow < uint64(len(m.ring.notices)) {
-		next := m.ring.at(m.Started)
-		move.PrefetchLineForWrite(&next.slot.Stamp)
-		if post := next.own.post; len(post) > meet.Inline {
-			move.PrefetchForWrite(post)
+	if m.Started-m.reusableBelow < uint64(len(m.calls)) {
+		next := m.calls[m.Started&uint64(len(m.calls)-1)]
+		move.PrefetchLineForWrite(next.stamp)
+		if len(next.post) > meet.Inline {
+			move.PrefetchForWrite(next.post)
 		}
 	}
 }

@@ -126,7 +126,7 @@ func (l *link) publish() {
 	c.next = l.spare
 	c.seq.Set(l.sent)
 	l.tail, l.spare = l.spare, l.take()
-	move.PrefetchLineForWrite(&l.spare.seq) // now, while nobody waits for it
+	move.PrefetchLineForWrite(elem.Cast[*wait.Flag](l.spare)) // now, while nobody waits for it; &l.spare.seq would read it
 }
 
 // poll returns the next message, or nil if there is none yet.

@@ -65,7 +65,8 @@ func NewTable(plan *schedule.Plan, waiters []*wait.Waiter) *Table {
 type Step struct {
 	mine, theirs *Slot // theirs is unseen until the peer has a desk, and nil for a lone member
 	otherTurn    *Step
-	nextStage    *Step // or nil
+	otherStamp   *wait.Flag // its slot's; to take the address later would read the line
+	nextStage    *Step      // or nil
 
 	readers     []*wait.Waiter
 	soleReader  *wait.Waiter // if there is just one
@@ -90,8 +91,9 @@ type Member struct {
 	Seq uint64
 	// Started is how many calls the member has started without waiting.
 	Started uint64
-	// Signature is that of the current call, which may take several rendezvous.
-	Signature Signature
+	// Declared is for the next rendezvous. Its Signature is that of the current
+	// call, which may take several.
+	Declared
 	// Flags are those raised so far in the current rendezvous.
 	Flags Flags
 	Seat  schedule.Seat
@@ -99,18 +101,13 @@ type Member struct {
 	stamp  uint64
 	steps  [2][]Step // by turn and stage
 	bottom [2]*Step  // the first of each
-	buffers
+	kept   elem.Ref
+	lends  bool
 	tally  tally
 	phases uint64
 	desk   *desk
 	waiter *wait.Waiter
 	table  *Table
-}
-
-// buffers are what a member has declared for its next rendezvous.
-type buffers struct {
-	dst, src, kept elem.Ref
-	lends          bool
 }
 
 // Join makes m rank's side of the table.
@@ -133,6 +130,7 @@ func (m *Member) Join(t *Table, rank int) {
 		}
 		for turn, steps := range m.steps {
 			step.mine, step.otherTurn = m.desk.slot(step.depth, uint64(turn)), &m.steps[1-turn][stage]
+			step.otherStamp = &m.desk.slot(step.depth, uint64(1-turn)).Stamp
 			if stage+1 < stages {
 				step.nextStage = &steps[stage+1]
 			}
@@ -143,15 +141,15 @@ func (m *Member) Join(t *Table, rank int) {
 }
 
 // Writes declares the buffer that the call will write. Peers check it against their own.
-func (m *Member) Writes(dst elem.Ref) { m.dst = dst }
+func (m *Member) Writes(dst elem.Ref) { m.Dst = dst }
 
 // Lend lets peers into these buffers. The caller keeps them alive, and sends no payloads.
 func (m *Member) Lend(dst, src, kept []byte) {
-	m.buffers = buffers{elem.RefOf(dst), elem.RefOf(src), elem.RefOf(kept), true}
+	m.Dst, m.Src, m.kept, m.lends = elem.RefOf(dst), elem.RefOf(src), elem.RefOf(kept), true
 }
 
 // Forget undoes Writes, Lend and Count.
-func (m *Member) Forget() { m.buffers, m.tally.on = buffers{}, false }
+func (m *Member) Forget() { m.Dst, m.lends, m.tally.on = elem.Ref{}, false, false }
 
 // Begin starts a rendezvous, and returns its first step. The caller then swaps at
 // every step, in order.
@@ -197,9 +195,9 @@ func (m *Member) Swap(s *Step) *Slot {
 	// written in one burst.
 	sig := Signature{m.Signature.Code | uint64(m.Flags), m.Signature.Len}
 	if m.lends {
-		mine.FillLent(sig, m.dst, m.src, m.kept)
+		mine.FillLent(sig, m.Dst, m.Src, m.kept)
 	} else {
-		mine.Fill(sig, m.dst, s.payload)
+		mine.Fill(sig, m.Dst, s.payload)
 	}
 	sent := int(s.payload.Len)
 	s.payload.Len = 0
@@ -217,11 +215,11 @@ func (m *Member) Swap(s *Step) *Slot {
 
 	// The peer has finished with the other turn, so its lines can be taken back
 	// now, and not when the next call is waiting for them.
-	move.PrefetchLineForWrite(&s.otherTurn.mine.Stamp)
+	move.PrefetchLineForWrite(s.otherStamp)
 	if next := s.otherTurn.staging; sent > Inline && sent <= len(next) {
 		move.PrefetchForWrite(next[:sent])
 	}
-	mine.Agree(theirs, s.peer)
+	m.Agree(theirs, s.peer)
 	m.Flags |= Flags(theirs.code) & allFlags &^ ownFlags
 	if m.tally.on {
 		m.tally.add(theirs.Tally, s.left)

@@ -159,21 +159,25 @@ type Overlap struct{ Peer int }
 
 func (s *Slot) signature() Signature { return Signature{s.code &^ uint64(allFlags), s.len} }
 
-// PlainlyAgrees reports that Agree would not panic, of two slots that lend nothing.
-func (s *Slot) PlainlyAgrees(theirs *Slot) bool {
-	return (s.code^theirs.code)&^uint64(hasLongPayload) == 0 && s.len == theirs.len && !s.dst.Overlaps(theirs.dst)
+// Declared is a rank's own copy of what it has put in a slot. It never reads the slot
+// itself, because on AMD's CPUs a peer that has read a line has taken it away.
+type Declared struct {
+	Signature
+	Dst elem.Ref
+	Src elem.Ref // if it is lent
 }
 
-// Agree panics unless a peer's slot is of the same call as s, with buffers apart.
-func (s *Slot) Agree(theirs *Slot, peer int) {
-	if (s.code^theirs.code)&^uint64(allFlags) != 0 || s.len != theirs.len {
-		panic(Mismatch{s.signature(), theirs.signature()})
+// PlainlyAgrees reports that Agree would not panic, of two slots that lend nothing.
+func (d *Declared) PlainlyAgrees(theirs *Slot) bool {
+	return d.Code == theirs.code&^uint64(hasLongPayload) && d.Len == theirs.len && !d.Dst.Overlaps(theirs.dst)
+}
+
+// Agree panics unless a peer's slot is of the same call, with buffers apart.
+func (d *Declared) Agree(theirs *Slot, peer int) {
+	if d.Signature != theirs.signature() {
+		panic(Mismatch{d.Signature, theirs.signature()})
 	}
-	if s.dst.Overlaps(theirs.dst) || Flags(s.code|theirs.code)&hasSrc != 0 && (s.writesSrcOf(theirs) || theirs.writesSrcOf(s)) {
+	if d.Dst.Overlaps(theirs.dst) || Flags(theirs.code)&hasSrc != 0 && (d.Src.Overlaps(theirs.dst) || d.Dst.Overlaps(theirs.lending().data)) {
 		panic(Overlap{peer})
 	}
-}
-
-func (s *Slot) writesSrcOf(other *Slot) bool {
-	return Flags(other.code)&hasSrc != 0 && s.dst.Overlaps(other.lending().data)
 }

@@ -15,15 +15,15 @@ func (m *Member) Word(word uint64, op func(left, right uint64) uint64) uint64 {
 	s := m.Begin(0)
 	for {
 		mine, theirs := s.mine, s.theirs
-		mine.FillWord(m.Signature, m.dst, word)
+		mine.FillWord(m.Signature, m.Dst, word)
 		mine.Stamp.Set(m.stamp)
 		arrived := theirs.Stamp.Load() == m.stamp
 		wait.Fence()
 		if !arrived || s.soleReader == nil || !s.soleReader.Awake() {
 			theirs = m.wakeAndAwait(s)
 		}
-		if theirs.code != m.Signature.Code || theirs.len != m.Signature.Len || m.dst.Len != 0 && m.dst.Overlaps(theirs.dst) {
-			s.mine.Agree(theirs, s.peer)
+		if theirs.code != m.Signature.Code || theirs.len != m.Signature.Len || m.Dst.Len != 0 && m.Dst.Overlaps(theirs.dst) {
+			m.Agree(theirs, s.peer)
 		}
 		if op != nil {
 			left, right := word, theirs.Word()
@@ -32,7 +32,7 @@ func (m *Member) Word(word uint64, op func(left, right uint64) uint64) uint64 {
 			}
 			word = op(left, right)
 		}
-		move.PrefetchLineForWrite(&s.otherTurn.mine.Stamp)
+		move.PrefetchLineForWrite(s.otherStamp)
 		s = s.nextStage
 		if s == nil {
 			return word

@@ -144,20 +144,24 @@ func (j *Job) postedAt(level int) int {
 func (reduce) Post(x Runner, j *Job, rank int) { x.Copy(Post(rank), Src(rank), j.Bytes) }
 
 func (reduce) Climb(x Runner, j *Job, level int, b *Block) {
-	foldPosts(x, j, level, b, Post(b.Lo).Plus(j.postedAt(level)))
+	foldPosts(x, j, level, b, Post(b.Lo).Plus(j.postedAt(level)), nobody)
 }
 
 func (reduce) Collect(x Runner, j *Job, rank int) {
 	top := len(j.Levels) - 1
-	foldPosts(x, j, top, j.Block(top, rank), Dst(rank))
+	foldPosts(x, j, top, j.Block(top, rank), Dst(rank), rank)
 }
 
-func foldPosts(x Runner, j *Job, level int, b *Block, out Span) {
+// foldPosts folds the posts of a block's children. For the rank self it reads the Src,
+// which is still in its cache.
+func foldPosts(x Runner, j *Job, level int, b *Block, out Span, self int) {
 	var runs [MostChildren]Span
 	for i, child := range b.Children {
 		runs[i] = Post(child.Lo)
 		if level > 0 {
 			runs[i] = runs[i].Plus(j.postedAt(level - 1))
+		} else if child.Lo == self {
+			runs[i] = Src(self)
 		}
 	}
 	j.reductions.ofBlock[level][b.index].run(x, runs[:], j.Bytes, out, j.Bytes, j.Bytes)
