@@ -43,8 +43,8 @@
  * Code: internal/engine/quick.go Member.FinishAtOnce
  *   r := m.board.rings[rank].Load()
  *   backlog, arrived := backlogOf(slot.Stamp.Load(), number)
- *   m.collect(c)
  *   m.retire(c, longest)
+ *   m.collect(c)
  * Code: internal/engine/started.go Member.retire
  *   m.finished++
  *   m.reusableBelow = max(m.reusableBelow, c.number-backlog)  => REUSES_ITS_OWN

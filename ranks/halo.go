@@ -1,6 +1,8 @@
 package ranks
 
 import (
+	"slices"
+
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/halo"
@@ -19,9 +21,7 @@ func ExchangeHalo[T any](c *Comm, block []T, shape []int, width int) {
 	t := elem.TypeOf[T]()
 	r := c.enter(callExchangeHalo, t, width, nil, noRoot)
 	defer r.leave()
-	faces := c.faces(t, len(block), shape, width)
-	c.engine.Use(t, nil, elem.Bytes(block), elem.Bytes(block))
-	c.engine.RunHalo(faces)
+	c.engine.RunHalo(t, elem.Bytes(block), c.faces(t, len(block), shape, width))
 	r.finish()
 }
 
@@ -34,16 +34,22 @@ func IexchangeHalo[T any](c *Comm, block []T, shape []int, width int) Request {
 	faces := c.faces(t, len(block), shape, width)
 	s := r.newStarted()
 	s.shape = faces.Shape
-	c.engine.Start(schedule.Halo, engine.Data{Type: t, Dst: elem.Bytes(block), Src: elem.Bytes(block)}, width*t.Size, schedule.Everyone, faces)
+	c.engine.Start(schedule.Halo, engine.Data{Type: t, Dst: elem.Bytes(block)}, width*t.Size, schedule.Everyone, faces)
 	return r.requestOf(s)
 }
 
 // faces checks a block of n elements against its shape, and returns its layout.
 func (c *Comm) faces(t *elem.Type, n int, shape []int, width int) *halo.Faces {
 	now := &c.self.call
-	now.shape, now.cells = append(now.shape[:0], shape...), n
-	c.needHalo(n, shape, width)
-	return c.engine.Faces(shape, width, t)
+	now.cells = n
+	faces := c.engine.Layouts.Find(shape, width, t.Size)
+	if faces == nil || faces.Len != n {
+		now.shape = slices.Clone(shape)
+		c.needHalo(n, shape, width)
+		faces = c.engine.NewFaces(shape, width, t)
+	}
+	now.shape = faces.Shape
+	return faces
 }
 
 func (c *Comm) needHalo(n int, shape []int, width int) {

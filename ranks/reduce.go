@@ -28,15 +28,15 @@ func Allreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 
 // AllreduceValue returns the reduction of all ranks' v.
 func AllreduceValue[T any](c *Comm, v T, op combine.Op[T]) T {
-	t, k := elem.TypeOf[T](), kernelOf(op)
-	if elem.FitsWord[T]() && c.reducesWords(k) {
+	k := kernelOf(op)
+	if t := elem.Known[T](); t != nil && elem.FitsWord[T]() && c.reducesWords(k) {
 		return elem.FromWord[T](c.word(wordCode(callAllreduceValue, t, k.Code, noRoot), elem.ToWord(v), k.Word, elem.Ref{}))
 	}
-	return allreduceValue(c, v, t, k)
+	return allreduceValue(c, v, k) // which sends one value just as that does, so ranks need not choose alike
 }
 
-func allreduceValue[T any](c *Comm, v T, t *elem.Type, k *kernel.Kernel) T {
-	r := c.enter(callAllreduceValue, t, 1, k, noRoot)
+func allreduceValue[T any](c *Comm, v T, k *kernel.Kernel) T {
+	r := c.enter(callAllreduceValue, elem.TypeOf[T](), 1, k, noRoot)
 	defer r.leave()
 	buf := values[T](r, 1)
 	buf[0] = v
@@ -49,14 +49,15 @@ func allreduceValue[T any](c *Comm, v T, t *elem.Type, k *kernel.Kernel) T {
 // its start with every rank's reads after its completion. A rank's op is called
 // only inside that rank's calls. See [Request]. It is MPI_Iallreduce.
 func Iallreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) Request {
-	t, k := elem.TypeOf[T](), kernelOf(op)
-	if len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() && k != nil && k.Word != nil && c.startsWords() {
+	k := kernelOf(op)
+	if t := elem.Known[T](); t != nil && len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() && k != nil && k.Word != nil && c.startsWords() {
 		return c.startWord(wordCode(callIallreduce, t, k.Code, noRoot), elem.ToWord(src[0]), k.Word, elem.Bytes(dst))
 	}
-	return iallreduce(c, dst, src, t, k)
+	return iallreduce(c, dst, src, k) // which posts one value just as that does, so ranks need not choose alike
 }
 
-func iallreduce[T any](c *Comm, dst, src []T, t *elem.Type, k *kernel.Kernel) Request {
+func iallreduce[T any](c *Comm, dst, src []T, k *kernel.Kernel) Request {
+	t := elem.TypeOf[T]()
 	r := c.enter(callIallreduce, t, len(src), k, noRoot)
 	defer r.leave()
 	needLen("dst", len(dst), len(src))

@@ -35,6 +35,15 @@ var (
 
 // TypeOf returns T's description.
 func TypeOf[T any]() *Type {
+	if t := Known[T](); t != nil {
+		return t
+	}
+	return find[T]()
+}
+
+// Known is TypeOf for a type that has been asked for before, and may return nil.
+// Unlike TypeOf it is inlined.
+func Known[T any]() *Type {
 	// An interface's first word is the address of its dynamic type. Reading it
 	// takes a nanosecond, where a map keyed by reflect.Type takes twenty.
 	var boxed any = (*T)(nil)
@@ -42,16 +51,17 @@ func TypeOf[T any]() *Type {
 	if t := recent[key/32%uintptr(len(recent))].Load(); t != nil && t.key == key {
 		return t
 	}
-	return find[T](key)
+	return nil
 }
 
 //go:noinline
-func find[T any](key uintptr) *Type {
-	entry := &recent[key/32%uintptr(len(recent))]
+func find[T any]() *Type {
+	var boxed any = (*T)(nil)
+	key := *(*uintptr)(unsafe.Pointer(&boxed))
 	found, ok := all.Load(key)
 	if !ok {
 		found, _ = all.LoadOrStore(key, describe[T](key))
-		entry.CompareAndSwap(nil, found.(*Type))
+		recent[key/32%uintptr(len(recent))].CompareAndSwap(nil, found.(*Type))
 	}
 	return found.(*Type)
 }

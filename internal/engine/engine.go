@@ -82,7 +82,10 @@ type Member struct {
 	runner runner
 	started
 	parcels
-	layouts halo.Cache
+	Layouts   halo.Cache
+	halos     map[*halo.Faces]*haloProgram
+	lastHalo  *haloProgram
+	boxScribe boxScribe
 
 	programs [programs]*program
 	scribe   scribe
@@ -202,7 +205,8 @@ func (m *Member) run(a schedule.Algorithm) {
 		a.Stage(x, j, &m.Seat)
 	} else {
 		a.Lay(j)
-		m.lend(m.self.kept.Get(x.Type, j.Kept))
+		x.kept, x.streams = m.self.kept.Get(x.Type, j.Kept), streams(j)
+		m.lend(x.kept)
 		if j.Unequal {
 			m.needShares()
 		}
@@ -225,7 +229,6 @@ func UnequalShares(total uint64, n int) Disagreement {
 // lend opens the lent form: it lets the peers into the rank's buffers, and meets them.
 func (m *Member) lend(kept []byte) {
 	x := &m.runner
-	x.kept, x.streams = kept, streams(&m.job)
 	m.Guard.Enter()
 	m.Lend(x.Dst, x.Src, kept)
 	m.Sync()
@@ -239,17 +242,23 @@ func (m *Member) work(a schedule.Algorithm) {
 	j := &m.job
 	if j.EndsWithAll && j.Phases == 1 {
 		a.Work(&m.runner, j, m.rank, 0)
-		m.Forget()
-		m.Sync()
-	} else {
-		for phase := range j.Phases {
-			m.BeginPhase()
-			a.Work(&m.runner, j, m.rank, phase)
-			m.EndPhase()
-			m.self.needs = a.Needs(m.self.needs[:0], j, m.rank, phase+1)
-			m.AwaitPhase(m.self.needs)
-		}
+		m.reclaim()
+		return
 	}
+	for phase := range j.Phases {
+		m.BeginPhase()
+		a.Work(&m.runner, j, m.rank, phase)
+		m.EndPhase()
+		m.self.needs = a.Needs(m.self.needs[:0], j, m.rank, phase+1)
+		m.AwaitPhase(m.self.needs)
+	}
+	m.Guard.Exit()
+}
+
+// reclaim closes a lent form by meeting all the ranks again.
+func (m *Member) reclaim() {
+	m.Forget()
+	m.Sync()
 	m.Guard.Exit()
 }
 

@@ -7,32 +7,112 @@ import (
 	"github.com/lockstep/lockstep/topo"
 )
 
-// Faces returns the layout of the rank's block for a shape that suits the grid.
-func (m *Member) Faces(shape []int, width int, t *elem.Type) *halo.Faces {
-	f := m.layouts.Find(shape, width, t.Size)
-	if f == nil {
-		f = halo.NewFaces(shape, width, t.Size, m.rank, m.job.Sides(m.rank), m.job.Neighbours)
-		m.layouts.Add(f)
-	}
+// NewFaces lays out the rank's block for a shape that suits the grid, and adds it to Layouts.
+func (m *Member) NewFaces(shape []int, width int, t *elem.Type) *halo.Faces {
+	f := halo.NewFaces(shape, width, t.Size, m.rank, m.job.Sides(m.rank), m.job.Neighbours)
+	m.Layouts.Add(f)
 	return f
 }
 
-// RunHalo does a blocking halo exchange on the block given to Use.
-func (m *Member) RunHalo(f *halo.Faces) {
+// RunHalo does a blocking halo exchange.
+func (m *Member) RunHalo(t *elem.Type, block []byte, f *halo.Faces) {
 	x, j := &m.runner, &m.job
-	x.describe(j, f.Width*f.Size, schedule.Everyone)
-	schedule.Halo.Lay(j)
-	x.haloTurn = (m.Seq + 1) & 1
+	x.Type, x.Dst, x.haloTurn = t, block, (m.Seq+1)&1
 	if m.faces[x.haloTurn] != f {
 		m.faces[x.haloTurn] = f
 	}
-	x.kept = m.self.kept.Get(x.Type, f.Packed*f.Size)
-	schedule.PackFaces(x, j, m.rank)
-	m.Count(f.Seal)
-	m.lend(x.kept)
-	x.needFacesToFit(m.Total())
-	m.work(schedule.Halo)
+	p := m.haloProgram(f)
+	x.kept = m.self.kept.Get(t, f.Packed*f.Size)
+	m.Guard.Enter() // first, since its fence would wait for the packed lines
+	x.copyBoxes(p.pack)
+	m.CountInSrc(f.Seal)
+	m.Lend(block, nil, x.kept)
+	m.Sync()
+	if seals := m.Total(); seals != 0 {
+		x.needFacesToFit(seals)
+	}
+	if !p.fits(x) {
+		p.writeFetch(x)
+	}
+	if p.layout.EndsWithAll {
+		x.copyBoxes(p.fetch)
+		m.reclaim()
+	} else {
+		m.BeginPhase()
+		x.copyBoxes(p.fetch)
+		m.EndPhase()
+		j.Bytes = f.Width * f.Size
+		m.self.needs = schedule.Halo.Needs(m.self.needs[:0], j, m.rank, 1)
+		m.AwaitPhase(m.self.needs)
+		m.Guard.Exit()
+	}
 	m.Release()
+}
+
+// A haloProgram is the copies that schedule.Halo asks for, for one layout of the
+// rank's block, and for as long as the neighbours keep theirs.
+type haloProgram struct {
+	faces       *halo.Faces
+	theirs      []*halo.Faces // by neighbour, or nil before the first fetch
+	layout      schedule.Layout
+	pack, fetch []boxCopy
+}
+
+// mostHaloPrograms is enough for every layout that a halo.Cache holds.
+const mostHaloPrograms = 2 * halo.Cached
+
+func (m *Member) haloProgram(f *halo.Faces) *haloProgram {
+	if p := m.lastHalo; p != nil && p.faces == f {
+		return p
+	}
+	p := m.halos[f]
+	if p == nil {
+		if m.halos == nil || len(m.halos) == mostHaloPrograms {
+			m.halos = map[*halo.Faces]*haloProgram{}
+		}
+		j := m.haloJob(f)
+		scribe := boxScribe{runner: &m.runner}
+		schedule.PackFaces(&scribe, j, m.rank)
+		p = &haloProgram{faces: f, layout: j.Layout, pack: scribe.copies}
+		m.halos[f] = p
+	}
+	m.lastHalo = p
+	return p
+}
+
+func (m *Member) haloJob(f *halo.Faces) *schedule.Job {
+	m.runner.describe(&m.job, f.Width*f.Size, schedule.Everyone)
+	schedule.Halo.Lay(&m.job)
+	return &m.job
+}
+
+func (p *haloProgram) fits(x *runner) bool {
+	for i := range p.theirs {
+		if x.group.members[p.faces.Neighbours[i].Rank].faces[x.haloTurn] != p.theirs[i] {
+			return false
+		}
+	}
+	return len(p.theirs) == len(p.faces.Neighbours)
+}
+
+func (p *haloProgram) writeFetch(x *runner) {
+	p.theirs = p.theirs[:0]
+	for _, n := range p.faces.Neighbours {
+		p.theirs = append(p.theirs, x.Faces(n.Rank))
+	}
+	x.boxScribe = boxScribe{x, p.fetch[:0]}
+	schedule.Halo.Work(&x.boxScribe, x.haloJob(p.faces), x.rank, 0)
+	p.fetch = x.boxScribe.copies
+}
+
+// A boxScribe is a runner that writes its box copies down.
+type boxScribe struct {
+	*runner
+	copies []boxCopy
+}
+
+func (x *boxScribe) CopyBox(dst, src schedule.Span, counts, dstStrides, srcStrides []int) {
+	x.copies = append(x.copies, newBoxCopy(dst, src, counts, dstStrides, srcStrides))
 }
 
 // needFacesToFit panics with the first two ranks whose faces differ, unless the seals add up to zero.

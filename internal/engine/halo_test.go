@@ -12,7 +12,7 @@ import (
 
 // unlikeBlock returns a block for a column of two ranks, whose rows differ in length.
 func unlikeBlock(rank int, m *engine.Member) ([]uint64, *halo.Faces) {
-	return make([]uint64, 6*(6+rank)), m.Faces([]int{4, 4 + rank}, 1, elem.TypeOf[uint64]())
+	return make([]uint64, 6*(6+rank)), m.NewFaces([]int{4, 4 + rank}, 1, elem.TypeOf[uint64]())
 }
 
 func TestABlockingHaloFindsFacesThatDiffer(t *testing.T) {
@@ -20,7 +20,7 @@ func TestABlockingHaloFindsFacesThatDiffer(t *testing.T) {
 		panics := newGridStage(2, 2, 1).together(func(rank int, m *engine.Member) {
 			block, faces := unlikeBlock(rank, m)
 			use(m, block, block)
-			m.RunHalo(faces)
+			m.RunHalo(elem.TypeOf[uint64](), elem.Bytes(block), faces)
 		})
 		if want := (engine.Misfit{0, 1}); panics[0] != want || panics[1] != want {
 			t.Errorf("got %v", panics)

@@ -10,17 +10,17 @@ import (
 	"github.com/lockstep/lockstep/internal/schedule"
 )
 
-// Working out a staged form takes twice the instructions of running it, and most
+// Working out a short call takes twice the instructions of running it, and most
 // calls repeat. So a member writes down what the algorithm asks for, with every
 // span resolved as far as it can be, and replays that.
 
-// A program is the staged or the posted form of one call, for one rank.
+// A program is one form of one call, for one rank.
 type program struct {
 	signature meet.Signature
 	typ       *elem.Type
-	// With neither of these, the call takes the lent form, or is too long to write down.
-	staged, posted bool
-	tiles          int // bytes
+	// With none of these, the call is run directly.
+	staged, lent, posted bool
+	tiles                int // bytes
 
 	instructions []instruction
 
@@ -68,9 +68,10 @@ func (p place) bytes(n int) []byte { return elem.Ref{Addr: *p.base + p.at, Len: 
 // bases are those addresses.
 type bases struct {
 	src, dst, tiles uintptr
-	post            uintptr                        // the one that was last found
-	out, in         []uintptr                      // by stage
-	posts           [schedule.MostChildren]uintptr // of a started call, by rank
+	post            uintptr   // the one that was last found
+	out, in         []uintptr // by stage
+	// These are by rank, on a flat plan.
+	posts, srcs, dsts [schedule.MostChildren]uintptr
 }
 
 // programEntry returns the place of the current call's program.
@@ -97,11 +98,23 @@ func (m *Member) blankProgram(t *elem.Type) *program {
 
 // writeProgram makes the program of the current call, which the member's job describes.
 func (m *Member) writeProgram(a schedule.Algorithm, t *elem.Type) {
-	if p := m.blankProgram(t); p != nil && a.Stages(&m.job) {
+	j := &m.job
+	switch p := m.blankProgram(t); {
+	case p == nil:
+	case a.Stages(j):
 		p.staged = true
-		a.Stage(&m.scribe, &m.job, &m.Seat)
+		a.Stage(&m.scribe, j, &m.Seat)
+	case j.Flat() && !j.Pointers && j.Bytes <= longestLentProgram:
+		a.Lay(j)
+		p.lent = j.Phases == 1 && j.EndsWithAll && !streams(j)
+		if p.lent {
+			a.Work(&m.scribe, j, m.rank, 0)
+		}
 	}
 }
+
+// Beyond so many bytes, working a lent form out is nothing beside running it.
+const longestLentProgram = 128 << 10
 
 // writePostedProgram does the same for a started call, and reports whether it could.
 func (m *Member) writePostedProgram(a schedule.Startable, j *schedule.Job, t *elem.Type, postBytes int) bool {
@@ -116,20 +129,36 @@ func (m *Member) writePostedProgram(a schedule.Startable, j *schedule.Job, t *el
 	return true
 }
 
-// Repeat does the current call, if Run has done one of the same signature in the
-// staged form and the member still has its program. It reports whether it did.
+// Repeat does the current call, if Run has done one of the same signature and the
+// member still has its program. It reports whether it did.
 func (m *Member) Repeat(k *kernel.Kernel, dst, src []byte) bool {
 	p := *m.programEntry()
-	if p == nil || p.signature != m.Signature || !p.staged {
+	if p == nil || p.signature != m.Signature || !p.staged && !p.lent {
 		return false
 	}
 	m.bases.src, m.bases.dst = elem.RefOf(src).Addr, elem.RefOf(dst).Addr
+	if p.lent {
+		m.runner.Dst, m.runner.Src = dst, src
+		m.repeatLent(p, k)
+		return true
+	}
 	m.Writes(elem.RefOf(dst))
 	m.execute(p, p.instructions, k, m.Begin(0))
 	// Staged data holds no pointers, so until here the addresses were enough.
 	runtime.KeepAlive(elem.First(dst))
 	runtime.KeepAlive(elem.First(src))
 	return true
+}
+
+func (m *Member) repeatLent(p *program, k *kernel.Kernel) {
+	m.lend(nil)
+	for _, rank := range m.peers {
+		slot := m.First(int(rank))
+		m.bases.srcs[rank], m.bases.dsts[rank] = elem.RefOf(slot.Src()).Addr, elem.RefOf(slot.Dst()).Addr
+	}
+	m.execute(p, p.instructions, k, nil)
+	m.reclaim()
+	m.runner.Dst, m.runner.Src = nil, nil
 }
 
 // execute runs some of p's instructions. step is the first of their rendezvous, if they have one.
@@ -149,6 +178,7 @@ func (m *Member) execute(p *program, rest []instruction, k *kernel.Kernel, step 
 			*in.dst.base = m.Swap(step).PayloadAddr()
 			step = step.Next()
 		case combine:
+			m.Guard.Check()
 			k.Apply(in.dst.bytes(in.n), in.left.bytes(in.n), in.right.bytes(in.n))
 		case copyLong:
 			move.Copy(p.typ, in.dst.bytes(in.n), in.left.bytes(in.n), in.way)
@@ -174,7 +204,7 @@ const longestProgram = 256
 
 func (x *scribe) add(in instruction) {
 	if len(x.instructions) == longestProgram && !x.posted {
-		x.staged = false
+		x.staged, x.lent = false, false
 		return
 	}
 	x.instructions = append(x.instructions, in)
@@ -183,6 +213,10 @@ func (x *scribe) add(in instruction) {
 func (x *scribe) place(s schedule.Span) place {
 	base, rank := &x.bases.tiles, x.seat.Rank
 	switch b, of := s.Buffer(), s.Of(); {
+	case b == schedule.InSrc && of != rank:
+		base = &x.bases.srcs[of]
+	case b == schedule.InDst && of != rank:
+		base = &x.bases.dsts[of]
 	case b == schedule.InSrc:
 		base = &x.bases.src
 	case b == schedule.InDst:

@@ -80,8 +80,17 @@ func (m *Member) FinishAtOnce(number uint64) bool {
 		}
 		longest, m.bases.posts[rank%schedule.MostChildren] = max(longest, backlog), slot.PayloadAddr()
 	}
-	m.collect(c)
 	m.retire(c, longest)
+	if c.form == oneWord && c.wordOp != nil && len(m.peers) == 1 {
+		left, right := c.word, c.peerSlots[0].Word()
+		if m.rank == 1 {
+			left, right = right, left
+		}
+		elem.PutWord(c.runner.Dst, c.wordOp(left, right))
+		c.runner.Dst = nil
+	} else {
+		m.collect(c)
+	}
 	return true
 }
 
@@ -123,13 +132,13 @@ func (m *Member) collect(c *startedCall) {
 		p := c.program
 		p.pending--
 		posts[m.rank] = elem.RefOf(c.post).Addr
-		copy(c.lastPosts[:m.job.Size], posts[:])
+		for _, rank := range m.peers {
+			c.lastPosts[rank] = posts[rank]
+		}
 		m.bases.src, m.bases.dst = elem.RefOf(x.Src).Addr, elem.RefOf(x.Dst).Addr
 		m.execute(p, p.instructions[p.collectFrom:], x.Kernel, nil)
 		x.Src, x.Kernel = nil, nil
 	case c.wordOp == nil:
-	case m.job.Size == 2:
-		elem.PutWord(x.Dst, c.wordOp(elem.WordAt(posts[0]), elem.WordAt(posts[1])))
 	default:
 		m.collectWords(c)
 	}

@@ -111,34 +111,6 @@ func (x *runner) Combine(dst, left, right schedule.Span, n int) {
 	}
 }
 
-func (x *runner) CopyBox(dst, src schedule.Span, counts, dstStrides, srcStrides []int) {
-	// A column one cell wide is one strided loop, and not a call for each row.
-	for len(counts) > 1 && counts[len(counts)-1] == 1 {
-		counts = counts[:len(counts)-1]
-	}
-	extent := func(strides []int) int {
-		last := 0
-		for dim, count := range counts {
-			last += (count - 1) * strides[dim]
-		}
-		return (last + 1) * x.Type.Size
-	}
-	x.copyBox(x.view(dst, extent(dstStrides)), x.view(src, extent(srcStrides)), counts, dstStrides, srcStrides)
-}
-
-func (x *runner) copyBox(dst, src []byte, counts, dstStrides, srcStrides []int) {
-	switch size := x.Type.Size; {
-	case len(counts) > 1:
-		for i := range counts[0] {
-			x.copyBox(dst[i*dstStrides[0]*size:], src[i*srcStrides[0]*size:], counts[1:], dstStrides[1:], srcStrides[1:])
-		}
-	case dstStrides[0] == 1 && srcStrides[0] == 1:
-		x.copyLong(dst[:counts[0]*size], src[:counts[0]*size], move.Pull)
-	default:
-		x.Type.CopyStrided(dst, src, counts[0], dstStrides[0], srcStrides[0])
-	}
-}
-
 func (x *runner) Reserve(stage, n int) { x.Step(stage).Reserve(n) }
 func (x *runner) Swap(stage int)       { x.Member.Swap(x.Step(stage)) }
 

@@ -108,17 +108,20 @@ func (m *Member) Start(a schedule.Startable, d Data, bytes, root int, faces *hal
 
 	c.form, c.post, c.declared.Src = lent, nil, elem.RefOf(d.Src)
 	a.Lay(j)
-	x.streams, n.faces = streams(j), faces
+	x.streams = streams(j)
+	if n.faces != faces {
+		n.faces = faces
+	}
 	if faces == nil {
 		x.kept = c.kept.Get(d.Type, j.Kept)
 	} else {
 		x.kept, c.seal = c.kept.Get(d.Type, faces.Packed*faces.Size), faces.Seal
+		n.slot.Tally = c.seal
 		schedule.PackFaces(x, j, m.rank)
 	}
 	if len(x.kept) > longestIdleKept {
 		m.swell()
 	}
-	n.slot.Tally = c.seal
 	n.tasks.Store(0)
 	n.attended.Store(false)
 	n.slot.FillLent(m.Signature, elem.RefOf(d.Dst), elem.RefOf(d.Src), elem.RefOf(x.kept))
@@ -192,7 +195,7 @@ func (m *Member) arrival(mine *notice, level, first int) (backlog, tally uint64,
 		m.Examining = c.number
 		c.declared.Agree(theirs.slot, first)
 	}
-	if arrived && c.form == lent {
+	if arrived && c.form == lent && mine.faces != nil {
 		tally = *sum
 	}
 	return backlog, tally, arrived
@@ -259,7 +262,9 @@ func (m *Member) prefetchNext() {
 	if m.Started-m.reusableBelow < uint64(len(m.calls)) {
 		next := m.calls[m.Started&uint64(len(m.calls)-1)]
 		move.PrefetchLineForWrite(next.stamp)
-		if len(next.post) > meet.Inline {
+		if next.form == lent { // as it is likely to be again
+			move.PrefetchForWrite(elem.One(&m.ring.at(m.Started).tasks))
+		} else if len(next.post) > meet.Inline {
 			move.PrefetchForWrite(next.post)
 		}
 	}

@@ -13,9 +13,11 @@ import (
 type Faces struct {
 	Shape       []int // of the inner cells
 	Width, Size int   // of the halo in cells, and of an element in bytes
+	Len         int   // of the block, with its ghosts
 	Strides     []int
-	// Boxes has one box for each neighbour, or none if there is nothing to copy.
-	Boxes []Box
+	// There is one box for each neighbour, or none of either if there is nothing to copy.
+	Neighbours []Neighbour
+	Boxes      []Box
 	// Packed is the elements in the packed boxes, and Cells those in all.
 	Packed, Cells int
 	// Seal is such that the ranks' seals add up to zero if all faces match. If
@@ -40,10 +42,11 @@ type Box struct {
 // NewFaces lays out the block of a rank that has these sides. It asks for the
 // rank's neighbours only if there is something to copy.
 func NewFaces(shape []int, width, size, rank int, sides []int, neighbours func(rank int) []Neighbour) *Faces {
-	f := &Faces{Shape: slices.Clone(shape), Width: width, Size: size}
+	f := &Faces{Shape: slices.Clone(shape), Width: width, Size: size, Len: 1}
 	extents := slices.Clone(shape)
 	for dim := range extents {
 		extents[dim] += 2 * width
+		f.Len *= extents[dim]
 	}
 	f.Strides = strides(extents)
 	for dim := range shape {
@@ -55,7 +58,8 @@ func NewFaces(shape []int, width, size, rank int, sides []int, neighbours func(r
 		}
 	}
 	if width > 0 && size > 0 {
-		for _, n := range neighbours(rank) {
+		f.Neighbours = neighbours(rank)
+		for _, n := range f.Neighbours {
 			f.addBox(n.Direction)
 		}
 	}
@@ -106,8 +110,8 @@ func strides(extents []int) []int {
 // A Cache keeps the layouts that a rank has used most recently.
 type Cache struct{ recent []*Faces }
 
-// cached is enough for several fields on every level of a multigrid.
-const cached = 64
+// Cached is how many. It is enough for several fields on every level of a multigrid.
+const Cached = 64
 
 // Find returns a layout that has been added, or nil.
 func (c *Cache) Find(shape []int, width, size int) *Faces {
@@ -124,7 +128,7 @@ func (c *Cache) Find(shape []int, width, size int) *Faces {
 
 // Add keeps f, in place of the least recently used if there is no room.
 func (c *Cache) Add(f *Faces) {
-	if len(c.recent) < cached {
+	if len(c.recent) < Cached {
 		c.recent = append(c.recent, nil)
 	}
 	c.putFirst(f, len(c.recent)-1)

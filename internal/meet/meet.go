@@ -188,7 +188,9 @@ func (s *Step) In() []byte { return s.theirs.Payload() }
 // that is alone gets its own.
 func (m *Member) Swap(s *Step) *Slot {
 	mine, theirs := s.mine, s.theirs
-	if m.tally.on {
+	if m.tally.on && m.tally.inSrc {
+		m.Src.Addr = uintptr(m.tally.total)
+	} else if m.tally.on {
 		mine.Tally = m.tally.total
 	}
 	// A peer that spins on this line takes it back at every chance, so it is
@@ -221,7 +223,9 @@ func (m *Member) Swap(s *Step) *Slot {
 	}
 	m.Agree(theirs, s.peer)
 	m.Flags |= Flags(theirs.code) & allFlags &^ ownFlags
-	if m.tally.on {
+	if m.tally.on && m.tally.inSrc {
+		m.tally.total += uint64(theirs.lending().data.Addr)
+	} else if m.tally.on {
 		m.tally.add(theirs.Tally, s.left)
 	}
 	return theirs

@@ -62,7 +62,8 @@ type Slot struct {
 	dst   elem.Ref
 	body  [Inline / 8]uint64 // a short payload, or a lending
 
-	// Tally is the sum of a number over the ranks that the slot speaks for.
+	// Tally is the sum of a number over the ranks that the slot speaks for. It lies in
+	// the second line, so a slot that lends no src has it in the src's place instead.
 	Tally uint64
 }
 

@@ -1,11 +1,15 @@
 package meet
 
-import "github.com/lockstep/lockstep/internal/schedule"
+import (
+	"math/bits"
+
+	"github.com/lockstep/lockstep/internal/schedule"
+)
 
 // A tally adds up one number from each member, in the course of a rendezvous. Read
 // as lengths, the numbers cut a vector into shares, in rank order.
 type tally struct {
-	on                 bool
+	on, inSrc          bool
 	own, before, total uint64
 }
 
@@ -18,6 +22,12 @@ func (t *tally) add(otherHalf uint64, left bool) {
 
 // Count has the next rendezvous add up this number with the other members'.
 func (m *Member) Count(own uint64) { m.tally = tally{on: true, own: own, total: own} }
+
+// CountInSrc is Count for a rendezvous that lends no src, and needs only the Total. It
+// saves a transfer where an address has room for the number.
+func (m *Member) CountInSrc(own uint64) {
+	m.tally = tally{on: true, inSrc: bits.UintSize == 64, total: own}
+}
 
 // The methods below hold from the end of that rendezvous until the next begins.
 

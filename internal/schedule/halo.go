@@ -2,7 +2,7 @@ package schedule
 
 import "github.com/lockstep/lockstep/internal/halo"
 
-// Halo fills the ghosts of each rank's block, which is both its Src and its Dst,
+// Halo fills the ghosts of each rank's block, which is its Dst,
 // from the inner cells of its neighbours. Each rank must PackFaces before it lends.
 // The job's Bytes is the width of the halo, in bytes.
 //
@@ -19,7 +19,7 @@ func PackFaces(x Runner, j *Job, rank int) {
 	mine := x.Faces(rank)
 	for i := range mine.Boxes {
 		if b := &mine.Boxes[i]; b.Packed {
-			x.CopyBox(Kept(rank).Plus(b.PackedAt*j.Record), Src(rank).Plus(b.Inner*j.Record), b.Counts, b.PackedStrides, mine.Strides)
+			x.CopyBox(Kept(rank).Plus(b.PackedAt*j.Record), Dst(rank).Plus(b.Inner*j.Record), b.Counts, b.PackedStrides, mine.Strides)
 		}
 	}
 }
@@ -28,11 +28,10 @@ func (haloExchange) Lay(j *Job) { j.Layout = Layout{Phases: 1, EndsWithAll: j.Si
 
 func (haloExchange) Work(x Runner, j *Job, rank, _ int) {
 	mine := x.Faces(rank)
-	for i := range mine.Boxes {
-		n := &j.Neighbours(rank)[i]
+	for i, n := range mine.Neighbours {
 		theirs := x.Faces(n.Rank)
 		to, from := &mine.Boxes[i], &theirs.Boxes[n.Opposite]
-		data, strides := Src(n.Rank).Plus(from.Inner*j.Record), theirs.Strides
+		data, strides := Dst(n.Rank).Plus(from.Inner*j.Record), theirs.Strides
 		if from.Packed {
 			data, strides = Kept(n.Rank).Plus(from.PackedAt*j.Record), from.PackedStrides
 		}

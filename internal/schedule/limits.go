@@ -18,8 +18,8 @@ func (p *Plan) stagingLimits() limits {
 	everyStage := 2 * p.Small / (1 + len(seat.Stages))
 	l := limits{
 		allreduce: everyStage, reduce: everyStage, reduceScatter: everyStage,
-		bcast:        everyStage / 2, // lending lets both sides copy, so it pays sooner
-		postedReduce: 2 * p.Small / p.topOperands(), postedBcast: everyStage / 2,
+		bcast:        everyStage / 2,                                         // lending lets both sides copy, so it pays sooner
+		postedReduce: 2 * p.Small / p.topOperands(), postedBcast: everyStage, // a started call pays more to lend
 		allgather: p.Small, gather: p.Small, scatter: 2 * p.Small, alltoall: 2 * p.Small,
 	}
 	if p.Flat() {

@@ -33,6 +33,9 @@ var calls = []call{
 	{"Bcast, 256 B", 0, 32, func(c *ranks.Comm, dst, _ []float64) { ranks.Bcast(c, dst, 1) }},
 	{"Allgather, 8 B", 0, 2, func(c *ranks.Comm, dst, src []float64) { ranks.Allgather(c, dst, src[:1]) }},
 	{"Alltoall, 8 B", 0, 2, func(c *ranks.Comm, dst, src []float64) { ranks.Alltoall(c, dst, src) }},
+	{"ExchangeHalo, 8 B", 0, 3, func(c *ranks.Comm, dst, _ []float64) { ranks.ExchangeHalo(c, dst, []int{1}, 1) }},
+	{"Ibcast and Wait, 8 KiB", 0, 1024, func(c *ranks.Comm, dst, _ []float64) { ranks.Ibcast(c, dst, 1).Wait() }},
+	{"Bcast, 8 KiB", 0, 1024, func(c *ranks.Comm, dst, _ []float64) { ranks.Bcast(c, dst, 1) }},
 	{"Sendrecv, 8 B", 0, 1, func(c *ranks.Comm, dst, src []float64) { ranks.Sendrecv(c, dst, 1-c.Rank(), src, 1-c.Rank(), 0) }},
 }
 

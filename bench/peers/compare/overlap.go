@@ -44,6 +44,7 @@ func (w *worker) measureAdded(count int) (r result) {
 		w.barrier()
 		start := time.Now()
 		sum := w.steps(stepsInABatch)
+		w.barrier() // so that the slowest rank counts, with the call and without it
 		return time.Since(start), sum
 	}
 	added := make([]time.Duration, count/stepsInABatch+1)

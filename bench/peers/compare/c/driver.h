@@ -84,7 +84,9 @@ static double added(struct job *j, long count, double *sum) {
 	for (long i = 0; i < batches; i++)
 		for (j->alone = 0; j->alone < 2; j->alone++) {
 			barrier(j);
-			double start = nanoseconds(), read = steps(j, BATCH, j->n, j->n, 0, 0), took = nanoseconds() - start;
+			double start = nanoseconds(), read = steps(j, BATCH, j->n, j->n, 0, 0);
+			barrier(j);
+			double took = nanoseconds() - start;
 			if (j->alone) extra[i] -= took;
 			else extra[i] = took, *sum = read;
 		}
