@@ -12,7 +12,7 @@
  * Faults: NO_START_FENCE NO_CLIMB NO_LOOK NO_CLAIM NO_BLOCK_STAMP STAMP_FIRST NO_BLOCK_FENCE NO_WAKE
  *
  * Code: internal/engine/started.go Member.publish
- *   n.slot.Stamp.Set(stampOf(number, number-m.finished))
+ *   m.putUp(n.own)
  *   wait.Fence()  => NO_START_FENCE
  *   m.job.Flat() || m.climb(n)  => NO_CLIMB
  *   m.board.sleepers.WakeAll()  => NO_WAKE

@@ -73,7 +73,26 @@
  *   m.Guard.Enter()  => NO_LEND_ENTER
  *   m.Sync()
  * Code: internal/engine/engine.go Member.work
+ *   a.Work(&m.runner, j, m.rank, 0)
+ *   m.reclaim()  => NO_RECLAIM_EXIT
+ *   a.Work(&m.runner, j, m.rank, phase)
+ *   m.EndPhase()
+ *   m.AwaitPhase(m.self.needs)
+ *   m.Guard.Exit()  => NO_RECLAIM_EXIT
+ * Code: internal/engine/engine.go Member.reclaim
  *   m.Sync()
+ *   m.Guard.Exit()  => NO_RECLAIM_EXIT
+ * Code: internal/engine/program.go Member.repeatLent
+ *   m.lend(nil)  => NO_LEND_ENTER
+ *   m.execute(p, p.instructions, k, nil)
+ *   m.reclaim()  => NO_RECLAIM_EXIT
+ * Code: internal/engine/halo.go Member.RunHalo
+ *   m.Guard.Enter()  => NO_LEND_ENTER
+ *   m.Lend(block, nil, x.kept)
+ *   m.Sync()
+ *   x.copyBoxes(p.fetch)
+ *   m.reclaim()  => NO_RECLAIM_EXIT
+ *   x.copyBoxes(p.fetch)
  *   m.EndPhase()
  *   m.AwaitPhase(m.self.needs)
  *   m.Guard.Exit()  => NO_RECLAIM_EXIT

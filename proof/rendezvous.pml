@@ -24,17 +24,17 @@
  *   m.Seq++  => NO_NEW_NUMBER
  *   return m.bottom[m.Seq&1]  => ONE_TURN
  * Code: internal/meet/meet.go Member.Swap
- *   mine.Fill(sig, m.dst, s.payload)
+ *   mine.Fill(sig, m.Dst, s.payload)
  *   mine.Stamp.Set(m.stamp)  => NO_FLAG
  *   arrived := theirs.Stamp.Load() == m.stamp
  *   theirs = m.wakeAndAwait(s)  => NO_WAIT
- *   mine.Agree(theirs, s.peer)  => NO_CHECK
+ *   m.Agree(theirs, s.peer)  => NO_CHECK
  * Code: internal/meet/word.go Member.Word
- *   mine.FillWord(m.Signature, m.dst, word)
+ *   mine.FillWord(m.Signature, m.Dst, word)
  *   mine.Stamp.Set(m.stamp)  => NO_FLAG
  *   arrived := theirs.Stamp.Load() == m.stamp
  *   theirs = m.wakeAndAwait(s)  => NO_WAIT
- *   s.mine.Agree(theirs, s.peer)  => NO_CHECK
+ *   m.Agree(theirs, s.peer)  => NO_CHECK
  * Code: internal/meet/meet.go Member.wakeAndAwait
  *   m.waiter.SpinUntilSet(&s.theirs.Stamp, m.stamp)
  *   return m.await(s)  => NO_WAIT

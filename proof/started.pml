@@ -15,9 +15,9 @@
  * Faults: NO_GROWTH NO_COPY NO_NEW_RING NO_STAMP STAMP_FIRST ANY_STAMP NO_BACKLOG REUSES_ITS_OWN
  * Faults: NO_JOIN NO_WAKE
  *
- * Code: internal/engine/board.go Member.nextNotice
- *   m.ring == nil || m.Started-m.reusableBelow == uint64(len(m.ring.notices))  => NO_GROWTH
- *   return m.ring.at(m.Started)
+ * Code: internal/engine/board.go Member.nextCall
+ *   m.Started-m.reusableBelow == uint64(len(m.calls))  => NO_GROWTH
+ *   return m.calls[m.Started&uint64(len(m.calls)-1)]
  * Code: internal/engine/board.go Member.growRing
  *   *m.ring.at(number) = *old.at(number)  => NO_COPY
  *   m.board.rings[m.rank].Store(m.ring)  => NO_NEW_RING
@@ -27,10 +27,25 @@
  * Code: internal/engine/board.go backlogOf
  *   return backlog, backlog < 1<<backlogBits  => ANY_STAMP
  * Code: internal/engine/quick.go Member.StartWord
- *   n.slot.FillWord(m.Signature, elem.RefOf(dst), word)
- *   m.publish(n)
+ *   c := m.nextCall()
+ *   c.slot.FillWord(m.Signature, elem.RefOf(dst), word)
+ *   m.publishFlat(c)  => NO_STAMP
+ * Code: internal/engine/quick.go Member.Restart
+ *   c := m.nextCall()
+ *   m.execute(p, p.instructions[:p.collectFrom], k, nil)
+ *   c.slot.Fill(m.Signature, elem.RefOf(dst), elem.RefOf(c.post))
+ *   m.publishFlat(c)  => NO_STAMP
+ * Code: internal/engine/started.go Member.putUp
+ *   c.number, c.seen, c.backlog, c.tally = number, 0, number-m.finished, 0
+ *   m.Started++
+ *   c.slot.Stamp.Set(stampOf(number, c.backlog))  => NO_STAMP
+ * Code: internal/engine/quick.go Member.publishFlat
+ *   number := m.putUp(c)  => NO_STAMP
+ *   r := m.board.rings[rank].Load()
+ *   slot = r.at(number).slot
+ *   m.board.sleepers.WakeAll()  => NO_WAKE
  * Code: internal/engine/started.go Member.publish
- *   n.slot.Stamp.Set(stampOf(number, number-m.finished))  => NO_STAMP
+ *   m.putUp(n.own)  => NO_STAMP
  *   m.board.sleepers.WakeAll()  => NO_WAKE
  * Code: internal/engine/started.go Member.allStarted
  *   m.board.sleepers.Join(m.self.Waiter)  => NO_JOIN
@@ -41,8 +56,10 @@
  *   m.collect(c)
  *   m.retire(c, c.backlog)
  * Code: internal/engine/quick.go Member.FinishAtOnce
- *   r := m.board.rings[rank].Load()
+ *   slot := c.peerSlots[uint(i)%schedule.MostChildren]
  *   backlog, arrived := backlogOf(slot.Stamp.Load(), number)
+ *   !arrived || !c.declared.PlainlyAgrees(slot)  => ANY_STAMP
+ *   longest, m.bases.posts[rank%schedule.MostChildren] = max(longest, backlog), slot.PayloadAddr()  => NO_BACKLOG
  *   m.retire(c, longest)
  *   m.collect(c)
  * Code: internal/engine/started.go Member.retire
