@@ -115,6 +115,7 @@ func TestALostMappingFailsTheRunAndNotTheProcess(t *testing.T) {
 			ranks.Sendrecv(c, x[:len(x)/2], (c.Rank()+1)%3, x[len(x)/2:], (c.Rank()+2)%3, 0)
 		},
 		func(_ *ranks.Comm, x []int) { x[0]++ },
+		func(c *ranks.Comm, x []int) { c.Barrier(); ranks.Allreduce(c, x[:1], x[:1], combine.Sum) },
 	}
 	for i := range 2 * len(calls) {
 		path := filepath.Join(t.TempDir(), "x")
@@ -132,7 +133,7 @@ func TestALostMappingFailsTheRunAndNotTheProcess(t *testing.T) {
 		if _, ok := errors.AsType[runtime.Error](err); !ok {
 			t.Errorf("case %d: got %v", i, err)
 		}
-		wantError(t, err, err, []string{"Allreduce(", "Allreduce(", "Bcast(", "Sendrecv(", ""}[i/2]+"|at team_linux_test.go:|is unmapped")
+		wantError(t, err, err, []string{"Allreduce(", "Allreduce(", "Bcast(", "Sendrecv(", "", "Allreduce"}[i/2]+"|at team_linux_test.go:|is unmapped")
 		check(b.Close() == nil, "Close")
 		works(t, team)
 	}

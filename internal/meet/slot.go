@@ -163,14 +163,14 @@ func (s *Slot) signature() Signature { return Signature{s.code &^ uint64(allFlag
 // Declared is a rank's own copy of what it has put in a slot. It never reads the slot
 // itself, because on AMD's CPUs a peer that has read a line has taken it away.
 type Declared struct {
-	Signature
-	Dst elem.Ref
-	Src elem.Ref // if it is lent
+	Signature Signature
+	Dst       elem.Ref
+	Src       elem.Ref // if it is lent
 }
 
 // PlainlyAgrees reports that Agree would not panic, of two slots that lend nothing.
 func (d *Declared) PlainlyAgrees(theirs *Slot) bool {
-	return d.Code == theirs.code&^uint64(hasLongPayload) && d.Len == theirs.len && !d.Dst.Overlaps(theirs.dst)
+	return d.Signature.Code == theirs.code&^uint64(hasLongPayload) && d.Signature.Len == theirs.len && !d.Dst.Overlaps(theirs.dst)
 }
 
 // Agree panics unless a peer's slot is of the same call, with buffers apart.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -23,7 +24,7 @@ var linksInAMicrosecond = sync.OnceValue(func() int {
 	times := make([]time.Duration, 101)
 	for i := range times {
 		start := time.Now()
-		chain(uint64(i), links)
+		runtime.KeepAlive(chain(uint64(i), links))
 		times[i] = time.Since(start)
 	}
 	slices.Sort(times)
