@@ -35,6 +35,7 @@ var badArguments = []struct {
 	{"NeighborAlltoall", "src has 3 elements, and needs 2 blocks", func(c *ranks.Comm, x []int) { ranks.NeighborAlltoall(c, x[:3], x[5:]) }},
 	{"Allgather", "dst has 3 elements, and needs 2 blocks of 2", func(c *ranks.Comm, x []int) { ranks.Allgather(c, x[:3], x[6:]) }},
 	{"Scatterv", "src has 1 element, and needs 2", func(c *ranks.Comm, x []int) { ranks.Scatterv(c, nil, [][]int{x}, 0) }},
+	{"Alltoallv", "counts has 3 elements, and needs 2", func(c *ranks.Comm, x []int) { ranks.Alltoallv(c, nil, [][]int{x, x}, make([]int, 3)) }},
 	{"Allgatherv", "longer than a slice can be", func(c *ranks.Comm, _ []int) { ranks.Allgatherv(c, nil, make([]struct{}, math.MaxInt), nil) }},
 
 	{"Gather", "dst and src overlap", func(c *ranks.Comm, x []int) { ranks.Gather(c, x[:4], x[1:3], 0) }},

@@ -73,3 +73,17 @@ func (c *Comm) Sleepers() (n int) {
 	}
 	return n
 }
+
+// AtEachPoll has c's rank call f whenever it is about to look for what it awaits.
+// Only that rank may call it.
+func (c *Comm) AtEachPoll(f func()) { c.self.Waiter.Host = hookedHost{c.self.Waiter.Host, f} }
+
+type hookedHost struct {
+	wait.Host
+	hook func()
+}
+
+func (h hookedHost) Progress() {
+	h.hook()
+	h.Host.Progress()
+}

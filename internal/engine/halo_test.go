@@ -1,7 +1,9 @@
 package engine_test
 
 import (
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/elem"
@@ -41,4 +43,61 @@ func TestAStartedHaloFindsFacesThatDifferAndOnlyOneRankLooksForThem(t *testing.T
 	if p := panicOf(func() { s.members[1].Advance(0, true) }); p != (abort.Unwinding{}) {
 		t.Errorf("the second got %v", p)
 	}
+}
+
+// The last rank comes an hour late, by the bubble's clock. Each rank clears its cells
+// as soon as it has left, so a neighbour that was still to read it gets the wrong value.
+func TestAHaloWaitsForItsNeighboursToComeAndToRead(t *testing.T) {
+	const width = 64                // too wide to be packed, so it is read where it lies
+	for _, n := range []int{2, 3} { // which end by meeting, and by waiting for neighbours
+		inBubble(t, func() {
+			s := newStage(n, n)
+			panics := s.together(func(rank int, m *engine.Member) {
+				s.ranks[rank].Waiter.Host = slowHost{}
+				time.Sleep(time.Duration(rank/(n-1)) * time.Hour)
+				own, block := uint64(rank+1), make([]uint64, 3*width)
+				inner := block[width : 2*width]
+				copy(inner, slices.Repeat([]uint64{own}, width))
+				m.RunHalo(elem.TypeOf[uint64](), elem.Bytes(block), m.NewFaces([]int{width}, width, elem.TypeOf[uint64]()))
+				clear(inner)
+				if below, above := block[0], block[2*width]; below != own-1 || above != (own+1)%uint64(n+1) {
+					t.Errorf("rank %d of %d has the ghosts %d and %d", rank, n, below, above)
+				}
+			})
+			if slices.ContainsFunc(panics, func(p any) bool { return p != nil }) {
+				t.Errorf("%d ranks: got %v", n, panics)
+			}
+		})
+	}
+}
+
+// A slowHost makes each look of a waiting rank take a second, so that the rank that
+// it waits for gets as far ahead as it can.
+type slowHost struct{}
+
+func (slowHost) Progress() { time.Sleep(time.Second) }
+func (slowHost) Check()    {}
+func (slowHost) Sleeping() {}
+
+func TestAHaloCopiesNoFaceOnceTheRunHasFailed(t *testing.T) {
+	inBubble(t, func() {
+		s := newStage(2, 2)
+		s.ranks[0].Waiter.Host = slowHost{}
+		blocks := [2][]uint64{{0, 7, 0}, {0, 7, 0}}
+		exchange := func(rank int) any {
+			m, typ := s.members[rank], elem.TypeOf[uint64]()
+			return panicOf(func() { m.RunHalo(typ, elem.Bytes(blocks[rank]), m.NewFaces([]int{1}, 1, typ)) })
+		}
+		var p any
+		background(func() { p = exchange(0) })
+		background(func() { exchange(1) }) // it arrives, and rank 0 has yet to see that
+		s.signal.Raise()
+		time.Sleep(time.Hour)
+		if p != (abort.Unwinding{}) || blocks[0][2] != 0 {
+			t.Errorf("got %v, and the ghost %d", p, blocks[0][2])
+		}
+		if p != nil {
+			s.members[0].Sync() // which lets rank 1 go
+		}
+	})
 }

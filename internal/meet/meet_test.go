@@ -116,3 +116,42 @@ func TestBothOfAPairSeeTheirDisagreement(t *testing.T) {
 		})
 	}
 }
+
+func TestAPollingMemberFindsOnlyAPeerThatMeetsWithoutStartingItsCalls(t *testing.T) {
+	const wraps = 1 << meet.StartedBits
+	for _, c := range []struct {
+		mine, theirs uint64
+		mismatch     bool
+	}{{1, 0, true}, {wraps, wraps - 1, true}, {1, 1, false}, {1, 2, false}, {wraps - 1, wraps, false}} {
+		gather(t, []int{2}, func(rank int, m *meet.Member) {
+			m.Sync()
+			m.Sync() // so that both turns hold old stamps
+			if rank == 1 {
+				time.Sleep(time.Minute)
+				m.Started = c.theirs
+				m.Sync()
+				return
+			}
+			m.Started = c.mine
+			if isOutOfOrder(m) {
+				t.Errorf("%+v: a mismatch before the peer has come", c)
+			}
+			time.Sleep(time.Hour)
+			if isOutOfOrder(m) != c.mismatch {
+				t.Errorf("%+v: got the opposite", c)
+			}
+			m.Started = c.theirs // which lets the peer go
+			m.Sync()
+		})
+	}
+}
+
+func isOutOfOrder(m *meet.Member) (mismatch bool) {
+	defer func() {
+		if p := recover(); p != nil {
+			mismatch = p == meet.Mismatch{}
+		}
+	}()
+	m.CheckOrder()
+	return false
+}
