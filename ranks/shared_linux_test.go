@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -48,6 +49,9 @@ func failInShared(t *testing.T, late int, rendezvous uint64) (array []byte, err 
 }
 
 func TestARankThatFailsInSharedLeavesNoHandleOpen(t *testing.T) {
+	if race.Enabled {
+		t.Skip("the array is on the heap, where the race detector can see it")
+	}
 	halfDone := 0
 	for late := range 2 {
 		for rendezvous := range uint64(6) {

@@ -89,11 +89,11 @@ func TestAHaloCopiesNoFaceOnceTheRunHasFailed(t *testing.T) {
 			return panicOf(func() { m.RunHalo(typ, elem.Bytes(blocks[rank]), m.NewFaces([]int{1}, 1, typ)) })
 		}
 		var p any
-		background(func() { p = exchange(0) })
+		returned := background(func() { p = exchange(0) })
 		background(func() { exchange(1) }) // it arrives, and rank 0 has yet to see that
 		s.signal.Raise()
 		time.Sleep(time.Hour)
-		if p != (abort.Unwinding{}) || blocks[0][2] != 0 {
+		if !returned() || p != (abort.Unwinding{}) || blocks[0][2] != 0 {
 			t.Errorf("got %v, and the ghost %d", p, blocks[0][2])
 		}
 		if p != nil {
