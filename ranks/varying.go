@@ -43,7 +43,9 @@ func Scatterv[T any](c *Comm, dst []T, src [][]T, root int) []T {
 		needLen("src", len(src), len(c.ranks))
 	}
 	c.engine.Use(t, nil, nil, elem.Bytes(src))
-	return finished(r, exchangeParcels(c, dst, src, nil, schedule.Range{Lo: root, Hi: root + 1}, c.rank))
+	senders := schedule.Range{Lo: root, Hi: root + 1}
+	offerParcels(c, dst, src, senders, c.engine.Plan().Parcels.Scatterv)
+	return finished(r, takeParcels(c, dst, src, nil, senders, c.rank))
 }
 
 // Alltoallv appends every rank's src[r] to rank r's dst, in rank order, and returns
@@ -55,7 +57,9 @@ func Alltoallv[T any](c *Comm, dst []T, src [][]T, counts []int) []T {
 	needLen("src", len(src), len(c.ranks))
 	needCounts(c, counts, dst, src)
 	c.engine.Use(t, nil, nil, elem.Bytes(src))
-	return finished(r, exchangeParcels(c, dst, src, counts, schedule.Range{Hi: len(c.ranks)}, c.rank))
+	senders := schedule.Range{Hi: len(c.ranks)}
+	offerParcels(c, dst, src, senders, c.engine.Plan().Parcels.Alltoallv)
+	return finished(r, takeParcels(c, dst, src, counts, senders, c.rank))
 }
 
 // total returns the elements in all the parts, or math.MaxInt if there are more.
@@ -75,7 +79,8 @@ func gatherVarying[T any](c *Comm, a schedule.Algorithm, dst, src []T, counts []
 	needCounts(c, counts, dst, parts)
 	if t.Size == 0 || !c.engine.Plan().Regathers() {
 		c.engine.Use(t, nil, nil, elem.Bytes(src))
-		return exchangeParcels(c, dst, parts, counts, senders, 0)
+		offerParcels(c, dst, parts, senders, c.engine.Plan().Parcels.OfGather(root))
+		return takeParcels(c, dst, parts, counts, senders, 0)
 	}
 
 	n := c.engine.OfferCount(len(src))
@@ -92,14 +97,18 @@ func gatherVarying[T any](c *Comm, a schedule.Algorithm, dst, src []T, counts []
 	return dst
 }
 
-// exchangeParcels offers the parts, and appends to dst one entry of each sender's.
-func exchangeParcels[T any](c *Comm, dst []T, parts [][]T, counts []int, senders schedule.Range, entry int) []T {
+// offerParcels meets the other ranks, and stages the parts if they have at most limit bytes.
+func offerParcels[T any](c *Comm, dst []T, parts [][]T, senders schedule.Range, limit int) {
 	table := c.engine.Outgoing(len(parts))
 	for i, part := range parts {
 		table[i] = engine.Parcel{Data: elem.RefOf(elem.Bytes(part)), Count: len(part)}
 	}
 	// Parts in dst's spare room are harmless, unless the result turns out to reach them.
-	c.engine.Offer(senders.Len() > 0 && overlapsAny(elem.Bytes(dst[len(dst):cap(dst)]), parts))
+	c.engine.Offer(limit, senders.Len() > 0 && overlapsAny(elem.Bytes(dst[len(dst):cap(dst)]), parts))
+}
+
+// takeParcels then appends to dst one entry of each sender's.
+func takeParcels[T any](c *Comm, dst []T, parts [][]T, counts []int, senders schedule.Range, entry int) []T {
 	dst, room := extend(dst, c.engine.Survey(senders, entry), parts)
 	c.engine.Deliver(room)
 	c.engine.Counts(counts)

@@ -28,10 +28,13 @@ func varying(a schedule.Algorithm, wantsCounts bool) func(*recorder) {
 }
 
 func reduceScatter(x *recorder) { x.runShares(schedule.ReduceScatter) }
-func alltoallv(x *recorder)     { x.exchange(x.Size(), true, schedule.Range{Hi: x.Size()}) }
+
+func alltoallv(x *recorder) {
+	x.exchange(x.Size(), x.Plan.Parcels.Alltoallv, true, schedule.Range{Hi: x.Size()})
+}
 
 func scatterv(x *recorder) {
-	x.exchange(x.Size(), x.rank == x.job.Root, schedule.Range{Lo: x.job.Root, Hi: x.job.Root + 1})
+	x.exchange(x.Size(), x.Plan.Parcels.Scatterv, x.rank == x.job.Root, schedule.Range{Lo: x.job.Root, Hi: x.job.Root + 1})
 }
 
 // Calls are all the collectives.

@@ -133,11 +133,11 @@ func (c courier) Fetch(sender int) {
 }
 
 // exchange is a call in which each sender offers so many parcels, and the rank takes one from each of these.
-func (x *recorder) exchange(parcels int, sends bool, senders schedule.Range) {
+func (x *recorder) exchange(parcels, limit int, sends bool, senders schedule.Range) {
 	bytes := x.job.Bytes
 	c := courier{x, parcels * parcelEntry, bytes}
 	x.Form = Lent
-	if parcels*bytes <= 2*x.job.Small {
+	if parcels*bytes <= limit {
 		x.Form = Staged
 		c.table += parcels * bytes
 	}
@@ -160,7 +160,7 @@ func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
 		senders.Hi = x.Size()
 	}
 	if !x.Plan.Regathers() {
-		x.exchange(1, true, senders)
+		x.exchange(1, x.Plan.Parcels.OfGather(x.job.Root), true, senders)
 		return
 	}
 	x.sync()

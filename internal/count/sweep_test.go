@@ -218,11 +218,7 @@ func TestEachCallIsWithinTwiceItsBoundOrTheDocsSayWhy(t *testing.T) {
 func TestOneMoreElementIsNoCliff(t *testing.T) {
 	for name, rows := range sweep() {
 		for _, r := range rows {
-			most := steepest
-			if name == "Scatterv" && r.Form == count.Staged && r.machine.Size()*(r.bytes+element) > 2*count.Defaults.Small {
-				most = 1.7 // docs/scaling.md has this exception
-			}
-			if r.step() > most {
+			if r.step() > steepest {
 				t.Errorf("one more element than %v makes %s take %.2f× as long", r, name, r.step())
 			}
 		}

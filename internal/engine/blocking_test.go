@@ -143,7 +143,7 @@ func TestAReplayCombinesNothingOnceTheRunHasFailed(t *testing.T) {
 func offer(m *engine.Member, src []uint64, unchecked bool) {
 	use(m, nil, src)
 	m.Outgoing(1)[0] = engine.Parcel{Data: elem.RefOf(elem.Bytes(src)), Count: len(src)}
-	m.Offer(unchecked)
+	m.Offer(m.Plan().Parcels.Allgatherv, unchecked)
 	m.Survey(schedule.Range{Hi: 2}, 0)
 }
 

@@ -44,14 +44,15 @@ func (m *Member) Outgoing(n int) []Parcel {
 }
 
 // Offer is the rendezvous that carries that table. The Src given to Use must keep
-// the parcels alive. If unchecked is set, nobody writes before the rank has called Deliver.
-func (m *Member) Offer(unchecked bool) {
+// the parcels alive. They are staged if they have at most limit bytes in all. If
+// unchecked is set, nobody writes before the rank has called Deliver.
+func (m *Member) Offer(limit int, unchecked bool) {
 	t, bytes := m.runner.Type, uint(0)
 	for _, p := range m.outgoing {
 		bytes = AddLengths(bytes, uint(p.Data.Len))
 	}
 	var flags meet.Flags
-	if bytes > uint(2*m.job.Small) || t.Pointers && bytes > 0 {
+	if bytes > uint(limit) || t.Pointers && bytes > 0 {
 		flags, bytes = meet.Lent, 0
 	}
 	if unchecked {

@@ -46,6 +46,26 @@ func (p *Plan) stagingLimits() limits {
 	return l
 }
 
+// ParcelLimits are the most bytes that one sender stages, in all its parcels together.
+type ParcelLimits struct{ Gatherv, Allgatherv, Scatterv, Alltoallv int }
+
+// OfGather returns the limit of a Gatherv to root, or of an Allgatherv if that is Everyone.
+func (l *ParcelLimits) OfGather(root int) int {
+	if root == Everyone {
+		return l.Allgatherv
+	}
+	return l.Gatherv
+}
+
+// parcelLimits follows the limits of the calls whose blocks are equal, where a sender does the same work.
+func (p *Plan) parcelLimits() ParcelLimits {
+	l := ParcelLimits{Gatherv: 2 * p.Small, Allgatherv: 2 * p.Small, Scatterv: 2 * p.Small, Alltoallv: 2 * p.Small}
+	if p.Size > 2 {
+		l.Scatterv = min(p.limits.scatter, p.Size*p.Small)
+	}
+	return l
+}
+
 // topOperands returns how many vectors each rank reads to finish a posted reduction.
 func (p *Plan) topOperands() int { return len(p.TopFold().merges) + 1 }
 
@@ -60,7 +80,7 @@ func (p *Plan) Thresholds() []int {
 	all := []int{
 		l.allreduce, l.reduce, l.reduceScatter, l.bcast, l.postedReduce, l.postedBcast,
 		l.allgather / p.Size, l.gather / p.Size, l.scatter / p.Size, l.alltoall / p.Size,
-		2 * p.Small / p.Size, p.Small,
+		p.Parcels.Scatterv / p.Size, p.Parcels.Alltoallv / p.Size, p.Small,
 	}
 	slices.Sort(all)
 	return slices.Compact(all)

@@ -26,6 +26,7 @@ type Plan struct {
 	// PerL3 is the most ranks that share an L3.
 	PerL3 int
 	Sizes
+	Parcels ParcelLimits
 
 	limits     limits
 	nodes      []*Node
@@ -158,6 +159,7 @@ func NewPlan(grid topo.Cart, cpus []topo.CPU, perL3 int, sizes Sizes) *Plan {
 	p.sides = sync.OnceValue(func() [][]int { return halo.Sides(grid) })
 	p.corners = sync.OnceValue(func() [][]halo.Neighbour { return halo.Neighbours(grid) })
 	p.limits = p.stagingLimits()
+	p.Parcels = p.parcelLimits()
 	return p
 }
 
