@@ -7,18 +7,17 @@ import (
 // Bcast copies root's buf to every other rank's. It is MPI_Bcast.
 func Bcast[T any](c *Comm, buf []T, root int) {
 	t := elem.TypeOf[T]()
-	switch {
-	case len(buf) != 1 || !isWord[T](t) || !c.takesWords() || !c.hasRank(root):
-		r := c.enter(callBcast, t, len(buf), nil, root)
-		defer r.leave()
+	if len(buf) == 1 && isWord[T](t) && c.takesWords() && c.hasRank(root) {
 		dst, src := c.bcastBuffers(elem.Bytes(buf), root)
-		c.run(nil, dst, src)
-		r.finish()
-	case c.rank == root:
-		c.word(wordCode(callBcast, t, 0, root), elem.ToWord(buf[0]), either, elem.Ref{})
-	default:
-		buf[0] = elem.FromWord[T](c.word(wordCode(callBcast, t, 0, root), 0, either, elem.RefOf(elem.Bytes(buf))))
+		c.wordOfSlices(wordCode(callBcast, t, 0, root), either, dst, src)
+		return
 	}
+	r := c.enter(callBcast, t, len(buf), nil, root)
+	defer r.leave()
+	c.needRank("root", root)
+	dst, src := c.bcastBuffers(elem.Bytes(buf), root)
+	c.run(nil, dst, src)
+	r.finish()
 }
 
 // BcastValue returns root's v on every rank.
@@ -31,12 +30,13 @@ func BcastValue[T any](c *Comm, v T, root int) T {
 	if c.rank == root {
 		word = elem.ToWord(v)
 	}
-	return elem.FromWord[T](c.word(wordCode(callBcastValue, t, 0, root), word, either, elem.Ref{}))
+	return elem.FromWord[T](c.word(wordCode(callBcastValue, t, 0, root), word, either))
 }
 
 func bcastValue[T any](c *Comm, v T, t *elem.Type, root int) T {
 	r := c.enter(callBcastValue, t, 1, nil, root)
 	defer r.leave()
+	c.needRank("root", root)
 	buf := values[T](r, 1)
 	buf[0] = v
 	dst, src := c.bcastBuffers(elem.Bytes(buf), root)
@@ -48,20 +48,18 @@ func bcastValue[T any](c *Comm, v T, t *elem.Type, root int) T {
 // and the others' not touched. See [Request]. It is MPI_Ibcast.
 func Ibcast[T any](c *Comm, buf []T, root int) Request {
 	t := elem.TypeOf[T]()
-	switch {
-	case len(buf) != 1 || !isWord[T](t) || !c.startsWords() || !c.hasRank(root):
-		defer c.enter(callIbcast, t, len(buf), nil, root).leave()
+	if len(buf) == 1 && isWord[T](t) && c.startsWords() && c.hasRank(root) {
 		dst, src := c.bcastBuffers(elem.Bytes(buf), root)
-		return c.start(nil, dst, src)
-	case c.rank == root:
-		return c.startWord(wordCode(callIbcast, t, 0, root), elem.ToWord(buf[0]), nil, nil)
+		return c.startWord(wordCode(callIbcast, t, 0, root), either, dst, src)
 	}
-	return c.startWord(wordCode(callIbcast, t, 0, root), 0, either, elem.Bytes(buf))
+	defer c.enter(callIbcast, t, len(buf), nil, root).leave()
+	c.needRank("root", root)
+	dst, src := c.bcastBuffers(elem.Bytes(buf), root)
+	return c.start(nil, dst, src)
 }
 
-// bcastBuffers checks the root, and returns buf as what the rank writes or as what it reads.
+// bcastBuffers returns buf as what the rank writes or as what it reads.
 func (c *Comm) bcastBuffers(buf []byte, root int) (dst, src []byte) {
-	c.needRank("root", root)
 	if c.rank == root {
 		return nil, buf
 	}

@@ -98,9 +98,6 @@ type memoryFault interface {
 
 func (r *rank) explainFault(p memoryFault) error {
 	where := "at " + diagnose.Caller()
-	if name := diagnose.Callee(); name != "" { // the one-word path touches the buffers outside its call
-		where = name + " " + where
-	}
 	if r.phase == inCall {
 		where = r.lastWords.Text
 	}

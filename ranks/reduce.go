@@ -14,12 +14,13 @@ import (
 // element, in the order of the one tree. dst may be src itself. Like a barrier,
 // it orders all ranks' memory. It is MPI_Allreduce.
 func Allreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) {
-	t, k := elem.TypeOf[T](), kernelOf(op)
-	if len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() && c.reducesWords(k) {
-		dst[0] = elem.FromWord[T](c.word(wordCode(callAllreduce, t, k.Code, noRoot), elem.ToWord(src[0]), k.Word, elem.RefOf(elem.Bytes(dst))))
+	k := kernelOf(op)
+	// The general path sends one value just as this one does, so ranks need not choose alike.
+	if t := elem.Known[T](); t != nil && len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() && c.reducesWords(k) {
+		c.wordOfSlices(wordCode(callAllreduce, t, k.Code, noRoot), k.Word, elem.Bytes(dst), elem.Bytes(src))
 		return
 	}
-	r := c.enter(callAllreduce, t, len(src), k, noRoot)
+	r := c.enter(callAllreduce, elem.TypeOf[T](), len(src), k, noRoot)
 	defer r.leave()
 	needLen("dst", len(dst), len(src))
 	c.reduce(r.call.operator(), elem.Bytes(dst), elem.Bytes(src))
@@ -30,9 +31,9 @@ func Allreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 func AllreduceValue[T any](c *Comm, v T, op combine.Op[T]) T {
 	k := kernelOf(op)
 	if t := elem.Known[T](); t != nil && elem.FitsWord[T]() && c.reducesWords(k) {
-		return elem.FromWord[T](c.word(wordCode(callAllreduceValue, t, k.Code, noRoot), elem.ToWord(v), k.Word, elem.Ref{}))
+		return elem.FromWord[T](c.word(wordCode(callAllreduceValue, t, k.Code, noRoot), elem.ToWord(v), k.Word))
 	}
-	return allreduceValue(c, v, k) // which sends one value just as that does, so ranks need not choose alike
+	return allreduceValue(c, v, k)
 }
 
 func allreduceValue[T any](c *Comm, v T, k *kernel.Kernel) T {
@@ -51,9 +52,9 @@ func allreduceValue[T any](c *Comm, v T, k *kernel.Kernel) T {
 func Iallreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) Request {
 	k := kernelOf(op)
 	if t := elem.Known[T](); t != nil && len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() && k != nil && k.Word != nil && c.startsWords() {
-		return c.startWord(wordCode(callIallreduce, t, k.Code, noRoot), elem.ToWord(src[0]), k.Word, elem.Bytes(dst))
+		return c.startWord(wordCode(callIallreduce, t, k.Code, noRoot), k.Word, elem.Bytes(dst), elem.Bytes(src))
 	}
-	return iallreduce(c, dst, src, k) // which posts one value just as that does, so ranks need not choose alike
+	return iallreduce(c, dst, src, k)
 }
 
 func iallreduce[T any](c *Comm, dst, src []T, k *kernel.Kernel) Request {
@@ -69,23 +70,19 @@ func iallreduce[T any](c *Comm, dst, src []T, k *kernel.Kernel) Request {
 // On the other ranks dst is ignored. It is MPI_Reduce.
 func Reduce[T any](c *Comm, dst, src []T, op combine.Op[T], root int) {
 	t, k := elem.TypeOf[T](), kernelOf(op)
-	if len(src) == 1 && elem.FitsWord[T]() && c.reducesWords(k) && c.hasRank(root) {
-		if c.rank != root {
-			c.word(wordCode(callReduce, t, k.Code, root), elem.ToWord(src[0]), k.Word, elem.Ref{})
-			return
-		}
-		if len(dst) == 1 {
-			dst[0] = elem.FromWord[T](c.word(wordCode(callReduce, t, k.Code, root), elem.ToWord(src[0]), k.Word, elem.RefOf(elem.Bytes(dst))))
-			return
-		}
+	isRoot := c != nil && c.rank == root
+	if !isRoot {
+		dst = nil
+	}
+	if len(src) == 1 && (len(dst) == 1 || !isRoot) && elem.FitsWord[T]() && c.reducesWords(k) && c.hasRank(root) {
+		c.wordOfSlices(wordCode(callReduce, t, k.Code, root), k.Word, elem.Bytes(dst), elem.Bytes(src))
+		return
 	}
 	r := c.enter(callReduce, t, len(src), k, root)
 	defer r.leave()
 	c.needRank("root", root)
-	if c.rank == root {
+	if isRoot {
 		needLen("dst", len(dst), len(src))
-	} else {
-		dst = nil
 	}
 	c.reduce(r.call.operator(), elem.Bytes(dst), elem.Bytes(src))
 	r.finish()

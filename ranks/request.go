@@ -34,13 +34,31 @@ type Request struct {
 // Wait returns once r is complete. The status of a send describes what was sent,
 // and that of a collective is the zero Request's. It is MPI_Wait.
 func (r Request) Wait() Status {
-	// A small collective that every rank has started needs none of a call's bookkeeping.
-	if self, s := r.owner, r.started; goid.Quick && s != nil && self.PlayedBy(goid.Current()) && self.phase == computing &&
-		!self.observer.on && !self.signal.Raised() && r.generation == s.generation && s.comm.engine.FinishAtOnce(s.number) {
-		self.settle(s)
-		return Status{Source: topo.NoRank, Tag: AnyTag}
+	self, s := r.owner, r.started
+	if !goid.Quick || s == nil || !self.PlayedBy(goid.Current()) || self.phase != computing ||
+		self.observer.on || self.signal.Raised() || r.generation != s.generation {
+		return r.wait()
 	}
-	return r.wait()
+	// A small collective that every rank has started needs none of a call's records, unless its dst faults.
+	self.phase = inWord
+	defer func() {
+		if self.phase == inWord {
+			self.unwindWait(recover())
+		}
+	}()
+	done := s.comm.engine.FinishAtOnce(s.number)
+	self.phase = computing
+	if !done {
+		return r.wait()
+	}
+	self.settle(s)
+	return Status{Source: topo.NoRank, Tag: AnyTag}
+}
+
+// unwindWait is unwind for a Wait that has recorded nothing.
+func (r *rank) unwindWait(p any) {
+	r.call, r.phase = call{kind: callWait, comm: r.world, root: noRoot}, inCall
+	r.unwind(p)
 }
 
 func (r Request) wait() Status {

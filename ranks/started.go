@@ -30,7 +30,7 @@ const idleStartedCalls = 64
 // completion. See [Request]. It is MPI_Ibarrier.
 func (c *Comm) Ibarrier() Request {
 	if c.startsWords() {
-		return c.startWord(code(callIbarrier, noRoot), 0, nil, nil)
+		return c.startWord(code(callIbarrier, noRoot), nil, nil, nil)
 	}
 	defer c.enter(callIbarrier, nil, 0, nil, noRoot).leave()
 	s := c.self.newStarted()

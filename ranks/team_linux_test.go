@@ -163,3 +163,35 @@ func TestWritingAReadOnlyMappingFailsTheRun(t *testing.T) {
 		}
 	}
 }
+
+func TestAFaultInACallFailsTheRunThoughTheRankRecovers(t *testing.T) {
+	b := must(shm.Create[int](filepath.Join(t.TempDir(), "x"), 2))
+	lost := b.Slice()
+	check(b.Close() == nil, "Close")
+	for name, call := range map[string]func(c *ranks.Comm, good, bad []int){
+		"Allreduce(":  func(c *ranks.Comm, good, bad []int) { ranks.Allreduce(c, bad, good, combine.Sum) },
+		"Reduce(":     func(c *ranks.Comm, good, bad []int) { ranks.Reduce(c, good, bad, combine.Sum, 0) },
+		"Bcast(":      func(c *ranks.Comm, _, bad []int) { ranks.Bcast(c, bad, 0) },
+		"Iallreduce(": func(c *ranks.Comm, good, bad []int) { ranks.Iallreduce(c, good, bad, combine.Sum).Wait() },
+		"Wait(": func(c *ranks.Comm, good, bad []int) {
+			r := ranks.Iallreduce(c, bad, good, combine.Sum)
+			c.Barrier()
+			r.Wait()
+		},
+	} {
+		for i := range 6 { // at several points of the pulse
+			n := 1 + i%2
+			err := try(t, 2, func(c *ranks.Comm) {
+				defer func() { _ = recover() }()
+				for range 600 + i {
+					call(c, make([]int, n), make([]int, n))
+				}
+				call(c, make([]int, n), [][]int{make([]int, n), lost[:n]}[c.Rank()])
+			})
+			if _, ok := errors.AsType[runtime.Error](err); !ok {
+				t.Fatalf("%s on %d elements: got %v", name, n, err)
+			}
+			wantError(t, err, err, "rank 1: "+name+"|is unmapped")
+		}
+	}
+}

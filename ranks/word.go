@@ -37,7 +37,7 @@ func either(a, b uint64) uint64 { return a | b }
 // writes before every rank's later reads. It is MPI_Barrier.
 func (c *Comm) Barrier() {
 	if c.takesWords() {
-		c.word(code(callBarrier, noRoot), 0, nil, elem.Ref{})
+		c.word(code(callBarrier, noRoot), 0, nil)
 	} else {
 		c.generalBarrier()
 	}
@@ -55,21 +55,23 @@ func wordCode(k kind, t *elem.Type, opcode int32, root int) uint64 {
 	return code(k, root) | uint64(opcode)<<meet.OpShift | uint64(t.ID)<<meet.RecordShift
 }
 
-// word is a whole call, which joins the ranks' words by join and is going to write dst.
-// It records only the signature, from which the rest can be worked out if it fails.
-func (c *Comm) word(code, word uint64, join func(a, b uint64) uint64, dst elem.Ref) uint64 {
+// The functions below each write out the test for whether enter would have nothing
+// to do but record the call, since it is too long to be inlined. They record only
+// the Comm and the signature, from which the rest is worked out if the call fails.
+
+// word is a whole call, which joins the ranks' words by join.
+func (c *Comm) word(code, word uint64, join func(a, b uint64) uint64) uint64 {
 	if goid.Quick && !c.self.PlayedBy(goid.Current()) || c.self.phase != computing || c.original != c ||
 		c.self.observer.on || c.self.signal.Raised() || c.self.Tick() {
-		return c.carefulWord(code, word, join, dst)
+		return c.carefulWord(code, word, join, nil, nil)
 	}
 	r := c.self
 	r.phase, r.call.comm, c.began = inWord, c, c.engine.Seq
 	c.engine.Signature.Code, c.engine.Signature.Len = code, 1
-	c.engine.Writes(dst)
-	defer func() { // this is leave
+	c.engine.Writes(elem.Ref{})
+	defer func() {
 		if r.phase == inWord {
-			r.call, r.phase = r.call.comm.decode(r.call.comm.engine.Signature.Code), inCall
-			r.unwind(recover())
+			r.unwindWord(recover())
 		}
 	}()
 	word = c.engine.Word(word, join)
@@ -77,37 +79,76 @@ func (c *Comm) word(code, word uint64, join func(a, b uint64) uint64, dst elem.R
 	return word
 }
 
-// carefulWord is word for when enter has more to do than record the call.
-func (c *Comm) carefulWord(code, word uint64, join func(a, b uint64) uint64, dst elem.Ref) uint64 {
+// wordOfSlices is word for the user's buffers, either of which may be empty. They
+// may fault, so they are touched only inside the call.
+func (c *Comm) wordOfSlices(code uint64, join func(a, b uint64) uint64, dst, src []byte) {
+	if goid.Quick && !c.self.PlayedBy(goid.Current()) || c.self.phase != computing || c.original != c ||
+		c.self.observer.on || c.self.signal.Raised() || c.self.Tick() {
+		c.carefulWord(code, 0, join, dst, src)
+		return
+	}
+	r := c.self
+	r.phase, r.call.comm, c.began = inWord, c, c.engine.Seq
+	c.engine.Signature.Code, c.engine.Signature.Len = code, 1
+	c.engine.Writes(elem.RefOf(dst))
+	defer func() {
+		if r.phase == inWord {
+			r.unwindWord(recover())
+		}
+	}()
+	elem.PutWord(dst, c.engine.Word(elem.GetWord(src), join))
+	r.phase = computing
+}
+
+// carefulWord is those two, for when enter has more to do.
+func (c *Comm) carefulWord(code, word uint64, join func(a, b uint64) uint64, dst, src []byte) uint64 {
 	now := c.decode(code)
 	r := c.enter(now.kind, now.typ, now.n, now.op, now.root)
 	defer r.leave()
-	c.engine.Writes(dst)
-	return finished(r, c.engine.Word(word, join))
+	c.engine.Writes(elem.RefOf(dst))
+	word = c.engine.Word(word|elem.GetWord(src), join)
+	elem.PutWord(dst, word)
+	return finished(r, word)
 }
 
-// startWord is word for a call that is started.
-func (c *Comm) startWord(code, word uint64, join func(a, b uint64) uint64, dst []byte) Request {
+// startWord is wordOfSlices for a call that is started.
+func (c *Comm) startWord(code uint64, join func(a, b uint64) uint64, dst, src []byte) Request {
 	if goid.Quick && !c.self.PlayedBy(goid.Current()) || c.self.phase != computing || c.original != c ||
 		c.self.observer.on || c.self.signal.Raised() || c.self.unsettled == len(c.self.started) || c.self.Tick() {
-		return c.carefulStartWord(code, word, join, dst)
+		return c.carefulStartWord(code, join, dst, src)
 	}
 	r := c.self
+	r.phase, r.call.comm = inWord, c
+	c.engine.Signature.Code, c.engine.Signature.Len = code, 1
+	defer func() {
+		if r.phase == inWord {
+			r.unwindWord(recover())
+		}
+	}()
+	word := elem.GetWord(src)
+	r.phase = computing
 	s := r.started[r.unsettled]
 	s.comm, s.wordCode, s.number = c, code, c.engine.Started
 	r.unsettled++
-	c.engine.Signature.Code, c.engine.Signature.Len = code, 1
 	c.engine.StartWord(word, join, dst)
 	return Request{owner: r, started: s, generation: s.generation}
 }
 
-func (c *Comm) carefulStartWord(code, word uint64, join func(a, b uint64) uint64, dst []byte) Request {
+func (c *Comm) carefulStartWord(code uint64, join func(a, b uint64) uint64, dst, src []byte) Request {
 	now := c.decode(code)
 	r := c.enter(now.kind, now.typ, now.n, now.op, now.root)
 	defer r.leave()
+	word := elem.GetWord(src)
 	s := r.newStarted()
 	c.engine.StartWord(word, join, dst)
 	return r.requestOf(s)
+}
+
+// unwindWord is unwind for a call that has recorded only its signature.
+func (r *rank) unwindWord(p any) {
+	c := r.call.comm
+	r.call, r.phase = c.decode(c.engine.Signature.Code), inCall
+	r.unwind(p)
 }
 
 // decode returns the call of one word that has this code.

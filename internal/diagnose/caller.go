@@ -12,7 +12,7 @@ import (
 // ours has the prefixes of the functions that are not the user's.
 var ours = func() []string {
 	module := strings.TrimSuffix(reflect.TypeFor[Wait]().PkgPath(), "internal/diagnose")
-	return []string{module + "ranks.", module + "internal/", module + "combine.", module + "combine/", "runtime."}
+	return []string{module + "ranks.", module + "internal/", module + "combine.", module + "combine/", "runtime.", "slices."}
 }()
 
 // Caller returns the file and line of the innermost code that is not ours. If
@@ -35,21 +35,6 @@ func Caller() (site string) {
 		}
 	}
 	return site
-}
-
-// Callee returns the name of the function of package ranks that the innermost code
-// of the user's has called, or "" if it has called none.
-func Callee() (name string) {
-	var pcs [64]uintptr
-	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
-	for frame, more := frames.Next(); more && isOurs(frame.Function); frame, more = frames.Next() {
-		name = frame.Function
-	}
-	name, found := strings.CutPrefix(name, ours[0])
-	if !found {
-		return ""
-	}
-	return strings.TrimSuffix(name, "[...]")
 }
 
 func isOurs(function string) bool {

@@ -1,6 +1,8 @@
 package elem
 
-import "unsafe" // a value travels as its bytes
+import (
+	"unsafe"
+) // a value travels as its bytes
 
 // FitsWord reports whether a T is no longer than a word. A word holds no pointers,
 // so the caller must also know that T has none.
@@ -14,6 +16,17 @@ func ToWord[T any](v T) (word uint64) {
 
 // FromWord undoes ToWord.
 func FromWord[T any](word uint64) T { return *(*T)(unsafe.Pointer(&word)) }
+
+// GetWord is ToWord of the value in src, which is no longer than a word.
+func GetWord(src []byte) (word uint64) {
+	bytes := (*[8]byte)(unsafe.Pointer(&word))
+	if len(src) == len(bytes) {
+		*bytes = [8]byte(src)
+	} else {
+		copy(bytes[:], src)
+	}
+	return word
+}
 
 // PutWord fills dst, which is no longer than a word, with the word's first bytes.
 func PutWord(dst []byte, word uint64) {

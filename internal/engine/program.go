@@ -106,7 +106,7 @@ func (m *Member) writeProgram(a schedule.Algorithm, t *elem.Type) {
 		a.Stage(&m.scribe, j, &m.Seat)
 	case j.Flat() && !j.Pointers && j.Bytes <= longestLentProgram:
 		a.Lay(j)
-		p.lent = j.Phases == 1 && j.EndsWithAll && !streams(j)
+		p.lent = j.Phases == 1 && j.EndsWithAll && j.Kept == 0 && !streams(j)
 		if p.lent {
 			a.Work(&m.scribe, j, m.rank, 0)
 		}
@@ -255,9 +255,14 @@ func (x *scribe) Copy(dst, src schedule.Span, n int) {
 }
 
 func (x *scribe) Combine(dst, left, right schedule.Span, n int) {
-	if n > 0 {
-		x.add(instruction{action: combine, n: n, dst: x.place(dst), left: x.place(left), right: x.place(right)})
+	if n == 0 {
+		return
 	}
+	in := instruction{action: combine, n: n, dst: x.place(dst), left: x.place(left), right: x.place(right)}
+	if in.left.base == &x.bases.post && in.right.base == &x.bases.post { // a replay has only one such address
+		x.staged = false
+	}
+	x.add(in)
 }
 
 func (x *scribe) ReserveTiles(n int) { x.tiles = max(x.tiles, n) }

@@ -63,6 +63,9 @@ func (r *Rank) Beat() {
 	}
 }
 
+// hasten brings the next beat near, whatever the pace of earlier calls was.
+func (p *pulse) hasten() { p.left, p.mask = min(p.left, 3), 0 }
+
 // pace sets how many calls there will be to the next beat.
 func (p *pulse) pace(now time.Duration) {
 	gap := now - p.last

@@ -120,6 +120,8 @@ func (r *Rank) run(pinAt time.Duration) (lingers bool) {
 	r.pulse.pinAt = pinAt
 	if pinAt == 0 {
 		r.takeSeat(wait.Now())
+	} else {
+		r.pulse.hasten()
 	}
 
 	defer func() { r.stop(lingers) }() // Goexit leaves lingers false

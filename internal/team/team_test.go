@@ -133,3 +133,16 @@ func TestAGoroutinePlaysItsRankOnlyDuringTheRun(t *testing.T) {
 		}
 	}
 }
+
+func TestACallerThatIsNotYetPinnedSoonLooksAtTheClock(t *testing.T) {
+	c := newCrew(t, 1)
+	c.ranks[0].pulse.left, c.ranks[0].pulse.mask, c.brief = longestGap, longestGap, true
+	calls := 0
+	if err := c.run(t, func(r *Rank) {
+		for !r.Tick() {
+			calls++
+		}
+	}); err != nil || calls > 3 {
+		t.Errorf("it looked after %d calls: %v", calls, err)
+	}
+}
