@@ -78,9 +78,7 @@ func gatherVarying[T any](c *Comm, a schedule.Algorithm, dst, src []T, counts []
 	}
 	needCounts(c, counts, dst, parts)
 	if t.Size == 0 || !c.engine.Plan().Regathers() {
-		c.engine.Use(t, nil, nil, elem.Bytes(src))
-		offerParcels(c, dst, parts, senders, c.engine.Plan().Parcels.OfGather(root))
-		return takeParcels(c, dst, parts, counts, senders, 0)
+		return gatherParcels(c, dst, parts, counts, senders, root)
 	}
 
 	n := c.engine.OfferCount(len(src))
@@ -93,6 +91,24 @@ func gatherVarying[T any](c *Comm, a schedule.Algorithm, dst, src []T, counts []
 	}
 	c.engine.Use(t, nil, room, elem.Bytes(src))
 	c.engine.RunShares(a, n*t.Size, len(src)*t.Size, root)
+	c.engine.Counts(counts)
+	return dst
+}
+
+// gatherParcels is a Gatherv or an Allgatherv that begins by offering its one part.
+func gatherParcels[T any](c *Comm, dst []T, parts [][]T, counts []int, senders schedule.Range, root int) []T {
+	plan, src := c.engine.Plan(), elem.Bytes(parts[0])
+	limit, addsUp := plan.Parcels.OfGather(root), plan.RegathersIfLong(root)
+	c.engine.Use(c.self.call.typ, nil, nil, src)
+	if addsUp {
+		c.engine.Count(uint64(len(src)))
+	}
+	offerParcels(c, dst, parts, senders, limit)
+	if !addsUp || c.engine.Total() <= uint64(limit) {
+		return takeParcels(c, dst, parts, counts, senders, 0)
+	}
+	dst, room := extend(dst, c.engine.Survey(senders, 0), parts)
+	c.engine.Regather(room, src, int(min(c.engine.Total(), math.MaxInt)), root)
 	c.engine.Counts(counts)
 	return dst
 }

@@ -1,6 +1,7 @@
 package ranks_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/oracle"
@@ -20,4 +21,36 @@ func TestScattervStagesAsMuchAsScatterBetweenL3s(t *testing.T) {
 			check(c.Rendezvous()-before == uint64(1+extra), "parts of %d bytes took %d meetings", most+extra, c.Rendezvous()-before)
 		}
 	}, ranks.On(oracle.Machine(2, 2, 3)), ranks.Tiny)
+}
+
+func TestLongGathersInOneL3ShareTheCopyingBeyondTwoRanks(t *testing.T) {
+	// The lengths are bytes on each rank, and two ranks stage 128.
+	for _, test := range []struct{ ranks, length, gather, gatherv int }{
+		{2, 128, 1, 1}, {2, 256, 2, 1}, {2, 257, 2, 2},
+		{3, 64, 1, 1}, {3, 65, 2, 1}, {3, 86, 2, 3},
+		{8, 10, 1, 1}, {8, 11, 2, 1}, {8, 21, 2, 1}, {8, 22, 2, 3}, {8, 1000, 2, 3},
+	} {
+		run(t, test.ranks, func(c *ranks.Comm) {
+			src, dst, counts := numbered(c.Rank(), test.length), make([]byte, test.ranks*test.length), make([]int, test.ranks)
+			before := c.Rendezvous()
+			ranks.Gather(c, dst, src, 1)
+			between := c.Rendezvous()
+			appended := ranks.Gatherv(c, nil, src, counts, 1)
+			same("meetings", []int{int(between - before), int(c.Rendezvous() - between)}, []int{test.gather, test.gatherv})
+			if c.Rank() == 1 {
+				want := slices.Concat(tabulate(test.ranks, func(rank int) []byte { return numbered(rank, test.length) })...)
+				same("Gather", dst, want)
+				same("Gatherv", appended, want)
+				same("counts", counts, slices.Repeat([]int{test.length}, test.ranks))
+			}
+		}, ranks.On(oracle.Machine(1, 1, test.ranks)), ranks.Tiny)
+	}
+}
+
+func TestALongGathervMayNotGrowOverAnyRanksSource(t *testing.T) {
+	x := make([]byte, 1000)
+	wantError(t, try(t, 4, func(c *ranks.Comm) {
+		// Ranks 0 and 3 never read each other's slots in a meeting.
+		ranks.Gatherv(c, [][]byte{x[:0], nil, nil, nil}[c.Rank()], [][]byte{nil, nil, nil, x[1:]}[c.Rank()], nil, 0)
+	}, ranks.On(oracle.Machine(1, 1, 4)), ranks.Tiny), ranks.ErrArgument, "overlap those of rank 3")
 }

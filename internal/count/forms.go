@@ -132,8 +132,8 @@ func (c courier) Fetch(sender int) {
 	c.Copy(schedule.Dst(c.rank), schedule.Src(sender), c.bytes)
 }
 
-// exchange is a call in which each sender offers so many parcels, and the rank takes one from each of these.
-func (x *recorder) exchange(parcels, limit int, sends bool, senders schedule.Range) {
+// offer is the meeting at which each sender offers so many parcels, and the rank's survey of these senders.
+func (x *recorder) offer(parcels, limit int, sends bool, senders schedule.Range) courier {
 	bytes := x.job.Bytes
 	c := courier{x, parcels * parcelEntry, bytes}
 	x.Form = Lent
@@ -147,6 +147,12 @@ func (x *recorder) exchange(parcels, limit int, sends bool, senders schedule.Ran
 	x.sync()
 	schedule.Survey(c, senders, x.rank)
 	x.end(noFlag)
+	return c
+}
+
+// exchange is a whole call, in which the rank then takes one parcel from each.
+func (x *recorder) exchange(parcels, limit int, sends bool, senders schedule.Range) {
+	c := x.offer(parcels, limit, sends, senders)
 	schedule.Deliver(c, senders, x.rank)
 	if x.Form == Lent {
 		x.sync()
@@ -159,13 +165,17 @@ func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
 	if x.job.Root == schedule.Everyone || x.job.Root == x.rank {
 		senders.Hi = x.Size()
 	}
-	if !x.Plan.Regathers() {
-		x.exchange(1, x.Plan.Parcels.OfGather(x.job.Root), true, senders)
+	switch limit := x.Plan.Parcels.OfGather(x.job.Root); {
+	case x.Plan.Regathers():
+		x.sync()
+		if wantsCounts {
+			schedule.Survey(courier{recorder: x, table: parcelEntry}, senders, x.rank)
+		}
+	case x.Plan.RegathersIfLong(x.job.Root) && x.Size()*x.job.Bytes > limit:
+		x.offer(1, limit, true, senders)
+	default:
+		x.exchange(1, limit, true, senders)
 		return
-	}
-	x.sync()
-	if wantsCounts {
-		schedule.Survey(courier{recorder: x, table: parcelEntry}, senders, x.rank)
 	}
 	clear(x.seen) // the next meeting has other slots
 	x.job.Bytes *= x.Size()

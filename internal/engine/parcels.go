@@ -110,11 +110,7 @@ func (m *Member) Counts(counts []int) {
 // calling it the rank confirms that its arguments are good.
 func (m *Member) Deliver(room []byte) {
 	flags := m.Flags
-	for i, a := range m.incoming {
-		if a.Data.Overlaps(elem.RefOf(room)) {
-			panic(meet.Overlap{Peer: m.senders.Lo + i})
-		}
-	}
+	m.needApart(room)
 	if flags&meet.Unchecked != 0 {
 		m.Sync()
 	}
@@ -126,6 +122,25 @@ func (m *Member) Deliver(room []byte) {
 	}
 	m.Guard.Exit()
 	m.Release()
+}
+
+// Regather is Deliver for parcels of so many bytes in all, which their senders copy
+// to root's room themselves. src is the rank's own.
+func (m *Member) Regather(room, src []byte, bytes, root int) {
+	m.needApart(room)
+	m.Use(m.runner.Type, nil, room, src)
+	m.RunShares(schedule.Gather, bytes, len(src), root)
+	// That ended with a meeting that raised no flag, so a delivery from nobody only ends the call.
+	m.senders = schedule.Range{}
+	m.Deliver(nil)
+}
+
+func (m *Member) needApart(room []byte) {
+	for i, a := range m.incoming {
+		if a.Data.Overlaps(elem.RefOf(room)) {
+			panic(meet.Overlap{Peer: m.senders.Lo + i})
+		}
+	}
 }
 
 // courier is a Member as schedule.Parcels.

@@ -9,8 +9,7 @@ var Gather Algorithm = gather{}
 type gather struct{ needsAll }
 
 func (gather) Stages(j *Job) bool {
-	_, posts := allgather{}.Posts(j, 0)
-	return posts || !j.Unequal && j.fits(j.Size*j.Bytes, j.limits.gather)
+	return !j.Unequal && j.fits(j.Size*j.Bytes, j.limits.gather)
 }
 
 func (gather) Stage(x Meeting, j *Job, seat *Seat) {

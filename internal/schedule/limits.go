@@ -23,6 +23,9 @@ func (p *Plan) stagingLimits() limits {
 		allgather: p.Small, gather: p.Small, scatter: 2 * p.Small, alltoall: 2 * p.Small,
 	}
 	if p.Flat() {
+		// The root copies all the blocks of a staged Gather. Lending shares that work
+		// out for one more meeting, and so gains more with each rank beyond the second.
+		l.gather = p.Size * p.Small / max(1, 2*(p.Size-2))
 		return l
 	}
 	if p.Top.Distance == SameL3 {
@@ -62,6 +65,7 @@ func (p *Plan) parcelLimits() ParcelLimits {
 	l := ParcelLimits{Gatherv: 2 * p.Small, Allgatherv: 2 * p.Small, Scatterv: 2 * p.Small, Alltoallv: 2 * p.Small}
 	if p.Size > 2 {
 		l.Scatterv = min(p.limits.scatter, p.Size*p.Small)
+		l.Gatherv = min(l.Gatherv, 2*p.limits.gather) // going on as Gather takes two more meetings
 	}
 	return l
 }
@@ -80,7 +84,7 @@ func (p *Plan) Thresholds() []int {
 	all := []int{
 		l.allreduce, l.reduce, l.reduceScatter, l.bcast, l.postedReduce, l.postedBcast,
 		l.allgather / p.Size, l.gather / p.Size, l.scatter / p.Size, l.alltoall / p.Size,
-		p.Parcels.Scatterv / p.Size, p.Parcels.Alltoallv / p.Size, p.Small,
+		p.Parcels.Gatherv / p.Size, p.Parcels.Scatterv / p.Size, p.Parcels.Alltoallv / p.Size, p.Small,
 	}
 	slices.Sort(all)
 	return slices.Compact(all)

@@ -8,6 +8,7 @@ package schedule
 //
 // On a machine of several levels, Gatherv and Allgatherv instead learn only the
 // total from that meeting, and go on as Gather and Allgather of unequal blocks.
+// So does a long Gatherv on one level, or else its root would do all the copying.
 
 // Parcels is a Runner once the senders have posted their tables.
 type Parcels interface {
@@ -31,5 +32,9 @@ func Deliver(x Parcels, senders Range, rank int) {
 	}
 }
 
-// Regathers reports whether a Gatherv or an Allgatherv goes on in that way.
+// Regathers reports whether a Gatherv or an Allgatherv always goes on in that way.
 func (p *Plan) Regathers() bool { return !p.Flat() }
+
+// RegathersIfLong reports whether one on a flat plan does so, if all its parcels
+// together are beyond Parcels.Gatherv. Between two ranks there is little to share out.
+func (p *Plan) RegathersIfLong(root int) bool { return p.Size > 2 && root != Everyone }
