@@ -81,17 +81,14 @@ func gatherVarying[T any](c *Comm, a schedule.Algorithm, dst, src []T, counts []
 		return gatherParcels(c, dst, parts, counts, senders, root)
 	}
 
-	n := c.engine.OfferCount(len(src))
-	if counts != nil {
-		c.engine.Survey(senders, 0)
-	}
+	n, each := c.engine.OfferCount(len(src), counts != nil)
 	var room []byte
 	if senders.Len() > 0 {
 		dst, room = extend(dst, uint(n), parts)
 	}
 	c.engine.Use(t, nil, room, elem.Bytes(src))
 	c.engine.RunShares(a, n*t.Size, len(src)*t.Size, root)
-	c.engine.Counts(counts)
+	copy(counts, each)
 	return dst
 }
 

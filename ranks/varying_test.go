@@ -54,3 +54,23 @@ func TestALongGathervMayNotGrowOverAnyRanksSource(t *testing.T) {
 		ranks.Gatherv(c, [][]byte{x[:0], nil, nil, nil}[c.Rank()], [][]byte{nil, nil, nil, x[1:]}[c.Rank()], nil, 0)
 	}, ranks.On(oracle.Machine(1, 1, 4)), ranks.Tiny), ranks.ErrArgument, "overlap those of rank 3")
 }
+
+func TestAnyRanksMayAskForCounts(t *testing.T) {
+	const n = 9 // in L3s of three, so that the halves are uneven
+	want := tabulate(n, func(rank int) int { return (5*rank + 3) % n })
+	run(t, n, func(c *ranks.Comm) {
+		for askers := range 1 << n {
+			var counts []int
+			if askers>>c.Rank()&1 == 1 {
+				counts = make([]int, n)
+			}
+			// The lengths move on with each call, so that counts left from the last are wrong.
+			turned := slices.Concat(want[askers%n:], want[:askers%n])
+			got := ranks.Allgatherv(c, nil, numbered(c.Rank(), turned[c.Rank()]), counts)
+			check(len(got) == n*(n-1)/2, "got %d elements", len(got))
+			if counts != nil {
+				same("counts", counts, turned)
+			}
+		}
+	}, ranks.On(oracle.Machine(1, 3, 3)))
+}

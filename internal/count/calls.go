@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/halo"
+	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/schedule"
 )
 
@@ -108,7 +109,7 @@ func (c *Counter) Count(call Call, bytes, root int) Result {
 		}
 	}
 	t.record(call, job)
-	if t.Form != Lent {
+	if slices.ContainsFunc(t.sent, func(lengths []int) bool { return slices.Max(lengths) > meet.Inline }) {
 		t.record(call, job) // only now is it known which payloads fit in their slots
 	}
 	end := t.play()

@@ -125,8 +125,8 @@ func TestScanOfOneValueIsLogarithmic(t *testing.T) {
 }
 
 func TestVaryingCallsLookAtEachSlotOnceAndSpreadOut(t *testing.T) {
-	for _, m := range []count.Machine{line(1, 1, 8), line(2, 4, 6)} {
-		for _, name := range []string{"Allgatherv+counts", "Alltoallv"} {
+	for m, names := range map[count.Machine][]string{line(1, 1, 8): {"Allgatherv+counts", "Alltoallv"}, line(2, 4, 6): {"Alltoallv"}} {
+		for _, name := range names {
 			looks := quick(m).Count(count.Named(name), element, 0).Looks
 			for i := range m.Size() {
 				var atOnce []int
@@ -138,6 +138,15 @@ func TestVaryingCallsLookAtEachSlotOnceAndSpreadOut(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestCountsOnSeveralLevelsRideWithTheFirstMeeting(t *testing.T) {
+	c := quick(line(2, 4, 8))
+	plain, counted := c.Count(count.Named("Allgatherv"), element, 0), c.Count(count.Named("Allgatherv+counts"), element, 0)
+	// Up to two counts fit in a slot. Each rank then reads 4, 8, 16 and 32, of which eight fill a line.
+	if got, want := counted.Transfers-plain.Transfers, int64(64*(1+1+2+4)); got != want || counted.HandOffs != plain.HandOffs {
+		t.Errorf("the counts add %d transfers, not %d, and turn %v hand-offs into %v", got, want, plain.HandOffs, counted.HandOffs)
 	}
 }
 

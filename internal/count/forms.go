@@ -167,9 +167,10 @@ func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
 	}
 	switch limit := x.Plan.Parcels.OfGather(x.job.Root); {
 	case x.Plan.Regathers():
-		x.sync()
-		if wantsCounts {
-			schedule.Survey(courier{recorder: x, table: parcelEntry}, senders, x.rank)
+		wants := wantsCounts && senders.Len() > 0
+		complete := schedule.SpreadCounts(x, &x.seats[x.rank], element, wants)
+		if wants && !complete {
+			schedule.Survey(courier{recorder: x, table: element}, senders, x.rank)
 		}
 	case x.Plan.RegathersIfLong(x.job.Root) && x.Size()*x.job.Bytes > limit:
 		x.offer(1, limit, true, senders)
@@ -181,6 +182,9 @@ func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
 	x.job.Bytes *= x.Size()
 	x.runShares(a)
 }
+
+// HeardGap holds in a Gatherv, since there only the root wants the counts.
+func (x *recorder) HeardGap(int) bool { return x.job.Root != schedule.Everyone }
 
 func (x *recorder) runShares(a schedule.Algorithm) {
 	x.job.Unequal, x.shares = true, x.job.Bytes

@@ -26,6 +26,10 @@ type parcels struct {
 	entry    int
 	incoming []arrival // by sender
 	room     []byte    // where they go
+
+	// These are OfferCount's Src and Dst.
+	ownCount [2]int
+	counts   []int
 }
 
 type arrival struct {
@@ -73,15 +77,36 @@ func (m *Member) Offer(limit int, unchecked bool) {
 	m.Finish()
 }
 
-// OfferCount is Offer for a call that goes on by RunShares. It returns the
-// elements that all ranks have, or math.MaxInt if there are more.
-func (m *Member) OfferCount(count int) int {
+// OfferCount is Offer for a call that goes on by RunShares. It returns the elements
+// that all ranks have, or math.MaxInt if there are more. If wantsEach is set it
+// also returns each rank's, which hold until the member's next call.
+func (m *Member) OfferCount(count int, wantsEach bool) (total int, each []int) {
+	m.ownCount = [2]int{count, gap}
+	if wantsEach {
+		m.counts = slices.Grow(m.counts[:0], m.job.Size)[:m.job.Size]
+		each = m.counts
+	}
+	m.Use(elem.TypeOf[int](), nil, elem.Bytes(each), elem.Bytes(m.ownCount[:]))
 	m.Count(uint64(count))
-	m.Outgoing(1)[0] = Parcel{Count: count}
-	copy(m.Begin(0).Reserve(elem.Size[Parcel]()), elem.Bytes(m.outgoing))
-	m.Finish()
-	return int(min(m.Total(), math.MaxInt))
+	m.Begin(0)
+	x := counter{&m.runner}
+	complete := schedule.SpreadCounts(x, &m.Seat, elem.Size[int](), wantsEach)
+	if wantsEach && !complete {
+		schedule.Survey(x, schedule.Range{Hi: m.job.Size}, m.rank)
+	}
+	return int(min(m.Total(), math.MaxInt)), each
 }
+
+// gap stands for counts that a rank does not have.
+const gap = -1
+
+// A counter is a runner as a schedule.Counting, and as the schedule.Surveyor of the counts.
+type counter struct{ *runner }
+
+func (x counter) HeardGap(stage int) bool { return firstWord(x.Step(stage).In()) == gap }
+func (x counter) Look(sender int)         { x.counts[sender] = firstWord(x.First(sender).Payload()) }
+
+func firstWord(payload []byte) int { return elem.Typed[int](payload)[0] }
 
 // Survey reads what these ranks have for this one, and returns the elements in all
 // of it. That is the same entry of each of their tables.
