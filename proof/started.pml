@@ -2,11 +2,12 @@
  * between starts may poll or wait for its oldest. Once it has started them all it
  * may do nothing more. A ring begins with one notice here, so that it is both reused
  * and doubled. A reader loads a peer's ring and then looks in it, by which time the
- * ring may have been replaced.
+ * ring may have been replaced. The short way looks in the one that it loaded as it
+ * started the call, and leaves the call to the general way if the stamp is not there.
  *
  * Holds: whoever finishes a call reads that call's data in every rank's notice, so
  * none is reused too soon or lost in growth. Every wait ends, with no more from the
- * others than their starts.
+ * others than their starts. A call's stamp in any earlier ring is on its true notice.
  *
  * Leaves out: climbing, store buffers and fences (climb.pml); the tasks of a lent
  * call (tasks.pml); and the steps of a List (list.pml).
@@ -136,13 +137,24 @@ inline start() {
 #define ARRIVED (ring > 0 && NOTICE(seen, ring, finished).stamp == finished + 1)
 #endif
 
+/* Which ring the short way has loaded does not matter, since this tries them all. */
+inline look_in_earlier_rings() {
+	ring = published[seen] / 2;
+	do
+	:: ring > 0 ->
+		assert(!ARRIVED || PLACE(seen, ring, finished) == PLACE(seen, published[seen], finished));
+		ring = ring / 2
+	:: else -> break
+	od
+}
+
 inline advance() {
 	do
 	:: seen < N ->
 #ifndef NO_JOIN
 		sleepers = sleepers | ME;
 #endif
-		ring = published[seen];
+		d_step { look_in_earlier_rings(); ring = published[seen] }
 		if
 		:: d_step {
 			ARRIVED ->
