@@ -86,3 +86,18 @@ func TestACallThatNeedNotWaitStillUnwindsOnceTheRunHasFailed(t *testing.T) {
 		}
 	}
 }
+
+func TestAWildcardTakesAMessageThatComesWhileItWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		run(t, 2, func(c *ranks.Comm) {
+			if c.Rank() == 1 {
+				time.Sleep(time.Second)
+				ranks.Send(c, []int{7}, 0, 0)
+				return
+			}
+			x := []int{0}
+			status := ranks.Recv(c, x, ranks.AnySource, 0)
+			check(status.Source == 1 && x[0] == 7, "got %v, with %+v", x, status)
+		})
+	})
+}

@@ -36,7 +36,11 @@ func main() {
 	flag.TextVar(o.tests, "tests", regexp.MustCompile(""), "run only the tests that match this `regexp`, as in internal/wait.TestName")
 	flag.BoolVar(&o.list, "list", false, "list the steps, and remove none")
 	flag.DurationVar(&o.grace, "grace", 2*time.Second, "the least time after which a test has hung")
+	steady := flag.Bool("steady", false, "in place of -tests, run only the tests that need no luck, even on a busy machine")
 	flag.Parse()
+	if *steady {
+		o.tests = startingWith(steadyTests)
+	}
 	if flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"regexp"
+	"strings"
+)
+
+// steadyTests are the tests that -steady runs, as the beginnings of their names. With
+// the models they notice every removal, and none needs free cores for that: they fix
+// the order of events by a bubble's clock, or check what holds in any order.
+var steadyTests = []string{
+	"internal/abort.",
+	"internal/count.TestAMachineWithNoCores",
+	"internal/count.TestATraceThatCannotEnd",
+	"internal/diagnose.",
+	"internal/engine.",
+	"internal/exact.TestBinsThatFill",
+	"internal/mail.TestARankMarksItself",
+	"internal/mail.TestAReceive",
+	"internal/mail.TestASendWakes",
+	"internal/meet.",
+	"internal/team.",
+	"internal/wait.TestADecree",
+	"internal/wait.TestAFrozenSleeper",
+	"internal/wait.TestAList",
+	"internal/wait.TestAWaiterThat",
+	"internal/wait.TestAWakeEndsANap",
+	"internal/wait.TestAnInterrupt",
+	"internal/wait.TestNoWakeUpIsLost",
+	"internal/wait.TestNobodySpins",
+	"internal/wait.TestRareOffers",
+	"internal/wait.TestTheQuickVerdict",
+	"ranks.TestACallThatNeedNotWait",
+	"ranks.TestAMessageWakes",
+	"ranks.TestARankThatFailsInShared",
+	"ranks.TestAStranger",
+	"ranks.TestAWildcardTakes",
+	"ranks.TestAnotherRanksComm",
+	"ranks.TestCommunicatorsLast",
+	"ranks.TestEachCallMakes",
+	"ranks.TestLengthsThatOverflow",
+	"ranks.TestRanksRunInASynctestBubble",
+	"ranks.TestSharedMaps",
+	"ranks.TestSharedPassesOn",
+	"ranks.TestShortSendsAreBufferedAgain",
+	"ranks.TestTheMostPendingCalls",
+	"ranks.TestWrongPrograms",
+}
+
+// startingWith matches the names that have one of these beginnings.
+func startingWith(beginnings []string) *regexp.Regexp {
+	quoted := make([]string, len(beginnings))
+	for i, beginning := range beginnings {
+		quoted[i] = regexp.QuoteMeta(beginning)
+	}
+	return regexp.MustCompile("^(" + strings.Join(quoted, "|") + ")")
+}
