@@ -150,6 +150,29 @@ func TestARankMarksItselfAndLooksBeforeItTouchesAPeersBuffer(t *testing.T) {
 	}
 }
 
+// The copy is stopped partway, where dst has no room. So the sender
+// is not woken by the receive's end, and the cell stays as it is in mid-copy.
+func TestAReceiverInvitesTheSenderBeforeALongCopy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, dst := newPair(), make([]byte, 8*sharedFrom)
+		send := p.lend(len(dst))
+		c := send.cell
+		c.settled.Store(int64(len(dst))) // as an earlier message leaves it
+		invited := sleep(&p.sender, func() bool { return c.offered.Load() == send.seq })
+		half := len(dst) / 2
+		func() {
+			defer func() { _ = recover() }()
+			p.receiver.fetch(p.receiver.newest.Load(), c, p.request(&p.receiver, Receiving, dst), dst[:half:half])
+		}()
+		if !invited() || send.Finished() {
+			t.Fatal("the sender sleeps on, or the copy was not stopped")
+		}
+		if settled, copied := c.settled.Load(), bytes.Count(dst, []byte{7}); settled != int64(copied) {
+			t.Errorf("%d bytes count as settled, and %d have been copied", settled, copied)
+		}
+	})
+}
+
 // The sender wakes, claims the rest of the message, and fails without copying it.
 // The receiver may finish before the sender is up, and then the test starts again.
 func TestAReceiverSharesALongCopyAndAwaitsItUntilTheRunFails(t *testing.T) {
