@@ -45,7 +45,8 @@ type row struct {
 	bytes   int
 	bound   count.Bound
 	barrier float64 // the time of our own meeting
-	next    float64 // the time with one more element, where that was counted
+	// These are the time and the bound with one more element, where that was counted.
+	next, nextBound float64
 }
 
 func (r row) ratio() float64 { return r.Time / r.bound.Time() }
@@ -93,7 +94,7 @@ func sweepOne(c *count.Counter, call count.Call) (rows []row) {
 		}
 		if len(sizes) > 1 && slices.Contains(edges, bytes) {
 			next := at(bytes + element)
-			rows[len(rows)-1].next = next.Time
+			rows[len(rows)-1].next, rows[len(rows)-1].nextBound = next.Time, next.bound.Time()
 			rows = append(rows, next)
 		}
 	}
@@ -215,10 +216,11 @@ func TestEachCallIsWithinTwiceItsBoundOrTheDocsSayWhy(t *testing.T) {
 	}
 }
 
+// A second element in each block of an Alltoall doubles the bound itself, and the time may follow that.
 func TestOneMoreElementIsNoCliff(t *testing.T) {
 	for name, rows := range sweep() {
 		for _, r := range rows {
-			if r.step() > steepest {
+			if r.step() > max(steepest, r.nextBound/r.bound.Time()) {
 				t.Errorf("one more element than %v makes %s take %.2f× as long", r, name, r.step())
 			}
 		}

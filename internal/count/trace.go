@@ -195,6 +195,13 @@ func (x *recorder) Combine(dst, left, right schedule.Span, n int) {
 	x.lastRead, x.lastWritten = piece{}, piece{dst, n}
 }
 
+// CopyRows counts a pass for each row that is shorter than a line. It writes only the rank's own memory.
+func (x *recorder) CopyRows(_, src schedule.Span, rows, n, _ int) {
+	x.read(piece{src, rows * n})
+	x.now.work += pass * float64(rows*max(n, line)) / line
+	x.Operations++
+}
+
 // CopyBox counts whole lines for each row. A halo writes only the rank's own memory.
 func (x *recorder) CopyBox(_, src schedule.Span, counts, dstStrides, srcStrides []int) {
 	cells := 1

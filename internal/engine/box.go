@@ -30,6 +30,18 @@ func (x *runner) CopyBox(dst, src schedule.Span, counts, dstStrides, srcStrides 
 	x.copyBoxes([]boxCopy{newBoxCopy(dst, src, counts, dstStrides, srcStrides)})
 }
 
+func (x *runner) CopyRows(dst, src schedule.Span, rows, n, stride int) {
+	x.Guard.Check()
+	to, from := x.view(dst, (rows-1)*stride+n), x.view(src, rows*n)
+	if n == x.Type.Size {
+		x.Type.CopyStrided(to, from, rows, stride/n, 1)
+		return
+	}
+	for row := range rows {
+		move.Copy(x.Type, to[row*stride:][:n], from[row*n:][:n], move.Pull)
+	}
+}
+
 func (x *runner) copyBoxes(copies []boxCopy) {
 	for i := range copies {
 		x.Guard.Check()

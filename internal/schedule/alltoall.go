@@ -3,13 +3,10 @@ package schedule
 // Alltoall copies block b of rank a's Src to block a of rank b's Dst.
 //
 //	staged, posted  a rank writes n·v, and reads v from each of n posts
-//	lent            one phase, in which a rank copies n·v
+//	lent            one phase, in which a rank copies n·v; for thin blocks, see transpose.go
 var Alltoall Startable = alltoall{}
 
-type alltoall struct {
-	needsAll
-	noClimb
-}
+type alltoall struct{ noClimb }
 
 func (a alltoall) Stages(j *Job) bool {
 	_, posts := a.Posts(j, 0)
@@ -19,7 +16,7 @@ func (a alltoall) Stages(j *Job) bool {
 func (a alltoall) Stage(x Meeting, j *Job, seat *Seat) { stagePosted(a, x, j, seat) }
 
 func (alltoall) Posts(j *Job, _ int) (bytes int, ok bool) {
-	return j.Size * j.Bytes, j.fits(j.Bytes, j.Small) && j.Size*j.Bytes <= j.limits.alltoall
+	return j.Size * j.Bytes, !j.transposes() && j.fits(j.Bytes, j.Small) && j.Size*j.Bytes <= j.limits.alltoall
 }
 
 func (alltoall) Post(x Runner, j *Job, rank int) { postOthers(x, j, rank) }
@@ -44,9 +41,19 @@ func (alltoall) Collect(x Runner, j *Job, rank int) {
 	x.Copy(Dst(rank).Plus(own), Src(rank).Plus(own), j.Bytes)
 }
 
-func (alltoall) Lay(j *Job) { j.Layout = onePhase(2 * j.Size * j.Bytes) }
+func (alltoall) Lay(j *Job) {
+	if j.transposes() {
+		j.layTranspose()
+		return
+	}
+	j.Layout = onePhase(2 * j.Size * j.Bytes)
+}
 
-func (alltoall) Work(x Runner, j *Job, rank, _ int) {
+func (alltoall) Work(x Runner, j *Job, rank, phase int) {
+	if j.transposes() {
+		j.joinRows(x, rank, phase)
+		return
+	}
 	for i := 1; i <= j.Size; i++ {
 		from, to := after(rank, i, j.Size), rank
 		if j.Push {
@@ -54,4 +61,11 @@ func (alltoall) Work(x Runner, j *Job, rank, _ int) {
 		}
 		x.Copy(Dst(to).Plus(from*j.Bytes), Src(from).Plus(to*j.Bytes), j.Bytes)
 	}
+}
+
+func (alltoall) Needs(needs []int, j *Job, rank, phase int) []int {
+	if j.transposes() {
+		return j.rowNeeds(needs, rank, phase)
+	}
+	return needsAll{}.Needs(needs, j, rank, phase)
 }

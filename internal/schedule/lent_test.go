@@ -75,6 +75,12 @@ func (m *memory) Copy(dst, src Span, n int) {
 	}
 }
 
+func (m *memory) CopyRows(dst, src Span, rows, n, stride int) {
+	for row := range rows {
+		m.Copy(dst.Plus(row*stride), src.Plus(row*n), n)
+	}
+}
+
 func (m *memory) Combine(dst, left, right Span, n int) {
 	for i := 0; i < n; i += word {
 		m.write(dst.Plus(i), oracle.Mix(m.read(left.Plus(i)), m.read(right.Plus(i))))
@@ -240,6 +246,17 @@ func TestLentFormsAreRightAndNeedsOrdersTheirTasks(t *testing.T) {
 			if !testing.Short() && !race.Enabled {
 				c.check(t, p, 211, false) // several rounds, of which the last is short
 			}
+		}
+	})
+}
+
+func TestThinBlocksAreTransposedOnAnyShape(t *testing.T) {
+	alltoall := lentCases[slices.IndexFunc(lentCases, func(c lentCase) bool { return c.algorithm == Alltoall })]
+	oddPlans(t, func(t *testing.T, p *Plan) {
+		if !p.Flat() {
+			p.limits.thin = 3 * word // which so few ranks would not have
+			alltoall.check(t, p, 0, false)
+			alltoall.check(t, p, 2*p.Size, false)
 		}
 	})
 }

@@ -153,18 +153,10 @@ func (t *task) rise(x Runner, by *bracketing) {
 	}
 }
 
-// ownChild returns the index of the child that holds the rank.
-func (t *task) ownChild() (i int) {
-	for t.block.Children[i].Hi <= t.rank {
-		i++
-	}
-	return i
-}
-
 // spread copies data to bytes [lo, hi) of the Dst of each child's holder. It
 // leaves out the child that has the rank except, which has the data already.
 func (t *task) spread(x Runner, data Span, lo, hi, except int) {
-	children, own := t.block.Children, t.ownChild()
+	children, own := t.block.Children, t.block.childOf(t.rank)
 	for i := range children {
 		if child := children[after(own, i, len(children))]; !child.Has(except) {
 			rank, _ := t.holder(child, lo)

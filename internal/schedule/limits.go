@@ -1,6 +1,10 @@
 package schedule
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/elem"
+)
 
 // limits are the most bytes that are staged or posted: of a vector, or in the last
 // row of all the blocks together.
@@ -8,7 +12,12 @@ type limits struct {
 	allreduce, reduce, reduceScatter, bcast int
 	postedReduce, postedBcast               int
 	allgather, gather, scatter, alltoall    int
+	// thin is the longest block with which an Alltoall goes by levels.
+	thin int
 }
+
+// Up to so many ranks, a line for each pair of them costs less than a hand-off for each level.
+const fewRanks = 48
 
 // Staging saves the hand-offs of the lent form, and pays for that with bytes: every
 // rank reads the data at every stage. Inside one L3 it pays for as long as the
@@ -46,6 +55,9 @@ func (p *Plan) stagingLimits() limits {
 	l.reduce, l.gather = 2*everyStage/3, 2*p.Small/3
 	// In these, a rank reads only its own part at the last stage, and lending adds a far longer close.
 	l.reduceScatter, l.scatter, l.alltoall = 4*everyStage/3, 8*p.Small, 4*p.Small
+	if p.Size > fewRanks {
+		l.thin = min(3*p.Size/2, 3*elem.Line) // each level adds a copy
+	}
 	return l
 }
 
@@ -83,7 +95,7 @@ func (p *Plan) Thresholds() []int {
 	l := p.limits
 	all := []int{
 		l.allreduce, l.reduce, l.reduceScatter, l.bcast, l.postedReduce, l.postedBcast,
-		l.allgather / p.Size, l.gather / p.Size, l.scatter / p.Size, l.alltoall / p.Size,
+		l.allgather / p.Size, l.gather / p.Size, l.scatter / p.Size, l.alltoall / p.Size, l.thin,
 		p.Parcels.Gatherv / p.Size, p.Parcels.Scatterv / p.Size, p.Parcels.Alltoallv / p.Size, p.Small,
 	}
 	slices.Sort(all)

@@ -235,6 +235,14 @@ type Block struct {
 	index    int
 }
 
+// childOf returns the index of the child that holds rank.
+func (b *Block) childOf(rank int) (i int) {
+	for b.Children[i].Hi <= rank {
+		i++
+	}
+	return i
+}
+
 // Block returns the block that holds rank at a level.
 func (p *Plan) Block(level, rank int) *Block {
 	l := &p.Levels[level]

@@ -97,7 +97,7 @@ func (reduce) Work(x Runner, j *Job, rank, phase int) {
 			t.conclude(x, j.Root, lo, lo, hi)
 		case t.top():
 			hi = t.pieceEnd(lo, t.tile)
-			nearest, _ := t.holder(t.block.Children[t.ownChild()], lo)
+			nearest, _ := t.holder(t.block.Children[t.block.childOf(rank)], lo)
 			t.spread(x, t.conclude(x, nearest, lo, lo, hi), lo, hi, rank)
 		case j.Root == Everyone:
 			hi = t.pieceEnd(lo, t.spreadPiece())

@@ -56,6 +56,8 @@ type Runner interface {
 	Copy(dst, src Span, n int)
 	// Combine sets dst = left ∘ right.
 	Combine(dst, left, right Span, n int)
+	// CopyRows copies rows of n bytes that lie side by side, to places stride bytes apart.
+	CopyRows(dst, src Span, rows, n, stride int)
 	// CopyBox copies a box of elements between two arrays.
 	CopyBox(dst, src Span, counts, dstStrides, srcStrides []int)
 	// ReserveTiles makes Tiles at least n bytes long, and may lose what it held.
