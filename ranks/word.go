@@ -14,17 +14,17 @@ import (
 
 // takesWords reports whether c's calls take the path when the bracketing does not matter.
 func (c *Comm) takesWords() bool {
-	return c != nil && c.self != nil && c.engine.WordEpoch == c.self.engine.Epoch
+	return c != nil && c.self != nil && c.engine.WordEpoch.Load() == c.self.engine.Epoch
 }
 
 // reducesWords reports whether its reductions do, with this operator.
 func (c *Comm) reducesWords(k *kernel.Kernel) bool {
-	return c != nil && c.self != nil && c.engine.TreeEpoch == c.self.engine.Epoch && k != nil && k.Word != nil
+	return c != nil && c.self != nil && c.engine.TreeEpoch.Load() == c.self.engine.Epoch && k != nil && k.Word != nil
 }
 
 // startsWords reports whether its started calls do.
 func (c *Comm) startsWords() bool {
-	return c != nil && c.self != nil && c.engine.FlatEpoch == c.self.engine.Epoch
+	return c != nil && c.self != nil && c.engine.FlatEpoch.Load() == c.self.engine.Epoch
 }
 
 // isWord reports whether a T can travel in a register.

@@ -5,6 +5,7 @@ package engine
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/elem"
@@ -72,8 +73,9 @@ type Member struct {
 	Epoch uint64
 	// WordEpoch is Epoch if [meet.Member.Word] may serve this group, and TreeEpoch if
 	// that also follows the one tree. So the first call of an epoch never takes it,
-	// on any rank. FlatEpoch is the same for StartWord.
-	WordEpoch, TreeEpoch, FlatEpoch uint64
+	// on any rank. FlatEpoch is the same for StartWord. They are atomic because a call
+	// reads them before it has checked that its goroutine is no other rank.
+	WordEpoch, TreeEpoch, FlatEpoch atomic.Uint64
 
 	rank   int
 	self   *Rank
@@ -112,13 +114,13 @@ func (m *Member) Join() {
 	m.Member.Join(table, m.rank)
 	m.Epoch = m.self.Epoch
 	if plan.Size > 1 {
-		m.WordEpoch = m.Epoch
+		m.WordEpoch.Store(m.Epoch)
 	}
 	if plan.Size > 1 && plan.Aligned {
-		m.TreeEpoch = m.Epoch
+		m.TreeEpoch.Store(m.Epoch)
 	}
 	if plan.Flat() {
-		m.FlatEpoch = m.Epoch
+		m.FlatEpoch.Store(m.Epoch)
 	}
 	m.bases.out, m.bases.in = elem.Padded[uintptr](len(m.Seat.Stages)), elem.Padded[uintptr](len(m.Seat.Stages))
 	m.job, m.runner = schedule.Job{Plan: plan}, runner{Member: m}
