@@ -1,6 +1,7 @@
 package ranks_test
 
 import (
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -60,4 +61,69 @@ func TestOneRankCanFinishAThinIalltoallAlone(t *testing.T) {
 		clear(src)
 		same("Ialltoall", dst, want)
 	})
+}
+
+// swapParcels checks an Alltoallv whose parcels have these lengths, and returns the meetings that it took.
+func swapParcels[T comparable](c *ranks.Comm, length func(from, to int) int, encode func(int) T) int {
+	parcel := func(from, to int) []T {
+		return tabulate(length(from, to), func(i int) T { return encode(i + 101*from + 10007*to) })
+	}
+	src := tabulate(c.Size(), func(to int) []T { return parcel(c.Rank(), to) })
+	counts, before := make([]int, c.Size()), c.Rendezvous()
+	got := ranks.Alltoallv(c, nil, src, counts)
+	for _, part := range src {
+		clear(part) // which no peer may still be reading
+	}
+	same("Alltoallv", got, slices.Concat(tabulate(c.Size(), func(from int) []T { return parcel(from, c.Rank()) })...))
+	same("counts", counts, tabulate(c.Size(), func(from int) int { return length(from, c.Rank()) }))
+	return int(c.Rendezvous() - before)
+}
+
+func TestThinParcelsGoInEnvelopesAndTheRestAreOfferedAgain(t *testing.T) {
+	// but makes one parcel of the length n, among others of one element.
+	but := func(n int) func(from, to int) int {
+		return func(from, to int) int {
+			if from == 7 && to == 41 {
+				return n
+			}
+			return 1
+		}
+	}
+	for name, test := range map[string]struct {
+		length   func(from, to int) int
+		meetings []int // the least and the most: lent parcels take one more than staged ones
+	}{
+		"empty":         {func(_, _ int) int { return 0 }, []int{2, 2}},
+		"ragged":        {func(from, to int) int { return (from + to) % 5 }, []int{2, 2}},
+		"one staged":    {but(20), []int{3, 3}},
+		"one lent":      {but(100_000), []int{4, 4}},
+		"unlike wishes": {func(from, _ int) int { return from % 4 }, []int{3, 4}},
+		"none thin":     {func(_, _ int) int { return 5 }, []int{1, 2}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onUnevenMachines(t, func(c *ranks.Comm) {
+				got := swapParcels(c, test.length, func(i int) int64 { return int64(i) })
+				check(test.meetings[0] <= got && got <= test.meetings[1], "it took %d meetings", got)
+				swapParcels(c, test.length, func(i int) byte { return byte(i) })
+				swapParcels(c, test.length, strconv.Itoa)
+				swapParcels(c, test.length, func(int) struct{} { return struct{}{} })
+			})
+		})
+	}
+}
+
+func TestNoEnvelopeIsDeliveredIfARankWouldOverwriteItsSource(t *testing.T) {
+	const n = 50
+	var rooms [n][n]byte
+	err := try(t, n, func(c *ranks.Comm) {
+		src := slices.Repeat([][]byte{{1}}, n)
+		if c.Rank() == n-1 {
+			src[0] = rooms[n-1][3:4]
+		}
+		ranks.Alltoallv(c, rooms[c.Rank()][:0], src, nil)
+	}, ranks.On(oracle.Machine(2, 5, 5)))
+	wantError(t, err, ranks.ErrArgument, "would overlap src")
+	if rooms != [n][n]byte{} {
+		t.Error("a rank wrote its dst")
+	}
 }

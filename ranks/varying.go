@@ -45,7 +45,7 @@ func Scatterv[T any](c *Comm, dst []T, src [][]T, root int) []T {
 	c.engine.Use(t, nil, nil, elem.Bytes(src))
 	senders := schedule.Range{Lo: root, Hi: root + 1}
 	offerParcels(c, dst, src, senders, c.engine.Plan().Parcels.Scatterv)
-	return finished(r, takeParcels(c, dst, src, nil, senders, c.rank))
+	return finished(r, takeParcels(c, dst, src, nil, c.engine.Survey(senders, c.rank)))
 }
 
 // Alltoallv appends every rank's src[r] to rank r's dst, in rank order, and returns
@@ -57,9 +57,8 @@ func Alltoallv[T any](c *Comm, dst []T, src [][]T, counts []int) []T {
 	needLen("src", len(src), len(c.ranks))
 	needCounts(c, counts, dst, src)
 	c.engine.Use(t, nil, nil, elem.Bytes(src))
-	senders := schedule.Range{Hi: len(c.ranks)}
-	offerParcels(c, dst, src, senders, c.engine.Plan().Parcels.Alltoallv)
-	return finished(r, takeParcels(c, dst, src, counts, senders, c.rank))
+	listParcels(c, src)
+	return finished(r, takeParcels(c, dst, src, counts, c.engine.OfferAndSurvey(mayReach(dst, src))))
 }
 
 // total returns the elements in all the parts, or math.MaxInt if there are more.
@@ -102,7 +101,7 @@ func gatherParcels[T any](c *Comm, dst []T, parts [][]T, counts []int, senders s
 	}
 	offerParcels(c, dst, parts, senders, limit)
 	if !addsUp || c.engine.Total() <= uint64(limit) {
-		return takeParcels(c, dst, parts, counts, senders, 0)
+		return takeParcels(c, dst, parts, counts, c.engine.Survey(senders, 0))
 	}
 	dst, room := extend(dst, c.engine.Survey(senders, 0), parts)
 	c.engine.Regather(room, src, int(min(c.engine.Total(), math.MaxInt)), root)
@@ -112,17 +111,26 @@ func gatherParcels[T any](c *Comm, dst []T, parts [][]T, counts []int, senders s
 
 // offerParcels meets the other ranks, and stages the parts if they have at most limit bytes.
 func offerParcels[T any](c *Comm, dst []T, parts [][]T, senders schedule.Range, limit int) {
+	listParcels(c, parts)
+	c.engine.Offer(limit, senders.Len() > 0 && mayReach(dst, parts))
+}
+
+func listParcels[T any](c *Comm, parts [][]T) {
 	table := c.engine.Outgoing(len(parts))
 	for i, part := range parts {
 		table[i] = engine.Parcel{Data: elem.RefOf(elem.Bytes(part)), Count: len(part)}
 	}
-	// Parts in dst's spare room are harmless, unless the result turns out to reach them.
-	c.engine.Offer(limit, senders.Len() > 0 && overlapsAny(elem.Bytes(dst[len(dst):cap(dst)]), parts))
 }
 
-// takeParcels then appends to dst one entry of each sender's.
-func takeParcels[T any](c *Comm, dst []T, parts [][]T, counts []int, senders schedule.Range, entry int) []T {
-	dst, room := extend(dst, c.engine.Survey(senders, entry), parts)
+// mayReach reports whether any part lies in dst's spare room. That is harmless, unless
+// the result turns out to reach it.
+func mayReach[T any](dst []T, parts [][]T) bool {
+	return overlapsAny(elem.Bytes(dst[len(dst):cap(dst)]), parts)
+}
+
+// takeParcels appends to dst the n elements that a survey has found.
+func takeParcels[T any](c *Comm, dst []T, parts [][]T, counts []int, n uint) []T {
+	dst, room := extend(dst, n, parts)
 	c.engine.Deliver(room)
 	c.engine.Counts(counts)
 	return dst

@@ -31,6 +31,13 @@ func varying(a schedule.Algorithm, wantsCounts bool) func(*recorder) {
 func reduceScatter(x *recorder) { x.runShares(schedule.ReduceScatter) }
 
 func alltoallv(x *recorder) {
+	if x.Plan.HasEnvelopes() {
+		wish := x.Plan.Wish(func(int) int { return x.job.Bytes })
+		if length, thin := x.Plan.Envelope(wish * uint64(x.Size())); thin {
+			x.swapEnvelopes(length)
+			return
+		}
+	}
 	x.exchange(x.Size(), x.Plan.Parcels.Alltoallv, true, schedule.Range{Hi: x.Size()})
 }
 

@@ -106,6 +106,17 @@ func (x *recorder) exchange(parcels, limit int, sends bool, senders schedule.Ran
 	}
 }
 
+// swapEnvelopes is a whole Alltoallv of thin parcels, which all fit in envelopes of a length.
+func (x *recorder) swapEnvelopes(length int) {
+	x.offer(x.Size(), x.Plan.Parcels.Alltoallv, true, schedule.Range{})
+	copyEach := pass * float64(x.Size()*max(x.job.Bytes, line)) / line
+	x.now.work += copyEach
+	clear(x.seen) // the next meeting has other slots
+	x.job.Bytes = length
+	x.run(schedule.Alltoall)
+	x.now.work += copyEach
+}
+
 // gatherVarying is Gatherv or Allgatherv, as package ranks puts them together.
 func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
 	var senders schedule.Range

@@ -43,6 +43,7 @@ type Rank struct {
 	Epoch uint64
 
 	tiles, kept Scratch
+	envelopes   Scratch
 	needs       []int     // a stack of the lists that Needs gives
 	swollen     []*Member // those that hold more memory than an idle team should
 }
@@ -51,6 +52,7 @@ type Rank struct {
 func (r *Rank) TrimScratch() {
 	r.tiles.Trim()
 	r.kept.Trim()
+	r.envelopes.Trim()
 }
 
 // Swollen reports whether TrimRings has anything to do.

@@ -111,9 +111,18 @@ func firstWord(payload []byte) int { return elem.Typed[int](payload)[0] }
 // Survey reads what these ranks have for this one, and returns the elements in all
 // of it. That is the same entry of each of their tables.
 func (m *Member) Survey(senders schedule.Range, entry int) (elements uint) {
+	m.expect(senders, entry)
+	schedule.Survey((*courier)(m), senders, m.rank)
+	return m.lineUp()
+}
+
+func (m *Member) expect(senders schedule.Range, entry int) {
 	m.senders, m.entry = senders, entry
 	m.incoming = slices.Grow(m.incoming[:0], senders.Len())[:senders.Len()]
-	schedule.Survey((*courier)(m), senders, m.rank)
+}
+
+// lineUp gives each incoming parcel its place in the room, and returns the elements in all of them.
+func (m *Member) lineUp() (elements uint) {
 	at := 0
 	for i := range m.incoming {
 		a := &m.incoming[i]

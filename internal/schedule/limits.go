@@ -12,12 +12,17 @@ type limits struct {
 	allreduce, reduce, reduceScatter, bcast int
 	postedReduce, postedBcast               int
 	allgather, gather, scatter, alltoall    int
-	// thin is the longest block with which an Alltoall goes by levels.
-	thin int
+	// thin is the longest block with which an Alltoall goes by levels, and envelope
+	// the longest with which an Alltoallv goes on as that.
+	thin, envelope int
 }
 
-// Up to so many ranks, a line for each pair of them costs less than a hand-off for each level.
-const fewRanks = 48
+const (
+	// Up to so many ranks, a line for each pair of them costs less than a hand-off for each level.
+	fewRanks = 48
+	// No longer block is thin, since each level copies it once more.
+	longestThin = 3 * elem.Line
+)
 
 // Staging saves the hand-offs of the lent form, and pays for that with bytes: every
 // rank reads the data at every stage. Inside one L3 it pays for as long as the
@@ -56,7 +61,8 @@ func (p *Plan) stagingLimits() limits {
 	// In these, a rank reads only its own part at the last stage, and lending adds a far longer close.
 	l.reduceScatter, l.scatter, l.alltoall = 4*everyStage/3, 8*p.Small, 4*p.Small
 	if p.Size > fewRanks {
-		l.thin = min(3*p.Size/2, 3*elem.Line) // each level adds a copy
+		l.thin = min(3*p.Size/2, longestThin)
+		l.envelope = min(p.Size-16, l.thin) // envelopes take one more meeting
 	}
 	return l
 }
@@ -95,7 +101,7 @@ func (p *Plan) Thresholds() []int {
 	l := p.limits
 	all := []int{
 		l.allreduce, l.reduce, l.reduceScatter, l.bcast, l.postedReduce, l.postedBcast,
-		l.allgather / p.Size, l.gather / p.Size, l.scatter / p.Size, l.alltoall / p.Size, l.thin,
+		l.allgather / p.Size, l.gather / p.Size, l.scatter / p.Size, l.alltoall / p.Size, l.thin, max(0, l.envelope-EnvelopeHeader),
 		p.Parcels.Gatherv / p.Size, p.Parcels.Scatterv / p.Size, p.Parcels.Alltoallv / p.Size, p.Small,
 	}
 	slices.Sort(all)

@@ -1,0 +1,37 @@
+package engine_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/engine"
+)
+
+func TestAParcelThatFitsNoEnvelopeStaysUntilItIsFetched(t *testing.T) {
+	const n, long, slow = 50, 200, 33
+	inBubble(t, func() {
+		room := make([]uint64, long)
+		panics := newStage(n, 8).together(func(rank int, m *engine.Member) {
+			src := slices.Repeat([]uint64{7}, long)
+			use(m, nil, src)
+			clear(m.Outgoing(n))
+			if rank == 0 {
+				m.Outgoing(n)[slow] = engine.Parcel{Data: elem.RefOf(elem.Bytes(src)), Count: long}
+			}
+			elements := m.OfferAndSurvey(false)
+			if rank == slow {
+				time.Sleep(time.Hour)
+			}
+			m.Deliver(elem.Bytes(room[:elements]))
+			clear(src)
+			if m.Guard.Drop() {
+				t.Errorf("rank %d has kept its guard", rank)
+			}
+		})
+		if slices.Contains(room, 0) || slices.ContainsFunc(panics, func(p any) bool { return p != nil }) {
+			t.Errorf("got %v, and the panics %v", room, panics)
+		}
+	})
+}
