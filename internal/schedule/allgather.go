@@ -89,32 +89,20 @@ func (a allgather) Work(x Runner, j *Job, rank, phase int) {
 		a.direct(x, j, rank)
 		return
 	}
-	// This is a Bcast in which each block has its own root.
+	// The holders at the top fetch their slices from the blocks' owners. The rest is a Bcast.
 	t := j.task(rank, phase)
-	if t.slice.Len() == 0 {
-		return
-	}
-	inside := Range{j.blockStart(x, t.block.Lo), j.blockStart(x, t.block.Hi)}
 	var owner int
 	var block Range
 	for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi; lo = hi {
 		hi = t.pieceEnd(lo, t.spreadPiece())
-		if !inside.Has(lo) {
-			if lo < inside.Lo {
-				hi = min(hi, inside.Lo)
+		data := Dst(rank).Plus(lo)
+		if t.top() {
+			if !block.Has(lo) {
+				owner, block = j.blockAt(x, lo)
 			}
-			t.spread(x, Dst(rank).Plus(lo), lo, hi, nobody)
-			continue
+			data, hi = Src(owner).Plus(lo-block.Lo), min(hi, block.Hi)
 		}
-		if !block.Has(lo) {
-			owner, block = j.blockAt(x, lo)
-		}
-		hi = min(hi, block.Hi)
-		except := owner
-		if t.level == 0 {
-			except = nobody // the owner too must have its block in its Dst
-		}
-		t.spread(x, Src(owner).Plus(lo-block.Lo), lo, hi, except)
+		t.spread(x, data, lo, hi, nobody)
 	}
 }
 
