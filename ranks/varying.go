@@ -80,7 +80,7 @@ func gatherVarying[T any](c *Comm, a schedule.Algorithm, dst, src []T, counts []
 		return gatherParcels(c, dst, parts, counts, senders, root)
 	}
 
-	n, each := c.engine.OfferCount(len(src), counts != nil)
+	n, each := c.engine.OfferCount(len(src), root, counts != nil)
 	var room []byte
 	if senders.Len() > 0 {
 		dst, room = extend(dst, uint(n), parts)

@@ -74,3 +74,26 @@ func TestAnyRanksMayAskForCounts(t *testing.T) {
 		}
 	}, ranks.On(oracle.Machine(1, 3, 3)))
 }
+
+func TestCountsOfAnyLengthReachAnyRoot(t *testing.T) {
+	const n = 29 // enough for a half's briefs to outgrow a slot
+	run(t, n, func(c *ranks.Comm) {
+		for root := range n {
+			// Some lengths lie on each side of the longest that two bytes can tell.
+			want := tabulate(n, func(rank int) int { return (rank + root) % n })
+			for i := range 4 {
+				want[(root+7*i)%n] = 1<<16 - 3 + i
+			}
+			src, counts := make([]byte, want[c.Rank()]), make([]int, n)
+			ranks.Gatherv(c, nil, src, nil, root)
+			ranks.Gatherv(c, nil, src, counts, root)
+			if c.Rank() == root {
+				same("Gatherv's counts", counts, want)
+			}
+			if root == 0 {
+				ranks.Allgatherv(c, nil, src, counts)
+				same("Allgatherv's counts", counts, want)
+			}
+		}
+	}, ranks.On(oracle.Machine(2, 3, 5)[:n]))
+}

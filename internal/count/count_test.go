@@ -144,8 +144,8 @@ func TestVaryingCallsLookAtEachSlotOnceAndSpreadOut(t *testing.T) {
 func TestCountsOnSeveralLevelsRideWithTheFirstMeeting(t *testing.T) {
 	c := quick(line(2, 4, 8))
 	plain, counted := c.Count(count.Named("Allgatherv"), element, 0), c.Count(count.Named("Allgatherv+counts"), element, 0)
-	// Up to two counts fit in a slot. Each rank then reads 4, 8, 16 and 32, of which eight fill a line.
-	if got, want := counted.Transfers-plain.Transfers, int64(64*(1+1+2+4)); got != want || counted.HandOffs != plain.HandOffs {
+	// Up to twelve briefs fit in a slot. Each rank then reads 16 and 32, of which the latter fill a line.
+	if got, want := counted.Transfers-plain.Transfers, int64(64*(1+1)); got != want || counted.HandOffs != plain.HandOffs {
 		t.Errorf("the counts add %d transfers, not %d, and turn %v hand-offs into %v", got, want, plain.HandOffs, counted.HandOffs)
 	}
 }

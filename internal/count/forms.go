@@ -126,8 +126,12 @@ func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
 	switch limit := x.Plan.Parcels.OfGather(x.job.Root); {
 	case x.Plan.Regathers():
 		wants := wantsCounts && senders.Len() > 0
-		complete := schedule.SpreadCounts(x, &x.seats[x.rank], element, wants)
-		if wants && !complete {
+		seat := &x.seats[x.rank]
+		schedule.SpreadCounts(x, seat, seat.Collects(x.job.Root, wants))
+		if wants {
+			x.now.work += pass * float64(x.Size()*element) / line
+		}
+		if wants && x.job.Bytes/element >= int(schedule.LongCount) {
 			schedule.Survey(courier{recorder: x, table: element}, senders, x.rank)
 		}
 	case x.Plan.RegathersIfLong(x.job.Root) && x.Size()*x.job.Bytes > limit:
@@ -141,8 +145,8 @@ func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
 	x.runShares(a)
 }
 
-// HeardGap holds in a Gatherv, since there only the root wants the counts.
-func (x *recorder) HeardGap(int) bool { return x.job.Root != schedule.Everyone }
+// HeardGap never holds, since in the counted calls all the receivers want the counts, or none.
+func (x *recorder) HeardGap(int) bool { return false }
 
 func (x *recorder) runShares(a schedule.Algorithm) {
 	x.job.Unequal, x.shares = true, x.job.Bytes

@@ -27,9 +27,11 @@ type parcels struct {
 	incoming []arrival // by sender
 	room     []byte    // where they go
 
-	// These are OfferCount's Src and Dst.
-	ownCount [2]int
-	counts   []int
+	// These are OfferCount's Src and Dst, whether that is complete, and its result.
+	ownCount  schedule.Count
+	briefs    []schedule.Brief
+	hasBriefs bool
+	counts    []int
 }
 
 type arrival struct {
@@ -80,33 +82,36 @@ func (m *Member) Offer(limit int, unchecked bool) {
 // OfferCount is Offer for a call that goes on by RunShares. It returns the elements
 // that all ranks have, or math.MaxInt if there are more. If wantsEach is set it
 // also returns each rank's, which hold until the member's next call.
-func (m *Member) OfferCount(count int, wantsEach bool) (total int, each []int) {
-	m.ownCount = [2]int{count, gap}
-	if wantsEach {
-		m.counts = slices.Grow(m.counts[:0], m.job.Size)[:m.job.Size]
-		each = m.counts
-	}
-	m.Use(elem.TypeOf[int](), nil, elem.Bytes(each), elem.Bytes(m.ownCount[:]))
+func (m *Member) OfferCount(count, root int, wantsEach bool) (total int, each []int) {
+	collects := m.Seat.Collects(root, wantsEach)
+	m.ownCount, m.briefs = schedule.NewCount(count), slices.Grow(m.briefs[:0], collects.Len())[:collects.Len()]
+	m.Use(elem.TypeOf[byte](), nil, elem.Bytes(m.briefs), elem.One(&m.ownCount))
 	m.Count(uint64(count))
 	m.Begin(0)
 	x := counter{&m.runner}
-	complete := schedule.SpreadCounts(x, &m.Seat, elem.Size[int](), wantsEach)
-	if wantsEach && !complete {
-		schedule.Survey(x, schedule.Range{Hi: m.job.Size}, m.rank)
+	m.hasBriefs = schedule.SpreadCounts(x, &m.Seat, collects)
+	if wantsEach {
+		m.counts = slices.Grow(m.counts[:0], m.job.Size)[:m.job.Size]
+		each = m.counts
+		schedule.Survey(x, collects, m.rank)
 	}
 	return int(min(m.Total(), math.MaxInt)), each
 }
 
-// gap stands for counts that a rank does not have.
-const gap = -1
-
 // A counter is a runner as a schedule.Counting, and as the schedule.Surveyor of the counts.
 type counter struct{ *runner }
 
-func (x counter) HeardGap(stage int) bool { return firstWord(x.Step(stage).In()) == gap }
-func (x counter) Look(sender int)         { x.counts[sender] = firstWord(x.First(sender).Payload()) }
+func (x counter) HeardGap(stage int) bool {
+	return elem.Typed[schedule.Brief](x.Step(stage).In())[0] == schedule.Gap
+}
 
-func firstWord(payload []byte) int { return elem.Typed[int](payload)[0] }
+func (x counter) Look(sender int) {
+	if x.hasBriefs && x.briefs[sender] < schedule.LongCount {
+		x.counts[sender] = int(x.briefs[sender])
+		return
+	}
+	x.counts[sender] = elem.Typed[schedule.Count](x.First(sender).Payload())[0].Whole
+}
 
 // Survey reads what these ranks have for this one, and returns the elements in all
 // of it. That is the same entry of each of their tables.

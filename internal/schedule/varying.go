@@ -37,43 +37,6 @@ func Deliver(x Parcels, senders Range, rank int) {
 	}
 }
 
-// A Counting is the first meeting of a call that goes on in that way. The rank's Src
-// holds two words: its count, and then a gap, which is a word that no count equals.
-type Counting interface {
-	Meeting
-	// HeardGap reports whether In(stage) is that gap.
-	HeardGap(stage int) bool
-}
-
-// SpreadCounts gathers every rank's count in the rank's Dst by doubling, if it wants
-// them, and reports whether it has them all. Each rank chooses for itself. One that
-// does not want them, or that has heard a gap, sends the gap and not its half's
-// counts. But each rank's post is always its own count, so a Survey finds the rest.
-func SpreadCounts(x Counting, seat *Seat, word int, wants bool) (complete bool) {
-	rank, complete := seat.Rank, wants
-	if wants {
-		x.Copy(Dst(rank).Plus(rank*word), Src(rank), word)
-	}
-	for stage, node := range seat.Stages {
-		own, other := node.Halves(rank)
-		news, n := Src(rank).Plus(word), word
-		switch {
-		case stage == 0:
-			news = Src(rank)
-		case complete:
-			news, n = Dst(rank).Plus(own.Lo*word), own.Len()*word
-		}
-		x.Reserve(stage, n)
-		x.Copy(Out(stage), news, n)
-		x.Swap(stage)
-		complete = complete && !x.HeardGap(stage)
-		if complete {
-			x.Copy(Dst(rank).Plus(other.Lo*word), In(stage), other.Len()*word)
-		}
-	}
-	return complete
-}
-
 // Regathers reports whether a Gatherv or an Allgatherv always goes on in that way.
 func (p *Plan) Regathers() bool { return !p.Flat() }
 

@@ -1,0 +1,24 @@
+package schedule
+
+import "testing"
+
+// A root that hears a gap still gets its counts, but only by reading every rank's post.
+func TestNoGapLiesOnTheWayToARoot(t *testing.T) {
+	oddPlans(t, func(t *testing.T, p *Plan) {
+		for root := 0; root < p.Size && p.Size > 1; root++ {
+			// has reports whether a rank will have the briefs of all of a node.
+			var has func(rank int, n *Node) bool
+			has = func(rank int, n *Node) bool {
+				if n.Left == nil {
+					return true
+				}
+				seat := p.Seat(rank)
+				own, other := n.Halves(rank)
+				return seat.Collects(root, rank == root).Has(other.Lo) && has(rank, own) && has(n.Peer(rank), other)
+			}
+			if !has(root, p.Top) {
+				t.Errorf("root %d hears a gap", root)
+			}
+		}
+	})
+}
