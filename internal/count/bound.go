@@ -16,10 +16,12 @@ type Bound struct {
 	// Meeting is the time until any rank can know that all have come, and Writing
 	// that which all the cores together then need to fill every dst.
 	Meeting, Writing float64
-	// Cores is the least work that there is, shared evenly between them.
+	// Cores is the least work that there is, shared between them as well as can be.
 	Cores float64
 	// Links is the time for the busiest link to carry what it must.
 	Links float64
+	// Lending is what an algorithm that lends must take after the Meeting.
+	Lending float64
 	// Across has the bytes that some L3, and some socket, must take in or send out.
 	Across [boundaries]float64
 }
@@ -27,25 +29,65 @@ type Bound struct {
 // Time returns the greatest of the three.
 func (b Bound) Time() float64 { return max(b.Meeting+b.Writing, b.Cores, b.Links) }
 
+// IfLent bounds an algorithm that lends: it moves no data until it has met all the
+// ranks, and a rank is done only when it has heard that its peers have left its memory.
+func (b Bound) IfLent() float64 { return max(b.Time(), b.Meeting+b.Lending) }
+
 // Bound returns the bound of what Count counts.
 func (m Machine) Bound(call Call, bytes, root int) Bound {
 	b, latency, n := Bound{Meeting: m.meeting()}, m.latencies(), float64(m.Size())
-	nearer := 0.0
+	v, nearer, work := float64(bytes), 0.0, 0.0
 	for edge := range boundaries {
 		d := call.demand(problem{m, m.width(edge), m.Size() / m.width(edge), root, bytes})
-		v := float64(bytes)
 		if edge == Core {
-			b.Writing, b.Cores = pass*d.written*v/line/n, pass*d.passes*v/line/n
+			b.Writing, work = m.writing(d, v/line), pass*d.passes*v/line
 		}
 		// Some core moves each line that crosses. This is what the boundary adds to those inside it.
-		b.Cores += d.crossings * v / line * (latency[edge] - nearer) / inFlight / n
+		work += d.crossings * v / line * (latency[edge] - nearer) / inFlight
 		nearer = latency[edge]
 		b.Across[edge] = v * max(d.busiest, d.crossings*float64(m.width(edge))/n)
+		carrying := 0.0
 		if bandwidth := m.bandwidth(edge); bandwidth > 0 {
-			b.Links = max(b.Links, b.Across[edge]/bandwidth)
+			carrying = b.Across[edge] / bandwidth
+		}
+		b.Links = max(b.Links, carrying)
+		// Whoever moves the last line over a boundary is in the memory of a rank on the
+		// other side. If that is lent, its owner must then hear so, across the same boundary.
+		if d.crossings > 0 {
+			b.Lending = max(b.Lending, max(carrying, latency[edge])+handOff*latency[edge])
 		}
 	}
+	b.Cores, b.Lending = work/n, max(b.Lending, work/n)
+	if call.Rooted {
+		// If the data starts at the root, no other core can work on it until it has heard from the
+		// root. If it ends there, another core's work counts only once the root has heard of it.
+		b.Cores = m.aroundRoot(work, func(Boundary) float64 { return 1 })
+	}
 	return b
+}
+
+// writing bounds the time to fill every dst, given the lines in the call's size. If there is
+// only the root's, any other core that writes a line of it must also send that line across.
+func (m Machine) writing(d demand, lines float64) float64 {
+	if !d.toRoot {
+		return pass * d.written * lines / float64(m.Size())
+	}
+	latency := m.latencies()
+	return m.aroundRoot(pass*d.written*lines, func(edge Boundary) float64 { return pass / (pass + latency[edge]/inFlight) })
+}
+
+// aroundRoot returns the least time for work that would take the root alone so long. Each
+// other core loses a hand-off across its widest boundary with the root, and has a speed
+// beside the root's that depends on that boundary. The nearest are the first worth using.
+func (m Machine) aroundRoot(work float64, speed func(Boundary) float64) float64 {
+	widths, together := [...]int{m.width(Core), m.width(L3), m.width(Socket), m.Size()}, 1.0
+	for edge, latency := range m.latencies() {
+		if lost := handOff * latency; lost < work/together {
+			helpers := float64(widths[edge+1]-widths[edge]) * speed(Boundary(edge))
+			work, together = work+helpers*lost, together+helpers
+		}
+	}
+	return work / together
 }
 
 // meeting bounds the time for a rank to hear from those beyond the widest boundary.
@@ -74,10 +116,16 @@ type demand struct {
 	passes    float64 // copied or combined
 	crossings float64 // from any domain to another
 	busiest   float64 // into or out of one domain, where that is more than the mean
+	toRoot    bool    // the only dst is the root's
+}
+
+func (d demand) endingAtRoot() demand {
+	d.toRoot = true
+	return d
 }
 
 func demandOf(written, passes, crossings, busiest int) demand {
-	return demand{float64(written), float64(passes), float64(crossings), float64(busiest)}
+	return demand{written: float64(written), passes: float64(passes), crossings: float64(crossings), busiest: float64(busiest)}
 }
 
 // one is a vector that some domain must send or receive, if there are several.
@@ -90,9 +138,9 @@ func (problem) barrier() demand { return demand{} }
 
 func (p problem) bcast() demand { return demandOf(p.Size()-1, p.Size()-1, p.k-1, p.one()) }
 
-func (p problem) gather() demand { return demandOf(p.Size(), p.Size(), p.outside(), p.outside()) }
+func (p problem) scatter() demand { return demandOf(p.Size(), p.Size(), p.outside(), p.outside()) }
 
-func (p problem) scatter() demand { return p.gather() }
+func (p problem) gather() demand { return p.scatter().endingAtRoot() }
 
 func (p problem) allgather() demand {
 	return demandOf(p.Size()*p.Size(), p.Size()*p.Size(), p.k*p.outside(), 0)
@@ -127,7 +175,7 @@ func (p problem) place(dims []int, ranks int) placing {
 func (p placing) endingIn(domain int) int { return p.crossings + 1 - int(p.ends.Bit(domain)) }
 
 func (p problem) reduce() demand {
-	return demandOf(1, p.Size()-1, p.place(p.dims(), p.Size()).endingIn(p.root/p.width), p.one())
+	return demandOf(1, p.Size()-1, p.place(p.dims(), p.Size()).endingIn(p.root/p.width), p.one()).endingAtRoot()
 }
 
 // Once one domain has an element of the result, each of the others must still receive something.
@@ -190,5 +238,5 @@ func (p problem) halo() demand {
 		face *= side
 	}
 	d, scale := p.neighbours(), float64(face*element)/float64(p.bytes)
-	return demand{d.written * scale, d.passes * scale, d.crossings * scale, d.busiest * scale}
+	return demand{written: d.written * scale, passes: d.passes * scale, crossings: d.crossings * scale, busiest: d.busiest * scale}
 }

@@ -42,6 +42,26 @@ func TestTheModelGivesTimesWorkedOutOnPaper(t *testing.T) {
 	}
 }
 
+func TestTheBoundsAreThoseWorkedOutOnPaper(t *testing.T) {
+	const lines = 1000
+	pair, gather := line(1, 1, 2), count.Named("Gather")
+	for name, test := range map[string]struct{ got, want float64 }{
+		// The root writes two blocks. Its peer could help only by a line in 5.6 ns, and must stop 92 ns early.
+		"writing alone":     {pair.Bound(gather, 64*40, 0).Writing, 80},
+		"writing with help": {pair.Bound(gather, 64*lines, 0).Writing, (2*lines + 92/5.6) / (1 + 1/5.6)},
+		// A line takes 4.6 ns to cross and 1 to copy. The peer can begin only after 92 ns.
+		"cores": {pair.Bound(count.Named("Bcast"), 64*lines, 0).Cores, (5.6*lines + 92) / 2},
+		// A meeting, a line across, and a hand-off back.
+		"lending little": {pair.Bound(gather, element, 0).IfLent(), 92 + 46 + 92},
+		// The link takes a nanosecond for each line of 32 ranks.
+		"lending much": {line(2, 1, 32).Bound(gather, 64*lines, 0).Lending, 32*lines + 2*108},
+	} {
+		if math.Abs(test.got-test.want) > 1e-6 {
+			t.Errorf("%s: got %v ns, not %v", name, test.got, test.want)
+		}
+	}
+}
+
 func TestLongerTilesChangeNoCount(t *testing.T) {
 	m := line(2, 4, 6)
 	tiled, untiled := count.New(m, count.Defaults), quick(m)

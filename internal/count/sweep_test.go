@@ -147,23 +147,53 @@ func printTable() {
 	}
 }
 
-// A summary is a call's worst ratios: of all, given our meeting, and at the largest size.
-type summary [3]float64
+// A summary is a call's worst ratios, in the order of the columns of docs/scaling.md.
+type summary [columns]float64
 
-func (s summary) String() string { return fmt.Sprintf("%.1f | %.1f | %.1f", s[0], s[1], s[2]) }
+const (
+	anySize = iota
+	givenOurMeeting
+	atLargest
+	anyLender  // the bound of lending over the bound, at the sizes that the call lends
+	overLender // the time at those sizes, over the bound of lending
+	columns
+)
 
-// summarise rounds up to tenths.
-func summarise(rows []row) (s summary) {
-	for _, r := range rows {
-		s[0], s[1] = max(s[0], r.ratio()), max(s[1], r.givenMeeting())
-		if r.bytes == largest {
-			s[2] = max(s[2], r.ratio())
+func (s summary) String() string {
+	cells := make([]string, len(s))
+	for i, ratio := range s {
+		cells[i] = fmt.Sprintf("%.1f", ratio)
+		if ratio == 0 {
+			cells[i] = "–"
 		}
 	}
-	for i := range s {
-		s[i] = math.Ceil(10*s[i]*(1-1e-9)) / 10
+	return strings.Join(cells, " | ")
+}
+
+// summarise rounds to tenths: our times up, and what no lender can beat down.
+func summarise(rows []row) (s summary) {
+	up := func(column int, ratio float64) { s[column] = max(s[column], math.Ceil(10*ratio*(1-1e-9))/10) }
+	for _, r := range rows {
+		up(anySize, r.ratio())
+		up(givenOurMeeting, r.givenMeeting())
+		if r.bytes == largest {
+			up(atLargest, r.ratio())
+		}
+		if r.Form == count.Lent {
+			s[anyLender] = max(s[anyLender], math.Floor(10*r.bound.IfLent()/r.bound.Time())/10)
+			up(overLender, r.Time/r.bound.IfLent())
+		}
 	}
 	return s
+}
+
+func (s summary) exceeds(limits summary) bool {
+	for i := range s {
+		if s[i] > limits[i] {
+			return true
+		}
+	}
+	return false
 }
 
 func TestNoCountBeatsItsBound(t *testing.T) {
@@ -172,7 +202,7 @@ func TestNoCountBeatsItsBound(t *testing.T) {
 	}
 	for name, rows := range sweep() {
 		for _, r := range rows {
-			if r.Time < r.bound.Time()*(1-1e-9) {
+			if r.Time < r.bound.Time()*(1-1e-9) || r.Form == count.Lent && r.Time < r.bound.IfLent()*(1-1e-9) {
 				t.Errorf("%s of %v takes %.0f ns, and its bound is %+v", name, r, r.Time, r.bound)
 			}
 			for _, b := range []count.Boundary{count.L3, count.Socket} {
@@ -192,11 +222,11 @@ func documented(t *testing.T, name string) (s summary, reason string) {
 	}
 	_, rest, found := strings.Cut(string(page), "\n| "+name+" |")
 	if !found {
-		return summary{2, 2, 2}, ""
+		return summary{2, 2, 2, 2, 2}, ""
 	}
 	cells := strings.Split(rest, "|")
 	for i := range s {
-		s[i], _ = strconv.ParseFloat(strings.TrimSpace(cells[i]), 64) // a barrier has no largest size
+		s[i], _ = strconv.ParseFloat(strings.TrimSpace(cells[i]), 64) // a barrier has no largest size, and never lends
 	}
 	return s, strings.TrimSpace(cells[len(s)])
 }
@@ -206,11 +236,11 @@ func TestEachCallIsWithinTwiceItsBoundOrTheDocsSayWhy(t *testing.T) {
 		got := summarise(rows)
 		want, reason := documented(t, name)
 		switch {
-		case got[0] > want[0] || got[1] > want[1] || got[2] > want[2]:
+		case got.exceeds(want):
 			t.Errorf("%s has ratios %v, which are worse than the docs' %v", name, got, want)
 		case full() && strconv.IntSize == 64 && got != want:
 			t.Errorf("%s has ratios %v, and the docs still say %v", name, got, want)
-		case got[0] > 2 && reason == "":
+		case got[anySize] > 2 && reason == "":
 			t.Errorf("%s is beyond 2×, and the docs give no reason", name)
 		}
 	}

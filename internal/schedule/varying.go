@@ -9,6 +9,7 @@ package schedule
 // On a machine of several levels, Gatherv and Allgatherv instead learn only the
 // counts from that meeting, and go on as Gather and Allgather of unequal blocks.
 // So does a long Gatherv on one level, or else its root would do all the copying.
+// For that meeting see counts.go, and for an Alltoallv of thin parcels, envelopes.go.
 
 // A Surveyor is a Runner once the senders have posted their tables.
 type Surveyor interface {
