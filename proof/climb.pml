@@ -21,10 +21,11 @@
  *   !arrived  => NO_LOOK
  *   state.climber.Swap(c.number+1) == c.number+1  => NO_CLAIM
  *   c.algorithm.Climb(&c.runner, &c.job, level, b)
- *   state.stamp.Set(stampOf(c.number, backlog))  => NO_BLOCK_STAMP
+ *   state.slot.FillLike(first.slotOf(level))
+ *   state.slot.Stamp.Set(stampOf(c.number, backlog))  => NO_BLOCK_STAMP
  *   wait.Fence()  => NO_BLOCK_FENCE
  * Code: internal/engine/started.go Member.arrival
- *   backlog, arrived = backlogOf(stamp.Load(), c.number)
+ *   backlog, arrived = backlogOf(slot.Stamp.Load(), c.number)
  */
 #define TOP (N > 4 -> 2 : 1)
 #define ME (1 << me)

@@ -58,7 +58,7 @@
  *   !arrived || s.soleReader == nil || !s.soleReader.Awake()
  *   theirs = m.wakeAndAwait(s)  => NO_SWAP_WAKE
  * Code: internal/meet/word.go Member.Word
- *   mine.Stamp.Set(m.stamp)
+ *   mine.Stamp.Set(stamp)
  *   wait.Fence()  => NO_SWAP_FENCE
  *   !arrived || s.soleReader == nil || !s.soleReader.Awake()
  *   theirs = m.wakeAndAwait(s)  => NO_SWAP_WAKE

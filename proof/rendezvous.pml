@@ -31,8 +31,8 @@
  *   m.Agree(theirs, s.peer)  => NO_CHECK
  * Code: internal/meet/word.go Member.Word
  *   mine.FillWord(m.Signature, m.Dst, word)
- *   mine.Stamp.Set(m.stamp)  => NO_FLAG
- *   arrived := theirs.Stamp.Load() == m.stamp
+ *   mine.Stamp.Set(stamp)  => NO_FLAG
+ *   arrived := theirs.Stamp.Load() == stamp
  *   theirs = m.wakeAndAwait(s)  => NO_WAIT
  *   m.Agree(theirs, s.peer)  => NO_CHECK
  * Code: internal/meet/meet.go Member.wakeAndAwait

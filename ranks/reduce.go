@@ -15,12 +15,15 @@ import (
 // it orders all ranks' memory. It is MPI_Allreduce.
 func Allreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 	k := kernelOf(op)
-	// The general path sends one value just as this one does, so ranks need not choose alike.
-	if t := elem.Known[T](); t != nil && len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() && c.reducesWords(k) {
+	t := elem.Known[T]()
+	if t == nil { // another rank may know it by now, and all must take the same path
+		t = elem.TypeOf[T]()
+	}
+	if len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() && c.reducesWords(k) {
 		c.wordOfSlices(wordCode(callAllreduce, t, k.Code, noRoot), k.Word, elem.Bytes(dst), elem.Bytes(src))
 		return
 	}
-	r := c.enter(callAllreduce, elem.TypeOf[T](), len(src), k, noRoot)
+	r := c.enter(callAllreduce, t, len(src), k, noRoot)
 	defer r.leave()
 	needLen("dst", len(dst), len(src))
 	c.reduce(r.call.operator(), elem.Bytes(dst), elem.Bytes(src))
@@ -37,7 +40,11 @@ func AllreduceValue[T any](c *Comm, v T, op combine.Op[T]) T {
 }
 
 func allreduceValue[T any](c *Comm, v T, k *kernel.Kernel) T {
-	r := c.enter(callAllreduceValue, elem.TypeOf[T](), 1, k, noRoot)
+	t := elem.TypeOf[T]()
+	if elem.FitsWord[T]() && c.reducesWords(k) { // only the type was not known, as in Allreduce
+		return elem.FromWord[T](c.word(wordCode(callAllreduceValue, t, k.Code, noRoot), elem.ToWord(v), k.Word))
+	}
+	r := c.enter(callAllreduceValue, t, 1, k, noRoot)
 	defer r.leave()
 	buf := values[T](r, 1)
 	buf[0] = v

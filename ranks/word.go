@@ -61,11 +61,11 @@ func wordCode(k kind, t *elem.Type, opcode int32, root int) uint64 {
 
 // word is a whole call, which joins the ranks' words by join.
 func (c *Comm) word(code, word uint64, join func(a, b uint64) uint64) uint64 {
-	if goid.Quick && !c.self.PlayedBy(goid.Current()) || c.self.phase != computing || c.original != c ||
-		c.self.observer.on || c.self.signal.Raised() || c.self.Tick() {
+	r := c.self
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || c.original != c ||
+		r.observer.on || r.signal.Raised() || r.Tick() {
 		return c.carefulWord(code, word, join, nil, nil)
 	}
-	r := c.self
 	r.phase, r.call.comm, c.began = inWord, c, c.engine.Seq
 	c.engine.Signature.Code, c.engine.Signature.Len = code, 1
 	c.engine.Writes(elem.Ref{})
@@ -82,12 +82,12 @@ func (c *Comm) word(code, word uint64, join func(a, b uint64) uint64) uint64 {
 // wordOfSlices is word for the user's buffers, either of which may be empty. They
 // may fault, so they are touched only inside the call.
 func (c *Comm) wordOfSlices(code uint64, join func(a, b uint64) uint64, dst, src []byte) {
-	if goid.Quick && !c.self.PlayedBy(goid.Current()) || c.self.phase != computing || c.original != c ||
-		c.self.observer.on || c.self.signal.Raised() || c.self.Tick() {
+	r := c.self
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || c.original != c ||
+		r.observer.on || r.signal.Raised() || r.Tick() {
 		c.carefulWord(code, 0, join, dst, src)
 		return
 	}
-	r := c.self
 	r.phase, r.call.comm, c.began = inWord, c, c.engine.Seq
 	c.engine.Signature.Code, c.engine.Signature.Len = code, 1
 	c.engine.Writes(elem.RefOf(dst))

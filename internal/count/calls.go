@@ -32,6 +32,7 @@ func reduceScatter(x *recorder) { x.runShares(schedule.ReduceScatter) }
 
 func alltoallv(x *recorder) {
 	if x.Plan.HasEnvelopes() {
+		x.tallies = true
 		wish := x.Plan.Wish(func(int) int { return x.job.Bytes })
 		if length, thin := x.Plan.Envelope(wish * uint64(x.Size())); thin {
 			x.swapEnvelopes(length)
@@ -48,9 +49,9 @@ func scatterv(x *recorder) {
 // Calls are all the collectives.
 var Calls = []Call{
 	{Name: "Barrier", do: blocking(schedule.Barrier), demand: problem.barrier},
-	{Name: "Bcast", do: blocking(schedule.Bcast), demand: problem.bcast, Rooted: true},
-	{Name: "Reduce", do: blocking(schedule.Reduce), demand: problem.reduce, Rooted: true},
-	{Name: "Allreduce", do: blocking(schedule.Reduce), demand: problem.allreduce},
+	{Name: "Bcast", do: orWord(schedule.Bcast), demand: problem.bcast, Rooted: true},
+	{Name: "Reduce", do: orWord(schedule.Reduce), demand: problem.reduce, Rooted: true},
+	{Name: "Allreduce", do: orWord(schedule.Reduce), demand: problem.allreduce},
 	{Name: "ReduceScatter", do: reduceScatter, demand: problem.reduceScatter},
 	{Name: "Scan", do: blocking(schedule.Scan), demand: problem.scan},
 	{Name: "Exscan", do: blocking(schedule.Exscan), demand: problem.exscan},

@@ -27,16 +27,18 @@ func TestTheModelGivesTimesWorkedOutOnPaper(t *testing.T) {
 		bytes   int
 		want    float64
 	}{
-		// Three hand-offs in an L3, four between L3s, and one between sockets.
-		{line(2, 16, 8), "Barrier", 0, 2 * (3*23 + 4*107 + 197)},
+		// One hand-off in an L3, one between L3s, and one between sockets.
+		{line(2, 16, 8), "Barrier", 0, 2 * (23 + 107 + 197)},
+		// The same, and a claim of each block below the top.
+		{line(2, 16, 8), "Ibarrier", 0, 2*(23+107+197) + 23 + 107},
 		// Two meetings. Between them, rank 1 fetches its lines ten at a time, and copies them.
 		{line(1, 1, 2), "Scatter", 64 * lines, 2*46 + lines*(4.6+1) + 2*46},
 		// Between the meetings, the link takes a nanosecond for each line of 32 ranks, and for their looks at a slot.
-		{line(2, 1, 32), "Scatter", 64 * lines, 2*2*(5*51+108) + 32*(lines+1)},
+		{line(2, 1, 32), "Scatter", 64 * lines, 2*2*(2*51+108) + 32*(lines+1)},
 	} {
 		got := quick(test.machine).Count(count.Named(test.call), test.bytes, 0).Time
-		// A rank that is early for the last meeting has done some of its stages already.
-		if slack := math.Min(float64(test.bytes), 5*2*51); got > test.want+1e-6 || got < test.want-slack-1e-6 {
+		// A rank that is early for the last meeting has done some of its hops already.
+		if slack := math.Min(float64(test.bytes), 2*2*51); got > test.want+1e-6 || got < test.want-slack-1e-6 {
 			t.Errorf("%s on %v takes %v ns, not %v", test.call, test.machine, got, test.want)
 		}
 	}
@@ -78,8 +80,12 @@ func TestSmallAllreduceCrossesSocketsOnce(t *testing.T) {
 	log2 := func(n int) int { return bits.Len(uint(n - 1)) }
 	for _, m := range count.Machines {
 		for _, bytes := range []int{element, 256} {
-			got := quick(m).Count(allreduce, bytes, 0).HandOffs
-			if want := [...]int{log2(m.Size()), log2(m.Sockets * m.L3s), m.Sockets - 1}; got != want {
+			c := quick(m)
+			want := [...]int{log2(m.Size()), log2(m.Sockets * m.L3s), m.Sockets - 1}
+			if bytes == element && c.Plan.Aligned { // one word takes a hand-off for each level
+				want[count.Core], want[count.L3] = len(c.Plan.Levels), min(1, m.L3s-1)+m.Sockets-1
+			}
+			if got := c.Count(allreduce, bytes, 0).HandOffs; got != want {
 				t.Errorf("%d B on %v: %v hand-offs in all, between L3s and between sockets, not %v", bytes, m, got, want)
 			}
 		}
@@ -118,7 +124,8 @@ func TestLargeAllgatherSendsEachBlockAcrossOnce(t *testing.T) {
 func needNoCliff(t *testing.T, m count.Machine, call count.Call, bytes int) {
 	c := quick(m)
 	for _, bytes := range append(edges(c), bytes) {
-		if step := c.Count(call, bytes+element, 0).Time / c.Count(call, bytes, 0).Time; step > steepest || step < 1/steepest {
+		before := c.Count(call, bytes, 0)
+		if step := c.Count(call, bytes+element, 0).Time / before.Time; step > steepestAfter(before) || step < 1/steepest {
 			t.Errorf("one more element than %d B on %v makes %s take %.2f× as long", bytes, m, call.Name, step)
 		}
 	}

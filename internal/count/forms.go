@@ -18,6 +18,7 @@ const (
 	Staged Form = "staged"
 	Lent   Form = "lent"
 	Posted Form = "posted"
+	Word   Form = "word" // the one-word path of package ranks, on a wide plan
 )
 
 // run is a blocking call.
@@ -30,6 +31,7 @@ func (x *recorder) run(a schedule.Algorithm) {
 	}
 	x.lay(a)
 	x.sync()
+	x.tallies = false
 	if j.EndsWithAll && j.Phases == 1 {
 		a.Work(x, j, x.rank, 0)
 		x.sync()
@@ -123,6 +125,7 @@ func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
 	if x.job.Root == schedule.Everyone || x.job.Root == x.rank {
 		senders.Hi = x.Size()
 	}
+	x.tallies = x.Plan.Regathers() || x.Plan.RegathersIfLong(x.job.Root)
 	switch limit := x.Plan.Parcels.OfGather(x.job.Root); {
 	case x.Plan.Regathers():
 		wants := wantsCounts && senders.Len() > 0
@@ -149,6 +152,6 @@ func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
 func (x *recorder) HeardGap(int) bool { return false }
 
 func (x *recorder) runShares(a schedule.Algorithm) {
-	x.job.Unequal, x.shares = true, x.job.Bytes
+	x.job.Unequal, x.shares, x.tallies = true, x.job.Bytes, true
 	x.run(a)
 }

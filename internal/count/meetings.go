@@ -5,10 +5,46 @@ import "github.com/lockstep/lockstep/internal/schedule"
 // This file takes a rank through the meetings of all ranks: that of a blocking
 // call, as package meet holds it, and that of a started one, as package engine does.
 
-// sync is a meeting with no payload.
+// sync is a meeting with no payload after its first stage.
 func (x *recorder) sync() {
+	if x.Plan.Wide() && !x.tallies {
+		x.hop(0)
+		return
+	}
 	for stage := range x.seats[x.rank].Stages {
 		x.Swap(stage)
+	}
+}
+
+func (x *recorder) SwapWide() { x.sync() }
+
+// hop is a wide meeting, in which each slot carries a partial result of so many bytes.
+func (x *recorder) hop(bytes int) {
+	seat := &x.seats[x.rank]
+	for _, h := range x.Plan.Hops(seat) {
+		x.end(x.flagOf(x.rounds+seat.Stages[h.Stage].Depth, x.rank))
+		for _, source := range h.Sources {
+			rank, depth := int(source.Rank), int(source.Depth)
+			x.await(x.rounds+depth, rank)
+			x.seen[(len(x.seats[rank].Stages)-1-depth)*x.Size()+rank] = true
+			x.cross(&x.data, rank, x.rank, 0, bytes)
+		}
+		x.now.work += pass * float64(len(h.Joins)*bytes) / line
+	}
+	x.rounds += x.stages
+}
+
+// orWord is a blocking call that package ranks gives to the one-word path if it can.
+// On a plan that is not wide, that path has the hand-offs of the staged form.
+func orWord(a schedule.Algorithm) func(*recorder) {
+	return func(x *recorder) {
+		if x.job.Bytes != element || !x.Plan.Wide() || a == schedule.Reduce && !x.Plan.Aligned {
+			x.run(a)
+			return
+		}
+		x.Form = Word
+		x.hop(element)
+		x.write(piece{schedule.Dst(x.rank), element})
 	}
 }
 
@@ -46,14 +82,16 @@ func (x *recorder) start(a schedule.Startable) {
 	}
 }
 
-// awaitChildren waits for the children's stamps, and reads the slots of their first ranks with them.
+// awaitChildren waits for the children's slots. Above the lowest level those are only
+// copies, so whoever wants a post or a buffer must still look at its owner's.
 func (x *recorder) awaitChildren(level int, b *schedule.Block) {
 	for _, child := range b.Children {
 		x.await(level, child.Hi-1)
 		if level == 0 {
 			x.seen[child.Lo] = true
-		} else {
-			x.look(&x.slots, child.Lo, 0)
+		}
+		if x.faces != nil && child.Hi-1 != x.rank {
+			x.cross(&x.slots, child.Hi-1, x.rank, 1, 0) // the seals are in the second line
 		}
 	}
 }

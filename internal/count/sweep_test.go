@@ -27,9 +27,18 @@ func full() bool {
 const (
 	element = 8
 	largest = 16 << 20
-	// steepest is the most by which one more element may raise the time.
+	// steepest is the most by which one more element may lower the time.
 	steepest = 1.5
 )
+
+// steepestAfter returns the most by which one more element may raise a time. One word
+// takes a hand-off for each level, and two words one for each stage.
+func steepestAfter(r count.Result) float64 {
+	if r.Form == count.Word {
+		return 3
+	}
+	return 1.55 // a call of one hand-off grows by a half and a copy, once its data leaves the slot
+}
 
 // quick returns a counter whose tiles are as long as any slice, which changes no count but Operations.
 func quick(m count.Machine) *count.Counter {
@@ -250,7 +259,7 @@ func TestEachCallIsWithinTwiceItsBoundOrTheDocsSayWhy(t *testing.T) {
 func TestOneMoreElementIsNoCliff(t *testing.T) {
 	for name, rows := range sweep() {
 		for _, r := range rows {
-			if r.step() > max(steepest, r.nextBound/r.bound.Time()) {
+			if r.step() > max(steepestAfter(r.Result), r.nextBound/r.bound.Time()) {
 				t.Errorf("one more element than %v makes %s take %.2f× as long", r, name, r.step())
 			}
 		}

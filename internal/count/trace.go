@@ -69,6 +69,8 @@ type recorder struct {
 	rank int
 	// rounds counts the sets of one flag for each rank that the call has used.
 	rounds int
+	// tallies says that its meetings add up a number, as after meet's Count.
+	tallies bool
 
 	// These are of the step being recorded. Slots say where the data is, so they come first.
 	now         step

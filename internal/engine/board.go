@@ -59,10 +59,31 @@ type lentState struct {
 
 // A blockState says that all the ranks of a block have started a call.
 type blockState struct {
+	_ elem.Pad
+	// slot repeats that of the block's first rank, so that one line both tells of the block
+	// and shows its call. Its Tally is the block's, and its stamp the most backward rank's.
+	slot    *meet.Slot
 	_       elem.Pad
-	climber atomic.Uint64 // the last call, from 1, for which a rank has undertaken to write the rest
-	tally   uint64
-	stamp   wait.Flag // as a slot's, for the block's most backward rank
+	climber atomic.Uint64 // the last call, from 1, for which a rank has undertaken to write the slot
+}
+
+func newBlockStates(n int) []blockState {
+	if n == 0 {
+		return nil
+	}
+	states := make([]blockState, n)
+	for i, slot := range meet.NewSlots(n) {
+		states[i].slot = slot
+	}
+	return states
+}
+
+// slotOf returns the slot that speaks for the rank's child at a level, in which the rank is first.
+func (n *notice) slotOf(level int) *meet.Slot {
+	if level == 0 {
+		return n.slot
+	}
+	return n.blocks[level-1].slot
 }
 
 // A stamp has a call's number from 1, and below that how many earlier calls were unfinished.
@@ -118,7 +139,7 @@ func (m *Member) growRing() {
 		*m.ring.at(number) = *old.at(number)
 	}
 	for i, slot := range meet.NewSlots(length - int(m.Started-m.reusableBelow)) {
-		*m.ring.at(m.Started + uint64(i)) = notice{slot, new(lentState), make([]blockState, led), &startedCall{slot: slot, stamp: &slot.Stamp}}
+		*m.ring.at(m.Started + uint64(i)) = notice{slot, new(lentState), newBlockStates(led), &startedCall{slot: slot, stamp: &slot.Stamp}}
 	}
 	m.calls = make([]*startedCall, length)
 	for i := range m.calls {

@@ -111,6 +111,35 @@ func TestAnOddRankIsFoundBeforeAnythingIsWritten(t *testing.T) {
 	}
 }
 
+// The ranks of each socket agree, so only the slots of the blocks can show the difference.
+func TestABlocksSlotShowsTheCallAndTheBuffersOfItsFirstRank(t *testing.T) {
+	const n, last, words = 8, 7, 200 // which are lent
+	for name, want := range map[string]any{
+		"nothing": nil,
+		"length":  meet.Mismatch{Mine: meet.Signature{Len: 1}},
+		"code":    meet.Mismatch{Mine: meet.Signature{Code: 1 << 63}},
+		"dst":     meet.Overlap{Peer: 0},
+		"src":     meet.Overlap{Peer: 0},
+	} {
+		s, first := newStage(n, 2), map[string][]uint64{"dst": make([]uint64, words), "src": make([]uint64, words)}
+		for rank, m := range s.members {
+			dst, src := make([]uint64, words), make([]uint64, words)
+			if mismatch, ok := want.(meet.Mismatch); ok && rank >= n/2 {
+				m.Signature = mismatch.Mine
+			}
+			if rank == 0 {
+				dst, src = first["dst"], first["src"]
+			} else if rank == last && first[name] != nil {
+				dst = first[name]
+			}
+			m.Start(schedule.Bcast, dataOf(dst, src), 8*words, 0, nil)
+		}
+		if got := panicOf(func() { s.members[last].Advance(0, false) }); got != want {
+			t.Errorf("%s: got %v, not %v", name, got, want)
+		}
+	}
+}
+
 // sumWords has every rank start so many sums of a word, and then finish them.
 func (s *stage) sumWords(t *testing.T, calls int) {
 	t.Helper()

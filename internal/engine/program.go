@@ -43,6 +43,7 @@ const (
 	combine
 	copyLong
 	findPost
+	swapWide
 	nothing
 )
 
@@ -184,6 +185,10 @@ func (m *Member) execute(p *program, rest []instruction, k *kernel.Kernel, step 
 			move.Copy(p.typ, in.dst.bytes(in.n), in.left.bytes(in.n), in.way)
 		case findPost:
 			m.bases.post = m.First(in.n).PayloadAddr()
+		default: // another case would lengthen the search for each of the others
+			if in.action == swapWide {
+				m.Finish()
+			}
 		}
 	}
 }
@@ -229,7 +234,7 @@ func (x *scribe) place(s schedule.Span) place {
 		base = &x.bases.posts[of]
 	case b == schedule.InPost && of == rank:
 		base = &x.bases.out[0]
-	case b == schedule.InPost && x.seat.Stages[0].Len() == 2 && x.seat.Stages[0].Has(of):
+	case b == schedule.InPost && !x.seat.Wide && x.seat.Stages[0].Len() == 2 && x.seat.Stages[0].Has(of):
 		base = &x.bases.in[0]
 	case b == schedule.InPost:
 		base = &x.bases.post
@@ -272,3 +277,5 @@ func (x *scribe) Reserve(stage, n int) {
 }
 
 func (x *scribe) Swap(stage int) { x.add(instruction{action: swap, dst: x.place(schedule.In(stage))}) }
+
+func (x *scribe) SwapWide() { x.add(instruction{action: swapWide}) }

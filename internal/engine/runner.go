@@ -113,6 +113,7 @@ func (x *runner) Combine(dst, left, right schedule.Span, n int) {
 
 func (x *runner) Reserve(stage, n int) { x.Step(stage).Reserve(n) }
 func (x *runner) Swap(stage int)       { x.Member.Swap(x.Step(stage)) }
+func (x *runner) SwapWide()            { x.Finish() }
 
 func (x *runner) ReserveTiles(n int) {
 	if n > len(x.tiles) {

@@ -160,7 +160,8 @@ func (m *Member) climb(mine *notice) bool {
 			}
 			backlog, tally = max(backlog, theirs), tally+sum
 		}
-		state := &m.board.notice(b.Lo, c.number).blocks[level]
+		first := m.board.notice(b.Lo, c.number)
+		state := &first.blocks[level]
 		if state.climber.Swap(c.number+1) == c.number+1 {
 			return false
 		}
@@ -168,8 +169,11 @@ func (m *Member) climb(mine *notice) bool {
 			c.algorithm.Climb(&c.runner, &c.job, level, b)
 			m.releaseTiles(c)
 		}
-		state.tally = tally
-		state.stamp.Set(stampOf(c.number, backlog))
+		state.slot.FillLike(first.slotOf(level))
+		if mine.hasSeal() {
+			state.slot.Tally = tally
+		}
+		state.slot.Stamp.Set(stampOf(c.number, backlog))
 		wait.Fence()
 	}
 	return true
@@ -186,20 +190,20 @@ func (m *Member) arrival(mine *notice, level, first int) (backlog, tally uint64,
 	if theirs == nil {
 		return 0, 0, false
 	}
-	stamp, sum := &theirs.slot.Stamp, &theirs.slot.Tally
-	if level > 0 {
-		stamp, sum = &theirs.blocks[level-1].stamp, &theirs.blocks[level-1].tally
-	}
-	backlog, arrived = backlogOf(stamp.Load(), c.number)
+	slot := theirs.slotOf(level)
+	backlog, arrived = backlogOf(slot.Stamp.Load(), c.number)
 	if arrived && first != m.rank {
 		m.Examining = c.number
-		c.declared.Agree(theirs.slot, first)
+		c.declared.Agree(slot, first)
 	}
-	if arrived && c.form == lent && mine.faces != nil {
-		tally = *sum
+	if arrived && mine.hasSeal() {
+		tally = slot.Tally
 	}
 	return backlog, tally, arrived
 }
+
+// hasSeal reports whether the rank's own call is a halo, whose seals are added up.
+func (n *notice) hasSeal() bool { return n.own.form == lent && n.faces != nil }
 
 // Finished reports whether the rank has finished a call, and does no work.
 func (m *Member) Finished(number uint64) bool { return number < m.finished }

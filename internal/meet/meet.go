@@ -16,6 +16,8 @@
 // closing barrier is needed. A failed run leaves slots in any state, so the next
 // run has a new table. proof/rendezvous.pml is the model.
 //
+// On a wide plan, a rendezvous that carries little takes several stages at once: see wide.go.
+//
 // # Memory order
 //
 // A slot's contents precede its stamp by release, and follow it by acquire (see
@@ -40,6 +42,9 @@ type Table struct {
 	// Each member makes its own desk when it first comes, so that the memory is
 	// near it, and publishes it here.
 	desks []atomic.Pointer[desk]
+	// audiences has one for each member of a wide plan. They are not on the desks,
+	// since a member may be awaited before it has one.
+	audiences []audience
 }
 
 // A desk is what one member writes and others read.
@@ -58,7 +63,11 @@ func (d *desk) slot(depth int, turn uint64) *Slot { return d.slots[len(d.slots)-
 
 // NewTable returns the table of members that wait on these waiters.
 func NewTable(plan *schedule.Plan, waiters []*wait.Waiter) *Table {
-	return &Table{plan, waiters, make([]atomic.Pointer[desk], len(waiters))}
+	t := &Table{plan: plan, waiters: waiters, desks: make([]atomic.Pointer[desk], len(waiters))}
+	if plan.Wide() {
+		t.audiences = elem.Padded[audience](len(waiters))
+	}
+	return t
 }
 
 // A Step is one member's part in one stage, on one turn.
@@ -103,11 +112,13 @@ type Member struct {
 	bottom [2]*Step  // the first of each
 	kept   elem.Ref
 	lends  bool
+	wide   bool
 	tally  tally
 	phases uint64
 	desk   *desk
 	waiter *wait.Waiter
 	table  *Table
+	hops   [2][]hop // by turn, on a wide plan
 }
 
 // Join makes m rank's side of the table.
@@ -136,6 +147,9 @@ func (m *Member) Join(t *Table, rank int) {
 			}
 			steps[stage] = step
 		}
+	}
+	if t.plan.Wide() {
+		m.layHops()
 	}
 	t.desks[rank].Store(m.desk)
 }
@@ -264,21 +278,40 @@ func (m *Member) await(s *Step) *Slot {
 // all the calls that the member has. It is for a member that polls one of those, and
 // so would never meet that peer, nor fall asleep and be found stuck.
 func (m *Member) CheckOrder() {
-	for _, s := range m.steps[^m.Seq&1] {
-		d := m.table.desks[s.peer].Load()
-		if s.theirs == nil || d == nil {
-			continue
+	if m.wide { // a peer in either form publishes these slots
+		for _, h := range m.hops[0] {
+			for _, source := range h.Sources {
+				m.checkOrderOf(int(source.Rank), int(source.Depth))
+			}
 		}
-		stamp := d.slot(s.depth, ^m.Seq&1).Stamp.Load()
-		behind := (m.Started - stamp) & (1<<StartedBits - 1)
-		if stamp>>StartedBits == (m.Seq+1)&(1<<(64-StartedBits)-1) && 0 < behind && behind < 1<<(StartedBits-1) {
-			panic(Mismatch{})
+		return
+	}
+	for _, s := range m.steps[0] {
+		if s.theirs != nil {
+			m.checkOrderOf(s.peer, s.depth)
 		}
 	}
 }
 
-// Finish swaps at every step, and so completes the rendezvous.
+func (m *Member) checkOrderOf(peer, depth int) {
+	d := m.table.desks[peer].Load()
+	if d == nil {
+		return
+	}
+	stamp := d.slot(depth, ^m.Seq&1).Stamp.Load()
+	behind := (m.Started - stamp) & (1<<StartedBits - 1)
+	if stamp>>StartedBits == (m.Seq+1)&(1<<(64-StartedBits)-1) && 0 < behind && behind < 1<<(StartedBits-1) {
+		panic(Mismatch{})
+	}
+}
+
+// Finish is the whole of a rendezvous that has begun, and has a payload at its first
+// step at most. Peers find that by First.
 func (m *Member) Finish() {
+	if m.wide && (!m.tally.on || m.tally.inSrc) { // shares are found from the slots of every stage
+		m.finishWide()
+		return
+	}
 	for s := m.bottom[m.Seq&1]; s != nil; s = s.nextStage {
 		m.Swap(s)
 	}
@@ -286,8 +319,18 @@ func (m *Member) Finish() {
 
 // Sync is a whole rendezvous with no payload.
 func (m *Member) Sync() {
-	m.Begin(0)
-	m.Finish()
+	s := m.Begin(0)
+	if m.wide {
+		m.Finish()
+		return
+	}
+	for { // written out, since two members would notice the call
+		m.Swap(s)
+		s = s.nextStage
+		if s == nil {
+			return
+		}
+	}
 }
 
 // First returns any member's first slot. It holds from the end of a rendezvous

@@ -22,13 +22,23 @@ func gather(t *testing.T, dims []int, f func(rank int, m *meet.Member)) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	gatherOn(t, schedule.NewPlan(grid, nil, 1, schedule.Sizes{}), newWaiters(grid.Size()), f)
+}
+
+func newWaiters(n int) []*wait.Waiter {
+	waiters := make([]*wait.Waiter, n)
+	for rank := range waiters {
+		waiters[rank] = new(wait.Waiter)
+		waiters[rank].Init()
+	}
+	return waiters
+}
+
+// gatherOn is gather for the members of a plan.
+func gatherOn(t *testing.T, plan *schedule.Plan, waiters []*wait.Waiter, f func(rank int, m *meet.Member)) {
+	t.Helper()
 	synctest.Test(t, func(*testing.T) {
-		waiters := make([]*wait.Waiter, grid.Size())
-		for rank := range waiters {
-			waiters[rank] = new(wait.Waiter)
-			waiters[rank].Init()
-		}
-		table := meet.NewTable(schedule.NewPlan(grid, nil, 1, schedule.Sizes{}), waiters)
+		table := meet.NewTable(plan, waiters)
 		var wg sync.WaitGroup
 		for rank := range waiters {
 			wg.Go(func() {
@@ -42,7 +52,7 @@ func gather(t *testing.T, dims []int, f func(rank int, m *meet.Member)) {
 	})
 }
 
-var shapes = [][]int{{1}, {2}, {3}, {5}, {8}, {13}, {3, 2}, {2, 3, 3}}
+var shapes = [][]int{{1}, {2}, {3}, {4}, {5}, {8}, {13}, {3, 2}, {2, 3, 3}}
 
 func size(dims []int) int {
 	grid, _ := topo.NewCart(dims, nil)

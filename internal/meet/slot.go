@@ -122,6 +122,11 @@ func (s *Slot) FillLent(sig Signature, dst, src, kept elem.Ref) {
 	s.code, s.len, s.dst = sig.Code|uint64(hasSrc), sig.Len, dst
 }
 
+// FillLike fills a slot with what another, which is published, says of its owner's call.
+func (s *Slot) FillLike(other *Slot) {
+	s.code, s.len, s.dst, s.body = other.code, other.len, other.dst, other.body
+}
+
 // Word returns the first word of a short payload.
 func (s *Slot) Word() uint64 { return s.body[0] }
 

@@ -12,12 +12,17 @@ import (
 // It is [Member.Swap] with all that a word does not need left out, since here the
 // instructions take as long as the transfer.
 func (m *Member) Word(word uint64, op func(left, right uint64) uint64) uint64 {
+	if m.wide {
+		return m.wideWord(word, op)
+	}
 	s := m.Begin(0)
 	for {
-		mine, theirs := s.mine, s.theirs
+		mine := s.mine
 		mine.FillWord(m.Signature, m.Dst, word)
-		mine.Stamp.Set(m.stamp)
-		arrived := theirs.Stamp.Load() == m.stamp
+		stamp := m.stamp
+		mine.Stamp.Set(stamp)
+		theirs := s.theirs
+		arrived := theirs.Stamp.Load() == stamp
 		wait.Fence()
 		if !arrived || s.soleReader == nil || !s.soleReader.Awake() {
 			theirs = m.wakeAndAwait(s)

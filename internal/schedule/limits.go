@@ -50,14 +50,22 @@ func (p *Plan) stagingLimits() limits {
 	// Between L3s, all the ranks behind a link share it, so a limit falls with the
 	// number that read across. The factors put each one near where the two forms take
 	// equally long in the model of package count, whose tests hold them there.
-	everyRank := 24 * p.Small / (p.Size + 64)
+	// With many L3s in one socket, two wide meetings take less than the stages of one.
+	worth, cheapToLend := p.Small, p.Top.Distance < OtherSocket && p.Size > 4*p.PerL3
+	if cheapToLend {
+		worth /= 2
+	}
+	everyRank := 18 * worth / (p.Size + 64)
 	l.allreduce = min(l.allreduce, everyRank/p.topSubtrees())
 	l.bcast = min(l.bcast, everyRank)
 	l.allgather = min(l.allgather, 2*everyRank)
 	l.postedReduce = min(l.postedReduce, 12*p.Small/p.Size/p.topOperands())
 	l.postedBcast = min(l.postedBcast, 2*p.Small*(len(p.Levels)-1)/max(1, p.Size-p.PerL3))
 	// In these, one rank of each node carries the data to the root.
-	l.reduce, l.gather = 2*everyStage/3, 2*p.Small/3
+	l.reduce, l.gather = worth/(1+len(seat.Stages)), worth/3
+	if cheapToLend {
+		l.bcast, l.gather = 0, 0
+	}
 	// In these, a rank reads only its own part at the last stage, and lending adds a far longer close.
 	l.reduceScatter, l.scatter, l.alltoall = 4*everyStage/3, 8*p.Small, 4*p.Small
 	if p.Size > fewRanks {

@@ -123,19 +123,21 @@ type Seat struct {
 	Rank int
 	// Stages has the nodes above the rank, from the bottom. A lone rank has its leaf.
 	Stages []*Node
+	// Wide is the plan's.
+	Wide bool
 }
 
 // Seat returns rank's seat.
 func (p *Plan) Seat(rank int) Seat {
 	if p.Size == 1 {
-		return Seat{rank, []*Node{p.Top}}
+		return Seat{Rank: rank, Stages: []*Node{p.Top}}
 	}
 	var stages []*Node
 	for n := p.Top; n.Left != nil; n, _ = n.Halves(rank) {
 		stages = append(stages, n)
 	}
 	slices.Reverse(stages)
-	return Seat{rank, stages}
+	return Seat{rank, stages, p.Wide()}
 }
 
 // NewPlan returns the plan of a grid whose ranks sit on these CPUs. If cpus is nil

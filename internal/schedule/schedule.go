@@ -79,6 +79,8 @@ type Meeting interface {
 	Reserve(stage, n int)
 	// Swap sends Out(stage), and waits for In(stage).
 	Swap(stage int)
+	// SwapWide stands for all the swaps on a wide plan. It sends only Out(0), which is the rank's Post.
+	SwapWide()
 }
 
 // A Job is one call.
@@ -188,6 +190,10 @@ func after(start, i, n int) int {
 
 // swapAll goes through a meeting that carries nothing beyond the first stage.
 func swapAll(x Meeting, seat *Seat) {
+	if seat.Wide {
+		x.SwapWide()
+		return
+	}
 	for stage := range seat.Stages {
 		x.Swap(stage)
 	}

@@ -1,0 +1,153 @@
+package meet
+
+import (
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/wait"
+)
+
+// This file is the wide form of the rendezvous, which takes a whole level in one hop.
+//
+// At each level a member publishes the slot of its first stage there, which vouches
+// for its child of the block. It then reads such a slot from each other child. A
+// member that sleeps joins the audience of the one source that it waits for, so a
+// publisher reads one word to find its sleepers, and wakes no others.
+//
+// Members with one signature must choose one form. Those in different calls may not,
+// and one that goes by stages knows nothing of audiences. Take a lowest node whose
+// halves differ, with a wide member in one and its peer going by stages in the other.
+// The member awaits its sources in the order of the stages, so it gets as far as that
+// peer. The peer has published the level's first slot by the time that it comes to
+// the node, and there it wakes the member as its reader. So the member finds the
+// mismatch.
+
+// An audience holds those who sleep until one member publishes a hop.
+type audience struct {
+	sleepers wait.List
+	_        elem.Pad
+}
+
+// A hop is one member's part in one level, on one turn.
+type hop struct {
+	*schedule.Hop
+	step   *Step
+	theirs []*Slot // by source; each is unseen until its owner has a desk
+}
+
+// layHops readies the member for the wide form.
+func (m *Member) layHops() {
+	planned := m.table.plan.Hops(&m.Seat)
+	for turn := range m.hops {
+		m.hops[turn] = make([]hop, len(planned))
+		for i := range planned {
+			h := hop{&planned[i], &m.steps[turn][planned[i].Stage], make([]*Slot, len(planned[i].Sources))}
+			for source := range h.theirs {
+				h.theirs[source] = unseen
+			}
+			m.hops[turn][i] = h
+		}
+	}
+	m.wide = true
+}
+
+// finishWide is Finish by hops. Only the first of them may have a payload.
+func (m *Member) finishWide() {
+	hops := m.hops[m.Seq&1]
+	for i := range hops {
+		h := &hops[i]
+		s := h.step
+		if m.tally.on {
+			m.Src.Addr = uintptr(m.tally.total)
+		}
+		sig := Signature{m.Signature.Code | uint64(m.Flags), m.Signature.Len}
+		if m.lends {
+			s.mine.FillLent(sig, m.Dst, m.Src, m.kept)
+		} else {
+			s.mine.Fill(sig, m.Dst, s.payload)
+		}
+		sent := int(s.payload.Len)
+		s.payload.Len = 0
+		m.take(h)
+		if next := s.otherTurn.staging; sent > Inline && sent <= len(next) {
+			move.PrefetchForWrite(next[:sent])
+		}
+		for _, theirs := range h.theirs {
+			m.Flags |= Flags(theirs.code) & allFlags &^ ownFlags
+			if m.tally.on {
+				m.tally.total += uint64(theirs.lending().data.Addr)
+			}
+		}
+	}
+}
+
+// wideWord is Word by hops.
+func (m *Member) wideWord(word uint64, op func(left, right uint64) uint64) uint64 {
+	m.Begin(0)
+	hops := m.hops[m.Seq&1]
+	for i := range hops {
+		h := &hops[i]
+		h.step.mine.FillWord(m.Signature, m.Dst, word)
+		m.take(h)
+		if op != nil {
+			word = h.join(word, op)
+		}
+	}
+	return word
+}
+
+// join returns the word of the whole block, given that of the member's own child.
+func (h *hop) join(own uint64, op func(left, right uint64) uint64) uint64 {
+	var words [schedule.MostChildren]uint64
+	words[h.Child] = own
+	for i, source := range h.Sources {
+		words[source.Child] = h.theirs[i].Word()
+	}
+	for _, j := range h.Joins {
+		words[j.Left] = op(words[j.Left], words[j.Right])
+	}
+	return words[0]
+}
+
+// take publishes the slot that the member has filled for a hop. It returns once each
+// source has published its own, and agrees.
+func (m *Member) take(h *hop) {
+	h.step.mine.Stamp.Set(m.stamp)
+	fetch(h.theirs) // before the fence, so that all the lines cross together
+	wait.Fence()
+	m.table.audiences[m.Seat.Rank].sleepers.WakeAll()
+	for i, source := range h.Sources {
+		if h.theirs[i].Stamp.Load() != m.stamp {
+			m.awaitSource(h, i)
+		}
+		m.Agree(h.theirs[i], int(source.Rank))
+	}
+	// Every reader has finished with the other turn, as in Swap.
+	move.PrefetchLineForWrite(h.step.otherStamp)
+}
+
+func (m *Member) awaitSource(h *hop, i int) {
+	source := h.Sources[i]
+	m.waiter.Until(func() bool {
+		m.table.audiences[source.Rank].sleepers.Join(m.waiter)
+		if h.theirs[i] == unseen {
+			d := m.table.desks[source.Rank].Load()
+			if d == nil {
+				return false
+			}
+			h.theirs[i] = d.slot(int(source.Depth), m.Seq&1)
+		}
+		fetch(h.theirs[i+1:]) // or else they would cross only after this one
+		return h.theirs[i].Stamp.Load()>>StartedBits == m.stamp>>StartedBits
+	})
+	if h.theirs[i].Stamp.Load() != m.stamp {
+		panic(Mismatch{m.Signature, m.Signature})
+	}
+}
+
+// fetch asks for the lines of these slots, all at once.
+func fetch(slots []*Slot) {
+	for _, slot := range slots {
+		slot.Stamp.Load()
+	}
+}

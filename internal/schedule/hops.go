@@ -1,0 +1,70 @@
+package schedule
+
+// A meeting that carries little need not hear from one peer at a time, since a core
+// can await many lines at once. A wide meeting takes all the stages of a level in
+// one hop: a rank writes one line, and reads one from each other child of its block.
+
+// A Hop is one rank's part in one level of a wide meeting.
+type Hop struct {
+	// Stage is the rank's first in the level. It writes the slot of that stage.
+	Stage int
+	// Child is the one that the rank is in, of its block's children.
+	Child int
+	// Sources are those whom the rank would hear of if it went by stages, in that
+	// order. So the peer of each stage comes before the rest of that peer's half.
+	Sources []Source
+	// Joins put the children together as the tree does. The result is the first child's.
+	Joins []Join
+}
+
+// A Source is a rank that speaks for a child, in its slot of the node at a depth.
+type Source struct {
+	Rank         int32
+	Child, Depth uint16
+}
+
+// A Join gives the child Left the value of two neighbouring nodes, which are
+// each named by their first child.
+type Join struct{ Left, Right uint8 }
+
+// Up to so many ranks have at most two stages, and a hop runs more instructions than those.
+const mostNarrow = 4
+
+// Wide reports whether a meeting goes by hops, if it sends nothing after its first
+// stage, or only one word.
+func (p *Plan) Wide() bool { return p.Size > mostNarrow }
+
+// Hops returns a seat's hops, from the bottom. A level at which its block does not grow has none.
+func (p *Plan) Hops(seat *Seat) (hops []Hop) {
+	rank, stage := seat.Rank, 0
+	for level := range p.Levels {
+		b := p.Block(level, rank)
+		if len(b.Children) == 1 {
+			continue
+		}
+		h := Hop{Stage: stage, Child: b.childOf(rank)}
+		h.Sources, h.Joins = make([]Source, 0, len(b.Children)-1), make([]Join, 0, len(b.Children)-1)
+		for ; stage < len(seat.Stages) && seat.Stages[stage].Len() <= b.Len(); stage++ {
+			h.cross(b, seat.Stages[stage], rank)
+		}
+		hops = append(hops, h)
+	}
+	return hops
+}
+
+// cross adds the half of n that guide is not in, and then joins the halves.
+func (h *Hop) cross(b *Block, n *Node, guide int) {
+	h.hear(b, n, n.Peer(guide))
+	h.Joins = append(h.Joins, Join{uint8(b.childOf(n.Lo)), uint8(b.childOf(n.Mid))})
+}
+
+// hear adds the half of n that guide is in.
+func (h *Hop) hear(b *Block, n *Node, guide int) {
+	half, _ := n.Halves(guide)
+	if child := b.childOf(guide); b.Children[child] == half.Range {
+		h.Sources = append(h.Sources, Source{int32(guide), uint16(child), uint16(n.Depth)})
+		return
+	}
+	h.hear(b, half, guide)
+	h.cross(b, half, guide)
+}
