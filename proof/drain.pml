@@ -19,8 +19,8 @@
  * Faults: STAYS_BUSY NO_RELEASE NO_RELEASE_LOCK NO_BROADCAST NO_WAIT NO_SWEEP_LOOK
  * Faults: STALE_SWEEP NO_RESET_COUNT ONE_SCOPE NO_INTERRUPT
  * Faults: NO_BLAME NO_DROP NO_MAIL_DROP DROPS_MAIL_LATE NO_DRAIN NO_MAIL_DRAIN
- * Faults: NO_LEND_ENTER NO_RECLAIM_EXIT NO_FETCH_ENTER NO_FETCH_EXIT NO_SETTLE_CHECK
- * Faults: NO_HELP_ENTER NO_HELP_EXIT NO_TASK_ENTER NO_TASK_EXIT NO_TASK_DROP NO_STARTED_DRAIN
+ * Faults: NO_LEND_ENTER NO_RECLAIM_EXIT NO_COPY_ENTER NO_COPY_EXIT
+ * Faults: NO_TASK_ENTER NO_TASK_EXIT NO_TASK_DROP NO_STARTED_DRAIN
  *
  * Code: internal/abort/abort.go Guard.Enter
  *   g.depth++
@@ -106,22 +106,13 @@
  *   m.Guard.Enter()  => NO_TASK_ENTER
  *   c.algorithm.Work(&c.runner, &c.job, rank, phase)
  *   m.Guard.Exit()  => NO_TASK_EXIT
- * Code: internal/mail/deliver.go Box.fetch
- *   b.Flush()
- *   b.Guard.Enter()  => NO_FETCH_ENTER
- *   src, seq := c.ref().Bytes(), c.seq.Load()
- *   c.claimed.Store(0)
- *   c.settled.Store(0)
- *   c.offered.Store(seq)
- *   l.sender.Waiter.Wake()
- *   b.help()
- *   c.settled.Load() < int64(len(dst))
- *   b.Guard.Check()  => NO_SETTLE_CHECK
- *   b.Guard.Exit()  => NO_FETCH_EXIT
- * Code: internal/mail/deliver.go Box.help
- *   c.offered.Load() == r.seq && !r.Finished() && c.claimed.Load() < int64(len(r.Data))
- *   b.Guard.Enter()  => NO_HELP_ENTER
- *   b.Guard.Exit()  => NO_HELP_EXIT
+ * Code: internal/mail/loan.go Box.copyPiece
+ *   at := r.loan.claimed.Load()
+ *   !r.loan.claimed.CompareAndSwap(at, at+n)
+ *   b.Guard.Enter()  => NO_COPY_ENTER
+ *   b.Guard.Exit()  => NO_COPY_EXIT
+ *   r.loan.copied.Add(n) == r.end
+ *   r.partner.Wake()
  * Code: internal/abort/abort.go Guard.Check
  *   g.signal.Check()  => NO_LOOK
  * Code: internal/abort/abort.go Signal.Check
@@ -269,31 +260,12 @@ inline fail() {
 	fi
 }
 
-inline help() {
-#ifndef NO_HELP_ENTER
+inline copy_message() {
+#ifndef NO_COPY_ENTER
 	enter(MAIL, copying);
 #endif
 	touch(MAIL);
-#if !defined(NO_HELP_ENTER) && !defined(NO_HELP_EXIT)
-	leave(MAIL, copying)
-#endif
-}
-
-inline fetch() {
-#ifndef NO_FETCH_ENTER
-	enter(MAIL, copying);
-#endif
-	if
-	:: skip
-	:: help()
-	:: true -> /* the sender has panicked in a piece, which never settles */
-#ifdef NO_SETTLE_CHECK
-		false;
-#endif
-		raised -> goto unwind
-	fi;
-	touch(MAIL);
-#if !defined(NO_FETCH_ENTER) && !defined(NO_FETCH_EXIT)
+#if !defined(NO_COPY_ENTER) && !defined(NO_COPY_EXIT)
 	leave(MAIL, copying)
 #endif
 }
@@ -311,8 +283,7 @@ inline task() {
 /* wait may copy a message. Then it ends, or sleeps for a peer that never comes. */
 inline wait() {
 	if
-	:: pending && N == 2 -> fetch()
-	:: pending && (N == 2 || me == 1) -> help()
+	:: pending && (N == 2 || me == 1) -> copy_message()
 	:: skip
 	fi;
 	if

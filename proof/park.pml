@@ -65,15 +65,15 @@
  * Code: internal/meet/meet.go Member.wakeAndAwait
  *   reader.Wake()  => NO_SWAP_WAKE
  * Code: internal/mail/send.go Box.post
- *   l.publish()
- *   b.owed = l.receiver.Waiter  => NO_DEBT
- * Code: internal/mail/box.go Box.Flush
- *   b.owed != nil
+ *   mustAsk := l.publish()
+ *   b.owed = l  => NO_DEBT
+ * Code: internal/mail/send.go Box.Flush
+ *   l == nil
  *   wait.Fence()  => NO_FLUSH_FENCE
- *   b.owed.Wake()  => NO_FLUSH_WAKE
- * Code: internal/mail/deliver.go Box.fetch
- *   c.done.Store(seq)  => NO_DONE
- *   l.sender.Waiter.Wake()  => NO_DONE_WAKE
+ *   l.alert()  => NO_FLUSH_WAKE
+ * Code: internal/mail/loan.go Box.copyPiece
+ *   r.loan.copied.Add(n) == r.end  => NO_DONE
+ *   r.partner.Wake()  => NO_DONE_WAKE
  * Code: internal/team/fail.go Team.failLocked
  *   t.Signal.Raise()  => NO_RAISE
  *   c := t.runContext.Load()

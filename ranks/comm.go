@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
+	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -23,6 +24,7 @@ type Comm struct {
 	self     *rank
 	rank     int
 	began    uint64 // the engine's Seq at the start of the latest collective
+	port     mail.Port
 	engine   engine.Member
 	proposal proposal
 	_        elem.Pad

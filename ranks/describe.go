@@ -53,7 +53,7 @@ func (r *rank) wait() (w diagnose.Wait) {
 const listedRequests = 3
 
 func (r *rank) describeCall(peer func(int) string) string {
-	if k := r.call.kind; k < callWait || k > callWaitAny {
+	if k := r.call.kind; k < callCancel || k > callWaitAny {
 		return r.call.describe(peer)
 	}
 	var args []string
@@ -89,9 +89,9 @@ func (c *call) describe(peer func(int) string) string {
 		add("%s", c.op.Name)
 	}
 	switch c.kind {
-	case callSend, callIsend:
+	case callSend, callIsend, callIssend:
 		add("to %s, tag %s", peer(c.root), tagName(c.tag))
-	case callRecv, callIrecv, callProbe:
+	case callRecv, callIrecv, callProbe, callIprobe:
 		add("from %s, tag %s", peer(c.root), tagName(c.tag))
 	case callSendrecv:
 		add("from %s, to %s, tag %s", peer(c.from), peer(c.root), tagName(c.tag))

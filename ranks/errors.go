@@ -34,7 +34,7 @@ var (
 type RankError struct {
 	Rank  int // in the whole team
 	Err   error
-	Stack []byte // nil if the rank returned Err
+	Stack []byte // of the goroutine that found the failure; nil if the rank returned Err
 }
 
 // Error names the rank and the cause. It leaves out the stack.

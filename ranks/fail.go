@@ -76,8 +76,6 @@ func (r *rank) blame(p any) {
 	case meet.Overlap:
 		err = fmt.Errorf("%s: %w", r.lastWords.Text,
 			words.Errorf(ErrArgument, "its buffers overlap those of rank %d, and one of them writes", r.comparing().ids[p.Peer]))
-	case mail.Misfit:
-		err = misfit(p, r.lastWords.Site)
 	case nil:
 		err = errGoexit
 	case memoryFault:
@@ -104,11 +102,23 @@ func (r *rank) explainFault(p memoryFault) error {
 	return fmt.Errorf("%s: the memory at %#x is unmapped, as a closed or truncated shm buffer is, or is read-only: %w", where, p.Addr(), p)
 }
 
-func misfit(m mail.Misfit, site string) error {
+// refuseMessage fails the run because of one of r's receives. The sender may be the
+// one that calls it, so the error gets r's line only when r has unwound.
+func (r *rank) refuseMessage(m mail.Misfit) {
 	kind := [...]error{mail.OtherType: ErrMismatch, mail.TooLong: ErrTruncated, mail.Overlapping: ErrArgument}[m.Reason]
 	how := "matches"
 	if m.Reason == mail.Overlapping {
 		how = "overlaps the buffer of"
 	}
-	return words.Errorf(kind, "at %s, %s %s %s", site, describeRequest(m.Request), how, describeLetter(m.Letter))
+	text := fmt.Sprintf("%s %s %s", describeRequest(m.Request), how, describeLetter(m.Letter))
+	stack := debug.Stack()
+	r.team.life.Fail(&team.Failure{
+		Cause: &RankError{r.ID, words.Errorf(kind, "%s", text), stack},
+		Restate: func() error {
+			if r.lastWords == nil { // it returned without another call
+				return nil
+			}
+			return &RankError{r.ID, words.Errorf(kind, "at %s, %s", r.lastWords.Site, text), stack}
+		},
+	})
 }

@@ -42,7 +42,7 @@ func (t *Team) newGroup(origin string, ranks []*rank, grid topo.Cart) *group {
 	g.mail = mail.Group{Context: t.contexts.Add(1) - 1, Boxes: make([]*mail.Box, len(ranks)), Name: g.name}
 	shared := engine.NewGroup(&t.life.Signal, sync.OnceValue(func() *schedule.Plan { return t.plan(g) }))
 	for i, r := range ranks {
-		c := &Comm{group: g, self: r, rank: i}
+		c := &Comm{group: g, self: r, rank: i, port: mail.Port{Box: &r.box, Group: &g.mail, Source: i}}
 		c.original, g.comms[i], g.ids[i], g.mail.Boxes[i] = c, c, r.ID, &r.box
 		shared.Add(&c.engine, &r.engine)
 	}

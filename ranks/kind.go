@@ -51,10 +51,13 @@ const (
 	// Calls that are not collective.
 	callSend
 	callIsend
+	callIssend
 	callRecv
 	callIrecv
 	callSendrecv
 	callProbe
+	callIprobe
+	callCancel
 	callWait
 	callDone
 	callWaitAll
@@ -108,10 +111,13 @@ var kindTable = [kinds]struct {
 	callExactDot:          {name: "ExactDot"},
 	callSend:              {name: "Send"},
 	callIsend:             {name: "Isend"},
+	callIssend:            {name: "Issend"},
 	callRecv:              {name: "Recv"},
 	callIrecv:             {name: "Irecv"},
 	callSendrecv:          {name: "Sendrecv"},
 	callProbe:             {name: "Probe"},
+	callIprobe:            {name: "Iprobe"},
+	callCancel:            {name: "Cancel"},
 	callWait:              {name: "Wait"},
 	callDone:              {name: "Done"},
 	callWaitAll:           {name: "WaitAll"},

@@ -9,7 +9,7 @@ import (
 
 // Wildcards for receives and probes. Like [topo.NoRank], they lie far from -1.
 const (
-	AnySource = -1_200_000_001
+	AnySource = mail.AnySource
 	AnyTag    = mail.AnyTag
 )
 
@@ -28,12 +28,20 @@ var noMessage = mail.Status{Source: topo.NoRank, Tag: AnyTag}
 // messages from one sender that both match a receive, the first sent is received
 // first. Sending to [topo.NoRank] does nothing. It is MPI_Send.
 func Send[T any](c *Comm, src []T, to, tag int) {
-	t := elem.TypeOf[T]()
-	r := c.enterMessage(callSend, t, len(src), to, tag)
+	if t := elem.Known[T](); isWordMessage(t, src) {
+		if n := c.wordMessage(callSend, t, nil, elem.AsWord(src), len(src), to, to, tag); n != untaken {
+			return
+		}
+	}
+	c.send(elem.TypeOf[T](), elem.Bytes(src), len(src), to, tag)
+}
+
+func (c *Comm) send(t *elem.Type, src []byte, n, to, tag int) {
+	r := c.enterMessage(callSend, t, n, to, tag)
 	defer r.leave()
 	c.needDestination(to, tag)
-	if !c.buffer(t, elem.Bytes(src), len(src), to, tag) {
-		r.complete(c.lendMessage(t, elem.Bytes(src), len(src), to, tag))
+	if !c.buffer(t, src, n, to, tag) {
+		r.complete(c.lendMessage(t, src, n, to, tag))
 	}
 	r.box.Flush()
 	r.finish()
@@ -44,25 +52,44 @@ func Send[T any](c *Comm, src []T, to, tag int) {
 // and one of another element type is [ErrMismatch]. Receiving from [topo.NoRank]
 // returns at once, with that as the source. It is MPI_Recv.
 func Recv[T any](c *Comm, dst []T, from, tag int) Status {
-	t := elem.TypeOf[T]()
-	r := c.enterMessage(callRecv, t, len(dst), from, tag)
-	defer r.leave()
-	c.needSource(from, tag)
-	return finished(r, c.recv(t, elem.Bytes(dst), len(dst), from, tag))
+	if t := elem.Known[T](); isWordMessage(t, dst) {
+		if n := c.wordMessage(callRecv, t, elem.AsWord(dst), nil, len(dst), from, from, tag); n != untaken {
+			return Status{from, tag, n}
+		}
+	}
+	return c.recv(elem.TypeOf[T](), elem.Bytes(dst), len(dst), from, tag)
 }
 
 func (c *Comm) recv(t *elem.Type, dst []byte, n, from, tag int) Status {
+	r := c.enterMessage(callRecv, t, n, from, tag)
+	defer r.leave()
+	c.needSource(from, tag)
+	return finished(r, c.take(t, dst, n, from, tag))
+}
+
+// take is the receiving half of a blocking call, after any send has been buffered.
+func (c *Comm) take(t *elem.Type, dst []byte, n, from, tag int) Status {
 	if from >= 0 {
 		if status, ok := c.self.box.Take(&c.mail, from, tag, t, dst, n); ok {
 			return Status(status)
 		}
 	}
+	c.self.box.Flush()
 	return c.self.complete(c.receive(mail.Receiving, t, dst, n, from, tag))
 }
 
 // Sendrecv is a [Recv] and a [Send] at the same time, so that ranks can shift data
 // round a ring. dst may be src itself. It is MPI_Sendrecv.
 func Sendrecv[T any](c *Comm, dst []T, from int, src []T, to, tag int) Status {
+	if t := elem.Known[T](); isWordMessage(t, src) && len(dst) == len(src) && !elem.Shifted(dst, src, len(mail.Word{})) {
+		if n := c.wordMessage(callSendrecv, t, elem.AsWord(dst), elem.AsWord(src), len(src), from, to, tag); n != untaken {
+			return Status{from, tag, n}
+		}
+	}
+	return sendrecv(c, dst, from, src, to, tag)
+}
+
+func sendrecv[T any](c *Comm, dst []T, from int, src []T, to, tag int) Status {
 	t := elem.TypeOf[T]()
 	r := c.enterMessage(callSendrecv, t, len(src), to, tag)
 	r.call.from = from
@@ -72,7 +99,7 @@ func Sendrecv[T any](c *Comm, dst []T, from int, src []T, to, tag int) Status {
 	in, out := elem.Bytes(dst), elem.Bytes(src)
 	needApart(in, out, 0)
 	if c.buffer(t, out, len(src), to, tag) {
-		return finished(r, c.recv(t, in, len(dst), from, tag))
+		return finished(r, c.take(t, in, len(dst), from, tag))
 	}
 	if from != topo.NoRank && elem.Overlap(in, out) {
 		out = r.temp.Get(t, len(out))
@@ -91,6 +118,24 @@ func (c *Comm) Probe(from, tag int) Status {
 	return finished(r, r.complete(c.receive(mail.Probing, nil, nil, 0, from, tag)))
 }
 
+// Iprobe is a [Comm.Probe] that never waits. If no message matches yet, it returns
+// the zero Request's status and false. It is MPI_Iprobe.
+func (c *Comm) Iprobe(from, tag int) (Status, bool) {
+	r := c.enterMessage(callIprobe, nil, 0, from, tag)
+	defer r.leave()
+	c.needSource(from, tag)
+	r.box.Progress()
+	status, found := noMessage, true
+	if from != topo.NoRank {
+		status, found = r.box.Probe(&c.mail, from, tag)
+	}
+	if !found {
+		status = noMessage
+		r.Waiter.Yield() // the caller is probably in a loop, and a sender may need the core
+	}
+	return finished(r, Status(status)), found
+}
+
 // Isend starts a [Send]. Do not write src until the request is complete, not
 // even in a deferred call, and wait for it before the rank returns. It is MPI_Isend.
 func Isend[T any](c *Comm, src []T, to, tag int) Request {
@@ -100,25 +145,40 @@ func Isend[T any](c *Comm, src []T, to, tag int) Request {
 	c.needDestination(to, tag)
 	var request *mail.Request
 	if c.buffer(t, elem.Bytes(src), len(src), to, tag) {
-		request = c.request(mail.Sending, t, nil, len(src), to, tag)
-		request.Complete(request.Status)
+		request = c.sent(t, len(src), to, tag)
 	} else {
 		request = c.lendMessage(t, elem.Bytes(src), len(src), to, tag)
 	}
 	r.box.Flush()
-	r.finish()
-	return Request{owner: r, message: request, generation: request.Generation}
+	return r.messageRequest(request)
+}
+
+// Issend is an [Isend] that is never buffered, so it is complete only once a
+// receive has matched it. It is MPI_Issend.
+func Issend[T any](c *Comm, src []T, to, tag int) Request {
+	t := elem.TypeOf[T]()
+	r := c.enterMessage(callIssend, t, len(src), to, tag)
+	defer r.leave()
+	c.needDestination(to, tag)
+	if to == topo.NoRank {
+		return r.messageRequest(c.sent(t, len(src), to, tag))
+	}
+	return r.messageRequest(c.lendMessage(t, elem.Bytes(src), len(src), to, tag))
 }
 
 // Irecv starts a [Recv]. Do not touch dst until the request is complete, and wait
-// for it before the rank returns. The message arrives while the rank waits in any
-// call, on any communicator. It is MPI_Irecv.
+// for it before the rank returns. A sender that waits may write dst while the rank
+// computes. It is MPI_Irecv.
 func Irecv[T any](c *Comm, dst []T, from, tag int) Request {
 	t := elem.TypeOf[T]()
 	r := c.enterMessage(callIrecv, t, len(dst), from, tag)
 	defer r.leave()
 	c.needSource(from, tag)
-	request := c.receive(mail.Receiving, t, elem.Bytes(dst), len(dst), from, tag)
+	return r.messageRequest(c.receive(mail.Receiving, t, elem.Bytes(dst), len(dst), from, tag))
+}
+
+// messageRequest finishes a call that has started a message.
+func (r *rank) messageRequest(request *mail.Request) Request {
 	r.finish()
 	return Request{owner: r, message: request, generation: request.Generation}
 }
@@ -132,8 +192,8 @@ func (c *Comm) enterMessage(k kind, t *elem.Type, n, peer, tag int) *rank {
 
 func (c *Comm) needDestination(to, tag int) {
 	c.self.signal.Check()
-	if to != topo.NoRank {
-		c.needRank("destination", to)
+	if to != topo.NoRank && !c.hasRank(to) {
+		c.rejectRank("destination", to)
 	}
 	if tag < 0 {
 		reject("tag %s is negative", tagName(tag))
@@ -142,8 +202,8 @@ func (c *Comm) needDestination(to, tag int) {
 
 func (c *Comm) needSource(from, tag int) {
 	c.self.signal.Check()
-	if from != topo.NoRank && from != AnySource {
-		c.needRank("source", from)
+	if from != topo.NoRank && from != AnySource && !c.hasRank(from) {
+		c.rejectRank("source", from)
 	}
 	if tag < 0 && tag != AnyTag {
 		reject("tag %d is negative", tag)
@@ -153,6 +213,13 @@ func (c *Comm) needSource(from, tag int) {
 // buffer reports whether it could complete a send at once.
 func (c *Comm) buffer(t *elem.Type, data []byte, n, to, tag int) bool {
 	return to == topo.NoRank || c.self.box.Buffer(&c.mail, c.rank, to, tag, t, data, n)
+}
+
+// sent returns the request of a send that is already complete.
+func (c *Comm) sent(t *elem.Type, n, to, tag int) *mail.Request {
+	request := c.request(mail.Sending, t, nil, n, to, tag)
+	request.Complete(request.Status)
+	return request
 }
 
 func (c *Comm) lendMessage(t *elem.Type, data []byte, n, to, tag int) *mail.Request {
@@ -165,7 +232,7 @@ func (c *Comm) receive(k mail.Kind, t *elem.Type, data []byte, n, from, tag int)
 	request := c.request(k, t, data, n, from, tag)
 	if from == topo.NoRank {
 		request.Complete(noMessage)
-	} else {
+	} else if k == mail.Receiving {
 		c.self.box.Receive(request)
 	}
 	return request

@@ -69,7 +69,7 @@ func (r *rank) resetMail() {
 	if r.team.synchronous {
 		eager = -1
 	}
-	r.box.Reset(mail.Config{Rank: r.ID, Waiter: &r.Waiter, Guard: &r.copying, Eager: eager})
+	r.box.Reset(mail.Config{Rank: r.ID, Waiter: &r.Waiter, Guard: &r.copying, Eager: eager, Fail: r.refuseMessage})
 }
 
 // host is a rank as its waiter sees it.
@@ -146,7 +146,7 @@ func (r *rank) stop() {
 	r.call.op = nil // a user's operator may hold any of the user's memory
 	r.temp.Trim()
 	r.engine.TrimScratch()
-	if r.engine.Swollen() || len(r.started) > idleStartedCalls {
+	if r.engine.Swollen() || r.box.Swollen() || len(r.started) > idleStartedCalls {
 		r.team.untidy.Store(true)
 	}
 	r.phase, r.Balance = betweenRuns, r.box.Balance
@@ -165,10 +165,10 @@ func (w *work) Finish(failed bool) {
 		r.forgetStarted()
 		r.awaited = nil
 		r.engine.TrimRings()
+		r.resetMail()
 		if failed {
 			r.engine.Epoch++
 			r.lastWords = nil
-			r.resetMail()
 		}
 	}
 }

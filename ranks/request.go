@@ -1,6 +1,7 @@
 package ranks
 
 import (
+	"math"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/goid"
@@ -12,12 +13,17 @@ import (
 // it waits for it once. The zero value is complete, and may be waited for freely.
 // It is MPI_Request.
 //
+// # Messages
+//
+// Once a send and its receive have both been started, either one's Wait returns,
+// even if the other rank computes or sleeps: whoever waits does the work.
+//
 // # Started collectives
 //
 // Starting a collective never waits. Started and blocking collectives share one
 // order on a communicator, and a started one matches only its own kind. None is
 // complete before every rank has started it. From then on any one rank's Wait
-// returns, even if all the others compute or sleep: whoever waits does the work.
+// returns, even if all the others compute or sleep.
 //
 // A rank may have 65,536 pending, and may wait for them in any order, also together
 // with messages. A mismatch is reported by the Wait at the latest, with nothing
@@ -95,10 +101,7 @@ func (r Request) Done() bool {
 	}
 	self.awaited = append(self.awaited, r)
 	self.box.Progress()
-	done := r.advance(false)
-	if !done && r.started != nil {
-		r.started.checkOrder()
-	}
+	done := r.poll()
 	self.dropAwaited()
 	switch {
 	case !done:
@@ -110,6 +113,36 @@ func (r Request) Done() bool {
 		r.started.polled = r.started.generation
 	}
 	return finished(self, done)
+}
+
+// poll is advance for a caller that may not come back.
+func (r Request) poll() bool {
+	if r.message != nil {
+		return r.owner.box.Advance(r.message, false)
+	}
+	done := r.started.advance(false)
+	if !done {
+		r.started.checkOrder()
+	}
+	return done
+}
+
+// Cancel withdraws a receive that no message has matched, and reports whether it
+// did. The request is then as if it had been seen Done, and has the zero Request's
+// status. For any other request it changes nothing. It is MPI_Cancel and
+// MPI_Test_cancelled.
+func (r Request) Cancel() bool {
+	if r.owner == nil {
+		return false
+	}
+	self := r.enter(callCancel)
+	defer self.leave()
+	r.needOwner(self)
+	if r.message == nil || r.generation != r.message.Generation || !self.box.Cancel(r.message, noMessage) {
+		return finished(self, false)
+	}
+	self.box.Settle(r.message)
+	return finished(self, true)
 }
 
 // WaitAll waits for every request. It is MPI_Waitall.
@@ -133,7 +166,8 @@ func WaitAll(rs ...Request) {
 
 // WaitAny waits for one of the requests, and returns its index and status. It sets
 // that element of rs to the zero Request and skips such, so it can be called in a
-// loop until it returns -1. It is MPI_Waitany.
+// loop until it returns -1. Of those that are complete it takes the one that was
+// started first, so a request that is renewed at once starves no other. It is MPI_Waitany.
 func WaitAny(rs ...Request) (int, Status) {
 	first := slices.IndexFunc(rs, Request.active)
 	if first < 0 {
@@ -145,11 +179,34 @@ func WaitAny(rs ...Request) (int, Status) {
 		self.await(true)
 	}
 	self.dropAwaited()
-	i := slices.IndexFunc(rs, func(r Request) bool { return r.active() && (!r.live(self) || r.complete()) })
+	i := self.oldestComplete(rs)
 	status := rs[i].retire(self)
 	rs[i] = Request{}
 	self.finish()
 	return i, status
+}
+
+// oldestComplete returns the index of the first to be started, of the complete requests.
+func (r *rank) oldestComplete(rs []Request) (index int) {
+	oldest := uint64(math.MaxUint64)
+	for i, request := range rs {
+		switch {
+		case !request.active():
+		case !request.live(r):
+			return i
+		case request.start() < oldest && request.complete():
+			index, oldest = i, request.start()
+		}
+	}
+	return index
+}
+
+// start returns a live request's place in the order in which its rank started them.
+func (r Request) start() uint64 {
+	if r.message != nil {
+		return r.message.Start
+	}
+	return r.started.start
 }
 
 // active reports whether r is not the zero Request.
@@ -163,10 +220,8 @@ func (r Request) enter(k kind) *rank {
 // live checks that self may use r. It reports false for a collective that Done has
 // already shown to be complete, of which nothing is kept.
 func (r Request) live(self *rank) bool {
-	self.signal.Check()
+	r.needOwner(self)
 	switch {
-	case r.owner != self:
-		reject("the request belongs to rank %d", r.owner.ID)
 	case r.message != nil && r.generation == r.message.Generation, r.started != nil && r.generation == r.started.generation:
 		return true
 	case r.message != nil || r.generation >= r.started.polled:
@@ -175,10 +230,17 @@ func (r Request) live(self *rank) bool {
 	return false
 }
 
+func (r Request) needOwner(self *rank) {
+	self.signal.Check()
+	if r.owner != self {
+		reject("the request belongs to rank %d", r.owner.ID)
+	}
+}
+
 // advance does what can be done now towards a live request, and reports whether it is complete.
 func (r Request) advance(attending bool) bool {
 	if r.message != nil {
-		return r.owner.box.Done(r.message)
+		return r.owner.box.Advance(r.message, true)
 	}
 	return r.started.advance(attending)
 }
@@ -224,8 +286,7 @@ func (r *rank) dropAwaited() { r.awaited = r.awaited[:0] }
 // complete waits for the messages, frees them, and returns the first one's status.
 func (r *rank) complete(messages ...*mail.Request) Status {
 	r.box.Progress()
-	r.box.Flush()
-	if len(messages) > 1 || !r.box.Done(messages[0]) {
+	if len(messages) > 1 || !r.box.Advance(messages[0], true) {
 		for _, message := range messages {
 			r.awaited = append(r.awaited, Request{owner: r, message: message})
 		}
@@ -245,11 +306,22 @@ func (r *rank) await(anyOf bool) {
 	rest := r.awaited
 	r.Waiter.Until(func() bool {
 		if anyOf {
-			return slices.ContainsFunc(rest, func(request Request) bool { return request.advance(false) })
+			return advanceEach(rest)
 		}
 		for len(rest) > 0 && rest[0].advance(true) {
 			rest = rest[1:]
 		}
 		return len(rest) == 0
 	})
+}
+
+// advanceEach reports whether any is complete. It goes on past one that is, or a
+// request that only this rank is working for might never have its turn.
+func advanceEach(rs []Request) (found bool) {
+	for _, r := range rs {
+		if r.advance(false) {
+			found = true
+		}
+	}
+	return found
 }

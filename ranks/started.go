@@ -15,6 +15,7 @@ type startedCall struct {
 	call
 	wordCode uint64
 	number   uint64 // on its communicator
+	start    uint64 // among the rank's requests
 	index    int    // in the rank's list
 	// generation changes with each reuse, which shows a stale Request. polled is
 	// above the last generation that ended in Done, and so may still be waited for.
@@ -54,7 +55,7 @@ func (r *rank) newStarted() *startedCall {
 	}
 	s, now := r.started[r.unsettled], &r.call
 	s.kind, s.comm, s.typ, s.n, s.op, s.root = now.kind, now.comm, now.typ, now.n, now.op, now.root
-	s.number, s.wordCode = now.comm.engine.Started, 0
+	s.number, s.wordCode, s.start = now.comm.engine.Started, 0, r.box.Start()
 	r.unsettled++
 	return s
 }

@@ -128,7 +128,7 @@ func (c *Comm) startWord(code uint64, join func(a, b uint64) uint64, dst, src []
 	word := elem.GetWord(src)
 	r.phase = computing
 	s := r.started[r.unsettled]
-	s.comm, s.wordCode, s.number = c, code, c.engine.Started
+	s.comm, s.wordCode, s.number, s.start = c, code, c.engine.Started, r.box.Start()
 	r.unsettled++
 	c.engine.StartWord(word, join, dst)
 	return Request{owner: r, started: s, generation: s.generation}

@@ -1,16 +1,3 @@
-// Package mail carries messages between ranks, in MPI's matching order.
-//
-// Each pair that talks has a link with one writer and one reader, so no lock
-// is taken. A short message is copied into its cell, and its send is complete.
-// Any other stays in the sender's buffer until the receiver has copied it.
-// Sending never waits, and the receiver alone does the matching, in [Box.Progress],
-// which its rank calls whenever it waits for anything.
-//
-// Buffered data is bounded for each sender. Past the bound, or past a link's
-// pool of cells, a send just waits for its receive.
-//
-// A cell's contents are published by its seq. Its reuse is ordered after the
-// receiver's last read by released or done. Package wait has the memory order.
 package mail
 
 import (
@@ -23,9 +10,6 @@ import (
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
-// Budget is the most bytes that one rank keeps for buffering what it sends.
-const Budget = 1 << 20
-
 // Config is what a Box needs of its rank.
 type Config struct {
 	Rank   int // in the team
@@ -34,88 +18,59 @@ type Config struct {
 	// Eager is the longest message in bytes that may be buffered, or negative
 	// if every send must wait for its receive.
 	Eager int
+	// Fail fails the run because of one of the rank's receives. A sender may call it.
+	Fail func(Misfit)
 }
 
 // A Box is one rank's end of all its messages. Only that rank calls its
-// methods, except while the rank is stopped.
+// methods, except while no rank is running.
 type Box struct {
 	_ elem.Pad
 	Config
-	mu      sync.Mutex
-	inbound map[*Box]*link       // guarded by mu, since either end may make a link
-	newest  atomic.Pointer[link] // heads the same links as a list
-	_       elem.Pad
+	// announced is a stack of the links that senders have begun to use. The owner takes it whole.
+	announced atomic.Pointer[link]
+	_         elem.Pad
 
-	in, out   directory
-	watching  []*link         // those that had posted receives when last polled
-	wildcards queue[*Request] // receives from any source
-	turn      *link           // where the last search for any source ended
-	helping   []*Request      // sends long enough for the sender to share the copying
-	owed      *wait.Waiter    // a receiver that has been sent to, and not yet woken
-	buffered  int
-	posts     uint64
-	live      *Request // heads the list of those whose end the user has not seen
-	spare     []*Request
+	// mu guards these, and the receiving end of each link to the box.
+	mu       sync.Mutex
+	receives receives
+	shelf    shelf
+	// posted is the number of receives. It is written under mu, and falls only when
+	// the holder has done with all that mu guards.
+	posted atomic.Int64
+	_      elem.Pad
 
-	// Balance is the messages sent less the messages received.
+	// Only the owner uses the rest.
+	watched []watch
+	turn    int // the index in watched at which to look next
+	routes  routes
+	arena   arena
+	owed    *link // has a message of which its receiver has not been told
+	// These are the unfinished requests that may have copying to do.
+	lent, long ring[Request]
+	live       ring[Request] // those whose end the user has not seen
+	spare      []*Request
+	starts     uint64
+	allocated  int // roughly the bytes that the rank has allocated for messages
+
+	// Balance is the messages that the rank has sent, less those that it has matched.
 	Balance int
 	_       elem.Pad
 }
 
-// Reset empties the box. No rank may be running.
+// Reset empties the box. No rank may be running, and all boxes must be reset together.
 func (b *Box) Reset(c Config) {
-	for r := b.live; r != nil; r = r.older {
-		r.Generation++ // the user may still hold it
+	for r := range b.live.all {
+		*r = Request{Generation: r.Generation + 1, liveNode: r.liveNode} // the user may still hold it
 	}
-	*b = Box{Config: c}
+	*b = Box{Config: c, starts: b.starts}
 }
 
-// A directory finds the link to or from a peer, without the receiver's lock.
-type directory struct {
-	recent [8]*link
-	all    map[*Box]*link
-}
+// An idle rank keeps no more than serves a few neighbours.
+const idleLinks, idleBytes = 8, 256 << 10
 
-func (d *directory) find(peer, sender, receiver *Box) *link {
-	slot := &d.recent[uint(peer.Rank)%uint(len(d.recent))]
-	if l := *slot; l != nil && l.sender == sender && l.receiver == receiver {
-		return l
-	}
-	if *slot = d.all[peer]; *slot == nil {
-		if d.all == nil {
-			d.all = map[*Box]*link{}
-		}
-		*slot = receiver.linkFrom(sender)
-		d.all[peer] = *slot
-	}
-	return *slot
-}
-
-func (b *Box) linkFrom(sender *Box) *link {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	l := b.inbound[sender]
-	if l == nil {
-		if b.inbound == nil {
-			b.inbound = map[*Box]*link{}
-		}
-		l = newLink(sender, b)
-		l.older, b.inbound[sender] = b.newest.Load(), l
-		b.newest.Store(l)
-	}
-	return l
-}
-
-// Flush wakes the rank last sent to. It must follow a Send before the rank
-// sleeps or returns to its user, and is put off so that other work can overlap
-// the message's way out.
-func (b *Box) Flush() {
-	if b.owed != nil {
-		wait.Fence()
-		b.owed.Wake()
-		b.owed = nil
-	}
-}
+// Swollen reports whether the rank has made more than it should keep between runs.
+func (b *Box) Swollen() bool { return b.routes.made > idleLinks || b.allocated > idleBytes }
 
 // A Letter describes a message that has been sent.
 type Letter struct {
@@ -124,20 +79,16 @@ type Letter struct {
 	Type       string
 }
 
-func (c *cell) letter(l *link) Letter {
-	return Letter{l.sender.Rank, c.tag, c.count, elem.ByID(c.typeID).Name}
+func (m *message) letter(l *link) Letter {
+	return Letter{l.sender.Rank, m.tag, m.count, elem.ByID(m.typeID).Name}
 }
 
 // Unreceived returns the messages that wait in the box. No rank may be running.
 func (b *Box) Unreceived() []Letter {
+	b.collect(true)
 	var letters []Letter
-	for l := b.newest.Load(); l != nil; l = l.older {
-		for c := l.poll(); c != nil; c = l.poll() {
-			l.unexpected.push(c)
-		}
-		for _, c := range l.unexpected.items() {
-			letters = append(letters, c.letter(l))
-		}
+	for s := range b.shelf.inOrder.all {
+		letters = append(letters, s.letter(s.link))
 	}
 	slices.SortStableFunc(letters, func(a, b Letter) int { return a.From - b.From })
 	return letters

@@ -5,144 +5,170 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
 const (
 	inlineBytes = 16
-	// A link has up to pooled cells whose messages may be buffered. It uses
-	// rotation of them in turn, so that it seldom has to ask which are free.
-	pooled, rotation = 64, 16
+	// Each buffered message holds one of its link's slots until it is received.
+	slots = 64
+	// noSlot is the slot of a lent message.
+	noSlot = slots
+	// A link uses so many cells and slots in turn, so that it seldom has to ask which are free.
+	rotation = 16
+	// mostFreeCells is what a link keeps of the cells that a burst has made.
+	mostFreeCells = 128
 )
 
-// An envelope is the line of a cell that crosses between cores. The sender
-// writes it, and seq publishes it.
-type envelope struct {
-	seq     wait.Flag // the message's number on its link
-	next    *cell     // where the following message will be
+// A message is what a sender says. If it is buffered, all that matters lies in its cell's first line.
+type message struct {
 	context uint64
 	tag     int
 	count   int
 	typeID  uint32
 	source  uint16 // the sender's rank in the communicator
-	index   uint8  // in the pool, or pooled for a cell outside it
-	lent    bool   // the data is still in the sender's own buffer
-	body    [inlineBytes / 8]uint64
+	slot    uint8
+	body    [inlineBytes / 8]uint64 // the data, or where it is
+	terms                           // if it is lent
 }
 
-func (e *envelope) inline() []byte { return elem.Bytes(e.body[:]) }
-func (e *envelope) ref() *elem.Ref { return elem.Cast[*elem.Ref](&e.body) }
+func (m *message) inline() []byte { return elem.Bytes(m.body[:]) }
+func (m *message) word() *Word    { return elem.AsWord(m.body[:1]) }
+func (m *message) ref() *elem.Ref { return elem.Cast[*elem.Ref](&m.body) }
+func (m *message) status() Status { return Status{int(m.source), m.tag, m.count} }
 
-// A cell carries one message. On 64-bit systems it is two lines, and its size
-// class aligns it.
+// A cell carries one message across. The sender writes it, and seq publishes it. On
+// 64-bit systems it is two lines, and its size class aligns it.
 type cell struct {
-	envelope
-	buffer []byte // the sender's copy of a buffered message
-
-	// The rest serves a lent message. The receiver writes dst and zeroes the
-	// counts, and offered publishes them. Both sides then claim pieces to copy.
-	dst              uintptr
-	offered          atomic.Uint64 // a seq
-	claimed, settled atomic.Int64  // bytes
-	done             atomic.Uint64 // the last seq whose data the receiver has taken
+	seq  wait.Flag // the message's number on its link
+	next *cell     // where the following message will be
+	message
+	after *cell // in the sender's circle of cells
+	_     [32]byte
 }
+
+const cellBytes = 2 * elem.Line
 
 // A link carries one rank's messages to another, on every communicator, as a
 // chain of cells that always ends in an empty one.
 type link struct {
-	sender, receiver *Box
-	older            *link // in the receiver's list
-	_                elem.Pad
+	sender *Box
+	repaid *atomic.Int64 // see arena
+	state  atomic.Uint32 // see watch.go
+	below  *link         // in the receiver's stack of announced links
+	_      elem.Pad
 
 	// Only the sender uses these.
+	receiver    *Box
 	sent        uint64
-	tail, spare *cell
-	pool        []*cell
-	taken, free uint64  // by pool index: flipped at each use, and known to be free
-	overflow    []*cell // free cells outside the pool
+	tail, spare *cell    // the next two to be filled
+	cells, room int      // in the circle; and known to be free, after spare
+	taken, free uint64   // by slot: flipped at each use; and known to be free
+	buffers     [][]byte // by slot, for those that have been used
+	stocked     bool     // the arena lists it
+	lending     int      // unfinished sends
 	_           elem.Pad
 
-	released wait.Flag // by pool index: flipped by the receiver after each use
+	// Whoever may match for the receiver writes these. The flags follow its
+	// last use of a cell and of a slot, and the sender reads them now and then.
+	head     *cell
+	shelved  int
+	arrived  wait.Flag // the number of the last message taken off the link
+	released wait.Flag // by slot: flipped after each use
 	_        elem.Pad
-
-	// Only the receiver uses these.
-	arrived    uint64
-	head       *cell
-	unexpected queue[*cell]    // arrived, and matched nothing
-	posted     queue[*Request] // receives that name this sender
-	watched    bool            // in the box's list
-	_          elem.Pad
 }
 
-func newLink(sender, receiver *Box) *link {
-	l := &link{sender: sender, receiver: receiver}
-	l.tail, l.spare = l.take(), l.take()
-	l.head = l.tail
+const linkBytes = 512 + 2*cellBytes
+
+func newLink(sender *Box) *link {
+	l := &link{sender: sender, tail: new(cell), spare: new(cell), cells: 2}
+	l.head, l.tail.after, l.spare.after = l.tail, l.spare, l.tail
+	sender.allocated += linkBytes
 	return l
 }
 
-// take returns a cell that the receiver has finished with.
-func (l *link) take() *cell {
-	l.refresh()
-	index := bits.TrailingZeros64(l.free)
-	switch {
-	case l.free != 0:
-	case len(l.pool) < pooled:
-		index = len(l.pool)
-		l.pool = append(l.pool, &cell{envelope: envelope{index: uint8(index)}})
-	case len(l.overflow) > 0:
-		return pop(&l.overflow)
-	default:
-		return &cell{envelope: envelope{index: pooled}}
-	}
-	l.free &^= 1 << index
-	l.taken ^= 1 << index
-	return l.pool[index]
-}
-
-func (l *link) refresh() {
-	if l.free == 0 && len(l.pool) >= rotation {
-		l.free = ^(l.taken ^ l.released.Load()) & (1<<len(l.pool) - 1)
-	}
-}
-
-// promote lets the tail, which was chosen when the pool was empty, change places
-// with a cell that has since come back. It reports whether there was one.
-func (l *link) promote() bool {
-	if l.refresh(); l.free == 0 {
-		return false
-	}
-	c, old := l.tail, l.take()
-	l.pool[old.index], l.overflow = c, append(l.overflow, old)
-	c.index, c.buffer, old.index, old.buffer = old.index, old.buffer, pooled, nil
-	return true
-}
-
-// publish sends the tail cell.
-func (l *link) publish() {
+// publish sends the tail cell. It reports whether the link must ask what is free
+// before it renews its spare, which is best done now, while nobody waits for it.
+func (l *link) publish() (mustAsk bool) {
 	c := l.tail
 	l.sent++
-	c.next = l.spare
+	c.next, l.tail = l.spare, l.spare
 	c.seq.Set(l.sent)
-	l.tail, l.spare = l.spare, l.take()
-	move.PrefetchLineForWrite(elem.Cast[*wait.Flag](l.spare)) // now, while nobody waits for it; &l.spare.seq would read it
+	return l.room == 0 || l.free == 0
+}
+
+func (l *link) askWhatIsFree() {
+	l.findCells()
+	l.findSlots()
+}
+
+// renewSpare follows publish. It returns the line to fetch for writing.
+func (l *link) renewSpare() *wait.Flag {
+	l.room--
+	l.spare = l.tail.after
+	return elem.Cast[*wait.Flag](l.spare) // &l.spare.seq would read it
+}
+
+// findCells makes room for one cell or more after the tail.
+func (l *link) findCells() {
+	free := l.cells - 1 - int(l.sent-l.arrived.Load())
+	if free == 0 || l.cells < rotation {
+		l.tail.after = &cell{after: l.tail.after}
+		l.cells++
+		l.sender.allocated += cellBytes
+		free++
+	}
+	for ; free > mostFreeCells; free-- {
+		l.tail.after = l.tail.after.after
+		l.cells--
+	}
+	l.room = min(free, rotation)
+	if l.cells < rotation {
+		l.room = 1 // so that the circle is soon whole, and allocates no more
+	}
+}
+
+// findSlots leaves free empty only if every slot is in use.
+func (l *link) findSlots() {
+	opened := len(l.buffers)
+	l.free = l.freeSlots()
+	if opened < rotation || l.free == 0 && opened < slots {
+		l.buffers = append(l.buffers, nil)
+		l.free = 1 << opened
+	}
+}
+
+func (l *link) freeSlots() uint64 { return ^(l.taken ^ l.released.Load()) & (1<<len(l.buffers) - 1) }
+
+// nextSlot returns the one that the next buffered message will have, or noSlot.
+func (l *link) nextSlot() int { return bits.TrailingZeros64(l.free) }
+
+// takeSlot uses it.
+func (l *link) takeSlot() uint8 {
+	slot, bit := l.nextSlot(), l.free&-l.free
+	l.free ^= bit
+	l.taken ^= bit
+	return uint8(slot)
 }
 
 // poll returns the next message, or nil if there is none yet.
 func (l *link) poll() *cell {
-	c := l.head
-	if c.seq.Load() != l.arrived+1 {
-		return nil
+	if c := l.head; c.seq.Load() == l.arrived.Load()+1 {
+		return c
 	}
-	l.arrived++
-	l.head = c.next
-	return c
+	return nil
 }
 
-func pop[T any](stack *[]T) T {
-	last := len(*stack) - 1
-	top := (*stack)[last]
-	*stack = (*stack)[:last]
-	return top
+// pass gives the head cell back to the sender.
+func (l *link) pass() {
+	l.head = l.head.next
+	l.arrived.Set(l.arrived.Load() + 1)
+}
+
+// release gives a slot back to the sender.
+func (l *link) release(slot uint8) { l.released.Set(l.released.Load() ^ 1<<(slot%slots)) }
+
+// abandoned reports whether nothing is in flight, and the receiver has let go.
+func (l *link) abandoned() bool {
+	return l.lending == 0 && l.state.Load() == unwatched && l.released.Load() == l.taken
 }

@@ -1,134 +1,214 @@
 package mail
 
-import "github.com/lockstep/lockstep/internal/elem"
+// This file finds, in constant time, the first receive that a message matches and
+// the first message that a receive matches. A short queue is searched. A longer one
+// is indexed when a search first goes far, and stays so until it is empty.
 
-// Receive starts a receive or a probe.
-func (b *Box) Receive(r *Request) {
-	b.posts++
-	r.order = b.posts
-	if r.Peer >= 0 {
-		from := r.Group.Boxes[r.Peer]
-		l := b.in.find(from, from, b)
-		if !b.search(l, r) {
-			if l.posted.push(r); !l.watched {
-				l.watched, b.watching = true, append(b.watching, l)
-			}
-		}
+// Wildcards for receives and probes.
+const (
+	AnySource = -1_200_000_001
+	AnyTag    = -1_300_000_001
+)
+
+// shortSearch is how many items cost less to compare than one does to index.
+const shortSearch = 8
+
+// A pattern is what a receive asks for. A message's own has no wildcard.
+type pattern struct {
+	context     uint64
+	source, tag int
+}
+
+func (r *Request) pattern() pattern { return pattern{r.Group.Context, r.Peer, r.Tag} }
+func (m *message) pattern() pattern { return pattern{m.context, int(m.source), m.tag} }
+
+// A class says which wildcards a pattern has. A message matches one pattern of each.
+type class uint8
+
+const (
+	anySource class = 1 << iota
+	anyTag
+	classes
+)
+
+func (p pattern) class() (c class) {
+	if p.source == AnySource {
+		c |= anySource
+	}
+	if p.tag == AnyTag {
+		c |= anyTag
+	}
+	return c
+}
+
+// in returns the pattern of class c that a message matches, given its own.
+func (p pattern) in(c class) pattern {
+	if c&anySource != 0 {
+		p.source = AnySource
+	}
+	if c&anyTag != 0 {
+		p.tag = AnyTag
+	}
+	return p
+}
+
+func (p pattern) matches(message pattern) bool {
+	return p.context == message.context && (p.source == message.source || p.source == AnySource) && (p.tag == message.tag || p.tag == AnyTag)
+}
+
+// An index has a queue for each pattern that is in use.
+type index[T any] map[pattern]ring[T]
+
+func (x *index[T]) push(p pattern, n *node[T], item *T) {
+	if *x == nil {
+		*x = index[T]{}
+	}
+	queue := (*x)[p]
+	queue.push(n, item)
+	(*x)[p] = queue
+}
+
+func (x *index[T]) remove(p pattern, n *node[T]) {
+	if n.next == n {
+		*n = node[T]{}
+		delete(*x, p)
 		return
 	}
-	if !b.anyLink(func(l *link) bool { return b.search(l, r) }) {
-		b.wildcards.push(r)
+	queue := (*x)[p]
+	queue.remove(n)
+	(*x)[p] = queue
+}
+
+func (x *index[T]) first(p pattern) *T {
+	queue := (*x)[p]
+	return queue.front()
+}
+
+// receives are those that are posted, and not yet matched.
+type receives struct {
+	inOrder   ring[Request]
+	indexed   bool
+	inClass   [classes]int // how many are in byPattern
+	byPattern index[Request]
+}
+
+func (q *receives) any() bool { return q.inOrder.len > 0 }
+
+func (q *receives) add(r *Request) {
+	q.inOrder.push(&r.postedNode, r)
+	if q.indexed {
+		q.index(r)
 	}
 }
 
-// anyLink tries every link until f returns true. It starts after the link at
-// which that last happened, so that no sender starves the others.
-func (b *Box) anyLink(f func(*link) bool) bool {
-	newest := b.newest.Load()
-	start := newest
-	if b.turn != nil && b.turn.older != nil {
-		start = b.turn.older
-	}
-	for l := start; l != nil; {
-		if f(l) {
-			b.turn = l
-			return true
-		}
-		if l = l.older; l == nil {
-			l = newest
-		}
-		if l == start {
-			break
-		}
-	}
-	return false
+func (q *receives) index(r *Request) {
+	q.byPattern.push(r.pattern(), &r.patternNode, r)
+	q.inClass[r.pattern().class()]++
 }
 
-// matches reports whether a receive on g with this tag matches the message.
-func (c *cell) matches(g *Group, tag int) bool {
-	return c.context == g.Context && (c.tag == tag || tag == AnyTag)
+func (q *receives) remove(r *Request) {
+	q.inOrder.remove(&r.postedNode)
+	if q.indexed {
+		q.byPattern.remove(r.pattern(), &r.patternNode)
+		q.inClass[r.pattern().class()]--
+		q.indexed = q.any()
+	}
 }
 
-// search gives r the first message that it matches among those that arrived early.
-func (b *Box) search(l *link, r *Request) bool {
-	for i, c := range l.unexpected.items() {
-		if c.matches(r.Group, r.Tag) {
-			if b.deliver(l, c, r) {
-				l.unexpected.remove(i)
+// first returns the first posted of those that a message matches, or nil.
+func (q *receives) first(message pattern) (first *Request) {
+	if !q.indexed {
+		n := q.inOrder.first
+		for range min(q.inOrder.len, shortSearch) {
+			if n.item.pattern().matches(message) {
+				return n.item
 			}
-			return true
+			n = n.next
+		}
+		if q.inOrder.len <= shortSearch {
+			return nil
+		}
+		q.indexed = true
+		for r := range q.inOrder.all {
+			q.index(r)
 		}
 	}
-	return false
+	for c := range classes {
+		if q.inClass[c] == 0 {
+			continue
+		}
+		if r := q.byPattern.first(message.in(c)); r != nil && (first == nil || r.Start < first.Start) {
+			first = r
+		}
+	}
+	return first
 }
 
-// Progress matches what has arrived, and shares in the copying of long sends.
-func (b *Box) Progress() {
-	if !b.wildcards.empty() {
-		b.anyLink(func(l *link) bool {
-			b.drain(l)
-			return b.wildcards.empty()
-		})
-	}
-	for i := len(b.watching) - 1; i >= 0; i-- {
-		l := b.watching[i]
-		if b.drain(l); l.posted.empty() {
-			b.watching[i], l.watched = b.watching[len(b.watching)-1], false
-			pop(&b.watching)
-		}
-	}
-	if len(b.helping) > 0 {
-		b.help()
-	}
+// A shelf holds the messages that have left their links, and matched no receive.
+type shelf struct {
+	inOrder   ring[shelved]
+	indexed   [classes]bool
+	byPattern index[shelved]
+	spare     []*shelved
 }
 
-// drain takes l's new messages for as long as a receive might want one.
-func (b *Box) drain(l *link) {
-	for !l.posted.empty() || !b.wildcards.empty() {
-		c := l.poll()
-		if c == nil {
-			return
+type shelved struct {
+	message
+	link         *link
+	orderNode    node[shelved]
+	patternNodes [classes]node[shelved]
+}
+
+const shelvedBytes = 192
+
+// add returns how many bytes it had to allocate.
+func (q *shelf) add(l *link, m *message) (allocated int) {
+	var s *shelved
+	if len(q.spare) > 0 {
+		s = pop(&q.spare)
+	} else {
+		s, allocated = new(shelved), shelvedBytes
+	}
+	s.message, s.link = *m, l
+	l.shelved++
+	q.inOrder.push(&s.orderNode, s)
+	for c := range classes {
+		if q.indexed[c] {
+			q.byPattern.push(s.pattern().in(c), &s.patternNodes[c], s)
 		}
-		// Of the receives that match, the first posted wins.
-		q, i := &l.posted, firstMatch(&l.posted, c)
-		if j := firstMatch(&b.wildcards, c); j >= 0 && (i < 0 || b.wildcards.items()[j].order < q.items()[i].order) {
-			q, i = &b.wildcards, j
+	}
+	return allocated
+}
+
+func (q *shelf) remove(s *shelved) {
+	s.link.shelved--
+	q.inOrder.remove(&s.orderNode)
+	for c := range classes {
+		if q.indexed[c] {
+			q.byPattern.remove(s.pattern().in(c), &s.patternNodes[c])
+			q.indexed[c] = q.inOrder.len > 0
 		}
-		if i >= 0 {
-			r := q.items()[i]
-			if q.remove(i); b.deliver(l, c, r) {
-				continue
+	}
+	q.spare = append(q.spare, s)
+}
+
+// first returns the first to arrive of those that match p, or nil.
+func (q *shelf) first(p pattern) *shelved {
+	if c := p.class(); !q.indexed[c] {
+		n := q.inOrder.first
+		for range min(q.inOrder.len, shortSearch) {
+			if p.matches(n.item.pattern()) {
+				return n.item
 			}
+			n = n.next
 		}
-		l.unexpected.push(c)
-	}
-}
-
-func firstMatch(q *queue[*Request], c *cell) int {
-	for i, r := range q.items() {
-		if c.matches(r.Group, r.Tag) {
-			return i
+		if q.inOrder.len <= shortSearch {
+			return nil
+		}
+		q.indexed[c] = true
+		for s := range q.inOrder.all {
+			q.byPattern.push(s.pattern().in(c), &s.patternNodes[c], s)
 		}
 	}
-	return -1
-}
-
-// Take is the commonest receive, done without a request: one whose buffered
-// message is next on its link, or arrives in a moment, with no receive ahead of
-// it. If Take reports false it has changed nothing. It calls [Box.Flush].
-func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int) (Status, bool) {
-	l := b.in.find(g.Boxes[from], g.Boxes[from], b)
-	c := l.head
-	arrived := c.seq.Load() == l.arrived+1
-	if b.Flush(); !l.unexpected.empty() || !l.posted.empty() || !b.wildcards.empty() || !arrived && !b.Waiter.SpinUntilSet(&c.seq, l.arrived+1) {
-		return Status{}, false
-	}
-	if !c.matches(g, tag) || c.typeID != t.ID || c.count > count || c.lent {
-		return Status{}, false
-	}
-	status := Status{int(c.source), c.tag, c.count}
-	l.poll()
-	c.unbuffer(t, data[:c.count*t.Size])
-	b.release(l, c.index)
-	return status, true
+	return q.byPattern.first(p)
 }

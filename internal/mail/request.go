@@ -1,13 +1,9 @@
 package mail
 
 import (
-	"slices"
-
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/wait"
 )
-
-// AnyTag matches every tag.
-const AnyTag = -1_300_000_001
 
 // A Group is a communicator, as messages see it.
 type Group struct {
@@ -31,25 +27,44 @@ type Status struct{ Source, Tag, Count int }
 
 // A Request is one send, receive or probe.
 type Request struct {
+	// The caller fills these in before it starts the request.
 	Kind  Kind
 	Group *Group
-	Peer  int // in the group; a negative one is any source
+	Peer  int // in the group, or AnySource
 	Tag   int
 	Type  *elem.Type
 	Data  []byte
 	Count int // elements in Data
 
-	Status Status // once done
+	Start uint64 // see [Box.Start]
 	// Generation changes when the request is freed, which shows a stale handle.
 	Generation uint64
 
-	done, listed bool
-	order        uint64 // among the box's receives
-	link         *link  // if the cell is outside its pool, and goes back to it
-	cell         *cell  // these two locate a lent message
-	seq          uint64
-	older, newer *Request
+	// Whoever matches a receive writes these, and state publishes them.
+	Status Status
+	terms
+	partner *wait.Waiter // the other end's, if the message is lent
+	state   wait.Flag
+
+	// The box's lock guards these.
+	postedNode, patternNode node[Request]
+
+	// Only the owner uses the rest.
+	done               bool
+	looks              uint8 // see press
+	link               *link // of a lent message
+	own                terms // of the last message that the request lent
+	liveNode, workNode node[Request]
 }
+
+const requestBytes = 320
+
+// The states of a receive.
+const (
+	unmatched = iota
+	offered
+	delivered
+)
 
 // New returns a request for the caller to fill in and start. It is pending
 // until [Box.Settle] or [Box.Free].
@@ -59,30 +74,49 @@ func (b *Box) New() *Request {
 		r = pop(&b.spare)
 	} else {
 		r = new(Request)
+		b.allocated += requestBytes
 	}
-	r.done, r.listed, r.older, r.newer = false, true, b.live, nil
-	if b.live != nil {
-		b.live.newer = r
-	}
-	b.live = r
+	r.Start, r.done = b.Start(), false
+	r.state.Set(unmatched)
+	b.live.push(&r.liveNode, r)
 	return r
 }
 
-// Complete finishes a request that has no peer.
+// Start returns the next place in the order of the rank's requests, of any kind.
+func (b *Box) Start() uint64 {
+	b.starts++
+	return b.starts
+}
+
+// Complete finishes a request that needs no peer.
 func (r *Request) Complete(s Status) { r.Status, r.done = s, true }
 
-// Settle records that the user has seen r finish.
+// hasTerms reports whether an unfinished request has a loan to look at.
+func (r *Request) hasTerms() bool { return r.Kind == Sending || r.state.Load() == offered }
+
+// Finished reports whether r is complete, and changes nothing.
+func (r *Request) Finished() bool {
+	return r.done || r.state.Load() == delivered || r.hasTerms() && r.closed()
+}
+
+// conclude records that r is complete.
+func (b *Box) conclude(r *Request) {
+	r.done = true
+	switch {
+	case r.Kind == Sending:
+		b.lent.remove(&r.workNode)
+		r.link.lending--
+		r.link = nil
+	case r.workNode.inRing():
+		b.long.remove(&r.workNode)
+	}
+}
+
+// Settle records that the user has seen r finish. It lets go of the user's memory.
 func (b *Box) Settle(r *Request) {
-	if !r.listed {
-		return
-	}
-	if r.listed = false; r.older != nil {
-		r.older.newer = r.newer
-	}
-	if r.newer != nil {
-		r.newer.older = r.older
-	} else {
-		b.live = r.older
+	if r.liveNode.inRing() {
+		b.live.remove(&r.liveNode)
+		r.Group, r.Data = nil, nil
 	}
 }
 
@@ -90,32 +124,8 @@ func (b *Box) Settle(r *Request) {
 func (b *Box) Free(r *Request) {
 	b.Settle(r)
 	r.Generation++
-	r.Group, r.Data = nil, nil
 	b.spare = append(b.spare, r)
 }
 
 // Pending returns the oldest request that is not settled, or nil.
-func (b *Box) Pending() *Request {
-	r := b.live
-	for r != nil && r.older != nil {
-		r = r.older
-	}
-	return r
-}
-
-// Finished reports whether r is complete, and changes nothing.
-func (r *Request) Finished() bool { return r.done || r.cell != nil && r.cell.done.Load() >= r.seq }
-
-// Done reports whether r is complete. It does not make progress.
-func (b *Box) Done(r *Request) bool {
-	if !r.done && r.Finished() {
-		if r.link != nil {
-			r.link.overflow = append(r.link.overflow, r.cell)
-		}
-		if len(r.Data) >= sharedFrom {
-			b.helping = slices.DeleteFunc(b.helping, func(other *Request) bool { return other == r })
-		}
-		r.done, r.cell = true, nil
-	}
-	return r.done
-}
+func (b *Box) Pending() *Request { return b.live.front() }

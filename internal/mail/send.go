@@ -1,68 +1,130 @@
 package mail
 
 import (
-	"math/bits"
-
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/wait"
 )
 
 // Buffer sends count elements from rank source of g, if they can be buffered.
 // It reports whether it did. See [Box.Flush].
 func (b *Box) Buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, count int) bool {
-	if len(data) > b.Eager || t.Pointers && count > 0 {
+	n := len(data)
+	if n > b.Eager || t.Pointers && count > 0 {
 		return false
 	}
-	l := b.out.find(g.Boxes[to], b, g.Boxes[to])
+	l := b.linkTo(g.Boxes[to])
+	if (l.free == 0 || n > inlineBytes && !b.arena.affords(n)) && !b.makeRoom(l, n) {
+		return false
+	}
 	c := l.tail
-	switch {
-	case c.index == pooled && !l.promote():
-		return false
-	case len(data) <= inlineBytes:
+	if n <= inlineBytes {
 		copy(c.inline(), data)
-	case len(data) <= len(c.buffer) || b.grow(c, len(data)):
-		move.Copy(t, c.buffer[:len(data)], data, move.Push)
-		*c.ref() = elem.RefOf(c.buffer[:len(data)])
-	default:
-		return false
+	} else {
+		buffer := b.arena.spend(l, l.nextSlot(), n)
+		move.Copy(t, buffer, data, move.Push)
+		*c.ref() = elem.RefOf(buffer)
 	}
-	b.post(l, g, source, tag, t, count, false)
-	if n := len(data); n > inlineBytes && n <= len(l.tail.buffer) {
-		move.PrefetchForWrite(l.tail.buffer[:n]) // the next message is likely to be as long
+	c.context, c.source, c.tag, c.typeID, c.count, c.slot = g.Context, uint16(source), tag, t.ID, count, l.takeSlot()
+	b.post(l)
+	if next := l.nextSlot(); n > inlineBytes && next != noSlot && n <= len(l.buffers[next]) {
+		move.PrefetchForWrite(l.buffers[next][:n]) // the next message is likely to be as long
 	}
 	return true
+}
+
+// makeRoom reports whether n bytes can be buffered after all, once the link's
+// messages have gone to the receives that are posted for them.
+func (b *Box) makeRoom(l *link, n int) bool {
+	if l.sent > 0 {
+		b.matchForReceiver(l)
+	}
+	l.findSlots()
+	return l.free != 0 && (n <= inlineBytes || b.arena.affords(n))
 }
 
 // Lend starts a send from rank source that completes once it has been received.
-// See [Box.Flush].
 func (b *Box) Lend(r *Request, source int) {
-	to := r.Group.Boxes[r.Peer]
-	l := b.out.find(to, b, to)
-	if r.link, r.cell, r.seq = nil, l.tail, l.sent+1; r.cell.index == pooled {
-		r.link = l
-	}
-	*r.cell.ref() = elem.RefOf(r.Data)
-	b.post(l, r.Group, source, r.Tag, r.Type, r.Count, true)
-	if len(r.Data) >= sharedFrom {
-		b.helping = append(b.helping, r)
-	}
-}
+	l := b.linkTo(r.Group.Boxes[r.Peer])
+	r.openLoan()
+	r.link, r.partner, r.looks = l, l.receiver.Waiter, 0
+	l.lending++
+	b.lent.push(&r.workNode, r)
 
-func (b *Box) post(l *link, g *Group, source, tag int, t *elem.Type, count int, lent bool) {
 	c := l.tail
-	c.context, c.source, c.tag, c.typeID, c.count, c.lent = g.Context, uint16(source), tag, t.ID, count, lent
-	l.publish()
-	b.Balance++
-	b.owed = l.receiver.Waiter
+	c.context, c.source, c.tag, c.typeID, c.count, c.slot = r.Group.Context, uint16(source), r.Tag, r.Type.ID, r.Count, noSlot
+	*c.ref(), c.terms = elem.RefOf(r.Data), r.terms
+	b.post(l)
+	b.Flush()
 }
 
-// grow gives c room for n bytes, if the budget allows.
-func (b *Box) grow(c *cell, n int) bool {
-	size := max(len(elem.Pad{}), 1<<bits.Len(uint(n-1)))
-	if b.buffered+size-len(c.buffer) > Budget {
-		return false
+func (b *Box) post(l *link) {
+	mustAsk := l.publish()
+	if mustAsk {
+		l.askWhatIsFree()
 	}
-	b.buffered += size - len(c.buffer)
-	c.buffer = elem.Aligned(size, elem.Line)
-	return true
+	move.PrefetchLineForWrite(l.renewSpare())
+	b.Balance++
+	b.owed = l
+}
+
+// Flush tells the receiver of the last message. It must follow Buffer before the
+// rank does anything but Take, and is put off so that Take can overlap the
+// message's way out.
+func (b *Box) Flush() {
+	l := b.owed
+	if l == nil {
+		return
+	}
+	b.owed = nil
+	wait.Fence()
+	l.alert()
+}
+
+// alert makes sure that the receiver will look at the link. It follows a fence.
+func (l *link) alert() {
+	if l.state.Load() != watched {
+		l.announce()
+	}
+	l.receiver.Waiter.Wake()
+}
+
+// patience is how many times a spinning sender looks at a lent message before it
+// does the matching itself. That takes lines from the receiver, who would by then
+// have done it, if it were waiting too.
+const patience = 32
+
+// press has the sender match a lent message, if it is time. Once is enough,
+// since the receiver looks at its links whenever it posts a receive.
+func (b *Box) press(r *Request, patient bool) {
+	if r.looks == patience {
+		return
+	}
+	r.looks++
+	if patient && r.looks < patience && b.Waiter.Awake() { // a rank that is not awake is taking its last look
+		return
+	}
+	r.looks = patience
+	if !r.matched() {
+		b.matchForReceiver(r.link)
+	}
+}
+
+// matchForReceiver gives the messages on one of the rank's links to the posted receives.
+func (b *Box) matchForReceiver(l *link) {
+	to := l.receiver
+	if to.posted.Load() == 0 {
+		return
+	}
+	b.matchUnderLock(l)
+	to.Waiter.Wake()
+}
+
+func (b *Box) matchUnderLock(l *link) {
+	to := l.receiver
+	to.mu.Lock()
+	defer to.unlock()
+	for to.receives.any() && l.poll() != nil {
+		b.matchHead(to, l)
+	}
 }

@@ -1,6 +1,7 @@
 package team
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,9 +18,15 @@ type Failure struct {
 	// itself as it unwinds, which costs a run that works nothing, so Report is
 	// called only once all have stopped.
 	Report func() string
+	// Restate, if not nil, is called at the same time. If it returns an error, that
+	// says all that Cause does and more, and takes its place.
+	Restate func() error
 }
 
 func (f *Failure) error() error {
+	if f.Restate != nil {
+		f.Cause = cmp.Or(f.Restate(), f.Cause)
+	}
 	if f.Report == nil {
 		return f.Cause
 	}
@@ -59,7 +66,7 @@ func (t *Team) expire(generation uint64) {
 	}
 }
 
-func (t *Team) expiry() *Failure { return &Failure{contextError(t.ctx), t.judge.Report} }
+func (t *Team) expiry() *Failure { return &Failure{Cause: contextError(t.ctx), Report: t.judge.Report} }
 
 func contextError(ctx context.Context) error {
 	if cause := context.Cause(ctx); !errors.Is(cause, ctx.Err()) {

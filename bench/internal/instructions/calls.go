@@ -36,7 +36,7 @@ var calls = []call{
 	{"ExchangeHalo, 8 B", 0, 3, func(c *ranks.Comm, dst, _ []float64) { ranks.ExchangeHalo(c, dst, []int{1}, 1) }},
 	{"Ibcast and Wait, 8 KiB", 0, 1024, func(c *ranks.Comm, dst, _ []float64) { ranks.Ibcast(c, dst, 1).Wait() }},
 	{"Bcast, 8 KiB", 0, 1024, func(c *ranks.Comm, dst, _ []float64) { ranks.Bcast(c, dst, 1) }},
-	{"Sendrecv, 8 B", 0, 1, func(c *ranks.Comm, dst, src []float64) { ranks.Sendrecv(c, dst, 1-c.Rank(), src, 1-c.Rank(), 0) }},
+	{"Sendrecv, 8 B", 450, 1, func(c *ranks.Comm, dst, src []float64) { ranks.Sendrecv(c, dst, 1-c.Rank(), src, 1-c.Rank(), 0) }},
 }
 
 func allreduce(c *ranks.Comm, dst, src []float64)  { ranks.Allreduce(c, dst, src, combine.Sum) }

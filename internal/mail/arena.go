@@ -1,0 +1,107 @@
+package mail
+
+import (
+	"math/bits"
+	"slices"
+	"sync/atomic"
+
+	"github.com/lockstep/lockstep/internal/elem"
+)
+
+// Budget is the most bytes that one rank's buffered messages hold while they are
+// in flight. Those that fit in their cells do not count.
+const Budget = 1 << 20
+
+// An arena is a sender's budget, and the buffers on which it is spent.
+//
+// Only the messages in flight count against the budget. A buffer outlives its
+// message, and stays in its slot for the next, until the arena needs it elsewhere.
+type arena struct {
+	// spent counts every byte ever buffered. Receivers add those that they have
+	// taken to the accounts, of which there are several so that they seldom share one.
+	spent, seenRepaid int64
+	accounts          *[8]account
+
+	stocked   []*link          // those that may have buffers
+	inSlots   int              // the bytes of those buffers
+	reclaimAt int              // a value of inSlots
+	spare     map[int][][]byte // by length
+}
+
+type account struct {
+	repaid atomic.Int64
+	_      [len(elem.Pad{}) - 8]byte
+}
+
+// account returns the one for the sender's nth link.
+func (a *arena) account(n int) *atomic.Int64 {
+	if a.accounts == nil {
+		a.accounts = new([8]account)
+	}
+	return &a.accounts[n%len(a.accounts)].repaid
+}
+
+// affords reports whether n more bytes may be in flight.
+func (a *arena) affords(n int) bool {
+	if a.spent+int64(n)-a.seenRepaid > Budget {
+		a.seenRepaid = 0
+		for i := range a.accounts {
+			a.seenRepaid += a.accounts[i].repaid.Load()
+		}
+	}
+	return a.spent+int64(n)-a.seenRepaid <= Budget
+}
+
+// spend returns n bytes for the message in a free slot.
+func (a *arena) spend(l *link, slot, n int) []byte {
+	a.spent += int64(n)
+	if n > len(l.buffers[slot]) {
+		a.stock(l, slot, max(len(elem.Pad{}), 1<<bits.Len(uint(n-1))))
+	}
+	return l.buffers[slot][:n]
+}
+
+// stock gives a slot a buffer of this size.
+func (a *arena) stock(l *link, slot, size int) {
+	if a.inSlots+size > max(2*Budget, a.reclaimAt) {
+		a.reclaim()
+	}
+	a.inSlots += size - len(l.buffers[slot])
+	if spare := a.spare[size]; len(spare) > 0 {
+		l.buffers[slot], a.spare[size] = spare[len(spare)-1], spare[:len(spare)-1]
+	} else {
+		l.buffers[slot] = elem.Aligned(size, elem.Line)
+		l.sender.allocated += size
+	}
+	if !l.stocked {
+		l.stocked, a.stocked = true, append(a.stocked, l)
+	}
+}
+
+// reclaim makes the buffers of all free slots the spare ones. The next waits until
+// the rest have doubled, so each byte pays for a constant part of it.
+func (a *arena) reclaim() {
+	if a.spare == nil {
+		a.spare = map[int][][]byte{}
+	}
+	for size, spare := range a.spare {
+		clear(spare[:cap(spare)])
+		a.spare[size] = spare[:0]
+	}
+	a.stocked = slices.DeleteFunc(a.stocked, func(l *link) bool {
+		l.stocked = false
+		free := l.freeSlots()
+		for slot, buffer := range l.buffers {
+			switch {
+			case buffer == nil:
+			case free&(1<<slot) == 0:
+				l.stocked = true
+			default:
+				l.buffers[slot], a.spare[len(buffer)] = nil, append(a.spare[len(buffer)], buffer)
+				a.inSlots -= len(buffer)
+			}
+		}
+		return !l.stocked
+	})
+	a.reclaimAt = 2 * a.inSlots
+}

@@ -1,0 +1,73 @@
+package mail
+
+import "github.com/lockstep/lockstep/internal/move"
+
+// Progress matches what has arrived, and does some of the copying that is ready.
+// A rank calls it whenever it waits for anything. No other rank depends on that,
+// but it puts the wait to use.
+func (b *Box) Progress() {
+	if b.posted.Load() != 0 || b.lent.len+b.long.len != 0 {
+		b.progress()
+	}
+}
+
+func (b *Box) progress() {
+	preferred, other := &b.long, &b.lent
+	if move.PreferPush {
+		preferred, other = other, preferred
+	}
+	for more := true; more; more = b.workOn(preferred) || b.workOn(other) {
+		if b.posted.Load() != 0 && b.hasNews() {
+			b.collectUnderLock()
+		}
+	}
+}
+
+func (b *Box) collectUnderLock() {
+	b.mu.Lock()
+	defer b.unlock()
+	b.collect(false)
+}
+
+// looksPerPoll is how many requests of a queue are looked at, however long it is.
+const looksPerPoll = 4
+
+// workOn copies a piece for one of the next few requests, and reports whether it found one.
+func (b *Box) workOn(queue *ring[Request]) bool {
+	for range min(queue.len, looksPerPoll) {
+		r := queue.front()
+		if r.Kind == Sending {
+			b.press(r, true)
+		}
+		switch {
+		case b.copyPiece(r):
+			return true
+		case r.Finished():
+			b.conclude(r)
+		default:
+			queue.rotate()
+		}
+	}
+	return false
+}
+
+// Advance does all that can be done now towards r, and reports whether it is
+// complete. It follows [Box.Progress]. A patient caller will call it again
+// before it sleeps.
+func (b *Box) Advance(r *Request, patient bool) bool {
+	switch {
+	case r.done:
+		return true
+	case r.Kind == Probing:
+		r.Status, r.done = b.Probe(r.Group, r.Peer, r.Tag)
+		return r.done
+	case r.Kind == Sending:
+		b.press(r, patient)
+	}
+	for b.copyPiece(r) {
+	}
+	if r.Finished() {
+		b.conclude(r)
+	}
+	return r.done
+}

@@ -1,0 +1,120 @@
+package mail
+
+import "github.com/lockstep/lockstep/internal/elem"
+
+// takeSpins is how many brief spins Take gives a message: enough for a round trip between sockets.
+const takeSpins = 4
+
+// Take is the commonest receive, done with no request and no lock: one whose
+// buffered message is next on its link, or arrives in a moment, with no receive
+// ahead of it. If Take reports false it has changed nothing. It calls [Box.Flush].
+func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int) (Status, bool) {
+	l := b.clearLink(g.Boxes[from])
+	here := l != nil && l.poll() != nil // before the fence, so that the two lines cross at once
+	b.Flush()
+	if l == nil || !here && !b.comesSoon(l) {
+		return Status{}, false
+	}
+	c := l.head
+	if c.context != g.Context || c.tag != tag && tag != AnyTag || c.typeID != t.ID || c.count > count || c.slot == noSlot {
+		return Status{}, false
+	}
+	status := c.status()
+	c.unbuffer(l, t, data[:c.count*t.Size])
+	l.pass()
+	b.Balance--
+	return status, true
+}
+
+// clearLink returns a sender's link, if no shelved message and no posted receive is
+// ahead of what comes on it next. No other rank is then matching for the box.
+func (b *Box) clearLink(sender *Box) *link {
+	for i, all := 0, b.watched; i < len(all) && i < mostWatched; i++ {
+		if l := all[i].link; all[i].sender == sender && b.posted.Load() == 0 && l.shelved == 0 {
+			return l
+		}
+	}
+	return nil
+}
+
+// comesSoon reports whether a message reaches the head of a clear link in a moment.
+func (b *Box) comesSoon(l *link) bool {
+	for range takeSpins {
+		if b.Waiter.SpinUntilSet(&l.head.seq, l.arrived.Load()+1) {
+			return true
+		}
+	}
+	return false
+}
+
+// Receive starts a receive.
+func (b *Box) Receive(r *Request) {
+	if len(r.Data) >= sharedFrom {
+		b.long.push(&r.workNode, r)
+	}
+	b.mu.Lock()
+	defer b.unlock()
+	if s := b.shelf.first(r.pattern()); s != nil {
+		m, l := s.message, s.link
+		b.shelf.remove(s)
+		b.deliver(b, l, &m, r)
+		return
+	}
+	b.receives.add(r)
+	b.posted.Store(int64(b.receives.inOrder.len))
+	b.collect(false)
+}
+
+// unlock ends a turn at matching. It is deferred, since a copy may fault.
+func (b *Box) unlock() {
+	if left := int64(b.receives.inOrder.len); b.posted.Load() != left {
+		b.posted.Store(left)
+	}
+	b.mu.Unlock()
+}
+
+// matchHead takes the next message off a link to the box to, whose lock the rank holds.
+func (b *Box) matchHead(to *Box, l *link) {
+	m := &l.head.message
+	if r := to.receives.first(m.pattern()); r != nil {
+		to.receives.remove(r)
+		b.deliver(to, l, m, r)
+	} else {
+		b.allocated += to.shelf.add(l, m)
+	}
+	l.pass()
+}
+
+// Probe describes the message that a receive would match, if there is one yet.
+func (b *Box) Probe(g *Group, from, tag int) (Status, bool) {
+	b.mu.Lock()
+	defer b.unlock()
+	p := pattern{g.Context, from, tag}
+	s := b.shelf.first(p)
+	if s == nil {
+		b.collect(true)
+		s = b.shelf.first(p)
+	}
+	if s == nil {
+		return Status{}, false
+	}
+	return s.status(), true
+}
+
+// Cancel completes r with this status, if it is a receive that no message matches.
+// It reports whether it was.
+func (b *Box) Cancel(r *Request, s Status) bool {
+	if r.Kind != Receiving || r.done {
+		return false
+	}
+	b.mu.Lock()
+	defer b.unlock()
+	b.collect(false) // a message that has been sent has matched, though nobody may have looked
+	if !r.postedNode.inRing() {
+		return false
+	}
+	b.receives.remove(r)
+	r.Status = s
+	b.conclude(r)
+	return true
+}

@@ -1,0 +1,91 @@
+package mail
+
+// The states of a link. The receiver leaves a link as a waiter falls asleep:
+//
+//	receiver: state = leaving; if it is empty && CAS(state, leaving, unwatched) { forget it }
+//	sender:   publish; fence;  if state != watched && Swap(state, watched) == unwatched { announce it }
+const (
+	unwatched = iota
+	leaving
+	watched // or announced
+)
+
+// mostWatched is the most empty links that a receiver goes on polling.
+const mostWatched = 16
+
+// A watch is a link as its receiver polls it. It holds where the next message was
+// to be when the receiver last looked, which needs no lock.
+type watch struct {
+	link   *link
+	sender *Box
+	head   *cell
+	seq    uint64
+}
+
+// announce is the sender's part.
+func (l *link) announce() {
+	if l.state.Swap(watched) != unwatched {
+		return
+	}
+	stack := &l.receiver.announced
+	for {
+		l.below = stack.Load()
+		if stack.CompareAndSwap(l.below, l) {
+			return
+		}
+	}
+}
+
+// leave is the receiver's part, and reports whether the link may be forgotten.
+func (l *link) leave() bool {
+	l.state.Store(leaving)
+	if l.poll() != nil {
+		l.state.Store(watched)
+		return false
+	}
+	return l.state.CompareAndSwap(leaving, unwatched)
+}
+
+// hasNews reports whether a message may have come since the last collect.
+func (b *Box) hasNews() bool {
+	if b.announced.Load() != nil || len(b.watched) > mostWatched {
+		return true
+	}
+	for i := range b.watched {
+		if w := &b.watched[i]; w.head.seq.Load() >= w.seq {
+			return true
+		}
+	}
+	return false
+}
+
+// collect matches the messages that have come: all, or until no receive is left.
+// It takes one from each link in turn, so that no sender starves the others. The
+// owner calls it, under the lock.
+func (b *Box) collect(all bool) {
+	if b.announced.Load() != nil {
+		for l := b.announced.Swap(nil); l != nil; l = l.below {
+			b.watched = append(b.watched, watch{link: l, sender: l.sender, head: l.head, seq: l.arrived.Load() + 1})
+		}
+	}
+	for empty := 0; empty < len(b.watched) && (all || b.receives.any()); {
+		if b.turn >= len(b.watched) {
+			b.turn = 0
+		}
+		w := &b.watched[b.turn]
+		l := w.link
+		switch {
+		case l.poll() != nil:
+			b.matchHead(b, l)
+			empty = 0
+		case len(b.watched) <= mostWatched:
+			empty++
+		case l.leave():
+			last := len(b.watched) - 1
+			*w, b.watched = b.watched[last], b.watched[:last]
+			continue
+		}
+		w.head, w.seq = l.head, l.arrived.Load()+1
+		b.turn++
+	}
+}

@@ -1,0 +1,75 @@
+package mail
+
+import (
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/wait"
+)
+
+// A Word is the data of the commonest short message.
+type Word = [8]byte
+
+// A Port is a rank's box, as one communicator uses it.
+type Port struct {
+	Box    *Box
+	Group  *Group
+	Source int // the rank's number in the group
+}
+
+// A Swap says how far [Port.SwapWord] has got.
+type Swap uint8
+
+// The results of SwapWord.
+const (
+	NotBegun    Swap = iota // and nothing has changed
+	NotReceived             // and src, if any, has been sent
+	Swapped
+)
+
+// SwapWord sends src and receives dst, either of which may be nil. Each is count
+// elements of a type with no pointers. It takes only a message of just that length.
+//
+// It is [Box.Buffer], [Box.Flush] and [Box.Take] with all that a word does not need left
+// out, since here the instructions take as long as the transfer.
+func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) Swap {
+	b := p.Box
+	var out, in *link
+	if src != nil {
+		receiver := p.Group.Boxes[to]
+		out = *b.routes.recentFor(receiver)
+		if out == nil || out.receiver != receiver || out.free == 0 || b.Eager < len(src) {
+			return NotBegun
+		}
+		c := out.tail
+		*c.word() = *src
+		c.context, c.source, c.tag, c.typeID, c.count, c.slot = p.Group.Context, uint16(p.Source), tag, t.ID, count, out.takeSlot()
+		b.Balance++
+		mustAsk := out.publish()
+		if mustAsk {
+			out.askWhatIsFree()
+		}
+		move.PrefetchLineForWrite(out.renewSpare())
+	}
+	if dst != nil {
+		in = b.clearLink(p.Group.Boxes[from])
+	}
+	here := in != nil && in.poll() != nil
+	if out != nil {
+		wait.Fence()
+		if out.state.Load() != watched || !out.receiver.Waiter.Awake() {
+			out.alert()
+		}
+	}
+	if !here && (in == nil || !b.comesSoon(in)) {
+		return NotReceived
+	}
+	c := in.head
+	if c.context != p.Group.Context || c.tag != tag || c.typeID != t.ID || c.count != count || c.slot == noSlot {
+		return NotReceived
+	}
+	*dst = *c.word()
+	in.release(c.slot)
+	in.pass()
+	b.Balance--
+	return Swapped
+}
