@@ -14,7 +14,7 @@ func Bcast[T any](c *Comm, buf []T, root int) {
 	}
 	r := c.enter(callBcast, t, len(buf), nil, root)
 	defer r.leave()
-	c.needRank("root", root)
+	c.needRoot(root)
 	dst, src := c.bcastBuffers(elem.Bytes(buf), root)
 	c.run(nil, dst, src)
 	r.finish()
@@ -36,7 +36,7 @@ func BcastValue[T any](c *Comm, v T, root int) T {
 func bcastValue[T any](c *Comm, v T, t *elem.Type, root int) T {
 	r := c.enter(callBcastValue, t, 1, nil, root)
 	defer r.leave()
-	c.needRank("root", root)
+	c.needRoot(root)
 	buf := values[T](r, 1)
 	buf[0] = v
 	dst, src := c.bcastBuffers(elem.Bytes(buf), root)
@@ -53,7 +53,7 @@ func Ibcast[T any](c *Comm, buf []T, root int) Request {
 		return c.startWord(wordCode(callIbcast, t, 0, root), either, dst, src)
 	}
 	defer c.enter(callIbcast, t, len(buf), nil, root).leave()
-	c.needRank("root", root)
+	c.needRoot(root)
 	dst, src := c.bcastBuffers(elem.Bytes(buf), root)
 	return c.start(nil, dst, src)
 }

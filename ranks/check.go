@@ -36,9 +36,9 @@ func needBlocks(name string, got, blocks, each int) {
 
 func (c *Comm) hasRank(rank int) bool { return uint(rank) < uint(len(c.ranks)) }
 
-func (c *Comm) needRank(name string, rank int) {
+func (c *Comm) needRoot(rank int) {
 	if uint(rank) >= uint(len(c.ranks)) {
-		c.rejectRank(name, rank)
+		c.rejectRank("root", rank)
 	}
 }
 

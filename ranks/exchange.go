@@ -12,7 +12,7 @@ func Gather[T any](c *Comm, dst, src []T, root int) {
 	t := elem.TypeOf[T]()
 	r := c.enter(callGather, t, len(src), nil, root)
 	defer r.leave()
-	c.needRank("root", root)
+	c.needRoot(root)
 	if c.rank == root {
 		needGathered(c, dst, src)
 	} else {
@@ -28,7 +28,7 @@ func Scatter[T any](c *Comm, dst, src []T, root int) {
 	t := elem.TypeOf[T]()
 	r := c.enter(callScatter, t, len(dst), nil, root)
 	defer r.leave()
-	c.needRank("root", root)
+	c.needRoot(root)
 	if c.rank == root {
 		needBlocks("src", len(src), len(c.ranks), len(dst))
 		needApart(elem.Bytes(dst), elem.Bytes(src), -root*len(dst)*t.Size)

@@ -87,7 +87,7 @@ func Reduce[T any](c *Comm, dst, src []T, op combine.Op[T], root int) {
 	}
 	r := c.enter(callReduce, t, len(src), k, root)
 	defer r.leave()
-	c.needRank("root", root)
+	c.needRoot(root)
 	if isRoot {
 		needLen("dst", len(dst), len(src))
 	}

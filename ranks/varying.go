@@ -18,7 +18,7 @@ import (
 func Gatherv[T any](c *Comm, dst, src []T, counts []int, root int) []T {
 	r := c.enter(callGatherv, elem.TypeOf[T](), len(src), nil, root)
 	defer r.leave()
-	c.needRank("root", root)
+	c.needRoot(root)
 	return finished(r, gatherVarying(c, schedule.Gather, dst, src, counts, root))
 }
 
@@ -38,7 +38,7 @@ func Scatterv[T any](c *Comm, dst []T, src [][]T, root int) []T {
 	t := elem.TypeOf[T]()
 	r := c.enter(callScatterv, t, total(src), nil, root)
 	defer r.leave()
-	c.needRank("root", root)
+	c.needRoot(root)
 	if c.rank == root {
 		needLen("src", len(src), len(c.ranks))
 	}
