@@ -20,7 +20,7 @@ import (
 // The member awaits its sources in the order of the stages, so it gets as far as that
 // peer. The peer has published the level's first slot by the time that it comes to
 // the node, and there it wakes the member as its reader. So the member finds the
-// mismatch.
+// mismatch. proof/wide.pml is the model.
 
 // An audience holds those who sleep until one member publishes a hop.
 type audience struct {
