@@ -46,7 +46,7 @@
  *   return m.table.desks[rank].Load().slots[m.Seq&1]
  * Code: internal/meet/tally.go Member.descend
  *   left, right := rank, node.Peer(rank)  => DESCENDS_BY_FIRST
- *   start := share.Lo + int(m.table.desks[left].Load().slot(node.Depth, m.Seq&1).Tally)
+ *   start += int(m.table.desks[source].Load().slot(at.Depth, m.Seq&1).Tally)
  * Code: internal/engine/engine.go Group.open
  *   g.epoch != epoch  => STALE_TABLE
  * Code: ranks/call.go rank.attend

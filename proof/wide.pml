@@ -5,17 +5,18 @@
  * slot missing sleeps until it is woken.
  *
  * Holds: a rank that passes has that call's data from every rank, just once, and no rank
- * disagreed. Every first slot is then that call's. Nobody sleeps for ever, though a
- * rank that goes by stages wakes only its own readers, and a wide one only its audience.
+ * disagreed. Every first slot is then that call's, and so is each that a tally reads on
+ * its way down the tree. Nobody sleeps for ever, though a rank that goes by stages wakes
+ * only its own readers, and a wide one only its audience.
  *
- * Leaves out: desks, epochs and tallies (rendezvous.pml), and the steps of falling asleep
+ * Leaves out: desks and epochs (rendezvous.pml), and the steps of falling asleep
  * (park.pml) and of a List (list.pml). After a stage's peer, a rank here awaits the rest
  * of that half from the left. One of four ranks is interrupted only between nodes, or
  * where it sleeps.
  *
  * Ranks: 3 4
  * Faults: NO_FLAG FLAG_FIRST NO_FENCE NO_WAKE NO_JOIN NO_WAIT NO_CHECK ONE_TURN
- * Faults: LAST_SLOT NO_STAGED_WAKE
+ * Faults: LAST_SLOT NO_STAGED_WAKE DESCENDS_BY_STAGES
  *
  * Code: internal/schedule/hops.go Plan.Hops
  *   h := Hop{Stage: stage, Child: b.childOf(rank)}  => LAST_SLOT
@@ -25,6 +26,10 @@
  * Code: internal/schedule/hops.go Hop.hear
  *   h.hear(b, half, guide)
  *   h.cross(b, half, guide)
+ * Code: internal/schedule/hops.go Node.EachSource
+ *   half.isChild  => DESCENDS_BY_STAGES
+ *   half.EachSource(guide, f)
+ *   half.EachSource(half.Peer(guide), f)
  * Code: internal/meet/wide.go Member.finishWide
  *   hops := m.hops[m.Seq&1]  => ONE_TURN
  *   s.mine.Fill(sig, m.Dst, s.payload)
@@ -169,6 +174,24 @@ inline next_unheard() {
 	od
 }
 
+/* descend goes down to member. What a tally reads is the slots of the children on all such ways. */
+inline descend() {
+	source = me;
+	at = top;
+	do
+	:: at == LEAF -> break
+	:: else ->
+		source = ((source < at) == (member < at) -> source : PEER(source, at));
+#ifdef DESCENDS_BY_STAGES
+		assert(THEIRS.call == call);
+#else
+		assert(!IS_CHILD(below[AT(source, at)]) || THEIRS.call == call);
+#endif
+		at = below[AT(source, at)]
+	od;
+	source = 0
+}
+
 proctype rank(byte me) {
 	byte call, node, from, member, source, at;
 enter:
@@ -200,7 +223,10 @@ enter:
 	od;
 	atomic {
 		assert(from == (1 << N) - 1 && odd_ranks == 0);
-		for (member : 0 .. N - 1) { assert(SLOT(member, above[AT(member, LEAF)]).call == call) }
+		for (member : 0 .. N - 1) {
+			assert(SLOT(member, above[AT(member, LEAF)]).call == call);
+			descend()
+		}
 		member = 0
 	}
 	if

@@ -7,7 +7,7 @@ import "github.com/lockstep/lockstep/internal/schedule"
 
 // sync is a meeting with no payload after its first stage.
 func (x *recorder) sync() {
-	if x.Plan.Wide() && !x.tallies {
+	if x.Plan.Wide() {
 		x.hop(0)
 		return
 	}
@@ -28,10 +28,18 @@ func (x *recorder) hop(bytes int) {
 			x.await(x.rounds+depth, rank)
 			x.seen[(len(x.seats[rank].Stages)-1-depth)*x.Size()+rank] = true
 			x.cross(&x.data, rank, x.rank, 0, bytes)
+			x.readTally(rank)
 		}
 		x.now.work += pass * float64(len(h.Joins)*bytes) / line
 	}
 	x.rounds += x.stages
+}
+
+// readTally fetches the second line of a slot that the rank has awaited, if the meeting needs it.
+func (x *recorder) readTally(rank int) {
+	if x.tallies {
+		x.cross(&x.data, rank, x.rank, 1, 0)
+	}
 }
 
 // orWord is a blocking call that package ranks gives to the one-word path if it can.

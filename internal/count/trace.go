@@ -239,6 +239,7 @@ func (x *recorder) Swap(stage int) {
 		peer := node.Peer(x.rank)
 		x.await(x.rounds+node.Depth, peer)
 		x.seen[x.stageOf(peer, node)*x.Size()+peer] = true
+		x.readTally(peer)
 	}
 	if stage == len(stages)-1 {
 		x.rounds += x.stages
@@ -252,7 +253,7 @@ func (t *trace) shareStart(rank int) int {
 
 func (x *recorder) ShareStart(rank int) int {
 	if rank != x.rank && rank != x.rank+1 && rank != x.Size() {
-		x.descend(func(mid int) bool { return rank < mid }, func(rank, stage int) { x.look(&x.slots, rank, stage) })
+		x.descend(func(mid int) bool { return rank < mid }, false)
 	}
 	return x.shareStart(rank)
 }
@@ -260,21 +261,24 @@ func (x *recorder) ShareStart(rank int) int {
 func (x *recorder) Share(at int) (rank int, share schedule.Range) {
 	rank = x.rank
 	if at < x.shareStart(rank) || x.shareStart(rank+1) <= at {
-		rank = x.descend(func(mid int) bool { return at < x.shareStart(mid) }, func(rank, stage int) {
-			var alone burst // each slot says which is next, so they cannot overlap
-			x.look(&alone, rank, stage)
-			x.now.work += alone.time()
-		})
+		rank = x.descend(func(mid int) bool { return at < x.shareStart(mid) }, true)
 	}
 	return rank, schedule.Range{Lo: x.shareStart(rank), Hi: x.shareStart(rank + 1)}
 }
 
-// descend visits the slots that package meet reads to find a share, and returns its rank.
-func (x *recorder) descend(goLeft func(mid int) bool, visit func(rank, stage int)) int {
+// descend looks at the slots that package meet reads to find a share, and returns its rank.
+// In a search, those of one node say which node is next, so the nodes cannot overlap.
+func (x *recorder) descend(goLeft func(mid int) bool, searches bool) int {
 	rank := x.rank
 	for node := x.Plan.Top; node.Left != nil; {
 		left, right := min(rank, node.Peer(rank)), max(rank, node.Peer(rank))
-		visit(left, x.stageOf(left, node))
+		var alone burst
+		in := &x.slots
+		if searches {
+			in = &alone
+		}
+		node.EachSource(left, func(source int, at *schedule.Node) { x.look(in, source, x.stageOf(source, at)) })
+		x.now.work += alone.time()
 		if goLeft(node.Mid) {
 			node, rank = node.Left, left
 		} else {

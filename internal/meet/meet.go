@@ -308,7 +308,7 @@ func (m *Member) checkOrderOf(peer, depth int) {
 // Finish is the whole of a rendezvous that has begun, and has a payload at its first
 // step at most. Peers find that by First.
 func (m *Member) Finish() {
-	if m.wide && (!m.tally.on || m.tally.inSrc) { // shares are found from the slots of every stage
+	if m.wide {
 		m.finishWide()
 		return
 	}
@@ -321,7 +321,7 @@ func (m *Member) Finish() {
 func (m *Member) Sync() {
 	s := m.Begin(0)
 	if m.wide {
-		m.Finish()
+		m.finishWide()
 		return
 	}
 	for { // written out, since two members would notice the call

@@ -60,7 +60,7 @@ func (m *Member) Share(at int) (rank int, share schedule.Range) {
 // is given the first member of each node's right half, and where its share starts.
 //
 // Other members may still be in the rendezvous. So it reads only the slots that
-// the caller has read, those that their owners had read, and so on.
+// the caller has read or written, those that their owners had read, and so on.
 func (m *Member) descend(goLeft func(mid, start int) bool) (rank int, share schedule.Range) {
 	rank, share.Hi = m.Seat.Rank, int(m.tally.total)
 	for node := m.table.plan.Top; node.Left != nil; {
@@ -68,7 +68,10 @@ func (m *Member) descend(goLeft func(mid, start int) bool) (rank int, share sche
 		if rank >= node.Mid {
 			left, right = right, left
 		}
-		start := share.Lo + int(m.table.desks[left].Load().slot(node.Depth, m.Seq&1).Tally)
+		start := share.Lo
+		node.EachSource(left, func(source int, at *schedule.Node) {
+			start += int(m.table.desks[source].Load().slot(at.Depth, m.Seq&1).Tally)
+		})
 		if goLeft(node.Mid, start) {
 			node, rank, share.Hi = node.Left, left, start
 		} else {

@@ -57,8 +57,10 @@ func (m *Member) finishWide() {
 	for i := range hops {
 		h := &hops[i]
 		s := h.step
-		if m.tally.on {
+		if m.tally.on && m.tally.inSrc {
 			m.Src.Addr = uintptr(m.tally.total)
+		} else if m.tally.on {
+			s.mine.Tally = m.tally.total
 		}
 		sig := Signature{m.Signature.Code | uint64(m.Flags), m.Signature.Len}
 		if m.lends {
@@ -72,11 +74,18 @@ func (m *Member) finishWide() {
 		if next := s.otherTurn.staging; sent > Inline && sent <= len(next) {
 			move.PrefetchForWrite(next[:sent])
 		}
-		for _, theirs := range h.theirs {
-			m.Flags |= Flags(theirs.code) & allFlags &^ ownFlags
-			if m.tally.on {
-				m.tally.total += uint64(theirs.lending().data.Addr)
-			}
+		m.absorb(h)
+	}
+}
+
+// absorb adds the flags and the tallies of a hop's sources to the member's.
+func (m *Member) absorb(h *hop) {
+	for i, theirs := range h.theirs {
+		m.Flags |= Flags(theirs.code) & allFlags &^ ownFlags
+		if m.tally.on && m.tally.inSrc {
+			m.tally.total += uint64(theirs.lending().data.Addr)
+		} else if m.tally.on {
+			m.tally.add(theirs.Tally, h.Child < int(h.Sources[i].Child))
 		}
 	}
 }

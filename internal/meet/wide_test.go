@@ -83,16 +83,27 @@ func TestAWideMeetingCarriesFlagsTotalsAndBuffersWhoeverIsLate(t *testing.T) {
 	}
 }
 
-func TestSharesAreFoundAfterASyncOnAWidePlan(t *testing.T) {
+// The slots of a level's later stages hold only the tallies of earlier rounds. A rank that
+// reads late does so when the rest have begun the next round.
+func TestSharesAreFoundAfterAMeetingOfEitherForm(t *testing.T) {
 	for _, c := range machines {
-		starts := make([]int, c.ranks+1)
-		for rank := range c.ranks {
-			starts[rank+1] = starts[rank] + rank%3
-		}
 		gatherOn(t, c.plan(), newWaiters(c.ranks), func(rank int, m *meet.Member) {
-			m.Count(uint64(rank % 3))
-			m.Sync()
-			checkShares(t, m, starts)
+			for round := range c.ranks {
+				starts := make([]int, c.ranks+1)
+				for r := range c.ranks {
+					starts[r+1] = starts[r] + (r*r+round)%4
+				}
+				m.Count(uint64(starts[rank+1] - starts[rank]))
+				if round%3 == 0 {
+					byStages(m)
+				} else {
+					m.Sync()
+				}
+				if rank == round {
+					time.Sleep(time.Hour)
+				}
+				checkShares(t, m, starts)
+			}
 		})
 	}
 }

@@ -61,10 +61,22 @@ func (h *Hop) cross(b *Block, n *Node, guide int) {
 // hear adds the half of n that guide is in.
 func (h *Hop) hear(b *Block, n *Node, guide int) {
 	half, _ := n.Halves(guide)
-	if child := b.childOf(guide); b.Children[child] == half.Range {
-		h.Sources = append(h.Sources, Source{int32(guide), uint16(child), uint16(n.Depth)})
+	if half.isChild {
+		h.Sources = append(h.Sources, Source{int32(guide), uint16(b.childOf(guide)), uint16(n.Depth)})
 		return
 	}
 	h.hear(b, half, guide)
 	h.cross(b, half, guide)
+}
+
+// EachSource calls f on the sources that speak for guide's half of n to whoever reads guide,
+// each with the node of its slot. Both forms of a meeting publish those slots.
+func (n *Node) EachSource(guide int, f func(rank int, at *Node)) {
+	half, _ := n.Halves(guide)
+	if half.isChild {
+		f(guide, n)
+		return
+	}
+	half.EachSource(guide, f)
+	half.EachSource(half.Peer(guide), f)
 }

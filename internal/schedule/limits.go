@@ -67,7 +67,7 @@ func (p *Plan) stagingLimits() limits {
 		l.bcast, l.gather = 0, 0
 	}
 	// In these, a rank reads only its own part at the last stage, and lending adds a far longer close.
-	l.reduceScatter, l.scatter, l.alltoall = 4*everyStage/3, 8*p.Small, 4*p.Small
+	l.reduceScatter, l.scatter, l.alltoall = 8*worth/(1+len(seat.Stages))/3, 8*p.Small, 4*p.Small
 	if p.Size > fewRanks {
 		l.thin = min(3*p.Size/2, longestThin)
 		l.envelope = min(p.Size-16, l.thin) // envelopes take one more meeting

@@ -87,8 +87,9 @@ type Node struct {
 	Distance    Distance
 	Depth       int // below the top
 
-	id     int
-	height int // above the nodes of a lesser distance
+	id      int
+	height  int  // above the nodes of a lesser distance
+	isChild bool // of a block
 }
 
 // Halves returns the half of n that holds rank, and the other.
@@ -295,7 +296,9 @@ func (p *Plan) cutLevels() []Level {
 		l.of, l.narrowest = make([]int32, p.Size), p.Size
 		each(p.Top, level, func(n *Node) {
 			b := Block{Range: n.Range, index: len(l.Blocks)}
-			each(n, level-1, func(child *Node) { b.Children = append(b.Children, child.Range) })
+			each(n, level-1, func(child *Node) {
+				b.Children, child.isChild = append(b.Children, child.Range), true
+			})
 			for rank := n.Lo; rank < n.Hi; rank++ {
 				l.of[rank] = int32(b.index)
 			}
