@@ -133,7 +133,9 @@ func TestALostMappingFailsTheRunAndNotTheProcess(t *testing.T) {
 		if _, ok := errors.AsType[runtime.Error](err); !ok {
 			t.Errorf("case %d: got %v", i, err)
 		}
-		wantError(t, err, err, []string{"Allreduce(", "Allreduce(", "Bcast(", "Sendrecv(", "", "Allreduce"}[i/2]+"|at team_linux_test.go:|is unmapped")
+		if i%2 == 0 || !testing.Short() { // qemu, which runs the short tests, loses the address of a bus error
+			wantError(t, err, err, []string{"Allreduce(", "Allreduce(", "Bcast(", "Sendrecv(", "", "Allreduce"}[i/2]+"|at team_linux_test.go:|is unmapped")
+		}
 		check(b.Close() == nil, "Close")
 		works(t, team)
 	}
