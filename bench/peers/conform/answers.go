@@ -19,14 +19,16 @@ type question struct {
 }
 
 const (
-	groups = iota // ranks to include, ranks to exclude, a range
-	split         // colors, keys, values
-	grid          // dimensions, which are periodic, which to keep
+	groups   = iota // ranks to include, ranks to exclude, a range
+	split           // colors, keys, values
+	grid            // dimensions, which are periodic, which to keep
+	matching        // sends, receives, which are started first
+	kinds
 )
 
 func ask(seed, n int) question {
 	r := rand.New(rand.NewPCG(uint64(seed), uint64(n)))
-	q := question{kind: seed % 3, disp: r.IntN(11) - 5}
+	q := question{kind: seed % kinds, disp: r.IntN(11) - 5}
 	draw := func(count, lo, hi int) (x []int) {
 		for range count {
 			x = append(x, lo+r.IntN(hi-lo+1))
@@ -49,6 +51,8 @@ func ask(seed, n int) question {
 		}
 		q.lists = [3][]int{dims, draw(len(dims), 0, 1), draw(len(dims), 0, 1)}
 		q.lists[2][r.IntN(len(dims))] = 1 // MPI libraries differ on a subgrid of no dimensions
+	case matching:
+		q.lists = askMatching(r, n)
 	}
 	return q
 }
@@ -138,6 +142,8 @@ func (q question) answer(c *ranks.Comm) (a answer) {
 			ranks.NeighborAlltoall(c, got, sent)
 			a.put(got...)
 		}
+	case matching:
+		a.matching(c, x, y, z[0])
 	}
 	return a
 }

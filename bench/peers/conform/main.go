@@ -1,5 +1,5 @@
-// Command conform puts the same seeded group, split, scan, grid and neighbour
-// cases to lockstep and to a real MPI, and compares every rank's answers.
+// Command conform puts the same seeded group, split, scan, grid, neighbour and
+// matching cases to lockstep and to a real MPI, and compares every rank's answers.
 package main
 
 import (
@@ -23,7 +23,7 @@ var source []byte
 
 func main() {
 	name := flag.String("mpi", "openmpi", "the library: openmpi, mpich or intelmpi")
-	cases := flag.Int("cases", 300, "cases at each number of ranks")
+	cases := flag.Int("cases", 400, "cases at each number of ranks")
 	flag.Parse()
 	log.SetFlags(0)
 	if err := run(context.Background(), *name, *cases); err != nil {

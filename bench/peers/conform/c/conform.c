@@ -1,10 +1,10 @@
 // Answers the cases in a file through MPI, one line for each case and rank. The
-// twin of each function is in answers.go, which also gives the format of a case.
+// twin of each function is in answers.go or matching.go, which also give the format of a case.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST = 128 };
+enum { MOST = 256, LONGEST = 20000 };
 static FILE *in, *out;
 static int rank, size;
 
@@ -87,6 +87,46 @@ static void grid(void) {
 	MPI_Neighbor_alltoall(x, 1, MPI_INT, got, 1, MPI_INT, c), put_all(2 * n, got);
 }
 
+enum { SENDS_FIRST, RECEIVES_FIRST, TOGETHER };
+static int sends[MOST], receives[MOST], data[2][MOST / 3][LONGEST];
+
+static void put_status(MPI_Status *s) {
+	int count;
+	MPI_Get_count(s, MPI_INT, &count);
+	put(s->MPI_SOURCE), put(s->MPI_TAG), put(count);
+}
+
+static void matching(void) {
+	int ns = list(sends) / 4, nr = list(receives) / 3, order, cancelled;
+	MPI_Request sent[MOST], got[MOST], withdrawn;
+	MPI_Status s;
+	list(&order);
+	MPI_Irecv(data[1][0], LONGEST, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &withdrawn);
+	MPI_Cancel(&withdrawn), MPI_Wait(&withdrawn, &s), MPI_Test_cancelled(&s, &cancelled), put(cancelled);
+	MPI_Barrier(MPI_COMM_WORLD);
+	for (int turn = 0; turn < 2; turn++) {
+		int sending = turn == (order == RECEIVES_FIRST);
+		for (int i = 0, *m = sends; sending && i < ns; i++, m += 4) {
+			sent[i] = MPI_REQUEST_NULL, data[0][i][0] = i;
+			if (m[0] == rank) (i % 3 ? MPI_Isend : MPI_Issend)(data[0][i], m[3], MPI_INT, m[1], m[2], MPI_COMM_WORLD, &sent[i]);
+		}
+		for (int i = 0, *m = receives; !sending && i < nr; i++, m += 3) {
+			int tag = m[2] < 0 ? MPI_ANY_TAG : m[2];
+			if (m[0] != rank) continue;
+			for (int found = order == RECEIVES_FIRST || i % 2; !found;) {
+				MPI_Iprobe(m[1], tag, MPI_COMM_WORLD, &found, &s);
+				if (found) put_status(&s);
+			}
+			MPI_Irecv(data[1][i], LONGEST, MPI_INT, m[1], tag, MPI_COMM_WORLD, &got[i]);
+		}
+		if (turn == 0 && order != TOGETHER) MPI_Barrier(MPI_COMM_WORLD);
+	}
+	for (int i = 0; i < nr; i++)
+		if (receives[3 * i] == rank) MPI_Wait(&got[i], &s), put_status(&s), put(data[1][i][0]);
+	MPI_Waitall(ns, sent, MPI_STATUSES_IGNORE);
+	MPI_Barrier(MPI_COMM_WORLD);
+}
+
 int main(int argc, char **argv) {
 	char path[4096];
 	MPI_Init(&argc, &argv);
@@ -94,7 +134,7 @@ int main(int argc, char **argv) {
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
 	snprintf(path, sizeof path, "%s.%d", argv[1], rank);
 	if (!(in = fopen(argv[1], "r")) || !(out = fopen(path, "w"))) MPI_Abort(MPI_COMM_WORLD, 1);
-	void (*kinds[])(void) = {groups, split, grid};
+	void (*kinds[])(void) = {groups, split, grid, matching};
 	for (int kind; (kind = next()) >= 0; fputc('\n', out)) kinds[kind]();
 	fclose(out);
 	return MPI_Finalize();
