@@ -39,8 +39,8 @@
  * Code: internal/diagnose/needs.go Meeting.absent
  *   reached < m.Number  => ARRIVED_IS_ABSENT
  * Code: ranks/describe.go rank.wait
- *   request.complete() && r.anyOf  => IGNORES_FINISHED
- *   request.complete()  => AWAITS_FINISHED
+ *   request.needsNobody() && r.anyOf  => IGNORES_FINISHED
+ *   request.needsNobody()  => AWAITS_FINISHED
  *   m.Peer == AnySource
  * Code: internal/wait/wait.go Waiter.sleep
  *   w.Host.Sleeping()  => NO_ARMING_AT_SLEEP

@@ -35,9 +35,9 @@ func (r *rank) wait() (w diagnose.Wait) {
 	w.AnyOf = r.anyOf && len(r.awaited) > 0
 	for _, request := range r.awaited {
 		switch m := request.message; {
-		case request.complete() && r.anyOf:
+		case request.needsNobody() && r.anyOf:
 			return diagnose.Wait{}
-		case request.complete():
+		case request.needsNobody():
 		case m == nil:
 			w.Meetings = append(w.Meetings, request.started.meeting())
 		case m.Peer == AnySource:
@@ -47,6 +47,14 @@ func (r *rank) wait() (w diagnose.Wait) {
 		}
 	}
 	return w
+}
+
+// needsNobody reports whether a live request is complete, or its rank can finish it alone.
+func (r Request) needsNobody() bool {
+	if r.message != nil {
+		return r.message.Matched()
+	}
+	return r.complete()
 }
 
 // listedRequests is the most requests of one wait that a report spells out.

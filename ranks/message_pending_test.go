@@ -357,3 +357,40 @@ func TestAnIdleTeamHoldsNoMessagesBuffer(t *testing.T) {
 		team.Close()
 	}
 }
+
+// Rank 0 waits first for rank 2, which is slow, and rank 1 waits for rank 0. A waiting
+// rank looks at only a few of its other messages, so the one between them may have
+// matched and not been copied. Rank 0 then needs nothing of rank 1.
+func TestAMatchedMessageIsNoPartOfADeadlock(t *testing.T) {
+	const idle, length = 200, 32 << 10
+	starts := [2]func(*ranks.Comm, []byte, int, int) ranks.Request{ranks.Isend[byte], ranks.Irecv[byte]}
+	for sender := range 2 {
+		synctest.Test(t, func(t *testing.T) {
+			run(t, 3, func(c *ranks.Comm) {
+				me, data := c.Rank(), make([]byte, length)
+				if me == 2 {
+					time.Sleep(time.Minute)
+					ranks.Send(c, data[:1], 0, 0)
+					for range idle {
+						ranks.Recv(c, data, sender, 1)
+						ranks.Send(c, data[:1], 1-sender, 1)
+					}
+					return
+				}
+				var others []ranks.Request
+				for range idle {
+					others = append(others, starts[me^sender](c, make([]byte, length), 2, 1))
+				}
+				between := starts[me^sender](c, make([]byte, length), 1-me, 2)
+				if me == 0 {
+					ranks.WaitAll(ranks.Irecv(c, []byte{0}, 2, 0), between)
+					ranks.Send(c, data[:1], 1, 3)
+				} else {
+					ranks.Recv(c, []byte{0}, 0, 3)
+					between.Wait()
+				}
+				ranks.WaitAll(others...)
+			}, ranks.WithSpin(0))
+		})
+	}
+}

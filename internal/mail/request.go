@@ -99,6 +99,10 @@ func (r *Request) Finished() bool {
 	return r.done || r.state.Load() == delivered || r.hasTerms() && r.closed()
 }
 
+// Matched reports whether r has met its other end, and so needs no more of its
+// peer. It may have pieces left that nobody has turned to. It changes nothing.
+func (r *Request) Matched() bool { return r.Finished() || r.hasTerms() && r.matched() }
+
 // conclude records that r is complete.
 func (b *Box) conclude(r *Request) {
 	r.done = true
