@@ -98,7 +98,8 @@ func TestThinParcelsGoInEnvelopesAndTheRestAreOfferedAgain(t *testing.T) {
 		"one staged":    {but(20), []int{3, 3}},
 		"one lent":      {but(100_000), []int{4, 4}},
 		"unlike wishes": {func(from, _ int) int { return from % 4 }, []int{3, 4}},
-		"none thin":     {func(_, _ int) int { return 5 }, []int{1, 2}},
+		"sparse":        {func(from, to int) int { return 4 * max(0, 1-(from+to)%50) }, []int{3, 3}},
+		"none thin":     {func(_, _ int) int { return 12 }, []int{2, 3}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onUnevenMachines(t, func(c *ranks.Comm) {

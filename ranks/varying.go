@@ -19,14 +19,14 @@ func Gatherv[T any](c *Comm, dst, src []T, counts []int, root int) []T {
 	r := c.enter(callGatherv, elem.TypeOf[T](), len(src), nil, root)
 	defer r.leave()
 	c.needRoot(root)
-	return finished(r, gatherVarying(c, schedule.Gather, dst, src, counts, root))
+	return finished(r, gatherVarying(c, dst, src, counts, root))
 }
 
 // Allgatherv is [Gatherv] to every rank. It is MPI_Allgatherv.
 func Allgatherv[T any](c *Comm, dst, src []T, counts []int) []T {
 	r := c.enter(callAllgatherv, elem.TypeOf[T](), len(src), nil, noRoot)
 	defer r.leave()
-	return finished(r, gatherVarying(c, schedule.Allgather, dst, src, counts, schedule.Everyone))
+	return finished(r, gatherVarying(c, dst, src, counts, schedule.Everyone))
 }
 
 // Scatterv appends root's src[r] to rank r's dst, and returns the result. On the
@@ -70,7 +70,7 @@ func total[T any](parts [][]T) int {
 	return int(min(n, math.MaxInt))
 }
 
-func gatherVarying[T any](c *Comm, a schedule.Algorithm, dst, src []T, counts []int, root int) []T {
+func gatherVarying[T any](c *Comm, dst, src []T, counts []int, root int) []T {
 	t, parts, senders := c.self.call.typ, [][]T{src}, schedule.Range{Hi: len(c.ranks)}
 	if root != schedule.Everyone && root != c.rank {
 		senders, counts = schedule.Range{}, nil
@@ -86,7 +86,7 @@ func gatherVarying[T any](c *Comm, a schedule.Algorithm, dst, src []T, counts []
 		dst, room = extend(dst, uint(n), parts)
 	}
 	c.engine.Use(t, nil, room, elem.Bytes(src))
-	c.engine.RunShares(a, n*t.Size, len(src)*t.Size, root)
+	c.engine.GatherCounted(n*t.Size, root)
 	copy(counts, each)
 	return dst
 }

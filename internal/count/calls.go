@@ -32,9 +32,7 @@ func reduceScatter(x *recorder) { x.runShares(schedule.ReduceScatter) }
 
 func alltoallv(x *recorder) {
 	if x.Plan.HasEnvelopes() {
-		x.tallies = true
-		wish := x.Plan.Wish(func(int) int { return x.job.Bytes })
-		if length, thin := x.Plan.Envelope(wish * uint64(x.Size())); thin {
+		if length := x.chooseEnvelope(); length > 0 {
 			x.swapEnvelopes(length)
 			return
 		}

@@ -108,12 +108,24 @@ func (x *recorder) exchange(parcels, limit int, sends bool, senders schedule.Ran
 	}
 }
 
-// swapEnvelopes is a whole Alltoallv of thin parcels, which all fit in envelopes of a length.
+// chooseEnvelope is the meeting that joins the wishes of an Alltoallv, which are all alike.
+func (x *recorder) chooseEnvelope() (length int) {
+	var all uint64
+	wish := x.Plan.Wish(func(int) int { return x.job.Bytes })
+	for range x.Size() {
+		all = schedule.JoinWishes(all, uint64(wish))
+	}
+	x.now.work += pass * float64(x.Size()*parcelEntry) / line
+	x.sync()
+	clear(x.seen) // the next meeting has other slots
+	length, _ = x.Plan.Envelope(schedule.Wish(all))
+	return length
+}
+
+// swapEnvelopes is the rest of that call, if its parcels go in envelopes of a length.
 func (x *recorder) swapEnvelopes(length int) {
-	x.offer(x.Size(), x.Plan.Parcels.Alltoallv, true, schedule.Range{})
 	copyEach := pass * float64(x.Size()*max(x.job.Bytes, line)) / line
 	x.now.work += copyEach
-	clear(x.seen) // the next meeting has other slots
 	x.job.Bytes = length
 	x.run(schedule.Alltoall)
 	x.now.work += copyEach
@@ -144,7 +156,13 @@ func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
 		return
 	}
 	clear(x.seen) // the next meeting has other slots
+	block := schedule.Range{Lo: x.rank * x.job.Bytes, Hi: (x.rank + 1) * x.job.Bytes}
 	x.job.Bytes *= x.Size()
+	if x.Plan.Regathers() && x.job.Root != schedule.Everyone {
+		x.tallies = false
+		x.run(&schedule.Deposit{Block: block})
+		return
+	}
 	x.runShares(a)
 }
 

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/schedule"
 )
 
@@ -10,29 +9,37 @@ import (
 
 // OfferAndSurvey is Offer and then Survey, for a call in which every rank has a parcel for each.
 func (m *Member) OfferAndSurvey(unchecked bool) (elements uint) {
-	plan, t := m.job.Plan, m.runner.Type
-	mayBeThin := plan.HasEnvelopes() && !t.Pointers && t.Size > 0
-	if mayBeThin {
-		m.Count(plan.Wish(func(rank int) int { return int(m.outgoing[rank].Data.Len) }))
-	}
-	m.Offer(plan.Parcels.Alltoallv, unchecked)
-	if mayBeThin {
-		if length, thin := plan.Envelope(m.Total()); thin {
-			return m.surveyEnvelopes(length, unchecked)
+	if t := m.runner.Type; m.job.HasEnvelopes() && !t.Pointers && t.Size > 0 {
+		if length, whole := m.chooseEnvelope(unchecked); length > 0 {
+			received := m.swapEnvelopes(length)
+			m.offerRest(whole, unchecked)
+			return m.surveyEnvelopes(received, length)
 		}
 	}
-	return m.Survey(schedule.Range{Hi: plan.Size}, m.rank)
+	m.Offer(m.job.Parcels.Alltoallv, unchecked)
+	return m.Survey(schedule.Range{Hi: m.job.Size}, m.rank)
 }
 
-// surveyEnvelopes goes on from an offer whose tables nobody will read.
-func (m *Member) surveyEnvelopes(length int, unchecked bool) (elements uint) {
-	anyUnchecked := m.Flags&meet.Unchecked != 0
-	received, anyLeftOut := m.swapEnvelopes(length)
-	if anyLeftOut || anyUnchecked {
-		// The tables and flags of the first offer have gone with its rendezvous. This one takes its place.
-		m.Guard.Exit()
-		m.Offer(m.job.Parcels.Alltoallv, unchecked)
+// chooseEnvelope is the meeting that joins the ranks' wishes.
+func (m *Member) chooseEnvelope(unchecked bool) (length int, whole bool) {
+	wish := m.job.Wish(func(rank int) int { return int(m.outgoing[rank].Data.Len) })
+	if unchecked { // only an offer tells the others so
+		wish |= schedule.AlwaysOffer
 	}
+	return m.job.Envelope(schedule.Wish(m.Word(uint64(wish), schedule.JoinWishes)))
+}
+
+// offerRest readies the rank for Deliver, once its envelopes have come.
+func (m *Member) offerRest(whole, unchecked bool) {
+	if whole {
+		m.Guard.Enter()
+		return
+	}
+	m.Offer(m.job.Parcels.Alltoallv, unchecked)
+}
+
+// surveyEnvelopes is Survey, and reads the tables of only those senders that have left a parcel out.
+func (m *Member) surveyEnvelopes(received []byte, length int) (elements uint) {
 	m.expect(schedule.Range{Hi: m.job.Size}, m.rank)
 	for i := range m.job.Size {
 		sender := (m.rank + i) % m.job.Size // so that all do not fall on one table
@@ -48,17 +55,15 @@ func (m *Member) surveyEnvelopes(length int, unchecked bool) (elements uint) {
 }
 
 // swapEnvelopes sends the parcels that fit in envelopes of a length, and takes them out of
-// the rank's table. It returns each sender's envelope, and whether any rank has other parcels.
-func (m *Member) swapEnvelopes(length int) (received []byte, anyLeftOut bool) {
+// the rank's table. It returns each sender's envelope.
+func (m *Member) swapEnvelopes(length int) (received []byte) {
 	bytes, all := elem.TypeOf[byte](), m.job.Size*length
 	both := m.self.envelopes.Get(bytes, 2*all)
 	sent, received := both[:all], both[all:]
-	var leftOut uint64
 	for rank, p := range m.outgoing {
 		envelope := sent[rank*length:][:length]
 		if int(p.Data.Len) > length-schedule.EnvelopeHeader {
 			envelope[0] = schedule.LeftOut
-			leftOut++
 			continue
 		}
 		envelope[0] = byte(p.Data.Len)
@@ -68,8 +73,7 @@ func (m *Member) swapEnvelopes(length int) (received []byte, anyLeftOut bool) {
 	parcels := m.runner.Data
 	m.Use(bytes, nil, received, sent)
 	m.runner.describe(&m.job, length, schedule.Everyone)
-	m.Count(leftOut)
 	m.run(schedule.Alltoall)
 	m.runner.Data = parcels
-	return received, m.Total() > 0
+	return received
 }

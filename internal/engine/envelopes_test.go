@@ -35,3 +35,18 @@ func TestAParcelThatFitsNoEnvelopeStaysUntilItIsFetched(t *testing.T) {
 		}
 	})
 }
+
+func TestEnvelopesThatAreTheWholeCallLeaveNoGuardHeld(t *testing.T) {
+	const n = 50
+	inBubble(t, func() {
+		newStage(n, 8).together(func(rank int, m *engine.Member) {
+			use(m, nil, nil)
+			clear(m.Outgoing(n))
+			m.OfferAndSurvey(false)
+			m.Deliver(nil)
+			if m.Seq != 2 || m.Guard.Drop() {
+				t.Errorf("rank %d has met %d times, or has not left its guard as it found it", rank, m.Seq)
+			}
+		})
+	})
+}

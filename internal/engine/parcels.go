@@ -32,6 +32,7 @@ type parcels struct {
 	briefs    []schedule.Brief
 	hasBriefs bool
 	counts    []int
+	deposit   schedule.Deposit
 }
 
 type arrival struct {
@@ -79,7 +80,7 @@ func (m *Member) Offer(limit int, unchecked bool) {
 	m.Finish()
 }
 
-// OfferCount is Offer for a call that goes on by RunShares. It returns the elements
+// OfferCount is Offer for a call that goes on by GatherCounted. It returns the elements
 // that all ranks have, or math.MaxInt if there are more. If wantsEach is set it
 // also returns each rank's, which hold until the member's next call.
 func (m *Member) OfferCount(count, root int, wantsEach bool) (total int, each []int) {
@@ -96,6 +97,21 @@ func (m *Member) OfferCount(count, root int, wantsEach bool) (total int, each []
 		schedule.Survey(x, collects, m.rank)
 	}
 	return int(min(m.Total(), math.MaxInt)), each
+}
+
+// GatherCounted goes on from OfferCount, with the buffers given to Use. It gathers so many
+// bytes in all to root, or to everyone.
+func (m *Member) GatherCounted(bytes, root int) {
+	x := &m.runner
+	if root == schedule.Everyone {
+		m.RunShares(schedule.Allgather, bytes, len(x.Src), root)
+		return
+	}
+	start := m.ShareStart(m.rank) * x.Type.Size
+	m.deposit.Block = schedule.Range{Lo: start, Hi: start + len(x.Src)}
+	m.Forget()
+	x.describe(&m.job, bytes, root)
+	m.run(&m.deposit)
 }
 
 // A counter is a runner as a schedule.Counting, and as the schedule.Surveyor of the counts.

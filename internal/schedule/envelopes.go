@@ -4,10 +4,10 @@ package schedule
 // would cost its sender's slot, a line of its table and a line of data, even if empty.
 //
 // So each parcel is put in an envelope, and those go by the Alltoall of transpose.go.
-// All envelopes are of one length. Each sender wishes for one, and the first meeting
-// adds the wishes up. A parcel that does not fit is left out, and is offered again.
+// All envelopes are of one length. It is the mean of those that suit the senders, which
+// a meeting of one word finds. A parcel that does not fit is left out, and offered afterwards.
 //
-//	two meetings and k phases; if any parcel is left out, also an Alltoallv of just those
+//	two wide meetings and k phases; if any parcel is left out, also an Alltoallv of just those
 
 // An envelope is a byte that gives its parcel's length, or LeftOut, and then room for the parcel.
 const (
@@ -17,26 +17,47 @@ const (
 )
 
 // HasEnvelopes reports whether an Alltoallv may take this form.
-func (p *Plan) HasEnvelopes() bool { return p.limits.envelope > 0 }
+func (p *Plan) HasEnvelopes() bool { return p.limits.thin > 0 }
 
-// Wish returns the envelope that suits a sender, given the bytes that it has for each
-// rank. That holds the longest of its thin parcels. If most are not thin, it is so
-// long that the wishes of an eighth of the ranks rule the form out.
-func (p *Plan) Wish(bytesFor func(rank int) int) uint64 {
-	longest, thin := 0, 0
-	for rank := range p.Size {
-		if bytes := bytesFor(rank); bytes <= p.limits.envelope-EnvelopeHeader {
-			longest, thin = max(longest, bytes), thin+1
-		}
-	}
-	if 2*thin < p.Size {
-		return uint64(8 * p.limits.envelope)
-	}
-	return uint64(EnvelopeHeader + longest)
+// A Wish is what some senders ask of the envelopes, in one word. Its low half is the sum of
+// the lengths that suit them, and its high half the longest of their parcels, up to LeftOut.
+type Wish uint64
+
+const longestShift = 32
+
+// AlwaysOffer is the wish of a rank that needs an offer after the envelopes, whatever they hold.
+const AlwaysOffer Wish = LeftOut << longestShift
+
+// JoinWishes returns the wish of two groups of senders together.
+func JoinWishes(a, b uint64) uint64 {
+	return max(a>>longestShift, b>>longestShift)<<longestShift | uint64(uint32(a)+uint32(b))
 }
 
-// Envelope returns the mean of the wishes, given their sum, and whether the call takes this form.
-func (p *Plan) Envelope(wishes uint64) (bytes int, ok bool) {
-	bytes = ceil(int(wishes), p.Size)
-	return bytes, bytes <= p.limits.envelope
+// Wish returns a sender's, given the bytes that it has for each rank. What suits it is
+// room for all its thin parcels, unless most of that would travel empty. If most are not
+// thin, it asks for so much that an eighth of the ranks rule the form out.
+func (p *Plan) Wish(bytesFor func(rank int) int) Wish {
+	var longest, widest, thin, thinBytes int
+	for rank := range p.Size {
+		bytes := bytesFor(rank)
+		longest = max(longest, bytes)
+		if bytes <= p.limits.thin-EnvelopeHeader {
+			widest, thin, thinBytes = max(widest, bytes), thin+1, thinBytes+bytes
+		}
+	}
+	suits := EnvelopeHeader + min(widest, 4*thinBytes/p.Size)
+	if 2*thin < p.Size {
+		suits = 8 * p.limits.thin
+	}
+	return Wish(min(longest, LeftOut))<<longestShift | Wish(suits)
+}
+
+// Envelope returns the length of one, given the wish of all the ranks, or zero if the call
+// does not take this form. It also reports whether the envelopes are the whole call.
+func (p *Plan) Envelope(all Wish) (bytes int, whole bool) {
+	bytes = ceil(int(uint32(all)), p.Size)
+	if bytes > p.limits.thin {
+		return 0, false
+	}
+	return bytes, int(all>>longestShift) <= bytes-EnvelopeHeader
 }

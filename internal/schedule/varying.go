@@ -7,8 +7,8 @@ package schedule
 //	s stages; a receiver looks at each sender once, and copies its parcels
 //
 // On a machine of several levels, Gatherv and Allgatherv instead learn only the
-// counts from that meeting, and go on as Gather and Allgather of unequal blocks.
-// So does a long Gatherv on one level, or else its root would do all the copying.
+// counts from that meeting, and go on as a Deposit and as an Allgather of unequal blocks.
+// A long Gatherv on one level goes on as a Gather, or else its root would do all the copying.
 // For that meeting see counts.go, and for an Alltoallv of thin parcels, envelopes.go.
 
 // A Surveyor is a Runner once the senders have posted their tables.
