@@ -14,7 +14,7 @@ func numbered(rank, n int) []byte { return tabulate(n, func(i int) byte { return
 func TestScattervStagesAsMuchAsScatterBetweenL3s(t *testing.T) {
 	const n = 12
 	run(t, n, func(c *ranks.Comm) {
-		most := 8 * c.Buffered() / n
+		most := 6 * c.Buffered() / n
 		for extra := range 2 {
 			src, before := tabulate(n, func(to int) []byte { return numbered(to, most+extra) }), c.Rendezvous()
 			same("Scatterv", ranks.Scatterv(c, nil, src, 5), numbered(c.Rank(), most+extra))

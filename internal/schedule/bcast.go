@@ -2,7 +2,7 @@ package schedule
 
 // Bcast copies the root's Src to every other rank's Dst.
 //
-//	staged  s stages; a rank reads v once
+//	staged  s stages, or k hops; a rank reads v once
 //	lent    k phases; a rank reads v/n and writes v
 //	posted  a rank reads v
 var Bcast Startable = bcast{}
@@ -14,8 +14,13 @@ type bcast struct {
 
 func (bcast) Stages(j *Job) bool { return j.fits(j.Bytes, j.limits.bcast) }
 
-// At each stage, the half that holds the root tells the other.
-func (bcast) Stage(x Meeting, j *Job, seat *Seat) {
+// At each stage, the half that holds the root tells the other. On several levels it is
+// quicker to meet by hops, and then all read the root.
+func (b bcast) Stage(x Meeting, j *Job, seat *Seat) {
+	if seat.Wide && !j.Flat() {
+		stagePosted(b, x, j, seat)
+		return
+	}
 	data, knows := Src(seat.Rank), seat.Rank == j.Root
 	for stage, node := range seat.Stages {
 		if knows && node.Left != nil {

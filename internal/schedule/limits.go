@@ -12,9 +12,8 @@ type limits struct {
 	allreduce, reduce, reduceScatter, bcast int
 	postedReduce, postedBcast               int
 	allgather, gather, scatter, alltoall    int
-	// thin is the longest block with which an Alltoall goes by levels, and envelope
-	// the longest with which an Alltoallv goes on as that.
-	thin, envelope int
+	// thin is the longest block with which an Alltoall goes by levels.
+	thin int
 }
 
 const (
@@ -57,22 +56,33 @@ func (p *Plan) stagingLimits() limits {
 	}
 	everyRank := 18 * worth / (p.Size + 64)
 	l.allreduce = min(l.allreduce, everyRank/p.topSubtrees())
-	l.bcast = min(l.bcast, everyRank)
 	l.allgather = min(l.allgather, 2*everyRank)
-	l.postedReduce = min(l.postedReduce, 12*p.Small/p.Size/p.topOperands())
+	l.postedReduce = min(l.postedReduce, 9*p.Small/p.Size/p.topOperands())
 	l.postedBcast = min(l.postedBcast, 2*p.Small*(len(p.Levels)-1)/max(1, p.Size-p.PerL3))
+	l.bcast = l.postedBcast // all read the root's post in that too
 	// In these, one rank of each node carries the data to the root.
-	l.reduce, l.gather = worth/(1+len(seat.Stages)), worth/3
+	l.reduce, l.gather = worth/(1+len(seat.Stages)), min(worth/3, 2*everyRank)
+	// In these, a rank reads only its own part at the last stage, and lending adds a
+	// close, which takes a hand-off for each boundary.
+	l.reduceScatter, l.scatter, l.alltoall = 8*worth/(1+len(seat.Stages))/3, 3*p.Small*seat.boundaries(), 4*p.Small
 	if cheapToLend {
-		l.bcast, l.gather = 0, 0
+		l.gather = 0
 	}
-	// In these, a rank reads only its own part at the last stage, and lending adds a far longer close.
-	l.reduceScatter, l.scatter, l.alltoall = 8*worth/(1+len(seat.Stages))/3, 8*p.Small, 4*p.Small
 	if p.Size > fewRanks {
 		l.thin = min(3*p.Size/2, longestThin)
-		l.envelope = min(p.Size-16, l.thin) // envelopes take one more meeting
 	}
 	return l
+}
+
+// boundaries returns how many kinds of boundary the seat's stages cross.
+func (s *Seat) boundaries() (kinds int) {
+	widest := SameL3
+	for _, node := range s.Stages {
+		if node.Distance > widest {
+			widest, kinds = node.Distance, kinds+1
+		}
+	}
+	return kinds
 }
 
 // ParcelLimits are the most bytes that one sender stages, in all its parcels together.
@@ -109,7 +119,7 @@ func (p *Plan) Thresholds() []int {
 	l := p.limits
 	all := []int{
 		l.allreduce, l.reduce, l.reduceScatter, l.bcast, l.postedReduce, l.postedBcast,
-		l.allgather / p.Size, l.gather / p.Size, l.scatter / p.Size, l.alltoall / p.Size, l.thin, max(0, l.envelope-EnvelopeHeader),
+		l.allgather / p.Size, l.gather / p.Size, l.scatter / p.Size, l.alltoall / p.Size, l.thin, max(0, l.thin-EnvelopeHeader),
 		p.Parcels.Gatherv / p.Size, p.Parcels.Scatterv / p.Size, p.Parcels.Alltoallv / p.Size, p.Small,
 	}
 	slices.Sort(all)
