@@ -111,9 +111,10 @@ func TestLargeAllgatherSendsEachBlockAcrossOnce(t *testing.T) {
 	const bytes = 64 << 10
 	for _, m := range count.Machines {
 		c := quick(m)
-		for _, name := range []string{"Allgather", "Allgatherv", "Iallgather"} {
+		// In an Allgatherv, each rank also hears a sum and a gap.
+		for name, extra := range map[string]int{"Allgather": 0, "Allgatherv": 8 + 2, "Iallgather": 0} {
 			got := c.Count(count.Named(name), bytes, 0).Across[count.Socket]
-			if want := int64((m.Sockets - 1) * m.Size() / 2 * bytes); got != want {
+			if want := int64((m.Sockets - 1) * m.Size() / 2 * (bytes + extra)); got != want {
 				t.Errorf("%s on %v sends %d bytes each way between sockets, not %d", name, m, got, want)
 			}
 		}
@@ -171,8 +172,8 @@ func TestVaryingCallsLookAtEachSlotOnceAndSpreadOut(t *testing.T) {
 func TestCountsOnSeveralLevelsRideWithTheFirstMeeting(t *testing.T) {
 	c := quick(line(2, 4, 8))
 	plain, counted := c.Count(count.Named("Allgatherv"), element, 0), c.Count(count.Named("Allgatherv+counts"), element, 0)
-	// Up to twelve briefs fit in a slot. Each rank then reads 16 and 32, of which the latter fill a line.
-	if got, want := counted.Transfers-plain.Transfers, int64(64*(1+1)); got != want || counted.HandOffs != plain.HandOffs {
+	// Up to eight briefs fit in a slot, with their sum. Each rank then reads 16 in one line, and 32 in two.
+	if got, want := counted.Transfers-plain.Transfers, int64(64*(1+2)); got != want || counted.HandOffs != plain.HandOffs {
 		t.Errorf("the counts add %d transfers, not %d, and turn %v hand-offs into %v", got, want, plain.HandOffs, counted.HandOffs)
 	}
 }

@@ -137,7 +137,7 @@ func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
 	if x.job.Root == schedule.Everyone || x.job.Root == x.rank {
 		senders.Hi = x.Size()
 	}
-	x.tallies = x.Plan.Regathers() || x.Plan.RegathersIfLong(x.job.Root)
+	x.tallies = !x.Plan.Regathers() && x.Plan.RegathersIfLong(x.job.Root)
 	switch limit := x.Plan.Parcels.OfGather(x.job.Root); {
 	case x.Plan.Regathers():
 		wants := wantsCounts && senders.Len() > 0
@@ -159,15 +159,17 @@ func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
 	block := schedule.Range{Lo: x.rank * x.job.Bytes, Hi: (x.rank + 1) * x.job.Bytes}
 	x.job.Bytes *= x.Size()
 	if x.Plan.Regathers() && x.job.Root != schedule.Everyone {
-		x.tallies = false
 		x.run(&schedule.Deposit{Block: block})
 		return
 	}
 	x.runShares(a)
 }
 
-// HeardGap never holds, since in the counted calls all the receivers want the counts, or none.
-func (x *recorder) HeardGap(int) bool { return false }
+// Hear reads the sum. It finds no gap that matters, since all the receivers want the counts, or none.
+func (x *recorder) Hear(stage int) bool {
+	x.read(piece{schedule.In(stage), x.sentTo(stage)})
+	return true
+}
 
 func (x *recorder) runShares(a schedule.Algorithm) {
 	x.job.Unequal, x.shares, x.tallies = true, x.job.Bytes, true

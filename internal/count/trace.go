@@ -135,6 +135,13 @@ func (x *recorder) stageOf(rank int, node *schedule.Node) int {
 	return len(x.seats[rank].Stages) - 1 - node.Depth
 }
 
+// sentTo returns the length of what the rank receives at a stage.
+func (x *recorder) sentTo(stage int) int {
+	node := x.seats[x.rank].Stages[stage]
+	peer := node.Peer(x.rank)
+	return x.sent[peer][x.stageOf(peer, node)]
+}
+
 // locate returns the rank that owns a piece, and how many lines must move besides its slot.
 func (x *recorder) locate(p piece) (owner, lines int) {
 	owner, stage := p.Of(), 0

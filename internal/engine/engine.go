@@ -86,6 +86,7 @@ type Member struct {
 	runner runner
 	started
 	parcels
+	counting  counting
 	Layouts   halo.Cache
 	halos     map[*halo.Faces]*haloProgram
 	lastHalo  *haloProgram

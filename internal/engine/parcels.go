@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"math"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/elem"
@@ -26,13 +25,6 @@ type parcels struct {
 	entry    int
 	incoming []arrival // by sender
 	room     []byte    // where they go
-
-	// These are OfferCount's Src and Dst, whether that is complete, and its result.
-	ownCount  schedule.Count
-	briefs    []schedule.Brief
-	hasBriefs bool
-	counts    []int
-	deposit   schedule.Deposit
 }
 
 type arrival struct {
@@ -78,55 +70,6 @@ func (m *Member) Offer(limit int, unchecked bool) {
 		table[i] = p
 	}
 	m.Finish()
-}
-
-// OfferCount is Offer for a call that goes on by GatherCounted. It returns the elements
-// that all ranks have, or math.MaxInt if there are more. If wantsEach is set it
-// also returns each rank's, which hold until the member's next call.
-func (m *Member) OfferCount(count, root int, wantsEach bool) (total int, each []int) {
-	collects := m.Seat.Collects(root, wantsEach)
-	m.ownCount, m.briefs = schedule.NewCount(count), slices.Grow(m.briefs[:0], collects.Len())[:collects.Len()]
-	m.Use(elem.TypeOf[byte](), nil, elem.Bytes(m.briefs), elem.One(&m.ownCount))
-	m.Count(uint64(count))
-	m.Begin(0)
-	x := counter{&m.runner}
-	m.hasBriefs = schedule.SpreadCounts(x, &m.Seat, collects)
-	if wantsEach {
-		m.counts = slices.Grow(m.counts[:0], m.job.Size)[:m.job.Size]
-		each = m.counts
-		schedule.Survey(x, collects, m.rank)
-	}
-	return int(min(m.Total(), math.MaxInt)), each
-}
-
-// GatherCounted goes on from OfferCount, with the buffers given to Use. It gathers so many
-// bytes in all to root, or to everyone.
-func (m *Member) GatherCounted(bytes, root int) {
-	x := &m.runner
-	if root == schedule.Everyone {
-		m.RunShares(schedule.Allgather, bytes, len(x.Src), root)
-		return
-	}
-	start := m.ShareStart(m.rank) * x.Type.Size
-	m.deposit.Block = schedule.Range{Lo: start, Hi: start + len(x.Src)}
-	m.Forget()
-	x.describe(&m.job, bytes, root)
-	m.run(&m.deposit)
-}
-
-// A counter is a runner as a schedule.Counting, and as the schedule.Surveyor of the counts.
-type counter struct{ *runner }
-
-func (x counter) HeardGap(stage int) bool {
-	return elem.Typed[schedule.Brief](x.Step(stage).In())[0] == schedule.Gap
-}
-
-func (x counter) Look(sender int) {
-	if x.hasBriefs && x.briefs[sender] < schedule.LongCount {
-		x.counts[sender] = int(x.briefs[sender])
-		return
-	}
-	x.counts[sender] = elem.Typed[schedule.Count](x.First(sender).Payload())[0].Whole
 }
 
 // Survey reads what these ranks have for this one, and returns the elements in all

@@ -1,16 +1,13 @@
 package schedule
 
-import (
-	"math"
+import "math"
 
-	"github.com/lockstep/lockstep/internal/elem"
-)
-
-// This file is the first meeting of a Gatherv or an Allgatherv on several levels. The
-// counts ride with it by doubling, to those who want them.
+// This file is the first meeting of a Gatherv or an Allgatherv on several levels. It adds
+// up the counts, and they also ride with it by doubling, to those who want them. The sum
+// goes in the payload, since a meeting's own tally would cost a second line at each stage.
 //
 // All the ranks behind a link may read them across it, so they go as briefs of two
-// bytes. A rank's post has its whole count, where a Survey finds any that did not come.
+// bytes. A rank's post starts with its whole count, where a Survey finds any that did not come.
 //
 //	s stages, in which a rank that wants the counts reads 2n bytes in all
 
@@ -24,22 +21,23 @@ const (
 	Gap Brief = math.MaxUint16
 )
 
-const briefBytes = 2
+const sumBytes, briefBytes = 8, 2
 
-// A Count is a rank's Src in that meeting, and then its post.
+// A Count is a rank's Src in that meeting.
 type Count struct {
+	// Sum is that of the counts of all the ranks that it has heard of.
+	Sum      uint64
 	own, gap Brief
-	Whole    int
 }
 
 // NewCount returns that of a rank with so many elements.
-func NewCount(n int) Count { return Count{Brief(min(n, int(LongCount))), Gap, n} }
+func NewCount(n int) Count { return Count{uint64(n), Brief(min(n, int(LongCount))), Gap} }
 
-// A Counting is a Meeting in which the counts are spread.
+// A Counting is a Meeting in which each message is a half's Sum, and then its briefs or a Gap.
 type Counting interface {
 	Meeting
-	// HeardGap reports whether In(stage) starts with a Gap.
-	HeardGap(stage int) bool
+	// Hear adds the Sum of In(stage) to the rank's, and reports whether briefs follow it.
+	Hear(stage int) bool
 }
 
 // Collects returns the ranks whose briefs the seat's rank collects in its Dst. That is
@@ -63,23 +61,22 @@ func (s *Seat) Collects(root int, wants bool) Range {
 func SpreadCounts(x Counting, seat *Seat, collects Range) (complete bool) {
 	rank := seat.Rank
 	briefOf := func(of int) Span { return Dst(rank).Plus((of - collects.Lo) * briefBytes) }
-	x.Copy(briefOf(rank), Src(rank), briefBytes)
+	x.Copy(briefOf(rank), Src(rank).Plus(sumBytes), briefBytes)
 	complete = true
 	for stage, node := range seat.Stages {
 		own, other := node.Halves(rank)
-		news, n := Src(rank).Plus(briefBytes), briefBytes
-		switch {
-		case stage == 0:
-			news, n = Src(rank), elem.Size[Count]()
-		case complete:
-			news, n = briefOf(own.Lo), own.Len()*briefBytes
-		}
-		x.Reserve(stage, n)
-		x.Copy(Out(stage), news, n)
-		x.Swap(stage)
-		complete = complete && collects.Has(other.Lo) && !x.HeardGap(stage)
+		briefs, n := Src(rank).Plus(sumBytes+briefBytes), briefBytes // the gap
 		if complete {
-			x.Copy(briefOf(other.Lo), In(stage), other.Len()*briefBytes)
+			briefs, n = briefOf(own.Lo), own.Len()*briefBytes
+		}
+		x.Reserve(stage, sumBytes+n)
+		x.Copy(Out(stage), Src(rank), sumBytes)
+		x.Copy(Out(stage).Plus(sumBytes), briefs, n)
+		x.Swap(stage)
+		came := x.Hear(stage)
+		complete = complete && came && collects.Has(other.Lo)
+		if complete {
+			x.Copy(briefOf(other.Lo), In(stage).Plus(sumBytes), other.Len()*briefBytes)
 		}
 	}
 	return complete
