@@ -1,6 +1,7 @@
 package ranks_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -28,4 +29,34 @@ func TestRanksThatFindATypeNewMeetThoseThatFindItKnown(t *testing.T) {
 		value := ranks.AllreduceValue(c, forValues(1), combine.Sum)
 		check(sum[0] == n && value == n, "the sums are %d and %d", sum[0], value)
 	})
+}
+
+// A rank that sleeps by stages is woken by no rank that hops, so one of those must find it.
+func TestCallsThatMeetInDifferentFormsAreAMismatch(t *testing.T) {
+	sum := func(length int) func(*ranks.Comm) {
+		return func(c *ranks.Comm) { ranks.Allreduce(c, make([]int, length), make([]int, length), combine.Sum) }
+	}
+	calls := map[string]func(*ranks.Comm){
+		"a barrier": (*ranks.Comm).Barrier, "one word": sum(1), "a lent sum": sum(1 << 12),
+		"a staged scan": func(c *ranks.Comm) { ranks.Scan(c, make([]int, 4), make([]int, 4), combine.Sum) },
+	}
+	for _, n := range []int{7, 19} {
+		for usualName, usual := range calls {
+			for oddName, odd := range calls {
+				for _, firstOdd := range []int{1, 4, n - 1} {
+					err := try(t, n, func(c *ranks.Comm) {
+						c.Barrier() // since a communicator's first call takes the general path
+						if c.Rank() < firstOdd {
+							usual(c)
+						} else {
+							odd(c)
+						}
+					})
+					if agree := usualName == oddName; agree && err != nil || !agree && !errors.Is(err, ranks.ErrMismatch) {
+						t.Errorf("%s, and from rank %d of %d %s: got %v", usualName, firstOdd, n, oddName, err)
+					}
+				}
+			}
+		}
+	}
 }
