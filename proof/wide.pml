@@ -19,13 +19,9 @@
  * Faults: LAST_SLOT NO_STAGED_WAKE DESCENDS_BY_STAGES
  *
  * Code: internal/schedule/hops.go Plan.Hops
- *   h := Hop{Stage: stage, Child: b.childOf(rank)}  => LAST_SLOT
- *   h.cross(b, seat.Stages[stage], rank)
- * Code: internal/schedule/hops.go Hop.cross
- *   h.hear(b, n, n.Peer(guide))
- * Code: internal/schedule/hops.go Hop.hear
- *   h.hear(b, half, guide)
- *   h.cross(b, half, guide)
+ *   h := Hop{stage, b.childOf(rank), make([]Source, 0, len(b.Children)-1), p.wordFolds()[level][b.index]}  => LAST_SLOT
+ *   node := seat.Stages[stage]
+ *   h.Sources = append(h.Sources, Source{int32(source), uint16(b.childOf(source)), uint16(at.Depth)})
  * Code: internal/schedule/hops.go Node.EachSource
  *   half.isChild  => DESCENDS_BY_STAGES
  *   half.EachSource(guide, f)
@@ -35,8 +31,8 @@
  *   s.mine.Fill(sig, m.Dst, s.payload)
  *   m.take(h)
  * Code: internal/meet/wide.go Member.wideWord
- *   hops := m.hops[m.Seq&1]  => ONE_TURN
- *   h.step.mine.FillWord(m.Signature, m.Dst, word)
+ *   own, hops := partial{word}, m.hops[m.Seq&1]  => ONE_TURN
+ *   h.step.mine.fillPartial(m.Signature, m.Dst, &own)
  *   m.take(h)
  * Code: internal/meet/wide.go Member.take
  *   h.step.mine.Stamp.Set(m.stamp)  => NO_FLAG

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/oracle"
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -57,6 +58,24 @@ func TestCallsThatMeetInDifferentFormsAreAMismatch(t *testing.T) {
 					}
 				}
 			}
+		}
+	}
+}
+
+// The L3s and sockets of these machines are no subtrees of the one tree, and some have more than a slot holds.
+func TestOneValueHasTheSameBitsOnEveryMachine(t *testing.T) {
+	for _, m := range [][3]int{{2, 4, 6}, {2, 1, 7}, {3, 2, 2}, {2, 5, 3}} {
+		cpus := oracle.Machine(m[0], m[1], m[2])
+		for _, dims := range [][]int{{len(cpus)}, {len(cpus) - 1}, {len(cpus) / 3, 3}, {2, len(cpus) / 2}} {
+			g := grid(dims...)
+			run(t, g.Size(), func(c *ranks.Comm) {
+				c = c.Cart(g)
+				for seed := range uint64(20) {
+					values := tabulate(c.Size(), func(rank int) float64 { return wild(oracle.Mix(uint64(rank), seed)) })
+					got, want := ranks.AllreduceValue(c, values[c.Rank()], combine.Sum), oracle.Grid(values, dims, add)
+					check(got == want, "grid %v on %v: got %v, not %v", dims, m, got, want)
+				}
+			}, ranks.On(cpus))
 		}
 	}
 }

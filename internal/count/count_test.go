@@ -82,7 +82,7 @@ func TestSmallAllreduceCrossesSocketsOnce(t *testing.T) {
 		for _, bytes := range []int{element, 256} {
 			c := quick(m)
 			want := [...]int{log2(m.Size()), log2(m.Sockets * m.L3s), m.Sockets - 1}
-			if bytes == element && c.Plan.Aligned { // one word takes a hand-off for each level
+			if bytes == element { // one word takes a hand-off for each level
 				want[count.Core], want[count.L3] = len(c.Plan.Levels), min(1, m.L3s-1)+m.Sockets-1
 			}
 			if got := c.Count(allreduce, bytes, 0).HandOffs; got != want {

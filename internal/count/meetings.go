@@ -18,7 +18,7 @@ func (x *recorder) sync() {
 
 func (x *recorder) SwapWide() { x.sync() }
 
-// hop is a wide meeting, in which each slot carries a partial result of so many bytes.
+// hop is a wide meeting that joins words of so many bytes. A slot counts as carrying one.
 func (x *recorder) hop(bytes int) {
 	seat := &x.seats[x.rank]
 	for _, h := range x.Plan.Hops(seat) {
@@ -46,7 +46,7 @@ func (x *recorder) readTally(rank int) {
 // On a plan that is not wide, that path has the hand-offs of the staged form.
 func orWord(a schedule.Algorithm) func(*recorder) {
 	return func(x *recorder) {
-		if x.job.Bytes != element || !x.Plan.Wide() || a == schedule.Reduce && !x.Plan.Aligned {
+		if x.job.Bytes != element || !x.Plan.Wide() || a == schedule.Reduce && !x.Plan.FoldsWords() {
 			x.run(a)
 			return
 		}

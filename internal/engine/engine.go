@@ -119,7 +119,7 @@ func (m *Member) Join() {
 	if plan.Size > 1 {
 		m.WordEpoch.Store(m.Epoch)
 	}
-	if plan.Size > 1 && plan.Aligned {
+	if plan.Size > 1 && plan.FoldsWords() {
 		m.TreeEpoch.Store(m.Epoch)
 	}
 	if plan.Flat() {

@@ -90,32 +90,41 @@ func (m *Member) absorb(h *hop) {
 	}
 }
 
+// A partial is what a child sends of a word: the values of its maximal subtrees.
+type partial = [schedule.HopWords]uint64
+
 // wideWord is Word by hops.
 func (m *Member) wideWord(word uint64, op func(left, right uint64) uint64) uint64 {
 	m.Begin(0)
-	hops := m.hops[m.Seq&1]
+	own, hops := partial{word}, m.hops[m.Seq&1]
 	for i := range hops {
 		h := &hops[i]
-		h.step.mine.FillWord(m.Signature, m.Dst, word)
+		h.step.mine.fillPartial(m.Signature, m.Dst, &own)
 		m.take(h)
 		if op != nil {
-			word = h.join(word, op)
+			h.join(&own, op)
 		}
 	}
-	return word
+	return own[0]
 }
 
-// join returns the word of the whole block, given that of the member's own child.
-func (h *hop) join(own uint64, op func(left, right uint64) uint64) uint64 {
-	var words [schedule.MostChildren]uint64
-	words[h.Child] = own
+func (s *Slot) fillPartial(sig Signature, dst elem.Ref, words *partial) {
+	s.code, s.len, s.dst, s.body = sig.Code, sig.Len, dst, *words
+}
+
+// join turns the partial of the member's own child into that of the whole block.
+func (h *hop) join(own *partial, op func(left, right uint64) uint64) {
+	var words [schedule.MostChildren * schedule.HopWords]uint64
+	*(*partial)(words[h.Child*schedule.HopWords:]) = *own
 	for i, source := range h.Sources {
-		words[source.Child] = h.theirs[i].Word()
+		*(*partial)(words[source.Child*schedule.HopWords:]) = h.theirs[i].body
 	}
 	for _, j := range h.Joins {
 		words[j.Left] = op(words[j.Left], words[j.Right])
 	}
-	return words[0]
+	for i, place := range h.Results {
+		own[i] = words[place]
+	}
 }
 
 // take publishes the slot that the member has filled for a hop. It returns once each

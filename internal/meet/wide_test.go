@@ -33,24 +33,37 @@ func nodes(top *schedule.Node) []*schedule.Node {
 	return append(append(nodes(top.Left), nodes(top.Right)...), top.Left, top.Right)
 }
 
-// The operator neither commutes nor associates, so the result shows the whole tree.
-func TestAWideWordFollowsThePlansTreeWhoeverIsLate(t *testing.T) {
-	op := func(left, right uint64) uint64 { return 31*left + 17*right + 1 }
-	var value func(n *schedule.Node, first int) uint64
-	value = func(n *schedule.Node, first int) uint64 {
-		if n.Left == nil {
-			return uint64(first + n.Lo)
-		}
-		return op(value(n.Left, first), value(n.Right, first))
+// The first operator neither commutes nor associates, so its result shows the whole tree.
+// The second associates, and shows only the order.
+func TestAWideWordFollowsTheOneTreeWhereItsSubtreesFitASlot(t *testing.T) {
+	bracket := func(left, right uint64) uint64 { return 31*left + 17*right + 1 }
+	compose := func(f, g uint64) uint64 { // of maps x → ax + b, with a above b
+		return uint64(uint32(f>>32)*uint32(g>>32))<<32 | uint64(uint32(f>>32)*uint32(g)+uint32(f))
 	}
-	for _, c := range machines {
-		plan := c.plan()
+	for _, c := range []struct {
+		machine
+		aligned, folds bool
+	}{
+		{machine{13, 1, 16}, true, true}, {machine{17, 1, 32}, true, true}, {machine{16, 2, 4}, true, true},
+		{machine{19, 3, 6}, false, true}, {machine{14, 1, 7}, false, true}, {machine{30, 5, 3}, false, false},
+	} {
+		plan, op := c.plan(), compose
+		if plan.Aligned != c.aligned || plan.FoldsWords() != c.folds {
+			t.Fatalf("%+v: aligned is %v, and folds %v", c, plan.Aligned, plan.FoldsWords())
+		}
+		if c.folds {
+			op = bracket
+		}
 		gatherOn(t, plan, newWaiters(c.ranks), func(rank int, m *meet.Member) {
 			for late := range c.ranks {
+				words := make([]uint64, c.ranks)
+				for r := range words {
+					words[r] = uint64(2*r+3)<<32 | uint64(late+r*r)
+				}
 				if rank == late {
 					time.Sleep(time.Hour)
 				}
-				if got := m.Word(uint64(100*late+rank), op); got != value(plan.Top, 100*late) {
+				if got := m.Word(words[rank], op); got != oracle.Grid(words, []int{c.ranks}, op) {
 					t.Errorf("%+v, with rank %d late: rank %d got %d", c, late, rank, got)
 				}
 			}

@@ -6,8 +6,8 @@ import (
 )
 
 // Word is a whole rendezvous that carries one word in a register, for two members
-// or more. At each stage it joins the halves' words by op, if there is one, so the
-// plan must be aligned unless the bracketing does not matter.
+// or more. It joins the members' words by op, if there is one, in the order of their
+// ranks. The bracketing is the one tree's only if [schedule.Plan.FoldsWords] says so.
 //
 // It is [Member.Swap] with all that a word does not need left out, since here the
 // instructions take as long as the transfer.

@@ -13,8 +13,7 @@ type Hop struct {
 	// Sources are those whom the rank would hear of if it went by stages, in that
 	// order. So the peer of each stage comes before the rest of that peer's half.
 	Sources []Source
-	// Joins put the children together as the tree does. The result is the first child's.
-	Joins []Join
+	WordFold
 }
 
 // A Source is a rank that speaks for a child, in its slot of the node at a depth.
@@ -22,10 +21,6 @@ type Source struct {
 	Rank         int32
 	Child, Depth uint16
 }
-
-// A Join gives the child Left the value of two neighbouring nodes, which are
-// each named by their first child.
-type Join struct{ Left, Right uint8 }
 
 // Up to so many ranks have at most two stages, and a hop runs more instructions than those.
 const mostNarrow = 4
@@ -42,31 +37,16 @@ func (p *Plan) Hops(seat *Seat) (hops []Hop) {
 		if len(b.Children) == 1 {
 			continue
 		}
-		h := Hop{Stage: stage, Child: b.childOf(rank)}
-		h.Sources, h.Joins = make([]Source, 0, len(b.Children)-1), make([]Join, 0, len(b.Children)-1)
+		h := Hop{stage, b.childOf(rank), make([]Source, 0, len(b.Children)-1), p.wordFolds()[level][b.index]}
 		for ; stage < len(seat.Stages) && seat.Stages[stage].Len() <= b.Len(); stage++ {
-			h.cross(b, seat.Stages[stage], rank)
+			node := seat.Stages[stage]
+			node.EachSource(node.Peer(rank), func(source int, at *Node) {
+				h.Sources = append(h.Sources, Source{int32(source), uint16(b.childOf(source)), uint16(at.Depth)})
+			})
 		}
 		hops = append(hops, h)
 	}
 	return hops
-}
-
-// cross adds the half of n that guide is not in, and then joins the halves.
-func (h *Hop) cross(b *Block, n *Node, guide int) {
-	h.hear(b, n, n.Peer(guide))
-	h.Joins = append(h.Joins, Join{uint8(b.childOf(n.Lo)), uint8(b.childOf(n.Mid))})
-}
-
-// hear adds the half of n that guide is in.
-func (h *Hop) hear(b *Block, n *Node, guide int) {
-	half, _ := n.Halves(guide)
-	if half.isChild {
-		h.Sources = append(h.Sources, Source{int32(guide), uint16(b.childOf(guide)), uint16(n.Depth)})
-		return
-	}
-	h.hear(b, half, guide)
-	h.cross(b, half, guide)
 }
 
 // EachSource calls f on the sources that speak for guide's half of n to whoever reads guide,

@@ -32,6 +32,7 @@ type Plan struct {
 	nodes      []*Node
 	reductions *bracketing
 	scans      func() *bracketing
+	wordFolds  func() [][]WordFold
 	sides      func() [][]int
 	corners    func() [][]halo.Neighbour
 }
@@ -159,6 +160,7 @@ func NewPlan(grid topo.Cart, cpus []topo.CPU, perL3 int, sizes Sizes) *Plan {
 	p.Levels = p.cutLevels()
 	p.reductions = p.bracket(tree)
 	p.scans = sync.OnceValue(func() *bracketing { return p.bracket(oneTree{p.Size}) })
+	p.wordFolds = sync.OnceValue(func() [][]WordFold { return p.foldWords(tree) })
 	p.sides = sync.OnceValue(func() [][]int { return halo.Sides(grid) })
 	p.corners = sync.OnceValue(func() [][]halo.Neighbour { return halo.Neighbours(grid) })
 	p.limits = p.stagingLimits()
