@@ -144,6 +144,16 @@ func TestIbcastInOneLargeL3HasNoCliff(t *testing.T) {
 	needNoCliff(t, line(1, 1, 64), count.Named("Ibcast"), element)
 }
 
+func TestASecondWordOfABcastOnSeveralLevelsStillGoesByHops(t *testing.T) {
+	bcast := count.Named("Bcast")
+	for _, m := range count.Machines {
+		c := quick(m)
+		if step := c.Count(bcast, 2*element, 0).Time / c.Count(bcast, element, 0).Time; !c.Plan.Flat() && step > 1.8 {
+			t.Errorf("on %v it takes %.2f× as long as one", m, step)
+		}
+	}
+}
+
 func TestScanOfOneValueIsLogarithmic(t *testing.T) {
 	m := count.Machine{Sockets: 2, L3s: 12, Cores: 8, Shaped: true}
 	// For each of eight stages, a fold of two subtrees, a push, and a step of the total.
