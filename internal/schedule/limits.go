@@ -64,7 +64,7 @@ func (p *Plan) stagingLimits() limits {
 	l.reduce, l.gather = worth/(1+len(seat.Stages)), min(worth/3, 2*everyRank)
 	// In these, a rank reads only its own part at the last stage, and lending adds a
 	// close, which takes a hand-off for each boundary.
-	l.reduceScatter, l.scatter, l.alltoall = 8*worth/(1+len(seat.Stages))/3, 3*p.Small*seat.boundaries(), 4*p.Small
+	l.reduceScatter, l.scatter, l.alltoall = 7*worth/(1+len(seat.Stages))/3, 3*p.Small*seat.boundaries(), 4*p.Small
 	if cheapToLend {
 		l.gather = 0
 	}
