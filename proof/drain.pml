@@ -89,10 +89,13 @@
  * Code: internal/engine/halo.go Member.RunHalo
  *   m.Guard.Enter()  => NO_LEND_ENTER
  *   m.Lend(block, nil, x.kept)
- *   m.Sync()
- *   x.copyBoxes(p.fetch)
+ *   m.Finish()
+ *   m.fetchLentFaces(p, lends)
+ * Code: internal/engine/halo.go Member.fetchLentFaces
+ *   m.Guard.Enter()  => NO_LEND_ENTER
+ *   m.runner.copyBoxes(p.fetch)
  *   m.reclaim()  => NO_RECLAIM_EXIT
- *   x.copyBoxes(p.fetch)
+ *   m.runner.copyBoxes(p.fetch)
  *   m.EndPhase()
  *   m.AwaitPhase(m.self.needs)
  *   m.Guard.Exit()  => NO_RECLAIM_EXIT

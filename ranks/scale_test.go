@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/internal/oracle"
 	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/ranks"
+	"github.com/lockstep/lockstep/topo"
 )
 
 // footprint returns the bytes that a run of f on a new team allocates, and those that
@@ -109,14 +110,16 @@ func TestNoRankCombinesMuchInAScanOfOneValue(t *testing.T) {
 }
 
 func TestAHaloExchangeMeetsAllRanksOnce(t *testing.T) {
-	run(t, 12, func(c *ranks.Comm) {
-		c = c.Cart(grid(3, 4))
-		for turn := range 9 {
-			side, before := 16>>(turn%3), c.Rendezvous()
-			ranks.ExchangeHalo(c, make([]float64, (side+2)*(side+2)), []int{side, side}, 1)
-			check(c.Rendezvous() == before+1, "exchange %d met all ranks %d times", turn, c.Rendezvous()-before)
-		}
-	})
+	for _, g := range []topo.Cart{grid(3, 4), grid(2, 1)} { // two ranks close a lent one by meeting again
+		run(t, g.Size(), func(c *ranks.Comm) {
+			c = c.Cart(g)
+			for turn := range 9 {
+				side, before := 16>>(turn%3), c.Rendezvous()
+				ranks.ExchangeHalo(c, make([]float64, (side+2)*(side+2)), []int{side, side}, 1)
+				check(c.Rendezvous() == before+1, "exchange %d met all ranks %d times", turn, c.Rendezvous()-before)
+			}
+		})
+	}
 }
 
 func TestAShortAlltoallKeepsLittleOnEachRank(t *testing.T) {

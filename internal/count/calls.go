@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/halo"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/schedule"
 )
@@ -111,7 +110,7 @@ func (c *Counter) Count(call Call, bytes, root int) Result {
 		shape, width := c.block(bytes)
 		job.Bytes = width * element
 		for rank := range c.Size() {
-			t.faces = append(t.faces, halo.NewFaces(shape, width, element, rank, c.Plan.Sides(rank), c.Plan.Neighbours))
+			t.faces = append(t.faces, c.Plan.NewFaces(rank, shape, width, element))
 		}
 	}
 	t.record(call, job)

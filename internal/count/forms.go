@@ -1,8 +1,11 @@
 package count
 
 import (
+	"slices"
+
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
+	"github.com/lockstep/lockstep/internal/halo"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/schedule"
 )
@@ -32,6 +35,11 @@ func (x *recorder) run(a schedule.Algorithm) {
 	x.lay(a)
 	x.sync()
 	x.tallies = false
+	if x.faces != nil && !slices.ContainsFunc(x.faces, func(f *halo.Faces) bool { return !j.StagesFaces(f) }) {
+		x.Form = Staged
+		a.Work(x, j, x.rank, 0)
+		return
+	}
 	if j.EndsWithAll && j.Phases == 1 {
 		a.Work(x, j, x.rank, 0)
 		x.sync()

@@ -3,13 +3,14 @@ package engine
 import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/halo"
+	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/topo"
 )
 
 // NewFaces lays out the rank's block for a shape that suits the grid, and adds it to Layouts.
 func (m *Member) NewFaces(shape []int, width int, t *elem.Type) *halo.Faces {
-	f := halo.NewFaces(shape, width, t.Size, m.rank, m.job.Sides(m.rank), m.job.Neighbours)
+	f := m.job.NewFaces(m.rank, shape, width, t.Size)
 	m.Layouts.Add(f)
 	return f
 }
@@ -22,31 +23,49 @@ func (m *Member) RunHalo(t *elem.Type, block []byte, f *halo.Faces) {
 		m.faces[x.haloTurn] = f
 	}
 	p := m.haloProgram(f)
-	x.kept = m.self.kept.Get(t, f.Packed*f.Size)
-	m.Guard.Enter() // first, since its fence would wait for the packed lines
+	lends := t.Pointers || !j.StagesFaces(f)
+	if lends {
+		x.kept = m.self.kept.Get(t, f.Packed*f.Size)
+		m.Guard.Enter() // first, since its fence would wait for the packed lines
+		m.Begin(meet.Lent)
+	} else {
+		x.kept = m.Begin(0).Reserve(max(f.Packed*f.Size, meet.Inline+1)) // the slot itself has no room
+	}
 	x.copyBoxes(p.pack)
 	m.CountInSrc(f.Seal)
 	m.Lend(block, nil, x.kept)
-	m.Sync()
+	m.Finish()
 	if seals := m.Total(); seals != 0 {
 		x.needFacesToFit(seals)
 	}
 	if !p.fits(x) {
 		p.writeFetch(x)
 	}
-	if p.layout.EndsWithAll {
+	if m.Flags&meet.Lent == 0 {
 		x.copyBoxes(p.fetch)
-		m.reclaim()
 	} else {
-		m.BeginPhase()
-		x.copyBoxes(p.fetch)
-		m.EndPhase()
-		j.Bytes = f.Width * f.Size
-		m.self.needs = schedule.Halo.Needs(m.self.needs[:0], j, m.rank, 1)
-		m.AwaitPhase(m.self.needs)
-		m.Guard.Exit()
+		m.fetchLentFaces(p, lends)
 	}
 	m.Release()
+}
+
+// fetchLentFaces ends an exchange in which some rank has lent its block.
+func (m *Member) fetchLentFaces(p *haloProgram, entered bool) {
+	if !entered {
+		m.Guard.Enter()
+	}
+	if p.layout.EndsWithAll {
+		m.runner.copyBoxes(p.fetch)
+		m.reclaim()
+		return
+	}
+	m.BeginPhase()
+	m.runner.copyBoxes(p.fetch)
+	m.EndPhase()
+	m.job.Bytes = p.faces.Width * p.faces.Size
+	m.self.needs = schedule.Halo.Needs(m.self.needs[:0], &m.job, m.rank, 1)
+	m.AwaitPhase(m.self.needs)
+	m.Guard.Exit()
 }
 
 // A haloProgram is the copies that schedule.Halo asks for, for one layout of the

@@ -48,26 +48,35 @@ func TestAStartedHaloFindsFacesThatDifferAndOnlyOneRankLooksForThem(t *testing.T
 // The last rank comes an hour late, by the bubble's clock. Each rank clears its cells
 // as soon as it has left, so a neighbour that was still to read it gets the wrong value.
 func TestAHaloWaitsForItsNeighboursToComeAndToRead(t *testing.T) {
-	const width = 64                // too wide to be packed, so it is read where it lies
-	for _, n := range []int{2, 3} { // which end by meeting, and by waiting for neighbours
-		inBubble(t, func() {
-			s := newStage(n, n)
-			panics := s.together(func(rank int, m *engine.Member) {
-				s.ranks[rank].Waiter.Host = slowHost{}
-				time.Sleep(time.Duration(rank/(n-1)) * time.Hour)
-				own, block := uint64(rank+1), make([]uint64, 3*width)
-				inner := block[width : 2*width]
-				copy(inner, slices.Repeat([]uint64{own}, width))
-				m.RunHalo(elem.TypeOf[uint64](), elem.Bytes(block), m.NewFaces([]int{width}, width, elem.TypeOf[uint64]()))
-				clear(inner)
-				if below, above := block[0], block[2*width]; below != own-1 || above != (own+1)%uint64(n+1) {
-					t.Errorf("rank %d of %d has the ghosts %d and %d", rank, n, below, above)
+	// The widest is read where it lies, and the thinnest is staged. Of the one between, a
+	// rank stages one face and not two. Two ranks end by meeting, and three by waiting for neighbours.
+	for _, width := range []int{64, 16, 1} {
+		for _, n := range []int{2, 3} {
+			inBubble(t, func() {
+				s := newStage(n, n)
+				panics := s.together(func(rank int, m *engine.Member) {
+					s.ranks[rank].Waiter.Host = slowHost{}
+					time.Sleep(time.Duration(rank/(n-1)) * time.Hour)
+					faces := m.NewFaces([]int{width}, width, elem.TypeOf[uint64]())
+					for round := uint64(1); round < 4; round++ {
+						own, block := uint64(rank+1), make([]uint64, 3*width)
+						inner := block[width : 2*width]
+						copy(inner, slices.Repeat([]uint64{round * own}, width))
+						m.RunHalo(elem.TypeOf[uint64](), elem.Bytes(block), faces)
+						clear(inner)
+						if below, above := block[0], block[2*width]; below != round*(own-1) || above != round*((own+1)%uint64(n+1)) {
+							t.Errorf("width %d, round %d: rank %d of %d has the ghosts %d and %d", width, round, rank, n, below, above)
+						}
+					}
+					if m.Guard.Drop() {
+						t.Errorf("width %d: rank %d of %d is still busy", width, rank, n)
+					}
+				})
+				if slices.ContainsFunc(panics, func(p any) bool { return p != nil }) {
+					t.Errorf("width %d, %d ranks: got %v", width, n, panics)
 				}
 			})
-			if slices.ContainsFunc(panics, func(p any) bool { return p != nil }) {
-				t.Errorf("%d ranks: got %v", n, panics)
-			}
-		})
+		}
 	}
 }
 
@@ -95,9 +104,6 @@ func TestAHaloCopiesNoFaceOnceTheRunHasFailed(t *testing.T) {
 		time.Sleep(time.Hour)
 		if !returned() || p != (abort.Unwinding{}) || blocks[0][2] != 0 {
 			t.Errorf("got %v, and the ghost %d", p, blocks[0][2])
-		}
-		if p != nil {
-			s.members[0].Sync() // which lets rank 1 go
 		}
 	})
 }

@@ -29,7 +29,8 @@ type Faces struct {
 //
 // A neighbour reads it straight from the block, unless its rows are shorter than a
 // cache line. Those lines also hold the ghosts being written, and would bounce
-// between the cores for a few bytes each, so the owner packs such a box.
+// between the cores for a few bytes each, so the owner packs such a box. If all its
+// boxes together are short it packs them all, since nobody need then enter its block.
 type Box struct {
 	Counts        []int
 	Inner, Ghosts int // where the cells that the neighbour reads start, and those that it fills
@@ -40,8 +41,8 @@ type Box struct {
 }
 
 // NewFaces lays out the block of a rank that has these sides. It asks for the
-// rank's neighbours only if there is something to copy.
-func NewFaces(shape []int, width, size, rank int, sides []int, neighbours func(rank int) []Neighbour) *Faces {
+// rank's neighbours only if there is something to copy. short is in bytes.
+func NewFaces(shape []int, width, size, short, rank int, sides []int, neighbours func(rank int) []Neighbour) *Faces {
 	f := &Faces{Shape: slices.Clone(shape), Width: width, Size: size, Len: 1}
 	extents := slices.Clone(shape)
 	for dim := range extents {
@@ -61,6 +62,12 @@ func NewFaces(shape []int, width, size, rank int, sides []int, neighbours func(r
 		f.Neighbours = neighbours(rank)
 		for _, n := range f.Neighbours {
 			f.addBox(n.Direction)
+		}
+	}
+	for i := range f.Boxes {
+		if b := &f.Boxes[i]; f.Cells*size <= short || b.Counts[len(b.Counts)-1]*size < elem.Line {
+			b.Packed, b.PackedAt, b.PackedStrides = true, f.Packed, strides(b.Counts)
+			f.Packed += b.PackedStrides[0] * b.Counts[0]
 		}
 	}
 	return f
@@ -89,10 +96,6 @@ func (f *Faces) addBox(direction []int) {
 		b.Inner += f.Strides[dim] * [...]int{w, w, f.Shape[dim]}[way+1]
 		b.Ghosts += f.Strides[dim] * [...]int{0, w, w + f.Shape[dim]}[way+1]
 		cells *= b.Counts[dim]
-	}
-	if b.Counts[len(b.Counts)-1]*f.Size < elem.Line {
-		b.Packed, b.PackedAt, b.PackedStrides = true, f.Packed, strides(b.Counts)
-		f.Packed += cells
 	}
 	f.Boxes, f.Cells = append(f.Boxes, b), f.Cells+cells
 }

@@ -6,7 +6,8 @@ import "github.com/lockstep/lockstep/internal/halo"
 // from the inner cells of its neighbours. Each rank must PackFaces before it lends.
 // The job's Bytes is the width of the halo, in bytes.
 //
-//	lent  one phase, in which a rank copies its ghosts, and then waits only for its neighbours
+//	lent    one phase, in which a rank copies its ghosts, and then waits only for its neighbours
+//	staged  the same with no wait, in a blocking call for which every rank [Plan.StagesFaces]
 var Halo Startable = haloExchange{}
 
 type haloExchange struct{ noClimb }
@@ -14,7 +15,18 @@ type haloExchange struct{ noClimb }
 // Neighbours returns the ranks around rank, across faces, edges and corners.
 func (p *Plan) Neighbours(rank int) []halo.Neighbour { return p.corners()[rank] }
 
-// PackFaces copies the thin boxes of rank's block to its Kept.
+// NewFaces lays out rank's block. Packing a short halo whole takes less than the wait that it saves.
+func (p *Plan) NewFaces(rank int, shape []int, width, size int) *halo.Faces {
+	return halo.NewFaces(shape, width, size, p.Small/2, rank, p.Sides(rank), p.Neighbours)
+}
+
+// StagesFaces reports whether a rank with no pointers in its block can leave all that
+// its neighbours read with the rendezvous.
+func (p *Plan) StagesFaces(f *halo.Faces) bool {
+	return f.Packed == f.Cells && f.Packed*f.Size <= 2*p.Small
+}
+
+// PackFaces copies the packed boxes of rank's block to its Kept.
 func PackFaces(x Runner, j *Job, rank int) {
 	mine := x.Faces(rank)
 	for i := range mine.Boxes {
@@ -51,7 +63,7 @@ func (haloExchange) Needs(needs []int, j *Job, rank, phase int) []int {
 	return needs
 }
 
-// A halo is always lent.
+// The form depends on the faces, so to a job a halo is always lent.
 
 func (haloExchange) Stages(*Job) bool            { return false }
 func (haloExchange) Stage(Meeting, *Job, *Seat)  {}
