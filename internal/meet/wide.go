@@ -14,7 +14,7 @@ import (
 // member that sleeps joins the audience of the one source that it waits for, so a
 // publisher reads one word to find its sleepers, and wakes no others.
 //
-// Members with one signature must choose one form. Those in different calls may not,
+// Members with one signature must choose one form. Those in different calls may differ,
 // and one that goes by stages knows nothing of audiences. Take a lowest node whose
 // halves differ, with a wide member in one and its peer going by stages in the other.
 // The member awaits its sources in the order of the stages, so it gets as far as that

@@ -2,7 +2,7 @@ package schedule
 
 // Barrier is the meeting and nothing else.
 //
-//	staged  s stages
+//	staged  k hops, or s stages on a plan that is not wide
 //	posted  k hand-offs
 var Barrier Startable = barrier{}
 
