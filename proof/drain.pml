@@ -99,6 +99,12 @@
  *   m.EndPhase()
  *   m.AwaitPhase(m.self.needs)
  *   m.Guard.Exit()  => NO_RECLAIM_EXIT
+ * Code: internal/engine/borrow.go Member.Show
+ *   m.Guard.Enter()  => NO_LEND_ENTER
+ *   m.Finish()
+ *   m.Guard.Enter()  => NO_LEND_ENTER
+ * Code: internal/engine/borrow.go Member.Hide
+ *   m.reclaim()  => NO_RECLAIM_EXIT
  * Code: internal/engine/parcels.go Member.Offer
  *   m.Guard.Enter()  => NO_LEND_ENTER
  * Code: internal/engine/parcels.go Member.Deliver

@@ -23,6 +23,7 @@ func (r *rank) unwind(p any) {
 	}
 	r.blame(p)
 
+	r.openLoan = 0
 	r.drain()
 	r.dropAwaited()
 	r.call.comm.engine.Release()

@@ -48,6 +48,7 @@ const (
 	callAlltoallv
 	callExactSum
 	callExactDot
+	callBorrow
 	// Calls that are not collective.
 	callSend
 	callIsend
@@ -109,6 +110,7 @@ var kindTable = [kinds]struct {
 	callAlltoallv:         {name: "Alltoallv"},
 	callExactSum:          {name: "ExactSum"},
 	callExactDot:          {name: "ExactDot"},
+	callBorrow:            {name: "Borrow"},
 	callSend:              {name: "Send"},
 	callIsend:             {name: "Isend"},
 	callIssend:            {name: "Issend"},

@@ -37,6 +37,8 @@ func (c *Comm) admit(k kind) {
 		panic(words.Errorf(ErrClosed, "%v at %s: the Comm of rank %d is used outside a run", k, diagnose.Caller(), r.ID))
 	case c.original != c:
 		fault = "the Comm is a copy; keep the pointer"
+	case r.openLoan != 0:
+		fault = "the rank is inside Borrow, whose f may not communicate"
 	case r.phase != computing:
 		fault = "the rank is already in a call, so an operator or a second goroutine is using one of its Comms"
 	default:

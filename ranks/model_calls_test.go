@@ -195,6 +195,22 @@ func (p play[T]) alltoallv() {
 	same("counts", counts, tabulate(p.n, func(from int) int { return p.count(from, p.me) }))
 }
 
+func (p play[T]) borrow() {
+	part := func(rank int) []T { return p.input(rank, 0, p.count(rank, 2)) }
+	src := p.out(append(part(p.me), p.blank(2)...))[:p.count(p.me, 2)]
+	ranks.Borrow(p.c, src, func(l ranks.Loan[T]) {
+		for rank := p.me % 2; rank < p.n; rank += 1 + p.me%3 {
+			if p.inside != nil {
+				p.inside()
+			}
+			view := l.From(rank)
+			check(cap(view) == len(view), "a view of %d has room for %d", len(view), cap(view))
+			p.expect("Borrow", view, part(rank))
+		}
+	})
+	copy(src, p.blank(len(src))) // which no peer may see
+}
+
 // tile returns the rank's part in a halo exchange, and what its block must then hold.
 func (p play[T]) tile() (own []int, width int, want []T) {
 	width = p.IntN(3 - len(p.dims)/4)

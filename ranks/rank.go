@@ -32,11 +32,13 @@ type rank struct {
 	// The first unsettled of these are pending, and the rest are spare.
 	started   []*startedCall
 	unsettled int
-	advancing *Comm               // that of the started call that the rank is working on
-	lastWords *diagnose.LastWords // once it has unwound
-	observer  observer
-	engine    engine.Rank
-	temp      engine.Scratch
+	advancing *Comm // that of the started call that the rank is working on
+	// loans counts its calls of Borrow, and openLoan is that count while it is in one's f.
+	loans, openLoan uint64
+	lastWords       *diagnose.LastWords // once it has unwound
+	observer        observer
+	engine          engine.Rank
+	temp            engine.Scratch
 
 	// Each of these says who may use what of it.
 	team.Rank

@@ -37,6 +37,8 @@ var steadyTests = []string{
 	"ranks.TestCommunicatorsLast",
 	"ranks.TestEachCallMakes",
 	"ranks.TestLengthsThatOverflow",
+	"ranks.TestMisuseOfBorrow",
+	"ranks.TestNoRankLeavesBorrow",
 	"ranks.TestRanksRunInASynctestBubble",
 	"ranks.TestSharedMaps",
 	"ranks.TestSharedPassesOn",
