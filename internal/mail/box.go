@@ -42,7 +42,7 @@ type Box struct {
 
 	// Only the owner uses the rest.
 	watched []watch
-	turn    int // the index in watched at which to look next
+	turn    int // watched[:turn] have yet to be looked at in this round
 	routes  routes
 	arena   arena
 	owed    *link // has a message of which its receiver has not been told

@@ -60,8 +60,11 @@ func (b *Box) hasNews() bool {
 }
 
 // collect matches the messages that have come: all, or until no receive is left.
-// It takes one from each link in turn, so that no sender starves the others. The
-// owner calls it, under the lock.
+// The owner calls it, under the lock.
+//
+// It takes one from each link in turn, so that no sender starves the others. A
+// round goes down the list, and new links wait at the top for the next. Otherwise a
+// stream of them would keep the round from ending, and no old link would be left.
 func (b *Box) collect(all bool) {
 	if b.announced.Load() != nil {
 		for l := b.announced.Swap(nil); l != nil; l = l.below {
@@ -69,9 +72,10 @@ func (b *Box) collect(all bool) {
 		}
 	}
 	for empty := 0; empty < len(b.watched) && (all || b.receives.any()); {
-		if b.turn >= len(b.watched) {
-			b.turn = 0
+		if b.turn == 0 {
+			b.turn = len(b.watched)
 		}
+		b.turn--
 		w := &b.watched[b.turn]
 		l := w.link
 		switch {
@@ -86,6 +90,5 @@ func (b *Box) collect(all bool) {
 			continue
 		}
 		w.head, w.seq = l.head, l.arrived.Load()+1
-		b.turn++
 	}
 }
