@@ -18,12 +18,15 @@ const (
 	halo
 	local
 	overlap // what an Allreduce adds to work
+	value   // an Allreduce of a variable
+	region  // ranks start, reduce one value, and stop
+	empty   // no call, which shows what the loop around it costs each language
 )
 
 func (c call) String() string {
 	return [...]string{
 		"Barrier", "Allreduce", "AllreduceInPlace", "Reduce", "Bcast", "Allgather", "Alltoall", "Sendrecv",
-		"PingPong", "Halo", "ReduceLocal", "AllreduceBesideWork",
+		"PingPong", "Halo", "ReduceLocal", "AllreduceBesideWork", "AllreduceValue", "Run", "NoCall",
 	}[c]
 }
 
@@ -76,7 +79,7 @@ func allJobs(ranks int) []job {
 		{call: allreduce}, {call: inPlace}, {call: reduce}, {call: bcast}, {call: allgather}, {call: alltoall}, {call: sendrecv},
 		{call: reduce, fixed: true}, {call: bcast, fixed: true},
 		{call: allreduce, still: true}, {call: bcast, still: true}, {call: allgather, still: true},
-		{call: pingPong}, {call: halo}, {call: local},
+		{call: pingPong}, {call: halo}, {call: local}, {call: empty},
 	} {
 		for _, j.bytes = range sizes {
 			if src, dst := j.lengths(ranks); j.call == halo && j.bytes > 8<<10 || 8*ranks*(src+dst) > widest {
@@ -85,7 +88,8 @@ func allJobs(ranks int) []job {
 			jobs = append(jobs, j)
 		}
 	}
-	return append(jobs, job{call: overlap, bytes: 8}, job{call: overlap, bytes: 1 << 10}, job{call: allreduce, bytes: 8, crowd: true})
+	return append(jobs, job{call: overlap, bytes: 8}, job{call: overlap, bytes: 1 << 10}, job{call: value, bytes: 8},
+		job{call: region, bytes: 8}, job{call: allreduce, bytes: 8, crowd: true})
 }
 
 // lengths returns the elements in a rank's two buffers.

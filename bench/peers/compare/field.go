@@ -43,7 +43,7 @@ func assemble(ctx context.Context, n int, s settings, dir string, log io.Writer)
 	}
 	n = team.Size()
 	f := &field{ranks: n, contestants: []contestant{lockstep(ctx, team), baseline(n), blockingBesideWork(ctx, team)}, placement: team.Placement()}
-	f.contestants = append(f.contestants, started(ctx, team)...)
+	f.contestants = append(f.contestants, newerContestants(ctx, team)...)
 	f.stops = append(f.stops, func() { _ = team.Close() })
 	if dir, err = os.MkdirTemp(dir, "field"); err == nil {
 		err = os.CopyFS(dir, sources)
@@ -54,6 +54,11 @@ func assemble(ctx context.Context, n int, s settings, dir string, log io.Writer)
 	for _, library := range s.libraries {
 		if err := f.addMPI(ctx, library, dir, log); err != nil {
 			fmt.Fprintf(log, "skipping %s: %v\n", library.Name, err)
+		}
+	}
+	for _, omp := range s.openMPs {
+		if err := f.addOpenMP(ctx, omp, dir); err != nil {
+			fmt.Fprintf(log, "skipping %s: %v\n", omp.name, err)
 		}
 	}
 	if s.revision != "" {
@@ -85,7 +90,7 @@ func (f *field) addMPI(ctx context.Context, library mpi.Library, dir string, log
 	}
 	f.stops, f.versions = append(f.stops, p.stop), append(f.versions, library.Name+" "+library.Version(ctx))
 	f.contestants = append(f.contestants, contestant{
-		library.Name, kindMPI, func(job) bool { return true },
+		library.Name, kindMPI, func(j job) bool { return j.call != region },
 		func(j job, count int) (result, error) { return p.run(j, count, 0) },
 	})
 	for i, form := range []string{"started", "persistent"} { // in the order of c/mpi.c
@@ -119,7 +124,10 @@ func (f *field) addBare(ctx context.Context, dir string) error {
 	for way, name := range []string{"pull", "push", "stream", "stage"} { // in the order of c/bare.c
 		f.contestants = append(f.contestants, contestant{
 			"bare-" + name, kindBare,
-			func(j job) bool { return f.ranks == 2 && j.inGrid() && (name != "stage" || j.bytes <= 64<<10) },
+			func(j job) bool {
+				staged := (j.inGrid() || j.call == overlap || j.call == value) && j.bytes <= 64<<10
+				return f.ranks == 2 && (name == "stage" && staged || name != "stage" && j.inGrid())
+			},
 			func(j job, count int) (result, error) { return f.bare.run(j, count, way) },
 		})
 	}

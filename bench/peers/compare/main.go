@@ -1,6 +1,6 @@
-// Command compare races lockstep against Open MPI, MPICH, Intel MPI, goroutines
-// with channels, and two bare C threads. It writes every sample in Go's benchmark
-// format, a table and plots. docs/performance.md gives the method.
+// Command compare races lockstep against Open MPI, MPICH, Intel MPI, two OpenMPs,
+// goroutines with channels, and two bare C threads. It writes every sample in Go's
+// benchmark format, a table and plots. docs/performance.md gives the method.
 package main
 
 import (
@@ -32,21 +32,22 @@ type settings struct {
 	cases, out    string
 	revision      string
 	libraries     []mpi.Library
+	openMPs       []openMP
 }
 
 func main() {
-	s := settings{libraries: mpi.Libraries}
+	s := settings{libraries: mpi.Libraries, openMPs: openMPs}
 	flag.IntVar(&s.ranks, "ranks", 0, "number of ranks, or 0 for one on each core")
 	flag.IntVar(&s.rounds, "rounds", 7, "rounds of each case")
 	flag.DurationVar(&s.sample, "sample", 25*time.Millisecond, "length of one timing")
 	flag.StringVar(&s.cases, "cases", "", "`regexp` that selects cases, such as call=Bcast/")
 	flag.StringVar(&s.out, "out", "results", "`directory` for the results")
 	flag.StringVar(&s.revision, "against", "", "git `revision` of lockstep to race as well")
-	alone := flag.Bool("nompi", false, "leave the MPIs out")
+	alone := flag.Bool("nompi", false, "leave the MPIs and the OpenMPs out")
 	pipes := flag.String("serve", "", "be the contestant of -against, on the pipes in this `directory`")
 	flag.Parse()
 	if *alone {
-		s.libraries = nil
+		s.libraries, s.openMPs = nil, nil
 	}
 	debug.SetGCPercent(-1) // the Go contestants collect between samples
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)

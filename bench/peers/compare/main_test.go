@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -18,6 +19,19 @@ func TestARaceWithoutMPIWritesItsResults(t *testing.T) {
 	samples, _ := os.ReadFile(filepath.Join(s.out, "bench.txt"))
 	if strings.Count(string(samples), "/impl=lockstep ") != 8 || !strings.Contains(out.String(), "| goroutines and channels |") {
 		t.Errorf("got\n%s\n%s", samples, &out)
+	}
+}
+
+// A race fails unless all its entrants reach the same checksum.
+func TestReadingInPlaceAndOpenMPComputeTheSame(t *testing.T) {
+	s := settings{ranks: 3, rounds: 1, sample: time.Millisecond, out: t.TempDir(), openMPs: openMPs[:1],
+		cases: `call=(Allreduce|AllreduceValue|Run|Bcast|Allgather|Alltoall|Sendrecv)/bytes=(8|256)$`}
+	if err := run(t.Context(), s, io.Discard, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	samples, _ := os.ReadFile(filepath.Join(s.out, "bench.txt"))
+	if _, err := exec.LookPath("gcc"); strings.Count(string(samples), "/impl=lockstep-in-place ") != 8 || err == nil && strings.Count(string(samples), "/impl=libgomp ") != 4 {
+		t.Errorf("got\n%s", samples)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/lockstep/lockstep/bench/internal/channels"
 	"github.com/lockstep/lockstep/combine"
@@ -23,6 +24,9 @@ const (
 	kindOurs     = "lockstep"
 	kindRevision = "revision"
 	kindStarted  = "started"
+	kindBlocking = "lockstep-blocking"
+	kindInPlace  = "lockstep-in-place"
+	kindOpenMP   = "openmp"
 	kindMPI      = "mpi"
 	kindBare     = "bare"
 	kindChannels = "channels"
@@ -42,12 +46,44 @@ func (c *collect) from(w *worker, count int) {
 }
 
 func lockstep(ctx context.Context, team *ranks.Team) contestant {
-	return lockstepWith(ctx, team, kindOurs, ourCall)
+	c := lockstepWith(ctx, team, kindOurs, ourCall)
+	inOneRun := c.run
+	c.run = func(j job, count int) (result, error) {
+		if j.call == region {
+			return timeRuns(ctx, team, count)
+		}
+		return inOneRun(j, count)
+	}
+	return c
+}
+
+// timeRuns times whole runs, in each of which the ranks add up their numbers.
+func timeRuns(ctx context.Context, team *ranks.Team, count int) (r result, err error) {
+	total := new(struct {
+		_   [128]byte
+		sum float64
+		_   [128]byte
+	})
+	f := func(c *ranks.Comm) error {
+		if sum := ranks.AllreduceValue(c, float64(c.Rank()+1), combine.Sum); c.Rank() == 0 {
+			total.sum += sum
+		}
+		return nil
+	}
+	for _, runs := range []int{count/8 + 2, count} { // the first are not timed
+		total.sum = 0
+		start := time.Now()
+		for i := 0; i < runs && err == nil; i++ {
+			err = team.Run(ctx, f)
+		}
+		r = result{float64(time.Since(start)), total.sum}
+	}
+	return r, err
 }
 
 // blockingBesideWork is our other way of doing the overlap case.
 func blockingBesideWork(ctx context.Context, team *ranks.Team) contestant {
-	c := lockstepWith(ctx, team, "lockstep-blocking", func(c *ranks.Comm, w *worker) func(int) {
+	c := lockstepWith(ctx, team, kindBlocking, func(c *ranks.Comm, w *worker) func(int) {
 		return func(int) {
 			ranks.Allreduce(c, w.dst, w.src, combine.Sum)
 			w.work()
@@ -98,6 +134,8 @@ func ourCall(c *ranks.Comm, w *worker) func(root int) {
 		halo:    func(int) { ranks.ExchangeHalo(ring, src, shape, 1) },
 		local:   func(int) { _ = combine.ReduceLocal(src, dst, combine.Sum) },
 		overlap: overlapping(c, w),
+		value:   func(int) { dst[0] = ranks.AllreduceValue(c, src[0], combine.Sum) },
+		empty:   func(int) {},
 	}[w.call]
 }
 

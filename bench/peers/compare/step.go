@@ -22,8 +22,11 @@ type worker struct {
 	src, dst   []float64
 	barrier    func()
 	do         func(root int)
-	links      int // see chain
-	link       uint64
+	// whole, if not nil, is a step that reads its result where it lies. It is given
+	// the value to write, and returns what it has read.
+	whole func(v float64, root int) (bits int64)
+	links int // see chain
+	link  uint64
 }
 
 func newWorker(j job, rank, size int, barrier func()) *worker {
@@ -63,24 +66,37 @@ func (w *worker) steps(count int) (sum float64) {
 	// Who writes and who reads, when it is the root and when it is not.
 	writes := [2]bool{!w.still, !w.still && w.call != bcast}
 	reads := [2]bool{!w.still && w.call != bcast, !w.still && w.call != reduce}
-	root, do := 0, w.do
+	root, do, whole := 0, w.do, w.whole
 	for s := range count {
-		role := min(1, uint(root^w.rank))
-		if writes[role] {
-			for i, v := uint(0), float64(s&63+w.rank); i < uint(len(in)); i += uint(stride) {
-				in[i] = v
+		role, v := min(1, uint(root^w.rank)), float64(s&63+w.rank)
+		if whole != nil {
+			sum += float64(whole(v, root))
+		} else {
+			if writes[role] {
+				write(in, stride, v)
+			}
+			do(root)
+			if reads[role] {
+				sum += float64(read(out, stride))
 			}
 		}
-		if do(root); reads[role] {
-			bits := int64(0)
-			for i := uint(0); i < uint(len(out)); i += uint(stride) {
-				bits += int64(math.Float64bits(out[i]) >> 44)
-			}
-			sum += float64(bits)
-		}
-		if root++; w.fixed || root == w.size {
+		root++
+		if w.fixed || root == w.size {
 			root = 0
 		}
 	}
 	return sum
+}
+
+func write(in []float64, stride int, v float64) {
+	for i := uint(0); i < uint(len(in)); i += uint(stride) {
+		in[i] = v
+	}
+}
+
+func read(out []float64, stride int) (bits int64) {
+	for i := uint(0); i < uint(len(out)); i += uint(stride) {
+		bits += int64(math.Float64bits(out[i]) >> 44)
+	}
+	return bits
 }

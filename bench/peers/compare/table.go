@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -71,27 +72,27 @@ func (s *standing) write(out io.Writer) {
 				who.name, len(jobs), stats.Geomean(ratios), slices.Min(ratios), worst.row(), sizeName(worst.bytes))
 		}
 	}
-	ratio := func(over string) func(job) string {
-		return func(j job) string {
-			switch r := s.speedUp(j, over); {
-			case r == 0:
+	for _, t := range []struct{ caption, of, over string }{
+		{"Speed-up over the fastest MPI. Losses are bold.", kindOurs, kindMPI},
+		{"Speed-up over the best of the bare threads, which block beside work.", kindOurs, kindBare},
+		{"Speed-up over the faster OpenMP.", kindOurs, kindOpenMP},
+		{"Speed-up over the other revision.", kindOurs, kindRevision},
+		{"Speed of a started call and its Wait, against the blocking call.", kindStarted, kindOurs},
+		{"Speed-up of our blocking call beside work, over the bare threads'.", kindBlocking, kindBare},
+		{"Not like for like: reading in place, over the fastest MPI's copying call. MPI can do so too, in a shared window.", kindInPlace, kindMPI},
+		{"Reading in place, over our own copying call.", kindInPlace, kindOurs},
+	} {
+		s.grid(out, t.caption, func(j job) string {
+			switch r := s.median(j, t.over, t.of); {
+			case !(r > 0) || math.IsInf(r, 0): // one of the two did not run
 				return ""
 			case r < 0.995:
 				return fmt.Sprintf("**%.2f**", r)
 			default:
 				return fmt.Sprintf("%.2f", r)
 			}
-		}
+		})
 	}
-	s.grid(out, "Speed-up over the fastest MPI. Losses are bold.", ratio(kindMPI))
-	s.grid(out, "Speed-up over the best of the bare threads.", ratio(kindBare))
-	s.grid(out, "Speed-up over the other revision.", ratio(kindRevision))
-	s.grid(out, "Speed of a started call and its Wait, against the blocking call.", func(j job) string {
-		if r := s.speedUp(j, kindStarted); r > 0 {
-			return fmt.Sprintf("%.2f", 1/r)
-		}
-		return ""
-	})
 	s.grid(out, "Our time for a step, in µs.", func(j job) string {
 		if ns := s.median(j, kindOurs, ""); ns >= 1e5 {
 			return fmt.Sprintf("%.0f", ns/1e3)

@@ -119,8 +119,10 @@ static void exchange(struct job *j) {
 static void call(struct job *j, int root) {
 	switch (j->call) {
 	case BARRIER: barrier(j); break;
-	case ALLREDUCE: case IN_PLACE: case REDUCE: reduce(j, root); break;
+	case ALLREDUCE: case IN_PLACE: case REDUCE: case VALUE: reduce(j, root); break;
 	case BCAST: bcast(j, root); break;
+	case OVERLAP: reduce(j, root), work(j); break;
+	case EMPTY: break;
 	default: exchange(j);
 	}
 }

@@ -11,13 +11,14 @@
 #include <time.h>
 
 // In the order of the call constants in cases.go.
-enum { BARRIER, ALLREDUCE, IN_PLACE, REDUCE, BCAST, ALLGATHER, ALLTOALL, SENDRECV, PING_PONG, HALO, LOCAL, OVERLAP };
+enum { BARRIER, ALLREDUCE, IN_PLACE, REDUCE, BCAST, ALLGATHER, ALLTOALL, SENDRECV, PING_PONG, HALO, LOCAL, OVERLAP, VALUE, REGION, EMPTY };
 enum { LINE = 8 }; // doubles in a cache line
 
 struct job {
 	int rank, size, call, way;
 	long n; // doubles in one rank's contribution; for HALO, in one edge
 	double *src, *dst;
+	double *result; // where a call leaves it, which one may change
 	long links; // in a microsecond of work
 	unsigned long link;
 	int alone; // OVERLAP leaves its call out
@@ -54,7 +55,7 @@ static __attribute__((noinline)) void work(struct job *j) {
 static double steps(struct job *j, long count, long nsrc, long ndst, int still, int fixed) {
 	double sum = 0;
 	int root = 0, one_buffer = j->call == IN_PLACE || j->call == BCAST || j->call == HALO;
-	double *out = one_buffer ? j->src : j->dst;
+	j->result = one_buffer ? j->src : j->dst;
 	long stride = j->call == HALO ? j->n + 2 : LINE; // a halo's faces touch one line in each row
 	for (long s = 0; s < count; s++) {
 		int writes = !still && (j->call != BCAST || j->rank == root);
@@ -66,6 +67,7 @@ static double steps(struct job *j, long count, long nsrc, long ndst, int still, 
 		else call(j, root);
 		if (reads) {
 			unsigned long bits = 0, word;
+			const double *out = j->result;
 			for (long i = j->call == HALO ? stride - 1 : 0; i < ndst; i += stride) memcpy(&word, out + i, 8), bits += word >> 44;
 			sum += bits;
 		}
@@ -97,32 +99,54 @@ static double added(struct job *j, long count, double *sum) {
 	return (each < 1 ? 1 : each) * count;
 }
 
-static void serve(const char *dir, int rank, int size) {
+// A server is one rank's pipes, and its last order.
+struct server {
+	FILE *orders, *replies;
+	struct job job;
+	long count;
+	int still, fixed;
+};
+
+static struct server open_server(const char *dir, int rank, int size) {
+	struct server s = {.job = {.rank = rank, .size = size}};
 	char path[4096];
 	snprintf(path, sizeof path, "%s/orders.%d", dir, rank);
-	FILE *orders = fopen(path, "r");
-	if (!orders) die(path);
+	if (!(s.orders = fopen(path, "r"))) die(path);
 	snprintf(path, sizeof path, "%s/replies", dir);
-	FILE *replies = fopen(path, "w");
-	if (!replies) die(path);
+	if (!(s.replies = fopen(path, "w"))) die(path);
+	return s;
+}
 
-	struct job j = {.rank = rank, .size = size};
-	long bytes, count;
-	int still, fixed;
-	while (fscanf(orders, "%d %ld %ld %d %d %d %ld", &j.call, &bytes, &count, &still, &fixed, &j.way, &j.links) == 7) {
-		j.n = bytes / 8;
-		long nsrc = j.call == ALLTOALL ? j.n * size : j.call == HALO ? (j.n + 2) * (j.n + 2) : j.n;
-		long ndst = j.call == ALLGATHER ? j.n * size : nsrc;
-		j.src = doubles(nsrc), j.dst = doubles(ndst);
-		prepare(&j);
-		steps(&j, count / 8 + 2, nsrc, ndst, still, fixed);
-		barrier(&j);
-		double start = nanoseconds();
-		double sum = j.call == OVERLAP ? 0 : steps(&j, count, nsrc, ndst, still, fixed);
-		double took = j.call == OVERLAP ? added(&j, count, &sum) : nanoseconds() - start;
-		barrier(&j);
-		free(j.src), free(j.dst);
-		fprintf(replies, "%.0f %.0f\n", took, sum);
-		fflush(replies);
-	}
+// next_order returns 0 if it is the order to stop.
+static int next_order(struct server *s) {
+	struct job *j = &s->job;
+	long bytes = 0;
+	int fields = fscanf(s->orders, "%d %ld %ld %d %d %d %ld", &j->call, &bytes, &s->count, &s->still, &s->fixed, &j->way, &j->links);
+	j->n = bytes / 8;
+	return fields == 7;
+}
+
+static void reply(struct server *s, double took, double sum) {
+	fprintf(s->replies, "%.0f %.0f\n", took, sum);
+	fflush(s->replies);
+}
+
+static void obey(struct server *s) {
+	_Alignas(128) struct job j = s->job; // on this thread's stack, away from the others'
+	long nsrc = j.call == ALLTOALL ? j.n * j.size : j.call == HALO ? (j.n + 2) * (j.n + 2) : j.n;
+	long ndst = j.call == ALLGATHER ? j.n * j.size : nsrc;
+	j.src = doubles(nsrc), j.dst = doubles(ndst);
+	prepare(&j);
+	steps(&j, s->count / 8 + 2, nsrc, ndst, s->still, s->fixed);
+	barrier(&j);
+	double start = nanoseconds();
+	double sum = j.call == OVERLAP ? 0 : steps(&j, s->count, nsrc, ndst, s->still, s->fixed);
+	double took = j.call == OVERLAP ? added(&j, s->count, &sum) : nanoseconds() - start;
+	barrier(&j);
+	free(j.src), free(j.dst);
+	reply(s, took, sum);
+}
+
+static inline void serve(const char *dir, int rank, int size) {
+	for (struct server s = open_server(dir, rank, size); next_order(&s);) obey(&s);
 }

@@ -40,7 +40,7 @@ static void call(struct job *j, int root) {
 	int n = j->n, next = j->rank + 1 == j->size ? 0 : j->rank + 1, prev = (j->rank ? j->rank : j->size) - 1;
 	switch (j->call) {
 	case BARRIER: MPI_Barrier(w); break;
-	case ALLREDUCE: MPI_Allreduce(j->src, j->dst, n, d, MPI_SUM, w); break;
+	case ALLREDUCE: case VALUE: MPI_Allreduce(j->src, j->dst, n, d, MPI_SUM, w); break;
 	case IN_PLACE: MPI_Allreduce(MPI_IN_PLACE, j->src, n, d, MPI_SUM, w); break;
 	case REDUCE: MPI_Reduce(j->src, j->dst, n, d, MPI_SUM, root, w); break;
 	case BCAST: MPI_Bcast(j->src, n, d, root, w); break;

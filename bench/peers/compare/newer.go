@@ -11,8 +11,8 @@ import (
 
 // This file has the calls that older revisions lack.
 
-// started returns the contestant that starts each collective and waits for it at once.
-func started(ctx context.Context, team *ranks.Team) []contestant {
+// newerContestants returns one that starts each collective and waits for it at once, and one that does not copy.
+func newerContestants(ctx context.Context, team *ranks.Team) []contestant {
 	twin := lockstepWith(ctx, team, kindStarted, func(c *ranks.Comm, w *worker) func(root int) {
 		src, dst, ring, shape := w.src, w.dst, haloRing(c), []int{w.bytes / 8, w.bytes / 8}
 		return [...]func(int){
@@ -26,7 +26,7 @@ func started(ctx context.Context, team *ranks.Team) []contestant {
 		}[w.call]
 	})
 	twin.can = func(j job) bool { return j.call == halo || j.inGrid() && j.call != reduce && j.call != sendrecv }
-	return []contestant{twin}
+	return []contestant{twin, readingInPlace(ctx, team)}
 }
 
 // overlapping returns an Allreduce that is hidden behind the worker's work.

@@ -1,0 +1,71 @@
+//go:build !revision
+
+package main
+
+import (
+	"context"
+
+	"github.com/lockstep/lockstep/ranks"
+)
+
+// readingInPlace returns the contestant that does the jobs of the copying calls without
+// their copy. It writes and reads the same lines as the others.
+func readingInPlace(ctx context.Context, team *ranks.Team) contestant {
+	entrant := lockstepWith(ctx, team, kindInPlace, func(c *ranks.Comm, w *worker) func(int) {
+		switch w.call {
+		case bcast:
+			w.whole = borrowFromRoot(c, w)
+		case sendrecv:
+			w.whole = handOver(c, w)
+		default:
+			w.whole = borrowFromAll(c, w)
+		}
+		return nil
+	})
+	entrant.can = func(j job) bool { return j.inGrid() && j.call >= bcast }
+	return entrant
+}
+
+func borrowFromRoot(c *ranks.Comm, w *worker) func(float64, int) int64 {
+	return func(v float64, root int) (bits int64) {
+		if w.rank == root {
+			write(w.src, line, v)
+			ranks.Borrow(c, w.src, func(ranks.Loan[float64]) {})
+		} else {
+			ranks.Borrow(c, nil, func(l ranks.Loan[float64]) { bits = read(l.From(root), line) })
+		}
+		return bits
+	}
+}
+
+// borrowFromAll is the job of Allgather or of Alltoall.
+func borrowFromAll(c *ranks.Comm, w *worker) func(float64, int) int64 {
+	n, start := w.bytes/8, 0
+	if w.call == alltoall {
+		start = w.rank * n
+	}
+	return func(v float64, _ int) (bits int64) {
+		write(w.src, line, v)
+		ranks.Borrow(c, w.src, func(l ranks.Loan[float64]) {
+			for rank := range w.size {
+				skipped := -rank * n & (line - 1) // to where a line of the others' dst begins
+				bits += read(l.From(rank)[start:][min(skipped, n):n], line)
+			}
+		})
+		return bits
+	}
+}
+
+// handOver sends the slice itself round the ring. Its receiver reads it, and fills it next.
+func handOver(c *ranks.Comm, w *worker) func(float64, int) int64 {
+	next, prev := (w.rank+1)%w.size, (w.rank+w.size-1)%w.size
+	slices := make([][]float64, 16)
+	sent, received := slices[:1], slices[8:9]
+	received[0] = w.src
+	return func(v float64, _ int) int64 {
+		sent[0] = received[0]
+		write(sent[0], line, v)
+		ranks.Sendrecv(c, received, prev, sent, next, 0)
+		return read(received[0], line)
+	}
+}
