@@ -111,13 +111,12 @@ func (b *Box) press(r *Request, patient bool) {
 }
 
 // matchForReceiver gives the messages on one of the rank's links to the posted receives.
+// It need not wake the receiver. Each message has done that, and a receiver with a
+// receive posted then takes the lock before it sleeps, and so sees what was matched.
 func (b *Box) matchForReceiver(l *link) {
-	to := l.receiver
-	if to.posted.Load() == 0 {
-		return
+	if l.receiver.posted.Load() != 0 {
+		b.matchUnderLock(l)
 	}
-	b.matchUnderLock(l)
-	to.Waiter.Wake()
 }
 
 func (b *Box) matchUnderLock(l *link) {

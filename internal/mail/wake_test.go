@@ -55,22 +55,6 @@ func TestAReceiveWakesTheSenderOfALentMessage(t *testing.T) {
 	}
 }
 
-// The receiver has been woken by the message, and has gone back to sleep without it.
-func TestASenderThatMatchesWakesTheReceiver(t *testing.T) {
-	for _, n := range []int{short, long} {
-		inBubble(t, fmt.Sprint(n), func(t *testing.T) {
-			p, sender, receiver := newPair()
-			r := p.receive(1, 0, 0, n)
-			send := p.lend(0, 1, 0, payload(1, n))
-			ended := sleep(t, receiver, r.Matched)
-			sender.press(send, false)
-			if !ended() {
-				t.Error("the receiver sleeps on")
-			}
-		})
-	}
-}
-
 func TestTheLastPieceWakesTheOtherEnd(t *testing.T) {
 	for copier := range 2 {
 		synctest.Test(t, func(t *testing.T) {

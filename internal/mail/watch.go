@@ -40,8 +40,7 @@ func (l *link) announce() {
 func (l *link) leave() bool {
 	l.state.Store(leaving)
 	if l.poll() != nil {
-		l.state.Store(watched)
-		return false
+		return false // a link that stays leaving is still watched
 	}
 	return l.state.CompareAndSwap(leaving, unwatched)
 }
