@@ -11,8 +11,9 @@
  * for ever.
  *
  * Leaves out: the rendezvous that ends a sound call (rendezvous.pml); the steps of
- * falling asleep (park.pml); and the sharing of a message's pieces, and the looks
- * at the signal between pieces, which only make a failure prompt.
+ * falling asleep (park.pml); the sharing of a message's pieces (mail_loan.pml), each
+ * of which is one copy here; and a box's lock, whose holder waits for no rank and
+ * lets go of it before it drains.
  *
  * Ranks: 2 3
  * Faults: NO_MARK NO_LOOK LOOK_BEFORE_MARK NO_EXIT_UNMARK INNER_EXIT_UNMARKS NO_DROP_UNMARK
@@ -115,13 +116,17 @@
  *   m.Guard.Enter()  => NO_TASK_ENTER
  *   c.algorithm.Work(&c.runner, &c.job, rank, phase)
  *   m.Guard.Exit()  => NO_TASK_EXIT
- * Code: internal/mail/loan.go Box.copyPiece
- *   at := r.loan.claimed.Load()
- *   !r.loan.claimed.CompareAndSwap(at, at+n)
+ * Code: internal/mail/deliver.go Box.deliver
  *   b.Guard.Enter()  => NO_COPY_ENTER
+ *   m.unbuffer(l, r.Type, dst)
  *   b.Guard.Exit()  => NO_COPY_EXIT
- *   r.loan.copied.Add(n) == r.end
- *   r.partner.Wake()
+ *   b.Guard.Enter()  => NO_COPY_ENTER
+ *   move.Copy(r.Type, dst, m.ref().Bytes(), b.way(to))
+ *   b.Guard.Exit()  => NO_COPY_EXIT
+ * Code: internal/mail/loan.go Box.copyPiece
+ *   b.Guard.Enter()  => NO_COPY_ENTER
+ *   move.Copy(r.Type, r.loan.dst.Bytes()[at-r.begin:][:n], r.loan.src.Bytes()[at-r.begin:][:n], way)
+ *   b.Guard.Exit()  => NO_COPY_EXIT
  * Code: internal/abort/abort.go Guard.Check
  *   g.signal.Check()  => NO_LOOK
  * Code: internal/abort/abort.go Signal.Check
@@ -289,7 +294,8 @@ inline task() {
 #endif
 }
 
-/* wait may copy a message. Then it ends, or sleeps for a peer that never comes. */
+/* wait may copy a message, from its sender or to its receiver. Then it ends, or sleeps
+ * for a peer that never comes. */
 inline wait() {
 	if
 	:: pending && (N == 2 || me == 1) -> copy_message()

@@ -71,6 +71,18 @@
  *   l == nil
  *   wait.Fence()  => NO_FLUSH_FENCE
  *   l.alert()  => NO_FLUSH_WAKE
+ * Code: internal/mail/word.go Port.SwapWord
+ *   mustAsk := out.publish()
+ *   wait.Fence()  => NO_FLUSH_FENCE
+ *   out.state.Load() != watched || !out.receiver.Waiter.Awake()
+ *   out.alert()  => NO_FLUSH_WAKE
+ * Code: internal/mail/send.go link.alert
+ *   l.receiver.Waiter.Wake()  => NO_FLUSH_WAKE
+ * Code: internal/mail/deliver.go Box.deliver
+ *   m.close()  => NO_DONE
+ *   sender.Wake()  => NO_DONE_WAKE
+ *   m.offer(elem.RefOf(dst), *m.ref())  => NO_DONE
+ *   sender.Wake()  => NO_DONE_WAKE
  * Code: internal/mail/loan.go Box.copyPiece
  *   r.loan.copied.Add(n) == r.end  => NO_DONE
  *   r.partner.Wake()  => NO_DONE_WAKE
@@ -255,7 +267,8 @@ inline post_and_flush() {
 #endif
 }
 
-inline fetch() {
+/* Closing a loan, offering it and counting its last piece are atomic writes. */
+inline advance_loan() {
 #ifndef NO_DONE
 	flag[_pid] = true;
 #endif
@@ -283,7 +296,7 @@ active [N - 1] proctype publisher() {
 	if
 	:: swap()
 	:: post_and_flush()
-	:: fetch()
+	:: advance_loan()
 	:: fail()
 	/* A second goroutine wrongly waits on the same Waiter, and is then caught. */
 	:: d_step { state == asleep -> state = awake; disturbed = true }

@@ -30,5 +30,6 @@
 // Whoever matches a short message copies it there and then. A long one is offered to
 // both ends, which claim its pieces one by one, so either can finish it alone.
 //
-// proof/mail.pml is the model. Package wait has the memory order.
+// The models are proof/mail_link.pml, mail.pml and mail_loan.pml, in that order.
+// Package wait has the memory order.
 package mail
