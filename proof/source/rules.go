@@ -2,7 +2,11 @@
 // protocols, and the ties by which the models in proof/*.pml quote them.
 package source
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
 
 // A Kind says what a step is for.
 type Kind string
@@ -13,6 +17,8 @@ const (
 	Guard      Kind = "guard"
 	WakeUp     Kind = "wake-up"
 	Rendezvous Kind = "rendezvous"
+	Lock       Kind = "lock"
+	Handover   Kind = "handover" // of a message, or of the memory that carried it
 	Atomic     Kind = "atomic"
 	Check      Kind = "check"
 )
@@ -28,14 +34,24 @@ const (
 	whenSometimes         // as a statement that a condition may have avoided
 )
 
-// rules finds steps by the name of the function that they call, so that they
+// A rule finds steps by the name of the function that they call, so that they
 // are still found when they move. A name that is too common for that is given with
 // the name before it, as in watchers.Join.
-var rules = []struct {
+type rule struct {
 	kind    Kind
 	names   *regexp.Regexp
 	removal removal
-}{
+}
+
+// rulesFor returns those that apply in a file.
+func rulesFor(path string) []rule {
+	if strings.HasPrefix(path, "internal/mail/") {
+		return mailRules
+	}
+	return rules
+}
+
+var rules = []rule{
 	{Fence, whole(`Fence`), asStatement},
 	{Guard, whole(`Enter|Exit|[dD]rain|Check|Thaw|Raise`), asStatement},
 	{Guard, whole(`Drop|Freeze`), asCondition},
@@ -47,6 +63,16 @@ var rules = []struct {
 	{Check, whole(`([nN]eed|[rR]eject|[aA]dmit)([A-Z]\w*)?|Agree`), asStatement},
 	{Check, whole(`panic`), whenSometimes},
 }
+
+// mailRules adds names that mean something else in other packages. The first rule
+// that names a call decides.
+var mailRules = slices.Concat([]rule{
+	{WakeUp, whole(`alert|announce`), asStatement},
+	{Lock, whole(`Lock|[uU]nlock`), asStatement},
+	{Handover, whole(`press|matchForReceiver|(match|collect)UnderLock|collect|progress`), asStatement},
+	{Handover, whole(`pass|release|repaid\.Add|offer|close`), asStatement},
+	{Check, whole(`refuse|Fail`), asStatement},
+}, rules)
 
 // width ends the names of the functions of sync/atomic, though not of its methods.
 const width = `((Int|Uint)(32|64)|Uintptr|Pointer)?`

@@ -88,7 +88,7 @@ func Read(root, path string) (*File, error) {
 
 // consider adds call to the steps, if a rule names it.
 func (f *File) consider(function string, call *ast.CallExpr, parents []ast.Node) {
-	for _, rule := range rules {
+	for _, rule := range rulesFor(f.Path) {
 		if !rule.names.MatchString(lastName(call.Fun)) && !rule.names.MatchString(lastTwoNames(call.Fun)) {
 			continue
 		}

@@ -54,6 +54,18 @@ func (b *Box[T]) all() {
 }
 `
 
+func TestTheRulesOfMailApplyOnlyThere(t *testing.T) {
+	for path, want := range map[string]int{"internal/mail/p.go": 3, "internal/engine/p.go": 0} {
+		file, err := source.Read(tree(t, map[string]string{path: "package p\nfunc f() { b.mu.Lock(); b.collect(); l.alert() }"}), path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(file.Steps) != want {
+			t.Errorf("%s has the steps %v, want %d", path, file.Steps, want)
+		}
+	}
+}
+
 func TestStepsAreFoundByRule(t *testing.T) {
 	forms := map[source.Form]string{source.Fixed: "fixed", source.Statement: "statement", source.Header: "header", source.Condition: "condition"}
 	for path, store := range map[string]string{"internal/mail/p.go": "statement", "internal/team/rank.go": "statement", "internal/team/seat.go": "fixed"} {
