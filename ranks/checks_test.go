@@ -23,6 +23,8 @@ var badArguments = []struct {
 	{"Send", "destination 2 is outside", func(c *ranks.Comm, x []int) { ranks.Send(c, x, 2, 0) }},
 	{"Sendrecv", "source 2 is outside", func(c *ranks.Comm, x []int) { ranks.Sendrecv(c, x, 2, x, c.Rank(), 0) }},
 	{"Probe", "source 2 is outside", func(c *ranks.Comm, _ []int) { c.Probe(2, 0) }},
+	{"Iprobe", "source 2 is outside", func(c *ranks.Comm, _ []int) { c.Iprobe(2, 0) }},
+	{"Issend", "destination 2 is outside", func(c *ranks.Comm, x []int) { ranks.Issend(c, x, 2, 0) }},
 	{"Irecv", "source 2 is outside", func(c *ranks.Comm, x []int) { ranks.Irecv(c, x, 2, 0) }},
 	{"Recv", "tag -5 is negative", func(c *ranks.Comm, x []int) { ranks.Recv(c, x, 0, -5) }},
 	{"ExchangeHalo", "width -1 is negative", func(c *ranks.Comm, x []int) { ranks.ExchangeHalo(c, x, []int{10}, -1) }},

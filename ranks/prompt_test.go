@@ -62,6 +62,7 @@ func TestACallThatNeedNotWaitStillUnwindsOnceTheRunHasFailed(t *testing.T) {
 		"Probe":            func(c *ranks.Comm, _, _ ranks.Request) { c.Probe(0, 0) },
 		"Wait":             func(_ *ranks.Comm, sent, _ ranks.Request) { sent.Wait() },
 		"Done":             func(_ *ranks.Comm, sent, _ ranks.Request) { sent.Done() },
+		"Cancel":           func(_ *ranks.Comm, sent, _ ranks.Request) { sent.Cancel() },
 		"WaitAll":          func(_ *ranks.Comm, sent, _ ranks.Request) { ranks.WaitAll(sent) },
 		"WaitAny":          func(_ *ranks.Comm, sent, _ ranks.Request) { ranks.WaitAny(sent) },
 		"a barrier's Wait": func(_ *ranks.Comm, _, barrier ranks.Request) { barrier.Wait() },
