@@ -30,6 +30,6 @@
 // Whoever matches a short message copies it there and then. A long one is offered to
 // both ends, which claim its pieces one by one, so either can finish it alone.
 //
-// The models are proof/mail_link.pml, mail.pml and mail_loan.pml, in that order.
-// Package wait has the memory order.
+// proof/mail_link.pml models the sending, mail.pml the matching, and mail_loan.pml
+// the copying. Package wait has the memory order.
 package mail
