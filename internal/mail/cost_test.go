@@ -101,3 +101,26 @@ func TestTheSweepsOfLinksGrowRarer(t *testing.T) {
 		t.Errorf("%d links took %d sweeps", crowd, sweeps)
 	}
 }
+
+// Empty messages stay in flight in slots that have long buffers, so a reclaim finds little.
+func TestTheReclaimsOfBuffersGrowRarer(t *testing.T) {
+	const ranks = 64
+	p, reclaims, data := newTeam(ranks), 0, make([]byte, eager)
+	arena := &p.Boxes[0].arena
+	for to := range ranks {
+		for range rotation {
+			before := arena.reclaimAt
+			p.buffer(0, to, 0, data)
+			p.Boxes[to].Receive(p.request(to, Receiving, 0, 0, data))
+			if arena.reclaimAt != before {
+				reclaims++
+			}
+		}
+		for range rotation {
+			p.buffer(0, to, 0, nil)
+		}
+	}
+	if reclaims == 0 || reclaims > bits.Len(ranks) {
+		t.Errorf("%d buffers took %d reclaims", ranks*rotation, reclaims)
+	}
+}
