@@ -19,15 +19,15 @@
  * Faults: LAST_SLOT NO_STAGED_WAKE DESCENDS_BY_STAGES
  *
  * Code: internal/schedule/hops.go Plan.Hops
- *   h := Hop{stage, b.childOf(rank), make([]Source, 0, len(b.Children)-1), p.wordFolds()[level][b.index]}  => LAST_SLOT
+ *   h := Hop{level, stage, b.childOf(rank), make([]Source, 0, len(b.Children)-1), p.wordFolds()[level][b.index]}  => LAST_SLOT
  *   node := seat.Stages[stage]
  *   h.Sources = append(h.Sources, Source{int32(source), uint16(b.childOf(source)), uint16(at.Depth)})
  * Code: internal/schedule/hops.go Node.EachSource
  *   half.isChild  => DESCENDS_BY_STAGES
  *   half.EachSource(guide, f)
  *   half.EachSource(half.Peer(guide), f)
- * Code: internal/meet/wide.go Member.finishWide
- *   hops := m.hops[m.Seq&1]  => ONE_TURN
+ * Code: internal/meet/wide.go Member.Hop
+ *   h := &m.hops[m.Seq&1][i]  => ONE_TURN
  *   s.mine.Fill(sig, m.Dst, s.payload)
  *   m.take(h)
  * Code: internal/meet/wide.go Member.wideWord

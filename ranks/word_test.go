@@ -39,7 +39,9 @@ func TestCallsThatMeetInDifferentFormsAreAMismatch(t *testing.T) {
 	}
 	calls := map[string]func(*ranks.Comm){
 		"a barrier": (*ranks.Comm).Barrier, "one word": sum(1), "a lent sum": sum(1 << 12),
-		"a staged scan": func(c *ranks.Comm) { ranks.Scan(c, make([]int, 4), make([]int, 4), combine.Sum) },
+		"two words": sum(2), "five words": sum(5),
+		"a short Bcast": func(c *ranks.Comm) { ranks.Bcast(c, make([]int, 5), 2) },
+		"a staged scan": func(c *ranks.Comm) { ranks.Scan(c, make([]int, 3), make([]int, 3), combine.Sum) },
 	}
 	for _, n := range []int{7, 19} {
 		for usualName, usual := range calls {
@@ -77,5 +79,29 @@ func TestOneValueHasTheSameBitsOnEveryMachine(t *testing.T) {
 				}
 			}, ranks.On(cpus))
 		}
+	}
+}
+
+// On the first two machines, three words leave the slot at the top level only.
+func TestAFewWordsRideWithTheHopsOnAnyMachine(t *testing.T) {
+	for _, m := range [][3]int{{2, 9, 1}, {2, 11, 2}, {1, 1, 13}, {1, 1, 37}, {3, 3, 3}} {
+		cpus := oracle.Machine(m[0], m[1], m[2])
+		n := len(cpus)
+		inputs := tabulate(n, func(rank int) []uint64 {
+			return tabulate(9, func(i int) uint64 { return oracle.Mix(uint64(rank), uint64(i)) })
+		})
+		want := oracle.Vectors(inputs, []int{n}, oracle.Mix)
+		run(t, n, func(c *ranks.Comm) {
+			for turn := range 3 * len(want) { // a program is replayed on both turns of the slots
+				length := 1 + turn/3
+				src, dst, root := inputs[c.Rank()][:length], make([]uint64, length), 5*length%n
+				ranks.Allreduce(c, dst, src, mix)
+				same("Allreduce", dst, want[:length])
+				clear(dst)
+				ranks.Reduce(c, dst, src, mix, root)
+				ranks.Bcast(c, dst, root)
+				same("Reduce and Bcast", dst, want[:length])
+			}
+		}, ranks.On(cpus))
 	}
 }

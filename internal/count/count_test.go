@@ -2,7 +2,6 @@ package count_test
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 	"testing"
 
@@ -77,14 +76,10 @@ func TestLongerTilesChangeNoCount(t *testing.T) {
 }
 
 func TestSmallAllreduceCrossesSocketsOnce(t *testing.T) {
-	log2 := func(n int) int { return bits.Len(uint(n - 1)) }
 	for _, m := range count.Machines {
 		for _, bytes := range []int{element, 256} {
 			c := quick(m)
-			want := [...]int{log2(m.Size()), log2(m.Sockets * m.L3s), m.Sockets - 1}
-			if bytes == element { // one word takes a hand-off for each level
-				want[count.Core], want[count.L3] = len(c.Plan.Levels), min(1, m.L3s-1)+m.Sockets-1
-			}
+			want := [...]int{len(c.Plan.Levels), min(1, m.L3s-1) + m.Sockets - 1, m.Sockets - 1} // a hand-off for each level
 			if got := c.Count(allreduce, bytes, 0).HandOffs; got != want {
 				t.Errorf("%d B on %v: %v hand-offs in all, between L3s and between sockets, not %v", bytes, m, got, want)
 			}
@@ -126,7 +121,7 @@ func needNoCliff(t *testing.T, m count.Machine, call count.Call, bytes int) {
 	c := quick(m)
 	for _, bytes := range append(edges(c), bytes) {
 		before := c.Count(call, bytes, 0)
-		if step := c.Count(call, bytes+element, 0).Time / before.Time; step > steepestAfter(before) || step < 1/steepest {
+		if step := c.Count(call, bytes+element, 0).Time / before.Time; step > steepest || step < 1/steepest {
 			t.Errorf("one more element than %d B on %v makes %s take %.2f× as long", bytes, m, call.Name, step)
 		}
 	}
@@ -142,16 +137,6 @@ func TestAllreduceOn256RanksHasNoCliffAfter2728Bytes(t *testing.T) {
 
 func TestIbcastInOneLargeL3HasNoCliff(t *testing.T) {
 	needNoCliff(t, line(1, 1, 64), count.Named("Ibcast"), element)
-}
-
-func TestASecondWordOfABcastOnSeveralLevelsStillGoesByHops(t *testing.T) {
-	bcast := count.Named("Bcast")
-	for _, m := range count.Machines {
-		c := quick(m)
-		if step := c.Count(bcast, 2*element, 0).Time / c.Count(bcast, element, 0).Time; !c.Plan.Flat() && step > 1.8 {
-			t.Errorf("on %v it takes %.2f× as long as one", m, step)
-		}
-	}
 }
 
 func TestScanOfOneValueIsLogarithmic(t *testing.T) {

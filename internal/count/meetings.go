@@ -20,19 +20,33 @@ func (x *recorder) SwapWide() { x.sync() }
 
 // hop is a wide meeting that joins words of so many bytes. A slot counts as carrying one.
 func (x *recorder) hop(bytes int) {
-	seat := &x.seats[x.rank]
-	for _, h := range x.Plan.Hops(seat) {
-		x.end(x.flagOf(x.rounds+seat.Stages[h.Stage].Depth, x.rank))
+	for i, h := range x.seats[x.rank].Hops {
+		x.Hop(i)
 		for _, source := range h.Sources {
-			rank, depth := int(source.Rank), int(source.Depth)
-			x.await(x.rounds+depth, rank)
-			x.seen[(len(x.seats[rank].Stages)-1-depth)*x.Size()+rank] = true
-			x.cross(&x.data, rank, x.rank, 0, bytes)
-			x.readTally(rank)
+			x.cross(&x.data, int(source.Rank), x.rank, 0, bytes)
 		}
 		x.now.work += pass * float64(len(h.Joins)*bytes) / line
 	}
-	x.rounds += x.stages
+}
+
+func (x *recorder) Hop(i int) {
+	seat := &x.seats[x.rank]
+	h := &seat.Hops[i]
+	x.end(x.flagOf(x.rounds+seat.Stages[h.Stage].Depth, x.rank))
+	for _, source := range h.Sources {
+		rank, stage := x.slotOf(source)
+		x.await(x.rounds+int(source.Depth), rank)
+		x.seen[stage*x.Size()+rank] = true
+		x.readTally(rank)
+	}
+	if i == len(seat.Hops)-1 {
+		x.rounds += x.stages
+	}
+}
+
+// slotOf returns the owner and the stage of a source's slot.
+func (x *recorder) slotOf(source schedule.Source) (rank, stage int) {
+	return int(source.Rank), len(x.seats[source.Rank].Stages) - 1 - int(source.Depth)
 }
 
 // readTally fetches the second line of a slot that the rank has awaited, if the meeting needs it.

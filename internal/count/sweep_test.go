@@ -15,7 +15,6 @@ import (
 	"github.com/lockstep/lockstep/internal/count"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/race"
-	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 var table = flag.Bool("table", false, "count every size on every machine, and print the counts")
@@ -27,18 +26,9 @@ func full() bool {
 const (
 	element = 8
 	largest = 16 << 20
-	// steepest is the most by which one more element may lower the time.
+	// steepest is the most by which one more element may raise or lower the time.
 	steepest = 1.5
 )
-
-// steepestAfter returns the most by which one more element may raise a time. One word
-// takes a hand-off for each level, and two words one for each stage.
-func steepestAfter(r count.Result) float64 {
-	if r.Form == count.Word {
-		return 3
-	}
-	return 1.55 // a call of one hand-off grows by a half and a copy, once its data leaves the slot
-}
 
 // quick returns a counter whose tiles are as long as any slice, which changes no count but Operations.
 func quick(m count.Machine) *count.Counter {
@@ -259,7 +249,7 @@ func TestEachCallIsWithinTwiceItsBoundOrTheDocsSayWhy(t *testing.T) {
 func TestOneMoreElementIsNoCliff(t *testing.T) {
 	for name, rows := range sweep() {
 		for _, r := range rows {
-			if r.step() > max(steepestAfter(r.Result), r.nextBound/r.bound.Time()) {
+			if r.step() > max(steepest, r.nextBound/r.bound.Time()) {
 				t.Errorf("one more element than %v makes %s take %.2f× as long", r, name, r.step())
 			}
 		}
@@ -270,7 +260,7 @@ func TestOneMoreElementIsNoCliff(t *testing.T) {
 func TestNoCallKeepsAMuchWorseForm(t *testing.T) {
 	for name, rows := range sweep() {
 		for _, r := range rows {
-			if r.next > 0 && r.machine.Size() > schedule.MostChildren && r.step() < 1/steepest {
+			if r.next > 0 && r.step() < 1/steepest {
 				t.Errorf("one more element than %v makes %s take only %.2f× as long", r, name, r.step())
 			}
 		}

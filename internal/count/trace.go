@@ -152,9 +152,12 @@ func (x *recorder) locate(p piece) (owner, lines int) {
 		node := x.seats[x.rank].Stages[p.Of()]
 		owner = node.Peer(x.rank)
 		stage = x.stageOf(owner, node)
+	case schedule.InHeard:
+		hop, source := p.Source()
+		owner, stage = x.slotOf(x.seats[x.rank].Hops[hop].Sources[source])
 	}
 	x.look(&x.slots, owner, stage)
-	if b := p.Buffer(); (b == schedule.InIn || b == schedule.InPost) && x.sent[owner][stage] <= meet.Inline {
+	if b := p.Buffer(); (b == schedule.InIn || b == schedule.InHeard || b == schedule.InPost) && x.sent[owner][stage] <= meet.Inline {
 		return owner, 0
 	}
 	return owner, p.lines()
@@ -164,7 +167,7 @@ func (x *recorder) read(p piece) {
 	if p.n <= x.job.Tile && (x.lastRead.holds(p) || x.lastWritten.holds(p)) {
 		return
 	}
-	if p.Buffer() == schedule.InIn {
+	if p.Buffer() == schedule.InIn || p.Buffer() == schedule.InHeard {
 		if slices.ContainsFunc(x.received, func(had piece) bool { return had.holds(p) }) {
 			return
 		}
@@ -180,7 +183,7 @@ func (x *recorder) write(p piece) {
 	if owner, lines := x.locate(p); owner != x.rank {
 		x.cross(&x.data, x.rank, owner, lines, p.n)
 	}
-	x.now.work += pass * float64(p.n) / line
+	x.now.work += pass * float64(max(p.n, line)) / line // a few bytes take as long as a line
 	x.Operations++
 }
 

@@ -126,6 +126,9 @@ func (m *Member) Join() {
 		m.FlatEpoch.Store(m.Epoch)
 	}
 	m.bases.out, m.bases.in = elem.Padded[uintptr](len(m.Seat.Stages)), elem.Padded[uintptr](len(m.Seat.Stages))
+	if m.Seat.Wide {
+		m.bases.heard = elem.Padded[[schedule.MostChildren]uintptr](len(m.Seat.Hops))
+	}
 	m.job, m.runner = schedule.Job{Plan: plan}, runner{Member: m}
 	m.started, m.programs = started{board: board}, [programs]*program{}
 	for rank := 0; plan.Flat() && rank < plan.Size; rank++ {

@@ -44,6 +44,7 @@ const (
 	copyLong
 	findPost
 	swapWide
+	hop
 	nothing
 )
 
@@ -54,7 +55,7 @@ type instruction struct {
 	// If reserve is not zero, so many bytes are first reserved at the current
 	// stage, and right is their place.
 	reserve          int
-	n                int // for findPost, the rank
+	n                int // for findPost the rank, and for hop its index
 	dst, left, right place
 }
 
@@ -73,6 +74,7 @@ type bases struct {
 	out, in         []uintptr // by stage
 	// These are by rank, on a flat plan.
 	posts, srcs, dsts [schedule.MostChildren]uintptr
+	heard             [][schedule.MostChildren]uintptr // by hop and source
 }
 
 // programEntry returns the place of the current call's program.
@@ -186,11 +188,27 @@ func (m *Member) execute(p *program, rest []instruction, k *kernel.Kernel, step 
 		case findPost:
 			m.bases.post = m.First(in.n).PayloadAddr()
 		default: // another case would lengthen the search for each of the others
-			if in.action == swapWide {
-				m.Finish()
+			if in.action != nothing {
+				step = m.executeWide(in)
 			}
 		}
 	}
+}
+
+// executeWide runs a swapWide or a hop, and returns the step of the next hop, if there is one.
+func (m *Member) executeWide(in *instruction) *meet.Step {
+	if in.action == swapWide {
+		m.Finish()
+		return nil
+	}
+	m.Hop(in.n)
+	for source, slot := range m.Heard(in.n) {
+		m.bases.heard[in.n][source] = slot.PayloadAddr()
+	}
+	if in.n+1 == len(m.Seat.Hops) {
+		return nil
+	}
+	return m.Step(m.Seat.Hops[in.n+1].Stage)
 }
 
 // A scribe is the schedule.Meeting that writes a program.
@@ -230,6 +248,9 @@ func (x *scribe) place(s schedule.Span) place {
 		base = &x.bases.out[of]
 	case b == schedule.InIn:
 		base = &x.bases.in[of]
+	case b == schedule.InHeard:
+		hop, source := s.Source()
+		base = &x.bases.heard[hop][source]
 	case b == schedule.InPost && x.posted:
 		base = &x.bases.posts[of]
 	case b == schedule.InPost && of == rank:
@@ -279,3 +300,5 @@ func (x *scribe) Reserve(stage, n int) {
 func (x *scribe) Swap(stage int) { x.add(instruction{action: swap, dst: x.place(schedule.In(stage))}) }
 
 func (x *scribe) SwapWide() { x.add(instruction{action: swapWide}) }
+
+func (x *scribe) Hop(i int) { x.add(instruction{action: hop, n: i}) }

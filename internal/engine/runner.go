@@ -51,6 +51,9 @@ func (x *runner) view(s schedule.Span, n int) []byte {
 		whole = x.Step(of).Out()
 	case schedule.InIn:
 		whole = x.Step(of).In()
+	case schedule.InHeard:
+		hop, source := s.Source()
+		whole = x.Heard(hop)[source].Payload()
 	case schedule.InTiles:
 		whole = x.tiles
 	}

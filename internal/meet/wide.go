@@ -37,7 +37,7 @@ type hop struct {
 
 // layHops readies the member for the wide form.
 func (m *Member) layHops() {
-	planned := m.table.plan.Hops(&m.Seat)
+	planned := m.Seat.Hops
 	for turn := range m.hops {
 		m.hops[turn] = make([]hop, len(planned))
 		for i := range planned {
@@ -51,32 +51,40 @@ func (m *Member) layHops() {
 	m.wide = true
 }
 
-// finishWide is Finish by hops. Only the first of them may have a payload.
+// finishWide is Finish by hops.
 func (m *Member) finishWide() {
-	hops := m.hops[m.Seq&1]
-	for i := range hops {
-		h := &hops[i]
-		s := h.step
-		if m.tally.on && m.tally.inSrc {
-			m.Src.Addr = uintptr(m.tally.total)
-		} else if m.tally.on {
-			s.mine.Tally = m.tally.total
-		}
-		sig := Signature{m.Signature.Code | uint64(m.Flags), m.Signature.Len}
-		if m.lends {
-			s.mine.FillLent(sig, m.Dst, m.Src, m.kept)
-		} else {
-			s.mine.Fill(sig, m.Dst, s.payload)
-		}
-		sent := int(s.payload.Len)
-		s.payload.Len = 0
-		m.take(h)
-		if next := s.otherTurn.staging; sent > Inline && sent <= len(next) {
-			move.PrefetchForWrite(next[:sent])
-		}
-		m.absorb(h)
+	for i := range m.Seat.Hops {
+		m.Hop(i)
 	}
 }
+
+// Hop is Swap for all the stages of the seat's hop i, whose first step has the payload.
+// The caller takes every hop, in order.
+func (m *Member) Hop(i int) {
+	h := &m.hops[m.Seq&1][i]
+	s := h.step
+	if m.tally.on && m.tally.inSrc {
+		m.Src.Addr = uintptr(m.tally.total)
+	} else if m.tally.on {
+		s.mine.Tally = m.tally.total
+	}
+	sig := Signature{m.Signature.Code | uint64(m.Flags), m.Signature.Len}
+	if m.lends {
+		s.mine.FillLent(sig, m.Dst, m.Src, m.kept)
+	} else {
+		s.mine.Fill(sig, m.Dst, s.payload)
+	}
+	sent := int(s.payload.Len)
+	s.payload.Len = 0
+	m.take(h)
+	if next := s.otherTurn.staging; sent > Inline && sent <= len(next) {
+		move.PrefetchForWrite(next[:sent])
+	}
+	m.absorb(h)
+}
+
+// Heard returns the slots of a hop's sources, from when the member has taken it until the next rendezvous.
+func (m *Member) Heard(i int) []*Slot { return m.hops[m.Seq&1][i].theirs }
 
 // absorb adds the flags and the tallies of a hop's sources to the member's.
 func (m *Member) absorb(h *hop) {

@@ -14,13 +14,36 @@ type bcast struct {
 
 func (bcast) Stages(j *Job) bool { return j.fits(j.Bytes, j.limits.bcast) }
 
-// At each stage, the half that holds the root tells the other. On several levels it is
-// quicker to meet by hops, and then all read the root.
-func (b bcast) Stage(x Meeting, j *Job, seat *Seat) {
-	if seat.Wide && !j.Flat() {
-		stagePosted(b, x, j, seat)
-		return
+func (bcast) Stage(x Meeting, j *Job, seat *Seat) {
+	tell := tellByStages
+	if seat.Wide {
+		tell = tellByHops
 	}
+	data := tell(x, j, seat)
+	if seat.Rank != j.Root {
+		x.Copy(Dst(seat.Rank), data, j.Bytes)
+	}
+}
+
+// In each hop, the child that holds the root tells the others. The result is where the rank has the data.
+func tellByHops(x Meeting, j *Job, seat *Seat) Span {
+	data, knows := Src(seat.Rank), seat.Rank == j.Root
+	for i := range seat.Hops {
+		h := &seat.Hops[i]
+		if knows {
+			j.reserveHop(x, h, j.Bytes)
+			x.Copy(Out(h.Stage), data, j.Bytes)
+		}
+		x.Hop(i)
+		if b := j.Block(h.Level, seat.Rank); !knows && b.Has(j.Root) {
+			data, knows = Heard(i, h.sourceFor(b.childOf(j.Root))), true
+		}
+	}
+	return data
+}
+
+// At each stage, the half that holds the root tells the other.
+func tellByStages(x Meeting, j *Job, seat *Seat) Span {
 	data, knows := Src(seat.Rank), seat.Rank == j.Root
 	for stage, node := range seat.Stages {
 		if knows && node.Left != nil {
@@ -32,9 +55,7 @@ func (b bcast) Stage(x Meeting, j *Job, seat *Seat) {
 			data, knows = In(stage), true
 		}
 	}
-	if seat.Rank != j.Root {
-		x.Copy(Dst(seat.Rank), data, j.Bytes)
-	}
+	return data
 }
 
 func (bcast) Lay(j *Job) { j.layLevels(j.Bytes, nil, 0) }

@@ -119,6 +119,11 @@ func (t oneTree) fold(size int, covers ...[]Range) Fold {
 // run does the fold on n bytes of each vector. The vectors of a run are stride
 // bytes apart, and those of the result outStride. The result may lie in the first tile.
 func (f *Fold) run(x Runner, runs []Span, stride int, out Span, outStride, n int) {
+	f.runFrom(x, runs, 0, stride, out, outStride, n)
+}
+
+// runFrom is run on the n bytes that lie from so far into each vector of the runs.
+func (f *Fold) runFrom(x Runner, runs []Span, from, stride int, out Span, outStride, n int) {
 	if f.tiles > 0 {
 		x.ReserveTiles(f.tiles * n)
 	}
@@ -129,7 +134,7 @@ func (f *Fold) run(x Runner, runs []Span, stride int, out Span, outStride, n int
 		case inResult:
 			return out.Plus(int(o.index) * outStride)
 		}
-		return runs[o.source].Plus(int(o.index) * stride)
+		return runs[o.source].Plus(from + int(o.index)*stride)
 	}
 	for i := range f.merges {
 		if m := &f.merges[i]; m.right.source == nowhere {

@@ -1,5 +1,7 @@
 package schedule
 
+import "slices"
+
 // A meeting that carries little need not hear from one peer at a time, since a core
 // can await many lines at once. A wide meeting takes all the stages of a level in
 // one hop: a rank writes one line, and reads one from each other child of its block.
@@ -7,13 +9,18 @@ package schedule
 // A Hop is one rank's part in one level of a wide meeting.
 type Hop struct {
 	// Stage is the rank's first in the level. It writes the slot of that stage.
-	Stage int
+	Level, Stage int
 	// Child is the one that the rank is in, of its block's children.
 	Child int
 	// Sources are those whom the rank would hear of if it went by stages, in that
 	// order. So the peer of each stage comes before the rest of that peer's half.
 	Sources []Source
 	WordFold
+}
+
+// sourceFor returns the index of the source that speaks for another child.
+func (h *Hop) sourceFor(child int) int {
+	return slices.IndexFunc(h.Sources, func(s Source) bool { return int(s.Child) == child })
 }
 
 // A Source is a rank that speaks for a child, in its slot of the node at a depth.
@@ -25,9 +32,28 @@ type Source struct {
 // Up to so many ranks have at most two stages, and a hop runs more instructions than those.
 const mostNarrow = 4
 
-// Wide reports whether a meeting goes by hops, if it sends nothing after its first
-// stage, or only one word.
+// Wide reports whether a meeting goes by hops, if it carries little.
 func (p *Plan) Wide() bool { return p.Size > mostNarrow }
+
+// reserveHop makes room for the n bytes that a rank sends in a hop.
+//
+// Data that has left the slot adds a fetch to each hand-off, which is half as much again.
+// At a crowded level it adds more. There, so that no one element pays for it all, the
+// top level leaves the slot a word before the others.
+func (j *Job) reserveHop(x Meeting, h *Hop, n int) {
+	if j.crowded && h.Level == len(j.Levels)-1 && n > slotBytes-wordBytes {
+		n = max(n, slotBytes+wordBytes)
+	}
+	x.Reserve(h.Stage, n)
+}
+
+// hasCrowdedLevel reports whether a level below the top joins more than eight L3s.
+func (p *Plan) hasCrowdedLevel() bool {
+	seat := p.Seat(0)
+	return slices.ContainsFunc(seat.Hops, func(h Hop) bool {
+		return h.Level < len(p.Levels)-1 && seat.Stages[h.Stage].Distance > SameL3 && len(h.Sources) >= MostChildren/2
+	})
+}
 
 // Hops returns a seat's hops, from the bottom. A level at which its block does not grow has none.
 func (p *Plan) Hops(seat *Seat) (hops []Hop) {
@@ -37,7 +63,7 @@ func (p *Plan) Hops(seat *Seat) (hops []Hop) {
 		if len(b.Children) == 1 {
 			continue
 		}
-		h := Hop{stage, b.childOf(rank), make([]Source, 0, len(b.Children)-1), p.wordFolds()[level][b.index]}
+		h := Hop{level, stage, b.childOf(rank), make([]Source, 0, len(b.Children)-1), p.wordFolds()[level][b.index]}
 		for ; stage < len(seat.Stages) && seat.Stages[stage].Len() <= b.Len(); stage++ {
 			node := seat.Stages[stage]
 			node.EachSource(node.Peer(rank), func(source int, at *Node) {

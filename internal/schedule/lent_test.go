@@ -204,9 +204,17 @@ var lentCases = []lentCase{
 }
 
 func (c lentCase) check(t *testing.T, p *Plan, words int, push bool) {
-	j := &Job{Plan: p, Bytes: words * word, Record: word, Root: Everyone, Push: push, Unequal: c.unequal}
+	c.checkBy(t, p, words, 2*p.Size/3, func(m *memory, j *Job) {
+		j.Push = push
+		m.lend(c.algorithm, j)
+	})
+}
+
+// checkBy holds any form of the call to what it must give.
+func (c lentCase) checkBy(t *testing.T, p *Plan, words, root int, form func(*memory, *Job)) {
+	j := &Job{Plan: p, Bytes: words * word, Record: word, Root: Everyone, Unequal: c.unequal}
 	if c.rooted {
-		j.Root = 2 * p.Size / 3
+		j.Root = root
 	}
 	if c.blocks {
 		j.Bytes = (words/p.Size + 1) * word
@@ -225,7 +233,7 @@ func (c lentCase) check(t *testing.T, p *Plan, words int, push bool) {
 			m.at(Src(rank).Plus(i * word)).value = input(rank, i)
 		}
 	}
-	m.lend(c.algorithm, j)
+	form(m, j)
 	if m.fault != "" {
 		t.Fatalf("%s of %d bytes: %s", c.name, j.Bytes, m.fault)
 	}

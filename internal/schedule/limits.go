@@ -9,9 +9,11 @@ import (
 // limits are the most bytes that are staged or posted: of a vector, or in the last
 // row of all the blocks together.
 type limits struct {
-	allreduce, reduce, reduceScatter, bcast int
-	postedReduce, postedBcast               int
-	allgather, gather, scatter, alltoall    int
+	allreduce, reduce, reduceScatter, scan, bcast int
+	postedReduce, postedBcast                     int
+	allgather, gather, scatter, alltoall          int
+	// scatterByHops is the longest vector with which a staged ReduceScatter goes by hops.
+	scatterByHops int
 	// thin is the longest block with which an Alltoall goes by levels.
 	thin int
 }
@@ -19,6 +21,8 @@ type limits struct {
 const (
 	// Up to so many ranks, a line for each pair of them costs less than a hand-off for each level.
 	fewRanks = 48
+	// Inside an L3, a rank reads and combines so many lines in the time that a lent phase takes.
+	linesInAPhase = 28
 	// No longer block is thin, since each level copies it once more.
 	longestThin = 3 * elem.Line
 )
@@ -35,14 +39,19 @@ func (p *Plan) stagingLimits() limits {
 		postedReduce: 2 * p.Small / p.topOperands(), postedBcast: everyStage, // a started call pays more to lend
 		allgather: p.Small, gather: p.Small, scatter: 2 * p.Small, alltoall: 2 * p.Small,
 	}
+	l.scan, l.scatterByHops = everyStage, everyStage
 	if p.Flat() {
 		// The root copies all the blocks of a staged Gather. Lending shares that work
 		// out for one more meeting, and so gains more with each rank beyond the second.
 		l.gather = p.Size * p.Small / max(1, 2*(p.Size-2))
-		return l
 	}
 	if p.Top.Distance == SameL3 {
-		l.postedBcast = p.Small // a post is read in one go, and lending waits at every level
+		if !p.Flat() {
+			l.postedBcast = p.Small // a post is read in one go, and lending waits at every level
+		}
+		if p.Wide() {
+			l.lowerForHops(p, &seat)
+		}
 		return l
 	}
 
@@ -59,19 +68,57 @@ func (p *Plan) stagingLimits() limits {
 	l.allgather = min(l.allgather, 2*everyRank)
 	l.postedReduce = min(l.postedReduce, 9*p.Small/p.Size/p.topOperands())
 	l.postedBcast = min(l.postedBcast, 2*p.Small*(len(p.Levels)-1)/max(1, p.Size-p.PerL3))
-	l.bcast = l.postedBcast // all read the root's post in that too
+	l.bcast = l.postedBcast
 	// In these, one rank of each node carries the data to the root.
 	l.reduce, l.gather = worth/(1+len(seat.Stages)), min(worth/3, 2*everyRank)
 	// In these, a rank reads only its own part at the last stage, and lending adds a
 	// close, which takes a hand-off for each boundary.
 	l.reduceScatter, l.scatter, l.alltoall = 7*worth/(1+len(seat.Stages))/3, 3*p.Small*seat.boundaries(), 4*p.Small
-	if cheapToLend {
-		l.gather = 0
+	l.scatterByHops = l.reduceScatter
+	if p.Wide() {
+		// A hop reads whole lines from each source, so a part of one more is not worth it.
+		l.allreduce = wholeLines(l.allreduce)
+		l.reduce = wholeLines(min(l.reduce, 2*everyRank/(1+p.topSubtrees())))
 	}
+	if p.Wide() && p.Top.Distance == OtherSocket {
+		l.bcast = 7 * l.bcast / 4 // the far socket reads the root's neighbours, and not only the root
+		l.scatterByHops = everyRank / 2
+	}
+	if cheapToLend {
+		l.allreduce, l.reduce, l.gather = 2*l.allreduce/3, 2*l.reduce/3, 0
+		l.reduceScatter = 3 * l.reduceScatter / 2 // its lent form still has to search for the shares
+		l.scatterByHops = l.reduceScatter
+	}
+	l.scan = l.allreduce
 	if p.Size > fewRanks {
 		l.thin = min(3*p.Size/2, longestThin)
 	}
 	return l
+}
+
+// lowerForHops is for a wide plan in one L3. There a rank reads a staged vector from
+// every source, where a lender reads it once, and meets as quickly.
+func (l *limits) lowerForHops(p *Plan, seat *Seat) {
+	fromEach := linesInAPhase * elem.Line * (2*len(p.Levels) - 1) / seat.sources()
+	l.allreduce, l.reduce, l.scan = min(l.allreduce, fromEach), min(l.reduce, fromEach), min(l.scan, fromEach)
+	l.postedReduce = min(l.postedReduce, 3*fromEach/2)
+	if !p.Flat() { // on one level, a rank reads only its own share
+		l.reduceScatter = min(l.reduceScatter, 4*fromEach)
+		return
+	}
+	l.gather = min(l.gather, p.Size*fromEach)
+	l.scan = min(l.scan, slotBytes) // a fetch at each of its stages costs more than a second meeting
+}
+
+// wholeLines rounds a limit down to whole lines, unless it is less than one.
+func wholeLines(n int) int { return max(n/elem.Line*elem.Line, min(n, elem.Line)) }
+
+// sources returns how many ranks the seat hears from, in all its hops.
+func (s *Seat) sources() (n int) {
+	for _, h := range s.Hops {
+		n += len(h.Sources)
+	}
+	return n
 }
 
 // boundaries returns how many kinds of boundary the seat's stages cross.
@@ -118,7 +165,7 @@ func (p *Plan) topSubtrees() int {
 func (p *Plan) Thresholds() []int {
 	l := p.limits
 	all := []int{
-		l.allreduce, l.reduce, l.reduceScatter, l.bcast, l.postedReduce, l.postedBcast,
+		l.allreduce, l.reduce, l.reduceScatter, l.scan, l.bcast, l.scatterByHops, l.postedReduce, l.postedBcast,
 		l.allgather / p.Size, l.gather / p.Size, l.scatter / p.Size, l.alltoall / p.Size, l.thin, max(0, l.thin-EnvelopeHeader),
 		p.Parcels.Gatherv / p.Size, p.Parcels.Scatterv / p.Size, p.Parcels.Alltoallv / p.Size, p.Small,
 	}

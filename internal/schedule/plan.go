@@ -29,6 +29,7 @@ type Plan struct {
 	Parcels ParcelLimits
 
 	limits     limits
+	crowded    bool
 	nodes      []*Node
 	reductions *bracketing
 	scans      func() *bracketing
@@ -127,6 +128,8 @@ type Seat struct {
 	Stages []*Node
 	// Wide is the plan's.
 	Wide bool
+	// Hops are the rank's, if the plan is wide.
+	Hops []Hop
 }
 
 // Seat returns rank's seat.
@@ -139,7 +142,11 @@ func (p *Plan) Seat(rank int) Seat {
 		stages = append(stages, n)
 	}
 	slices.Reverse(stages)
-	return Seat{rank, stages, p.Wide()}
+	seat := Seat{Rank: rank, Stages: stages, Wide: p.Wide()}
+	if seat.Wide {
+		seat.Hops = p.Hops(&seat)
+	}
+	return seat
 }
 
 // NewPlan returns the plan of a grid whose ranks sit on these CPUs. If cpus is nil
@@ -163,7 +170,7 @@ func NewPlan(grid topo.Cart, cpus []topo.CPU, perL3 int, sizes Sizes) *Plan {
 	p.wordFolds = sync.OnceValue(func() [][]WordFold { return p.foldWords(tree) })
 	p.sides = sync.OnceValue(func() [][]int { return halo.Sides(grid) })
 	p.corners = sync.OnceValue(func() [][]halo.Neighbour { return halo.Neighbours(grid) })
-	p.limits = p.stagingLimits()
+	p.limits, p.crowded = p.stagingLimits(), p.hasCrowdedLevel()
 	p.Parcels = p.parcelLimits()
 	return p
 }

@@ -2,7 +2,7 @@ package schedule
 
 // Reduce gives the reduction of all Src to the root's Dst, or to everyone's.
 //
-//	staged  s stages, in each of which a rank reads v
+//	staged  s stages, in each of which a rank reads v; or k hops, and v from each child
 //	lent    2k-1 phases; a rank reads v and writes v
 //	posted  k hand-offs, in each of which one rank reads v from each child
 var Reduce Startable = reduce{}
@@ -17,9 +17,10 @@ func (reduce) Stages(j *Job) bool {
 }
 
 func (reduce) Stage(x Meeting, j *Job, seat *Seat) {
-	last := stageFolds(x, j, seat, j.reductions, seat.lastStage(j.Root))
+	var top pending
+	top.meet(x, j, seat, j.reductions, seat.Wide)
 	if j.Root == Everyone || j.Root == seat.Rank {
-		last.into(x, j, Dst(seat.Rank), Range{0, j.Bytes})
+		top.into(x, j, Dst(seat.Rank), Range{0, j.Bytes})
 	}
 }
 
@@ -37,49 +38,6 @@ func (s *Seat) lastStage(root int) int {
 		}
 	}
 	return stage
-}
-
-// A pending fold is one whose operands are at hand. It is done only once it is
-// known where the result is needed, which saves a copy.
-type pending struct {
-	*Fold // or nil, if the result is just the first operand
-	runs  [2]Span
-}
-
-func (p *pending) into(x Runner, j *Job, out Span, part Range) {
-	if p.Fold == nil {
-		x.Copy(out, p.runs[0].Plus(part.Lo), part.Len())
-		return
-	}
-	runs := [2]Span{p.runs[0].Plus(part.Lo), p.runs[1].Plus(part.Lo)}
-	p.run(x, runs[:], j.Bytes, out, j.Bytes, part.Len())
-}
-
-// stageFolds is the butterfly. At each stage up to last, the rank sends its half's
-// partial result and gets the other half's. It returns the fold of the top.
-func stageFolds(x Meeting, j *Job, seat *Seat, by *bracketing, last int) pending {
-	p := pending{runs: [2]Span{Src(seat.Rank)}}
-	for stage, node := range seat.Stages {
-		if stage > last || node.Left == nil {
-			x.Swap(stage)
-			continue
-		}
-		mine := Src(seat.Rank)
-		if stage > 0 || j.Root == Everyone || stage == last { // or else nobody reads it
-			own, _ := node.Halves(seat.Rank)
-			x.Reserve(stage, len(by.ofNode[own.id].Cover)*j.Bytes)
-			p.into(x, j, Out(stage), Range{0, j.Bytes})
-		}
-		if stage > 0 {
-			mine = Out(stage)
-		}
-		x.Swap(stage)
-		p = pending{&by.ofNode[node.id], [2]Span{mine, In(stage)}}
-		if seat.Rank >= node.Mid {
-			p.runs = [2]Span{In(stage), mine}
-		}
-	}
-	return p
 }
 
 func (reduce) Lay(j *Job) { j.layLevels(j.Bytes, j.reductions.widths, 0) }

@@ -3,7 +3,7 @@ package schedule
 // ReduceScatter gives each rank's Dst its share of the reduction of all Src. The
 // lengths of the shares are added up along with the meeting.
 //
-//	staged  s stages, in each of which a rank reads v
+//	staged  s stages, in each of which a rank reads v; or k hops, and v from each child
 //	lent    2k-1 phases; a rank reads v and writes v/n
 var ReduceScatter Algorithm = reduceScatter{}
 
@@ -12,8 +12,9 @@ type reduceScatter struct{ byLevels }
 func (reduceScatter) Stages(j *Job) bool { return j.fits(j.Bytes, j.limits.reduceScatter) }
 
 func (reduceScatter) Stage(x Meeting, j *Job, seat *Seat) {
-	last := stageFolds(x, j, seat, j.reductions, len(seat.Stages))
-	last.into(x, j, Dst(seat.Rank), Range{x.ShareStart(seat.Rank), x.ShareStart(seat.Rank + 1)})
+	var top pending
+	top.meet(x, j, seat, j.reductions, seat.Wide && j.Bytes <= j.limits.scatterByHops)
+	top.into(x, j, Dst(seat.Rank), Range{x.ShareStart(seat.Rank), x.ShareStart(seat.Rank + 1)})
 }
 
 func (reduceScatter) Lay(j *Job) { j.layLevels(j.Bytes, j.reductions.widths, 0) }

@@ -61,12 +61,14 @@ func (p *prefix) total(x Runner, dst Span) {
 	x.Copy(dst, result, p.n)
 }
 
-func (scan) Stages(j *Job) bool { return j.fits(j.Bytes, j.limits.allreduce) }
+func (scan) Stages(j *Job) bool { return j.fits(j.Bytes, j.limits.scan) }
 
-// The ranks before a rank are the left halves that it meets.
+// The ranks before a rank are the left halves that it meets. By hops it would combine
+// each child twice, and call the operator more than twice as often.
 func (s scan) Stage(x Meeting, j *Job, seat *Seat) {
 	by := j.scans()
-	stageFolds(x, j, seat, by, len(seat.Stages))
+	var top pending
+	top.meet(x, j, seat, by, false)
 	p := j.newPrefix(x, j.Bytes)
 	for stage := len(seat.Stages) - 1; stage >= 0; stage-- {
 		if node := seat.Stages[stage]; seat.Rank >= node.Mid {

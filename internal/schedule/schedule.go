@@ -24,8 +24,8 @@ import "github.com/lockstep/lockstep/internal/halo"
 type Algorithm interface {
 	// Stages reports whether the job takes the staged form.
 	Stages(j *Job) bool
-	// Stage is the staged form. It swaps at each of the seat's stages, in order,
-	// and only then writes Dst.
+	// Stage is the staged form. It swaps at each of the seat's stages, or takes each
+	// of its hops, in order, and only then writes Dst.
 	Stage(x Meeting, j *Job, seat *Seat)
 
 	// Lay sets the job's Layout, for the lent form.
@@ -81,6 +81,9 @@ type Meeting interface {
 	Swap(stage int)
 	// SwapWide stands for all the swaps on a wide plan. It sends only Out(0), which is the rank's Post.
 	SwapWide()
+	// Hop stands for the swaps of the seat's hop i. It sends Out of that hop's stage, and
+	// waits for what is Heard from each other child.
+	Hop(i int)
 }
 
 // A Job is one call.
@@ -119,8 +122,8 @@ func (j *Job) fits(n, limit int) bool { return n <= limit && (!j.Pointers || n =
 // A Buffer is a kind of memory.
 type Buffer int
 
-// The kinds of memory. An In or Out belongs to a stage, Tiles to whoever is doing
-// the work, and each of the others to a rank.
+// The kinds of memory. An In or Out belongs to a stage, a Heard to a source of a hop,
+// Tiles to whoever is doing the work, and each of the others to a rank.
 const (
 	InSrc Buffer = iota
 	InDst
@@ -128,6 +131,7 @@ const (
 	InPost
 	InOut
 	InIn
+	InHeard
 	InTiles
 	bufferBits = 3
 )
@@ -166,6 +170,12 @@ func Out(stage int) Span { return span(InOut, stage) }
 
 // In is what the rank received at a stage.
 func In(stage int) Span { return span(InIn, stage) }
+
+// Heard is what the rank received in a hop, from one of its sources.
+func Heard(hop, source int) Span { return span(InHeard, hop*MostChildren+source) }
+
+// Source returns the hop and the source of a span that was Heard.
+func (s Span) Source() (hop, source int) { return s.Of() / MostChildren, s.Of() % MostChildren }
 
 // Tiles is private scratch.
 func Tiles() Span { return span(InTiles, 0) }
