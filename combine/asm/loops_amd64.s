@@ -2413,6 +2413,62 @@ vectorsDone:
 // func foldMinFloat32AVX2(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX
 TEXT ·foldMinFloat32AVX2(SB), NOSPLIT, $0-32
+	VMOVUPD c0_0<>+0(SB), Y0
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y1
+	VMOVUPD 32(AX), Y2
+	VMOVUPD 64(AX), Y3
+	VMOVUPD 96(AX), Y4
+	VCMPPS  $0x03, Y2, Y1, Y5
+	VCMPPS  $0x03, Y4, Y3, Y6
+	VORPD   Y5, Y6, Y5
+	VORPD   Y5, Y0, Y0
+	JMP     plainnext
+
+plainblocks:
+	VMOVUPD (AX), Y5
+	VMOVUPD 32(AX), Y6
+	VMOVUPD 64(AX), Y7
+	VMOVUPD 96(AX), Y8
+	VCMPPS  $0x03, Y6, Y5, Y9
+	VCMPPS  $0x03, Y8, Y7, Y10
+	VORPD   Y9, Y10, Y9
+	VORPD   Y9, Y0, Y0
+	VMINPS  Y5, Y1, Y1
+	VMINPS  Y6, Y2, Y2
+	VMINPS  Y7, Y3, Y3
+	VMINPS  Y8, Y4, Y4
+
+plainnext:
+	ADDQ       $+128, AX
+	CMPQ       AX, CX
+	JCS        plainblocks
+	VMINPS     Y3, Y1, Y1
+	VMINPS     Y4, Y2, Y2
+	VMINPS     Y2, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VMINPS     Y2, Y1, Y1
+	VPTEST     Y0, Y0
+	JNE        nan
+	VMOVUPD    c0_0<>+0(SB), Y0
+	VCMPPS     $0x00, Y0, Y1, Y0
+	VPTEST     X0, X0
+	JNE        zero
+	VMOVQ      X1, lo+16(FP)
+	VMOVHPD    X1, hi+24(FP)
+	VZEROUPPER
+	RET
+
+nan:
+	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
+	VMOVQ   X0, lo+16(FP)
+	VMOVHPD X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+zero:
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -2461,6 +2517,26 @@ next:
 	VMOVHPD    X0, hi+24(FP)
 	VZEROUPPER
 	RET
+
+DATA c0_0<>+0(SB)/8, $0x0000000000000000
+DATA c0_0<>+8(SB)/8, $0x0000000000000000
+DATA c0_0<>+16(SB)/8, $0x0000000000000000
+DATA c0_0<>+24(SB)/8, $0x0000000000000000
+DATA c0_0<>+32(SB)/8, $0x0000000000000000
+DATA c0_0<>+40(SB)/8, $0x0000000000000000
+DATA c0_0<>+48(SB)/8, $0x0000000000000000
+DATA c0_0<>+56(SB)/8, $0x0000000000000000
+GLOBL c0_0<>(SB), RODATA|NOPTR, $64
+
+DATA cffffffffffffffff_ffffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+8(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+16(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+24(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+32(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+40(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+48(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+56(SB)/8, $0xffffffffffffffff
+GLOBL cffffffffffffffff_ffffffffffffffff<>(SB), RODATA|NOPTR, $64
 
 // func intoMinFloat64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
@@ -2527,6 +2603,62 @@ vectorsDone:
 // func foldMinFloat64AVX2(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX
 TEXT ·foldMinFloat64AVX2(SB), NOSPLIT, $0-32
+	VMOVUPD c0_0<>+0(SB), Y0
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y1
+	VMOVUPD 32(AX), Y2
+	VMOVUPD 64(AX), Y3
+	VMOVUPD 96(AX), Y4
+	VCMPPD  $0x03, Y2, Y1, Y5
+	VCMPPD  $0x03, Y4, Y3, Y6
+	VORPD   Y5, Y6, Y5
+	VORPD   Y5, Y0, Y0
+	JMP     plainnext
+
+plainblocks:
+	VMOVUPD (AX), Y5
+	VMOVUPD 32(AX), Y6
+	VMOVUPD 64(AX), Y7
+	VMOVUPD 96(AX), Y8
+	VCMPPD  $0x03, Y6, Y5, Y9
+	VCMPPD  $0x03, Y8, Y7, Y10
+	VORPD   Y9, Y10, Y9
+	VORPD   Y9, Y0, Y0
+	VMINPD  Y5, Y1, Y1
+	VMINPD  Y6, Y2, Y2
+	VMINPD  Y7, Y3, Y3
+	VMINPD  Y8, Y4, Y4
+
+plainnext:
+	ADDQ       $+128, AX
+	CMPQ       AX, CX
+	JCS        plainblocks
+	VMINPD     Y3, Y1, Y1
+	VMINPD     Y4, Y2, Y2
+	VMINPD     Y2, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VMINPD     Y2, Y1, Y1
+	VPTEST     Y0, Y0
+	JNE        nan
+	VMOVUPD    c0_0<>+0(SB), Y0
+	VCMPPD     $0x00, Y0, Y1, Y0
+	VPTEST     X0, X0
+	JNE        zero
+	VMOVQ      X1, lo+16(FP)
+	VMOVHPD    X1, hi+24(FP)
+	VZEROUPPER
+	RET
+
+nan:
+	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
+	VMOVQ   X0, lo+16(FP)
+	VMOVHPD X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+zero:
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -3353,6 +3485,62 @@ vectorsDone:
 // func foldMaxFloat32AVX2(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX
 TEXT ·foldMaxFloat32AVX2(SB), NOSPLIT, $0-32
+	VMOVUPD c0_0<>+0(SB), Y0
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y1
+	VMOVUPD 32(AX), Y2
+	VMOVUPD 64(AX), Y3
+	VMOVUPD 96(AX), Y4
+	VCMPPS  $0x03, Y2, Y1, Y5
+	VCMPPS  $0x03, Y4, Y3, Y6
+	VORPD   Y5, Y6, Y5
+	VORPD   Y5, Y0, Y0
+	JMP     plainnext
+
+plainblocks:
+	VMOVUPD (AX), Y5
+	VMOVUPD 32(AX), Y6
+	VMOVUPD 64(AX), Y7
+	VMOVUPD 96(AX), Y8
+	VCMPPS  $0x03, Y6, Y5, Y9
+	VCMPPS  $0x03, Y8, Y7, Y10
+	VORPD   Y9, Y10, Y9
+	VORPD   Y9, Y0, Y0
+	VMAXPS  Y5, Y1, Y1
+	VMAXPS  Y6, Y2, Y2
+	VMAXPS  Y7, Y3, Y3
+	VMAXPS  Y8, Y4, Y4
+
+plainnext:
+	ADDQ       $+128, AX
+	CMPQ       AX, CX
+	JCS        plainblocks
+	VMAXPS     Y3, Y1, Y1
+	VMAXPS     Y4, Y2, Y2
+	VMAXPS     Y2, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VMAXPS     Y2, Y1, Y1
+	VPTEST     Y0, Y0
+	JNE        nan
+	VMOVUPD    c0_0<>+0(SB), Y0
+	VCMPPS     $0x00, Y0, Y1, Y0
+	VPTEST     X0, X0
+	JNE        zero
+	VMOVQ      X1, lo+16(FP)
+	VMOVHPD    X1, hi+24(FP)
+	VZEROUPPER
+	RET
+
+nan:
+	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
+	VMOVQ   X0, lo+16(FP)
+	VMOVHPD X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+zero:
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -3493,6 +3681,62 @@ vectorsDone:
 // func foldMaxFloat64AVX2(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX
 TEXT ·foldMaxFloat64AVX2(SB), NOSPLIT, $0-32
+	VMOVUPD c0_0<>+0(SB), Y0
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y1
+	VMOVUPD 32(AX), Y2
+	VMOVUPD 64(AX), Y3
+	VMOVUPD 96(AX), Y4
+	VCMPPD  $0x03, Y2, Y1, Y5
+	VCMPPD  $0x03, Y4, Y3, Y6
+	VORPD   Y5, Y6, Y5
+	VORPD   Y5, Y0, Y0
+	JMP     plainnext
+
+plainblocks:
+	VMOVUPD (AX), Y5
+	VMOVUPD 32(AX), Y6
+	VMOVUPD 64(AX), Y7
+	VMOVUPD 96(AX), Y8
+	VCMPPD  $0x03, Y6, Y5, Y9
+	VCMPPD  $0x03, Y8, Y7, Y10
+	VORPD   Y9, Y10, Y9
+	VORPD   Y9, Y0, Y0
+	VMAXPD  Y5, Y1, Y1
+	VMAXPD  Y6, Y2, Y2
+	VMAXPD  Y7, Y3, Y3
+	VMAXPD  Y8, Y4, Y4
+
+plainnext:
+	ADDQ       $+128, AX
+	CMPQ       AX, CX
+	JCS        plainblocks
+	VMAXPD     Y3, Y1, Y1
+	VMAXPD     Y4, Y2, Y2
+	VMAXPD     Y2, Y1, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VMAXPD     Y2, Y1, Y1
+	VPTEST     Y0, Y0
+	JNE        nan
+	VMOVUPD    c0_0<>+0(SB), Y0
+	VCMPPD     $0x00, Y0, Y1, Y0
+	VPTEST     X0, X0
+	JNE        zero
+	VMOVQ      X1, lo+16(FP)
+	VMOVHPD    X1, hi+24(FP)
+	VZEROUPPER
+	RET
+
+nan:
+	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
+	VMOVQ   X0, lo+16(FP)
+	VMOVHPD X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+zero:
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -4346,16 +4590,6 @@ vectors:
 vectorsDone:
 	VZEROUPPER
 	RET
-
-DATA c0_0<>+0(SB)/8, $0x0000000000000000
-DATA c0_0<>+8(SB)/8, $0x0000000000000000
-DATA c0_0<>+16(SB)/8, $0x0000000000000000
-DATA c0_0<>+24(SB)/8, $0x0000000000000000
-DATA c0_0<>+32(SB)/8, $0x0000000000000000
-DATA c0_0<>+40(SB)/8, $0x0000000000000000
-DATA c0_0<>+48(SB)/8, $0x0000000000000000
-DATA c0_0<>+56(SB)/8, $0x0000000000000000
-GLOBL c0_0<>(SB), RODATA|NOPTR, $64
 
 // func intoMaxLocLocInt8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
@@ -7078,6 +7312,8 @@ done:
 // func foldMinFloat32AVX512(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·foldMinFloat32AVX512(SB), NOSPLIT, $0-32
+	KXNORW  K0, K0, K1
+	KXNORW  K0, K0, K2
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -7085,8 +7321,6 @@ TEXT ·foldMinFloat32AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	KXNORW  K0, K0, K1
-	KXNORW  K0, K0, K2
 	VCMPPS  $0x07, Z1, Z0, K1, K1
 	VCMPPS  $0x07, Z3, Z2, K2, K2
 	JMP     next
@@ -7125,16 +7359,6 @@ done:
 	VMOVHPD X0, hi+24(FP)
 	VZEROUPPER
 	RET
-
-DATA cffffffffffffffff_ffffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
-DATA cffffffffffffffff_ffffffffffffffff<>+8(SB)/8, $0xffffffffffffffff
-DATA cffffffffffffffff_ffffffffffffffff<>+16(SB)/8, $0xffffffffffffffff
-DATA cffffffffffffffff_ffffffffffffffff<>+24(SB)/8, $0xffffffffffffffff
-DATA cffffffffffffffff_ffffffffffffffff<>+32(SB)/8, $0xffffffffffffffff
-DATA cffffffffffffffff_ffffffffffffffff<>+40(SB)/8, $0xffffffffffffffff
-DATA cffffffffffffffff_ffffffffffffffff<>+48(SB)/8, $0xffffffffffffffff
-DATA cffffffffffffffff_ffffffffffffffff<>+56(SB)/8, $0xffffffffffffffff
-GLOBL cffffffffffffffff_ffffffffffffffff<>(SB), RODATA|NOPTR, $64
 
 // func intoMinFloat64AVX512(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
@@ -7214,6 +7438,8 @@ done:
 // func foldMinFloat64AVX512(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·foldMinFloat64AVX512(SB), NOSPLIT, $0-32
+	KXNORW  K0, K0, K1
+	KXNORW  K0, K0, K2
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -7221,8 +7447,6 @@ TEXT ·foldMinFloat64AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	KXNORW  K0, K0, K1
-	KXNORW  K0, K0, K2
 	VCMPPD  $0x07, Z1, Z0, K1, K1
 	VCMPPD  $0x07, Z3, Z2, K2, K2
 	JMP     next
@@ -8076,6 +8300,8 @@ done:
 // func foldMaxFloat32AVX512(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·foldMaxFloat32AVX512(SB), NOSPLIT, $0-32
+	KXNORW  K0, K0, K1
+	KXNORW  K0, K0, K2
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -8083,8 +8309,6 @@ TEXT ·foldMaxFloat32AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	KXNORW  K0, K0, K1
-	KXNORW  K0, K0, K2
 	VCMPPS  $0x07, Z1, Z0, K1, K1
 	VCMPPS  $0x07, Z3, Z2, K2, K2
 	JMP     next
@@ -8202,6 +8426,8 @@ done:
 // func foldMaxFloat64AVX512(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·foldMaxFloat64AVX512(SB), NOSPLIT, $0-32
+	KXNORW  K0, K0, K1
+	KXNORW  K0, K0, K2
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -8209,8 +8435,6 @@ TEXT ·foldMaxFloat64AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	KXNORW  K0, K0, K1
-	KXNORW  K0, K0, K2
 	VCMPPD  $0x07, Z1, Z0, K1, K1
 	VCMPPD  $0x07, Z3, Z2, K2, K2
 	JMP     next

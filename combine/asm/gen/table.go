@@ -15,7 +15,7 @@ type shape struct {
 	unroll  int      // vectors in one turn of the main loop
 	fold    bool     // whether there is a Fold loop
 	ordered bool     // whether Fold's order shows in the result, so that it must keep every lane
-	ranged  *ranging // a shorter way for AVX-512 to fold
+	extreme *extreme // a shorter way for x86 to fold
 }
 
 var (
@@ -56,8 +56,8 @@ var table = []row{
 	{"Min", "Uint16", exact, one(VPMINUW), neon("umin", "8h")},
 	{"Min", "Uint32", exact, one(VPMINUD), neon("umin", "4s")},
 	{"Min", "Uint64", exact, wideOr(VPMINUQ, pickQuads(least, unsigned)), neonPick("cmhi", "bit")},
-	{"Min", "Float32", ranged(float32s, least), minFloats(float32s), neon("fmin", "4s")},
-	{"Min", "Float64", ranged(float64s, least), minFloats(float64s), neon("fmin", "2d")},
+	{"Min", "Float32", extremeOf(float32s, least), minFloats(float32s), neon("fmin", "4s")},
+	{"Min", "Float64", extremeOf(float64s, least), minFloats(float64s), neon("fmin", "2d")},
 
 	{"Max", "Int8", exact, one(VPMAXSB), neon("smax", "16b")},
 	{"Max", "Int16", exact, one(VPMAXSW), neon("smax", "8h")},
@@ -67,8 +67,8 @@ var table = []row{
 	{"Max", "Uint16", exact, one(VPMAXUW), neon("umax", "8h")},
 	{"Max", "Uint32", exact, one(VPMAXUD), neon("umax", "4s")},
 	{"Max", "Uint64", exact, wideOr(VPMAXUQ, pickQuads(greatest, unsigned)), neonPick("cmhi", "bif")},
-	{"Max", "Float32", ranged(float32s, greatest), maxFloats(float32s), neon("fmax", "4s")},
-	{"Max", "Float64", ranged(float64s, greatest), maxFloats(float64s), neon("fmax", "2d")},
+	{"Max", "Float32", extremeOf(float32s, greatest), maxFloats(float32s), neon("fmax", "4s")},
+	{"Max", "Float64", extremeOf(float64s, greatest), maxFloats(float64s), neon("fmax", "2d")},
 
 	{"BitAnd", integers, exact, one(VANDPD), neon("and", "16b")},
 	{"BitOr", integers, exact, one(VORPD), neon("orr", "16b")},

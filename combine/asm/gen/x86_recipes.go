@@ -62,7 +62,9 @@ func (v x86) test(toVector, instruction func(...Op), operands ...Op) vec {
 
 func (v x86) greater(a vec, b Op) vec { return v.test(float64s.toVector, VPCMPGTQ, b, a) }
 
-func (v x86) unordered(f floats, a, b vec) vec { return v.test(f.toVector, f.compare, U8(3), b, a) }
+func (v x86) unordered(f floats, a, b vec) vec {
+	return v.test(f.toVector, f.compare, isUnordered, b, a)
+}
 
 // blend emits dst = yes where mask is set, and no elsewhere.
 func (v x86) blend(dst, mask vec, yes Op, no vec) {
@@ -94,31 +96,6 @@ func maxFloats(f floats) x86Recipe {
 			return
 		}
 		VORPD(v.do(VANDPD, first, v.do(f.max, a, y)), v.unordered(f, a, y), dst)
-	}
-}
-
-// A ranging folds floats with VRANGE, which orders the zeros as Go does but drops
-// NaN. One comparison looks for NaN in two vectors, so a vector costs one and a
-// half instructions and not three.
-type ranging struct {
-	floats
-	end end
-}
-
-func ranged(f floats, e end) shape {
-	s := exact
-	s.ranged = &ranging{f, e}
-	return s
-}
-
-func (r ranging) recipe(_ x86, dst, a vec, b Op) {
-	r.between(map[end]U8{least: 0b0100, greatest: 0b0101}[r.end], b, a, dst)
-}
-
-// watch clears the lanes of the masks in which a pair of x holds a NaN.
-func (r ranging) watch(masks []Op, x []vec) {
-	for i, mask := range masks {
-		r.compare(U8(7), x[2*i+1], x[2*i], mask, mask)
 	}
 }
 

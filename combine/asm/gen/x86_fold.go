@@ -1,0 +1,145 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func (v x86) foldLoop(r row) {
+	TEXT(r.fold(v.level), NOSPLIT, "func"+foldSignature)
+	switch extreme := r.shape.extreme; {
+	case extreme == nil:
+		returnLanes(v.foldPass(r, "", r.x86, nil))
+	case v.wide():
+		v.foldByRange(r, *extreme)
+	default:
+		v.foldPlainlyFirst(r, *extreme)
+	}
+}
+
+// foldPass emits one pass over x, and returns the vector whose low 16 bytes are the
+// result. watch, if not nil, is shown each block. The labels begin with prefix.
+func (v x86) foldPass(r row, prefix string, recipe x86Recipe, watch func(block []vec)) vec {
+	x, end := Load(Param("x"), GP64()), Load(Param("n"), GP64())
+	ADDQ(x, end)
+	count := r.accumulators(v.level)
+	block := func(inRegisters bool) []Op {
+		operands, vectors := make([]Op, count), make([]vec, count)
+		for i := range operands {
+			operands[i] = Mem{Base: x, Disp: i * v.bytes}
+			if inRegisters {
+				vectors[i] = v.load(operands[i])
+				operands[i] = vectors[i]
+			}
+		}
+		if watch != nil {
+			watch(vectors)
+		}
+		return operands
+	}
+	acc := make([]vec, count)
+	for i, first := range block(true) {
+		acc[i] = v.load(first)
+	}
+	JMP(LabelRef(prefix + "next"))
+	Label(prefix + "blocks")
+	for i, next := range block(watch != nil) {
+		recipe(v, acc[i], acc[i], next)
+	}
+	Label(prefix + "next")
+	ADDQ(I32(count*v.bytes), x)
+	CMPQ(x, end)
+	JCS(LabelRef(prefix + "blocks"))
+	for half := count / 2; half > 0; half /= 2 {
+		for i := range half {
+			recipe(v, acc[i], acc[i], acc[i+half])
+		}
+	}
+	last := acc[0]
+	if v.wide() {
+		recipe(v, last, last, v.do(VSHUFF64X2, U8(0b01_00_11_10), last, last))
+		recipe(v, last, last, v.do(VSHUFF64X2, U8(0b10_11_00_01), last, last))
+	} else {
+		other := v.vec()
+		VPERM2F128(U8(1), last, last, other)
+		recipe(v, last, last, other)
+	}
+	return last
+}
+
+func returnLanes(last vec) {
+	VMOVQ(last.AsX(), result("lo"))
+	VMOVHPD(last.AsX(), result("hi"))
+	VZEROUPPER()
+	RET()
+}
+
+func result(name string) Mem {
+	b, err := Return(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return b.Addr
+}
+
+// An extreme is a Fold of floats with Min or Max. Go's rules cost three to five
+// instructions a vector, so it takes one that lacks some of them. A comparison looks
+// for NaN in two vectors at once.
+type extreme struct {
+	floats
+	end end
+}
+
+func extremeOf(f floats, e end) shape {
+	s := exact
+	s.extreme = &extreme{f, e}
+	return s
+}
+
+// The predicates of VCMPPS and VCMPPD.
+const isEqual, isUnordered, isOrdered U8 = 0, 3, 7
+
+// foldByRange uses VRANGE, which orders the zeros as Go does but drops NaN.
+func (v x86) foldByRange(r row, e extreme) {
+	numbers := []Op{reg.K1, reg.K2}
+	for _, mask := range numbers {
+		KXNORW(reg.K0, reg.K0, mask)
+	}
+	last := v.foldPass(r, "", func(_ x86, dst, a vec, b Op) {
+		e.between(map[end]U8{least: 0b0100, greatest: 0b0101}[e.end], b, a, dst)
+	}, func(block []vec) {
+		for i, mask := range numbers {
+			e.compare(isOrdered, block[2*i+1], block[2*i], mask, mask)
+		}
+	})
+	bits := GP32()
+	KANDW(numbers[0], numbers[1], numbers[0])
+	KMOVW(numbers[0], bits)
+	CMPL(bits, U32(e.allLanes))
+	JEQ(LabelRef("done"))
+	VMOVUPD(splat(1<<64-1), last) // NaN
+	Label("done")
+	returnLanes(last)
+}
+
+// foldPlainlyFirst uses x86's own instruction, which drops NaN and may take either
+// zero. It folds again, by Go's rules, only if it is left with a zero.
+func (v x86) foldPlainlyFirst(r row, e extreme) {
+	nan, zero := v.vec(), v.vec()
+	VMOVUPD(splat(0), nan)
+	last := v.foldPass(r, "plain", one(map[end]func(...Op){least: e.min, greatest: e.max}[e.end]), func(block []vec) {
+		VORPD(v.do(VORPD, v.unordered(e.floats, block[0], block[1]), v.unordered(e.floats, block[2], block[3])), nan, nan)
+	})
+	VPTEST(nan, nan)
+	JNE(LabelRef("nan"))
+	VMOVUPD(splat(0), zero)
+	e.compare(isEqual, zero, last, zero)
+	VPTEST(zero.AsX(), zero.AsX())
+	JNE(LabelRef("zero"))
+	returnLanes(last)
+	Label("nan")
+	returnLanes(v.load(splat(1<<64 - 1)))
+	Label("zero")
+	returnLanes(v.foldPass(r, "", r.x86, nil))
+}
