@@ -2,6 +2,7 @@ package ranks_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -17,6 +18,7 @@ var badArguments = []struct {
 	f          func(c *ranks.Comm, x []int)
 }{
 	{"Bcast", "root 2 is outside", func(c *ranks.Comm, x []int) { ranks.Bcast(c, x, 2) }},
+	{"BcastValue", "root 2 is outside", func(c *ranks.Comm, _ []int) { ranks.BcastValue(c, 1, 2) }},
 	{"Gather", "root 2 is outside", func(c *ranks.Comm, x []int) { ranks.Gather(c, x[:4], x[4:6], 2) }},
 	{"Scatter", "root 2 is outside", func(c *ranks.Comm, x []int) { ranks.Scatter(c, x[4:6], x[:4], 2) }},
 	{"Scatterv", "root 2 is outside", func(c *ranks.Comm, x []int) { ranks.Scatterv(c, nil, [][]int{x, x}, 2) }},
@@ -79,16 +81,21 @@ func TestEachCallMakesEachOfItsChecks(t *testing.T) {
 }
 
 func TestAResultMayNotGrowOverAnotherRanksSource(t *testing.T) {
-	x := make([]int, 1<<16) // long enough to be read where it lies
-	err := try(t, 2, func(c *ranks.Comm) {
-		if c.Rank() == 0 {
-			ranks.Gatherv(c, x[:0], nil, nil, 0)
-		} else {
-			ranks.Gatherv(c, nil, x[1:], nil, 0)
+	for _, n := range []int{2, 4} { // of four, the first and the last never meet directly
+		x := make([]int, 1<<16) // long enough to be read where it lies
+		err := try(t, n, func(c *ranks.Comm) {
+			switch c.Rank() {
+			case 0:
+				ranks.Gatherv(c, x[:0], nil, nil, 0)
+			case n - 1:
+				ranks.Gatherv(c, nil, x[1:], nil, 0)
+			default:
+				ranks.Gatherv[int](c, nil, nil, nil, 0)
+			}
+		})
+		if !errors.Is(err, ranks.ErrArgument) || !strings.Contains(err.Error(), fmt.Sprint("overlap those of rank ", n-1)) {
+			t.Errorf("%d ranks: got %v", n, err)
 		}
-	})
-	if !errors.Is(err, ranks.ErrArgument) || !strings.Contains(err.Error(), "overlap those of rank 1") {
-		t.Errorf("got %v", err)
 	}
 }
 

@@ -111,6 +111,7 @@ func TestATaskMovesNoMoreDataOnceTheRunHasFailed(t *testing.T) {
 	for name, then := range map[string]func(x schedule.Runner){
 		"copy":    func(x schedule.Runner) { x.Copy(schedule.Dst(0), schedule.Src(0), 8*length) },
 		"combine": func(x schedule.Runner) { x.Combine(schedule.Dst(0), schedule.Src(0), schedule.Src(0), 8*length) },
+		"rows":    func(x schedule.Runner) { x.CopyRows(schedule.Dst(0), schedule.Src(0), length, 8, 8) },
 	} {
 		s, dst := newStage(1, 1), make([]uint64, length)
 		d := dataOf(dst, slices.Repeat([]uint64{1}, length))
@@ -194,4 +195,16 @@ func TestAParcelIsNotDeliveredOverAnother(t *testing.T) {
 			t.Errorf("got %v", panics)
 		}
 	})
+}
+
+func TestJoiningOpensTheShortWaysThatThePlanAllows(t *testing.T) {
+	for _, c := range []struct {
+		n, perL3         int
+		word, tree, flat uint64
+	}{{1, 1, 0, 0, 1}, {2, 2, 1, 1, 1}, {8, 2, 1, 1, 0}} {
+		m := newStage(c.n, c.perL3).members[0]
+		if word, tree, flat := m.WordEpoch.Load(), m.TreeEpoch.Load(), m.FlatEpoch.Load(); word != c.word || tree != c.tree || flat != c.flat {
+			t.Errorf("%+v: the epochs are %d, %d and %d", c, word, tree, flat)
+		}
+	}
 }

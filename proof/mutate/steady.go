@@ -34,6 +34,7 @@ var steadyTests = []string{
 	"ranks.TestACallThatNeedNotWait",
 	"ranks.TestAMessageWakes",
 	"ranks.TestARankThatFailsInShared",
+	"ranks.TestAResultMayNotGrow",
 	"ranks.TestASecondGoroutine",
 	"ranks.TestAStranger",
 	"ranks.TestAWildcardTakes",
