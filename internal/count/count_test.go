@@ -167,8 +167,8 @@ func TestVaryingCallsLookAtEachSlotOnceAndSpreadOut(t *testing.T) {
 func TestCountsOnSeveralLevelsRideWithTheFirstMeeting(t *testing.T) {
 	c := quick(line(2, 4, 8))
 	plain, counted := c.Count(count.Named("Allgatherv"), element, 0), c.Count(count.Named("Allgatherv+counts"), element, 0)
-	// Up to eight briefs fit in a slot, with their sum. Each rank then reads 16 in one line, and 32 in two.
-	if got, want := counted.Transfers-plain.Transfers, int64(64*(1+2)); got != want || counted.HandOffs != plain.HandOffs {
+	// Up to eight briefs fit in a slot, with their sum. Each rank then reads 32 in two lines.
+	if got, want := counted.Transfers-plain.Transfers, int64(64*2); got != want || counted.HandOffs != plain.HandOffs {
 		t.Errorf("the counts add %d transfers, not %d, and turn %v hand-offs into %v", got, want, plain.HandOffs, counted.HandOffs)
 	}
 }

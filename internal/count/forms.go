@@ -150,7 +150,7 @@ func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
 	case x.Plan.Regathers():
 		wants := wantsCounts && senders.Len() > 0
 		seat := &x.seats[x.rank]
-		schedule.SpreadCounts(x, seat, seat.Collects(x.job.Root, wants))
+		x.Plan.SpreadCounts(x, seat, seat.Collects(x.job.Root, wants))
 		if wants {
 			x.now.work += pass * float64(x.Size()*element) / line
 		}
@@ -174,8 +174,9 @@ func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
 }
 
 // Hear reads the sum. It finds no gap that matters, since all the receivers want the counts, or none.
-func (x *recorder) Hear(stage int) bool {
-	x.read(piece{schedule.In(stage), x.sentTo(stage)})
+func (x *recorder) Hear(message schedule.Span, _ bool) bool {
+	sender, stage := x.senderOf(message)
+	x.read(piece{message, x.sent[sender][stage]})
 	return true
 }
 

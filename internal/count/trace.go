@@ -135,11 +135,15 @@ func (x *recorder) stageOf(rank int, node *schedule.Node) int {
 	return len(x.seats[rank].Stages) - 1 - node.Depth
 }
 
-// sentTo returns the length of what the rank receives at a stage.
-func (x *recorder) sentTo(stage int) int {
-	node := x.seats[x.rank].Stages[stage]
+// senderOf returns who sent what the rank has received at a stage or in a hop, and at which stage.
+func (x *recorder) senderOf(message schedule.Span) (rank, stage int) {
+	if message.Buffer() == schedule.InHeard {
+		hop, source := message.Source()
+		return x.slotOf(x.seats[x.rank].Hops[hop].Sources[source])
+	}
+	node := x.seats[x.rank].Stages[message.Of()]
 	peer := node.Peer(x.rank)
-	return x.sent[peer][x.stageOf(peer, node)]
+	return peer, x.stageOf(peer, node)
 }
 
 // locate returns the rank that owns a piece, and how many lines must move besides its slot.
@@ -148,13 +152,8 @@ func (x *recorder) locate(p piece) (owner, lines int) {
 	switch p.Buffer() {
 	case schedule.InOut, schedule.InTiles:
 		return x.rank, 0
-	case schedule.InIn:
-		node := x.seats[x.rank].Stages[p.Of()]
-		owner = node.Peer(x.rank)
-		stage = x.stageOf(owner, node)
-	case schedule.InHeard:
-		hop, source := p.Source()
-		owner, stage = x.slotOf(x.seats[x.rank].Hops[hop].Sources[source])
+	case schedule.InIn, schedule.InHeard:
+		owner, stage = x.senderOf(p.Span)
 	}
 	x.look(&x.slots, owner, stage)
 	if b := p.Buffer(); (b == schedule.InIn || b == schedule.InHeard || b == schedule.InPost) && x.sent[owner][stage] <= meet.Inline {

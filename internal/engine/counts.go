@@ -30,7 +30,7 @@ func (m *Member) OfferCount(count, root int, wantsEach bool) (total int, each []
 	m.Use(elem.TypeOf[byte](), nil, elem.Bytes(c.briefs), elem.One(&c.count))
 	m.Begin(0)
 	x := counter{&m.runner}
-	c.hasBriefs = schedule.SpreadCounts(x, &m.Seat, collects)
+	c.hasBriefs = m.job.SpreadCounts(x, &m.Seat, collects)
 	if wantsEach {
 		c.counts = slices.Grow(c.counts[:0], m.job.Size)[:m.job.Size]
 		each = c.counts
@@ -55,11 +55,11 @@ func (m *Member) GatherCounted(bytes, root int) {
 // A counter is a runner as a schedule.Counting, and as the schedule.Surveyor of the counts.
 type counter struct{ *runner }
 
-func (x counter) Hear(stage int) bool {
+func (x counter) Hear(message schedule.Span, before bool) bool {
 	c := &x.counting
-	sum, first := readCounts(x.Step(stage).In())
+	sum, first := readCounts(x.view(message, schedule.CountHeader))
 	c.count.Sum += sum
-	if x.rank >= x.Seat.Stages[stage].Mid {
+	if before {
 		c.before += sum
 	}
 	return first != schedule.Gap

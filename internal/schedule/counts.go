@@ -3,13 +3,13 @@ package schedule
 import "math"
 
 // This file is the first meeting of a Gatherv or an Allgatherv on several levels. It adds
-// up the counts, and they also ride with it by doubling, to those who want them. The sum
+// up the counts, and they also ride with it, to those who want them. The sum
 // goes in the payload, since a meeting's own tally would cost a second line at each stage.
 //
 // All the ranks behind a link may read them across it, so they go as briefs of two
 // bytes. A rank's post starts with its whole count, where a Survey finds any that did not come.
 //
-//	s stages, in which a rank that wants the counts reads 2n bytes in all
+//	s stages or k hops, in which a rank that wants the counts reads 2n bytes in all
 
 // A Brief is a count below LongCount, or one of the two constants.
 type Brief uint16
@@ -17,11 +17,14 @@ type Brief uint16
 const (
 	// LongCount stands for a count whose block takes far longer to copy than its post to read.
 	LongCount Brief = math.MaxUint16 - 1
-	// Gap stands for all the counts of a half, from a rank that does not have them.
+	// Gap stands for all the counts of a run of ranks, from a rank that does not have them.
 	Gap Brief = math.MaxUint16
 )
 
 const sumBytes, briefBytes = 8, 2
+
+// CountHeader is how much of a message Hear reads: the Sum, and a brief or the Gap.
+const CountHeader = sumBytes + briefBytes
 
 // A Count is a rank's Src in that meeting.
 type Count struct {
@@ -33,11 +36,12 @@ type Count struct {
 // NewCount returns that of a rank with so many elements.
 func NewCount(n int) Count { return Count{uint64(n), Brief(min(n, int(LongCount))), Gap} }
 
-// A Counting is a Meeting in which each message is a half's Sum, and then its briefs or a Gap.
+// A Counting is a Meeting in which each message is a run's Sum, and then its briefs or a Gap.
 type Counting interface {
 	Meeting
-	// Hear adds the Sum of In(stage) to the rank's, and reports whether briefs follow it.
-	Hear(stage int) bool
+	// Hear adds the Sum of a message to the rank's, and reports whether briefs follow it.
+	// It is told whether the message is of ranks that come before this one.
+	Hear(message Span, before bool) bool
 }
 
 // Collects returns the ranks whose briefs the seat's rank collects in its Dst. That is
@@ -58,26 +62,56 @@ func (s *Seat) Collects(root int, wants bool) Range {
 }
 
 // SpreadCounts is the meeting. It reports whether the rank has the briefs of all the ranks.
-func SpreadCounts(x Counting, seat *Seat, collects Range) (complete bool) {
-	rank := seat.Rank
-	briefOf := func(of int) Span { return Dst(rank).Plus((of - collects.Lo) * briefBytes) }
-	x.Copy(briefOf(rank), Src(rank).Plus(sumBytes), briefBytes)
-	complete = true
-	for stage, node := range seat.Stages {
-		own, other := node.Halves(rank)
-		briefs, n := Src(rank).Plus(sumBytes+briefBytes), briefBytes // the gap
-		if complete {
-			briefs, n = briefOf(own.Lo), own.Len()*briefBytes
-		}
-		x.Reserve(stage, sumBytes+n)
-		x.Copy(Out(stage), Src(rank), sumBytes)
-		x.Copy(Out(stage).Plus(sumBytes), briefs, n)
-		x.Swap(stage)
-		came := x.Hear(stage)
-		complete = complete && came && collects.Has(other.Lo)
-		if complete {
-			x.Copy(briefOf(other.Lo), In(stage).Plus(sumBytes), other.Len()*briefBytes)
+func (p *Plan) SpreadCounts(x Counting, seat *Seat, collects Range) (complete bool) {
+	s := spreader{x, seat.Rank, collects, true}
+	x.Copy(s.briefOf(s.rank), Src(s.rank).Plus(sumBytes), briefBytes)
+	if !seat.Wide {
+		for stage, node := range seat.Stages {
+			own, other := node.Halves(s.rank)
+			s.send(stage, own.Range)
+			x.Swap(stage)
+			s.receive(In(stage), other.Range)
 		}
 	}
-	return complete
+	for i, h := range seat.Hops {
+		children := p.Block(h.Level, s.rank).Children
+		s.send(h.Stage, children[h.Child])
+		x.Hop(i)
+		for source, from := range h.Sources {
+			s.receive(Heard(i, source), children[from.Child])
+		}
+	}
+	return s.complete
+}
+
+// A spreader is one rank in that meeting.
+type spreader struct {
+	x        Counting
+	rank     int
+	collects Range
+	complete bool // it has the briefs of all the ranks that it has heard of
+}
+
+func (s *spreader) briefOf(rank int) Span {
+	return Dst(s.rank).Plus((rank - s.collects.Lo) * briefBytes)
+}
+
+// send fills the message of the rank's own run.
+func (s *spreader) send(stage int, own Range) {
+	briefs, n := Src(s.rank).Plus(sumBytes+briefBytes), briefBytes // the gap
+	if s.complete {
+		briefs, n = s.briefOf(own.Lo), own.Len()*briefBytes
+	}
+	s.x.Reserve(stage, sumBytes+n)
+	s.x.Copy(Out(stage), Src(s.rank), sumBytes)
+	s.x.Copy(Out(stage).Plus(sumBytes), briefs, n)
+}
+
+// receive takes in the message of another run.
+func (s *spreader) receive(message Span, other Range) {
+	came := s.x.Hear(message, other.Lo < s.rank)
+	s.complete = s.complete && came && s.collects.Has(other.Lo)
+	if s.complete {
+		s.x.Copy(s.briefOf(other.Lo), message.Plus(sumBytes), other.Len()*briefBytes)
+	}
 }

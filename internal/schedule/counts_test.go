@@ -22,3 +22,27 @@ func TestNoGapLiesOnTheWayToARoot(t *testing.T) {
 		}
 	})
 }
+
+func TestNoGapLiesOnTheHopsToARoot(t *testing.T) {
+	oddPlans(t, func(t *testing.T, p *Plan) {
+		for root := 0; root < p.Size && p.Wide(); root++ {
+			// need checks that a rank will have the briefs of all its block below a level.
+			var need func(rank, level int)
+			need = func(rank, level int) {
+				seat := p.Seat(rank)
+				for _, h := range seat.Hops {
+					if h.Level >= level {
+						return
+					}
+					if b, collects := p.Block(h.Level, rank), seat.Collects(root, rank == root); collects.Len() < b.Len() {
+						t.Errorf("for root %d, rank %d collects %v and not %v", root, rank, collects, b.Range)
+					}
+					for _, source := range h.Sources {
+						need(int(source.Rank), h.Level)
+					}
+				}
+			}
+			need(root, len(p.Levels))
+		}
+	})
+}

@@ -82,7 +82,7 @@ func (p *Plan) stagingLimits() limits {
 	}
 	if p.Wide() && p.Top.Distance == OtherSocket {
 		l.bcast = 7 * l.bcast / 4 // the far socket reads the root's neighbours, and not only the root
-		l.scatterByHops = everyRank / 2
+		l.reduceScatter, l.scatterByHops = min(l.reduceScatter, 3*everyRank), everyRank/2
 	}
 	if cheapToLend {
 		l.allreduce, l.reduce, l.gather = 2*l.allreduce/3, 2*l.reduce/3, 0
