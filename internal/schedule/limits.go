@@ -77,11 +77,12 @@ func (p *Plan) stagingLimits() limits {
 	l.scatterByHops = l.reduceScatter
 	if p.Wide() {
 		// A hop reads whole lines from each source, so a part of one more is not worth it.
-		l.allreduce = wholeLines(l.allreduce)
-		l.reduce = wholeLines(min(l.reduce, 2*everyRank/(1+p.topSubtrees())))
+		fromEach := 2 * p.worthFromEachSource(&seat) // phases between L3s are slower
+		l.allreduce = wholeLines(min(l.allreduce, fromEach))
+		l.reduce = wholeLines(min(l.reduce, fromEach, 2*everyRank/(1+p.topSubtrees())))
 	}
 	if p.Wide() && p.Top.Distance == OtherSocket {
-		l.bcast = 7 * l.bcast / 4 // the far socket reads the root's neighbours, and not only the root
+		l.bcast = min(7*l.bcast/4, p.Small/2) // the far socket reads the root's neighbours, and not only the root
 		l.reduceScatter, l.scatterByHops = min(l.reduceScatter, 3*everyRank), everyRank/2
 	}
 	if cheapToLend {
@@ -99,11 +100,11 @@ func (p *Plan) stagingLimits() limits {
 // lowerForHops is for a wide plan in one L3. There a rank reads a staged vector from
 // every source, where a lender reads it once, and meets as quickly.
 func (l *limits) lowerForHops(p *Plan, seat *Seat) {
-	fromEach := linesInAPhase * elem.Line * (2*len(p.Levels) - 1) / seat.sources()
+	fromEach := p.worthFromEachSource(seat)
 	l.allreduce, l.reduce, l.scan = min(l.allreduce, fromEach), min(l.reduce, fromEach), min(l.scan, fromEach)
 	l.postedReduce = min(l.postedReduce, 3*fromEach/2)
 	if !p.Flat() { // on one level, a rank reads only its own share
-		l.reduceScatter = min(l.reduceScatter, 4*fromEach)
+		l.reduceScatter, l.gather = min(l.reduceScatter, 5*fromEach/2), p.Small/3
 		return
 	}
 	l.gather = min(l.gather, p.Size*fromEach)
@@ -113,12 +114,14 @@ func (l *limits) lowerForHops(p *Plan, seat *Seat) {
 // wholeLines rounds a limit down to whole lines, unless it is less than one.
 func wholeLines(n int) int { return max(n/elem.Line*elem.Line, min(n, elem.Line)) }
 
-// sources returns how many ranks the seat hears from, in all its hops.
-func (s *Seat) sources() (n int) {
-	for _, h := range s.Hops {
-		n += len(h.Sources)
+// worthFromEachSource returns how many bytes a seat can read from each source of its
+// hops, in the time of a lent reduction's phases inside one L3.
+func (p *Plan) worthFromEachSource(seat *Seat) int {
+	sources := 0
+	for _, h := range seat.Hops {
+		sources += len(h.Sources)
 	}
-	return n
+	return linesInAPhase * elem.Line * (2*len(p.Levels) - 1) / sources
 }
 
 // boundaries returns how many kinds of boundary the seat's stages cross.
