@@ -114,7 +114,7 @@
  *   m.Guard.Exit()  => NO_RECLAIM_EXIT
  * Code: internal/engine/tasks.go Member.reach
  *   m.Guard.Enter()  => NO_TASK_ENTER
- *   c.algorithm.Work(&c.runner, &c.job, rank, phase)
+ *   m.doTask(c, rank, phase)
  *   m.Guard.Exit()  => NO_TASK_EXIT
  * Code: internal/mail/deliver.go Box.deliver
  *   b.Guard.Enter()  => NO_COPY_ENTER

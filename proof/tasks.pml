@@ -13,7 +13,7 @@
  * Faults: STALE_TASKS STALE_ATTENDED POLL_ATTENDS NO_HELP NO_JOIN IGNORES_CLAIM NO_NEEDS
  * Faults: CLAIMS_BLINDLY NO_COUNT NO_WAKE NO_LAST_NEEDS
  *
- * Code: internal/engine/started.go Member.Start
+ * Code: internal/engine/started.go Member.publishLent
  *   n.tasks.Store(0)  => STALE_TASKS
  *   n.attended.Store(false)  => STALE_ATTENDED
  *   m.publish(n)
@@ -29,7 +29,7 @@
  *   rank != m.rank && n.attended.Load()
  *   !m.meetNeeds(c, rank, phase)  => NO_NEEDS
  *   n.tasks.CompareAndSwap(tasks, tasks+1)  => CLAIMS_BLINDLY
- *   c.algorithm.Work(&c.runner, &c.job, rank, phase)
+ *   m.doTask(c, rank, phase)
  *   n.tasks.Store(tasks + 2)  => NO_COUNT
  *   n.watchers.WakeAll()  => NO_WAKE
  * Code: internal/engine/tasks.go Member.meetNeeds

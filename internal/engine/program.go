@@ -27,6 +27,10 @@ type program struct {
 	// A posted form's instructions are those that fill a post of postBytes, and then
 	// those that collect. It is not replaced while calls are pending on it.
 	postBytes, collectFrom, pending int
+
+	// A lent form that is started also keeps what the rank needs to do a peer's task.
+	startable schedule.Startable
+	job       schedule.Job
 }
 
 // programs is how many a member keeps.
@@ -107,13 +111,29 @@ func (m *Member) writeProgram(a schedule.Algorithm, t *elem.Type) {
 	case a.Stages(j):
 		p.staged = true
 		a.Stage(&m.scribe, j, &m.Seat)
-	case j.Flat() && !j.Pointers && j.Bytes <= longestLentProgram:
+	default:
 		a.Lay(j)
-		p.lent = j.Phases == 1 && j.EndsWithAll && j.Kept == 0 && !streams(j)
-		if p.lent {
-			a.Work(&m.scribe, j, m.rank, 0)
-		}
+		m.writeTask(p, a, j)
 	}
+}
+
+// writeTask writes down the rank's task, if the lent form has only one and is short.
+func (m *Member) writeTask(p *program, a schedule.Algorithm, j *schedule.Job) {
+	p.lent = j.Flat() && !j.Pointers && j.Bytes <= longestLentProgram && j.Phases == 1 && j.EndsWithAll && j.Kept == 0 && !streams(j)
+	if p.lent {
+		a.Work(&m.scribe, j, m.rank, 0)
+	}
+}
+
+// writeLentProgram does the same for a started call that has been laid out, and reports whether it could.
+func (m *Member) writeLentProgram(a schedule.Startable, j *schedule.Job, t *elem.Type) bool {
+	p := m.blankProgram(t)
+	if p == nil {
+		return false
+	}
+	p.startable, p.job = a, *j
+	m.writeTask(p, a, j)
+	return p.lent
 }
 
 // Beyond so many bytes, working a lent form out is nothing beside running it.
@@ -162,6 +182,16 @@ func (m *Member) repeatLent(p *program, k *kernel.Kernel) {
 	m.execute(p, p.instructions, k, nil)
 	m.reclaim()
 	m.runner.Dst, m.runner.Src = nil, nil
+}
+
+// repeatTask does the rank's own task of a started call that has a program.
+func (m *Member) repeatTask(c *startedCall) {
+	m.bases.src, m.bases.dst = c.declared.Src.Addr, c.declared.Dst.Addr
+	for _, rank := range m.peers {
+		slot := m.board.notice(int(rank), c.number).slot
+		m.bases.srcs[rank], m.bases.dsts[rank] = elem.RefOf(slot.Src()).Addr, elem.RefOf(slot.Dst()).Addr
+	}
+	m.execute(c.program, c.program.instructions, c.runner.Kernel, nil)
 }
 
 // execute runs some of p's instructions. step is the first of their rendezvous, if they have one.

@@ -44,12 +44,16 @@ func (m *Member) publishFlat(c *startedCall) {
 // unseen stands for the slot of a peer that has no ring yet.
 var unseen = meet.NewSlots(1)[0]
 
-// Restart starts the current call, if Start has posted one of the same signature
+// Restart starts the current call, if Start has started one of the same signature
 // and the member still has its program. It reports whether it did.
 func (m *Member) Restart(k *kernel.Kernel, dst, src []byte) bool {
 	p := *m.programEntry()
-	if p == nil || p.signature != m.Signature || !p.posted {
+	if p == nil || p.signature != m.Signature || !p.posted && !p.lent {
 		return false
+	}
+	if p.lent {
+		m.restartLent(p, k, dst, src)
+		return true
 	}
 	c := m.nextCall()
 	c.form, c.program = programmed, p
@@ -62,6 +66,15 @@ func (m *Member) Restart(k *kernel.Kernel, dst, src []byte) bool {
 	c.slot.Fill(m.Signature, elem.RefOf(dst), elem.RefOf(c.post))
 	m.publishFlat(c)
 	return true
+}
+
+func (m *Member) restartLent(p *program, k *kernel.Kernel, dst, src []byte) {
+	c := m.nextCall()
+	x := &c.runner
+	c.form, c.program, c.algorithm, c.job, c.post, c.seal = lent, p, p.startable, p.job, nil, 0
+	x.Member, x.call, x.Data, x.kept, x.streams = m, c, Data{p.typ, k, dst, src}, nil, false
+	p.pending++
+	m.publishLent(c, nil)
 }
 
 // FinishAtOnce finishes a call if that needs no waiting, no error and none of the

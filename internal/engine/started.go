@@ -57,8 +57,9 @@ type startedCall struct {
 	backlog, tally uint64
 	seal           uint64 // the rank's own part of the tally
 
-	form   form
-	runner runner // of which the short forms use only the Data
+	form    form
+	program *program // of a programmed form, and of some lent ones
+	runner  runner   // of which the short forms use only the Data
 
 	// The general forms have these.
 	algorithm schedule.Startable
@@ -69,7 +70,6 @@ type startedCall struct {
 	post, staging []byte
 	word          uint64
 	wordOp        func(left, right uint64) uint64
-	program       *program
 	peerSlots     [schedule.MostChildren]*meet.Slot // where they would be, when it was started
 	lastPosts     [schedule.MostChildren]uintptr
 }
@@ -106,25 +106,36 @@ func (m *Member) Start(a schedule.Startable, d Data, bytes, root int, faces *hal
 		return
 	}
 
-	c.form, c.post, c.declared.Src = lent, nil, elem.RefOf(d.Src)
 	a.Lay(j)
-	x.streams = streams(j)
-	if n.faces != faces {
-		n.faces = faces
+	if faces == nil && m.writeLentProgram(a, j, d.Type) {
+		m.Restart(d.Kernel, d.Dst, d.Src)
+		return
 	}
+	c.form, c.program, c.post, x.streams = lent, nil, nil, streams(j)
 	if faces == nil {
 		x.kept = c.kept.Get(d.Type, j.Kept)
 	} else {
 		x.kept, c.seal = c.kept.Get(d.Type, faces.Packed*faces.Size), faces.Seal
 		n.slot.Tally = c.seal
-		schedule.PackFaces(x, j, m.rank)
 	}
 	if len(x.kept) > longestIdleKept {
 		m.swell()
 	}
+	m.publishLent(c, faces)
+}
+
+func (m *Member) publishLent(c *startedCall, faces *halo.Faces) {
+	n, x := m.ring.at(m.Started), &c.runner
+	if n.faces != faces {
+		n.faces = faces
+	}
+	if faces != nil {
+		schedule.PackFaces(x, &c.job, m.rank)
+	}
+	c.declared = meet.Declared{Signature: m.Signature, Dst: elem.RefOf(x.Dst), Src: elem.RefOf(x.Src)}
 	n.tasks.Store(0)
 	n.attended.Store(false)
-	n.slot.FillLent(m.Signature, elem.RefOf(d.Dst), elem.RefOf(d.Src), elem.RefOf(x.kept))
+	n.slot.FillLent(m.Signature, c.declared.Dst, c.declared.Src, elem.RefOf(x.kept))
 	m.publish(n)
 }
 
@@ -231,6 +242,9 @@ func (m *Member) Advance(number uint64, attending bool) bool {
 			c.algorithm.Collect(&c.runner, &c.job, m.rank)
 			m.releaseCall(c)
 		case m.finishLent(n, attending):
+			if c.program != nil {
+				c.program.pending--
+			}
 			m.releaseCall(c)
 		default:
 			return false

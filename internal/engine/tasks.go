@@ -29,13 +29,21 @@ func (m *Member) reach(c *startedCall, rank, phases int) bool {
 			return false
 		case n.tasks.CompareAndSwap(tasks, tasks+1):
 			m.Guard.Enter()
-			c.algorithm.Work(&c.runner, &c.job, rank, phase)
-			m.releaseTiles(c)
+			m.doTask(c, rank, phase)
 			m.Guard.Exit()
 			n.tasks.Store(tasks + 2)
 			n.watchers.WakeAll()
 		}
 	}
+}
+
+func (m *Member) doTask(c *startedCall, rank, phase int) {
+	if rank == m.rank && c.program != nil {
+		m.repeatTask(c)
+		return
+	}
+	c.algorithm.Work(&c.runner, &c.job, rank, phase)
+	m.releaseTiles(c)
 }
 
 // meetNeeds gets done what a rank needs for a phase, if it can without waiting. For
