@@ -30,7 +30,7 @@ func (f *field) addOpenMP(ctx context.Context, omp openMP, dir string) error {
 		for i, cpu := range cpus {
 			places[i] = fmt.Sprintf("{%d}", cpu.ID)
 		}
-		env = append(env, "OMP_WAIT_POLICY=active", "OMP_PROC_BIND=close", "OMP_PLACES="+strings.Join(places, ","))
+		env = append(env, "OMP_WAIT_POLICY=active", "KMP_USE_YIELD=0", "OMP_PROC_BIND=close", "OMP_PLACES="+strings.Join(places, ","))
 	}
 	p, err := start(dir, f.ranks, func(pipes string) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, program, pipes)

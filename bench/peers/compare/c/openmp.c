@@ -5,22 +5,18 @@
 #include "driver.h"
 #include <omp.h>
 
-static _Alignas(128) double value0, value1, value2; // each on lines of its own
-static _Alignas(128) double *array0, *array1, *array2;
+// The variables are static inside their functions, since clang does not make a
+// global private in a loop that lies outside its parallel region's text.
 static _Thread_local int turn;
+enum { FRESH = -1 };
 
 static void barrier(struct job *j) {
 #pragma omp barrier
 }
 
 static void prepare(struct job *j) {
-	turn = 0;
-#pragma omp single
-	{
-		free(array0), free(array1), free(array2);
-		array0 = doubles(j->n), array1 = doubles(j->n), array2 = doubles(j->n);
-		value0 = value1 = value2 = 0;
-	}
+	turn = FRESH;
+	barrier(j);
 }
 
 #define PRAGMA(text) _Pragma(#text)
@@ -29,39 +25,47 @@ static void prepare(struct job *j) {
 	if (j->rank == 0) next = 0;                         \
 	PRAGMA(omp for schedule(static) reduction(+ : sum)) \
 	for (int t = 0; t < j->size; t++) sum += j->src[0]; \
-	j->dst[0] = sum
+	j->dst[0] = sum;
+
+static void reduce_value(struct job *j) {
+	static _Alignas(128) double a, b, c;
+	if (turn == FRESH) {
+#pragma omp single
+		a = 0;
+		turn = 0;
+	}
+	if (turn == 0) { REDUCE_VALUE(a, b) }
+	if (turn == 1) { REDUCE_VALUE(b, c) }
+	if (turn == 2) { REDUCE_VALUE(c, a) }
+}
 
 #define REDUCE_ARRAY(sum, next)                             \
+	j->result = sum;                                        \
 	memset(next + lo, 0, (hi - lo) * sizeof *next);         \
 	PRAGMA(omp for schedule(static) reduction(+ : sum[:n])) \
 	for (int t = 0; t < j->size; t++)                       \
-		for (long i = 0; i < n; i++) sum[i] += src[i];      \
-	j->result = sum
+		for (long i = 0; i < n; i++) sum[i] += src[i];
 
-static void reduce_value(struct job *j) {
-	switch (turn) {
-	case 0: { REDUCE_VALUE(value0, value1); break; }
-	case 1: { REDUCE_VALUE(value1, value2); break; }
-	default: { REDUCE_VALUE(value2, value0); }
+// Its return gives back the stack on which the private copy lies.
+static __attribute__((noinline)) void reduce_array(struct job *j) {
+	static double *a, *b, *c;
+	long n = j->n, lo = n * j->rank / j->size, hi = n * (j->rank + 1) / j->size;
+	const double *src = j->src;
+	if (turn == FRESH) {
+#pragma omp single
+		free(a), free(b), free(c), a = doubles(n), b = doubles(n), c = doubles(n);
+		turn = 0;
 	}
+	if (turn == 0) { REDUCE_ARRAY(a, b) }
+	if (turn == 1) { REDUCE_ARRAY(b, c) }
+	if (turn == 2) { REDUCE_ARRAY(c, a) }
 }
-
-// Each has a function of its own, whose return gives back the private copy's stack.
-#define ARRAY_TURN(name, sum, next)                                                   \
-	static __attribute__((noinline)) void name(struct job *j) {                       \
-		long n = j->n, lo = n * j->rank / j->size, hi = n * (j->rank + 1) / j->size; \
-		const double *src = j->src;                                                   \
-		REDUCE_ARRAY(sum, next);                                                      \
-	}
-ARRAY_TURN(reduce_array0, array0, array1)
-ARRAY_TURN(reduce_array1, array1, array2)
-ARRAY_TURN(reduce_array2, array2, array0)
 
 static void call(struct job *j, int root) {
 	switch (j->call) {
-	case BARRIER: barrier(j); break;
+	case BARRIER: barrier(j); return;
 	case VALUE: reduce_value(j); break;
-	case ALLREDUCE: (turn == 0 ? reduce_array0 : turn == 1 ? reduce_array1 : reduce_array2)(j); break;
+	case ALLREDUCE: reduce_array(j); break;
 	}
 	turn = turn == 2 ? 0 : turn + 1;
 }
