@@ -8,7 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 
 	"github.com/lockstep/lockstep/bench/peers/mpi"
@@ -37,6 +39,10 @@ func (f *field) stop() {
 
 // assemble starts everyone that can be had, working in dir.
 func assemble(ctx context.Context, n int, s settings, dir string, log io.Writer) (*field, error) {
+	rivals, err := regexp.Compile(s.rivals)
+	if err != nil {
+		return nil, err
+	}
 	team, err := ranks.NewTeam(n)
 	if err != nil {
 		return nil, err
@@ -69,6 +75,9 @@ func assemble(ctx context.Context, n int, s settings, dir string, log io.Writer)
 	if err := f.addBare(ctx, dir); err != nil {
 		fmt.Fprintf(log, "skipping the bare threads: %v\n", err)
 	}
+	f.contestants = slices.DeleteFunc(f.contestants, func(c contestant) bool {
+		return c.name != kindOurs && !rivals.MatchString(c.name) && !rivals.MatchString(c.kind)
+	})
 	return f, ctx.Err()
 }
 

@@ -27,12 +27,12 @@ import (
 )
 
 type settings struct {
-	ranks, rounds int
-	sample        time.Duration
-	cases, out    string
-	revision      string
-	libraries     []mpi.Library
-	openMPs       []openMP
+	ranks, rounds    int
+	sample           time.Duration
+	cases, out       string
+	revision, rivals string
+	libraries        []mpi.Library
+	openMPs          []openMP
 }
 
 func main() {
@@ -43,6 +43,7 @@ func main() {
 	flag.StringVar(&s.cases, "cases", "", "`regexp` that selects cases, such as call=Bcast/")
 	flag.StringVar(&s.out, "out", "results", "`directory` for the results")
 	flag.StringVar(&s.revision, "against", "", "git `revision` of lockstep to race as well")
+	flag.StringVar(&s.rivals, "rivals", "", "`regexp` that selects whom to race, by name or kind, such as revision|mpi")
 	alone := flag.Bool("nompi", false, "leave the MPIs and the OpenMPs out")
 	pipes := flag.String("serve", "", "be the contestant of -against, on the pipes in this `directory`")
 	flag.Parse()

@@ -70,7 +70,7 @@ func timeRuns(ctx context.Context, team *ranks.Team, count int) (r result, err e
 		}
 		return nil
 	}
-	for _, runs := range []int{count/8 + 2, count} { // the first are not timed
+	for _, runs := range []int{warmUp(count), count} { // the first are not timed
 		total.sum = 0
 		start := time.Now()
 		for i := 0; i < runs && err == nil; i++ {

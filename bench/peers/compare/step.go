@@ -1,8 +1,8 @@
 package main
 
 import (
-	"math"
 	"time"
+	"unsafe" // see write
 )
 
 // A result is one timing of a job.
@@ -39,8 +39,12 @@ func newWorker(j job, rank, size int, barrier func()) *worker {
 
 const line = 8 // elements in a cache line
 
+// warmUp is the untimed steps before count timed ones. For some milliseconds
+// after a thread wakes, it runs slower.
+func warmUp(count int) int { return count/3 + 2 }
+
 func (w *worker) measure(count int) result {
-	w.steps(count/8 + 2)
+	w.steps(warmUp(count))
 	if w.call == overlap {
 		return w.measureAdded(count)
 	}
@@ -88,15 +92,30 @@ func (w *worker) steps(count int) (sum float64) {
 	return sum
 }
 
+// write and read take four lines at a turn, with no bounds checks, so that they
+// compile to what C's do. The case NoCall shows how near they come.
+
 func write(in []float64, stride int, v float64) {
-	for i := uint(0); i < uint(len(in)); i += uint(stride) {
-		in[i] = v
+	first, step := unsafe.Pointer(unsafe.SliceData(in)), 8*stride
+	at, end := 0, 8*len(in)
+	for ; at+3*step < end; at += 4 * step {
+		p := unsafe.Add(first, at)
+		*(*float64)(p), *(*float64)(unsafe.Add(p, step)), *(*float64)(unsafe.Add(p, 2*step)), *(*float64)(unsafe.Add(p, 3*step)) = v, v, v, v
+	}
+	for ; at < end; at += step {
+		*(*float64)(unsafe.Add(first, at)) = v
 	}
 }
 
 func read(out []float64, stride int) (bits int64) {
-	for i := uint(0); i < uint(len(out)); i += uint(stride) {
-		bits += int64(math.Float64bits(out[i]) >> 44)
+	first, step := unsafe.Pointer(unsafe.SliceData(out)), 8*stride
+	at, end, sum := 0, 8*len(out), uint64(0)
+	for ; at+3*step < end; at += 4 * step {
+		p := unsafe.Add(first, at)
+		sum += *(*uint64)(p)>>44 + *(*uint64)(unsafe.Add(p, step))>>44 + *(*uint64)(unsafe.Add(p, 2*step))>>44 + *(*uint64)(unsafe.Add(p, 3*step))>>44
 	}
-	return bits
+	for ; at < end; at += step {
+		sum += *(*uint64)(unsafe.Add(first, at)) >> 44
+	}
+	return int64(sum)
 }

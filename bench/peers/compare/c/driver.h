@@ -52,25 +52,39 @@ static __attribute__((noinline)) void work(struct job *j) {
 	j->link = x;
 }
 
+static long warm_up(long count) { return count / 3 + 2; }
+
+static void write_lines(double *in, long n, long stride, double v) {
+	long i = 0;
+	for (; i + 3 * stride < n; i += 4 * stride) in[i] = v, in[i + stride] = v, in[i + 2 * stride] = v, in[i + 3 * stride] = v;
+	for (; i < n; i += stride) in[i] = v;
+}
+
+static unsigned long read_lines(const double *doubles, long n, long stride) {
+	typedef unsigned long __attribute__((may_alias)) bits;
+	const bits *out = (const bits *)doubles;
+	unsigned long sum = 0;
+	long i = 0;
+	for (; i + 3 * stride < n; i += 4 * stride)
+		sum += (out[i] >> 44) + (out[i + stride] >> 44) + (out[i + 2 * stride] >> 44) + (out[i + 3 * stride] >> 44);
+	for (; i < n; i += stride) sum += out[i] >> 44;
+	return sum;
+}
+
 static double steps(struct job *j, long count, long nsrc, long ndst, int still, int fixed) {
 	double sum = 0;
 	int root = 0, one_buffer = j->call == IN_PLACE || j->call == BCAST || j->call == HALO;
 	j->result = one_buffer ? j->src : j->dst;
 	long stride = j->call == HALO ? j->n + 2 : LINE; // a halo's faces touch one line in each row
+	long first_in = j->call == HALO, first_out = j->call == HALO ? stride - 1 : 0;
 	for (long s = 0; s < count; s++) {
 		int writes = !still && (j->call != BCAST || j->rank == root);
 		int reads = !still && (j->call == BCAST ? j->rank != root : j->call != REDUCE || j->rank == root);
 		double v = (s & 63) + j->rank;
-		if (writes)
-			for (long i = j->call == HALO; i < nsrc; i += stride) j->src[i] = v;
+		if (writes) write_lines(j->src + first_in, nsrc - first_in, stride, v);
 		if (j->alone) work(j);
 		else call(j, root);
-		if (reads) {
-			unsigned long bits = 0, word;
-			const double *out = j->result;
-			for (long i = j->call == HALO ? stride - 1 : 0; i < ndst; i += stride) memcpy(&word, out + i, 8), bits += word >> 44;
-			sum += bits;
-		}
+		if (reads) sum += read_lines(j->result + first_out, ndst - first_out, stride);
 		if (!fixed && ++root == j->size) root = 0;
 	}
 	return sum;
@@ -137,7 +151,7 @@ static void obey(struct server *s) {
 	long ndst = j.call == ALLGATHER ? j.n * j.size : nsrc;
 	j.src = doubles(nsrc), j.dst = doubles(ndst);
 	prepare(&j);
-	steps(&j, s->count / 8 + 2, nsrc, ndst, s->still, s->fixed);
+	steps(&j, warm_up(s->count), nsrc, ndst, s->still, s->fixed);
 	barrier(&j);
 	double start = nanoseconds();
 	double sum = j.call == OVERLAP ? 0 : steps(&j, s->count, nsrc, ndst, s->still, s->fixed);

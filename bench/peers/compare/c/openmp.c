@@ -95,7 +95,7 @@ int main(int argc, char **argv) {
 			while ((serving = next_order(s)) && s->job.call != REGION) obey(s);
 		}
 		if (!serving) return 0;
-		regions(servers->count / 8 + 2, size);
+		regions(warm_up(servers->count), size);
 		double start = nanoseconds(), total = regions(servers->count, size), took = nanoseconds() - start;
 		for (int rank = 0; rank < size; rank++) reply(&servers[rank], took, rank ? 0 : total);
 	}
