@@ -131,7 +131,7 @@ type boxScribe struct {
 }
 
 func (x *boxScribe) CopyBox(dst, src schedule.Span, counts, dstStrides, srcStrides []int) {
-	x.copies = append(x.copies, newBoxCopy(dst, src, counts, dstStrides, srcStrides))
+	x.copies = append(x.copies, newBoxCopy(dst, src, x.Type.Size, counts, dstStrides, srcStrides))
 }
 
 // needFacesToFit panics with the first two ranks whose faces differ, unless the seals add up to zero.
