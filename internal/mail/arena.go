@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/wait"
 )
 
 // Budget is the most bytes that one rank's buffered messages hold while they are
@@ -18,7 +19,7 @@ const Budget = 1 << 20
 // message, and stays in its slot for the next, until the arena needs it elsewhere.
 type arena struct {
 	// spent counts every byte ever buffered. Receivers add those that they have
-	// taken to the accounts, of which there are several so that they seldom share one.
+	// taken to the accounts.
 	spent, seenRepaid int64
 	accounts          *[8]account
 
@@ -28,17 +29,30 @@ type arena struct {
 	spare     map[int][][]byte // by length
 }
 
+// An account is a line of its own for one of the sender's first links, which the later
+// links share. An atomic addition would hold its receiver up until the whole message had
+// crossed, so the first link has a plain counter.
 type account struct {
-	repaid atomic.Int64
-	_      [len(elem.Pad{}) - 8]byte
+	byFirst  wait.Flag
+	byOthers atomic.Int64
+	_        [len(elem.Pad{}) - 16]byte
 }
 
-// account returns the one for the sender's nth link.
-func (a *arena) account(n int) *atomic.Int64 {
+// open gives the sender's nth link its account.
+func (a *arena) open(l *link, n int) {
 	if a.accounts == nil {
 		a.accounts = new([8]account)
 	}
-	return &a.accounts[n%len(a.accounts)].repaid
+	l.account, l.firstInAccount = &a.accounts[n%len(a.accounts)], n < len(a.accounts)
+}
+
+// repay gives n bytes back to the link's sender.
+func (l *link) repay(n int) {
+	if l.firstInAccount {
+		l.account.byFirst.Set(l.account.byFirst.Load() + uint64(n))
+	} else {
+		l.account.byOthers.Add(int64(n))
+	}
 }
 
 // affords reports whether n more bytes may be in flight.
@@ -46,7 +60,7 @@ func (a *arena) affords(n int) bool {
 	if a.spent+int64(n)-a.seenRepaid > Budget {
 		a.seenRepaid = 0
 		for i := range a.accounts {
-			a.seenRepaid += a.accounts[i].repaid.Load()
+			a.seenRepaid += int64(a.accounts[i].byFirst.Load()) + a.accounts[i].byOthers.Load()
 		}
 	}
 	return a.spent+int64(n)-a.seenRepaid <= Budget

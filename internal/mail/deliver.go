@@ -94,7 +94,7 @@ func (m *message) unbuffer(l *link, t *elem.Type, dst []byte) {
 		copy(dst, m.inline())
 	} else {
 		move.Copy(t, dst, m.ref().Bytes(), move.Pull)
-		l.repaid.Add(int64(len(dst)))
+		l.repay(len(dst))
 	}
 	l.release(m.slot)
 }

@@ -52,11 +52,12 @@ const cellBytes = 2 * elem.Line
 // A link carries one rank's messages to another, on every communicator, as a
 // chain of cells that always ends in an empty one.
 type link struct {
-	sender *Box
-	repaid *atomic.Int64 // see arena
-	state  atomic.Uint32 // see watch.go
-	below  *link         // in the receiver's stack of announced links
-	_      elem.Pad
+	sender         *Box
+	account        *account
+	firstInAccount bool
+	state          atomic.Uint32 // see watch.go
+	below          *link         // in the receiver's stack of announced links
+	_              elem.Pad
 
 	// Only the sender uses these.
 	receiver    *Box

@@ -42,7 +42,7 @@ func (b *Box) findLink(receiver *Box) *link {
 		l = pop(&r.unbound)
 	} else {
 		l = newLink(b)
-		l.repaid = b.arena.account(r.made)
+		b.arena.open(l, r.made)
 		r.made++
 	}
 	if r.to == nil {

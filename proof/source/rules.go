@@ -70,7 +70,7 @@ var mailRules = slices.Concat([]rule{
 	{WakeUp, whole(`alert|announce`), asStatement},
 	{Lock, whole(`Lock|[uU]nlock`), asStatement},
 	{Handover, whole(`press|matchForReceiver|(match|collect)UnderLock|collect|progress`), asStatement},
-	{Handover, whole(`pass|release|repaid\.Add|offer|close`), asStatement},
+	{Handover, whole(`pass|release|repay|byOthers\.Add|offer|close`), asStatement},
 	{Check, whole(`refuse|Fail`), asStatement},
 }, rules)
 
