@@ -17,9 +17,14 @@
  *   n.tasks.Store(0)  => STALE_TASKS
  *   n.attended.Store(false)  => STALE_ATTENDED
  *   m.publish(n)
+ * Code: internal/engine/tasks.go Member.finishReplayed
+ *   c.taskDone = m.reach(c, m.rank, 1)
+ *   !m.reach(c, int(rank), 1)  => NO_LAST_NEEDS
+ * Code: internal/engine/started.go Member.Advance
+ *   attending && c.form == lent && !c.attended  => POLL_ATTENDS
+ *   n.attended.Store(true)
+ *   !m.allStarted(n)
  * Code: internal/engine/tasks.go Member.finishLent
- *   attending && !mine.attended.Load()  => POLL_ATTENDS
- *   mine.attended.Store(true)
  *   return m.reach(c, m.rank, c.job.Phases) && m.meetNeeds(c, m.rank, c.job.Phases)  => NO_LAST_NEEDS
  * Code: internal/engine/tasks.go Member.reach
  *   n.watchers.Join(m.self.Waiter)  => NO_JOIN
@@ -27,7 +32,7 @@
  *   phase >= phases
  *   claimed  => IGNORES_CLAIM
  *   rank != m.rank && n.attended.Load()
- *   !m.meetNeeds(c, rank, phase)  => NO_NEEDS
+ *   phase > 0 && !m.meetNeeds(c, rank, phase)  => NO_NEEDS
  *   n.tasks.CompareAndSwap(tasks, tasks+1)  => CLAIMS_BLINDLY
  *   m.doTask(c, rank, phase)
  *   n.tasks.Store(tasks + 2)  => NO_COUNT

@@ -71,8 +71,11 @@ func (m *Member) Restart(k *kernel.Kernel, dst, src []byte) bool {
 func (m *Member) restartLent(p *program, k *kernel.Kernel, dst, src []byte) {
 	c := m.nextCall()
 	x := &c.runner
-	c.form, c.program, c.algorithm, c.job, c.post, c.seal = lent, p, p.startable, p.job, nil, 0
-	x.Member, x.call, x.Data, x.kept, x.streams = m, c, Data{p.typ, k, dst, src}, nil, false
+	if c.form != lent || c.program != p || c.declared.Signature != m.Signature { // or else its last call has left all this
+		c.form, c.program, c.algorithm, c.job, c.post, c.seal = lent, p, p.startable, p.job, nil, 0
+		x.Member, x.call, x.Type, x.kept, x.streams = m, c, p.typ, nil, false
+	}
+	x.Kernel, x.Dst, x.Src = k, dst, src
 	p.pending++
 	m.publishLent(c, nil)
 }
@@ -88,6 +91,9 @@ func (m *Member) FinishAtOnce(number uint64) bool {
 	for i, rank := range m.peers {
 		slot := c.peerSlots[uint(i)%schedule.MostChildren]
 		backlog, arrived := backlogOf(slot.Stamp.Load(), number)
+		if !arrived { // the usual stamp is of a peer with no backlog
+			backlog, arrived = 0, m.self.Waiter.SpinUntilSet(&slot.Stamp, stampOf(number, 0))
+		}
 		if !arrived || !c.declared.PlainlyAgrees(slot) {
 			return false
 		}

@@ -65,6 +65,8 @@ type startedCall struct {
 	algorithm schedule.Startable
 	job       schedule.Job
 	kept      Scratch
+	attended  bool // the notice's, whose line a peer may have
+	taskDone  bool // the rank's own, in a call with a program
 
 	// All forms but the lent have these.
 	post, staging []byte
@@ -135,6 +137,7 @@ func (m *Member) publishLent(c *startedCall, faces *halo.Faces) {
 	c.declared = meet.Declared{Signature: m.Signature, Dst: elem.RefOf(x.Dst), Src: elem.RefOf(x.Src)}
 	n.tasks.Store(0)
 	n.attended.Store(false)
+	c.attended, c.taskDone = false, false
 	n.slot.FillLent(m.Signature, c.declared.Dst, c.declared.Src, elem.RefOf(x.kept))
 	m.publish(n)
 }
@@ -231,6 +234,10 @@ func (m *Member) Advance(number uint64, attending bool) bool {
 	for m.finished <= number {
 		n := m.ring.at(m.finished)
 		c := n.own
+		if attending && c.form == lent && !c.attended { // now, or a peer that starts last would take its task
+			c.attended = true
+			n.attended.Store(true)
+		}
 		if !m.allStarted(n) {
 			return false
 		}
@@ -241,7 +248,7 @@ func (m *Member) Advance(number uint64, attending bool) bool {
 		case c.form == posted:
 			c.algorithm.Collect(&c.runner, &c.job, m.rank)
 			m.releaseCall(c)
-		case m.finishLent(n, attending):
+		case m.finishLent(n):
 			if c.program != nil {
 				c.program.pending--
 			}

@@ -2,17 +2,31 @@ package engine
 
 // finishLent does the rank's tasks of a started call, with those that they need, and
 // reports whether its buffers are its own again. All ranks have started the call.
-func (m *Member) finishLent(mine *notice, attending bool) bool {
+func (m *Member) finishLent(mine *notice) bool {
 	c := mine.own
 	if mine.faces != nil {
 		m.Examining = c.number
 		c.runner.needFacesToFit(c.tally)
 	}
-	if attending && !mine.attended.Load() {
-		mine.attended.Store(true)
+	if c.program != nil {
+		return m.finishReplayed(c)
 	}
 	m.self.needs = m.self.needs[:0]
 	return m.reach(c, m.rank, c.job.Phases) && m.meetNeeds(c, m.rank, c.job.Phases)
+}
+
+// finishReplayed is the same for a call with a program, which has one phase and then needs every rank.
+func (m *Member) finishReplayed(c *startedCall) bool {
+	if !c.taskDone { // a peer that has seen this has taken the line that says so
+		c.taskDone = m.reach(c, m.rank, 1)
+	}
+	finished := c.taskDone
+	for _, rank := range m.peers {
+		if !m.reach(c, int(rank), 1) {
+			finished = false
+		}
+	}
+	return finished
 }
 
 // reach gets so many of a rank's phases done, if it can without waiting.
@@ -25,7 +39,7 @@ func (m *Member) reach(c *startedCall, rank, phases int) bool {
 		switch {
 		case phase >= phases:
 			return true
-		case claimed, rank != m.rank && n.attended.Load(), !m.meetNeeds(c, rank, phase):
+		case claimed, rank != m.rank && n.attended.Load(), phase > 0 && !m.meetNeeds(c, rank, phase):
 			return false
 		case n.tasks.CompareAndSwap(tasks, tasks+1):
 			m.Guard.Enter()

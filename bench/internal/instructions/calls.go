@@ -35,6 +35,7 @@ var calls = []call{
 	{"Alltoall, 8 B", 0, 2, func(c *ranks.Comm, dst, src []float64) { ranks.Alltoall(c, dst, src) }},
 	{"ExchangeHalo, 8 B", 0, 3, func(c *ranks.Comm, dst, _ []float64) { ranks.ExchangeHalo(c, dst, []int{1}, 1) }},
 	{"Ibcast and Wait, 8 KiB", 0, 1024, func(c *ranks.Comm, dst, _ []float64) { ranks.Ibcast(c, dst, 1).Wait() }},
+	{"Ibcast and Wait, 16 KiB", 0, 2048, func(c *ranks.Comm, dst, _ []float64) { ranks.Ibcast(c, dst, 1).Wait() }},
 	{"Bcast, 8 KiB", 0, 1024, func(c *ranks.Comm, dst, _ []float64) { ranks.Bcast(c, dst, 1) }},
 	{"Sendrecv, 8 B", 450, 1, func(c *ranks.Comm, dst, src []float64) { ranks.Sendrecv(c, dst, 1-c.Rank(), src, 1-c.Rank(), 0) }},
 }
