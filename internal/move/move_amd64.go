@@ -29,8 +29,14 @@ func repMovsb(dst, src *byte, n int)
 // so that a later flag publishes them.
 func stream(dst, src *byte, n int)
 
-// PrefetchForWrite starts to fetch b's lines for writing, and changes nothing.
-func PrefetchForWrite(b []byte) { prefetch(&b[0], len(b)) }
+// PrefetchForWrite readies b's lines for the next Push, and changes nothing.
+func PrefetchForWrite(b []byte) {
+	// Fetching more brings over data that repMovsb would not. On Zen 5 that costs up to a quarter of a call.
+	const longestOnAMD = 2048
+	if len(b) <= longestOnAMD || !PreferPush {
+		prefetch(&b[0], len(b))
+	}
+}
 
 //go:noescape
 func prefetch(p *byte, n int)
