@@ -19,13 +19,13 @@
  * Code: internal/mail/link.go link.publish
  *   c.seq.Set(l.sent)
  * Code: internal/mail/send.go Box.Lend
- *   b.post(l)
+ *   b.post(l, noSlot)
  *   b.Flush()
  * Code: internal/mail/send.go Box.Flush
  *   wait.Fence()  => NO_FENCE
  *   l.alert()
  * Code: internal/mail/word.go Port.SwapWord
- *   mustAsk := out.publish()
+ *   mustAsk := out.publish(slot)
  *   wait.Fence()  => NO_FENCE
  *   out.state.Load() != watched || !out.receiver.Waiter.Awake()
  *   out.alert()

@@ -48,7 +48,7 @@
  *   return r.done || r.state.Load() == delivered || r.hasTerms() && r.closed()
  * Code: internal/mail/progress.go Box.Advance
  *   b.press(r, patient)
- *   b.copyPiece(r)
+ *   (r.Kind == Sending || !patient || !b.hopesToPush()) && b.copyPiece(r)
  *   r.Finished()
  */
 #define MESSAGES 2

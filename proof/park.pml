@@ -65,14 +65,14 @@
  * Code: internal/meet/meet.go Member.wakeAndAwait
  *   reader.Wake()  => NO_SWAP_WAKE
  * Code: internal/mail/send.go Box.post
- *   mustAsk := l.publish()
+ *   mustAsk := l.publish(slot)
  *   b.owed = l  => NO_DEBT
  * Code: internal/mail/send.go Box.Flush
  *   l == nil
  *   wait.Fence()  => NO_FLUSH_FENCE
  *   l.alert()  => NO_FLUSH_WAKE
  * Code: internal/mail/word.go Port.SwapWord
- *   mustAsk := out.publish()
+ *   mustAsk := out.publish(slot)
  *   wait.Fence()  => NO_FLUSH_FENCE
  *   out.state.Load() != watched || !out.receiver.Waiter.Awake()
  *   out.alert()  => NO_FLUSH_WAKE

@@ -48,6 +48,7 @@ type Box struct {
 	owed    *link // has a message of which its receiver has not been told
 	// These are the unfinished requests that may have copying to do.
 	lent, long ring[Request]
+	pushHope   int           // polls: see hopesToPush
 	live       ring[Request] // those whose end the user has not seen
 	spare      []*Request
 	starts     uint64

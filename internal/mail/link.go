@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -30,6 +31,12 @@ type message struct {
 	slot    uint8
 	body    [inlineBytes / 8]uint64 // the data, or where it is
 	terms                           // if it is lent
+}
+
+// bodyOf returns the body of a message whose data lies elsewhere.
+func bodyOf(data []byte) (body [inlineBytes / 8]uint64) {
+	*elem.Cast[*elem.Ref](&body) = elem.RefOf(data)
+	return body
 }
 
 func (m *message) inline() []byte { return elem.Bytes(m.body[:]) }
@@ -66,6 +73,7 @@ type link struct {
 	cells, room int      // in the circle; and known to be free, after spare
 	taken, free uint64   // by slot: flipped at each use; and known to be free
 	buffers     [][]byte // by slot, for those that have been used
+	answering   bool     // see [Box.expectSend]
 	stocked     bool     // the arena lists it
 	lending     int      // unfinished sends
 	_           elem.Pad
@@ -90,8 +98,12 @@ func newLink(sender *Box) *link {
 
 // publish sends the tail cell. It reports whether the link must ask what is free
 // before it renews its spare, which is best done now, while nobody waits for it.
-func (l *link) publish() (mustAsk bool) {
+//
+// The receiver may be polling the cell, so to read it would cost a transfer. Go
+// reads it, to check for nil, unless it first stores a number there.
+func (l *link) publish(slot uint8) (mustAsk bool) {
 	c := l.tail
+	c.slot = slot
 	l.sent++
 	c.next, l.tail = l.spare, l.spare
 	c.seq.Set(l.sent)
@@ -103,12 +115,17 @@ func (l *link) askWhatIsFree() {
 	l.findSlots()
 }
 
-// renewSpare follows publish. It returns the line to fetch for writing.
-func (l *link) renewSpare() *wait.Flag {
+// renewSpare follows publish. It reports whether the rank is sending a stream, with
+// nothing received in between. It should then fetch the spare's line.
+func (l *link) renewSpare() (streaming bool) {
 	l.room--
 	l.spare = l.tail.after
-	return elem.Cast[*wait.Flag](l.spare) // &l.spare.seq would read it
+	streaming, l.answering = !l.answering, false
+	return streaming
 }
+
+// fetch starts to take the cell's first line for writing. &c.seq would read it.
+func (c *cell) fetch() { move.PrefetchLineForWrite(elem.Cast[*wait.Flag](c)) }
 
 // findCells makes room for one cell or more after the tail.
 func (l *link) findCells() {

@@ -64,7 +64,7 @@ func (b *Box) copyPiece(r *Request) bool {
 		return false
 	}
 	length, unit := int(r.end-r.begin), elem.Line*r.Type.Size
-	n := min(uint64(max(1, min(length/4+1, kernel.Chunk)/unit)*unit), r.end-at)
+	n := min(uint64(max(1, min(length/2+unit-1, kernel.Chunk)/unit)*unit), r.end-at) // a half for each end, if both come
 	if !r.loan.claimed.CompareAndSwap(at, at+n) {
 		return true
 	}

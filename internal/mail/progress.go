@@ -16,12 +16,17 @@ func (b *Box) progress() {
 	if move.PreferPush {
 		preferred, other = other, preferred
 	}
-	for more := true; more; more = b.workOn(preferred) || b.workOn(other) {
+	b.pushHope = max(0, b.pushHope-1)
+	for more := true; more; more = b.workOn(preferred) || !b.hopesToPush() && b.workOn(other) {
 		if b.posted.Load() != 0 && b.hasNews() {
 			b.collectUnderLock()
 		}
 	}
 }
+
+// hopesToPush reports whether the rank should leave its receives to their senders for
+// a moment. In an exchange its own long message is about to be offered too.
+func (b *Box) hopesToPush() bool { return b.pushHope > 0 && b.lent.len > 0 && b.Waiter.Awake() }
 
 func (b *Box) collectUnderLock() {
 	b.mu.Lock()
@@ -64,7 +69,7 @@ func (b *Box) Advance(r *Request, patient bool) bool {
 	case r.Kind == Sending:
 		b.press(r, patient)
 	}
-	for b.copyPiece(r) {
+	for (r.Kind == Sending || !patient || !b.hopesToPush()) && b.copyPiece(r) {
 	}
 	if r.Finished() {
 		b.conclude(r)

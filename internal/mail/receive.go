@@ -11,6 +11,7 @@ const takeSpins = 4
 func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int) (Status, bool) {
 	l := b.clearLink(g.Boxes[from])
 	here := l != nil && l.poll() != nil // before the fence, so that the two lines cross at once
+	out := b.owed
 	b.Flush()
 	if l == nil || !here && !b.comesSoon(l) {
 		return Status{}, false
@@ -23,6 +24,7 @@ func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int
 	c.unbuffer(l, t, data[:c.count*t.Size])
 	l.pass()
 	b.Balance--
+	b.expectSend(out, l)
 	return status, true
 }
 
@@ -45,6 +47,18 @@ func (b *Box) comesSoon(l *link) bool {
 		}
 	}
 	return false
+}
+
+// expectSend follows a receive on in. The next send is likely to come soon, on out if
+// the call has sent on that, and else in answer. Its line can cross in the meantime.
+func (b *Box) expectSend(out, in *link) {
+	if out == nil {
+		out = *b.routes.recentFor(in.sender)
+	}
+	if out != nil {
+		out.answering = true
+		out.tail.fetch()
+	}
 }
 
 // Receive starts a receive.

@@ -17,16 +17,17 @@ func (b *Box) Buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, c
 	if (l.free == 0 || n > inlineBytes && !b.arena.affords(n)) && !b.makeRoom(l, n) {
 		return false
 	}
-	c := l.tail
+	var body [inlineBytes / 8]uint64
 	if n <= inlineBytes {
-		copy(c.inline(), data)
+		copy(elem.Bytes(body[:]), data)
 	} else {
 		buffer := b.arena.spend(l, l.nextSlot(), n)
 		move.Copy(t, buffer, data, move.Push)
-		*c.ref() = elem.RefOf(buffer)
+		body = bodyOf(buffer)
 	}
-	c.context, c.source, c.tag, c.typeID, c.count, c.slot = g.Context, uint16(source), tag, t.ID, count, l.takeSlot()
-	b.post(l)
+	c := l.tail
+	c.context, c.source, c.tag, c.typeID, c.count, c.body = g.Context, uint16(source), tag, t.ID, count, body
+	b.post(l, l.takeSlot())
 	if next := l.nextSlot(); n > inlineBytes && next != noSlot && n <= len(l.buffers[next]) {
 		move.PrefetchForWrite(l.buffers[next][:n]) // the next message is likely to be as long
 	}
@@ -50,20 +51,26 @@ func (b *Box) Lend(r *Request, source int) {
 	r.link, r.partner, r.looks = l, l.receiver.Waiter, 0
 	l.lending++
 	b.lent.push(&r.workNode, r)
+	if move.PreferPush && len(r.Data) >= sharedFrom {
+		b.pushHope = patience
+	}
 
 	c := l.tail
-	c.context, c.source, c.tag, c.typeID, c.count, c.slot = r.Group.Context, uint16(source), r.Tag, r.Type.ID, r.Count, noSlot
-	*c.ref(), c.terms = elem.RefOf(r.Data), r.terms
-	b.post(l)
+	c.context, c.source, c.tag, c.typeID, c.count = r.Group.Context, uint16(source), r.Tag, r.Type.ID, r.Count
+	c.body, c.terms = bodyOf(r.Data), r.terms
+	b.post(l, noSlot)
 	b.Flush()
 }
 
-func (b *Box) post(l *link) {
-	mustAsk := l.publish()
+func (b *Box) post(l *link, slot uint8) {
+	mustAsk := l.publish(slot)
 	if mustAsk {
 		l.askWhatIsFree()
 	}
-	move.PrefetchLineForWrite(l.renewSpare())
+	streaming := l.renewSpare()
+	if streaming {
+		l.spare.fetch()
+	}
 	b.Balance++
 	b.owed = l
 }

@@ -2,7 +2,6 @@ package mail
 
 import (
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -40,15 +39,18 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 		if out == nil || out.receiver != receiver || out.free == 0 || b.Eager < len(src) {
 			return NotBegun
 		}
-		c := out.tail
-		*c.word() = *src
-		c.context, c.source, c.tag, c.typeID, c.count, c.slot = p.Group.Context, uint16(p.Source), tag, t.ID, count, out.takeSlot()
 		b.Balance++
-		mustAsk := out.publish()
+		c, word, slot := out.tail, *src, out.takeSlot()
+		c.context, c.source, c.tag, c.typeID, c.count = p.Group.Context, uint16(p.Source), tag, t.ID, count
+		*c.word() = word
+		mustAsk := out.publish(slot)
 		if mustAsk {
 			out.askWhatIsFree()
 		}
-		move.PrefetchLineForWrite(out.renewSpare())
+		streaming := out.renewSpare()
+		if streaming {
+			out.spare.fetch()
+		}
 	}
 	if dst != nil {
 		in = b.clearLink(p.Group.Boxes[from])
@@ -71,5 +73,6 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 	in.release(c.slot)
 	in.pass()
 	b.Balance--
+	b.expectSend(out, in)
 	return Swapped
 }
