@@ -121,7 +121,8 @@ func TestARankThatTalksToAllInTurnNeedsNoMemoryForEach(t *testing.T) {
 		allocated, _ := footprint(t, must(ranks.NewTeam(n)), nil, func(c *ranks.Comm) { swapWithAll(c, 8) })
 		return allocated / float64(n)
 	}
-	if few, many := perRank(200), perRank(800); many > 2*few {
+	// A link for each pair gives nearly four times as much. The few reused links, which grow with use, give twice.
+	if few, many := perRank(200), perRank(800); many > 2.8*few {
 		t.Errorf("each of 200 ranks allocates %.0f bytes, and each of 800 %.0f", few, many)
 	}
 }
