@@ -38,8 +38,8 @@ type settings struct {
 func main() {
 	s := settings{libraries: mpi.Libraries, openMPs: openMPs}
 	flag.IntVar(&s.ranks, "ranks", 0, "number of ranks, or 0 for one on each core")
-	flag.IntVar(&s.rounds, "rounds", 7, "rounds of each case")
-	flag.DurationVar(&s.sample, "sample", 25*time.Millisecond, "length of one timing")
+	flag.IntVar(&s.rounds, "rounds", 15, "timings of each contestant on each case")
+	flag.DurationVar(&s.sample, "sample", 15*time.Millisecond, "length of one timing")
 	flag.StringVar(&s.cases, "cases", "", "`regexp` that selects cases, such as call=Bcast/")
 	flag.StringVar(&s.out, "out", "results", "`directory` for the results")
 	flag.StringVar(&s.revision, "against", "", "git `revision` of lockstep to race as well")
@@ -99,9 +99,8 @@ func run(ctx context.Context, s settings, out, log io.Writer) error {
 		return fmt.Errorf("no case matches %q", s.cases)
 	}
 	fmt.Fprintf(samples, "goos: %s\ngoarch: %s\ncpu: %s\n", runtime.GOOS, runtime.GOARCH, cpuid.CPU.BrandName)
-	var rounds []round
-	for i, j := range jobs {
-		fmt.Fprintf(log, "[%d/%d] %s, %s\n", i+1, len(jobs), j.row(), sizeName(j.bytes))
+	var heats []*heat
+	for _, j := range jobs {
 		on := f
 		if j.crowd {
 			if on, err = assemble(ctx, 4*runtime.NumCPU(), s, dir, log); on != nil {
@@ -111,18 +110,44 @@ func run(ctx context.Context, s settings, out, log io.Writer) error {
 				return err
 			}
 		}
-		more, err := on.race(j, s.rounds, s.sample, samples)
+		h, err := on.newHeat(j, s.sample)
 		if err != nil {
 			return err
 		}
-		rounds = append(rounds, more...)
+		heats = append(heats, h)
+	}
+	rounds, err := race(heats, s, samples, log)
+	if err != nil {
+		return err
 	}
 	return f.report(s, standings(rounds), out)
 }
 
+// race makes its passes over all the heats, so that a noisy minute spoils one round of each, and not all of one.
+func race(heats []*heat, s settings, samples, log io.Writer) (rounds []round, err error) {
+	// A few more passes are for the heats that the host has so far left without a round.
+	for pass := range s.rounds + 10 {
+		if pass < s.rounds {
+			fmt.Fprintf(log, "pass %d of %d over %d cases\n", pass+1, s.rounds, len(heats))
+		}
+		for _, h := range heats {
+			if pass >= s.rounds && len(h.rounds) > 0 {
+				continue
+			}
+			if err := h.pass(s.sample, samples); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, h := range heats {
+		rounds = append(rounds, h.rounds...)
+	}
+	return rounds, nil
+}
+
 func (f *field) report(s settings, all []*standing, out io.Writer) error {
 	var table bytes.Buffer
-	fmt.Fprintf(&table, "%s, %s. %v.\nPeers: %s. Built with %s. Medians of %d rounds.\n",
+	fmt.Fprintf(&table, "%s, %s. %v.\nPeers: %s. Built with %s. Medians of up to %d rounds.\n",
 		cpuid.CPU.BrandName, combine.ISA(), f.placement, strings.Join(f.versions, ", "), runtime.Version(), s.rounds)
 	if len(all) == 1 {
 		fmt.Fprintln(&table, "The machine offered only one distance between its cores.")

@@ -5,10 +5,47 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 )
+
+// casesOf returns in how many cases a contestant has a sample.
+func casesOf(samples []byte, name string) int {
+	cases := map[string]bool{}
+	for _, match := range regexp.MustCompile(`(call=\w+/bytes=\d+).*/impl=`+name+" ").FindAllSubmatch(samples, -1) {
+		cases[string(match[1])] = true
+	}
+	return len(cases)
+}
+
+func TestARoundHoldsTimingsOfOneDistanceOnly(t *testing.T) {
+	// The cores move during every third timing. A step takes as long as a barrier for one entrant, and twice that for the other.
+	timings := 0
+	barrier := func() float64 { return []float64{50, 300}[timings/3%2] }
+	taking := func(name string, factor float64) contestant {
+		return contestant{name: name, kind: name, run: func(_ job, count int) (result, error) {
+			before := barrier()
+			timings++
+			return result{nanoseconds: factor * float64(count) * (before + barrier()) / 2}, nil
+		}}
+	}
+	h := heat{probe: barrier, entrants: []contestant{taking("a", 1), taking("b", 2)}, paces: [][]float64{{1}, {1}}, open: map[string][]float64{}}
+	for range 60 {
+		if err := h.pass(0, io.Discard); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, r := range h.rounds {
+		if r.times["a"] != r.barrier || r.times["b"] != 2*r.barrier {
+			t.Fatalf("a round at %v ns has the times %v", r.barrier, r.times)
+		}
+	}
+	if got := len(standings(h.rounds)); got != 2 {
+		t.Errorf("%d rounds are at %d distances", len(h.rounds), got)
+	}
+}
 
 func TestARaceWithoutMPIWritesItsResults(t *testing.T) {
 	s := settings{ranks: 2, rounds: 1, sample: time.Millisecond, cases: `call=(Allreduce|Bcast|Halo|PingPong)/bytes=(8|8192)$`, out: t.TempDir()}
@@ -17,7 +54,7 @@ func TestARaceWithoutMPIWritesItsResults(t *testing.T) {
 		t.Fatal(err)
 	}
 	samples, _ := os.ReadFile(filepath.Join(s.out, "bench.txt"))
-	if strings.Count(string(samples), "/impl=lockstep ") != 8 || !strings.Contains(out.String(), "| goroutines and channels |") {
+	if casesOf(samples, "lockstep") != 8 || !strings.Contains(out.String(), "| goroutines and channels |") {
 		t.Errorf("got\n%s\n%s", samples, &out)
 	}
 }
@@ -30,7 +67,7 @@ func TestReadingInPlaceAndOpenMPComputeTheSame(t *testing.T) {
 		t.Fatal(err)
 	}
 	samples, _ := os.ReadFile(filepath.Join(s.out, "bench.txt"))
-	if _, err := exec.LookPath("gcc"); strings.Count(string(samples), "/impl=lockstep-in-place ") != 8 || err == nil && strings.Count(string(samples), "/impl=libgomp ") != 4 {
+	if _, err := exec.LookPath("gcc"); casesOf(samples, "lockstep-in-place") != 8 || err == nil && casesOf(samples, "libgomp") != 4 {
 		t.Errorf("got\n%s", samples)
 	}
 }

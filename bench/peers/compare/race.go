@@ -4,16 +4,17 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/lockstep/lockstep/bench/peers/stats"
 )
 
-// A round is one timing of each contestant on one job.
+// A round is one timing of each contestant on one job, all at one distance.
 type round struct {
 	job
-	barrier float64            // ns for a bare barrier just before and after, or 0 if unknown
+	barrier float64            // ns for a bare barrier, or 0 if unknown
 	times   map[string]float64 // ns a step, by the contestant's name, and the best of each kind
 }
 
@@ -21,78 +22,118 @@ type round struct {
 // one of AMD's L3s, and over 200 between two.
 const nearBelow = 110
 
-func (r round) distance() string {
+func distanceOf(barrier float64) string {
 	switch {
-	case r.barrier == 0:
+	case barrier == 0:
 		return "unknown"
-	case r.barrier < nearBelow:
+	case barrier < nearBelow:
 		return "near"
 	}
 	return "far"
 }
 
-// race times everyone on one job, and writes each sample in Go's benchmark format.
-func (f *field) race(j job, rounds int, sample time.Duration, out io.Writer) ([]round, error) {
-	entrants := slices.DeleteFunc(slices.Clone(f.contestants), func(c contestant) bool { return !c.can(j) })
-	counts, err := calibrate(entrants, j, sample)
-	if err != nil {
-		return nil, err
-	}
-	var all []round
-	for range rounds {
-		r := round{j, f.distance() / 2, map[string]float64{}}
-		times := stats.Round(len(entrants), func(i int) float64 {
-			time.Sleep(time.Millisecond) // until the last contestant has stopped spinning
-			got, failed := entrants[i].run(j, counts[i])
-			err = cmp.Or(err, failed)
-			return got.nanoseconds / float64(counts[i])
-		})
-		if r.barrier += f.distance() / 2; err != nil {
-			return nil, err
-		}
-		for i, c := range entrants {
-			r.times[c.name], r.times[c.kind] = times[i], min(times[i], cmp.Or(r.times[c.kind], times[i]))
-			fmt.Fprintf(out, "BenchmarkCompare/%v/ranks=%d/distance=%s/impl=%s %d %.1f ns/op %.0f barrier-ns\n",
-				j, f.ranks, r.distance(), c.name, counts[i], times[i], r.barrier)
-		}
-		all = append(all, r)
-	}
-	return all, nil
+// A heat is the race of one job.
+type heat struct {
+	job
+	ranks    int
+	probe    func() (barrier float64)
+	entrants []contestant
+	paces    [][]float64          // by entrant: ns a step in each timing so far
+	open     map[string][]float64 // by distance and entrant: the timings of a round that is not yet whole
+	rounds   []round
 }
 
-// calibrate checks that all entrants compute the same, and returns how many steps
-// each needs to fill a sample.
-func calibrate(entrants []contestant, j job, sample time.Duration) (counts []int, err error) {
-	const least = 4
+func (f *field) newHeat(j job, sample time.Duration) (*heat, error) {
+	entrants := slices.DeleteFunc(slices.Clone(f.contestants), func(c contestant) bool { return !c.can(j) })
+	paces, err := calibrate(entrants, j, sample)
+	return &heat{job: j, ranks: f.ranks, probe: f.bareBarrier, entrants: entrants, paces: paces, open: map[string][]float64{}}, err
+}
+
+// pass times each entrant once, in shuffled order, and writes the samples in Go's
+// benchmark format. A host may move the cores at any moment, so a timing counts
+// only if they were at one distance before and after it.
+func (h *heat) pass(sample time.Duration, out io.Writer) error {
+	before := h.probe()
+	for _, i := range rand.Perm(len(h.entrants)) {
+		count := h.stepsIn(sample, stats.Median(h.paces[i]))
+		time.Sleep(time.Millisecond) // until the probe has stopped spinning
+		got, err := h.entrants[i].run(h.job, count)
+		if err != nil {
+			return fmt.Errorf("%s, %v: %w", h.entrants[i].name, h.job, err)
+		}
+		pace, after := got.nanoseconds/float64(count), h.probe()
+		h.paces[i] = append(h.paces[i], pace)
+		if distanceOf(before) == distanceOf(after) {
+			fmt.Fprintf(out, "BenchmarkCompare/%v/ranks=%d/distance=%s/impl=%s %d %.1f ns/op %.0f barrier-ns\n",
+				h.job, h.ranks, distanceOf(after), h.entrants[i].name, count, pace, after)
+			h.enter(i, pace, after)
+		}
+		before = after
+	}
+	return nil
+}
+
+// enter adds a timing to the open round at its distance, and closes that if it is whole.
+func (h *heat) enter(entrant int, pace, barrier float64) {
+	distance := distanceOf(barrier)
+	if h.open[distance] == nil {
+		h.open[distance] = make([]float64, len(h.entrants))
+	}
+	paces := h.open[distance]
+	paces[entrant] = pace
+	if slices.Contains(paces, 0) {
+		return
+	}
+	r := round{h.job, barrier, map[string]float64{}}
+	for i, c := range h.entrants {
+		r.times[c.name], r.times[c.kind] = paces[i], min(paces[i], cmp.Or(r.times[c.kind], paces[i]))
+	}
+	h.rounds = append(h.rounds, r)
+	delete(h.open, distance)
+}
+
+const leastSteps = 4
+
+// stepsIn returns how many steps fill a sample. It is even, so that two roots take equal turns.
+func (j job) stepsIn(sample time.Duration, pace float64) int {
+	if j.call == overlap { // its time is only a small part of what a step takes
+		pace = float64(2 * time.Microsecond)
+	}
+	return max(leastSteps, int(float64(sample)/pace)&^1)
+}
+
+// calibrate checks that all entrants compute the same, and returns a first pace for each.
+func calibrate(entrants []contestant, j job, sample time.Duration) (paces [][]float64, err error) {
 	var want float64
 	for i, c := range entrants {
-		r, err := c.run(j, least)
+		r, err := c.run(j, leastSteps)
 		if i == 0 {
 			want = r.checksum
 		} else if err == nil && r.checksum != want {
 			err = fmt.Errorf("its checksum is %v, and ours %v", r.checksum, want)
 		}
-		count := least
-		if j.call == overlap { // its time is only a small part of what a step takes
-			r.nanoseconds, count = float64(sample), int(sample/(2*time.Microsecond))
-		}
-		for ; err == nil && r.nanoseconds < float64(sample)/10; r, err = c.run(j, count) {
+		count := leastSteps
+		for ; err == nil && j.call != overlap && r.nanoseconds < float64(sample)/10; r, err = c.run(j, count) {
 			count *= 8
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s, %v: %w", c.name, j, err)
 		}
-		counts = append(counts, max(least, int(float64(count)*float64(sample)/r.nanoseconds)&^1))
+		paces = append(paces, []float64{r.nanoseconds / float64(count)})
 	}
-	return counts, nil
+	return paces, nil
 }
 
-func (f *field) distance() float64 {
-	const count = 5000
+// bareBarrier returns the ns that one takes, or 0 if that is unknown. It is the
+// lesser of two timings, since the host may interrupt one.
+func (f *field) bareBarrier() float64 {
+	const count = 1000
 	if f.bare == nil {
 		return 0
 	}
-	time.Sleep(time.Millisecond)
-	r, _ := f.bare.run(job{call: barrier, bytes: 8, still: true}, count, 0) // a failure leaves it unknown
-	return r.nanoseconds / count
+	time.Sleep(time.Millisecond) // until the last contestant has stopped spinning
+	j := job{call: barrier, bytes: 8, still: true}
+	first, _ := f.bare.run(j, count, 0) // a failure leaves it unknown
+	second, _ := f.bare.run(j, count, 0)
+	return min(first.nanoseconds, second.nanoseconds) / count
 }
