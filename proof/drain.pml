@@ -333,6 +333,10 @@ proctype rank(byte me) {
 		enter(comm, lending);
 #endif
 		lent = true;
+		if
+		:: N == 2 -> enter(comm, lending); leave(comm, lending) /* a call inside a call, as in a long Gatherv */
+		:: skip
+		fi;
 		comm != OTHER || me < N - 1 || !user_lock; /* the last rank runs the operator */
 		touch(comm);
 		wait();
