@@ -65,8 +65,14 @@ func TestAWildcardStarvesNobody(t *testing.T) {
 
 // The way in which data crosses depends on the CPU, so each is forced in turn.
 func TestEveryWayOfCrossing(t *testing.T) {
-	defer func(push bool, from int) { move.PreferPush, move.StreamFrom = push, from }(move.PreferPush, move.StreamFrom)
-	for _, move.PreferPush = range []bool{false, true} {
+	defer func(push bool, from, longest int) {
+		move.PreferPush, move.StreamFrom, move.LongestAdopted = push, from, longest
+	}(move.PreferPush, move.StreamFrom, move.LongestAdopted)
+	for _, cpu := range []struct {
+		pushes bool
+		adopts int
+	}{{false, 0}, {true, 0}, {true, 400_000}} {
+		move.PreferPush, move.LongestAdopted = cpu.pushes, cpu.adopts
 		for _, move.StreamFrom = range []int{1, 1 << 30} {
 			checkTree(t, []int{3}, combine.Sum, add, wild, 2)
 			checkTree(t, []int{12}, mix, oracle.Mix, identity, 1, ranks.Tiny, ranks.On(oracle.Machine(2, 3, 2)))

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/shm"
@@ -138,6 +139,46 @@ func TestALostMappingFailsTheRunAndNotTheProcess(t *testing.T) {
 		}
 		check(b.Close() == nil, "Close")
 		works(t, team)
+	}
+}
+
+// A rank may rewrite what has crossed to it, but never a buffer that its call only reads.
+func TestCallsThatAdoptLeaveTheirSourcesUnwritten(t *testing.T) {
+	defer func(push bool, longest int) { move.PreferPush, move.LongestAdopted = push, longest }(move.PreferPush, move.LongestAdopted)
+	move.PreferPush, move.LongestAdopted = true, 1<<20
+	path := filepath.Join(t.TempDir(), "x")
+	check(os.WriteFile(path, tabulate(4<<18, func(i int) byte { return byte(i / 5) }), 0o444) == nil, "WriteFile")
+	b := must(shm.OpenReadOnly[byte](path))
+	defer b.Close()
+	for _, size := range []int{2, 3, 4} {
+		run(t, size, func(c *ranks.Comm) {
+			for _, n := range []int{1024, 3001, 20_000, 40_000, 200_000} {
+				of := func(rank int) []byte { return b.Slice()[rank*n:][:n] }
+				me, last := c.Rank(), (c.Rank()+size-1)%size
+				sum := tabulate(n, func(i int) (sum byte) {
+					for rank := range size {
+						sum += of(rank)[i]
+					}
+					return sum
+				})
+				fills := func(call string, want []byte, f func(dst []byte)) {
+					for range 2 { // the second is replayed
+						dst := make([]byte, len(want))
+						f(dst)
+						same(call, dst, want)
+					}
+				}
+				rooted := func(dst []byte) []byte { return [][]byte{of(0), dst}[min(me, 1)] }
+				fromRoot := of(0)[:min(me, 1)*n]
+				fills("Allreduce", sum, func(dst []byte) { ranks.Allreduce(c, dst, of(me), combine.Sum) })
+				fills("Iallreduce", sum, func(dst []byte) { ranks.Iallreduce(c, dst, of(me), combine.Sum).Wait() })
+				fills("Allgather", b.Slice()[:size*n], func(dst []byte) { ranks.Allgather(c, dst, of(me)) })
+				fills("Iallgather", b.Slice()[:size*n], func(dst []byte) { ranks.Iallgather(c, dst, of(me)).Wait() })
+				fills("Bcast", fromRoot, func(dst []byte) { ranks.Bcast(c, rooted(dst), 0) })
+				fills("Ibcast", fromRoot, func(dst []byte) { ranks.Ibcast(c, rooted(dst), 0).Wait() })
+				fills("Sendrecv", of(last), func(dst []byte) { ranks.Sendrecv(c, dst, last, of(me), (me+1)%size, 0) })
+			}
+		})
 	}
 }
 

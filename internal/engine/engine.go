@@ -173,7 +173,7 @@ type Data struct {
 
 func (d *Data) describe(j *schedule.Job, bytes, root int) {
 	j.Bytes, j.Root, j.Record = bytes, root, d.Type.Size
-	j.Pointers, j.Push, j.Unequal = d.Type.Pointers, move.PreferPush, false
+	j.Pointers, j.Push, j.Unequal = d.Type.Pointers, move.Pushes(j.Size*bytes), false
 	if d.Kernel != nil {
 		j.Record *= d.Kernel.Width
 	}
@@ -219,6 +219,7 @@ func (m *Member) run(a schedule.Algorithm) {
 			m.needShares()
 		}
 		m.work(a)
+		x.adoptDst()
 	}
 	m.Release()
 }

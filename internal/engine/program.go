@@ -21,6 +21,8 @@ type program struct {
 	// With none of these, the call is run directly.
 	staged, lent, posted bool
 	tiles                int // bytes
+	// written is a stretch of the rank's Dst that its own task writes.
+	written schedule.Range
 
 	instructions []instruction
 
@@ -49,6 +51,7 @@ const (
 	findPost
 	swapWide
 	hop
+	adopt
 	nothing
 )
 
@@ -181,7 +184,16 @@ func (m *Member) repeatLent(p *program, k *kernel.Kernel) {
 	}
 	m.execute(p, p.instructions, k, nil)
 	m.reclaim()
+	p.adoptDst(m.runner.Dst)
 	m.runner.Dst, m.runner.Src = nil, nil
+}
+
+// adoptDst ends a lent form. It adopts what peers may have written.
+func (p *program) adoptDst(dst []byte) {
+	if move.Adopts(len(dst)) {
+		move.Adopt(dst[:p.written.Lo])
+		move.Adopt(dst[p.written.Hi:])
+	}
 }
 
 // repeatTask does the rank's own task of a started call that has a program.
@@ -218,7 +230,9 @@ func (m *Member) execute(p *program, rest []instruction, k *kernel.Kernel, step 
 		case findPost:
 			m.bases.post = m.First(in.n).PayloadAddr()
 		default: // another case would lengthen the search for each of the others
-			if in.action != nothing {
+			if in.action == adopt {
+				move.Adopt(in.left.bytes(in.n))
+			} else if in.action != nothing {
 				step = m.executeWide(in)
 			}
 		}
@@ -308,6 +322,33 @@ func (x *scribe) Copy(dst, src schedule.Span, n int) {
 		x.instructions = x.instructions[:last]
 	}
 	x.add(in)
+	x.noteWritten(dst, n)
+	x.adopt(src, n)
+}
+
+func (x *scribe) noteWritten(s schedule.Span, n int) {
+	switch {
+	case s.Buffer() != schedule.InDst || s.Of() != x.seat.Rank:
+	case s.At == x.written.Hi:
+		x.written.Hi += n
+	case n > x.written.Len():
+		x.written = schedule.Range{Lo: s.At, Hi: s.At + n}
+	}
+}
+
+// adopt follows a reading of n bytes. It adopts them if a peer has staged them for this rank alone.
+func (x *scribe) adopt(s schedule.Span, n int) {
+	alone := false
+	switch s.Buffer() {
+	case schedule.InIn:
+		node := x.seat.Stages[s.Of()]
+		alone = 2*(node.Mid-node.Lo) == node.Len()
+	case schedule.InPost:
+		alone = s.Of() != x.seat.Rank && len(x.seat.Stages) == 1 && x.seat.Stages[0].Len() == 2
+	}
+	if alone && move.Adopts(n) {
+		x.add(instruction{action: adopt, n: n, left: x.place(s)})
+	}
 }
 
 func (x *scribe) Combine(dst, left, right schedule.Span, n int) {
@@ -319,6 +360,9 @@ func (x *scribe) Combine(dst, left, right schedule.Span, n int) {
 		x.staged = false
 	}
 	x.add(in)
+	x.noteWritten(dst, n)
+	x.adopt(left, n)
+	x.adopt(right, n)
 }
 
 func (x *scribe) ReserveTiles(n int) { x.tiles = max(x.tiles, n) }

@@ -251,6 +251,9 @@ func (m *Member) Advance(number uint64, attending bool) bool {
 		case m.finishLent(n):
 			if c.program != nil {
 				c.program.pending--
+				c.program.adoptDst(c.runner.Dst)
+			} else if n.faces == nil { // of a halo's block, only the ghosts have been written
+				c.runner.adoptDst()
 			}
 			m.releaseCall(c)
 		default:

@@ -94,6 +94,7 @@ func (m *message) unbuffer(l *link, t *elem.Type, dst []byte) {
 		copy(dst, m.inline())
 	} else {
 		move.Copy(t, dst, m.ref().Bytes(), move.Pull)
+		move.Adopt(m.ref().Bytes())
 		l.repay(len(dst))
 	}
 	l.release(m.slot)

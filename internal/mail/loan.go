@@ -64,7 +64,11 @@ func (b *Box) copyPiece(r *Request) bool {
 		return false
 	}
 	length, unit := int(r.end-r.begin), elem.Line*r.Type.Size
-	n := min(uint64(max(1, min(length/2+unit-1, kernel.Chunk)/unit)*unit), r.end-at) // a half for each end, if both come
+	share := length / 2                                             // for each end, if both come
+	if r.Kind == Sending && b.long.len > 0 && move.Adopts(length) { // in an exchange, each end has its own to push
+		share = length
+	}
+	n := min(uint64(max(1, min(share+unit-1, kernel.Chunk)/unit)*unit), r.end-at)
 	if !r.loan.claimed.CompareAndSwap(at, at+n) {
 		return true
 	}

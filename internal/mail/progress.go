@@ -13,7 +13,7 @@ func (b *Box) Progress() {
 
 func (b *Box) progress() {
 	preferred, other := &b.long, &b.lent
-	if move.PreferPush {
+	if b.lent.len > 0 && move.Pushes(len(b.lent.front().Data)) {
 		preferred, other = other, preferred
 	}
 	b.pushHope = max(0, b.pushHope-1)

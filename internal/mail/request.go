@@ -2,6 +2,7 @@ package mail
 
 import (
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -113,6 +114,9 @@ func (b *Box) conclude(r *Request) {
 		r.link = nil
 	case r.workNode.inRing():
 		b.long.remove(&r.workNode)
+		if r.hasTerms() && !r.Type.Pointers { // its sender may have copied it
+			move.Adopt(r.Data[:r.end-r.begin])
+		}
 	}
 }
 

@@ -51,7 +51,7 @@ func (b *Box) Lend(r *Request, source int) {
 	r.link, r.partner, r.looks = l, l.receiver.Waiter, 0
 	l.lending++
 	b.lent.push(&r.workNode, r)
-	if move.PreferPush && len(r.Data) >= sharedFrom {
+	if len(r.Data) >= sharedFrom && move.Pushes(len(r.Data)) {
 		b.pushHope = patience
 	}
 

@@ -48,3 +48,8 @@ func PrefetchLineForWrite(flag *wait.Flag)
 
 // PrefetchForRead starts to fetch the n bytes at an address, which need not be valid.
 func PrefetchForRead(addr uintptr, n int)
+
+// rewriteLines stores each 64th of the n bytes at p in its own place.
+//
+//go:noescape
+func rewriteLines(p *byte, n int)

@@ -56,3 +56,14 @@ line:
 	SUBQ       $64, CX
 	JGT        line
 	RET
+
+TEXT ·rewriteLines(SB), NOSPLIT, $0-16
+	MOVQ p+0(FP), AX
+	MOVQ n+8(FP), CX
+
+line:
+	ORB  $0, (AX)
+	ADDQ $64, AX
+	SUBQ $64, CX
+	JGT  line
+	RET

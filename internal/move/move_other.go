@@ -6,6 +6,8 @@ import "github.com/lockstep/lockstep/internal/wait"
 
 func tuned(dst, src []byte, _ Way) { copy(dst, src) }
 
+func rewriteLines(*byte, int) {}
+
 // PrefetchForWrite is a hint that b will soon be written.
 func PrefetchForWrite([]byte) {}
 

@@ -148,3 +148,42 @@ func TestStreamingStartsAtStreamFrom(t *testing.T) {
 		t.Errorf("OverflowsL3 does not turn at %d bytes", from)
 	}
 }
+
+func adopting(t *testing.T, longest int) {
+	saved := move.LongestAdopted
+	t.Cleanup(func() { move.LongestAdopted = saved })
+	move.LongestAdopted = longest
+}
+
+func TestAdoptChangesNothingAndStaysInside(t *testing.T) {
+	adopting(t, 4096)
+	pages := noise(t, 4096, 3)
+	want := slices.Clone(pages)
+	for n := range 4097 {
+		move.Adopt(pages[:n])
+		move.Adopt(pages[len(pages)-n:])
+	}
+	if !bytes.Equal(pages, want) {
+		t.Error("the bytes have changed")
+	}
+}
+
+func TestACPUThatAdoptsPushesOnlyWhatCanBeAdoptedOrStreamed(t *testing.T) {
+	defer func(push bool, from int) { move.PreferPush, move.StreamFrom = push, from }(move.PreferPush, move.StreamFrom)
+	move.StreamFrom = 32 << 20
+	for _, c := range []struct {
+		push    bool
+		longest int
+		want    []bool
+	}{
+		{false, 0, []bool{false, false, false, false}},
+		{true, 0, []bool{true, true, true, true}},
+		{true, 4096, []bool{true, false, false, true}},
+	} {
+		adopting(t, c.longest)
+		move.PreferPush = c.push
+		if got := []bool{move.Pushes(4096), move.Pushes(4097), move.Pushes(16<<20 - 1), move.Pushes(16 << 20)}; !slices.Equal(got, c.want) {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}

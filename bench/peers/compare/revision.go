@@ -46,7 +46,7 @@ func (f *field) addRevision(ctx context.Context, revision, dir string) error {
 	}
 	f.stops, f.versions = append(f.stops, p.stop), append(f.versions, "lockstep at "+revision)
 	f.contestants = append(f.contestants, contestant{
-		kindRevision, kindRevision, func(j job) bool { return j.call <= local },
+		kindRevision, kindRevision, func(j job) bool { return j.call <= local || j.call == value || j.call == region },
 		func(j job, count int) (result, error) { return p.run(j, count, 0) },
 	})
 	return nil
