@@ -9,28 +9,32 @@
  * and dismissal, which only shortens a linger that ends in any case.
  *
  * Ranks: 2 3 4
- * Faults: NO_SUMMONS SUMMONS_BLINDLY NO_NEW_GOROUTINE LEAVES_BLINDLY NO_LINGERING LINGERS_LATE
+ * Faults: NO_SUMMONS SUMMONS_BLINDLY NO_NEW_GOROUTINE NO_ATTENDANCE LEAVES_BLINDLY NO_ABSENCE ABSENT_LATE
  * Faults: NO_JOIN NO_JOINED NO_WAKE NO_COUNT NO_UNCOUNT NO_WAIT_AT_CLOSE
  *
- * Code: internal/team/rank.go Rank.summon
- *   !r.attendance.CompareAndSwap(lingering, summoned)  => SUMMONS_BLINDLY
- *   r.team.goroutines.Add(1)  => NO_COUNT
- *   go r.serve()  => NO_NEW_GOROUTINE
+ * Code: internal/team/rank.go Team.summon
+ *   !r.door.attendance.CompareAndSwap(generation-1, generation)  => SUMMONS_BLINDLY
+ *   r.door.attendance.Store(generation)  => NO_ATTENDANCE
+ *   t.goroutines.Add(1)  => NO_COUNT
+ *   go r.serve(generation)  => NO_NEW_GOROUTINE
  * Code: internal/team/rank.go Rank.serve
  *   defer r.team.goroutines.Add(-1)  => NO_UNCOUNT
- *   r.run(0) && r.linger()
+ *   r.run(generation, 0) && r.linger(generation)
  * Code: internal/team/rank.go Rank.linger
- *   r.idle.Linger(func() bool { return r.attendance.Load() == summoned || r.team.dismissed.Load() })
- *   return !r.attendance.CompareAndSwap(lingering, absent)  => LEAVES_BLINDLY
+ *   summoned := func() bool { return r.door.attendance.Load() != generation }
+ *   r.idle.Linger(func() bool { return summoned() || r.team.dismissed.Load() })
+ *   return summoned() || !r.door.attendance.CompareAndSwap(generation, absent)  => LEAVES_BLINDLY
  * Code: internal/team/rank.go Rank.run
- *   child.summon()  => NO_SUMMONS
+ *   t.jobs.hand(r.ID, r.firstChild()+i)
+ *   t.summon(child, generation)  => NO_SUMMONS
  *   r.goroutine.Store(goid.Current())
- *   t.play(r.ID)
+ *   t.jobs.play(r.ID)
  * Code: internal/team/rank.go Rank.stop
  *   r.goroutine.Store(0)
- *   r.idle.Until(func() bool { return child.joined.generation.Load() == generation })  => NO_JOIN
- *   r.attendance.Store(lingering)  => NO_LINGERING
- *   r.joined.generation.Store(generation)  => NO_JOINED
+ *   r.idle.Until(func() bool { return child.door.joined.Load() == generation })  => NO_JOIN
+ *   t.jobs.forget(r.ID)
+ *   r.door.attendance.Store(absent)  => NO_ABSENCE
+ *   r.door.joined.Store(generation)  => NO_JOINED
  *   t.ranks[(r.ID-1)/2].idle.Wake()  => NO_WAKE
  * Code: internal/team/team.go Team.isolate
  *   t.dismissed.Store(true)
@@ -44,8 +48,8 @@
 #endif
 #define LAST_CHILD (2 * me + 2 < N -> 2 * me + 2 : N - 1)
 
-mtype = { absent, lingering, summoned };
-mtype attendance[N] = absent;
+#define ABSENT 255
+byte attendance[N] = ABSENT;
 byte generation, joined[N], goroutines;
 bool asleep[N];
 bool started[RUNS * N]; /* by the run that starts the goroutine, and its rank */
@@ -57,11 +61,14 @@ bool at_work[N];
 inline summon() {
 	if
 #ifdef SUMMONS_BLINDLY
-	:: attendance[child] == lingering -> attendance[child] = summoned
+	:: attendance[child] == generation - 1 -> attendance[child] = generation
 #else
-	:: d_step { attendance[child] == lingering -> attendance[child] = summoned }
+	:: d_step { attendance[child] == generation - 1 -> attendance[child] = generation }
 #endif
 	:: else ->
+#ifndef NO_ATTENDANCE
+		attendance[child] = generation;
+#endif
 #ifndef NO_COUNT
 		goroutines++;
 #endif
@@ -89,28 +96,29 @@ inline play_and_join() {
 }
 
 active [RUNS * (N - 1)] proctype serve() {
-	byte me = _pid % (N - 1) + 1, child;
+	byte me = _pid % (N - 1) + 1, child, last;
 	bool lingers;
 end:	started[_pid];
 	do
 	:: play_and_join();
 		if
-		:: lingers = false /* after a Goexit, or in a team that does not fit */
 		:: atomic {
-			lingers = true;
-#if !defined(NO_LINGERING) && !defined(LINGERS_LATE)
-			attendance[me] = lingering
+			lingers = false; /* after a Goexit, or in a team that does not fit */
+#if !defined(NO_ABSENCE) && !defined(ABSENT_LATE)
+			attendance[me] = ABSENT
 #endif
 			}
+		:: lingers = true
 		fi;
 		atomic {
+			last = generation;
 			at_work[me] = lingers; /* a linger uses the rank's idle Waiter */
 #ifndef NO_JOINED
 			joined[me] = generation
 #endif
 		}
-#ifdef LINGERS_LATE
-		attendance[me] = (lingers -> lingering : attendance[me]);
+#ifdef ABSENT_LATE
+		attendance[me] = (lingers -> attendance[me] : ABSENT);
 #endif
 #ifndef NO_WAKE
 		asleep[(me - 1) / 2] = false;
@@ -118,17 +126,18 @@ end:	started[_pid];
 		if
 		:: !lingers -> break
 #ifdef LEAVES_BLINDLY
-		:: lingers && attendance[me] == lingering -> atomic { attendance[me] = absent; at_work[me] = false }
+		:: lingers && attendance[me] == last -> atomic { attendance[me] = ABSENT; at_work[me] = false }
 #else
-		:: d_step { lingers && attendance[me] == lingering -> attendance[me] = absent; at_work[me] = false }
+		:: d_step { lingers && attendance[me] == last -> attendance[me] = ABSENT; at_work[me] = false }
 #endif
 			break
-		:: d_step { lingers && attendance[me] != lingering -> at_work[me] = false }
+		:: d_step { lingers && attendance[me] != last -> at_work[me] = false }
 		fi
 	od;
 	atomic {
 		alive--;
 		lingers = false;
+		last = 0;
 #ifndef NO_UNCOUNT
 		goroutines--;
 #endif

@@ -4,13 +4,17 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/lockstep/lockstep/internal/elem"
 )
 
 // A team holds cores only while it runs, so an idle one costs others nothing.
 var ledger struct {
+	_ elem.Pad // every run writes it, and the variables beside it are read by spinning ranks
 	sync.Mutex
 	ranks int    // in all running teams
 	held  []bool // by CPU number
+	_     elem.Pad
 }
 
 // crowded mirrors the ledger for spinning ranks, which cannot take its lock.

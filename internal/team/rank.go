@@ -29,29 +29,18 @@ type Rank struct {
 	Waiter, idle wait.Waiter
 
 	stopped atomic.Uint64 // the last generation whose Play it has left; the detector reads it
-	// The rank's parent shares the rest.
-	attendance atomic.Uint32
-	joined     struct {
-		generation atomic.Uint64 // the last in which its whole subtree has stopped
-		balance    int           // of that subtree, published by generation
-	}
-	_ elem.Pad
+	_       elem.Pad
+	// The rank's parent reads this, which does not change.
+	door *door
+	_    elem.Pad
 }
-
-// A rank's attendance says whether it has a goroutine. Both that goroutine and
-// the parent leave lingering by CompareAndSwap, so exactly one of them decides.
-const (
-	absent = iota
-	lingering
-	summoned
-)
 
 // longestLinger is short, because between runs the cores are the application's again.
 const longestLinger = 150 * time.Microsecond
 
 // Enrol makes r the team's next rank.
 func (t *Team) Enrol(r *Rank) {
-	r.ID, r.team = len(t.ranks), t
+	r.ID, r.team, r.door = len(t.ranks), t, t.jobs.enrol()
 	if r.ID == 0 {
 		r.thread = new(pin.Thread)
 	}
@@ -72,41 +61,47 @@ func (t *Team) Player(goroutine uint64) int {
 // earlier writes may be read.
 func (r *Rank) Stopped() bool { return r.stopped.Load() == r.team.generation }
 
+func (r *Rank) firstChild() int { return 2*r.ID + 1 }
+
 func (r *Rank) children() []*Rank {
 	all := r.team.ranks
-	return all[min(2*r.ID+1, len(all)):min(2*r.ID+3, len(all))]
+	return all[min(r.firstChild(), len(all)):min(r.firstChild()+2, len(all))]
 }
 
-// summon has r join the run, on its lingering goroutine or on a new one.
-func (r *Rank) summon() {
-	if !r.attendance.CompareAndSwap(lingering, summoned) {
-		r.team.goroutines.Add(1)
-		go r.serve()
+// summon has r join a run, on its lingering goroutine or on a new one.
+func (t *Team) summon(r *Rank, generation uint64) {
+	if !r.door.attendance.CompareAndSwap(generation-1, generation) {
+		r.door.attendance.Store(generation)
+		t.goroutines.Add(1)
+		go r.serve(generation)
 	}
 }
 
 // serve is the life of a goroutine of any rank but 0. Once the rank is absent, it
 // may have another goroutine, so this one then touches only its own thread.
-func (r *Rank) serve() {
+func (r *Rank) serve(generation uint64) {
 	thread := new(pin.Thread)
 	defer r.team.goroutines.Add(-1)
 	defer thread.Lock(false)
 	r.thread = thread
-	for r.run(0) && r.linger() {
+	for r.run(generation, 0) && r.linger(generation) {
+		generation++
 	}
 }
 
-// linger reports whether another run came soon enough.
-func (r *Rank) linger() bool {
-	r.idle.Linger(func() bool { return r.attendance.Load() == summoned || r.team.dismissed.Load() })
-	return !r.attendance.CompareAndSwap(lingering, absent)
+// linger reports whether the run after this generation came soon enough.
+func (r *Rank) linger(generation uint64) bool {
+	summoned := func() bool { return r.door.attendance.Load() != generation }
+	r.idle.Linger(func() bool { return summoned() || r.team.dismissed.Load() })
+	return summoned() || !r.door.attendance.CompareAndSwap(generation, absent)
 }
 
 // run is the rank's share of one run. It reports whether its goroutine should linger.
-func (r *Rank) run(pinAt time.Duration) (lingers bool) {
+func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 	t := r.team
-	for _, child := range r.children() {
-		child.summon()
+	for i, child := range r.children() {
+		t.jobs.hand(r.ID, r.firstChild()+i) // the child's own ID lies among the fields that it writes
+		t.summon(child, generation)
 	}
 	r.goroutine.Store(goid.Current())
 	r.thread.Lock(t.locks)
@@ -124,30 +119,31 @@ func (r *Rank) run(pinAt time.Duration) (lingers bool) {
 		r.pulse.hasten()
 	}
 
-	defer func() { r.stop(lingers) }() // Goexit leaves lingers false
-	t.play(r.ID)
+	defer func() { r.stop(generation, lingers) }() // Goexit leaves lingers false
+	t.jobs.play(r.ID)
 	return t.lingers
 }
 
 // stop waits for the rank's subtree, and tells its parent.
-func (r *Rank) stop(lingers bool) {
-	t, generation := r.team, r.team.generation
+func (r *Rank) stop(generation uint64, lingers bool) {
+	t := r.team
 	r.goroutine.Store(0)
 	r.stopped.Store(generation)
 	t.Suspect()
 
 	balance := r.Balance
 	for _, child := range r.children() {
-		r.idle.Until(func() bool { return child.joined.generation.Load() == generation })
-		balance += child.joined.balance
+		r.idle.Until(func() bool { return child.door.joined.Load() == generation })
+		balance += child.door.balance
 	}
-	r.joined.balance = balance
+	t.jobs.forget(r.ID)
+	r.door.balance = balance
 	if r.ID == 0 {
 		return
 	}
-	if lingers {
-		r.attendance.Store(lingering)
+	if !lingers {
+		r.door.attendance.Store(absent)
 	}
-	r.joined.generation.Store(generation)
+	r.door.joined.Store(generation)
 	t.ranks[(r.ID-1)/2].idle.Wake()
 }

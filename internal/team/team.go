@@ -73,21 +73,16 @@ type Judge interface {
 
 // A Team is a set of ranks, which runs one job at a time.
 type Team struct {
-	// The caller of Run writes these before it summons any rank.
-	generation uint64 // counts runs
-	ctx        context.Context
-	bubbled    bool // the run is in a testing/synctest bubble
-	locks      bool // the ranks are locked to their threads
-	lingers    bool // their goroutines wait for the next run
-	detector   *detector
-
 	_ elem.Pad
+	// The caller of Run writes these two, if they have changed, before it summons any rank.
+	manner
+	detector *detector
 
 	Config
 	Signal abort.Signal
 	ranks  []*Rank
 	judge  Judge
-	play   func(rank int)
+	jobs   jobs
 	turn   int // which of the equally good places on the machine it takes
 
 	// These are written under mu, and seldom. Ranks read them without it.
@@ -101,16 +96,26 @@ type Team struct {
 
 	mu              sync.Mutex // guards the rest
 	running, closed bool
+	generation      uint64 // counts runs
+	ctx             context.Context
 	brief           bool // the last run was too short to repay pinning its caller
 	seating         seating
 	claim           pin.Claim
 	failure         *Failure
 	runContext      atomic.Pointer[runContext] // made when a rank first asks, and then read without mu
+	_               elem.Pad
+}
+
+// A manner is how the ranks go about one run.
+type manner struct {
+	bubbled bool // the run is in a testing/synctest bubble
+	locks   bool // the ranks are locked to their threads
+	lingers bool // their goroutines wait for the next run
 }
 
 // A Runner is a Team with its work.
 type Runner[J any] struct {
-	job J // beside the other fields that a run publishes
+	summonses summonses[J] // apart from the fields that each run writes
 	Team
 }
 
@@ -118,7 +123,7 @@ type Runner[J any] struct {
 // must then Enrol that many.
 func (r *Runner[J]) Init(n int, c Config, work Work[J]) error {
 	r.Config, r.judge, r.detector = c, work, new(detector)
-	r.play = func(rank int) { work.Play(r.ctx, rank, r.job) }
+	r.summonses.work, r.jobs = work, &r.summonses
 	return r.seat(n)
 }
 
@@ -140,18 +145,17 @@ func (r *Runner[J]) Run(ctx context.Context, job J) (refusal, failure error) {
 	if refusal != nil {
 		return refusal, nil
 	}
-	r.job = job
+	generation := r.generation
+	r.summonses.byRank[0].errand = errand[J]{ctx, job}
 	if ctx.Done() != nil {
-		generation := r.generation
 		defer context.AfterFunc(ctx, func() { r.expire(generation) })()
 	}
 	caller := r.ranks[0]
 	defer func() { // the caller's goroutine is left as it was found, even by Goexit
 		caller.thread.Lock(false)
-		r.job = *new(J)
 		failure = r.end(wait.Now() - start)
 	}()
-	caller.run(pinAt)
+	caller.run(generation, pinAt)
 	return nil, nil
 }
 
@@ -175,10 +179,12 @@ func (t *Team) begin(ctx context.Context, now time.Duration, bubbled bool) (pinA
 		t.seating.checked = now
 		t.reseat()
 	}
-	t.running, t.ctx, t.bubbled = true, ctx, bubbled
+	t.running, t.ctx = true, ctx
 	t.book(true)
-	t.locks = t.claim.Fits && t.seating.CPUs != nil
-	t.lingers = t.claim.Fits && !bubbled
+	// Storing only what changes leaves this line in the ranks' caches.
+	if m := (manner{bubbled, t.claim.Fits && t.seating.CPUs != nil, t.claim.Fits && !bubbled}); m != t.manner {
+		t.manner = m
+	}
 	if t.brief && !bubbled {
 		pinAt = now + repaysPinning
 	}
@@ -193,7 +199,7 @@ func (t *Team) end(took time.Duration) (err error) {
 	if t.ctx.Err() != nil { // ranks may have seen this and returned early
 		t.failLocked(t.expiry())
 	}
-	if t.ranks[0].joined.balance != 0 && t.failure == nil {
+	if t.ranks[0].door.balance != 0 && t.failure == nil {
 		t.failLocked(t.judge.Unbalanced())
 	}
 	if t.failure != nil {
