@@ -72,12 +72,27 @@ func reduceLocal(k *kernel.Kernel, x, y []byte, in, inout int) error {
 // Having no error to return, Fold panics with [ErrOp] if op is nil or works on
 // records of more than one element, and with [ErrISA] as other calls fail with it.
 func Fold[T any](init T, x []T, op Op[T]) T {
-	k := op.kernel()
+	if op == nil {
+		return checkedFold(nil, init, x)
+	}
+	k, n := kernel.Of[T](op()), len(x)*elem.Size[T]()
+	switch inner := k.Unwrap(); {
+	case !race.Enabled && k.FoldsDirectly(n):
+		lo, hi := inner.Vector.Fold(elem.First(x), n)
+		return elem.Cast[func(T, uint64, uint64) T](inner.Last)(init, lo, hi)
+	case n < asm.FoldBlock && inner != nil && inner.Err == nil && inner.Left != nil:
+		return elem.Cast[func(T, []T) T](inner.Left)(init, x)
+	}
+	return checkedFold(k.Unwrap(), init, x)
+}
+
+// checkedFold is all of Fold but the two shortest cases, which are quicker without it.
+func checkedFold[T any](k *kernel.Kernel, init T, x []T) T {
 	if k == nil || k.Err != nil || k.Left == nil {
 		panic(unusable("Fold", k))
 	}
 	left := elem.Cast[func(T, []T) T](k.Left)
-	if len(x)*elem.Size[T]() < asm.FoldBlock || k.Code == 0 || Opcode(k.Code) >= OpMinLoc {
+	if k.Code == 0 || Opcode(k.Code) >= OpMinLoc {
 		return left(init, x)
 	}
 	if n := len(x) * elem.Size[T](); !race.Enabled && n%asm.FoldBlock == 0 && kernel.Wrap[T](k).Direct(n) { // one run, and no more

@@ -178,6 +178,10 @@ func (s spec[T]) checkFold(t *testing.T, page []byte, e effort) {
 		for n := range 301 {
 			check(x[n+1], x[n%5:][:n], n)
 		}
+		// Whole blocks have a path of their own. Two orders of a few values often round alike, so it takes many.
+		for i := range 100 {
+			check(x[i], x[1+8*i:][:256/elem.Size[T]()], i)
+		}
 		if e.large {
 			check(x[0], s.draws(4, large/elem.Size[T]()), 0)
 		}

@@ -73,7 +73,7 @@ func integers[T Integer](t *table, scalar, pair Datatype) {
 
 func add[T any](t *table, op Opcode, datatype Datatype, kind reflect.Kind, p plain[T]) {
 	k := &kernel.Kernel{
-		Plain: p.into, Left: elem.Cast[func()](p.left),
+		Plain: p.into, Left: elem.Cast[func()](p.left), Last: lastOf(op, datatype),
 		Name: op.String(), Code: int32(op), Width: 1, Err: t.err,
 	}
 	if elem.FitsWord[T]() {

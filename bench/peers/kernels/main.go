@@ -130,14 +130,15 @@ func run[T float32 | float64](out io.Writer, races []race[T], sizes []int, round
 			for range rounds {
 				dst, a, b := operands[T](bytes / binary.Size(T(0)))
 				times := stats.Round(len(r.entrants), func(i int) float64 {
-					var start time.Time
-					for range 2 { // the first pass warms the caches, and lets the clock settle
-						start = time.Now()
-						for range 1 + (16<<20)/(bytes+256) {
+					best := math.Inf(1)
+					for range 4 { // the first pass warms the caches, and the host may interrupt any
+						start := time.Now()
+						for range 1 + (8<<20)/(bytes+256) {
 							r.entrants[i](dst, a, b)
 						}
+						best = min(best, float64(time.Since(start)))
 					}
-					return float64(time.Since(start))
+					return best
 				})
 				ratios = append(ratios, slices.Min(times[1:])/times[0])
 			}

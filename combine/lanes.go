@@ -1,0 +1,43 @@
+package combine
+
+import (
+	"math"
+
+	"github.com/lockstep/lockstep/internal/elem"
+)
+
+// This file is the last step of a short Fold of floats, which combines init with the
+// 16 bytes that assembly has left. The general loop would be a quarter of such a call.
+
+func double(word uint64) float64 { return math.Float64frombits(word) }
+func lower(word uint64) float32  { return math.Float32frombits(uint32(word)) }
+func upper(word uint64) float32  { return math.Float32frombits(uint32(word >> 32)) }
+
+var lastOfDoubles = [opcodes]func(init float64, lo, hi uint64) float64{
+	OpSum:  func(init float64, lo, hi uint64) float64 { return init + double(lo) + double(hi) },
+	OpProd: func(init float64, lo, hi uint64) float64 { return init * double(lo) * double(hi) },
+	OpMin:  func(init float64, lo, hi uint64) float64 { return min(init, double(lo), double(hi)) },
+	OpMax:  func(init float64, lo, hi uint64) float64 { return max(init, double(lo), double(hi)) },
+}
+
+var lastOfSingles = [opcodes]func(init float32, lo, hi uint64) float32{
+	OpSum:  func(init float32, lo, hi uint64) float32 { return init + lower(lo) + upper(lo) + lower(hi) + upper(hi) },
+	OpProd: func(init float32, lo, hi uint64) float32 { return init * lower(lo) * upper(lo) * lower(hi) * upper(hi) },
+	OpMin: func(init float32, lo, hi uint64) float32 {
+		return min(init, lower(lo), upper(lo), lower(hi), upper(hi))
+	},
+	OpMax: func(init float32, lo, hi uint64) float32 {
+		return max(init, lower(lo), upper(lo), lower(hi), upper(hi))
+	},
+}
+
+// lastOf returns that step with its type erased, or nil if there is none.
+func lastOf(op Opcode, t Datatype) func() {
+	switch t {
+	case Float64:
+		return elem.Cast[func()](lastOfDoubles[op])
+	case Float32:
+		return elem.Cast[func()](lastOfSingles[op])
+	}
+	return nil
+}
