@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/guard"
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/ranks"
@@ -178,6 +179,37 @@ func TestCallsThatAdoptLeaveTheirSourcesUnwritten(t *testing.T) {
 				fills("Ibcast", fromRoot, func(dst []byte) { ranks.Ibcast(c, rooted(dst), 0).Wait() })
 				fills("Sendrecv", of(last), func(dst []byte) { ranks.Sendrecv(c, dst, last, of(me), (me+1)%size, 0) })
 			}
+		})
+	}
+}
+
+func TestCallsThatAdoptLeaveAloneWhatTheyDoNotFill(t *testing.T) {
+	defer func(push bool, longest int) { move.PreferPush, move.LongestAdopted = push, longest }(move.PreferPush, move.LongestAdopted)
+	move.PreferPush, move.LongestAdopted = true, 1<<20
+	for _, n := range []int{64 << 10, 192 << 10} { // replayed, and not
+		// Each rank has two blocks, of which the one with its own number is read-only and zero.
+		blocks := tabulate(2, func(rank int) []byte {
+			both := guard.Pages(t, 2*n)
+			check(unix.Mprotect(both[rank*n:][:n], unix.PROT_READ) == nil, "Mprotect")
+			return both
+		})
+		run(t, 1, func(c *ranks.Comm) { ranks.Allreduce(c, blocks[0][:n], blocks[0][:n], combine.Sum) })
+		run(t, 2, func(c *ranks.Comm) {
+			both, me, line := blocks[c.Rank()], c.Rank(), c.Cart(grid(2))
+			own, other := both[me*n:][:n], both[(1-me)*n:][:n]
+			fills := func(call string, want byte, f func()) {
+				clear(other)
+				other[n-1] = 9
+				f()
+				check(other[n-1] == want, "%s gave %d", call, other[n-1])
+			}
+			sevens := slices.Repeat([]byte{7}, 2*n)
+			fills("NeighborAllgather", 7, func() { ranks.NeighborAllgather(line, both, sevens[:n]) })
+			fills("NeighborAlltoall", 7, func() { ranks.NeighborAlltoall(line, both, sevens) })
+			fills("Allgather", 0, func() { ranks.Allgather(c, both, own) })
+			fills("Iallgather", 0, func() { ranks.Iallgather(c, both, own).Wait() })
+			fills("Gather", byte(9*me), func() { ranks.Gather(c, both, own, 0) })
+			fills("Scatter", 9, func() { ranks.Scatter(c, [][]byte{own, other}[me], both, 0) })
 		})
 	}
 }

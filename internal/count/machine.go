@@ -94,7 +94,7 @@ func (m Machine) latencies() [boundaries]float64 {
 	return [...]float64{46, 46, 46} // Graviton 3
 }
 
-// pushes reports whether the library would have senders copy, as it does on AMD's CPUs.
+// pushes reports whether the library would have senders copy, as it does on the Zen 3 whose latencies these are.
 func (m Machine) pushes() bool { return m.L3s > 1 }
 
 // bandwidth returns that of a domain's link, or 0 if it has none of its own.

@@ -219,7 +219,7 @@ func (m *Member) run(a schedule.Algorithm) {
 			m.needShares()
 		}
 		m.work(a)
-		x.adoptDst()
+		x.adoptDst(j)
 	}
 	m.Release()
 }

@@ -21,14 +21,17 @@ type program struct {
 	// With none of these, the call is run directly.
 	staged, lent, posted bool
 	tiles                int // bytes
-	// written is a stretch of the rank's Dst that its own task writes.
-	written schedule.Range
+	// A lent form has these. written is a stretch of the rank's Dst that is its own task's.
+	peersFillDst bool
+	written      schedule.Range
 
 	instructions []instruction
 
 	// A posted form's instructions are those that fill a post of postBytes, and then
-	// those that collect. It is not replaced while calls are pending on it.
-	postBytes, collectFrom, pending int
+	// those that collect.
+	postBytes, collectFrom int
+	// pending counts the started calls that use it, and keep it from being replaced.
+	pending int
 
 	// A lent form that is started also keeps what the rank needs to do a peer's task.
 	startable schedule.Startable
@@ -124,6 +127,7 @@ func (m *Member) writeProgram(a schedule.Algorithm, t *elem.Type) {
 func (m *Member) writeTask(p *program, a schedule.Algorithm, j *schedule.Job) {
 	p.lent = j.Flat() && !j.Pointers && j.Bytes <= longestLentProgram && j.Phases == 1 && j.EndsWithAll && j.Kept == 0 && !streams(j)
 	if p.lent {
+		p.peersFillDst = j.PeersFillDst
 		a.Work(&m.scribe, j, m.rank, 0)
 	}
 }
@@ -186,14 +190,6 @@ func (m *Member) repeatLent(p *program, k *kernel.Kernel) {
 	m.reclaim()
 	p.adoptDst(m.runner.Dst)
 	m.runner.Dst, m.runner.Src = nil, nil
-}
-
-// adoptDst ends a lent form. It adopts what peers may have written.
-func (p *program) adoptDst(dst []byte) {
-	if move.Adopts(len(dst)) {
-		move.Adopt(dst[:p.written.Lo])
-		move.Adopt(dst[p.written.Hi:])
-	}
 }
 
 // repeatTask does the rank's own task of a started call that has a program.
@@ -324,31 +320,6 @@ func (x *scribe) Copy(dst, src schedule.Span, n int) {
 	x.add(in)
 	x.noteWritten(dst, n)
 	x.adopt(src, n)
-}
-
-func (x *scribe) noteWritten(s schedule.Span, n int) {
-	switch {
-	case s.Buffer() != schedule.InDst || s.Of() != x.seat.Rank:
-	case s.At == x.written.Hi:
-		x.written.Hi += n
-	case n > x.written.Len():
-		x.written = schedule.Range{Lo: s.At, Hi: s.At + n}
-	}
-}
-
-// adopt follows a reading of n bytes. It adopts them if a peer has staged them for this rank alone.
-func (x *scribe) adopt(s schedule.Span, n int) {
-	alone := false
-	switch s.Buffer() {
-	case schedule.InIn:
-		node := x.seat.Stages[s.Of()]
-		alone = 2*(node.Mid-node.Lo) == node.Len()
-	case schedule.InPost:
-		alone = s.Of() != x.seat.Rank && len(x.seat.Stages) == 1 && x.seat.Stages[0].Len() == 2
-	}
-	if alone && move.Adopts(n) {
-		x.add(instruction{action: adopt, n: n, left: x.place(s)})
-	}
 }
 
 func (x *scribe) Combine(dst, left, right schedule.Span, n int) {

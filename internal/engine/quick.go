@@ -80,7 +80,7 @@ func (m *Member) restartLent(p *program, k *kernel.Kernel, dst, src []byte) {
 	m.publishLent(c, nil)
 }
 
-// FinishAtOnce finishes a call if that needs no waiting, no error and none of the
+// FinishAtOnce finishes a call if that needs at most a brief spin, no error and none of the
 // user's code. It reports whether it did, and otherwise changes nothing.
 func (m *Member) FinishAtOnce(number uint64) bool {
 	c := m.calls[number&uint64(len(m.calls)-1)]

@@ -135,10 +135,3 @@ func (x *runner) ShareStart(rank int) int {
 	x.needShares() // a staged form asks here first, before it writes
 	return x.Member.ShareStart(rank)
 }
-
-// adoptDst ends a lent form, in which peers may have written the Dst.
-func (x *runner) adoptDst() {
-	if !x.Type.Pointers {
-		move.Adopt(x.Dst)
-	}
-}

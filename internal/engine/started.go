@@ -252,8 +252,8 @@ func (m *Member) Advance(number uint64, attending bool) bool {
 			if c.program != nil {
 				c.program.pending--
 				c.program.adoptDst(c.runner.Dst)
-			} else if n.faces == nil { // of a halo's block, only the ghosts have been written
-				c.runner.adoptDst()
+			} else {
+				c.runner.adoptDst(&c.job)
 			}
 			m.releaseCall(c)
 		default:

@@ -12,11 +12,11 @@ func (b *Box) Progress() {
 }
 
 func (b *Box) progress() {
-	preferred, other := &b.long, &b.lent
-	if b.lent.len > 0 && move.Pushes(len(b.lent.front().Data)) {
-		preferred, other = other, preferred
-	}
+	preferred, other := &b.lent, &b.long
 	b.pushHope = max(0, b.pushHope-1)
+	if b.lent.len == 0 || !move.Pushes(len(b.lent.front().Data)) {
+		preferred, other, b.pushHope = other, preferred, 0
+	}
 	for more := true; more; more = b.workOn(preferred) || !b.hopesToPush() && b.workOn(other) {
 		if b.posted.Load() != 0 && b.hasNews() {
 			b.collectUnderLock()
@@ -58,7 +58,7 @@ func (b *Box) workOn(queue *ring[Request]) bool {
 
 // Advance does all that can be done now towards r, and reports whether it is
 // complete. It follows [Box.Progress]. A patient caller will call it again
-// before it sleeps.
+// before it sleeps, so it may leave to the other end what that does better.
 func (b *Box) Advance(r *Request, patient bool) bool {
 	switch {
 	case r.done:

@@ -47,6 +47,7 @@ func (alltoall) Lay(j *Job) {
 		return
 	}
 	j.Layout = onePhase(2 * j.Size * j.Bytes)
+	j.PeersFillDst = j.Size > 1
 }
 
 func (alltoall) Work(x Runner, j *Job, rank, phase int) {

@@ -58,7 +58,10 @@ func tellByStages(x Meeting, j *Job, seat *Seat) Span {
 	return data
 }
 
-func (bcast) Lay(j *Job) { j.layLevels(j.Bytes, nil, 0) }
+func (bcast) Lay(j *Job) {
+	j.layLevels(j.Bytes, nil, 0)
+	j.PeersFillDst = j.Size > 1
+}
 
 // The holders at the top read the root, and so do those in its own lowest block. The
 // blocks in between are sent the data like any other, or else it would leave the

@@ -27,7 +27,10 @@ func (gather) Stage(x Meeting, j *Job, seat *Seat) {
 	}
 }
 
-func (gather) Lay(j *Job) { j.Layout = onePhase(j.gathered() / j.PerL3) }
+func (gather) Lay(j *Job) {
+	j.Layout = onePhase(j.gathered() / j.PerL3)
+	j.PeersFillDst = j.Size > 1
+}
 
 // The root's peers do the copying, all at once.
 func (gather) Work(x Runner, j *Job, rank, _ int) {

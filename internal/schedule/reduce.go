@@ -40,7 +40,10 @@ func (s *Seat) lastStage(root int) int {
 	return stage
 }
 
-func (reduce) Lay(j *Job) { j.layLevels(j.Bytes, j.reductions.widths, 0) }
+func (reduce) Lay(j *Job) {
+	j.layLevels(j.Bytes, j.reductions.widths, 0)
+	j.PeersFillDst = j.Size > 1
+}
 
 func (reduce) Work(x Runner, j *Job, rank, phase int) {
 	t := j.task(rank, phase)

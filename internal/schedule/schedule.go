@@ -112,6 +112,8 @@ type Layout struct {
 	Footprint int
 	// EndsWithAll says that the last needs are all the ranks, so a meeting will do.
 	EndsWithAll bool
+	// PeersFillDst says that the call writes all of each Dst, and mostly from other ranks' tasks.
+	PeersFillDst bool
 
 	rounds
 }
