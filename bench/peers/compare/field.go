@@ -94,7 +94,7 @@ func (f *field) addMPI(ctx context.Context, library mpi.Library, dir string, log
 	if err != nil {
 		return err
 	}
-	if _, err := p.run(job{call: barrier, bytes: 8}, 1, 0); err != nil {
+	if _, err := p.run(job{call: barrier, bytes: 8}, leastSteps, 0); err != nil {
 		return err
 	}
 	f.stops, f.versions = append(f.stops, p.stop), append(f.versions, library.Name+" "+library.Version(ctx))

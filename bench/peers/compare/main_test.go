@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -45,6 +46,23 @@ func TestARoundHoldsTimingsOfOneDistanceOnly(t *testing.T) {
 	if got := len(standings(h.rounds)); got != 2 {
 		t.Errorf("%d rounds are at %d distances", len(h.rounds), got)
 	}
+}
+
+func TestAnInterruptedBatchDoesNotCount(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		done := 0
+		r := timeInBatches(1000, func(count int) float64 {
+			if done == 0 {
+				time.Sleep(time.Second)
+			}
+			time.Sleep(time.Duration(count) * time.Microsecond)
+			done += count
+			return float64(count)
+		})
+		if r.nanoseconds != 1e6 || r.checksum != float64(done) {
+			t.Errorf("1,000 steps of 1 µs gave %+v", r)
+		}
+	})
 }
 
 func TestARaceWithoutMPIWritesItsResults(t *testing.T) {

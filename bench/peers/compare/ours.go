@@ -4,7 +4,6 @@ import (
 	"context"
 	"runtime"
 	"sync"
-	"time"
 
 	"github.com/lockstep/lockstep/bench/internal/channels"
 	"github.com/lockstep/lockstep/combine"
@@ -70,14 +69,15 @@ func timeRuns(ctx context.Context, team *ranks.Team, count int) (r result, err e
 		}
 		return nil
 	}
-	for _, runs := range []int{warmUp(count), count} { // the first are not timed
+	runs := func(count int) float64 {
 		total.sum = 0
-		start := time.Now()
-		for i := 0; i < runs && err == nil; i++ {
+		for i := 0; i < count && err == nil; i++ {
 			err = team.Run(ctx, f)
 		}
-		r = result{float64(time.Since(start)), total.sum}
+		return total.sum
 	}
+	runs(warmUp(count))
+	r = timeInBatches(count, runs)
 	return r, err
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"time"
 	"unsafe" // see write
 )
@@ -49,11 +50,25 @@ func (w *worker) measure(count int) result {
 		return w.measureAdded(count)
 	}
 	w.barrier()
-	start := time.Now()
-	sum := w.steps(count)
-	took := time.Since(start)
+	r := timeInBatches(count, w.steps)
 	w.barrier()
-	return result{float64(took), sum}
+	return r
+}
+
+// timeInBatches returns what count steps take at the pace of their median batch. A
+// shared host may take a core away for milliseconds, which that leaves out.
+func timeInBatches(count int, steps func(count int) (sum float64)) (r result) {
+	const mostBatches, fewestSteps = 63, 8
+	times := make([]time.Duration, min(max(count/fewestSteps, 1), mostBatches))
+	each := count / len(times) &^ 1
+	for i := range times {
+		start := time.Now()
+		r.checksum += steps(each)
+		times[i] = time.Since(start)
+	}
+	slices.Sort(times)
+	r.nanoseconds = float64(times[len(times)/2]) * float64(count) / float64(each)
+	return r
 }
 
 // steps rewrites every line of the input before each call, and reads every line

@@ -92,6 +92,21 @@ static double steps(struct job *j, long count, long nsrc, long ndst, int still, 
 
 static int ascending(const void *a, const void *b) { return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b); }
 
+// TIME_IN_BATCHES is the twin of timeInBatches in step.go. steps is an expression of each.
+#define TIME_IN_BATCHES(took, sum, count, steps)                                \
+	do {                                                                        \
+		double times[63];                                                       \
+		long batches = (count) < 8 ? 1 : (count) / 8 < 63 ? (count) / 8 : 63;   \
+		long each = (count) / batches & ~1L;                                    \
+		for (long i = 0; i < batches; i++) {                                    \
+			double start = nanoseconds();                                       \
+			sum += (steps);                                                     \
+			times[i] = nanoseconds() - start;                                   \
+		}                                                                       \
+		qsort(times, batches, sizeof *times, ascending);                        \
+		took = times[batches / 2] * (count) / each;                             \
+	} while (0)
+
 // added is the twin of measureAdded in overlap.go.
 static double added(struct job *j, long count, double *sum) {
 	enum { BATCH = 100 };
@@ -153,9 +168,9 @@ static void obey(struct server *s) {
 	prepare(&j);
 	steps(&j, warm_up(s->count), nsrc, ndst, s->still, s->fixed);
 	barrier(&j);
-	double start = nanoseconds();
-	double sum = j.call == OVERLAP ? 0 : steps(&j, s->count, nsrc, ndst, s->still, s->fixed);
-	double took = j.call == OVERLAP ? added(&j, s->count, &sum) : nanoseconds() - start;
+	double took, sum = 0;
+	if (j.call == OVERLAP) took = added(&j, s->count, &sum);
+	else TIME_IN_BATCHES(took, sum, s->count, steps(&j, each, nsrc, ndst, s->still, s->fixed));
 	barrier(&j);
 	free(j.src), free(j.dst);
 	reply(s, took, sum);

@@ -96,7 +96,8 @@ int main(int argc, char **argv) {
 		}
 		if (!serving) return 0;
 		regions(warm_up(servers->count), size);
-		double start = nanoseconds(), total = regions(servers->count, size), took = nanoseconds() - start;
+		double took, total = 0;
+		TIME_IN_BATCHES(took, total, servers->count, regions(each, size));
 		for (int rank = 0; rank < size; rank++) reply(&servers[rank], took, rank ? 0 : total);
 	}
 }
