@@ -32,7 +32,7 @@ func TestARoundHoldsTimingsOfOneDistanceOnly(t *testing.T) {
 			return result{nanoseconds: factor * float64(count) * (before + barrier()) / 2}, nil
 		}}
 	}
-	h := heat{probe: barrier, entrants: []contestant{taking("a", 1), taking("b", 2)}, paces: [][]float64{{1}, {1}}, open: map[string][]float64{}}
+	h := heat{probe: func() reading { return reading{barrier: barrier()} }, entrants: []contestant{taking("a", 1), taking("b", 2)}, paces: [][]float64{{1}, {1}}, open: map[string][]float64{}}
 	for range 60 {
 		if err := h.pass(0, io.Discard); err != nil {
 			t.Fatal(err)
@@ -114,7 +114,7 @@ func TestAContestantThatComputesOtherwiseIsRefused(t *testing.T) {
 func TestRatiosAreFormedInsideARound(t *testing.T) {
 	var rounds []round
 	for _, times := range [][3]float64{{50, 1, 2}, {50, 10, 90}, {50, 100, 300}, {200, 1, 7}} {
-		rounds = append(rounds, round{barrier: times[0], times: map[string]float64{kindOurs: times[1], kindMPI: times[2]}})
+		rounds = append(rounds, round{reading: reading{barrier: times[0]}, times: map[string]float64{kindOurs: times[1], kindMPI: times[2]}})
 	}
 	all := standings(rounds)
 	if near, far := all[0].speedUp(job{}, kindMPI), all[1].speedUp(job{}, kindMPI); near != 3 || far != 7 {

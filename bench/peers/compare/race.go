@@ -14,19 +14,27 @@ import (
 // A round is one timing of each contestant on one job, all at one distance.
 type round struct {
 	job
-	barrier float64            // ns for a bare barrier, or 0 if unknown
-	times   map[string]float64 // ns a step, by the contestant's name, and the best of each kind
+	reading
+	times map[string]float64 // ns a step, by the contestant's name, and the best of each kind
 }
 
-// nearBelow divides the two distances: a bare barrier takes about 60 ns inside
+// nearBelow divides near from far: a bare barrier takes about 60 ns inside
 // one of AMD's L3s, and over 200 between two.
 const nearBelow = 110
 
-func distanceOf(barrier float64) string {
+// A reading says how the host has placed two CPUs.
+type reading struct {
+	barrier  float64 // ns for a bare one, or 0 if unknown
+	siblings bool    // they seem to be threads of one core
+}
+
+func (r reading) distance() string {
 	switch {
-	case barrier == 0:
+	case r.barrier == 0:
 		return "unknown"
-	case barrier < nearBelow:
+	case r.siblings:
+		return "siblings"
+	case r.barrier < nearBelow:
 		return "near"
 	}
 	return "far"
@@ -36,7 +44,7 @@ func distanceOf(barrier float64) string {
 type heat struct {
 	job
 	ranks    int
-	probe    func() (barrier float64)
+	probe    func() reading
 	entrants []contestant
 	paces    [][]float64          // by entrant: ns a step in each timing so far
 	open     map[string][]float64 // by distance and entrant: the timings of a round that is not yet whole
@@ -46,7 +54,7 @@ type heat struct {
 func (f *field) newHeat(j job, sample time.Duration) (*heat, error) {
 	entrants := slices.DeleteFunc(slices.Clone(f.contestants), func(c contestant) bool { return !c.can(j) })
 	paces, err := calibrate(entrants, j, sample)
-	return &heat{job: j, ranks: f.ranks, probe: f.bareBarrier, entrants: entrants, paces: paces, open: map[string][]float64{}}, err
+	return &heat{job: j, ranks: f.ranks, probe: f.probe, entrants: entrants, paces: paces, open: map[string][]float64{}}, err
 }
 
 // pass times each entrant once, in shuffled order, and writes the samples in Go's
@@ -63,9 +71,9 @@ func (h *heat) pass(sample time.Duration, out io.Writer) error {
 		}
 		pace, after := got.nanoseconds/float64(count), h.probe()
 		h.paces[i] = append(h.paces[i], pace)
-		if distanceOf(before) == distanceOf(after) {
+		if before.distance() == after.distance() {
 			fmt.Fprintf(out, "BenchmarkCompare/%v/ranks=%d/distance=%s/impl=%s %d %.1f ns/op %.0f barrier-ns\n",
-				h.job, h.ranks, distanceOf(after), h.entrants[i].name, count, pace, after)
+				h.job, h.ranks, after.distance(), h.entrants[i].name, count, pace, after.barrier)
 			h.enter(i, pace, after)
 		}
 		before = after
@@ -74,8 +82,8 @@ func (h *heat) pass(sample time.Duration, out io.Writer) error {
 }
 
 // enter adds a timing to the open round at its distance, and closes that if it is whole.
-func (h *heat) enter(entrant int, pace, barrier float64) {
-	distance := distanceOf(barrier)
+func (h *heat) enter(entrant int, pace float64, at reading) {
+	distance := at.distance()
 	if h.open[distance] == nil {
 		h.open[distance] = make([]float64, len(h.entrants))
 	}
@@ -84,7 +92,7 @@ func (h *heat) enter(entrant int, pace, barrier float64) {
 	if slices.Contains(paces, 0) {
 		return
 	}
-	r := round{h.job, barrier, map[string]float64{}}
+	r := round{h.job, at, map[string]float64{}}
 	for i, c := range h.entrants {
 		r.times[c.name], r.times[c.kind] = paces[i], min(paces[i], cmp.Or(r.times[c.kind], paces[i]))
 	}
@@ -124,16 +132,17 @@ func calibrate(entrants []contestant, j job, sample time.Duration) (paces [][]fl
 	return paces, nil
 }
 
-// bareBarrier returns the ns that one takes, or 0 if that is unknown. It is the
-// lesser of two timings, since the host may interrupt one.
-func (f *field) bareBarrier() float64 {
-	const count = 1000
+func (f *field) probe() reading {
 	if f.bare == nil {
-		return 0
+		return reading{}
+	}
+	pace := func(j job, count int) float64 {
+		r, _ := f.bare.run(j, count, 0) // a failure leaves it unknown
+		return r.nanoseconds / float64(count)
 	}
 	time.Sleep(time.Millisecond) // until the last contestant has stopped spinning
-	j := job{call: barrier, bytes: 8, still: true}
-	first, _ := f.bare.run(j, count, 0) // a failure leaves it unknown
-	second, _ := f.bare.run(j, count, 0)
-	return min(first.nanoseconds, second.nanoseconds) / count
+	barrier := pace(job{call: barrier, bytes: 8, still: true}, 2000)
+	// On Zen 4, fresh data takes 2.4 times as long as still data between siblings, and over 3.3 times between cores.
+	fresh, still := pace(job{call: sendrecv, bytes: 8 << 10}, 80), pace(job{call: sendrecv, bytes: 8 << 10, still: true}, 80)
+	return reading{barrier, barrier < nearBelow && fresh < 2.8*still}
 }

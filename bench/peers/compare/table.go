@@ -20,9 +20,9 @@ type standing struct {
 
 func standings(rounds []round) (all []*standing) {
 	for _, r := range rounds {
-		i := slices.IndexFunc(all, func(s *standing) bool { return s.distance == distanceOf(r.barrier) })
+		i := slices.IndexFunc(all, func(s *standing) bool { return s.distance == r.distance() })
 		if i < 0 {
-			i, all = len(all), append(all, &standing{distance: distanceOf(r.barrier), rounds: map[job][]round{}})
+			i, all = len(all), append(all, &standing{distance: r.distance(), rounds: map[job][]round{}})
 		}
 		s := all[i]
 		if s.rounds[r.job] == nil {
