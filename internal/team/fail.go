@@ -57,11 +57,37 @@ func (t *Team) failLocked(f *Failure) {
 	}
 }
 
-// expire fails a run whose context has ended, if it is still the current one.
-func (t *Team) expire(generation uint64) {
+// A watch has the end of a context fail the run. To set one up takes as long as a short
+// run does, so after such a run it is kept for a moment, for the next with that context.
+type watch struct {
+	done <-chan struct{} // the context's, or nil
+	stop func() bool
+}
+
+// watchContext watches the context of a run that has begun. The caller holds mu.
+func (t *Team) watchContext() {
+	done := t.ctx.Done()
+	if done == t.watch.done {
+		return
+	}
+	t.watch.end()
+	if done != nil {
+		t.watch = watch{done, context.AfterFunc(t.ctx, t.expire)}
+	}
+}
+
+func (w *watch) end() {
+	if w.done != nil {
+		w.stop()
+		*w = watch{}
+	}
+}
+
+// expire fails the current run, if it is that run's context that has ended.
+func (t *Team) expire() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.running && t.generation == generation {
+	if t.running && t.ctx.Err() != nil {
 		t.failLocked(t.expiry())
 	}
 }
@@ -105,6 +131,9 @@ func (t *Team) search(d *detector) {
 	defer t.mu.Unlock()
 	if d == t.detector {
 		t.searchLocked()
+	}
+	if !t.running {
+		t.watch.end()
 	}
 }
 

@@ -98,6 +98,7 @@ type Team struct {
 	running, closed bool
 	generation      uint64 // counts runs
 	ctx             context.Context
+	watch           watch
 	brief           bool // the last run was too short to repay pinning its caller
 	seating         seating
 	claim           pin.Claim
@@ -145,17 +146,13 @@ func (r *Runner[J]) Run(ctx context.Context, job J) (refusal, failure error) {
 	if refusal != nil {
 		return refusal, nil
 	}
-	generation := r.generation
 	r.summonses.byRank[0].errand = errand[J]{ctx, job}
-	if ctx.Done() != nil {
-		defer context.AfterFunc(ctx, func() { r.expire(generation) })()
-	}
 	caller := r.ranks[0]
 	defer func() { // the caller's goroutine is left as it was found, even by Goexit
 		caller.thread.Lock(false)
 		failure = r.end(wait.Now() - start)
 	}()
-	caller.run(generation, pinAt)
+	caller.run(r.generation, pinAt)
 	return nil, nil
 }
 
@@ -180,6 +177,7 @@ func (t *Team) begin(ctx context.Context, now time.Duration, bubbled bool) (pinA
 		t.reseat()
 	}
 	t.running, t.ctx = true, ctx
+	t.watchContext()
 	t.book(true)
 	// Storing only what changes leaves this line in the ranks' caches.
 	if m := (manner{bubbled, t.claim.Fits && t.seating.CPUs != nil, t.claim.Fits && !bubbled}); m != t.manner {
@@ -218,12 +216,18 @@ func (t *Team) end(took time.Duration) (err error) {
 		t.isolate()
 	}
 	t.running, t.brief, t.ctx = false, took < repaysPinning, nil
+	if t.brief && t.watch.done != nil {
+		t.Suspect() // that search ends the watch, unless another run has begun
+	} else {
+		t.watch.end()
+	}
 	return err
 }
 
 // isolate leaves the team with no goroutine and no timer. The runtime ends the
 // process if one of those from outside a bubble touches one inside it.
 func (t *Team) isolate() {
+	t.watch.end()
 	t.detector.stop()
 	t.detector = new(detector)
 	t.dismissed.Store(true)
@@ -251,5 +255,5 @@ func (t *Team) Close() error {
 func (t *Team) Idle() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.goroutines.Load() == 0 && !t.detector.armed.Load()
+	return t.goroutines.Load() == 0 && !t.detector.armed.Load() && t.watch.done == nil
 }

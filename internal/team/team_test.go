@@ -111,7 +111,7 @@ func TestTheLastRankToStopBringsASearch(t *testing.T) {
 
 func TestAnEarlierRunsContextCannotFailALaterRun(t *testing.T) {
 	c := newCrew(t, 1)
-	if err := errors.Join(c.run(t, func(*Rank) {}), c.run(t, func(*Rank) { c.expire(1) })); err != nil {
+	if err := errors.Join(c.run(t, func(*Rank) {}), c.run(t, func(*Rank) { c.expire() })); err != nil {
 		t.Error(err)
 	}
 }
@@ -144,5 +144,37 @@ func TestACallerThatIsNotYetPinnedSoonLooksAtTheClock(t *testing.T) {
 		}
 	}); err != nil || calls > 3 {
 		t.Errorf("it looked after %d calls: %v", calls, err)
+	}
+}
+
+func TestAContextIsWatchedInEachRunThatHasIt(t *testing.T) {
+	c := newCrew(t, 1)
+	for _, earlier := range []string{"the same", "another", "none"} {
+		ctx, cancel := context.WithCancel(t.Context())
+		for range 10 { // some of these are brief
+			before := map[string]context.Context{"the same": ctx, "another": t.Context(), "none": context.Background()}[earlier]
+			if err := errors.Join(c.Run(before, func(*Rank) {})); err != nil {
+				t.Fatal(err)
+			}
+		}
+		_, err := c.Run(ctx, func(r *Rank) {
+			cancel()
+			r.Waiter.Until(c.Signal.Raised) // which only the watch brings about
+		})
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("after runs with %s: got %v", earlier, err)
+		}
+	}
+}
+
+func TestAnIdleTeamLetsGoOfItsLastContext(t *testing.T) {
+	c := newCrew(t, 2)
+	for range 100 {
+		if err := c.run(t, func(*Rank) {}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for !c.Idle() { // the test times out if the watch stays
+		time.Sleep(time.Millisecond)
 	}
 }
