@@ -34,7 +34,9 @@ func newWorker(j job, rank, size int, barrier func()) *worker {
 	src, dst := j.lengths(size)
 	w := &worker{job: j, rank: rank, size: size, barrier: barrier, links: linksInAMicrosecond()}
 	w.src, w.dst = make([]float64, src, max(src, line)), make([]float64, dst, max(dst, line))
-	clear(w.src) // so that its pages are real, and not the kernel's one page of zeros
+	// A page that was never written is the kernel's one page of zeros, which is quicker to read.
+	clear(w.src)
+	clear(w.dst)
 	return w
 }
 
