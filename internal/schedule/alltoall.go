@@ -2,7 +2,7 @@ package schedule
 
 // Alltoall copies block b of rank a's Src to block a of rank b's Dst.
 //
-//	staged, posted  a rank writes n·v, and reads v from each of n posts
+//	staged, posted  a rank writes v for each other rank, and reads v from each
 //	lent            one phase, in which a rank copies n·v; for thin blocks, see transpose.go
 var Alltoall Startable = alltoall{}
 
@@ -16,27 +16,36 @@ func (a alltoall) Stages(j *Job) bool {
 func (a alltoall) Stage(x Meeting, j *Job, seat *Seat) { stagePosted(a, x, j, seat) }
 
 func (alltoall) Posts(j *Job, _ int) (bytes int, ok bool) {
-	return j.Size * j.Bytes, !j.transposes() && j.fits(j.Bytes, j.Small) && j.Size*j.Bytes <= j.limits.alltoall
+	return (j.Size - 1) * j.Bytes, !j.transposes() && j.fits(j.Bytes, j.Small) && j.Size*j.Bytes <= j.limits.alltoall
 }
 
 func (alltoall) Post(x Runner, j *Job, rank int) { postOthers(x, j, rank) }
 
-// postOthers posts a Src of n blocks, but for rank's own.
+// postOthers posts a Src of n blocks, but for rank's own. It leaves no gap, since a
+// post's whole room is prefetched for the next call.
 func postOthers(x Runner, j *Job, rank int) {
 	own := Range{rank * j.Bytes, (rank + 1) * j.Bytes}
 	if rank > 0 {
 		x.Copy(Post(rank), Src(rank), own.Lo)
 	}
 	if rank < j.Size-1 {
-		x.Copy(Post(rank).Plus(own.Hi), Src(rank).Plus(own.Hi), j.Size*j.Bytes-own.Hi)
+		x.Copy(Post(rank).Plus(own.Lo), Src(rank).Plus(own.Hi), j.Size*j.Bytes-own.Hi)
 	}
+}
+
+// postedFor returns where postOthers on one rank has put the block of another.
+func postedFor(j *Job, from, to int) Span {
+	if to > from {
+		return Post(from).Plus((to - 1) * j.Bytes)
+	}
+	return Post(from).Plus(to * j.Bytes)
 }
 
 func (alltoall) Collect(x Runner, j *Job, rank int) {
 	own := rank * j.Bytes
 	for i := 1; i < j.Size && j.Bytes > 0; i++ {
 		from := after(rank, i, j.Size)
-		x.Copy(Dst(rank).Plus(from*j.Bytes), Post(from).Plus(own), j.Bytes)
+		x.Copy(Dst(rank).Plus(from*j.Bytes), postedFor(j, from, rank), j.Bytes)
 	}
 	x.Copy(Dst(rank).Plus(own), Src(rank).Plus(own), j.Bytes)
 }

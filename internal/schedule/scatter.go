@@ -13,14 +13,14 @@ func (scatter) Stages(j *Job) bool {
 }
 
 func (scatter) Stage(x Meeting, j *Job, seat *Seat) {
-	rank, blocks := seat.Rank, Post(j.Root)
+	rank, block := seat.Rank, postedFor(j, j.Root, seat.Rank)
 	if rank == j.Root {
-		blocks = Src(rank)
-		x.Reserve(0, j.Size*j.Bytes)
+		block = Src(rank).Plus(rank * j.Bytes)
+		x.Reserve(0, (j.Size-1)*j.Bytes)
 		postOthers(x, j, rank)
 	}
 	swapAll(x, seat)
-	x.Copy(Dst(rank), blocks.Plus(rank*j.Bytes), j.Bytes)
+	x.Copy(Dst(rank), block, j.Bytes)
 }
 
 func (scatter) Lay(j *Job) { j.Layout = onePhase(2 * j.Bytes) }
