@@ -52,10 +52,17 @@ const nowhere = math.MinInt
 // needApart checks that dst and src do not overlap, unless src starts just so
 // many bytes after dst.
 func needApart(dst, src []byte, offset int) {
-	if gap := int(elem.RefOf(src).Addr - elem.RefOf(dst).Addr); gap != offset && elem.Overlap(dst, src) {
+	if gap := bytesAfter(dst, src); gap != offset && elem.Overlap(dst, src) {
 		reject("dst and src overlap, and start %d bytes apart", max(gap, -gap))
 	}
 }
+
+// apart reports whether they would pass that check.
+func apart(dst, src []byte, offset int) bool {
+	return !elem.Overlap(dst, src) || bytesAfter(dst, src) == offset
+}
+
+func bytesAfter(dst, src []byte) int { return int(elem.RefOf(src).Addr - elem.RefOf(dst).Addr) }
 
 // operator returns the call's operator, once it is known to suit the length.
 func (c *call) operator() *kernel.Kernel {

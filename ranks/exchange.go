@@ -42,6 +42,10 @@ func Scatter[T any](c *Comm, dst, src []T, root int) {
 // Allgather is [Gather] to every rank. It is MPI_Allgather.
 func Allgather[T any](c *Comm, dst, src []T) {
 	t := elem.TypeOf[T]()
+	if len(src) == 1 && len(dst) == 2 && isWord[T](t) && c.pairTakesWords() && apart(elem.Bytes(dst), elem.Bytes(src), c.rank*t.Size) {
+		c.swapWord(wordCode(callAllgather, t, 0, noRoot), len(src), elem.Bytes(dst), elem.Bytes(src))
+		return
+	}
 	r := c.enter(callAllgather, t, len(src), nil, noRoot)
 	defer r.leave()
 	needGathered(c, dst, src)
@@ -78,6 +82,10 @@ func needGathered[T any](c *Comm, dst, src []T) {
 // one equal block for each rank. It is MPI_Alltoall.
 func Alltoall[T any](c *Comm, dst, src []T) {
 	t := elem.TypeOf[T]()
+	if len(src) == 2 && len(dst) == 2 && isWord[T](t) && c.pairTakesWords() && apart(elem.Bytes(dst), elem.Bytes(src), nowhere) {
+		c.swapWord(wordCode(callAlltoall, t, 0, noRoot), len(src), elem.Bytes(dst), elem.Bytes(src))
+		return
+	}
 	r := c.enter(callAlltoall, t, len(src), nil, noRoot)
 	defer r.leave()
 	needSwapped(dst, src, len(c.ranks))

@@ -148,6 +148,7 @@ func (c *Comm) carefulStartWord(code uint64, join func(a, b uint64) uint64, dst,
 func (r *rank) unwindWord(p any) {
 	c := r.call.comm
 	r.call, r.phase = c.decode(c.engine.Signature.Code), inCall
+	r.call.n = int(c.engine.Signature.Len)
 	r.unwind(p)
 }
 
