@@ -65,14 +65,14 @@ func TestAWildcardStarvesNobody(t *testing.T) {
 
 // The way in which data crosses depends on the CPU, so each is forced in turn.
 func TestEveryWayOfCrossing(t *testing.T) {
-	defer func(push bool, from, longest int) {
-		move.PreferPush, move.StreamFrom, move.LongestAdopted = push, from, longest
-	}(move.PreferPush, move.StreamFrom, move.LongestAdopted)
+	defer func(push bool, from int, adopted move.Lengths) {
+		move.PreferPush, move.StreamFrom, move.Adopted = push, from, adopted
+	}(move.PreferPush, move.StreamFrom, move.Adopted)
 	for _, cpu := range []struct {
 		pushes bool
 		adopts int
 	}{{false, 0}, {true, 0}, {true, 400_000}} {
-		move.PreferPush, move.LongestAdopted = cpu.pushes, cpu.adopts
+		move.PreferPush, move.Adopted = cpu.pushes, move.Lengths{Shortest: 1024, Longest: cpu.adopts}
 		for _, move.StreamFrom = range []int{1, 1 << 30} {
 			checkTree(t, []int{3}, combine.Sum, add, wild, 2)
 			checkTree(t, []int{12}, mix, oracle.Mix, identity, 1, ranks.Tiny, ranks.On(oracle.Machine(2, 3, 2)))

@@ -145,8 +145,8 @@ func TestALostMappingFailsTheRunAndNotTheProcess(t *testing.T) {
 
 // A rank may rewrite what has crossed to it, but never a buffer that its call only reads.
 func TestCallsThatAdoptLeaveTheirSourcesUnwritten(t *testing.T) {
-	defer func(push bool, longest int) { move.PreferPush, move.LongestAdopted = push, longest }(move.PreferPush, move.LongestAdopted)
-	move.PreferPush, move.LongestAdopted = true, 1<<20
+	defer func(push bool, adopted move.Lengths) { move.PreferPush, move.Adopted = push, adopted }(move.PreferPush, move.Adopted)
+	move.PreferPush, move.Adopted = true, move.Lengths{Shortest: 1024, Longest: 1 << 20}
 	path := filepath.Join(t.TempDir(), "x")
 	check(os.WriteFile(path, tabulate(4<<18, func(i int) byte { return byte(i / 5) }), 0o444) == nil, "WriteFile")
 	b := must(shm.OpenReadOnly[byte](path))
@@ -184,8 +184,8 @@ func TestCallsThatAdoptLeaveTheirSourcesUnwritten(t *testing.T) {
 }
 
 func TestCallsThatAdoptLeaveAloneWhatTheyDoNotFill(t *testing.T) {
-	defer func(push bool, longest int) { move.PreferPush, move.LongestAdopted = push, longest }(move.PreferPush, move.LongestAdopted)
-	move.PreferPush, move.LongestAdopted = true, 1<<20
+	defer func(push bool, adopted move.Lengths) { move.PreferPush, move.Adopted = push, adopted }(move.PreferPush, move.Adopted)
+	move.PreferPush, move.Adopted = true, move.Lengths{Shortest: 1024, Longest: 1 << 20}
 	for _, n := range []int{64 << 10, 192 << 10} { // replayed, and not
 		// Each rank has two blocks, of which the one with its own number is read-only and zero.
 		blocks := tabulate(2, func(rank int) []byte {

@@ -7,23 +7,31 @@ import (
 	"github.com/lockstep/lockstep/topo"
 )
 
-// On Zen 4, a core takes a line back up to five times as quickly if the core that
-// last read it has also written it. Most data that crosses is about to be overwritten
+// On Zen 3 and later, a core takes a line back up to five times as quickly if the core
+// that last read it has also written it. Most data that crosses is about to be overwritten
 // by its sender, for the next call. So its reader adopts it: it rewrites a byte of each
 // line with itself. That works only while the lines are in the reader's L2.
 
-// LongestAdopted is the most bytes that are worth adopting, or 0 on a CPU that gains nothing.
-var LongestAdopted = func() int {
-	if cpuid.CPU.VendorID != cpuid.AMD || !cpuid.CPU.Has(cpuid.AVX512F) { // Zen 4 was the first to have that
-		return 0
-	}
-	return topo.HostCaches().L2 / 2
-}()
+// Adopted is the lengths that are worth adopting on this CPU.
+var Adopted = WorthAdopting(&cpuid.CPU, topo.HostCaches().L2)
 
-const shortestAdopted = 1024
+// Lengths are those from Shortest to Longest bytes. The zero value has none.
+type Lengths struct{ Shortest, Longest int }
+
+// WorthAdopting returns the lengths that repay adoption on a CPU with an L2 of this size.
+func WorthAdopting(cpu *cpuid.CPUInfo, l2 int) Lengths {
+	const familyOfZen3 = 0x19 // and of Zen 4, which was the first to have AVX-512
+	switch {
+	case cpu.VendorID != cpuid.AMD || cpu.Family < familyOfZen3:
+		return Lengths{}
+	case !cpu.Has(cpuid.AVX512F):
+		return Lengths{4096, l2 / 2}
+	}
+	return Lengths{1024, l2 / 2}
+}
 
 // Adopts reports whether n bytes are worth adopting.
-func Adopts(n int) bool { return n >= shortestAdopted && n <= LongestAdopted }
+func Adopts(n int) bool { return n <= Adopted.Longest && n >= Adopted.Shortest && n > 0 }
 
 // Adopt follows a copy to or from b by another core, and leaves b as it is. Nobody
 // else may be writing b.
@@ -37,5 +45,5 @@ func Adopt(b []byte) {
 // Pushes reports whether the sender should copy n bytes, where either side could. See [PreferPush].
 // On a CPU that adopts, pushing is slower than pulling unless the receiver can adopt them.
 func Pushes(n int) bool {
-	return PreferPush && (LongestAdopted == 0 || n <= LongestAdopted || OverflowsL3(n, 2))
+	return PreferPush && (Adopted.Longest == 0 || n <= Adopted.Longest || OverflowsL3(n, 2))
 }

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/klauspost/cpuid/v2"
+
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/guard"
 	"github.com/lockstep/lockstep/internal/kernel"
@@ -150,9 +152,36 @@ func TestStreamingStartsAtStreamFrom(t *testing.T) {
 }
 
 func adopting(t *testing.T, longest int) {
-	saved := move.LongestAdopted
-	t.Cleanup(func() { move.LongestAdopted = saved })
-	move.LongestAdopted = longest
+	saved := move.Adopted
+	t.Cleanup(func() { move.Adopted = saved })
+	move.Adopted = move.Lengths{Shortest: 1024, Longest: longest}
+}
+
+func TestOnlyZen3AndLaterAdopt(t *testing.T) {
+	saved := move.Adopted
+	defer func() { move.Adopted = saved }()
+	for name, c := range map[string]struct {
+		vendor cpuid.Vendor
+		family int
+		avx512 bool
+		want   []int
+	}{
+		"Skylake-SP": {cpuid.Intel, 6, true, nil},
+		"Zen 2":      {cpuid.AMD, 0x17, false, nil},
+		"Zen 3":      {cpuid.AMD, 0x19, false, []int{4096, 256 << 10}},
+		"Zen 4":      {cpuid.AMD, 0x19, true, []int{1024, 4095, 4096, 256 << 10}},
+		"Zen 5":      {cpuid.AMD, 0x1a, true, []int{1024, 4095, 4096, 256 << 10}},
+	} {
+		cpu := cpuid.CPUInfo{VendorID: c.vendor, Family: c.family}
+		if c.avx512 {
+			cpu.Enable(cpuid.AVX512F)
+		}
+		move.Adopted = move.WorthAdopting(&cpu, 512<<10)
+		got := slices.DeleteFunc([]int{0, 1023, 1024, 4095, 4096, 256 << 10, 256<<10 + 1}, func(n int) bool { return !move.Adopts(n) })
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s adopts %v, want %v", name, got, c.want)
+		}
+	}
 }
 
 func TestAdoptChangesNothingAndStaysInside(t *testing.T) {
