@@ -37,11 +37,16 @@ var calls = []call{
 	{"Ibcast and Wait, 8 KiB", 0, 1024, func(c *ranks.Comm, dst, _ []float64) { ranks.Ibcast(c, dst, 1).Wait() }},
 	{"Ibcast and Wait, 16 KiB", 0, 2048, func(c *ranks.Comm, dst, _ []float64) { ranks.Ibcast(c, dst, 1).Wait() }},
 	{"Bcast, 8 KiB", 0, 1024, func(c *ranks.Comm, dst, _ []float64) { ranks.Bcast(c, dst, 1) }},
-	{"Sendrecv, 8 B", 450, 1, func(c *ranks.Comm, dst, src []float64) { ranks.Sendrecv(c, dst, 1-c.Rank(), src, 1-c.Rank(), 0) }},
+	{"Sendrecv, 8 B", 450, 1, sendrecv},
+	{"Sendrecv, 256 B", 0, 32, sendrecv},
 }
 
 func allreduce(c *ranks.Comm, dst, src []float64)  { ranks.Allreduce(c, dst, src, combine.Sum) }
 func iallreduce(c *ranks.Comm, dst, src []float64) { ranks.Iallreduce(c, dst, src, combine.Sum).Wait() }
+
+func sendrecv(c *ranks.Comm, dst, src []float64) {
+	ranks.Sendrecv(c, dst, 1-c.Rank(), src, 1-c.Rank(), 0)
+}
 
 const samples = 3
 
