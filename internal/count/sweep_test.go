@@ -235,12 +235,12 @@ func TestEachCallIsWithinTwiceItsBoundOrTheDocsSayWhy(t *testing.T) {
 		got := summarise(rows)
 		want, reason := documented(t, name)
 		switch {
+		case got[anySize] > 2 && reason == "":
+			t.Errorf("%s is beyond 2×, and docs/scaling.md has no row with a reason; make counts prints its figures", name)
 		case got.exceeds(want):
 			t.Errorf("%s has ratios %v, which are worse than the docs' %v", name, got, want)
 		case full() && strconv.IntSize == 64 && got != want:
 			t.Errorf("%s has ratios %v, and the docs still say %v", name, got, want)
-		case got[anySize] > 2 && reason == "":
-			t.Errorf("%s is beyond 2×, and the docs give no reason", name)
 		}
 	}
 }

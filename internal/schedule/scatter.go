@@ -2,7 +2,7 @@ package schedule
 
 // Scatter deals the root's Src out to the ranks' Dst, in order.
 //
-//	staged  the root writes n·v; after s stages a rank reads v
+//	staged  the root posts (n−1)·v; after s stages a rank reads v
 //	lent    one phase, in which each rank reads v
 var Scatter Algorithm = scatter{}
 
