@@ -63,7 +63,7 @@ func timeRuns(ctx context.Context, team *ranks.Team, count int) (r result, err e
 		sum float64
 		_   [128]byte
 	})
-	f := func(c *ranks.Comm) error {
+	f := func(c *ranks.Comm) error { //nolint:unparam // Run asks for this signature
 		if sum := ranks.AllreduceValue(c, float64(c.Rank()+1), combine.Sum); c.Rank() == 0 {
 			total.sum += sum
 		}
