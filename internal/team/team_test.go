@@ -178,3 +178,24 @@ func TestAnIdleTeamLetsGoOfItsLastContext(t *testing.T) {
 		time.Sleep(time.Millisecond)
 	}
 }
+
+// No rank plays this run, so none brings a search. That is how a run ends when the
+// search that its ranks brought has already passed.
+func TestABriefRunBringsTheSearchThatEndsItsWatch(t *testing.T) {
+	c := newCrew(t, 1)
+	c.Patience = time.Hour // the test searches in the timer's place
+	if _, err := c.begin(t.Context(), wait.Now(), false); err != nil {
+		t.Fatal(err)
+	}
+	if err := c.end(repaysPinning / 2); err != nil {
+		t.Fatal(err)
+	}
+	if kept, armed := c.watch.done != nil, c.detector.armed.Load(); !kept || !armed {
+		t.Fatalf("the watch is kept: %t; a search is due: %t", kept, armed)
+	}
+	c.search = nil // an idle team asks its judge nothing
+	c.Team.search(c.detector)
+	if !c.Idle() {
+		t.Error("the search left the watch in place")
+	}
+}
