@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -84,8 +85,8 @@ func (a *arena) stock(l *link, slot, size int) {
 	if spare := a.spare[size]; len(spare) > 0 {
 		l.buffers[slot], a.spare[size] = spare[len(spare)-1], spare[:len(spare)-1]
 	} else {
-		l.buffers[slot] = elem.Aligned(size, elem.Line)
-		l.sender.allocated += size
+		l.buffers[slot] = move.NewStaging(size)
+		l.sender.allocated += move.StagingBytes(size)
 	}
 	if !l.stocked {
 		l.stocked, a.stocked = true, append(a.stocked, l)

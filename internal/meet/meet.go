@@ -198,6 +198,9 @@ func (s *Step) Out() []byte {
 // In returns what the peer sent, after Swap.
 func (s *Step) In() []byte { return s.theirs.Payload() }
 
+// longestPrefetch is the most of a payload that is asked for ahead. More holds up its first bytes.
+const longestPrefetch = 1024
+
 // Swap publishes a step, and returns the peer's slot once the two agree. A member
 // that is alone gets its own.
 func (m *Member) Swap(s *Step) *Slot {
@@ -229,6 +232,10 @@ func (m *Member) Swap(s *Step) *Slot {
 		theirs = m.wakeAndAwait(s)
 	}
 
+	if Flags(theirs.code)&hasLongPayload != 0 { // so that it crosses during the checks
+		payload := theirs.lending().data
+		move.PrefetchForRead(payload.Addr, min(int(payload.Len), longestPrefetch))
+	}
 	// The peer has finished with the other turn, so its lines can be taken back
 	// now, and not when the next call is waiting for them.
 	move.PrefetchLineForWrite(s.otherStamp)

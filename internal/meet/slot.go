@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -99,7 +100,7 @@ func (s *Slot) Room(n int, staging *[]byte) []byte {
 	return (*staging)[:n]
 }
 
-func newStaging(n int) []byte { return elem.Aligned(max(slotSize, 1<<bits.Len(uint(n-1))), elem.Line) }
+func newStaging(n int) []byte { return move.NewStaging(max(slotSize, 1<<bits.Len(uint(n-1)))) }
 
 // Fill completes a slot whose payload has been put where Room said.
 func (s *Slot) Fill(sig Signature, dst, payload elem.Ref) {

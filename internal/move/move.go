@@ -38,6 +38,16 @@ var StreamFrom = topo.HostCaches().L3
 // and each touches so many bytes.
 func OverflowsL3(bytes, ranks int) bool { return int64(bytes)*int64(ranks) >= int64(StreamFrom) }
 
+// NewStaging returns n bytes that one core will write and another read, again and again.
+//
+// A CPU fetches up to 20 lines beyond those that it reads in order. If those were the
+// writer's next buffer, the writer would have to take them back, which costs a call of
+// 1 KiB a sixth of its time. So unused memory follows.
+func NewStaging(n int) []byte { return elem.Aligned(StagingBytes(n), elem.Line)[:n:n] }
+
+// StagingBytes returns the memory that NewStaging takes for n bytes.
+func StagingBytes(n int) int { return n + min(2*n, 32*elem.Line) }
+
 // Short is the length below which Go's copy is best, whatever the way: the
 // other instructions take dozens of cycles to start.
 const Short = 1024

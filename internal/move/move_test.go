@@ -216,3 +216,22 @@ func TestACPUThatAdoptsPushesOnlyWhatCanBeAdoptedOrStreamed(t *testing.T) {
 		}
 	}
 }
+
+func TestNoStagingLiesJustBeyondAnother(t *testing.T) {
+	for n, gap := range map[int]uintptr{128: 256, 256: 512, 1024: 2048, 8192: 2048} {
+		buffers := make([][]byte, 50)
+		for i := range buffers {
+			buffers[i] = move.NewStaging(n)
+		}
+		for i, a := range buffers {
+			ref := elem.RefOf(a)
+			if len(a) != n || cap(a) != n || ref.Addr%elem.Line != 0 {
+				t.Fatalf("staging of %d bytes has length %d and capacity %d, at %#x", n, len(a), cap(a), ref.Addr)
+			}
+			beyond := elem.Ref{Addr: ref.Addr + ref.Len, Len: gap}
+			if j := slices.IndexFunc(buffers, func(b []byte) bool { return beyond.Overlaps(elem.RefOf(b)) }); j >= 0 {
+				t.Fatalf("staging %d of %d bytes lies within %d bytes of the end of staging %d", j, n, gap, i)
+			}
+		}
+	}
+}
