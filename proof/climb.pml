@@ -12,9 +12,9 @@
  * Faults: NO_START_FENCE NO_CLIMB NO_LOOK NO_CLAIM NO_BLOCK_STAMP STAMP_FIRST NO_BLOCK_FENCE NO_WAKE
  *
  * Code: internal/engine/started.go Member.publish
- *   m.putUp(n.own)
+ *   m.putUp(c)
  *   wait.Fence()  => NO_START_FENCE
- *   m.job.Flat() || m.climb(n)  => NO_CLIMB
+ *   m.job.Flat() || m.climb(m.ring.at(c.number))  => NO_CLIMB
  *   m.board.sleepers.WakeAll()  => NO_WAKE
  * Code: internal/engine/started.go Member.climb
  *   theirs, sum, arrived := m.arrival(mine, level, child.Lo)

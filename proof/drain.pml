@@ -83,9 +83,9 @@
  * Code: internal/engine/engine.go Member.reclaim
  *   m.Sync()
  *   m.Guard.Exit()  => NO_RECLAIM_EXIT
- * Code: internal/engine/program.go Member.repeatLent
+ * Code: internal/engine/replay.go Member.repeatLent
  *   m.lend(nil)  => NO_LEND_ENTER
- *   m.execute(p, p.instructions, k, nil)
+ *   m.execute(p.first, k)
  *   m.reclaim()  => NO_RECLAIM_EXIT
  * Code: internal/engine/halo.go Member.RunHalo
  *   m.Guard.Enter()  => NO_LEND_ENTER

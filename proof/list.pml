@@ -39,8 +39,8 @@
  *   d.watchers.Join(m.waiter)  => NO_JOIN
  *   d.progress.Load() < m.phases  => AWAITS_EQUAL
  *   m.waiter.Until(caughtUp)
- * Code: internal/engine/quick.go Member.publishFlat
- *   number := m.putUp(c)  => NO_PROGRESS
+ * Code: internal/engine/quick.go Member.StartWord
+ *   m.putUp(c)  => NO_PROGRESS
  *   wait.Fence()  => NO_FENCE
  *   m.board.sleepers.WakeAll()  => NO_WAKE_ALL
  */

@@ -36,7 +36,7 @@
  *   theirs = m.wakeAndAwait(s)  => NO_WAIT
  *   m.Agree(theirs, s.peer)  => NO_CHECK
  * Code: internal/meet/meet.go Member.wakeAndAwait
- *   m.waiter.SpinUntilSet(&s.theirs.Stamp, m.stamp)
+ *   move.Anticipate(m.waiter, &s.theirs.Stamp, m.stamp, s.likely)
  *   return m.await(s)  => NO_WAIT
  * Code: internal/meet/meet.go Member.await
  *   d := m.table.desks[s.peer].Load()

@@ -2,8 +2,8 @@
  * between starts may poll or wait for its oldest. Once it has started them all it
  * may do nothing more. A ring begins with one notice here, so that it is both reused
  * and doubled. A reader loads a peer's ring and then looks in it, by which time the
- * ring may have been replaced. The short way looks in the one that it loaded as it
- * started the call, and leaves the call to the general way if the stamp is not there.
+ * ring may have been replaced. The short way looks in the one that it last
+ * loaded, and leaves the call to the general way if the stamp is not there.
  *
  * Holds: whoever finishes a call reads that call's data in every rank's notice, so
  * none is reused too soon or lost in growth. Every wait ends, with no more from the
@@ -16,9 +16,11 @@
  * Faults: NO_GROWTH NO_COPY NO_NEW_RING NO_STAMP STAMP_FIRST ANY_STAMP NO_BACKLOG REUSES_ITS_OWN
  * Faults: NO_JOIN NO_WAKE
  *
+ * Code: internal/engine/board.go Member.ringIsFull
+ *   return m.Started-m.reusableBelow == uint64(len(m.calls))  => NO_GROWTH
  * Code: internal/engine/board.go Member.nextCall
- *   m.Started-m.reusableBelow == uint64(len(m.calls))  => NO_GROWTH
- *   return m.calls[m.Started&uint64(len(m.calls)-1)]
+ *   m.growRing()  => NO_GROWTH
+ *   return m.callAt(m.Started)
  * Code: internal/engine/board.go Member.growRing
  *   *m.ring.at(number) = *old.at(number)  => NO_COPY
  *   m.board.rings[m.rank].Store(m.ring)  => NO_NEW_RING
@@ -28,25 +30,23 @@
  * Code: internal/engine/board.go backlogOf
  *   return backlog, backlog < 1<<backlogBits  => ANY_STAMP
  * Code: internal/engine/quick.go Member.StartWord
- *   c := m.nextCall()
- *   c.slot.FillWord(m.Signature, elem.RefOf(dst), word)
- *   m.publishFlat(c)  => NO_STAMP
+ *   m.growRing()  => NO_GROWTH
+ *   c.slot.FillWord(m.Signature, written, word)
+ *   m.putUp(c)  => NO_STAMP
+ *   m.board.sleepers.WakeAll()  => NO_WAKE
  * Code: internal/engine/quick.go Member.Restart
- *   c := m.nextCall()
- *   m.execute(p, p.instructions[:p.collectFrom], k, nil)
- *   c.slot.Fill(m.Signature, elem.RefOf(dst), elem.RefOf(c.post))
- *   m.publishFlat(c)  => NO_STAMP
+ *   m.growRing()  => NO_GROWTH
+ *   m.execute(p.first, k)
+ *   c.slot.Fill(c.declared.Signature, c.declared.Dst, elem.RefOf(c.post))
+ *   m.publish(c)  => NO_STAMP
  * Code: internal/engine/started.go Member.putUp
  *   c.number, c.seen, c.backlog, c.tally = number, 0, number-m.finished, 0
  *   m.Started++
  *   c.slot.Stamp.Set(stampOf(number, c.backlog))  => NO_STAMP
- * Code: internal/engine/quick.go Member.publishFlat
- *   number := m.putUp(c)  => NO_STAMP
- *   r := m.board.rings[rank].Load()
- *   slot = r.at(number).slot
- *   m.board.sleepers.WakeAll()  => NO_WAKE
+ * Code: internal/engine/quick.go Member.findPosts
+ *   m.peerSlots[i] = m.board.rings[rank].Load().slots
  * Code: internal/engine/started.go Member.publish
- *   m.putUp(n.own)  => NO_STAMP
+ *   m.putUp(c)  => NO_STAMP
  *   m.board.sleepers.WakeAll()  => NO_WAKE
  * Code: internal/engine/started.go Member.allStarted
  *   m.board.sleepers.Join(m.self.Waiter)  => NO_JOIN
@@ -57,7 +57,12 @@
  *   m.collect(c)
  *   m.retire(c, c.backlog)
  * Code: internal/engine/quick.go Member.FinishAtOnce
- *   slot := c.peerSlots[uint(i)%schedule.MostChildren]
+ *   slot := m.peerSlots[0].at(number)
+ *   backlog, arrived := backlogOf(slot.Stamp.Load(), number)
+ *   !arrived || !c.declared.PlainlyAgrees(slot)  => ANY_STAMP
+ *   m.retire(c, max(c.backlog, backlog))  => NO_BACKLOG
+ * Code: internal/engine/quick.go Member.finishInGroup
+ *   slot := m.peerSlots[i].at(number)
  *   backlog, arrived := backlogOf(slot.Stamp.Load(), number)
  *   !arrived || !c.declared.PlainlyAgrees(slot)  => ANY_STAMP
  *   longest, m.bases.posts[rank%schedule.MostChildren] = max(longest, backlog), slot.PayloadAddr()  => NO_BACKLOG

@@ -16,7 +16,7 @@
  * Code: internal/engine/started.go Member.publishLent
  *   n.tasks.Store(0)  => STALE_TASKS
  *   n.attended.Store(false)  => STALE_ATTENDED
- *   m.publish(n)
+ *   m.publish(c)
  * Code: internal/engine/tasks.go Member.finishReplayed
  *   c.taskDone = m.reach(c, m.rank, 1)
  *   !m.reach(c, int(rank), 1)  => NO_LAST_NEEDS

@@ -7,15 +7,24 @@ import (
 // Bcast copies root's buf to every other rank's. It is MPI_Bcast.
 func Bcast[T any](c *Comm, buf []T, root int) {
 	t := elem.TypeOf[T]()
-	if len(buf) == 1 && isWord[T](t) && c.takesWords() && c.hasRank(root) {
+	if c.takesWords() && c.hasRank(root) {
 		dst, src := c.bcastBuffers(elem.Bytes(buf), root)
-		c.wordOfSlices(wordCode(callBcast, t, 0, root), either, dst, src)
-		return
+		if len(buf) == 1 && isWord[T](t) {
+			c.wordOfSlices(wordCode(callBcast, t, 0, root), either, dst, src)
+			return
+		}
+		if c.repeat(wordCode(callBcast, t, 0, root), len(buf), nil, elem.First(dst), elem.First(src)) {
+			return
+		}
 	}
-	r := c.enter(callBcast, t, len(buf), nil, root)
+	c.bcast(t, elem.Bytes(buf), len(buf), root)
+}
+
+func (c *Comm) bcast(t *elem.Type, buf []byte, n, root int) {
+	r := c.enter(callBcast, t, n, nil, root)
 	defer r.leave()
 	c.needRoot(root)
-	dst, src := c.bcastBuffers(elem.Bytes(buf), root)
+	dst, src := c.bcastBuffers(buf, root)
 	c.run(nil, dst, src)
 	r.finish()
 }
@@ -48,13 +57,22 @@ func bcastValue[T any](c *Comm, v T, t *elem.Type, root int) T {
 // and the others' not touched. See [Request]. It is MPI_Ibcast.
 func Ibcast[T any](c *Comm, buf []T, root int) Request {
 	t := elem.TypeOf[T]()
-	if len(buf) == 1 && isWord[T](t) && c.startsWords() && c.hasRank(root) {
+	if c.startsWords() && c.hasRank(root) {
 		dst, src := c.bcastBuffers(elem.Bytes(buf), root)
-		return c.startWord(wordCode(callIbcast, t, 0, root), either, dst, src)
+		if len(buf) == 1 && isWord[T](t) {
+			return c.startWord(wordCode(callIbcast, t, 0, root), either, elem.First(dst), elem.First(src), len(dst), len(src))
+		}
+		if s := c.restart(wordCode(callIbcast, t, 0, root), len(buf), nil, elem.First(dst), elem.First(src)); s != nil {
+			return s.request()
+		}
 	}
-	defer c.enter(callIbcast, t, len(buf), nil, root).leave()
+	return c.ibcast(t, elem.Bytes(buf), len(buf), root)
+}
+
+func (c *Comm) ibcast(t *elem.Type, buf []byte, n, root int) Request {
+	defer c.enter(callIbcast, t, n, nil, root).leave()
 	c.needRoot(root)
-	dst, src := c.bcastBuffers(elem.Bytes(buf), root)
+	dst, src := c.bcastBuffers(buf, root)
 	return c.start(nil, dst, src)
 }
 

@@ -154,10 +154,12 @@ func kernelOf[T any](op combine.Op[T]) *kernel.Kernel {
 
 // run hands the rank's call over to the engine, with the algorithm of its kind.
 func (c *Comm) run(k *kernel.Kernel, dst, src []byte) {
-	if !c.engine.Repeat(k, dst, src) {
-		now := &c.self.call
-		c.engine.Run(kindTable[now.kind].algorithm, engine.Data{Type: now.typ, Kernel: k, Dst: dst, Src: src}, now.bytes(), now.jobRoot())
+	if p := c.engine.Program(c.engine.Signature); p != nil {
+		c.engine.Repeat(p, k, elem.First(dst), elem.First(src))
+		return
 	}
+	now := &c.self.call
+	c.engine.Run(kindTable[now.kind].algorithm, engine.Data{Type: now.typ, Kernel: k, Dst: dst, Src: src}, now.bytes(), now.jobRoot())
 }
 
 // bytes returns the length of the call's vector, or of one of its blocks.

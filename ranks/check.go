@@ -29,9 +29,14 @@ func rejectLen(name string, got, want int) {
 
 // needBlocks checks that a buffer is so many blocks of one length, without overflowing.
 func needBlocks(name string, got, blocks, each int) {
-	if over, want := bits.Mul(uint(blocks), uint(each)); over != 0 || want != uint(got) {
+	if !isBlocks(got, blocks, each) {
 		reject("%s has %s, and needs %d blocks of %d", name, words.Plural(got, "element"), blocks, each)
 	}
+}
+
+func isBlocks(n, blocks, each int) bool {
+	over, want := bits.Mul(uint(blocks), uint(each))
+	return over == 0 && want == uint(n)
 }
 
 func (c *Comm) hasRank(rank int) bool { return uint(rank) < uint(len(c.ranks)) }

@@ -42,10 +42,19 @@ func Scatter[T any](c *Comm, dst, src []T, root int) {
 // Allgather is [Gather] to every rank. It is MPI_Allgather.
 func Allgather[T any](c *Comm, dst, src []T) {
 	t := elem.TypeOf[T]()
-	if len(src) == 1 && len(dst) == 2 && isWord[T](t) && c.pairTakesWords() && apart(elem.Bytes(dst), elem.Bytes(src), c.rank*t.Size) {
-		c.swapWord(wordCode(callAllgather, t, 0, noRoot), len(src), elem.Bytes(dst), elem.Bytes(src))
-		return
+	if c.takesWords() && gathers(c, dst, src) {
+		if len(src) == 1 && len(dst) == 2 && isWord[T](t) {
+			c.swapWord(wordCode(callAllgather, t, 0, noRoot), len(src), elem.Bytes(dst), elem.Bytes(src))
+			return
+		}
+		if c.repeat(wordCode(callAllgather, t, 0, noRoot), len(src), nil, elem.First(dst), elem.First(src)) {
+			return
+		}
 	}
+	allgather(c, dst, src, t)
+}
+
+func allgather[T any](c *Comm, dst, src []T, t *elem.Type) {
 	r := c.enter(callAllgather, t, len(src), nil, noRoot)
 	defer r.leave()
 	needGathered(c, dst, src)
@@ -68,6 +77,15 @@ func AllgatherValue[T any](c *Comm, v T) []T {
 // the rest of dst not touched. See [Request]. It is MPI_Iallgather.
 func Iallgather[T any](c *Comm, dst, src []T) Request {
 	t := elem.TypeOf[T]()
+	if c.startsWords() && gathers(c, dst, src) {
+		if s := c.restart(wordCode(callIallgather, t, 0, noRoot), len(src), nil, elem.First(dst), elem.First(src)); s != nil {
+			return s.request()
+		}
+	}
+	return iallgather(c, dst, src, t)
+}
+
+func iallgather[T any](c *Comm, dst, src []T, t *elem.Type) Request {
 	defer c.enter(callIallgather, t, len(src), nil, noRoot).leave()
 	needGathered(c, dst, src)
 	return c.start(nil, elem.Bytes(dst), elem.Bytes(src))
@@ -78,14 +96,28 @@ func needGathered[T any](c *Comm, dst, src []T) {
 	needApart(elem.Bytes(dst), elem.Bytes(src), c.rank*len(src)*elem.Size[T]())
 }
 
+// gathers reports whether the buffers would pass that check.
+func gathers[T any](c *Comm, dst, src []T) bool {
+	return isBlocks(len(dst), len(c.ranks), len(src)) && apart(elem.Bytes(dst), elem.Bytes(src), c.rank*len(src)*elem.Size[T]())
+}
+
 // Alltoall sends block j of rank i's src to block i of rank j's dst. Both hold
 // one equal block for each rank. It is MPI_Alltoall.
 func Alltoall[T any](c *Comm, dst, src []T) {
 	t := elem.TypeOf[T]()
-	if len(src) == 2 && len(dst) == 2 && isWord[T](t) && c.pairTakesWords() && apart(elem.Bytes(dst), elem.Bytes(src), nowhere) {
-		c.swapWord(wordCode(callAlltoall, t, 0, noRoot), len(src), elem.Bytes(dst), elem.Bytes(src))
-		return
+	if c.takesWords() && swaps(dst, src) {
+		if len(src) == 2 && len(c.ranks) == 2 && isWord[T](t) {
+			c.swapWord(wordCode(callAlltoall, t, 0, noRoot), len(src), elem.Bytes(dst), elem.Bytes(src))
+			return
+		}
+		if c.repeat(wordCode(callAlltoall, t, 0, noRoot), len(src), nil, elem.First(dst), elem.First(src)) {
+			return
+		}
 	}
+	alltoall(c, dst, src, t)
+}
+
+func alltoall[T any](c *Comm, dst, src []T, t *elem.Type) {
 	r := c.enter(callAlltoall, t, len(src), nil, noRoot)
 	defer r.leave()
 	needSwapped(dst, src, len(c.ranks))
@@ -96,7 +128,17 @@ func Alltoall[T any](c *Comm, dst, src []T) {
 // Ialltoall starts an [Alltoall]. Until it is complete src may only be read, and
 // dst not touched. See [Request]. It is MPI_Ialltoall.
 func Ialltoall[T any](c *Comm, dst, src []T) Request {
-	defer c.enter(callIalltoall, elem.TypeOf[T](), len(src), nil, noRoot).leave()
+	t := elem.TypeOf[T]()
+	if c.startsWords() && swaps(dst, src) {
+		if s := c.restart(wordCode(callIalltoall, t, 0, noRoot), len(src), nil, elem.First(dst), elem.First(src)); s != nil {
+			return s.request()
+		}
+	}
+	return ialltoall(c, dst, src, t)
+}
+
+func ialltoall[T any](c *Comm, dst, src []T, t *elem.Type) Request {
+	defer c.enter(callIalltoall, t, len(src), nil, noRoot).leave()
 	needSwapped(dst, src, len(c.ranks))
 	return c.start(nil, elem.Bytes(dst), elem.Bytes(src))
 }
@@ -107,6 +149,11 @@ func needSwapped[T any](dst, src []T, blocks int) {
 	needBlocks("src", len(src), blocks, each)
 	needLen("dst", len(dst), len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
+}
+
+// swaps reports whether they would pass that check, if their length has passed it before.
+func swaps[T any](dst, src []T) bool {
+	return len(dst) == len(src) && !elem.Overlap(elem.Bytes(dst), elem.Bytes(src))
 }
 
 // quotient is n / d for a d that fits 32 bits. A 64-bit division takes Intel's

@@ -28,8 +28,8 @@ var noMessage = mail.Status{Source: topo.NoRank, Tag: AnyTag}
 // messages from one sender that both match a receive, the first sent is received
 // first. Sending to [topo.NoRank] does nothing. It is MPI_Send.
 func Send[T any](c *Comm, src []T, to, tag int) {
-	if t := elem.Known[T](); isWordMessage(t, src) {
-		if n := c.wordMessage(callSend, t, nil, elem.AsWord(src), len(src), to, to, tag); n != untaken {
+	if t := elem.Known[T](); isPlainMessage(t, src) {
+		if n := c.shortMessage(callSend, t, nil, elem.First(src), len(src), to, to, tag); n != untaken {
 			return
 		}
 	}
@@ -52,8 +52,8 @@ func (c *Comm) send(t *elem.Type, src []byte, n, to, tag int) {
 // and one of another element type is [ErrMismatch]. Receiving from [topo.NoRank]
 // returns at once, with that as the source. It is MPI_Recv.
 func Recv[T any](c *Comm, dst []T, from, tag int) Status {
-	if t := elem.Known[T](); isWordMessage(t, dst) {
-		if n := c.wordMessage(callRecv, t, elem.AsWord(dst), nil, len(dst), from, from, tag); n != untaken {
+	if t := elem.Known[T](); isPlainMessage(t, dst) {
+		if n := c.shortMessage(callRecv, t, elem.First(dst), nil, len(dst), from, from, tag); n != untaken {
 			return Status{from, tag, n}
 		}
 	}
@@ -81,8 +81,8 @@ func (c *Comm) take(t *elem.Type, dst []byte, n, from, tag int) Status {
 // Sendrecv is a [Recv] and a [Send] at the same time, so that ranks can shift data
 // round a ring. dst may be src itself. It is MPI_Sendrecv.
 func Sendrecv[T any](c *Comm, dst []T, from int, src []T, to, tag int) Status {
-	if t := elem.Known[T](); isWordMessage(t, src) && len(dst) == len(src) && !elem.Shifted(dst, src, len(mail.Word{})) {
-		if n := c.wordMessage(callSendrecv, t, elem.AsWord(dst), elem.AsWord(src), len(src), from, to, tag); n != untaken {
+	if t := elem.Known[T](); isPlainMessage(t, src) && len(dst) == len(src) && !elem.Shifted(dst, src, len(src)*elem.Size[T]()) {
+		if n := c.shortMessage(callSendrecv, t, elem.First(dst), elem.First(src), len(src), from, to, tag); n != untaken {
 			return Status{from, tag, n}
 		}
 	}

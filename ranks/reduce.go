@@ -23,10 +23,22 @@ func Allreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 		c.wordOfSlices(wordCode(callAllreduce, t, k.Code, noRoot), k.Word, elem.Bytes(dst), elem.Bytes(src))
 		return
 	}
-	r := c.enter(callAllreduce, t, len(src), k, noRoot)
+	if !plainReduction(dst, src, k) || !c.takesWords() ||
+		!c.repeat(wordCode(callAllreduce, t, k.Code, noRoot), len(src), k.ForCollectives, elem.First(dst), elem.First(src)) {
+		c.allreduce(t, k, elem.Bytes(dst), elem.Bytes(src), len(dst), len(src))
+	}
+}
+
+// plainReduction reports whether a reduction has good buffers and a built-in operator.
+func plainReduction[T any](dst, src []T, k *kernel.Kernel) bool {
+	return k != nil && k.Code != 0 && len(dst) == len(src) && !elem.Shifted(dst, src, len(src)*elem.Size[T]())
+}
+
+func (c *Comm) allreduce(t *elem.Type, k *kernel.Kernel, dst, src []byte, dstLen, srcLen int) {
+	r := c.enter(callAllreduce, t, srcLen, k, noRoot)
 	defer r.leave()
-	needLen("dst", len(dst), len(src))
-	c.reduce(r.call.operator(), elem.Bytes(dst), elem.Bytes(src))
+	needLen("dst", dstLen, srcLen)
+	c.reduce(r.call.operator(), dst, src)
 	r.finish()
 }
 
@@ -59,7 +71,11 @@ func allreduceValue[T any](c *Comm, v T, k *kernel.Kernel) T {
 func Iallreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) Request {
 	k := kernelOf(op)
 	if t := elem.Known[T](); t != nil && len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() && k != nil && k.Word != nil && c.startsWords() {
-		return c.startWord(wordCode(callIallreduce, t, k.Code, noRoot), k.Word, elem.Bytes(dst), elem.Bytes(src))
+		return c.startWord(wordCode(callIallreduce, t, k.Code, noRoot), k.Word, elem.First(dst), elem.First(src), elem.Size[T](), elem.Size[T]())
+	} else if t != nil && plainReduction(dst, src, k) && c.startsWords() {
+		if s := c.restart(wordCode(callIallreduce, t, k.Code, noRoot), len(src), k.ForCollectives, elem.First(dst), elem.First(src)); s != nil {
+			return s.request()
+		}
 	}
 	return iallreduce(c, dst, src, k)
 }
@@ -85,13 +101,24 @@ func Reduce[T any](c *Comm, dst, src []T, op combine.Op[T], root int) {
 		c.wordOfSlices(wordCode(callReduce, t, k.Code, root), k.Word, elem.Bytes(dst), elem.Bytes(src))
 		return
 	}
-	r := c.enter(callReduce, t, len(src), k, root)
+	checked := dst
+	if !isRoot {
+		checked = src
+	}
+	if !plainReduction(checked, src, k) || !c.takesWords() || !c.hasRank(root) ||
+		!c.repeat(wordCode(callReduce, t, k.Code, root), len(src), k.ForCollectives, elem.First(dst), elem.First(src)) {
+		c.reduceTo(t, k, elem.Bytes(dst), elem.Bytes(src), len(dst), len(src), root)
+	}
+}
+
+func (c *Comm) reduceTo(t *elem.Type, k *kernel.Kernel, dst, src []byte, dstLen, srcLen, root int) {
+	r := c.enter(callReduce, t, srcLen, k, root)
 	defer r.leave()
 	c.needRoot(root)
-	if isRoot {
-		needLen("dst", len(dst), len(src))
+	if c.rank == root {
+		needLen("dst", dstLen, srcLen)
 	}
-	c.reduce(r.call.operator(), elem.Bytes(dst), elem.Bytes(src))
+	c.reduce(r.call.operator(), dst, src)
 	r.finish()
 }
 

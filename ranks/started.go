@@ -11,12 +11,12 @@ import (
 // A startedCall is a collective that a rank has started, until the user has seen
 // it complete. The rank then reuses it.
 type startedCall struct {
-	// The one-word path records only the Comm in call, and the rest as wordCode, which is otherwise 0.
+	// The short paths record only the Comm and n in call, and the rest as code, which is otherwise 0.
 	call
-	wordCode uint64
-	number   uint64 // on its communicator
-	start    uint64 // among the rank's requests
-	index    int    // in the rank's list
+	code   uint64
+	number uint64 // on its communicator
+	start  uint64 // among the rank's requests
+	index  int    // in the rank's list
 	// generation changes with each reuse, which shows a stale Request. polled is
 	// above the last generation that ended in Done, and so may still be waited for.
 	generation, polled uint64
@@ -31,7 +31,7 @@ const idleStartedCalls = 64
 // completion. See [Request]. It is MPI_Ibarrier.
 func (c *Comm) Ibarrier() Request {
 	if c.startsWords() {
-		return c.startWord(code(callIbarrier, noRoot), nil, nil, nil)
+		return c.startWord(code(callIbarrier, noRoot), nil, nil, nil, 0, 0)
 	}
 	defer c.enter(callIbarrier, nil, 0, nil, noRoot).leave()
 	s := c.self.newStarted()
@@ -42,7 +42,9 @@ func (c *Comm) Ibarrier() Request {
 // start hands the rank's call over to the engine, with the algorithm of its kind, and finishes it.
 func (c *Comm) start(k *kernel.Kernel, dst, src []byte) Request {
 	s := c.self.newStarted()
-	if !c.engine.Restart(k, dst, src) {
+	if p := c.engine.Program(c.engine.Signature); p != nil {
+		c.engine.Restart(p, k, elem.First(dst), elem.First(src))
+	} else {
 		c.engine.Start(kindTable[s.kind].startable, engine.Data{Type: s.typ, Kernel: k, Dst: dst, Src: src}, s.bytes(), s.jobRoot(), nil)
 	}
 	return c.self.requestOf(s)
@@ -55,7 +57,17 @@ func (r *rank) newStarted() *startedCall {
 	}
 	s, now := r.started[r.unsettled], &r.call
 	s.kind, s.comm, s.typ, s.n, s.op, s.root = now.kind, now.comm, now.typ, now.n, now.op, now.root
-	s.number, s.wordCode, s.start = now.comm.engine.Started, 0, r.box.Start()
+	s.number, s.code, s.start = now.comm.engine.Started, 0, r.box.Start()
+	r.unsettled++
+	return s
+}
+
+// recordStart is newStarted for the short paths. It follows the start, and needs a spare record.
+func (c *Comm) recordStart() *startedCall {
+	r := c.self
+	s := r.started[r.unsettled]
+	s.comm, s.code, s.n = c, c.engine.Signature.Code, int(c.engine.Signature.Len)
+	s.number, s.start = c.engine.Started-1, r.box.Start()
 	r.unsettled++
 	return s
 }
@@ -69,7 +81,11 @@ func (r *rank) addStarted() {
 
 func (r *rank) requestOf(s *startedCall) Request {
 	r.finish()
-	return Request{owner: r, started: s, generation: s.generation}
+	return s.request()
+}
+
+func (s *startedCall) request() Request {
+	return Request{owner: s.comm.self, started: s, generation: s.generation}
 }
 
 // settle records that the user has seen s complete.
@@ -84,8 +100,8 @@ func (r *rank) settle(s *startedCall) {
 }
 
 func (s *startedCall) describe(peer func(int) string) string {
-	if s.wordCode != 0 {
-		return new(s.comm.decode(s.wordCode)).describe(peer)
+	if s.code != 0 {
+		return new(s.comm.decode(s.code, s.n)).describe(peer)
 	}
 	return s.call.describe(peer)
 }

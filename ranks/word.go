@@ -102,7 +102,7 @@ func (c *Comm) wordOfSlices(code uint64, join func(a, b uint64) uint64, dst, src
 
 // carefulWord is those two, for when enter has more to do.
 func (c *Comm) carefulWord(code, word uint64, join func(a, b uint64) uint64, dst, src []byte) uint64 {
-	now := c.decode(code)
+	now := c.decode(code, 1)
 	r := c.enter(now.kind, now.typ, now.n, now.op, now.root)
 	defer r.leave()
 	c.engine.Writes(elem.RefOf(dst))
@@ -111,13 +111,13 @@ func (c *Comm) carefulWord(code, word uint64, join func(a, b uint64) uint64, dst
 	return finished(r, word)
 }
 
-// startWord is wordOfSlices for a call that is started.
-func (c *Comm) startWord(code uint64, join func(a, b uint64) uint64, dst, src []byte) Request {
-	if goid.Quick && !c.self.PlayedBy(goid.Current()) || c.self.phase != computing || c.original != c ||
-		c.self.observer.on || c.self.signal.Raised() || c.self.unsettled == len(c.self.started) || c.self.Tick() {
-		return c.carefulStartWord(code, join, dst, src)
-	}
+// startWord is wordOfSlices for a call that is started. Its buffers have so many bytes.
+func (c *Comm) startWord(code uint64, join func(a, b uint64) uint64, dst, src *byte, dstBytes, srcBytes int) Request {
 	r := c.self
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || c.original != c ||
+		r.observer.on || r.signal.Raised() || r.unsettled == len(r.started) || r.Tick() {
+		return c.carefulStartWord(code, join, elem.BytesAt(dst, dstBytes), elem.BytesAt(src, srcBytes))
+	}
 	r.phase, r.call.comm = inWord, c
 	c.engine.Signature.Code, c.engine.Signature.Len = code, 1
 	defer func() {
@@ -125,37 +125,33 @@ func (c *Comm) startWord(code uint64, join func(a, b uint64) uint64, dst, src []
 			r.unwindWord(recover())
 		}
 	}()
-	word := elem.GetWord(src)
+	c.engine.StartWord(elem.GetWord(elem.BytesAt(src, srcBytes)), join, dst, dstBytes)
 	r.phase = computing
-	s := r.started[r.unsettled]
-	s.comm, s.wordCode, s.number, s.start = c, code, c.engine.Started, r.box.Start()
-	r.unsettled++
-	c.engine.StartWord(word, join, dst)
+	s := c.recordStart()
 	return Request{owner: r, started: s, generation: s.generation}
 }
 
 func (c *Comm) carefulStartWord(code uint64, join func(a, b uint64) uint64, dst, src []byte) Request {
-	now := c.decode(code)
+	now := c.decode(code, 1)
 	r := c.enter(now.kind, now.typ, now.n, now.op, now.root)
 	defer r.leave()
 	word := elem.GetWord(src)
 	s := r.newStarted()
-	c.engine.StartWord(word, join, dst)
+	c.engine.StartWord(word, join, elem.First(dst), len(dst))
 	return r.requestOf(s)
 }
 
 // unwindWord is unwind for a call that has recorded only its signature.
 func (r *rank) unwindWord(p any) {
 	c := r.call.comm
-	r.call, r.phase = c.decode(c.engine.Signature.Code), inCall
-	r.call.n = int(c.engine.Signature.Len)
+	r.call, r.phase = c.decode(c.engine.Signature.Code, int(c.engine.Signature.Len)), inCall
 	r.unwind(p)
 }
 
-// decode returns the call of one word that has this code.
-func (c *Comm) decode(code uint64) call {
+// decode returns the call on n elements that has this code.
+func (c *Comm) decode(code uint64, n int) call {
 	field := func(shift, bits int) uint64 { return code >> shift & (1<<bits - 1) }
-	now := call{kind: kind(field(meet.CallShift, meet.CallBits)), comm: c, n: 1, root: noRoot}
+	now := call{kind: kind(field(meet.CallShift, meet.CallBits)), comm: c, n: n, root: noRoot}
 	now.typ = elem.ByID(uint32(field(meet.RecordShift, meet.RecordBits)))
 	now.op = namedOperators[field(meet.OpShift, meet.OpBits)]
 	if now.kind == callBcast || now.kind == callBcastValue || now.kind == callIbcast || now.kind == callReduce {

@@ -8,9 +8,6 @@ import (
 // This file is the one-word path for an Allgather or an Alltoall on two ranks, which
 // then only swap a word. It is written out by hand, as word.go is.
 
-// pairTakesWords reports whether c has two ranks, whose calls take the path.
-func (c *Comm) pairTakesWords() bool { return c.takesWords() && len(c.ranks) == 2 }
-
 // swapWord is a whole call with good arguments. dst has two elements, and src has n:
 // one for both ranks, or one for each.
 func (c *Comm) swapWord(code uint64, n int, dst, src []byte) {
@@ -32,7 +29,7 @@ func (c *Comm) swapWord(code uint64, n int, dst, src []byte) {
 }
 
 func (c *Comm) carefulSwapWord(code uint64, n int, dst, src []byte) {
-	now := c.decode(code)
+	now := c.decode(code, n)
 	r := c.enter(now.kind, now.typ, n, nil, noRoot)
 	defer r.leave()
 	c.trade(dst, src)

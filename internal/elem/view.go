@@ -87,13 +87,17 @@ func RefOf(b []byte) Ref {
 	return Ref{uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b))}
 }
 
+// BytesAt undoes First. A pointer takes one register, where a slice takes three.
+func BytesAt(first *byte, n int) []byte { return view[byte](unsafe.Pointer(first), n) }
+
 // escaped is never written or read. See [RefOf].
 var escaped []byte //nolint:unused // only escape analysis uses it
 
 // Bytes returns the view that r locates. Its owner must be holding that view
 // in a heap object, which keeps it alive.
 func (r Ref) Bytes() []byte {
-	return view[byte](*(*unsafe.Pointer)(unsafe.Pointer(&r.Addr)), int(r.Len))
+	addr := r.Addr // only this then goes through memory
+	return view[byte](*(*unsafe.Pointer)(unsafe.Pointer(&addr)), int(r.Len))
 }
 
 // Overlaps reports whether r and s share a byte.

@@ -23,7 +23,7 @@ func (x *runner) adoptDst(j *schedule.Job) {
 }
 
 // adoptDst ends a lent form that has one.
-func (p *program) adoptDst(dst []byte) {
+func (p *Program) adoptDst(dst []byte) {
 	if p.peersFillDst {
 		adoptAround(dst, p.written)
 	}

@@ -124,20 +124,22 @@ func TestATaskMovesNoMoreDataOnceTheRunHasFailed(t *testing.T) {
 }
 
 func TestAReplayCombinesNothingOnceTheRunHasFailed(t *testing.T) {
-	inBubble(t, func() {
-		s := newStage(2, 2)
-		s.signal.Raise()
-		var dsts [2][4]uint64
-		panics := s.together(func(rank int, m *engine.Member) {
-			d := dataOf(dsts[rank][:], []uint64{1, 1, 1, 1})
-			d.Kernel = kernel.Of[uint64](combine.Sum[uint64]()).Unwrap()
-			m.Signature.Len = 4
-			m.Run(schedule.Reduce, d, len(d.Src), schedule.Everyone)
+	for _, length := range []int{2, 4} { // for Go's loop, and for assembly
+		inBubble(t, func() {
+			s := newStage(2, 2)
+			s.signal.Raise()
+			var dsts [2][4]uint64
+			panics := s.together(func(rank int, m *engine.Member) {
+				d := dataOf(dsts[rank][:length], []uint64{1, 1, 1, 1}[:length])
+				d.Kernel = kernel.Of[uint64](combine.Sum[uint64]()).Unwrap()
+				m.Signature.Len = uint64(length)
+				m.Run(schedule.Reduce, d, len(d.Src), schedule.Everyone)
+			})
+			if want := (abort.Unwinding{}); panics[0] != want || panics[1] != want || dsts != [2][4]uint64{} {
+				t.Errorf("got %v, and wrote %v", panics, dsts)
+			}
 		})
-		if want := (abort.Unwinding{}); panics[0] != want || panics[1] != want || dsts != [2][4]uint64{} {
-			t.Errorf("got %v, and wrote %v", panics, dsts)
-		}
-	})
+	}
 }
 
 // offer has a rank offer src to everyone, and survey what the two ranks have.

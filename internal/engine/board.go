@@ -29,8 +29,16 @@ func newBoard(size int) *board { return &board{rings: elem.Padded[atomic.Pointer
 type ring struct {
 	_       elem.Pad
 	notices []notice // a power of two of them
+	slots   slotRing // theirs
 	_       elem.Pad
 }
+
+type slotRing []*meet.Slot
+
+func (r slotRing) at(number uint64) *meet.Slot { return r[number&uint64(len(r)-1)] }
+
+// unseen stands for the ring of a peer that has none yet. It is never stamped.
+var unseen = slotRing(meet.NewSlots(1))
 
 // shortestRing leaves room to prefetch a notice while the one before it is still being read.
 const shortestRing = 4
@@ -116,11 +124,15 @@ func (r *ring) at(number uint64) *notice { return &r.notices[number&uint64(len(r
 
 // nextCall returns the rank's own part of the notice for its next call.
 func (m *Member) nextCall() *startedCall {
-	if m.Started-m.reusableBelow == uint64(len(m.calls)) {
+	if m.ringIsFull() {
 		m.growRing()
 	}
-	return m.calls[m.Started&uint64(len(m.calls)-1)]
+	return m.callAt(m.Started)
 }
+
+func (m *Member) ringIsFull() bool { return m.Started-m.reusableBelow == uint64(len(m.calls)) }
+
+func (m *Member) callAt(number uint64) *startedCall { return m.calls[number&uint64(len(m.calls)-1)] }
 
 func (m *Member) growRing() {
 	old, length := m.ring, shortestRing
@@ -134,7 +146,7 @@ func (m *Member) growRing() {
 	for led < len(m.job.Levels)-1 && m.job.Block(led, m.rank).Lo == m.rank {
 		led++
 	}
-	m.ring = &ring{notices: elem.Padded[notice](length)}
+	m.ring = &ring{notices: elem.Padded[notice](length), slots: elem.Padded[*meet.Slot](length)}
 	for number := m.reusableBelow; number < m.Started; number++ {
 		*m.ring.at(number) = *old.at(number)
 	}
@@ -143,7 +155,7 @@ func (m *Member) growRing() {
 	}
 	m.calls = make([]*startedCall, length)
 	for i := range m.calls {
-		m.calls[i] = m.ring.notices[i].own
+		m.calls[i], m.ring.slots[i] = m.ring.notices[i].own, m.ring.notices[i].slot
 	}
 	m.board.rings[m.rank].Store(m.ring)
 }
@@ -163,6 +175,12 @@ func (m *Member) swell() {
 func (m *Member) shrink() {
 	m.ring, m.calls, m.swollen, m.reusableBelow = nil, nil, false, m.Started
 	m.board.rings[m.rank].Store(nil)
+	for _, rank := range m.peers {
+		peer := m.group.members[rank]
+		for i := range peer.peerSlots {
+			peer.peerSlots[i] = unseen
+		}
+	}
 }
 
 // Abandon lets go of the buffers of the calls that a failed run has left pending.

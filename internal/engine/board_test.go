@@ -26,6 +26,7 @@ func (s *stage) startSum(rank, seed, length int) (dst []uint64) {
 	}
 	d := dataOf(dst, src)
 	d.Kernel = kernel.Of[uint64](combine.Sum[uint64]()).Unwrap()
+	s.members[rank].Signature.Len = uint64(length)
 	s.members[rank].Start(schedule.Reduce, d, 8*length, schedule.Everyone, nil)
 	return dst
 }
@@ -92,11 +93,26 @@ func TestTheLastToStartWakesAllWhoWait(t *testing.T) {
 	}
 }
 
+func TestAStartedWordWakesThoseWhoWait(t *testing.T) {
+	inBubble(t, func() {
+		s := newStage(2, 2)
+		s.members[0].StartWord(0, nil, nil, 0)
+		returned := s.wait(0, true)
+		if returned() {
+			t.Error("the wait ended before the peer started")
+		}
+		s.members[1].StartWord(0, nil, nil, 0)
+		if !returned() {
+			t.Error("the peer left a sleeper")
+		}
+	})
+}
+
 func TestAnOddRankIsFoundBeforeAnythingIsWritten(t *testing.T) {
 	for _, machine := range machines {
 		for odd := range machine.n {
 			s := newStage(machine.n, machine.perL3)
-			s.members[odd].Signature.Len = 1
+			s.members[odd].Signature.Code = 1 << meet.CallShift
 			var dst []uint64
 			p := panicOf(func() {
 				for rank := range machine.n {
@@ -146,7 +162,7 @@ func (s *stage) sumWords(t *testing.T, calls int) {
 	n := len(s.members)
 	sums := make([]uint64, n*calls)
 	for i := range sums {
-		s.members[i%n].StartWord(uint64(i/n+1), func(a, b uint64) uint64 { return a + b }, elem.Bytes(sums[i:i+1]))
+		s.members[i%n].StartWord(uint64(i/n+1), func(a, b uint64) uint64 { return a + b }, elem.First(sums[i:]), 8)
 	}
 	for _, m := range s.members {
 		m.Advance(m.Started-1, false)

@@ -92,7 +92,7 @@ type Member struct {
 	lastHalo  *haloProgram
 	boxScribe boxScribe
 
-	programs [programs]*program
+	programs [programs]*Program
 	scribe   scribe
 	bases    bases
 
@@ -130,10 +130,10 @@ func (m *Member) Join() {
 		m.bases.heard = elem.Padded[[schedule.MostChildren]uintptr](len(m.Seat.Hops))
 	}
 	m.job, m.runner = schedule.Job{Plan: plan}, runner{Member: m}
-	m.started, m.programs = started{board: board}, [programs]*program{}
+	m.started, m.programs = started{board: board}, [programs]*Program{}
 	for rank := 0; plan.Flat() && rank < plan.Size; rank++ {
 		if rank != m.rank {
-			m.peers = append(m.peers, uint(rank))
+			m.peers, m.peerSlots = append(m.peers, uint(rank)), append(m.peerSlots, unseen)
 		}
 	}
 }
@@ -186,14 +186,16 @@ func (m *Member) Use(t *elem.Type, k *kernel.Kernel, dst, src []byte) {
 }
 
 // Run does a blocking collective. bytes is the job's. A signature must always go
-// with the same algorithm, type, bytes and root.
+// with the same algorithm, type, bytes and root, and the same lengths of Dst and Src.
 func (m *Member) Run(a schedule.Algorithm, d Data, bytes, root int) {
 	d.describe(&m.job, bytes, root)
-	m.writeProgram(a, d.Type)
-	if !m.Repeat(d.Kernel, d.Dst, d.Src) {
-		m.runner.Data = d
-		m.run(a)
+	m.writeProgram(a, &d)
+	if p := m.Program(m.Signature); p != nil {
+		m.Repeat(p, d.Kernel, elem.First(d.Dst), elem.First(d.Src))
+		return
 	}
+	m.runner.Data = d
+	m.run(a)
 }
 
 // RunShares is Run for a vector of so many bytes, of which the rank's share is own.

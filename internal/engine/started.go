@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/halo"
+	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/schedule"
@@ -38,6 +39,8 @@ type started struct {
 	ring  *ring
 	calls []*startedCall // those of the ring's notices
 	peers []uint         // the other ranks, if the plan is flat
+	// peerSlots are those of the peers' rings, when the rank last looked. The stamps say if they still serve.
+	peerSlots []slotRing
 	// The rank has finished its calls below finished, and all ranks those below reusableBelow.
 	finished, reusableBelow uint64
 	swollen                 bool
@@ -58,10 +61,17 @@ type startedCall struct {
 	seal           uint64 // the rank's own part of the tally
 
 	form    form
-	program *program // of a programmed form, and of some lent ones
-	runner  runner   // of which the short forms use only the Data
+	program *Program // of a programmed form, and of some lent ones
+
+	// The short forms have these. dst and src keep the buffers alive.
+	dst, src  *byte
+	kernel    *kernel.Kernel
+	word      uint64
+	wordOp    func(left, right uint64) uint64
+	lastPosts [schedule.MostChildren]uintptr // by rank, as they lay when the notice was last used
 
 	// The general forms have these.
+	runner    runner
 	algorithm schedule.Startable
 	job       schedule.Job
 	kept      Scratch
@@ -70,10 +80,6 @@ type startedCall struct {
 
 	// All forms but the lent have these.
 	post, staging []byte
-	word          uint64
-	wordOp        func(left, right uint64) uint64
-	peerSlots     [schedule.MostChildren]*meet.Slot // where they would be, when it was started
-	lastPosts     [schedule.MostChildren]uintptr
 }
 
 // A form is how a started call is done. The first two are the short ways of quick.go.
@@ -97,21 +103,25 @@ func (m *Member) Start(a schedule.Startable, d Data, bytes, root int, faces *hal
 	c.declared = meet.Declared{Signature: m.Signature, Dst: elem.RefOf(d.Dst)}
 
 	if length, posts := a.Posts(j, m.rank); posts {
-		if j.Flat() && m.writePostedProgram(a, j, d.Type, length) {
-			m.Restart(d.Kernel, d.Dst, d.Src)
+		if j.Flat() {
+			m.writePostedProgram(a, j, &d, length)
+		}
+		if m.startByProgram(x) {
 			return
 		}
 		c.form, c.post = posted, n.slot.Room(length, &c.staging)
 		a.Post(x, j, m.rank)
 		n.slot.Fill(m.Signature, elem.RefOf(d.Dst), elem.RefOf(c.post))
-		m.publish(n)
+		m.publish(c)
 		return
 	}
 
 	a.Lay(j)
-	if faces == nil && m.writeLentProgram(a, j, d.Type) {
-		m.Restart(d.Kernel, d.Dst, d.Src)
-		return
+	if faces == nil {
+		m.writeLentProgram(a, j, &d)
+		if m.startByProgram(x) {
+			return
+		}
 	}
 	c.form, c.program, c.post, x.streams = lent, nil, nil, streams(j)
 	if faces == nil {
@@ -124,6 +134,16 @@ func (m *Member) Start(a schedule.Startable, d Data, bytes, root int, faces *hal
 		m.swell()
 	}
 	m.publishLent(c, faces)
+}
+
+// startByProgram starts the call that x describes, and reports whether it has a program to do so by.
+func (m *Member) startByProgram(x *runner) bool {
+	p, d := m.Program(m.Signature), x.Data
+	if p != nil {
+		x.Kernel, x.Dst, x.Src = nil, nil, nil // a short form would not let go of them
+		m.Restart(p, d.Kernel, elem.First(d.Dst), elem.First(d.Src))
+	}
+	return p != nil
 }
 
 func (m *Member) publishLent(c *startedCall, faces *halo.Faces) {
@@ -139,22 +159,21 @@ func (m *Member) publishLent(c *startedCall, faces *halo.Faces) {
 	n.attended.Store(false)
 	c.attended, c.taskDone = false, false
 	n.slot.FillLent(m.Signature, c.declared.Dst, c.declared.Src, elem.RefOf(x.kept))
-	m.publish(n)
+	m.publish(c)
 }
 
-// putUp puts up the notice of a call whose slot has been filled, and returns its number.
-func (m *Member) putUp(c *startedCall) (number uint64) {
-	number = m.Started
+// putUp puts up the notice of a call whose slot has been filled.
+func (m *Member) putUp(c *startedCall) {
+	number := m.Started
 	c.number, c.seen, c.backlog, c.tally = number, 0, number-m.finished, 0
 	m.Started++
 	c.slot.Stamp.Set(stampOf(number, c.backlog))
-	return number
 }
 
-func (m *Member) publish(n *notice) {
-	m.putUp(n.own)
+func (m *Member) publish(c *startedCall) {
+	m.putUp(c)
 	wait.Fence()
-	if m.job.Flat() || m.climb(n) {
+	if m.job.Flat() || m.climb(m.ring.at(c.number)) {
 		m.board.sleepers.WakeAll()
 	}
 	m.prefetchNext()
@@ -287,8 +306,8 @@ func (m *Member) allStarted(mine *notice) bool {
 
 // prefetchNext takes back the lines of the next notice while nobody waits for them.
 func (m *Member) prefetchNext() {
-	if m.Started-m.reusableBelow < uint64(len(m.calls)) {
-		next := m.calls[m.Started&uint64(len(m.calls)-1)]
+	if !m.ringIsFull() {
+		next := m.callAt(m.Started)
 		move.PrefetchLineForWrite(next.stamp)
 		if next.form == lent { // as it is likely to be again
 			move.PrefetchForWrite(elem.One(&m.ring.at(m.Started).tasks))

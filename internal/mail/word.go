@@ -15,18 +15,32 @@ type Port struct {
 	Source int // the rank's number in the group
 }
 
-// A Swap says how far [Port.SwapWord] has got.
+// A Swap says how far [Port.Swap] has got.
 type Swap uint8
 
-// The results of SwapWord.
+// The results of Swap.
 const (
-	NotBegun    Swap = iota // and nothing has changed
+	NotBegun    Swap = iota // and nothing has been sent or received
 	NotReceived             // and src, if any, has been sent
 	Swapped
 )
 
-// SwapWord sends src and receives dst, either of which may be nil. Each is count
-// elements of a type with no pointers. It takes only a message of just that length.
+// Swap sends from src and receives at dst, either of which may be nil. Each starts count
+// elements of a type with no pointers. It also returns the count of a message received.
+func (p *Port) Swap(t *elem.Type, dst, src *byte, count, from, to, tag int) (Swap, int) {
+	b, n := p.Box, count*t.Size
+	if src != nil && !b.Buffer(p.Group, p.Source, to, tag, t, elem.BytesAt(src, n), count) {
+		return NotBegun, 0
+	}
+	if dst == nil {
+		b.Flush()
+	} else if status, taken := b.Take(p.Group, from, tag, t, elem.BytesAt(dst, n), count); taken {
+		return Swapped, status.Count
+	}
+	return NotReceived, 0
+}
+
+// SwapWord is Swap for one word. It takes only a message of just that length.
 //
 // It is [Box.Buffer], [Box.Flush] and [Box.Take] with all that a word does not need left
 // out, since here the instructions take as long as the transfer.

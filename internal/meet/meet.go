@@ -84,6 +84,8 @@ type Step struct {
 
 	staging []byte   // for long payloads
 	payload elem.Ref // of the next swap
+	// likely is where the peer last had a long payload, and how much of one the next swap expects.
+	likely elem.Ref
 }
 
 // unseen is a slot that is never stamped.
@@ -177,8 +179,8 @@ func (m *Member) Begin(flags Flags) *Step {
 // Step returns a step of the current rendezvous.
 func (m *Member) Step(stage int) *Step { return &m.steps[m.Seq&1][stage] }
 
-// Next returns the step after s, or nil.
-func (s *Step) Next() *Step { return s.nextStage }
+// Steps returns a stage's step in rendezvous with even numbers, and then in those with odd.
+func (m *Member) Steps(stage int) [2]*Step { return [2]*Step{&m.steps[0][stage], &m.steps[1][stage]} }
 
 // Reserve makes room for the n bytes that the member sends at s, and returns it.
 func (s *Step) Reserve(n int) []byte {
@@ -187,7 +189,11 @@ func (s *Step) Reserve(n int) []byte {
 	return room
 }
 
-// Out returns that room, until the next rendezvous.
+// Expect says that the member will read the first n bytes of what the peer sends at s.
+// It is a hint: see [move.Anticipate].
+func (s *Step) Expect(n int) { s.likely.Len = uintptr(n) }
+
+// Out returns the room that was reserved, until the next rendezvous.
 func (s *Step) Out() []byte {
 	if s.payload.Len > 0 {
 		return s.payload.Bytes()
@@ -234,8 +240,10 @@ func (m *Member) Swap(s *Step) *Slot {
 
 	if Flags(theirs.code)&hasLongPayload != 0 { // so that it crosses during the checks
 		payload := theirs.lending().data
+		s.likely.Addr = payload.Addr
 		move.PrefetchForRead(payload.Addr, min(int(payload.Len), longestPrefetch))
 	}
+	s.likely.Len = 0
 	// The peer has finished with the other turn, so its lines can be taken back
 	// now, and not when the next call is waiting for them.
 	move.PrefetchLineForWrite(s.otherStamp)
@@ -258,7 +266,7 @@ func (m *Member) wakeAndAwait(s *Step) *Slot {
 	for _, reader := range s.readers {
 		reader.Wake()
 	}
-	if m.waiter.SpinUntilSet(&s.theirs.Stamp, m.stamp) {
+	if move.Anticipate(m.waiter, &s.theirs.Stamp, m.stamp, s.likely) {
 		return s.theirs
 	}
 	return m.await(s)

@@ -122,8 +122,9 @@ func TestSharesAreFoundAfterAMeetingOfEitherForm(t *testing.T) {
 }
 
 func byStages(m *meet.Member) {
-	for s := m.Begin(0); s != nil; s = s.Next() {
-		m.Swap(s)
+	m.Begin(0)
+	for stage := range m.Seat.Stages {
+		m.Swap(m.Step(stage))
 	}
 }
 

@@ -52,6 +52,11 @@ func StagingBytes(n int) int { return n + min(2*n, 32*elem.Line) }
 // other instructions take dozens of cycles to start.
 const Short = 1024
 
+// Plain reports whether Copy of n bytes that hold no pointers is just Go's copy.
+func Plain(n int, way Way) bool {
+	return n < Short || n <= kernel.Chunk && (way == Pull || !PreferPush)
+}
+
 // CopyShort is Copy for fewer than Short bytes that hold no pointers.
 func CopyShort(dst, src []byte) {
 	if !elem.Same(dst, src) {
@@ -65,7 +70,7 @@ func Copy(t *elem.Type, dst, src []byte, way Way) {
 	if elem.Same(dst, src) { // even rewriting it would race with a peer that reads it
 		return
 	}
-	if len(src) < Short && !t.Pointers {
+	if Plain(len(src), way) && !t.Pointers {
 		copy(dst, src)
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/klauspost/cpuid/v2"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/internal/guard"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/wait"
 )
 
 // eachWay runs f for every Way, both as a CPU that pushes and as one that pulls.
@@ -231,6 +233,19 @@ func TestNoStagingLiesJustBeyondAnother(t *testing.T) {
 			beyond := elem.Ref{Addr: ref.Addr + ref.Len, Len: gap}
 			if j := slices.IndexFunc(buffers, func(b []byte) bool { return beyond.Overlaps(elem.RefOf(b)) }); j >= 0 {
 				t.Fatalf("staging %d of %d bytes lies within %d bytes of the end of staging %d", j, n, gap, i)
+			}
+		}
+	}
+}
+
+func TestAnticipateReportsTheFlagWhateverTheDataIs(t *testing.T) {
+	var flag wait.Flag
+	flag.Set(7)
+	for _, spin := range []time.Duration{0, time.Second} {
+		w := &wait.Waiter{Policy: wait.Policy{Spin: spin}}
+		for _, likely := range []elem.Ref{{}, {Addr: 1, Len: 512}} {
+			if !move.Anticipate(w, &flag, 7, likely) || move.Anticipate(w, &flag, 8, likely) {
+				t.Errorf("with a spin of %v and data at %v, it misread the flag", spin, likely)
 			}
 		}
 	}

@@ -48,8 +48,8 @@ func (w *Waiter) SpinUntilSet(flag *Flag, value uint64) bool {
 	if flag.Load() == value {
 		return true
 	}
-	if w.Spin > 0 && !w.Timed && !w.outOfStep && !pin.Crowded() {
-		for range pollsPerTick {
+	if w.Spins() {
+		for range BriefSpin {
 			pause()
 			if flag.Load() == value {
 				return true
@@ -58,6 +58,15 @@ func (w *Waiter) SpinUntilSet(flag *Flag, value uint64) bool {
 	}
 	return false
 }
+
+// BriefSpin is how many times such a spin looks.
+const BriefSpin = pollsPerTick
+
+// Spins reports whether the owner may make one.
+func (w *Waiter) Spins() bool { return w.Spin > 0 && !w.Timed && !w.outOfStep && !pin.Crowded() }
+
+// Pause comes between two looks of a spin.
+func Pause() { pause() }
 
 // Linger waits for as long as the policy allows without blocking, and reports
 // whether ready came true.

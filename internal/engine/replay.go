@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"runtime"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/move"
+)
+
+// Repeat does the current call, a blocking one, by its program. That knows the
+// lengths of the buffers, so it is given only where they start.
+func (m *Member) Repeat(p *Program, k *kernel.Kernel, dst, src *byte) {
+	m.bases.src, m.bases.dst = addrOf(src), addrOf(dst)
+	if p.lent {
+		m.repeatLent(p, k, dst, src)
+		return
+	}
+	m.Writes(p.refOfDst(dst))
+	m.Begin(0)
+	m.execute(p.first, k)
+	// Staged data holds no pointers, so until here the addresses were enough.
+	runtime.KeepAlive(dst)
+	runtime.KeepAlive(src)
+}
+
+func addrOf(first *byte) uintptr { return elem.RefOf(elem.BytesAt(first, 0)).Addr }
+
+func (p *Program) refOfDst(dst *byte) elem.Ref {
+	return elem.Ref{Addr: addrOf(dst), Len: uintptr(p.dstBytes)}
+}
+
+func (m *Member) repeatLent(p *Program, k *kernel.Kernel, dst, src *byte) {
+	m.runner.Dst, m.runner.Src = elem.BytesAt(dst, p.dstBytes), elem.BytesAt(src, p.srcBytes)
+	m.lend(nil)
+	for _, rank := range m.peers {
+		slot := m.First(int(rank))
+		m.bases.srcs[rank], m.bases.dsts[rank] = elem.RefOf(slot.Src()).Addr, elem.RefOf(slot.Dst()).Addr
+	}
+	m.execute(p.first, k)
+	m.reclaim()
+	p.adoptDst(m.runner.Dst)
+	m.runner.Dst, m.runner.Src = nil, nil
+}
+
+// repeatTask does the rank's own task of a started call that has a program.
+func (m *Member) repeatTask(c *startedCall) {
+	m.bases.src, m.bases.dst = c.declared.Src.Addr, c.declared.Dst.Addr
+	for _, rank := range m.peers {
+		slot := m.board.notice(int(rank), c.number).slot
+		m.bases.srcs[rank], m.bases.dsts[rank] = elem.RefOf(slot.Src()).Addr, elem.RefOf(slot.Dst()).Addr
+	}
+	m.execute(c.program.first, c.runner.Kernel)
+}
+
+// execute runs a chain of instructions.
+func (m *Member) execute(in *instruction, k *kernel.Kernel) {
+	for ; in != nil; in = in.next {
+		if in.action <= send {
+			if in.action == send {
+				m.reserve(in)
+			}
+			copy(in.dst.bytes(in.n), in.left.bytes(in.n))
+		} else if in.action == swap { //nolint:gocritic // a switch would search, where this tries the commonest first
+			step := in.steps[m.Seq&1]
+			step.Expect(in.n)
+			*in.dst.base = m.Swap(step).PayloadAddr()
+		} else if in.action == combineDirectly {
+			m.Guard.Check()
+			in.loop(in.dst.first(), in.left.first(), in.right.first(), in.n)
+		} else {
+			m.executeOther(in, k)
+		}
+	}
+}
+
+func (m *Member) reserve(in *instruction) {
+	*in.dst.base = elem.RefOf(in.steps[m.Seq&1].Reserve(in.n)).Addr
+}
+
+// executeOther runs one of the rarer instructions. A program's data holds no pointers.
+func (m *Member) executeOther(in *instruction, k *kernel.Kernel) {
+	switch in.action {
+	case combine:
+		m.Guard.Check()
+		k.Apply(in.dst.bytes(in.n), in.left.bytes(in.n), in.right.bytes(in.n))
+	case copyTuned:
+		move.Copy(plainBytes, in.dst.bytes(in.n), in.left.bytes(in.n), in.way)
+	case reserve:
+		m.reserve(in)
+	case reserveTiles:
+		m.bases.tiles = elem.RefOf(m.self.tiles.Get(plainBytes, in.n)).Addr
+	case findPost:
+		m.bases.post = m.First(in.n).PayloadAddr()
+	case swapWide:
+		m.Finish()
+	case hop:
+		m.Hop(in.n)
+		for source, slot := range m.Heard(in.n) {
+			m.bases.heard[in.n][source] = slot.PayloadAddr()
+		}
+	case adopt:
+		move.Adopt(in.left.bytes(in.n))
+	}
+}
+
+var plainBytes = elem.TypeOf[byte]()

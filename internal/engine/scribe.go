@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/schedule"
+)
+
+// A scribe is the schedule.Meeting that writes a program.
+type scribe struct {
+	*Program
+	kernel *kernel.Kernel // or nil
+	member *meet.Member
+	tiles  int // the bytes that have been reserved
+	seat   *schedule.Seat
+	bases  *bases
+	// This is nil. The staged forms that ask for more depend on other ranks'
+	// arguments, so they go by RunShares, which runs them directly.
+	schedule.Runner
+}
+
+// longestProgram keeps a team's programs linear in its size. A form that reads every
+// rank of a large team is run directly.
+const longestProgram = 256
+
+func (x *scribe) add(in instruction) {
+	if len(x.instructions) == longestProgram && !x.posted {
+		x.staged, x.lent = false, false
+		return
+	}
+	x.instructions = append(x.instructions, in)
+}
+
+func (x *scribe) place(s schedule.Span) place {
+	base, rank := &x.bases.tiles, x.seat.Rank
+	switch b, of := s.Buffer(), s.Of(); {
+	case b == schedule.InSrc && of != rank:
+		base = &x.bases.srcs[of]
+	case b == schedule.InDst && of != rank:
+		base = &x.bases.dsts[of]
+	case b == schedule.InSrc:
+		base = &x.bases.src
+	case b == schedule.InDst:
+		base = &x.bases.dst
+	case b == schedule.InOut:
+		base = &x.bases.out[of]
+	case b == schedule.InIn:
+		base = &x.bases.in[of]
+	case b == schedule.InHeard:
+		hop, source := s.Source()
+		base = &x.bases.heard[hop][source]
+	case b == schedule.InPost && x.posted:
+		base = &x.bases.posts[of]
+	case b == schedule.InPost && of == rank:
+		base = &x.bases.out[0]
+	case b == schedule.InPost && !x.seat.Wide && x.seat.Stages[0].Len() == 2 && x.seat.Stages[0].Has(of):
+		base = &x.bases.in[0]
+	case b == schedule.InPost:
+		base = &x.bases.post
+		x.add(instruction{action: findPost, n: of})
+	}
+	return place{base, uintptr(s.At)}
+}
+
+func (x *scribe) Copy(dst, src schedule.Span, n int) {
+	if n == 0 {
+		return
+	}
+	in := instruction{action: copyPlainly, way: way(dst, x.seat.Rank, false), n: n, dst: x.place(dst), left: x.place(src)}
+	if race.Enabled || !move.Plain(n, in.way) {
+		in.action = copyTuned
+	}
+	if last := len(x.instructions) - 1; last >= 0 && x.instructions[last].reservesFor(&in) {
+		in.action, in.steps = send, x.instructions[last].steps
+		x.instructions = x.instructions[:last]
+	}
+	x.add(in)
+	x.noteWritten(dst, n)
+	x.noteRead(src, n)
+}
+
+// reservesFor reports whether in reserves just the room that the next instruction fills by a plain copy.
+func (in *instruction) reservesFor(next *instruction) bool {
+	return in.action == reserve && next.action == copyPlainly && in.dst == next.dst && in.n == next.n
+}
+
+// longestFetch is about what a core can have on its way at once. Asking for the start of
+// a longer post gains little, and takes lines from a peer that is still writing it.
+const longestFetch = 2048
+
+func (x *scribe) noteRead(s schedule.Span, n int) {
+	if x.posted && s.Buffer() == schedule.InPost && s.Of() != x.seat.Rank && n > meet.Inline && n <= longestFetch {
+		x.fetches = append(x.fetches, fetch{uint(s.Of()), uintptr(s.At), n})
+	}
+	x.adopt(s, n)
+}
+
+func (x *scribe) Combine(dst, left, right schedule.Span, n int) {
+	if n == 0 {
+		return
+	}
+	in := instruction{action: combine, n: n, dst: x.place(dst), left: x.place(left), right: x.place(right)}
+	if !race.Enabled && kernel.Wrap[byte](x.kernel).Direct(n) { // it is built in, so every call with this signature has it
+		in.action, in.loop = combineDirectly, x.kernel.Vector.Into
+	}
+	if in.left.base == &x.bases.post && in.right.base == &x.bases.post { // a replay has only one such address
+		x.staged = false
+	}
+	x.add(in)
+	x.noteWritten(dst, n)
+	x.noteRead(left, n)
+	x.noteRead(right, n)
+}
+
+func (x *scribe) ReserveTiles(n int) {
+	if n > x.tiles {
+		x.tiles = n
+		x.add(instruction{action: reserveTiles, n: n})
+	}
+}
+
+func (x *scribe) Reserve(stage, n int) {
+	x.add(instruction{action: reserve, n: n, dst: x.place(schedule.Out(stage)), steps: x.member.Steps(stage)})
+}
+
+func (x *scribe) Swap(stage int) {
+	x.add(instruction{action: swap, dst: x.place(schedule.In(stage)), steps: x.member.Steps(stage)})
+}
+
+// expectPayloads has each swap inside an L3 expect the bytes that are read from it, if they are few.
+func (x *scribe) expectPayloads() {
+	stage := 0
+	for i := range x.instructions {
+		if in := &x.instructions[i]; in.action == swap {
+			if n := x.readFrom(in.dst.base); n > meet.Inline && move.Anticipates(n) && x.seat.Stages[stage].Distance == schedule.SameL3 {
+				in.n = n
+			}
+			stage++
+		}
+	}
+}
+
+// readFrom returns how far beyond a base the instructions read.
+func (x *scribe) readFrom(base *uintptr) (end int) {
+	for _, in := range x.instructions {
+		for _, operand := range []place{in.left, in.right} {
+			if operand.base == base {
+				end = max(end, int(operand.at)+in.n)
+			}
+		}
+	}
+	return end
+}
+
+func (x *scribe) SwapWide() { x.add(instruction{action: swapWide}) }
+
+func (x *scribe) Hop(i int) { x.add(instruction{action: hop, n: i}) }
