@@ -215,7 +215,7 @@ func (m *Member) run(a schedule.Algorithm) {
 		a.Stage(x, j, &m.Seat)
 	} else {
 		a.Lay(j)
-		x.kept, x.streams = m.self.kept.Get(x.Type, j.Kept), streams(j)
+		x.kept, x.streams = m.self.kept.Get(x.Type, j.Kept), x.shouldStream(j)
 		m.lend(x.kept)
 		if j.Unequal {
 			m.needShares()
@@ -247,6 +247,12 @@ func (m *Member) lend(kept []byte) {
 
 // streams reports whether a job's data overflows an L3, with all its ranks at work.
 func streams(j *schedule.Job) bool { return move.OverflowsL3(j.Footprint, j.PerL3) }
+
+// shouldStream is streams for the runner's data. A reduction in place has just read the
+// lines that it writes, and on Intel streaming over those loses a sixth.
+func (x *runner) shouldStream(j *schedule.Job) bool {
+	return streams(j) && (move.PreferPush || x.Kernel == nil || !elem.Same(x.Dst, x.Src))
+}
 
 // work does the rank's own tasks, and returns once no peer will touch its buffers again.
 func (m *Member) work(a schedule.Algorithm) {

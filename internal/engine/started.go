@@ -123,7 +123,7 @@ func (m *Member) Start(a schedule.Startable, d Data, bytes, root int, faces *hal
 			return
 		}
 	}
-	c.form, c.program, c.post, x.streams = lent, nil, nil, streams(j)
+	c.form, c.program, c.post, x.streams = lent, nil, nil, x.shouldStream(j)
 	if faces == nil {
 		x.kept = c.kept.Get(d.Type, j.Kept)
 	} else {

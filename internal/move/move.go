@@ -3,6 +3,8 @@
 package move
 
 import (
+	"math"
+
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/lockstep/lockstep/internal/elem"
@@ -32,7 +34,18 @@ var PreferPush = cpuid.CPU.VendorID == cpuid.AMD
 
 // StreamFrom is the size of a call's data at which it overflows the caches.
 // Below it, streaming stores lose up to threefold.
-var StreamFrom = topo.HostCaches().L3
+var StreamFrom = WorthStreaming(&cpuid.CPU, topo.HostCaches().L3)
+
+// WorthStreaming returns that size on a CPU with an L3 of this size.
+func WorthStreaming(cpu *cpuid.CPUInfo, l3 int) int {
+	switch {
+	case cpu.VendorID == cpuid.AMD:
+		return l3
+	case cpu.VendorID == cpuid.Intel && cpu.Has(cpuid.FSRM): // Ice Lake and later
+		return l3 / 2 // since there is a source for each byte that is written
+	}
+	return math.MaxInt
+}
 
 // OverflowsL3 reports whether a call should stream, if so many ranks share an L3
 // and each touches so many bytes.
@@ -54,7 +67,7 @@ const Short = 1024
 
 // Plain reports whether Copy of n bytes that hold no pointers is just Go's copy.
 func Plain(n int, way Way) bool {
-	return n < Short || n <= kernel.Chunk && (way == Pull || !PreferPush)
+	return n < Short || n <= kernel.Chunk && (way == Pull || way == Push && !PreferPush)
 }
 
 // CopyShort is Copy for fewer than Short bytes that hold no pointers.
@@ -94,7 +107,7 @@ func chunk(t *elem.Type, dst, src []byte, way Way) {
 	switch {
 	case t.Pointers:
 		t.Copy(dst, src)
-	case !PreferPush || race.Enabled || len(src) < Short: // the detector sees copy, and not assembly
+	case Plain(len(src), way) || race.Enabled: // the detector sees copy, and not assembly
 		copy(dst, src)
 	default:
 		tuned(dst, src, way)

@@ -3,6 +3,7 @@ package move_test
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -148,8 +149,21 @@ func TestClaimChangesNothing(t *testing.T) {
 }
 
 func TestStreamingStartsAtStreamFrom(t *testing.T) {
-	if from := move.StreamFrom; from <= 0 || move.OverflowsL3(from/8-1, 8) || !move.OverflowsL3(from/8, 8) {
-		t.Errorf("OverflowsL3 does not turn at %d bytes", from)
+	defer func(host int) { move.StreamFrom = host }(move.StreamFrom)
+	move.StreamFrom = 8 << 20
+	if move.OverflowsL3(1<<20-1, 8) || !move.OverflowsL3(1<<20, 8) {
+		t.Error("OverflowsL3 does not turn at 8 MiB")
+	}
+}
+
+func TestOnlyAMDAndIceLakeOnwardsStream(t *testing.T) {
+	skylake := cpuid.CPUInfo{VendorID: cpuid.Intel}
+	iceLake := skylake
+	iceLake.Enable(cpuid.FSRM)
+	for cpu, want := range map[*cpuid.CPUInfo]int{{VendorID: cpuid.AMD}: 32 << 20, &iceLake: 16 << 20, &skylake: math.MaxInt, {VendorID: cpuid.ARM}: math.MaxInt} {
+		if got := move.WorthStreaming(cpu, 32<<20); got != want {
+			t.Errorf("%v with %v streams from %d bytes, and not %d", cpu.VendorID, cpu.FeatureSet(), got, want)
+		}
 	}
 }
 

@@ -108,15 +108,14 @@ func (a allgather) Work(x Runner, j *Job, rank, phase int) {
 }
 
 // direct copies each block straight to each rank, a piece at a time, so that a
-// piece that goes to many is read from memory only once.
+// piece that goes to many is read from memory only once. That is why the sender
+// copies a block that does not stay in its L2.
 func (allgather) direct(x Runner, j *Job, rank int) {
 	piece := max(1, kernel.Chunk/2/j.Record) * j.Record
+	pushes := j.Push || j.Bytes > j.Partial
 	for lo := 0; lo < j.Bytes; lo += piece {
-		for i := 1; i <= j.Size; i++ {
-			from, to := after(rank, i, j.Size), rank
-			if j.Push {
-				from, to = to, from
-			}
+		for i := range j.Size {
+			from, to := j.exchange(rank, i, pushes)
 			x.Copy(Dst(to).Plus(from*j.Bytes+lo), Src(from).Plus(lo), min(piece, j.Bytes-lo))
 		}
 	}

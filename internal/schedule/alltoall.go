@@ -64,11 +64,8 @@ func (alltoall) Work(x Runner, j *Job, rank, phase int) {
 		j.joinRows(x, rank, phase)
 		return
 	}
-	for i := 1; i <= j.Size; i++ {
-		from, to := after(rank, i, j.Size), rank
-		if j.Push {
-			from, to = to, from
-		}
+	for i := range j.Size {
+		from, to := j.exchange(rank, i, j.Push)
 		x.Copy(Dst(to).Plus(from*j.Bytes), Src(from).Plus(to*j.Bytes), j.Bytes)
 	}
 }

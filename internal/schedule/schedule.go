@@ -200,6 +200,15 @@ func after(start, i, n int) int {
 	return start + i
 }
 
+// exchange returns the ends of the ith block that a rank copies, of one for each rank. A rank
+// that pulls begins with its own block, since a peer that had read it would have taken its lines.
+func (j *Job) exchange(rank, i int, pushes bool) (from, to int) {
+	if pushes {
+		return rank, after(rank, i+1, j.Size)
+	}
+	return after(rank, i, j.Size), rank
+}
+
 // swapAll goes through a meeting that carries nothing beyond the first stage.
 func swapAll(x Meeting, seat *Seat) {
 	if seat.Wide {
