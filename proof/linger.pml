@@ -27,10 +27,10 @@
  * Code: internal/team/rank.go Rank.run
  *   t.jobs.hand(r.ID, r.firstChild()+i)
  *   t.summon(child, generation)  => NO_SUMMONS
- *   r.goroutine.Store(goid.Current())
+ *   r.goroutine.Set(goid.Current())
  *   t.jobs.play(r.ID)
  * Code: internal/team/rank.go Rank.stop
- *   r.goroutine.Store(0)
+ *   r.goroutine.Set(0)
  *   r.idle.Until(func() bool { return child.door.joined.Load() == generation })  => NO_JOIN
  *   t.jobs.forget(r.ID)
  *   r.door.attendance.Store(absent)  => NO_ABSENCE

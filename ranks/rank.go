@@ -97,7 +97,9 @@ func (w *work) Play(ctx context.Context, id int, f func(*Comm) error) {
 		return false
 	})
 	pprof.SetGoroutineLabels(labels)
-	defer pprof.SetGoroutineLabels(ctx)
+	if id == 0 { // the others' goroutines are the team's own
+		defer pprof.SetGoroutineLabels(ctx)
+	}
 	r.phase = computing
 	r.observer.begin(ctx, w.profile != nil)
 	if r.Tick() {

@@ -42,7 +42,6 @@ func (c *Claim) Holds() bool { return c.cpus != nil }
 // them if it fits and they are all free.
 func (c *Claim) Book(ranks, procs int, cpus []int) {
 	ledger.Lock()
-	defer ledger.Unlock()
 	had := c.Holds() && slices.Equal(c.cpus, cpus)
 	c.remove()
 	ledger.ranks += ranks
@@ -52,14 +51,15 @@ func (c *Claim) Book(ranks, procs int, cpus []int) {
 		mark(cpus, true)
 	}
 	mirror(procs)
+	ledger.Unlock()
 }
 
 // Release removes the claim from the ledger.
 func (c *Claim) Release() {
 	ledger.Lock()
-	defer ledger.Unlock()
 	c.remove()
 	mirror(c.procs)
+	ledger.Unlock()
 	*c = Claim{}
 }
 

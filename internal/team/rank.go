@@ -21,8 +21,9 @@ type Rank struct {
 
 	team      *Team
 	pulse     pulse
-	goroutine atomic.Uint64 // the one that plays the rank, or 0; a misused Comm is traced by it
+	goroutine wait.Flag // the one that plays the rank, or 0; a misused Comm is traced by it
 	thread    *pin.Thread   // that goroutine's
+	played    time.Duration // the clock's reading when rank 0 last left Play
 	refused   bool          // the system would not pin it, at the last try
 
 	// Waiter serves the rank's calls, and idle the start and end of runs.
@@ -101,9 +102,10 @@ func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 	t := r.team
 	for i, child := range r.children() {
 		t.jobs.hand(r.ID, r.firstChild()+i) // the child's own ID lies among the fields that it writes
+		child.door.start = r.door.start
 		t.summon(child, generation)
 	}
-	r.goroutine.Store(goid.Current())
+	r.goroutine.Set(goid.Current())
 	r.thread.Lock(t.locks)
 	policy := wait.Policy{Spin: t.Spin, Locked: t.locks, Company: t.Company}
 	if t.bubbled { // the bubble's clock moves only while every rank sleeps in Go's own way
@@ -114,7 +116,7 @@ func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 	r.idle.Policy = policy
 	r.pulse.pinAt = pinAt
 	if pinAt == 0 {
-		r.takeSeat(wait.Now())
+		r.takeSeat(r.door.start)
 	} else {
 		r.pulse.hasten()
 	}
@@ -127,10 +129,13 @@ func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 // stop waits for the rank's subtree, and tells its parent.
 func (r *Rank) stop(generation uint64, lingers bool) {
 	t := r.team
-	r.goroutine.Store(0)
+	r.goroutine.Set(0)
 	r.stopped.Store(generation)
 	t.Suspect()
 
+	if r.ID == 0 { // now, while it would only be waiting
+		r.played = wait.Now()
+	}
 	balance := r.Balance
 	for _, child := range r.children() {
 		r.idle.Until(func() bool { return child.door.joined.Load() == generation })

@@ -22,7 +22,7 @@ const reviewEvery = 10 * time.Millisecond
 
 // Asking for the mask would be a third of an empty run, so runs in quick succession
 // share one answer. No rank leaves its mask meanwhile, since each pin asks again.
-const trustSeating = 20 * time.Microsecond
+const trustSeating = 50 * time.Microsecond
 
 // A seating is a placement, with the facts that it was made from.
 type seating struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"sync/atomic"
+	"time"
 )
 
 // A run reaches a rank in one cache line, its summons, and the rank answers in the same line.
@@ -15,6 +16,7 @@ type door struct {
 	// exactly one of them decides whether it stays for the next.
 	attendance atomic.Uint64
 	joined     atomic.Uint64 // the last generation in which the rank's whole subtree has stopped
+	start      time.Duration // of the run, published by attendance
 	balance    int           // of that subtree, published by joined
 }
 
@@ -30,7 +32,7 @@ type errand[J any] struct {
 type summons[J any] struct {
 	door
 	errand[J]
-	_ [80]byte // with a job of one word, it then has a pair of lines to itself
+	_ [72]byte // with a job of one word, it then has a pair of lines to itself
 }
 
 // jobs is a team's summonses, as those see them who do not know the type of the job.

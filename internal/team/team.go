@@ -141,41 +141,44 @@ const repaysPinning = 200 * time.Microsecond
 // Run plays job on every rank. It returns the reason why the run was refused, or
 // else why it failed.
 func (r *Runner[J]) Run(ctx context.Context, job J) (refusal, failure error) {
-	start, bubbled := wait.Clock()
-	pinAt, refusal := r.begin(ctx, start, bubbled)
+	start, pinAt, refusal := r.begin(ctx)
 	if refusal != nil {
 		return refusal, nil
 	}
 	r.summonses.byRank[0].errand = errand[J]{ctx, job}
 	caller := r.ranks[0]
+	caller.door.start = start
 	defer func() { // the caller's goroutine is left as it was found, even by Goexit
 		caller.thread.Lock(false)
-		failure = r.end(wait.Now() - start)
+		failure = r.end(caller.played - start)
 	}()
 	caller.run(r.generation, pinAt)
 	return nil, nil
 }
 
-// begin opens a run, and returns the time until which its caller stays unpinned.
-func (t *Team) begin(ctx context.Context, now time.Duration, bubbled bool) (pinAt time.Duration, err error) {
+// begin opens a run. It returns the time now, and that until which its caller stays unpinned.
+func (t *Team) begin(ctx context.Context) (now, pinAt time.Duration, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
 	case t.closed || t.ranks == nil:
-		return 0, ErrClosed
+		return 0, 0, ErrClosed
 	case t.running:
-		return 0, ErrBusy
+		return 0, 0, ErrBusy
 	case ctx.Err() != nil:
-		return 0, contextError(ctx)
+		return 0, 0, contextError(ctx)
 	}
-	if bubbled {
-		t.isolate()
-	}
-	t.generation++
-	if now > t.seating.checked+trustSeating || bubbled || t.bubbled {
+	now, bubbled := wait.Now(), false
+	// A bubble's clock is decades from the real one, so it does not pass for the last run's.
+	if since := now - t.seating.checked; since < 0 || since > trustSeating || t.bubbled {
+		now, bubbled = wait.Clock()
+		if bubbled {
+			t.isolate()
+		}
 		t.seating.checked = now
 		t.reseat()
 	}
+	t.generation++
 	t.running, t.ctx = true, ctx
 	t.watchContext()
 	t.book(true)
@@ -186,10 +189,10 @@ func (t *Team) begin(ctx context.Context, now time.Duration, bubbled bool) (pinA
 	if t.brief && !bubbled {
 		pinAt = now + repaysPinning
 	}
-	return pinAt, nil
+	return now, pinAt, nil
 }
 
-// end closes a run whose ranks have all stopped.
+// end closes a run whose ranks have all stopped, and in which its caller played for so long.
 func (t *Team) end(took time.Duration) (err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
