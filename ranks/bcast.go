@@ -10,7 +10,7 @@ func Bcast[T any](c *Comm, buf []T, root int) {
 	if c.takesWords() && c.hasRank(root) {
 		dst, src := c.bcastBuffers(elem.Bytes(buf), root)
 		if len(buf) == 1 && isWord[T](t) {
-			c.wordOfSlices(wordCode(callBcast, t, 0, root), either, dst, src)
+			c.wordOfSlices(wordCode(callBcast, t, 0, root), either, elem.First(dst), elem.First(src), len(dst), len(src))
 			return
 		}
 		if c.repeat(wordCode(callBcast, t, 0, root), len(buf), nil, elem.First(dst), elem.First(src)) {

@@ -20,7 +20,7 @@ func Allreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 		t = elem.TypeOf[T]()
 	}
 	if len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() && c.reducesWords(k) {
-		c.wordOfSlices(wordCode(callAllreduce, t, k.Code, noRoot), k.Word, elem.Bytes(dst), elem.Bytes(src))
+		c.wordOfSlices(wordCode(callAllreduce, t, k.Code, noRoot), k.Word, elem.First(dst), elem.First(src), elem.Size[T](), elem.Size[T]())
 		return
 	}
 	if !plainReduction(dst, src, k) || !c.takesWords() ||
@@ -98,7 +98,7 @@ func Reduce[T any](c *Comm, dst, src []T, op combine.Op[T], root int) {
 		dst = nil
 	}
 	if len(src) == 1 && (len(dst) == 1 || !isRoot) && elem.FitsWord[T]() && c.reducesWords(k) && c.hasRank(root) {
-		c.wordOfSlices(wordCode(callReduce, t, k.Code, root), k.Word, elem.Bytes(dst), elem.Bytes(src))
+		c.wordOfSlices(wordCode(callReduce, t, k.Code, root), k.Word, elem.First(dst), elem.First(src), len(dst)*elem.Size[T](), elem.Size[T]())
 		return
 	}
 	checked := dst

@@ -79,24 +79,25 @@ func (c *Comm) word(code, word uint64, join func(a, b uint64) uint64) uint64 {
 	return word
 }
 
-// wordOfSlices is word for the user's buffers, either of which may be empty. They
-// may fault, so they are touched only inside the call.
-func (c *Comm) wordOfSlices(code uint64, join func(a, b uint64) uint64, dst, src []byte) {
+// wordOfSlices is word for the user's buffers, which have so many bytes, and either of
+// which may be empty. They may fault, so they are touched only inside the call.
+func (c *Comm) wordOfSlices(code uint64, join func(a, b uint64) uint64, dst, src *byte, dstBytes, srcBytes int) {
 	r := c.self
 	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || c.original != c ||
 		r.observer.on || r.signal.Raised() || r.Tick() {
-		c.carefulWord(code, 0, join, dst, src)
+		c.carefulWord(code, 0, join, elem.BytesAt(dst, dstBytes), elem.BytesAt(src, srcBytes))
 		return
 	}
 	r.phase, r.call.comm, c.began = inWord, c, c.engine.Seq
 	c.engine.Signature.Code, c.engine.Signature.Len = code, 1
-	c.engine.Writes(elem.RefOf(dst))
+	c.engine.Writes(elem.RefOf(elem.BytesAt(dst, dstBytes)))
 	defer func() {
 		if r.phase == inWord {
 			r.unwindWord(recover())
 		}
 	}()
-	elem.PutWord(dst, c.engine.Word(elem.GetWord(src), join))
+	word := c.engine.Word(elem.GetWord(elem.BytesAt(src, srcBytes)), join)
+	elem.PutWord(elem.BytesAt(dst, dstBytes), word)
 	r.phase = computing
 }
 

@@ -27,8 +27,8 @@ func (m *Member) StartWord(word uint64, op func(left, right uint64) uint64, dst 
 	c.form, c.word, c.declared.Signature, c.declared.Dst = oneWord, word, m.Signature, written
 	c.wordOp, c.dst = op, dst
 	m.board.sleepers.WakeAll()
-	if !m.ringIsFull() {
-		move.PrefetchLineForWrite(m.callAt(m.Started).stamp)
+	if c.backlog > 0 { // or else finishing the call does this, which is quicker
+		m.prefetchNext()
 	}
 }
 
@@ -77,6 +77,9 @@ func (m *Member) FinishAtOnce(number uint64) bool {
 		return m.finishInGroup(c, number)
 	}
 	m.retire(c, max(c.backlog, backlog))
+	if !m.ringIsFull() {
+		move.PrefetchLineForWrite(m.callAt(m.Started).stamp)
+	}
 	if c.wordOp != nil {
 		left, right := c.word, slot.Word()
 		if m.rank == 1 {
@@ -95,10 +98,12 @@ func (m *Member) finishInGroup(c *startedCall, number uint64) bool {
 		return false
 	}
 	longest := c.backlog
+	m.ahead = false
 	for i, rank := range m.peers {
 		slot := m.peerSlots[i].at(number)
 		backlog, arrived := backlogOf(slot.Stamp.Load(), number)
 		if !arrived { // the usual stamp is of a peer with no backlog
+			m.ahead = true
 			backlog, arrived = 0, m.self.Waiter.SpinUntilSet(&slot.Stamp, stampOf(number, 0))
 		}
 		if !arrived || !c.declared.PlainlyAgrees(slot) {
@@ -112,13 +117,16 @@ func (m *Member) finishInGroup(c *startedCall, number uint64) bool {
 }
 
 // readyProgram reports whether a programmed call runs only our own code. If so it asks for
-// the peers' posts, which then do not have to wait for the slots that say where they are.
+// the peers' posts, which then do not have to wait for the slots that say where they are. But a
+// rank that is ahead would take the lines from a peer that has yet to write them.
 func (m *Member) readyProgram(c *startedCall) bool {
 	if c.kernel != nil && c.kernel.Code == 0 {
 		return false
 	}
 	for _, f := range c.program.fetches {
-		move.PrefetchForRead(c.lastPosts[f.rank%schedule.MostChildren]+f.at, f.n)
+		if !m.ahead || move.Anticipates(f.n) {
+			move.PrefetchForRead(c.lastPosts[f.rank%schedule.MostChildren]+f.at, f.n)
+		}
 	}
 	return true
 }
@@ -133,22 +141,24 @@ func (m *Member) findPosts(c *startedCall) {
 
 // collect writes the dst of a call whose peers' posts have been found.
 func (m *Member) collect(c *startedCall) {
-	switch posts := &m.bases.posts; {
-	case c.form == programmed:
-		p := c.program
+	if p, posts := c.program, &m.bases.posts; c.form == programmed {
 		p.pending--
 		for _, f := range p.fetches {
 			c.lastPosts[f.rank%schedule.MostChildren] = posts[f.rank%schedule.MostChildren]
 		}
 		m.bases.src, m.bases.dst, posts[uint(m.rank)%schedule.MostChildren] = addrOf(c.src), addrOf(c.dst), elem.RefOf(c.post).Addr
 		m.execute(p.collect, c.kernel)
-	case c.wordOp != nil:
+	} else {
+		m.prefetchNext()
 		m.collectWords(c)
 	}
 	c.dst, c.src, c.kernel = nil, nil, nil
 }
 
 func (m *Member) collectWords(c *startedCall) {
+	if c.wordOp == nil {
+		return
+	}
 	var words, room [schedule.MostChildren]uint64
 	words[m.rank] = c.word
 	for _, rank := range m.peers {

@@ -44,6 +44,7 @@ type started struct {
 	// The rank has finished its calls below finished, and all ranks those below reusableBelow.
 	finished, reusableBelow uint64
 	swollen                 bool
+	ahead                   bool // the rank had to wait for its last short call
 	// Examining is the last started call that the rank has compared with its peers'.
 	Examining uint64
 }
@@ -311,7 +312,7 @@ func (m *Member) prefetchNext() {
 		move.PrefetchLineForWrite(next.stamp)
 		if next.form == lent { // as it is likely to be again
 			move.PrefetchForWrite(elem.One(&m.ring.at(m.Started).tasks))
-		} else if len(next.post) > meet.Inline {
+		} else if next.form != oneWord && len(next.post) > meet.Inline {
 			move.PrefetchForWrite(next.post)
 		}
 	}

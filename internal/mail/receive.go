@@ -56,9 +56,13 @@ func (b *Box) expectSend(out, in *link) {
 		out = *b.routes.recentFor(in.sender)
 	}
 	if out != nil {
-		out.answering = true
-		out.tail.fetch()
+		out.expectSend()
 	}
+}
+
+func (l *link) expectSend() {
+	l.answering = true
+	l.tail.fetch()
 }
 
 // Receive starts a receive.

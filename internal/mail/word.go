@@ -87,6 +87,10 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 	in.release(c.slot)
 	in.pass()
 	b.Balance--
-	b.expectSend(out, in)
+	if out != nil {
+		out.expectSend()
+	} else {
+		b.expectSend(nil, in)
+	}
 	return Swapped
 }

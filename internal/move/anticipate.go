@@ -16,11 +16,11 @@ func Anticipates(n int) bool { return n <= 8*elem.Line && !PreferPush }
 // Anticipate is [wait.Waiter.SpinUntilSet] for a flag that is likely to publish this
 // data. That need not be valid, and may be empty.
 func Anticipate(w *wait.Waiter, flag *wait.Flag, value uint64, likely elem.Ref) bool {
-	if likely.Len == 0 || !w.Spins() {
-		return w.SpinUntilSet(flag, value)
+	if !w.Spins() {
+		return flag.Load() == value
 	}
 	for poll := range wait.BriefSpin {
-		if poll%2 == 1 {
+		if poll%2 == 1 && likely.Len > 0 {
 			PrefetchForRead(likely.Addr, int(likely.Len))
 		}
 		if flag.Load() == value {
@@ -28,5 +28,5 @@ func Anticipate(w *wait.Waiter, flag *wait.Flag, value uint64, likely elem.Ref) 
 		}
 		wait.Pause()
 	}
-	return false
+	return flag.Load() == value
 }
