@@ -4,6 +4,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 // This file lets the ranks read each other's data in place. It is one rendezvous, in
@@ -22,9 +23,11 @@ func (m *Member) Show(t *elem.Type, src []byte, count int) {
 	case len(src) <= meet.ShownInline:
 		copy(m.Begin(0).ShowInline(count), src)
 	default:
-		copied := m.Begin(0).Reserve(max(len(src), meet.Inline+1))[:len(src)]
-		move.Copy(t, copied, src, move.Push)
-		m.ShowAt(copied, count)
+		step := m.Begin(0)
+		move.Copy(t, step.ShowCopy(len(src), count), src, move.Push)
+		if m.job.Size == 2 && m.job.Top.Distance == schedule.SameL3 && move.Anticipates(len(src)) {
+			step.Expect(len(src)) // the one peer is likely to show as much, and to be read
+		}
 	}
 	m.Finish()
 	if m.Flags&meet.Lent != 0 && !lends {
@@ -43,7 +46,7 @@ func (m *Member) Shown(rank int) (data []byte, count int) { return m.First(rank)
 func (m *Member) Hide() {
 	if m.Flags&meet.Lent != 0 {
 		m.reclaim()
+		m.runner.Src = nil
 	}
-	m.runner.Src = nil
 	m.Forget()
 }

@@ -10,9 +10,14 @@ const ShownInline = Inline - 8
 
 // ShowInline makes room for count elements at the first step of a rendezvous, and returns it.
 func (s *Step) ShowInline(count int) []byte {
-	room := s.Reserve(Inline)
 	s.mine.lending().kept = uintptr(count)
-	return room[:ShownInline]
+	return elem.Bytes(s.mine.body[:])[:ShownInline]
+}
+
+// ShowCopy is ShowInline for n bytes that do not fit the slot.
+func (s *Step) ShowCopy(n, count int) []byte {
+	s.mine.lending().kept = uintptr(count)
+	return s.Reserve(max(n, Inline+1))[:n]
 }
 
 // ShowAt has the current rendezvous show count elements, which the caller keeps alive.

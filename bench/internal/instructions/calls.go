@@ -37,12 +37,17 @@ var calls = []call{
 	{"Ibcast and Wait, 8 KiB", 0, 1024, func(c *ranks.Comm, dst, _ []float64) { ranks.Ibcast(c, dst, 1).Wait() }},
 	{"Ibcast and Wait, 16 KiB", 0, 2048, func(c *ranks.Comm, dst, _ []float64) { ranks.Ibcast(c, dst, 1).Wait() }},
 	{"Bcast, 8 KiB", 0, 1024, func(c *ranks.Comm, dst, _ []float64) { ranks.Bcast(c, dst, 1) }},
+	{"Borrow, 8 B", 0, 1, borrow},
 	{"Sendrecv, 8 B", 450, 1, sendrecv},
 	{"Sendrecv, 256 B", 0, 32, sendrecv},
 }
 
 func allreduce(c *ranks.Comm, dst, src []float64)  { ranks.Allreduce(c, dst, src, combine.Sum) }
 func iallreduce(c *ranks.Comm, dst, src []float64) { ranks.Iallreduce(c, dst, src, combine.Sum).Wait() }
+
+func borrow(c *ranks.Comm, dst, src []float64) {
+	ranks.Borrow(c, src, func(l ranks.Loan[float64]) { dst[0] = l.From(1)[0] })
+}
 
 func sendrecv(c *ranks.Comm, dst, src []float64) {
 	ranks.Sendrecv(c, dst, 1-c.Rank(), src, 1-c.Rank(), 0)

@@ -130,7 +130,8 @@ func (f *field) addBare(ctx context.Context, dir string) error {
 		return err
 	}
 	f.stops = append(f.stops, f.bare.stop)
-	for way, name := range []string{"pull", "push", "stream", "stage"} { // in the order of c/bare.c
+	ways := []string{"pull", "push", "stream", "stage"} // in the order of c/bare.c, where borrowing comes next
+	for way, name := range ways {
 		f.contestants = append(f.contestants, contestant{
 			"bare-" + name, kindBare,
 			func(j job) bool {
@@ -140,5 +141,10 @@ func (f *field) addBare(ctx context.Context, dir string) error {
 			func(j job, count int) (result, error) { return f.bare.run(j, count, way) },
 		})
 	}
+	f.contestants = append(f.contestants, contestant{
+		kindBareInPlace, kindBareInPlace,
+		func(j job) bool { return f.ranks == 2 && j.inGrid() && j.call >= bcast && j.call != sendrecv },
+		func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)) },
+	})
 	return nil
 }

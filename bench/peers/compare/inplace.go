@@ -47,7 +47,11 @@ func borrowFromAll(c *ranks.Comm, w *worker) func(float64, int) int64 {
 	return func(v float64, _ int) (bits int64) {
 		write(w.src, line, v)
 		ranks.Borrow(c, w.src, func(l ranks.Loan[float64]) {
-			for rank := range w.size {
+			for i := range w.size {
+				rank := w.rank + i // its own first, before a peer has taken the lines
+				if rank >= w.size {
+					rank -= w.size
+				}
 				skipped := -rank * n & (line - 1) // to where a line of the others' dst begins
 				bits += read(l.From(rank)[start:][min(skipped, n):n], line)
 			}

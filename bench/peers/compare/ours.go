@@ -20,15 +20,16 @@ type contestant struct {
 
 // The kinds of contestant. Of those of one kind, the fastest counts.
 const (
-	kindOurs     = "lockstep"
-	kindRevision = "revision"
-	kindStarted  = "started"
-	kindBlocking = "lockstep-blocking"
-	kindInPlace  = "lockstep-in-place"
-	kindOpenMP   = "openmp"
-	kindMPI      = "mpi"
-	kindBare     = "bare"
-	kindChannels = "channels"
+	kindOurs        = "lockstep"
+	kindRevision    = "revision"
+	kindStarted     = "started"
+	kindBlocking    = "lockstep-blocking"
+	kindInPlace     = "lockstep-in-place"
+	kindOpenMP      = "openmp"
+	kindMPI         = "mpi"
+	kindBare        = "bare"
+	kindBareInPlace = "in-place-bare"
+	kindChannels    = "channels"
 )
 
 // collect gathers the results of a Go contestant's ranks.

@@ -81,6 +81,8 @@ func (s *standing) write(out io.Writer) {
 		{"Speed-up of our blocking call beside work, over the bare threads'.", kindBlocking, kindBare},
 		{"Not like for like: reading in place, over the fastest MPI's copying call. MPI can do so too, in a shared window.", kindInPlace, kindMPI},
 		{"Reading in place, over our own copying call.", kindInPlace, kindOurs},
+		{"Bare threads that read in place, over the fastest MPI's copying call.", kindBareInPlace, kindMPI},
+		{"Bare threads that read in place, over our own copying call.", kindBareInPlace, kindOurs},
 	} {
 		s.grid(out, t.caption, func(j job) string {
 			switch r := s.median(j, t.over, t.of); {

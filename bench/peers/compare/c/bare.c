@@ -7,7 +7,7 @@
 #include <immintrin.h>
 #endif
 
-enum { PULL, PUSH, STREAM, STAGE };
+enum { PULL, PUSH, STREAM, STAGE, BORROW };
 enum { STAGED = 8192, TILE = 1024 }; // doubles
 
 static struct {
@@ -29,7 +29,7 @@ static void barrier(struct job *j) {
 }
 
 static void prepare(struct job *j) {
-	jobs[j->rank].job = j;
+	jobs[j->rank].job = j, j->in_place = j->way == BORROW;
 	barrier(j);
 	their_src = jobs[!j->rank].job->src, their_dst = jobs[!j->rank].job->dst;
 	barrier(j);
@@ -116,7 +116,21 @@ static void exchange(struct job *j) {
 	if (j->way != STAGE) barrier(j);
 }
 
+// borrow is the twin of inplace.go.
+static void borrow(struct job *j, int root) {
+	long n = j->n, me = j->rank, start = j->call == ALLTOALL ? me * n : 0;
+	barrier(j);
+	if (j->call == BCAST) j->read = me == root ? 0 : read_lines(their_src, n, LINE);
+	else {
+		long own = -me * n & (LINE - 1), theirs = -!me * n & (LINE - 1);
+		j->read = read_lines(j->src + start + own, n - own, LINE);
+		j->read += read_lines(their_src + start + theirs, n - theirs, LINE);
+	}
+	barrier(j);
+}
+
 static void call(struct job *j, int root) {
+	if (j->in_place) return borrow(j, root);
 	switch (j->call) {
 	case BARRIER: barrier(j); break;
 	case ALLREDUCE: case IN_PLACE: case REDUCE: case VALUE: reduce(j, root); break;

@@ -22,6 +22,8 @@ struct job {
 	long links; // in a microsecond of work
 	unsigned long link;
 	int alone; // OVERLAP leaves its call out
+	int in_place; // the call reads its result where it lies, and leaves the sum in read
+	unsigned long read;
 };
 
 // What a contestant supplies.
@@ -84,7 +86,8 @@ static double steps(struct job *j, long count, long nsrc, long ndst, int still, 
 		if (writes) write_lines(j->src + first_in, nsrc - first_in, stride, v);
 		if (j->alone) work(j);
 		else call(j, root);
-		if (reads) sum += read_lines(j->result + first_out, ndst - first_out, stride);
+		if (j->in_place) sum += j->read;
+		else if (reads) sum += read_lines(j->result + first_out, ndst - first_out, stride);
 		if (!fixed && ++root == j->size) root = 0;
 	}
 	return sum;
