@@ -11,18 +11,20 @@ import (
 // The assembly folds these by an instruction that lacks Go's rules, and mends the result.
 func TestFoldWithMinOrMaxFindsOneNaNOrSignedZeroAnywhere(t *testing.T) {
 	combine.EachISA(t, func(t *testing.T) {
-		checkExtremes[float32](t)
-		checkExtremes[float64](t)
+		for _, n := range []int{64, 192, 576} { // the longer are watched by the CPU's flag
+			checkExtremes[float32](t, n)
+			checkExtremes[float64](t, n)
+		}
 	})
 }
 
-func checkExtremes[T float32 | float64](t *testing.T) {
+func checkExtremes[T float32 | float64](t *testing.T, n int) {
 	nan, minusZero := T(math.NaN()), T(math.Copysign(0, -1))
 	same := func(a, b T) bool {
 		return a != a && b != b || math.Float64bits(float64(a)) == math.Float64bits(float64(b))
 	}
 	for _, pair := range [][2]T{{0, minusZero}, {minusZero, 0}, {1, nan}, {0, nan}, {-1, minusZero}, {1, 0}} {
-		x := slices.Repeat(pair[:1], 192)
+		x := slices.Repeat(pair[:1], n)
 		for i := range x {
 			x[i] = pair[1]
 			least, greatest := combine.Fold(pair[0], x, combine.Min), combine.Fold(pair[0], x, combine.Max)
@@ -32,4 +34,16 @@ func checkExtremes[T float32 | float64](t *testing.T) {
 			x[i] = pair[0]
 		}
 	}
+}
+
+var sink float64
+
+func TestAnEarlierInvalidOperationIsNotTakenForANaN(t *testing.T) {
+	combine.EachISA(t, func(t *testing.T) {
+		x := slices.Repeat([]float64{3, 2, 5, 4}, 256)
+		sink = math.Sqrt(-x[0])
+		if least := combine.Fold(9, x, combine.Min); least != 2 {
+			t.Errorf("the least is %v", least)
+		}
+	})
 }

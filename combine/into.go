@@ -77,11 +77,13 @@ func Fold[T any](init T, x []T, op Op[T]) T {
 	}
 	k, n := kernel.Of[T](op()), len(x)*elem.Size[T]()
 	switch inner := k.Unwrap(); {
+	case n < asm.FoldBlock:
+		if inner != nil && inner.Left != nil && inner.Err == nil {
+			return elem.Cast[func(T, []T) T](inner.Left)(init, x)
+		}
 	case !race.Enabled && k.FoldsDirectly(n):
 		lo, hi := inner.Vector.Fold(elem.First(x), n)
 		return elem.Cast[func(T, uint64, uint64) T](inner.Last)(init, lo, hi)
-	case n < asm.FoldBlock && inner != nil && inner.Err == nil && inner.Left != nil:
-		return elem.Cast[func(T, []T) T](inner.Left)(init, x)
 	}
 	return checkedFold(k.Unwrap(), init, x)
 }

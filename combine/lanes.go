@@ -13,21 +13,30 @@ func double(word uint64) float64 { return math.Float64frombits(word) }
 func lower(word uint64) float32  { return math.Float32frombits(uint32(word)) }
 func upper(word uint64) float32  { return math.Float32frombits(uint32(word >> 32)) }
 
+// Go makes a max of floats by negating a min. Here each operand is negated only once.
+const doubleSign, singleSigns = 1 << 63, 1<<63 | 1<<31
+
+func leastSingle(lo, hi uint64) float32 {
+	return min(min(lower(lo), upper(lo)), min(lower(hi), upper(hi)))
+}
+
 var lastOfDoubles = [opcodes]func(init float64, lo, hi uint64) float64{
 	OpSum:  func(init float64, lo, hi uint64) float64 { return init + double(lo) + double(hi) },
 	OpProd: func(init float64, lo, hi uint64) float64 { return init * double(lo) * double(hi) },
-	OpMin:  func(init float64, lo, hi uint64) float64 { return min(init, double(lo), double(hi)) },
-	OpMax:  func(init float64, lo, hi uint64) float64 { return max(init, double(lo), double(hi)) },
+	OpMin:  func(init float64, lo, hi uint64) float64 { return min(init, min(double(lo), double(hi))) },
+	OpMax: func(init float64, lo, hi uint64) float64 {
+		return -min(-init, min(double(lo^doubleSign), double(hi^doubleSign)))
+	},
 }
 
 var lastOfSingles = [opcodes]func(init float32, lo, hi uint64) float32{
 	OpSum:  func(init float32, lo, hi uint64) float32 { return init + lower(lo) + upper(lo) + lower(hi) + upper(hi) },
 	OpProd: func(init float32, lo, hi uint64) float32 { return init * lower(lo) * upper(lo) * lower(hi) * upper(hi) },
 	OpMin: func(init float32, lo, hi uint64) float32 {
-		return min(init, lower(lo), upper(lo), lower(hi), upper(hi))
+		return min(init, leastSingle(lo, hi))
 	},
 	OpMax: func(init float32, lo, hi uint64) float32 {
-		return max(init, lower(lo), upper(lo), lower(hi), upper(hi))
+		return -min(-init, leastSingle(lo^singleSigns, hi^singleSigns))
 	},
 }
 

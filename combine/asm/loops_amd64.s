@@ -2413,6 +2413,62 @@ vectorsDone:
 // func foldMinFloat32AVX2(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX
 TEXT ·foldMinFloat32AVX2(SB), NOSPLIT, $0-32
+	MOVQ    n+8(FP), AX
+	CMPQ    AX, ·flaggedFrom+0(SB)
+	JLT     unflagged
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMOVUPD 128(AX), Y4
+	VMOVUPD 160(AX), Y5
+	VMOVUPD 192(AX), Y6
+	VMOVUPD 224(AX), Y7
+	JMP     flaggednext
+
+flaggedblocks:
+	VMINPS (AX), Y0, Y0
+	VMINPS 32(AX), Y1, Y1
+	VMINPS 64(AX), Y2, Y2
+	VMINPS 96(AX), Y3, Y3
+	VMINPS 128(AX), Y4, Y4
+	VMINPS 160(AX), Y5, Y5
+	VMINPS 192(AX), Y6, Y6
+	VMINPS 224(AX), Y7, Y7
+
+flaggednext:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        flaggedblocks
+	VMINPS     Y4, Y0, Y0
+	VMINPS     Y5, Y1, Y1
+	VMINPS     Y6, Y2, Y2
+	VMINPS     Y7, Y3, Y3
+	VMINPS     Y2, Y0, Y0
+	VMINPS     Y3, Y1, Y1
+	VMINPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMINPS     Y1, Y0, Y0
+	VSTMXCSR   lo+16(FP)
+	TESTQ      $0x00000001, lo+16(FP)
+	JNE        raised
+	VMOVUPD    c0_0<>+0(SB), Y1
+	VCMPPS     $0x00, Y1, Y0, Y1
+	VPTEST     X1, X1
+	JNE        unflagged
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+raised:
+	XORQ     $0x00000001, lo+16(FP)
+	VLDMXCSR lo+16(FP)
+
+unflagged:
 	VMOVUPD c0_0<>+0(SB), Y0
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
@@ -2603,6 +2659,62 @@ vectorsDone:
 // func foldMinFloat64AVX2(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX
 TEXT ·foldMinFloat64AVX2(SB), NOSPLIT, $0-32
+	MOVQ    n+8(FP), AX
+	CMPQ    AX, ·flaggedFrom+0(SB)
+	JLT     unflagged
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMOVUPD 128(AX), Y4
+	VMOVUPD 160(AX), Y5
+	VMOVUPD 192(AX), Y6
+	VMOVUPD 224(AX), Y7
+	JMP     flaggednext
+
+flaggedblocks:
+	VMINPD (AX), Y0, Y0
+	VMINPD 32(AX), Y1, Y1
+	VMINPD 64(AX), Y2, Y2
+	VMINPD 96(AX), Y3, Y3
+	VMINPD 128(AX), Y4, Y4
+	VMINPD 160(AX), Y5, Y5
+	VMINPD 192(AX), Y6, Y6
+	VMINPD 224(AX), Y7, Y7
+
+flaggednext:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        flaggedblocks
+	VMINPD     Y4, Y0, Y0
+	VMINPD     Y5, Y1, Y1
+	VMINPD     Y6, Y2, Y2
+	VMINPD     Y7, Y3, Y3
+	VMINPD     Y2, Y0, Y0
+	VMINPD     Y3, Y1, Y1
+	VMINPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMINPD     Y1, Y0, Y0
+	VSTMXCSR   lo+16(FP)
+	TESTQ      $0x00000001, lo+16(FP)
+	JNE        raised
+	VMOVUPD    c0_0<>+0(SB), Y1
+	VCMPPD     $0x00, Y1, Y0, Y1
+	VPTEST     X1, X1
+	JNE        unflagged
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+raised:
+	XORQ     $0x00000001, lo+16(FP)
+	VLDMXCSR lo+16(FP)
+
+unflagged:
 	VMOVUPD c0_0<>+0(SB), Y0
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
@@ -3485,6 +3597,62 @@ vectorsDone:
 // func foldMaxFloat32AVX2(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX
 TEXT ·foldMaxFloat32AVX2(SB), NOSPLIT, $0-32
+	MOVQ    n+8(FP), AX
+	CMPQ    AX, ·flaggedFrom+0(SB)
+	JLT     unflagged
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMOVUPD 128(AX), Y4
+	VMOVUPD 160(AX), Y5
+	VMOVUPD 192(AX), Y6
+	VMOVUPD 224(AX), Y7
+	JMP     flaggednext
+
+flaggedblocks:
+	VMAXPS (AX), Y0, Y0
+	VMAXPS 32(AX), Y1, Y1
+	VMAXPS 64(AX), Y2, Y2
+	VMAXPS 96(AX), Y3, Y3
+	VMAXPS 128(AX), Y4, Y4
+	VMAXPS 160(AX), Y5, Y5
+	VMAXPS 192(AX), Y6, Y6
+	VMAXPS 224(AX), Y7, Y7
+
+flaggednext:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        flaggedblocks
+	VMAXPS     Y4, Y0, Y0
+	VMAXPS     Y5, Y1, Y1
+	VMAXPS     Y6, Y2, Y2
+	VMAXPS     Y7, Y3, Y3
+	VMAXPS     Y2, Y0, Y0
+	VMAXPS     Y3, Y1, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VSTMXCSR   lo+16(FP)
+	TESTQ      $0x00000001, lo+16(FP)
+	JNE        raised
+	VMOVUPD    c0_0<>+0(SB), Y1
+	VCMPPS     $0x00, Y1, Y0, Y1
+	VPTEST     X1, X1
+	JNE        unflagged
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+raised:
+	XORQ     $0x00000001, lo+16(FP)
+	VLDMXCSR lo+16(FP)
+
+unflagged:
 	VMOVUPD c0_0<>+0(SB), Y0
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
@@ -3681,6 +3849,62 @@ vectorsDone:
 // func foldMaxFloat64AVX2(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX
 TEXT ·foldMaxFloat64AVX2(SB), NOSPLIT, $0-32
+	MOVQ    n+8(FP), AX
+	CMPQ    AX, ·flaggedFrom+0(SB)
+	JLT     unflagged
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMOVUPD 128(AX), Y4
+	VMOVUPD 160(AX), Y5
+	VMOVUPD 192(AX), Y6
+	VMOVUPD 224(AX), Y7
+	JMP     flaggednext
+
+flaggedblocks:
+	VMAXPD (AX), Y0, Y0
+	VMAXPD 32(AX), Y1, Y1
+	VMAXPD 64(AX), Y2, Y2
+	VMAXPD 96(AX), Y3, Y3
+	VMAXPD 128(AX), Y4, Y4
+	VMAXPD 160(AX), Y5, Y5
+	VMAXPD 192(AX), Y6, Y6
+	VMAXPD 224(AX), Y7, Y7
+
+flaggednext:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        flaggedblocks
+	VMAXPD     Y4, Y0, Y0
+	VMAXPD     Y5, Y1, Y1
+	VMAXPD     Y6, Y2, Y2
+	VMAXPD     Y7, Y3, Y3
+	VMAXPD     Y2, Y0, Y0
+	VMAXPD     Y3, Y1, Y1
+	VMAXPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VSTMXCSR   lo+16(FP)
+	TESTQ      $0x00000001, lo+16(FP)
+	JNE        raised
+	VMOVUPD    c0_0<>+0(SB), Y1
+	VCMPPD     $0x00, Y1, Y0, Y1
+	VPTEST     X1, X1
+	JNE        unflagged
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+raised:
+	XORQ     $0x00000001, lo+16(FP)
+	VLDMXCSR lo+16(FP)
+
+unflagged:
 	VMOVUPD c0_0<>+0(SB), Y0
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX

@@ -14,6 +14,7 @@ func (v x86) foldLoop(r row) {
 	case v.wide():
 		v.foldByRange(r, *extreme)
 	default:
+		v.foldWatchingFlag(r, *extreme)
 		v.foldPlainlyFirst(r, *extreme)
 	}
 }
@@ -123,20 +124,49 @@ func (v x86) foldByRange(r row, e extreme) {
 	returnLanes(last)
 }
 
+// foldWatchingFlag uses x86's own instruction and no other, as that raises the invalid
+// flag when it drops a NaN. If the flag is up, or it is left with a zero, it goes on to the
+// code that follows. So it does at once if x is shorter than the package's flaggedFrom.
+func (v x86) foldWatchingFlag(r row, e extreme) {
+	const invalid = 1
+	CMPQ(Load(Param("n"), GP64()), NewDataAddr(Symbol{Name: "·flaggedFrom"}, 0))
+	JLT(LabelRef("unflagged"))
+	r.shape.ordered = true // more accumulators, since nothing else hides the instruction's latency
+	last, status := v.foldPass(r, "flagged", one(e.instruction()), nil), result("lo")
+	VSTMXCSR(status)
+	TESTQ(U32(invalid), status)
+	JNE(LabelRef("raised"))
+	v.jumpIfZero(e, last, "unflagged")
+	returnLanes(last)
+	Label("raised") // perhaps long ago. Go never reads the flag.
+	XORQ(U32(invalid), status)
+	VLDMXCSR(status)
+	Label("unflagged")
+}
+
+func (e extreme) instruction() func(...Op) {
+	return map[end]func(...Op){least: e.min, greatest: e.max}[e.end]
+}
+
+// jumpIfZero looks at the lanes that a Fold returns.
+func (v x86) jumpIfZero(e extreme, last vec, label string) {
+	zero := v.load(splat(0))
+	e.compare(isEqual, zero, last, zero)
+	VPTEST(zero.AsX(), zero.AsX())
+	JNE(LabelRef(label))
+}
+
 // foldPlainlyFirst uses x86's own instruction, which drops NaN and may take either
 // zero. It folds again, by Go's rules, only if it is left with a zero.
 func (v x86) foldPlainlyFirst(r row, e extreme) {
-	nan, zero := v.vec(), v.vec()
+	nan := v.vec()
 	VMOVUPD(splat(0), nan)
-	last := v.foldPass(r, "plain", one(map[end]func(...Op){least: e.min, greatest: e.max}[e.end]), func(block []vec) {
+	last := v.foldPass(r, "plain", one(e.instruction()), func(block []vec) {
 		VORPD(v.do(VORPD, v.unordered(e.floats, block[0], block[1]), v.unordered(e.floats, block[2], block[3])), nan, nan)
 	})
 	VPTEST(nan, nan)
 	JNE(LabelRef("nan"))
-	VMOVUPD(splat(0), zero)
-	e.compare(isEqual, zero, last, zero)
-	VPTEST(zero.AsX(), zero.AsX())
-	JNE(LabelRef("zero"))
+	v.jumpIfZero(e, last, "zero")
 	returnLanes(last)
 	Label("nan")
 	returnLanes(v.load(splat(1<<64 - 1)))
