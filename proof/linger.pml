@@ -21,6 +21,7 @@
  *   defer r.team.goroutines.Add(-1)  => NO_UNCOUNT
  *   r.run(generation, 0) && r.linger(generation)
  * Code: internal/team/rank.go Rank.linger
+ *   r.idle.SpinUntilStored(&r.door.attendance, generation+1)
  *   summoned := func() bool { return r.door.attendance.Load() != generation }
  *   r.idle.Linger(func() bool { return summoned() || r.team.dismissed.Load() })
  *   return summoned() || !r.door.attendance.CompareAndSwap(generation, absent)  => LEAVES_BLINDLY
@@ -31,6 +32,7 @@
  *   t.jobs.play(r.ID)
  * Code: internal/team/rank.go Rank.stop
  *   r.goroutine.Set(0)
+ *   !r.idle.SpinUntilStored(&child.door.joined, generation)
  *   r.idle.Until(func() bool { return child.door.joined.Load() == generation })  => NO_JOIN
  *   t.jobs.forget(r.ID)
  *   r.door.attendance.Store(absent)  => NO_ABSENCE

@@ -91,14 +91,14 @@ type work Team
 // Play calls the run's function on one rank.
 func (w *work) Play(ctx context.Context, id int, f func(*Comm) error) {
 	r := w.ranks[id]
-	labels := r.labels
+	labels, after := r.labels, context.Background() // in which labels are quicker to look for
 	pprof.ForLabels(ctx, func(_, _ string) bool {
-		labels = r.label(ctx)
+		labels, after = r.label(ctx), ctx
 		return false
 	})
 	pprof.SetGoroutineLabels(labels)
 	if id == 0 { // the others' goroutines are the team's own
-		defer pprof.SetGoroutineLabels(ctx)
+		defer pprof.SetGoroutineLabels(after)
 	}
 	r.phase = computing
 	r.observer.begin(ctx, w.profile != nil)

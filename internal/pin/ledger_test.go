@@ -25,3 +25,31 @@ func TestACPUIsHeldByOneTeamAtATime(t *testing.T) {
 		t.Errorf("%d ranks are left", ledger.ranks)
 	}
 }
+
+func TestATeamBetweenRunsHoldsNothing(t *testing.T) {
+	var a, b Claim
+	for range 3 {
+		a.Book(2, 2, []int{0, 1})
+		if !a.Holds() || !a.Fits || !a.Fills {
+			t.Fatalf("alone: %+v", a)
+		}
+		a.Release()
+	}
+	b.Book(2, 2, []int{1, 0})
+	if a.Holds() || !b.Holds() || Crowded() {
+		t.Errorf("between the first team's runs: %+v, %+v", a, b)
+	}
+	a.Book(2, 2, []int{0, 1})
+	if a.Holds() || a.Fits || !Crowded() {
+		t.Errorf("beside the second: %+v", a)
+	}
+	b.Release()
+	a.Release()
+	a.Book(1, 2, []int{5})
+	a.Release()
+	a.Book(1, 2, []int{6})
+	if !a.Holds() || a.Fills || Crowded() || isHeld(5) || !isHeld(6) {
+		t.Errorf("on other CPUs: %+v", a)
+	}
+	a.Release()
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/goid"
+	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/pin"
 	"github.com/lockstep/lockstep/internal/wait"
 )
@@ -20,11 +21,11 @@ type Rank struct {
 	Balance int
 
 	team      *Team
+	children  []*Rank
 	pulse     pulse
-	goroutine wait.Flag // the one that plays the rank, or 0; a misused Comm is traced by it
-	thread    *pin.Thread   // that goroutine's
-	played    time.Duration // the clock's reading when rank 0 last left Play
-	refused   bool          // the system would not pin it, at the last try
+	goroutine wait.Flag   // the one that plays the rank, or 0; a misused Comm is traced by it
+	thread    *pin.Thread // that goroutine's
+	refused   bool        // the system would not pin it, at the last try
 
 	// Waiter serves the rank's calls, and idle the start and end of runs.
 	Waiter, idle wait.Waiter
@@ -48,6 +49,10 @@ func (t *Team) Enrol(r *Rank) {
 	r.Waiter.Init()
 	r.idle.Init()
 	t.ranks = append(t.ranks, r)
+	if r.ID > 0 {
+		parent := t.ranks[(r.ID-1)/2]
+		parent.children = t.ranks[parent.firstChild() : r.ID+1]
+	}
 }
 
 // PlayedBy reports whether r is being played by the goroutine with this goid.
@@ -63,11 +68,6 @@ func (t *Team) Player(goroutine uint64) int {
 func (r *Rank) Stopped() bool { return r.stopped.Load() == r.team.generation }
 
 func (r *Rank) firstChild() int { return 2*r.ID + 1 }
-
-func (r *Rank) children() []*Rank {
-	all := r.team.ranks
-	return all[min(r.firstChild(), len(all)):min(r.firstChild()+2, len(all))]
-}
 
 // summon has r join a run, on its lingering goroutine or on a new one.
 func (t *Team) summon(r *Rank, generation uint64) {
@@ -92,6 +92,9 @@ func (r *Rank) serve(generation uint64) {
 
 // linger reports whether the run after this generation came soon enough.
 func (r *Rank) linger(generation uint64) bool {
+	if r.idle.SpinUntilStored(&r.door.attendance, generation+1) {
+		return true
+	}
 	summoned := func() bool { return r.door.attendance.Load() != generation }
 	r.idle.Linger(func() bool { return summoned() || r.team.dismissed.Load() })
 	return summoned() || !r.door.attendance.CompareAndSwap(generation, absent)
@@ -100,7 +103,7 @@ func (r *Rank) linger(generation uint64) bool {
 // run is the rank's share of one run. It reports whether its goroutine should linger.
 func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 	t := r.team
-	for i, child := range r.children() {
+	for i, child := range r.children {
 		t.jobs.hand(r.ID, r.firstChild()+i) // the child's own ID lies among the fields that it writes
 		child.door.start = r.door.start
 		t.summon(child, generation)
@@ -129,16 +132,18 @@ func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 // stop waits for the rank's subtree, and tells its parent.
 func (r *Rank) stop(generation uint64, lingers bool) {
 	t := r.team
+	for _, child := range r.children { // its answer can cross meanwhile
+		move.PrefetchForRead(elem.AddrOf(child.door), 1)
+	}
 	r.goroutine.Set(0)
 	r.stopped.Store(generation)
 	t.Suspect()
 
-	if r.ID == 0 { // now, while it would only be waiting
-		r.played = wait.Now()
-	}
 	balance := r.Balance
-	for _, child := range r.children() {
-		r.idle.Until(func() bool { return child.door.joined.Load() == generation })
+	for _, child := range r.children {
+		if !r.idle.SpinUntilStored(&child.door.joined, generation) {
+			r.idle.Until(func() bool { return child.door.joined.Load() == generation })
+		}
 		balance += child.door.balance
 	}
 	t.jobs.forget(r.ID)

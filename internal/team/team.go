@@ -147,10 +147,16 @@ func (r *Runner[J]) Run(ctx context.Context, job J) (refusal, failure error) {
 	}
 	r.summonses.byRank[0].errand = errand[J]{ctx, job}
 	caller := r.ranks[0]
+	// A run that closely follows the start of another is taken to be as brief, and is not timed.
+	timed := start-caller.door.start >= repaysPinning || start < caller.door.start
 	caller.door.start = start
 	defer func() { // the caller's goroutine is left as it was found, even by Goexit
 		caller.thread.Lock(false)
-		failure = r.end(caller.played - start)
+		var took time.Duration
+		if timed {
+			took = wait.Now() - start
+		}
+		failure = r.end(took)
 	}()
 	caller.run(r.generation, pinAt)
 	return nil, nil
@@ -192,7 +198,7 @@ func (t *Team) begin(ctx context.Context) (now, pinAt time.Duration, err error) 
 	return now, pinAt, nil
 }
 
-// end closes a run whose ranks have all stopped, and in which its caller played for so long.
+// end closes a run whose ranks have all stopped.
 func (t *Team) end(took time.Duration) (err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

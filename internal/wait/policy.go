@@ -2,6 +2,7 @@ package wait
 
 import (
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/pin"
@@ -54,6 +55,19 @@ func (w *Waiter) SpinUntilSet(flag *Flag, value uint64) bool {
 			if flag.Load() == value {
 				return true
 			}
+		}
+	}
+	return false
+}
+
+// SpinUntilStored is SpinUntilSet for an atomic word, and lasts about as long as an empty run of a team.
+func (w *Waiter) SpinUntilStored(word *atomic.Uint64, value uint64) bool {
+	if w.Spins() {
+		for range 3 * BriefSpin {
+			if word.Load() == value {
+				return true
+			}
+			pause()
 		}
 	}
 	return false
