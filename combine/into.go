@@ -78,7 +78,7 @@ func Fold[T any](init T, x []T, op Op[T]) T {
 	k, n := kernel.Of[T](op()), len(x)*elem.Size[T]()
 	switch inner := k.Unwrap(); {
 	case n < asm.FoldBlock:
-		if inner != nil && inner.Left != nil && inner.Err == nil {
+		if inner != nil && inner.Left != nil {
 			return elem.Cast[func(T, []T) T](inner.Left)(init, x)
 		}
 	case !race.Enabled && k.FoldsDirectly(n):

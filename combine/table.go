@@ -76,6 +76,9 @@ func add[T any](t *table, op Opcode, datatype Datatype, kind reflect.Kind, p pla
 		Plain: p.into, Left: elem.Cast[func()](p.left), Last: lastOf(op, datatype),
 		Name: op.String(), Code: int32(op), Width: 1, Err: t.err,
 	}
+	if t.err != nil {
+		k.Left = nil
+	}
 	if elem.FitsWord[T]() {
 		k.Word = p.word
 	}

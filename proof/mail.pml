@@ -69,7 +69,7 @@
  * Code: internal/mail/send.go Box.matchUnderLock
  *   to.mu.Lock()  => NO_SENDER_LOCK
  *   defer to.unlock()
- *   to.receives.any() && l.poll() != nil  => MATCHES_FOR_NOBODY
+ *   to.receives.any() && l.hasNext()  => MATCHES_FOR_NOBODY
  *   b.matchHead(to, l)
  */
 #define RECEIVES 3

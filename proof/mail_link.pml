@@ -39,7 +39,7 @@
  *   stack.CompareAndSwap(l.below, l)
  * Code: internal/mail/watch.go link.leave
  *   l.state.Store(leaving)
- *   l.poll() != nil  => NO_LAST_LOOK
+ *   l.hasNext()  => NO_LAST_LOOK
  *   return l.state.CompareAndSwap(leaving, unwatched)  => LEAVES_BLINDLY
  * Code: internal/mail/send.go Box.press
  *   b.matchForReceiver(r.link)  => NO_PRESS
@@ -60,7 +60,7 @@
  *   l := b.announced.Swap(nil)
  *   b.watched = append(b.watched, watch{link: l, sender: l.sender, head: l.head, seq: l.arrived.Load() + 1})
  *   empty < len(b.watched) && (all || b.receives.any())
- *   l.poll() != nil
+ *   l.hasNext()
  *   b.matchHead(b, l)
  *   l.leave()
  *   w.head, w.seq = l.head, l.arrived.Load()+1

@@ -169,13 +169,8 @@ func (l *link) takeSlot() uint8 {
 	return uint8(slot)
 }
 
-// poll returns the next message, or nil if there is none yet.
-func (l *link) poll() *cell {
-	if c := l.head; c.seq.Load() == l.arrived.Load()+1 {
-		return c
-	}
-	return nil
-}
+// hasNext reports whether the head cell holds the next message yet.
+func (l *link) hasNext() bool { return l.head.seq.Load() == l.arrived.Load()+1 }
 
 // pass gives the head cell back to the sender.
 func (l *link) pass() {

@@ -10,7 +10,7 @@ const takeSpins = 4
 // ahead of it. If Take reports false it has changed nothing. It calls [Box.Flush].
 func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int) (Status, bool) {
 	l := b.clearLink(g.Boxes[from])
-	here := l != nil && l.poll() != nil // before the fence, so that the two lines cross at once
+	here := l != nil && l.hasNext() // before the fence, so that the two lines cross at once
 	out := b.owed
 	b.Flush()
 	if l == nil || !here && !b.comesSoon(l) {

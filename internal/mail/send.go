@@ -130,7 +130,7 @@ func (b *Box) matchUnderLock(l *link) {
 	to := l.receiver
 	to.mu.Lock()
 	defer to.unlock()
-	for to.receives.any() && l.poll() != nil {
+	for to.receives.any() && l.hasNext() {
 		b.matchHead(to, l)
 	}
 }

@@ -39,7 +39,7 @@ func (l *link) announce() {
 // leave is the receiver's part, and reports whether the link may be forgotten.
 func (l *link) leave() bool {
 	l.state.Store(leaving)
-	if l.poll() != nil {
+	if l.hasNext() {
 		return false // a link that stays leaving is still watched
 	}
 	return l.state.CompareAndSwap(leaving, unwatched)
@@ -78,7 +78,7 @@ func (b *Box) collect(all bool) {
 		w := &b.watched[b.turn]
 		l := w.link
 		switch {
-		case l.poll() != nil:
+		case l.hasNext():
 			b.matchHead(b, l)
 			empty = 0
 		case len(b.watched) <= mostWatched:

@@ -69,7 +69,7 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 	if dst != nil {
 		in = b.clearLink(p.Group.Boxes[from])
 	}
-	here := in != nil && in.poll() != nil
+	here := in != nil && in.hasNext()
 	if out != nil {
 		wait.Fence()
 		if out.state.Load() != watched || !out.receiver.Waiter.Awake() {

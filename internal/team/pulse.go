@@ -63,8 +63,14 @@ func (r *Rank) Beat() {
 	}
 }
 
-// hasten brings the next beat near, whatever the pace of earlier calls was.
-func (p *pulse) hasten() { p.left, p.mask = min(p.left, 3), 0 }
+// hasten brings the next beat near, whatever the pace of earlier calls was. A run of a
+// call or two ends before it, unless the last beat was long ago.
+func (p *pulse) hasten(now time.Duration) {
+	p.left, p.mask = 4, 0
+	if now-p.last > beatEvery {
+		p.left = 0
+	}
+}
 
 // pace sets how many calls there will be to the next beat.
 func (p *pulse) pace(now time.Duration) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/goid"
-	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/pin"
 	"github.com/lockstep/lockstep/internal/wait"
 )
@@ -121,7 +120,7 @@ func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 	if pinAt == 0 {
 		r.takeSeat(r.door.start)
 	} else {
-		r.pulse.hasten()
+		r.pulse.hasten(r.door.start)
 	}
 
 	defer func() { r.stop(generation, lingers) }() // Goexit leaves lingers false
@@ -132,9 +131,6 @@ func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 // stop waits for the rank's subtree, and tells its parent.
 func (r *Rank) stop(generation uint64, lingers bool) {
 	t := r.team
-	for _, child := range r.children { // its answer can cross meanwhile
-		move.PrefetchForRead(elem.AddrOf(child.door), 1)
-	}
 	r.goroutine.Set(0)
 	r.stopped.Store(generation)
 	t.Suspect()
