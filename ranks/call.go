@@ -25,7 +25,8 @@ type call struct {
 	root int            // for a message, the peer
 
 	tag, from int           // for a message; from is Sendrecv's second peer
-	shape     []int         // for a halo
+	shape     []int         // for a halo; for an array file, the global one
+	grain     int           // for For
 	cells     int           // in its block
 	proposal  func() string // the arguments of a call that makes communicators
 }

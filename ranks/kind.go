@@ -29,6 +29,10 @@ const (
 	callNeighborAllgather
 	callNeighborAlltoall
 	callExchangeHalo
+	callAllreduceParts
+	callFor
+	callWriteArray
+	callReadArray
 	callShared
 	callSplit
 	callCreate
@@ -65,6 +69,7 @@ const (
 	callWaitAny
 	callBlock
 	callShift
+	callTile
 	kinds
 )
 
@@ -92,6 +97,10 @@ var kindTable = [kinds]struct {
 	callNeighborAllgather: {name: "NeighborAllgather", algorithm: schedule.NeighborAllgather},
 	callNeighborAlltoall:  {name: "NeighborAlltoall", algorithm: schedule.NeighborAlltoall},
 	callExchangeHalo:      {name: "ExchangeHalo"},
+	callAllreduceParts:    {name: "AllreduceParts"},
+	callFor:               {name: "For"},
+	callWriteArray:        {name: "WriteArray"},
+	callReadArray:         {name: "ReadArray"},
 	callShared:            {name: "Shared"},
 	callSplit:             {name: "Split"},
 	callCreate:            {name: "Create"},
@@ -126,6 +135,7 @@ var kindTable = [kinds]struct {
 	callWaitAny:           {name: "WaitAny"},
 	callBlock:             {name: "Block"},
 	callShift:             {name: "Shift"},
+	callTile:              {name: "Tile"},
 }
 
 // Every collective, root and operator must fit its field of the signature.
