@@ -44,6 +44,7 @@ type Rank struct {
 
 	tiles, kept Scratch
 	envelopes   Scratch
+	subtrees    Scratch   // of the rank's own parts
 	needs       []int     // a stack of the lists that Needs gives
 	swollen     []*Member // those that hold more memory than an idle team should
 }
@@ -53,6 +54,7 @@ func (r *Rank) TrimScratch() {
 	r.tiles.Trim()
 	r.kept.Trim()
 	r.envelopes.Trim()
+	r.subtrees.Trim()
 }
 
 // Swollen reports whether TrimRings has anything to do.
@@ -87,6 +89,7 @@ type Member struct {
 	started
 	parcels
 	counting  counting
+	parts     parts
 	Layouts   halo.Cache
 	halos     map[*halo.Faces]*haloProgram
 	lastHalo  *haloProgram
@@ -286,4 +289,5 @@ func (m *Member) Release() {
 	m.Forget()
 	m.self.tiles.Release()
 	m.self.kept.Release()
+	m.self.subtrees.Release()
 }

@@ -7,7 +7,20 @@ package schedule
 //	posted  k hand-offs, in each of which one rank reads v from each child
 var Reduce Startable = reduce{}
 
-type reduce struct{ byLevels }
+// ReduceOnLine is Reduce by the tree of a line, whatever the grid.
+var ReduceOnLine Algorithm = reduce{onLine: true}
+
+type reduce struct {
+	byLevels
+	onLine bool
+}
+
+func (a reduce) bracketing(j *Job) *bracketing {
+	if a.onLine {
+		return j.scans()
+	}
+	return j.reductions
+}
 
 func (reduce) Stages(j *Job) bool {
 	if j.Root == Everyone {
@@ -16,9 +29,9 @@ func (reduce) Stages(j *Job) bool {
 	return j.fits(j.Bytes, j.limits.reduce)
 }
 
-func (reduce) Stage(x Meeting, j *Job, seat *Seat) {
+func (a reduce) Stage(x Meeting, j *Job, seat *Seat) {
 	var top pending
-	top.meet(x, j, seat, j.reductions, seat.Wide)
+	top.meet(x, j, seat, a.bracketing(j), seat.Wide)
 	if j.Root == Everyone || j.Root == seat.Rank {
 		top.into(x, j, Dst(seat.Rank), Range{0, j.Bytes})
 	}
@@ -40,45 +53,49 @@ func (s *Seat) lastStage(root int) int {
 	return stage
 }
 
-func (reduce) Lay(j *Job) {
-	j.layLevels(j.Bytes, j.reductions.widths, 0)
+func (a reduce) Lay(j *Job) {
+	j.layLevels(j.Bytes, a.bracketing(j).widths, 0)
 	j.PeersFillDst = j.Size > 1
 }
 
-func (reduce) Work(x Runner, j *Job, rank, phase int) {
-	t := j.task(rank, phase)
-	if t.rising {
-		t.rise(x, j.reductions)
-		return
-	}
-	for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi; lo = hi {
-		switch {
-		case t.top() && j.Root != Everyone:
+func (a reduce) Work(x Runner, j *Job, rank, phase int) {
+	t, by := j.task(rank, phase), a.bracketing(j)
+	switch {
+	case t.rising:
+		t.rise(x, by)
+	case !t.top() && j.Root == Everyone: // or else going down only tells the ranks that their buffers are free
+		t.passDown(x)
+	case t.top():
+		for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi; lo = hi {
 			hi = t.pieceEnd(lo, t.tile)
-			t.conclude(x, j.Root, lo, lo, hi)
-		case t.top():
-			hi = t.pieceEnd(lo, t.tile)
+			if j.Root != Everyone {
+				t.conclude(x, by, j.Root, lo, lo, hi)
+				continue
+			}
 			nearest, _ := t.holder(t.block.Children[t.block.childOf(rank)], lo)
-			t.spread(x, t.conclude(x, nearest, lo, lo, hi), lo, hi, rank)
-		case j.Root == Everyone:
-			hi = t.pieceEnd(lo, t.spreadPiece())
-			t.spread(x, Dst(rank).Plus(lo), lo, hi, nobody)
-		default: // going down only tells the ranks that their buffers are free
-			return
+			t.spread(x, t.conclude(x, by, nearest, lo, lo, hi), lo, hi, rank)
 		}
+	}
+}
+
+// passDown hands the rank's slice of a result to the holders in its block's children.
+func (t *task) passDown(x Runner) {
+	for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi; lo = hi {
+		hi = t.pieceEnd(lo, t.spreadPiece())
+		t.spread(x, Dst(t.rank).Plus(lo), lo, hi, nobody)
 	}
 }
 
 // conclude folds bytes [lo, hi) of the whole result into owner's Dst, at byte at.
 // It returns where they are still in this core's L1.
-func (t *task) conclude(x Runner, owner, at, lo, hi int) Span {
+func (t *task) conclude(x Runner, by *bracketing, owner, at, lo, hi int) Span {
 	dst := Dst(owner).Plus(at)
 	if owner == t.rank || !t.Push {
-		t.foldChildren(x, t.reductions, dst, 0, lo, hi)
+		t.foldChildren(x, by, dst, 0, lo, hi)
 		return dst
 	}
-	x.ReserveTiles(max(1, t.TopFold().tiles) * (hi - lo))
-	t.foldChildren(x, t.reductions, Tiles(), 0, lo, hi)
+	x.ReserveTiles(max(1, by.ofBlock[t.level][0].tiles) * (hi - lo))
+	t.foldChildren(x, by, Tiles(), 0, lo, hi)
 	x.Copy(dst, Tiles(), hi-lo)
 	return Tiles()
 }

@@ -32,6 +32,6 @@ func (reduceScatter) Work(x Runner, j *Job, rank, phase int) {
 			owner, share = x.Share(lo)
 		}
 		hi = min(t.pieceEnd(lo, t.tile), share.Hi)
-		t.conclude(x, owner, lo-share.Lo, lo, hi)
+		t.conclude(x, j.reductions, owner, lo-share.Lo, lo, hi)
 	}
 }

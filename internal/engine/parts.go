@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/schedule"
+)
+
+// This file runs a reduction to which each rank brings any number of parts. The first
+// meeting shows whether all have just one, and the call is then an Allreduce on a line.
+// If not, a second counts them, and the vector goes a stretch at a time, so that the
+// subtrees of a rank's own parts stay in its L2.
+
+// parts is a member's side of such a call. It is also the runner of the rank's own steps.
+type parts struct {
+	*runner
+	table     []elem.Ref
+	at        int // where the current stretch starts in each part
+	algorithm schedule.Parts
+}
+
+// Parts returns the table in which the caller lists its n parts, and which it keeps alive.
+func (m *Member) Parts(n int) []elem.Ref {
+	m.parts.table = slices.Grow(m.parts.table[:0], n)[:n]
+	return m.parts.table
+}
+
+// RunParts reduces all ranks' parts, each as long as Dst. It reports false, with
+// nothing written, if there are none.
+func (m *Member) RunParts(d Data) (found bool) {
+	table, flags := m.parts.table, meet.Unchecked
+	if len(table) == 1 {
+		d.Src, flags = table[0].Bytes(), 0
+	}
+	m.Writes(elem.RefOf(d.Dst))
+	m.Begin(flags)
+	m.Finish()
+	if m.Flags&meet.Unchecked == 0 {
+		m.Run(schedule.ReduceOnLine, d, len(d.Dst), schedule.Everyone)
+		return true
+	}
+
+	m.Count(uint64(len(table)))
+	m.Sync()
+	if m.Total() == 0 {
+		return false
+	}
+	m.parts.runner = &m.runner
+	m.parts.algorithm.Cut(&m.parts, &m.job, m.rank)
+	m.Forget()
+	record := max(1, d.Type.Size*d.Kernel.Width)
+	stretch := max(1, m.job.Partial/record) * record
+	for at := 0; at < len(d.Dst); at += stretch {
+		m.runStretch(d, at, min(stretch, len(d.Dst)-at))
+	}
+	return true
+}
+
+func (m *Member) runStretch(d Data, at, n int) {
+	x, p := &m.runner, &m.parts
+	x.Data, p.at = Data{Type: d.Type, Kernel: d.Kernel, Dst: d.Dst[at:][:n]}, at
+	x.describe(&m.job, n, schedule.Everyone)
+	if len(p.table) == 1 {
+		x.Src = p.part(0)[:n]
+	} else {
+		x.Src = m.self.subtrees.Get(d.Type, p.algorithm.Subtrees()*n)
+		p.algorithm.FoldOwn(p, &m.job, m.rank)
+	}
+	m.run(&p.algorithm)
+}
+
+// ShareStart counts in parts, and not in bytes.
+func (p *parts) ShareStart(rank int) int { return p.Member.ShareStart(rank) }
+
+func (p *parts) part(i int) []byte { return p.table[i].Bytes()[p.at:] }
+
+func (p *parts) view(s schedule.Span, n int) []byte {
+	switch s.Buffer() {
+	case schedule.InSrc:
+		return p.part(s.Of())[s.At:][:n]
+	case schedule.InKept:
+		return p.Src[s.At:][:n]
+	}
+	return p.runner.view(s, n)
+}
+
+func (p *parts) Copy(dst, src schedule.Span, n int) {
+	move.Copy(p.Type, p.view(dst, n), p.view(src, n), move.Pull)
+}
+
+func (p *parts) Combine(dst, left, right schedule.Span, n int) {
+	p.Kernel.Apply(p.view(dst, n), p.view(left, n), p.view(right, n))
+}
