@@ -72,7 +72,7 @@ func TestPartsFollowOneTreeOnAnyMachineAndGrid(t *testing.T) {
 					count, length := 1+random.IntN(5*n), []int{0, 1, 9, 70, 300}[turn%5]
 					cuts := slices.Sorted(slices.Values(append(tabulate(n-1, func(int) int { return random.IntN(count + 1) }), 0, count)))
 					if turn >= 8 { // one part each
-						count, cuts = n, numbers(n+1)
+						count, cuts = n, tabulate(n+1, func(rank int) int { return rank })
 					}
 					all := hashedParts(count, length)
 					reduceParts(c, all, cuts, oracle.Vectors(all, []int{count}, oracle.Mix), turn%2 == 0)
