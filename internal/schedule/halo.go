@@ -23,7 +23,7 @@ func (p *Plan) NewFaces(rank int, shape []int, width, size int) *halo.Faces {
 // StagesFaces reports whether a rank with no pointers in its block can leave all that
 // its neighbours read with the rendezvous.
 func (p *Plan) StagesFaces(f *halo.Faces) bool {
-	return f.Packed == f.Cells && f.Packed*f.Size <= 2*p.Small
+	return f.Packed == f.Cells && f.Packed*f.Size <= p.Small
 }
 
 // PackFaces copies the packed boxes of rank's block to its Kept.
