@@ -64,6 +64,7 @@ var calls = []struct {
 	{"BcastValue", unsized, func(j *job) { ranks.BcastValue(j.c, 1.5, j.root) }, nil},
 	{"ExscanValue", unsized, func(j *job) { ranks.ExscanValue(j.c, 1, combine.Sum) }, nil},
 	{"Allreduce", sized, func(j *job) { ranks.Allreduce(j.c, j.dst(), j.one, combine.Sum) }, func(j *job, p *channels.Peer) { p.Reduce(j.dst(), j.one, -1) }},
+	{"AllreduceParts", sized, func(j *job) { ranks.AllreduceParts(j.c, j.dst(), [][]float64{j.one}, combine.Sum) }, nil},
 	{"Reduce", sized, func(j *job) { ranks.Reduce(j.c, j.dst(), j.one, combine.Sum, j.root) }, func(j *job, p *channels.Peer) { p.Reduce(j.dst(), j.one, j.root) }},
 	{"Bcast", sized, func(j *job) { ranks.Bcast(j.c, j.one, j.root) }, func(j *job, p *channels.Peer) { p.Bcast(j.one, j.root) }},
 	{"Allgather", sized, func(j *job) { ranks.Allgather(j.c, j.out, j.one) }, func(j *job, p *channels.Peer) { p.Allgather(j.out, j.one) }},

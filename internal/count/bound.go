@@ -183,6 +183,11 @@ func (p problem) allreduce() demand {
 	return demandOf(p.Size(), 2*(p.Size()-1), p.place(p.dims(), p.Size()).crossings+p.k-1, 0)
 }
 
+func (p problem) allreduceOnLine() demand {
+	p.Shaped = false
+	return p.allreduce()
+}
+
 func (p problem) reduceScatter() demand {
 	return demandOf(1, p.Size()-1, p.place(p.dims(), p.Size()).crossings, 0)
 }

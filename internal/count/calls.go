@@ -29,6 +29,13 @@ func varying(a schedule.Algorithm, wantsCounts bool) func(*recorder) {
 
 func reduceScatter(x *recorder) { x.runShares(schedule.ReduceScatter) }
 
+// onePartEach is an AllreduceParts whose first meeting finds that.
+func onePartEach(x *recorder) {
+	x.sync()
+	clear(x.seen) // the next meeting has other slots
+	x.run(schedule.ReduceOnLine)
+}
+
 func alltoallv(x *recorder) {
 	if x.Plan.HasEnvelopes() {
 		if length := x.chooseEnvelope(); length > 0 {
@@ -49,6 +56,7 @@ var Calls = []Call{
 	{Name: "Bcast", do: orWord(schedule.Bcast), demand: problem.bcast, Rooted: true},
 	{Name: "Reduce", do: orWord(schedule.Reduce), demand: problem.reduce, Rooted: true},
 	{Name: "Allreduce", do: orWord(schedule.Reduce), demand: problem.allreduce},
+	{Name: "AllreduceParts", do: onePartEach, demand: problem.allreduceOnLine},
 	{Name: "ReduceScatter", do: reduceScatter, demand: problem.reduceScatter},
 	{Name: "Scan", do: blocking(schedule.Scan), demand: problem.scan},
 	{Name: "Exscan", do: blocking(schedule.Exscan), demand: problem.exscan},
