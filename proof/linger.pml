@@ -40,8 +40,10 @@
  *   t.ranks[(r.ID-1)/2].idle.Wake()  => NO_WAKE
  * Code: internal/team/team.go Team.isolate
  *   t.dismissed.Store(true)
- *   t.goroutines.Load() > 0  => NO_WAIT_AT_CLOSE
+ *   t.awaitGoroutines()  => NO_WAIT_AT_CLOSE
  *   t.dismissed.Store(false)
+ * Code: internal/team/team.go Team.awaitGoroutines
+ *   t.goroutines.Load() > 0  => NO_WAIT_AT_CLOSE
  */
 #if N == 2
 #define RUNS 3

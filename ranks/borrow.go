@@ -67,7 +67,7 @@ func (c *Comm) refuseLoan(number uint64, rank int) {
 		fault = fmt.Sprintf("rank %d is outside [0, %d)", rank, c.Size())
 	}
 	err := words.Errorf(ErrArgument, "From(%d) at %s: %s", rank, diagnose.Caller(), fault)
-	if c != nil {
+	if c != nil && !c.retired.Load() {
 		c.self.team.life.Fail(&team.Failure{Cause: &RankError{c.self.callingRank().ID, err, debug.Stack()}})
 	}
 	panic(err)

@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/mail"
+	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -46,7 +47,13 @@ func (c *Comm) Size() int { return len(c.valid("Size").ranks) }
 
 // Context returns a context that is derived from the run's, and is cancelled
 // when the run fails or ends.
-func (c *Comm) Context() context.Context { return c.valid("Context").self.team.life.Context() }
+func (c *Comm) Context() context.Context {
+	ctx := c.valid("Context").self.team.life.Context()
+	if c.retired.Load() { // and so that may be another caller's
+		return team.EndedContext()
+	}
+	return ctx
+}
 
 // Block returns the caller's share of n elements, as [topo.Block] cuts them.
 func (c *Comm) Block(n int) (lo, hi int) {

@@ -3,6 +3,7 @@ package ranks
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/mail"
@@ -11,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/topo"
 )
 
-// A group is what the ranks of a communicator share. It does not change.
+// A group is what the ranks of a communicator share. It does not change, but for retired.
 type group struct {
 	ranks []*rank
 	ids   []int // their numbers in the team
@@ -19,6 +20,8 @@ type group struct {
 	grid  topo.Cart
 	dims  int // of the grid
 	mail  mail.Group
+	// retired says that the run has ended, and that its ranks may be serving another caller.
+	retired atomic.Bool
 
 	// These are worked out when a rank first asks.
 	name    func() string
@@ -40,7 +43,11 @@ func (t *Team) newGroup(origin string, ranks []*rank, grid topo.Cart) *group {
 		return members
 	})
 	g.mail = mail.Group{Context: t.contexts.Add(1) - 1, Boxes: make([]*mail.Box, len(ranks)), Name: g.name}
-	shared := engine.NewGroup(&t.life.Signal, sync.OnceValue(func() *schedule.Plan { return t.plan(g) }))
+	plan := t.worldPlan
+	if origin != "" {
+		plan = sync.OnceValue(func() *schedule.Plan { return t.plan(g) })
+	}
+	shared := engine.NewGroup(&t.life.Signal, plan)
 	for i, r := range ranks {
 		c := &Comm{group: g, self: r, rank: i, port: mail.Port{Box: &r.box, Group: &g.mail, Source: i}}
 		c.original, g.comms[i], g.ids[i], g.mail.Boxes[i] = c, c, r.ID, &r.box

@@ -31,10 +31,10 @@ func (c *Comm) admit(k kind) {
 	}
 	var fault string
 	switch {
+	case c.retired.Load(), culprit == r && r.phase == betweenRuns:
+		panic(words.Errorf(ErrClosed, "%v at %s: the Comm of rank %d is used outside a run", k, diagnose.Caller(), r.ID))
 	case culprit != r:
 		fault = fmt.Sprintf("the Comm belongs to rank %d; each rank must use the one that it was given", r.ID)
-	case r.phase == betweenRuns:
-		panic(words.Errorf(ErrClosed, "%v at %s: the Comm of rank %d is used outside a run", k, diagnose.Caller(), r.ID))
 	case c.original != c:
 		fault = "the Comm is a copy; keep the pointer"
 	case r.openLoan != 0:

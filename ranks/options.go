@@ -1,6 +1,7 @@
 package ranks
 
 import (
+	"sync"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/schedule"
@@ -22,10 +23,10 @@ type config struct {
 	described []topo.CPU // a made-up placement to plan for
 }
 
-// configure sets c to the defaults, changed by opts.
-func (c *config) configure(opts []Option) error {
+// defaults is the configuration with no options.
+var defaults = sync.OnceValue(func() config {
 	caches := topo.HostCaches()
-	*c = config{
+	return config{
 		life: team.Defaults(),
 		sizes: schedule.Sizes{
 			// Staging costs a copy and saves a rendezvous, which pays while both
@@ -35,6 +36,18 @@ func (c *config) configure(opts []Option) error {
 			Partial: min(caches.L2/4, 256<<10), // it stays in L2
 		},
 	}
+})
+
+// isOrdinary reports whether the options have changed nothing but pinning and spinning.
+func (c *config) isOrdinary() bool {
+	d := defaults()
+	return !c.synchronous && c.profile == nil && c.sizes == d.sizes && c.described == nil &&
+		c.life.CPUs == nil && c.life.Patience == d.life.Patience && c.life.Company == d.life.Company
+}
+
+// configure sets c to the defaults, changed by opts.
+func (c *config) configure(opts []Option) error {
+	*c = defaults()
 	for i, opt := range opts {
 		if opt == nil {
 			return words.Errorf(ErrArgument, "option %d is nil", i)

@@ -3,10 +3,12 @@ package ranks
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/isa"
+	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/internal/words"
 )
@@ -19,60 +21,68 @@ const MaxRanks = 1 << 16
 // has no goroutine and no thread.
 type Team struct {
 	config
-	original *Team // which a copy can tell from itself
-	life     team.Runner[func(*Comm) error]
-	ranks    []*rank
-	messages *abort.Scope  // of the ranks that are copying one
-	contexts atomic.Uint64 // communicators made so far
-	untidy   atomic.Bool   // a rank holds memory that only the end of the run can give back
-}
-
-// Run runs f on n ranks, or on one for each core if n is 0, and returns when all
-// have stopped. It is [NewTeam], [Team.Run] and [Team.Close], and takes the place of
-// mpiexec, MPI_Init and MPI_Finalize.
-func Run(ctx context.Context, n int, f func(*Comm) error, opts ...Option) error {
-	t, err := NewTeam(n, opts...)
-	if err != nil {
-		return err
-	}
-	defer t.Close()
-	return t.Run(ctx, f)
+	original  *Team // which a copy can tell from itself
+	life      team.Runner[func(*Comm) error]
+	ranks     []*rank
+	messages  *abort.Scope // of the ranks that are copying one
+	worldPlan func() *schedule.Plan
+	contexts  atomic.Uint64 // communicators made so far
+	untidy    atomic.Bool   // a rank holds memory that only the end of the run can give back
 }
 
 // NewTeam makes n ranks. If n is 0 it makes one for each allowed core, up to
 // GOMAXPROCS. Any n up to [MaxRanks] works, however few the cores.
 func NewTeam(n int, opts ...Option) (*Team, error) {
-	t, err := newTeam(n, opts)
+	c, err := configFor(n, opts)
 	if err != nil {
-		return nil, fmt.Errorf("ranks.NewTeam: %w", err)
+		return nil, err
 	}
-	return t, nil
+	return newTeam(n, c)
 }
 
-func newTeam(n int, opts []Option) (*Team, error) {
-	if n < 0 || n > MaxRanks {
-		return nil, words.Errorf(ErrArgument, "%d ranks are outside [0, %d]", n, MaxRanks)
+// configFor checks the arguments of NewTeam, and returns what the options say.
+func configFor(n int, opts []Option) (c *config, err error) {
+	c = new(config)
+	switch {
+	case n < 0 || n > MaxRanks:
+		err = words.Errorf(ErrArgument, "%d ranks are outside [0, %d]", n, MaxRanks)
+	case isa.Err != nil:
+		err = fmt.Errorf("%w: %w", ErrArgument, isa.Err)
+	default:
+		err = c.configure(opts)
 	}
-	if isa.Err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrArgument, isa.Err)
+	return c, ofNewTeam(err)
+}
+
+func ofNewTeam(err error) error {
+	if err != nil {
+		return fmt.Errorf("ranks.NewTeam: %w", err)
 	}
-	t := new(Team)
+	return nil
+}
+
+func newTeam(n int, c *config) (*Team, error) {
+	t := &Team{config: *c}
 	t.original = t
-	if err := t.configure(opts); err != nil {
-		return nil, err
-	}
 	if err := t.life.Init(n, t.config.life, (*work)(t)); err != nil {
-		return nil, err
+		return nil, ofNewTeam(err)
 	}
 	t.messages = t.life.Signal.NewScope()
 	t.ranks = make([]*rank, t.life.Size())
 	for id := range t.ranks {
 		t.ranks[id] = newRank(t)
 	}
+	t.worldPlan = sync.OnceValue(func() *schedule.Plan { return t.plan(t.ranks[0].world.group) })
+	t.makeWorld()
+	return t, nil
+}
+
+// makeWorld gives the ranks the communicator of them all.
+func (t *Team) makeWorld() {
+	t.contexts.Store(0)
 	for id, c := range t.newGroup("", t.ranks, line(t.Size())).comms {
 		t.ranks[id].world = c
 	}
-	return t, nil
 }
 
 // Size returns the number of ranks.

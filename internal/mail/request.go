@@ -89,6 +89,9 @@ func (b *Box) Start() uint64 {
 	return b.starts
 }
 
+// HasStarted reports whether Start has ever been called.
+func (b *Box) HasStarted() bool { return b.starts > 0 }
+
 // Complete finishes a request that needs no peer.
 func (r *Request) Complete(s Status) { r.Status, r.done = s, true }
 

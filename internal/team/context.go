@@ -18,9 +18,7 @@ func (t *Team) Context() context.Context {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.running {
-		ctx, cancel := context.WithCancelCause(context.Background())
-		cancel(ErrClosed)
-		return ctx
+		return EndedContext()
 	}
 	if t.runContext.Load() == nil {
 		c := newRunContext(t.ctx)
@@ -30,6 +28,13 @@ func (t *Team) Context() context.Context {
 		t.runContext.Store(c)
 	}
 	return t.runContext.Load().child
+}
+
+// EndedContext returns the context of a run that is over.
+func EndedContext() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	cancel(ErrClosed)
+	return ctx
 }
 
 // A runContext is the parent of the one context that ranks get. A cancel function

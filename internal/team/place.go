@@ -49,13 +49,16 @@ func (t *Team) seat(n int) error {
 	case n == 0 && t.CPUs != nil:
 		n = len(t.CPUs)
 	case n == 0:
-		n = min(topo.Host().Cores(), runtime.GOMAXPROCS(0))
+		n = DefaultSize()
 	}
 	t.ranks, t.turn = make([]*Rank, 0, n), os.Getpid()+int(teamsPlaced.Add(1))
 	t.seating.process = pin.Process()
 	t.reseat()
 	return nil
 }
+
+// DefaultSize is one rank for each allowed core, up to GOMAXPROCS.
+func DefaultSize() int { return min(topo.Host().Cores(), runtime.GOMAXPROCS(0)) }
 
 // place decides where n ranks run when they have the machine to themselves.
 func (c Config) place(n int, machine topo.Machine, procs, turn int) Placement {

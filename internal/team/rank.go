@@ -1,6 +1,7 @@
 package team
 
 import (
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -106,6 +107,11 @@ func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 		t.jobs.hand(r.ID, r.firstChild()+i) // the child's own ID lies among the fields that it writes
 		child.door.start = r.door.start
 		t.summon(child, generation)
+	}
+	if t.Transient && len(r.children) > 0 {
+		// Go keeps the newest goroutine for this processor, and others are slow to take it. So it
+		// runs here at once, and the rank moves to whichever processor is free first.
+		runtime.Gosched()
 	}
 	r.goroutine.Set(goid.Current())
 	r.thread.Lock(t.locks)

@@ -37,6 +37,9 @@ type Config struct {
 	// Patience is the time from a rank's sleep to the search for a deadlock.
 	Patience time.Duration
 	Company  *wait.Company
+	// Transient says that each run is like the only one: its goroutines start as an errgroup's
+	// do, and when it returns they have ended and its context has been let go.
+	Transient bool
 }
 
 // Defaults returns the configuration of a team with no options.
@@ -189,7 +192,7 @@ func (t *Team) begin(ctx context.Context) (now, pinAt time.Duration, err error) 
 	t.watchContext()
 	t.book(true)
 	// Storing only what changes leaves this line in the ranks' caches.
-	if m := (manner{bubbled, t.claim.Fits && t.seating.CPUs != nil, t.claim.Fits && !bubbled}); m != t.manner {
+	if m := (manner{bubbled, t.claim.Fits && t.seating.CPUs != nil, t.claim.Fits && !bubbled && !t.Transient}); m != t.manner {
 		t.manner = m
 	}
 	if t.brief && !bubbled {
@@ -225,7 +228,10 @@ func (t *Team) end(took time.Duration) (err error) {
 		t.isolate()
 	}
 	t.running, t.brief, t.ctx = false, took < repaysPinning, nil
-	if t.brief && t.watch.done != nil {
+	if t.Transient {
+		t.awaitGoroutines()
+	}
+	if t.brief && t.watch.done != nil && !t.Transient {
 		t.Suspect() // that search ends the watch, unless another run has begun
 	} else {
 		t.watch.end()
@@ -240,10 +246,14 @@ func (t *Team) isolate() {
 	t.detector.stop()
 	t.detector = new(detector)
 	t.dismissed.Store(true)
+	t.awaitGoroutines()
+	t.dismissed.Store(false)
+}
+
+func (t *Team) awaitGoroutines() {
 	for t.goroutines.Load() > 0 { // they are on their way out, and wait for nobody
 		runtime.Gosched()
 	}
-	t.dismissed.Store(false)
 }
 
 // Close ends the team's goroutines, and refuses later runs.

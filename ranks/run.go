@@ -1,0 +1,78 @@
+package ranks
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/lockstep/lockstep/internal/team"
+)
+
+// Run runs f on n ranks, or on one for each core if n is 0, and returns when all
+// have stopped. It is [NewTeam], [Team.Run] and [Team.Close], and takes the place of
+// mpiexec, MPI_Init and MPI_Finalize.
+//
+// With WithPinning(false) it costs a few microseconds, so library code can simply call
+// it: from many goroutines at once, and from inside a rank. It leaves no goroutine behind.
+func Run(ctx context.Context, n int, f func(*Comm) error, opts ...Option) error {
+	c, err := configFor(n, opts)
+	if err != nil {
+		return err
+	}
+	c.life.Transient = c.life.Pinning == team.PinNever
+	if n == 0 && c.life.CPUs == nil {
+		n = team.DefaultSize()
+	}
+	pool := sparesFor(n, c)
+	t, err := takeTeam(pool, n, c)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if t != nil {
+			_ = t.Close() // it has stopped running
+		}
+	}()
+	err = t.Run(ctx, f)
+	if err == nil && pool != nil && t.retireWorld() {
+		pool.Put(t)
+		t = nil
+	}
+	return err
+}
+
+// spares has, by size, the teams of unpinned runs that have ended. Each later run gets a new
+// communicator, so a Comm that outlives its run never reaches into another's.
+var spares [257]sync.Pool
+
+// sparesFor returns the pool of teams that suit a run, or nil.
+func sparesFor(n int, c *config) *sync.Pool {
+	if !c.life.Transient || !c.isOrdinary() || n >= len(spares) {
+		return nil
+	}
+	return &spares[n]
+}
+
+func takeTeam(pool *sync.Pool, n int, c *config) (*Team, error) {
+	if pool != nil {
+		if t, ok := pool.Get().(*Team); ok {
+			t.life.Spin = c.life.Spin
+			t.makeWorld()
+			return t, nil
+		}
+	}
+	return newTeam(n, c)
+}
+
+// retireWorld cuts the team's communicator off from it, and reports whether the team may serve
+// another run. It may not if the user can have a Request, or another communicator.
+func (t *Team) retireWorld() bool {
+	if t.contexts.Load() > 1 || slices.ContainsFunc(t.ranks, func(r *rank) bool { return r.box.HasStarted() }) {
+		return false
+	}
+	for _, r := range t.ranks {
+		r.world.original = nil
+	}
+	t.ranks[0].world.retired.Store(true)
+	return true
+}
