@@ -130,3 +130,33 @@ func BenchmarkHugeAllreduce(b *testing.B) {
 	runtime.ReadMemStats(&after)
 	b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/2, "B/rank")
 }
+
+// BenchmarkParts reports the speed of AllreduceParts, with one part on each rank, over that of Allreduce.
+func BenchmarkParts(b *testing.B) {
+	for _, bytes := range []int{8 << 10, 64 << 10, 1 << 20, 16 << 20} {
+		b.Run(fmt.Sprint("bytes=", bytes), func(b *testing.B) {
+			var ratios []float64
+			bench.Run(b, 2, func(c *ranks.Comm) func() {
+				j := newJob(2, bytes/8)
+				batch := func(call func()) float64 {
+					c.Barrier()
+					start := time.Now()
+					for range 2 + 1<<20/bytes {
+						j.next(false)
+						call()
+					}
+					return float64(time.Since(start))
+				}
+				return func() {
+					whole := batch(func() { ranks.Allreduce(c, j.dst(), j.one, combine.Sum) })
+					parts := batch(func() { ranks.AllreduceParts(c, j.dst(), [][]float64{j.one}, combine.Sum) })
+					if c.Rank() == 0 {
+						ratios = append(ratios, whole/parts)
+					}
+				}
+			})
+			slices.Sort(ratios)
+			b.ReportMetric(ratios[len(ratios)/2], "×Allreduce")
+		})
+	}
+}

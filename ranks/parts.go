@@ -14,7 +14,7 @@ import (
 // on that sequence, and not on the grid, on the number of ranks, or on where it is cut.
 //
 // dst may be the caller's first part. A rank may have none, but no parts at all is
-// [ErrArgument]. Like [Allreduce], it orders all ranks' memory. MPI has no twin.
+// [ErrArgument]. A dst that overlaps a peer's part is not always caught. Like [Allreduce], it orders all ranks' memory. MPI has no twin.
 func AllreduceParts[T any](c *Comm, dst []T, parts [][]T, op combine.Op[T]) {
 	t := elem.TypeOf[T]()
 	r := c.enter(callAllreduceParts, t, len(dst), kernelOf(op), noRoot)

@@ -3,6 +3,7 @@ package ranks_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -168,4 +169,24 @@ func TestAllreducePartsAllocatesNothing(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAnIdleTeamKeepsNoTableOfManyParts(t *testing.T) {
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	team, parts, sum := must(ranks.NewTeam(1)), slices.Repeat([][]int{{1}}, 500_000), []int{0}
+	defer team.Close()
+	before := heap()
+	err := team.Run(t.Context(), func(c *ranks.Comm) error {
+		ranks.AllreduceParts(c, sum, parts, combine.Sum)
+		return nil
+	})
+	if kept := heap() - before; err != nil || sum[0] != len(parts) || kept > 2<<20 {
+		t.Errorf("got %d and %v, and %d bytes are kept", sum[0], err, kept)
+	}
+	runtime.KeepAlive(parts)
 }

@@ -12,46 +12,18 @@ import (
 	"github.com/lockstep/lockstep/ranks"
 )
 
-// A Clusterer hides one long-lived team behind an ordinary method. It is safe
-// for concurrent use: callers take turns, and each turn has every core.
-type Clusterer struct {
-	team *ranks.Team
-	turn chan struct{} // a lock that a context can give up on
-}
-
-// NewClusterer starts n ranks, or one for each core if n is 0.
-func NewClusterer(n int) (*Clusterer, error) {
-	team, err := ranks.NewTeam(n)
-	if err != nil {
-		return nil, err
-	}
-	return &Clusterer{team, make(chan struct{}, 1)}, nil
-}
-
-// Close waits for the call in progress, and stops the team.
-func (cl *Clusterer) Close() error {
-	cl.turn <- struct{}{}
-	defer func() { <-cl.turn }()
-	return cl.team.Close()
-}
-
 const mostRounds = 300
 
-// Cluster groups the rows of points around k centres by Lloyd's algorithm, and
-// returns the centres and each row's.
-func (cl *Clusterer) Cluster(ctx context.Context, points *mat.Dense, k int) (centres *mat.Dense, labels []int, err error) {
+// Cluster groups the rows of points around k centres by Lloyd's algorithm, and returns the
+// centres and each row's. It uses so many ranks, or one for each core if that is 0. Like any
+// ordinary function, it may be called from many goroutines at once.
+func Cluster(ctx context.Context, points *mat.Dense, k, workers int) (centres *mat.Dense, labels []int, err error) {
 	n, _ := points.Dims()
 	if k < 1 || k > n {
 		return nil, nil, fmt.Errorf("%d points do not make %d clusters", n, k)
 	}
-	select {
-	case cl.turn <- struct{}{}:
-		defer func() { <-cl.turn }()
-	case <-ctx.Done():
-		return nil, nil, ctx.Err()
-	}
 	labels = make([]int, n)
-	if err := cl.team.Run(ctx, func(c *ranks.Comm) error {
+	if err := ranks.Run(ctx, workers, func(c *ranks.Comm) error {
 		own := spreadOut(c, points, k)
 		for round := 0; round < mostRounds && (improve(c, points, own, labels) || round == 0); round++ {
 		}
@@ -59,7 +31,7 @@ func (cl *Clusterer) Cluster(ctx context.Context, points *mat.Dense, k int) (cen
 			centres = own
 		}
 		return nil
-	}); err != nil {
+	}, ranks.WithPinning(false)); err != nil {
 		return nil, nil, err
 	}
 	return centres, labels, nil

@@ -1,5 +1,5 @@
 // Command kmeans shows lockstep embedded in ordinary code: several goroutines
-// cluster data sets through one Clusterer, which is in kmeans.go.
+// cluster data sets by calling Cluster, which is in kmeans.go.
 package main
 
 import (
@@ -35,12 +35,6 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if err := cmp.Or(cli.Within("k", *k, 1, most), cli.Within("points", *points, *k, most), cli.Within("calls", *calls, 1, most)); err != nil {
 		return err
 	}
-	clusterer, err := NewClusterer(*n)
-	if err != nil {
-		return err
-	}
-	defer clusterer.Close()
-
 	var wg sync.WaitGroup
 	var errs [callers]error
 	var wrong [callers]bool
@@ -49,7 +43,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		wg.Go(func() {
 			for call := 0; call < *calls && errs[caller] == nil; call++ {
 				var labels []int
-				_, labels, errs[caller] = clusterer.Cluster(ctx, blobs(*points, *k, rand.New(rand.NewPCG(uint64(caller), uint64(call)))), *k)
+				_, labels, errs[caller] = Cluster(ctx, blobs(*points, *k, rand.New(rand.NewPCG(uint64(caller), uint64(call)))), *k, *n)
 				wrong[caller] = wrong[caller] || errs[caller] == nil && !recovered(labels, *k)
 			}
 		})

@@ -17,18 +17,13 @@ func TestConcurrentCallersRecoverTheirBlobs(t *testing.T) {
 }
 
 func TestCentresAreMeansEvenAfterACancelledCall(t *testing.T) {
-	cl, err := NewClusterer(3)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer cl.Close()
 	points := mat.NewDense(4, 1, []float64{0, 10, 2, 14})
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, _, err := cl.Cluster(ctx, points, 2); !errors.Is(err, context.Canceled) {
+	if _, _, err := Cluster(ctx, points, 2, 3); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled call gave %v", err)
 	}
-	if centres, _, err := cl.Cluster(t.Context(), points, 2); err != nil || !mat.Equal(centres, mat.NewDense(2, 1, []float64{1, 12})) {
+	if centres, _, err := Cluster(t.Context(), points, 2, 3); err != nil || !mat.Equal(centres, mat.NewDense(2, 1, []float64{1, 12})) {
 		t.Errorf("got %v, %v", centres, err)
 	}
 }

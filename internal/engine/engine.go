@@ -44,6 +44,7 @@ type Rank struct {
 
 	tiles, kept Scratch
 	envelopes   Scratch
+	partTable   Scratch
 	subtrees    Scratch   // of the rank's own parts
 	needs       []int     // a stack of the lists that Needs gives
 	swollen     []*Member // those that hold more memory than an idle team should
@@ -55,6 +56,7 @@ func (r *Rank) TrimScratch() {
 	r.kept.Trim()
 	r.envelopes.Trim()
 	r.subtrees.Trim()
+	r.partTable.Trim()
 }
 
 // Swollen reports whether TrimRings has anything to do.

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
@@ -24,13 +22,14 @@ type parts struct {
 
 // Parts returns the table in which the caller lists its n parts, and which it keeps alive.
 func (m *Member) Parts(n int) []elem.Ref {
-	m.parts.table = slices.Grow(m.parts.table[:0], n)[:n]
+	m.parts.table = elem.Typed[elem.Ref](m.self.partTable.Get(plainBytes, n*elem.Size[elem.Ref]()))
 	return m.parts.table
 }
 
 // RunParts reduces all ranks' parts, each as long as Dst. It reports false, with
 // nothing written, if there are none.
 func (m *Member) RunParts(d Data) (found bool) {
+	defer m.parts.dropTable()
 	table, flags := m.parts.table, meet.Unchecked
 	if len(table) == 1 {
 		d.Src, flags = table[0].Bytes(), 0
@@ -71,6 +70,9 @@ func (m *Member) runStretch(d Data, at, n int) {
 	}
 	m.run(&p.algorithm)
 }
+
+// dropTable leaves the table to the rank's scratch, which is trimmed.
+func (p *parts) dropTable() { p.table = nil }
 
 // ShareStart counts in parts, and not in bytes.
 func (p *parts) ShareStart(rank int) int { return p.Member.ShareStart(rank) }

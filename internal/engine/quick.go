@@ -43,11 +43,11 @@ func (m *Member) Restart(p *Program, k *kernel.Kernel, dst, src *byte) {
 	}
 	c := m.callAt(m.Started)
 	c.form, c.declared.Signature, c.declared.Dst = programmed, m.Signature, p.refOfDst(dst)
-	c.program, c.kernel, c.dst, c.src = p, k, dst, src
 	c.post = c.slot.Room(p.postBytes, &c.staging)
-	p.pending++
 	m.bases.src, m.bases.posts[uint(m.rank)%schedule.MostChildren] = addrOf(src), elem.RefOf(c.post).Addr
 	m.execute(p.first, k)
+	c.program, c.kernel, c.dst, c.src = p, k, dst, src // only now, since src may have faulted
+	p.pending++
 	c.slot.Fill(c.declared.Signature, c.declared.Dst, elem.RefOf(c.post))
 	m.publish(c)
 }
