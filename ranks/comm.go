@@ -26,7 +26,7 @@ type Comm struct {
 	rank     int
 	began    uint64 // the engine's Seq at the start of the latest collective
 	port     mail.Port
-	engine   engine.Member
+	engine   *engine.Member // which may outlive the Comm: see renewWorld
 	proposal proposal
 	_        elem.Pad
 }

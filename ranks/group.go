@@ -43,17 +43,19 @@ func (t *Team) newGroup(origin string, ranks []*rank, grid topo.Cart) *group {
 		return members
 	})
 	g.mail = mail.Group{Context: t.contexts.Add(1) - 1, Boxes: make([]*mail.Box, len(ranks)), Name: g.name}
-	plan := t.worldPlan
-	if origin != "" {
-		plan = sync.OnceValue(func() *schedule.Plan { return t.plan(g) })
-	}
-	shared := engine.NewGroup(&t.life.Signal, plan)
+	shared := engine.NewGroup(&t.life.Signal, sync.OnceValue(func() *schedule.Plan { return t.plan(g) }))
 	for i, r := range ranks {
-		c := &Comm{group: g, self: r, rank: i, port: mail.Port{Box: &r.box, Group: &g.mail, Source: i}}
-		c.original, g.comms[i], g.ids[i], g.mail.Boxes[i] = c, c, r.ID, &r.box
-		shared.Add(&c.engine, &r.engine)
+		g.ids[i], g.mail.Boxes[i] = r.ID, &r.box
+		g.seat(new(Comm), i, shared.Add(&r.engine))
 	}
 	return g
+}
+
+// seat makes c a rank's handle to g.
+func (g *group) seat(c *Comm, rank int, member *engine.Member) {
+	r := g.ranks[rank]
+	c.group, c.original, c.self, c.rank, c.engine = g, c, r, rank, member
+	c.port, g.comms[rank] = mail.Port{Box: &r.box, Group: &g.mail, Source: rank}, c
 }
 
 // plan lays a group out on the CPUs that its ranks are meant to run on.

@@ -57,7 +57,7 @@ func takeTeam(pool *sync.Pool, n int, c *config) (*Team, error) {
 	if pool != nil {
 		if t, ok := pool.Get().(*Team); ok {
 			t.life.Spin = c.life.Spin
-			t.makeWorld()
+			t.renewWorld()
 			return t, nil
 		}
 	}
@@ -75,4 +75,17 @@ func (t *Team) retireWorld() bool {
 	}
 	t.ranks[0].world.retired.Store(true)
 	return true
+}
+
+// renewWorld gives the ranks new handles to all that the retired ones had.
+func (t *Team) renewWorld() {
+	old, comms := t.ranks[0].world.group, make([]Comm, t.Size())
+	g := &group{
+		ranks: old.ranks, ids: old.ids, comms: make([]*Comm, len(comms)), grid: old.grid, dims: old.dims,
+		mail: old.mail, name: old.name, members: old.members,
+	}
+	for id, r := range t.ranks {
+		g.seat(&comms[id], id, r.world.engine)
+		r.world = &comms[id]
+	}
 }

@@ -3,12 +3,10 @@ package ranks
 import (
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/isa"
-	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/internal/words"
 )
@@ -21,13 +19,12 @@ const MaxRanks = 1 << 16
 // has no goroutine and no thread.
 type Team struct {
 	config
-	original  *Team // which a copy can tell from itself
-	life      team.Runner[func(*Comm) error]
-	ranks     []*rank
-	messages  *abort.Scope // of the ranks that are copying one
-	worldPlan func() *schedule.Plan
-	contexts  atomic.Uint64 // communicators made so far
-	untidy    atomic.Bool   // a rank holds memory that only the end of the run can give back
+	original *Team // which a copy can tell from itself
+	life     team.Runner[func(*Comm) error]
+	ranks    []*rank
+	messages *abort.Scope  // of the ranks that are copying one
+	contexts atomic.Uint64 // communicators made so far
+	untidy   atomic.Bool   // a rank holds memory that only the end of the run can give back
 }
 
 // NewTeam makes n ranks. If n is 0 it makes one for each allowed core, up to
@@ -72,17 +69,10 @@ func newTeam(n int, c *config) (*Team, error) {
 	for id := range t.ranks {
 		t.ranks[id] = newRank(t)
 	}
-	t.worldPlan = sync.OnceValue(func() *schedule.Plan { return t.plan(t.ranks[0].world.group) })
-	t.makeWorld()
-	return t, nil
-}
-
-// makeWorld gives the ranks the communicator of them all.
-func (t *Team) makeWorld() {
-	t.contexts.Store(0)
 	for id, c := range t.newGroup("", t.ranks, line(t.Size())).comms {
 		t.ranks[id].world = c
 	}
+	return t, nil
 }
 
 // Size returns the number of ranks.

@@ -17,6 +17,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/lockstep/lockstep/examples/internal/cli"
+	"github.com/lockstep/lockstep/ranks"
 )
 
 const callers, most = 4, 10_000_000
@@ -32,7 +33,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if err := cli.Parse(flags, args, out); err != nil {
 		return err
 	}
-	if err := cmp.Or(cli.Within("k", *k, 1, most), cli.Within("points", *points, *k, most), cli.Within("calls", *calls, 1, most)); err != nil {
+	if err := cmp.Or(cli.Within("k", *k, 1, most), cli.Within("points", *points, *k, most), cli.Within("calls", *calls, 1, most),
+		cli.Within("ranks", *n, 0, ranks.MaxRanks)); err != nil {
 		return err
 	}
 	var wg sync.WaitGroup

@@ -108,11 +108,16 @@ type Member struct {
 	_     elem.Pad
 }
 
-// Add makes m the group's next member, before any member joins.
-func (g *Group) Add(m *Member, self *Rank) {
+// Add returns the group's next member. All are added before any joins.
+func (g *Group) Add(self *Rank) *Member {
+	m := &new(struct {
+		_ elem.Pad
+		Member
+	}).Member
 	m.rank, m.self, m.group = len(g.members), self, g
 	g.scope.Attach(&m.Guard)
 	g.members, g.waiters = append(g.members, m), append(g.waiters, self.Waiter)
+	return m
 }
 
 // Join readies m for calls in its rank's epoch.

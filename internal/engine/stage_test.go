@@ -34,10 +34,9 @@ func newGridStage(perL3 int, dims ...int) *stage {
 	s := new(stage)
 	group := engine.NewGroup(&s.signal, func() *schedule.Plan { return plan })
 	for range n {
-		r, m := &engine.Rank{Waiter: new(wait.Waiter), Epoch: 1}, new(engine.Member)
+		r := &engine.Rank{Waiter: new(wait.Waiter), Epoch: 1}
 		r.Waiter.Init()
-		group.Add(m, r)
-		s.ranks, s.members = append(s.ranks, r), append(s.members, m)
+		s.ranks, s.members = append(s.ranks, r), append(s.members, group.Add(r))
 	}
 	for _, m := range s.members {
 		m.Join()

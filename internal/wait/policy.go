@@ -17,6 +17,9 @@ type Policy struct {
 	Locked bool
 	// Company says whether other programs want the CPU.
 	Company *Company
+	// Starting says that a peer may still be queued for the owner's processor. The next spin
+	// then yields first, and clears it.
+	Starting bool
 }
 
 const (
@@ -140,6 +143,10 @@ func (w *Waiter) giveWay(ready func() bool) bool {
 }
 
 func (w *Waiter) spin(ready func() bool) bool {
+	if w.Starting && !w.poll(ready) {
+		w.Starting = false
+		runtime.Gosched()
+	}
 	var start, offered time.Duration
 	yieldAt := firstYield
 	for tick := range 1 + w.Spin/shortestTick {
