@@ -32,6 +32,10 @@ var ErrUnknown = errors.New("unknown instruction set")
 // nothing should run.
 var Chosen, Err = choose(Usable(), os.Getenv("LOCKSTEP_ISA")) //nolint:revive // they are the two results of one call
 
+// F16C reports whether AVX2's loops may convert between Float16 and float32. Some virtual
+// machines hide those instructions, and there the other loops of AVX2 are still used.
+var F16C = reportedByCPUID(&cpuid.CPU).f16c && allowedByGo().f16c
+
 // Usable lists the instruction sets that this build can run here, the best last.
 func Usable() []string {
 	if !assembly {
@@ -41,12 +45,13 @@ func Usable() []string {
 }
 
 // vectors says, for each instruction set, whether one source allows everything
-// in the "Requires" lines of its generated loops.
-type vectors struct{ avx2, avx512, neon bool }
+// in the "Requires" lines of its generated loops. F16C is asked about apart from AVX2.
+type vectors struct{ avx2, f16c, avx512, neon bool }
 
 func reportedByCPUID(info *cpuid.CPUInfo) vectors {
 	return vectors{
 		avx2:   info.Supports(cpuid.AVX, cpuid.AVX2),
+		f16c:   info.Supports(cpuid.F16C),
 		avx512: info.Supports(cpuid.AVX512F, cpuid.AVX512BW, cpuid.AVX512DQ, cpuid.AVX512VL, cpuid.BMI2),
 		neon:   true, // every arm64 CPU has it, though cpuid cannot tell on every system
 	}
@@ -58,6 +63,7 @@ func allowedByGo() vectors {
 	x86 := &cpu.X86
 	return vectors{
 		avx2:   x86.HasAVX && x86.HasAVX2,
+		f16c:   x86.HasF16C,
 		avx512: x86.HasAVX512 && x86.HasAVX512F && x86.HasAVX512BW && x86.HasAVX512DQ && x86.HasAVX512VL && x86.HasBMI2,
 		neon:   cpu.ARM64.HasASIMD,
 	}

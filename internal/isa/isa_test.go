@@ -99,3 +99,18 @@ func TestGODEBUGTurnsVectorsOff(t *testing.T) {
 		}
 	}
 }
+
+func TestLosingF16CKeepsTheSet(t *testing.T) {
+	if os.Getenv("ISA_CHILD") != "" {
+		fmt.Printf("chosen: %s, F16C: %v\n", Chosen, F16C)
+		return
+	}
+	if !F16C || !slices.Contains(Usable(), AVX2) {
+		t.Skip("needs AVX2 and F16C")
+	}
+	child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	child.Env = append(os.Environ(), "ISA_CHILD=1", "GODEBUG=cpu.f16c=off", "LOCKSTEP_ISA="+AVX2)
+	if out, err := child.CombinedOutput(); err != nil || !strings.Contains(string(out), "chosen: avx2, F16C: false\n") {
+		t.Errorf("got %v:\n%s", err, out)
+	}
+}
