@@ -30,11 +30,34 @@ func TestEveryKernelHasItsAssembly(t *testing.T) {
 	for _, set := range isa.Usable()[1:] {
 		for op, row := range newTable(set, nil).byType {
 			for datatype, k := range row {
+				if set == isa.AVX2 && !isa.F16C && Opcode(op) == OpSum && Datatype(datatype) == Float16 {
+					continue
+				}
 				pairs := Opcode(op) >= OpMinLoc
 				if k != nil && (k.Vector.Into == nil && (set != isa.NEON || !pairs) || k.Vector.Fold == nil && !pairs) {
 					t.Errorf("%s lacks %v on %v", set, Opcode(op), Datatype(datatype))
 				}
 			}
 		}
+	}
+}
+
+func TestWithoutF16COnlyTheSumOfFloat16IsLeftToGo(t *testing.T) {
+	if !slices.Contains(isa.Usable(), isa.AVX2) {
+		t.Skip("needs AVX2")
+	}
+	saved := isa.F16C
+	defer func() { isa.F16C = saved }()
+	isa.F16C = false
+	var inGo []string
+	for _, row := range newTable(isa.AVX2, nil).byType {
+		for _, k := range row {
+			if k != nil && k.Vector.Into == nil && k.ForCollectives.Vector.Into == nil {
+				inGo = append(inGo, k.Name)
+			}
+		}
+	}
+	if !slices.Equal(inGo, []string{"SumFloat16"}) {
+		t.Errorf("Go is left with %v", inGo)
 	}
 }

@@ -36,6 +36,8 @@ const (
 	LocUint64
 	LocFloat32
 	LocFloat64
+	Float16  // IEEE 754's binary16, with OpSum, OpMin and OpMax: see [SumFloat16]
+	BFloat16 // the upper half of a float32, with the same three: see [SumBFloat16]
 	datatypes
 )
 
@@ -59,14 +61,14 @@ const (
 	opcodes
 )
 
-// Ranks compare opcodes in a field of this width.
-const _ = uint(1<<kernel.CodeBits - opcodes)
+// Ranks compare opcodes in a field whose highest values are taken.
+const _ = uint(kernel.FirstHalfCode - opcodes)
 
 var datatypeNames = [datatypes]string{
 	Int8: "Int8", "Int16", "Int32", "Int64", "Uint8", "Uint16", "Uint32", "Uint64",
 	"Float32", "Float64", "Complex64", "Complex128", "Bool",
 	"LocInt8", "LocInt16", "LocInt32", "LocInt64", "LocUint8", "LocUint16", "LocUint32", "LocUint64",
-	"LocFloat32", "LocFloat64",
+	"LocFloat32", "LocFloat64", "Float16", "BFloat16",
 }
 
 var opcodeNames = [opcodes]string{

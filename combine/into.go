@@ -94,7 +94,7 @@ func checkedFold[T any](k *kernel.Kernel, init T, x []T) T {
 		panic(unusable("Fold", k))
 	}
 	left := elem.Cast[func(T, []T) T](k.Left)
-	if k.Code == 0 || Opcode(k.Code) >= OpMinLoc {
+	if op := Opcode(k.Code); op == 0 || op == OpMinLoc || op == OpMaxLoc {
 		return left(init, x)
 	}
 	if n := len(x) * elem.Size[T](); !race.Enabled && n%asm.FoldBlock == 0 && kernel.Wrap[T](k).Direct(n) { // one run, and no more

@@ -37,6 +37,10 @@ func builtin[T, V any](op Opcode) Kernel[T] {
 }
 
 // Sum is a + b. It is MPI_SUM.
+//
+// A half-precision type that is defined as a uint16 is an integer to Go, so Sum adds
+// its bit patterns, and [Min] and [Max] compare them. Use [SumFloat16], [SumBFloat16]
+// and their like for such a type.
 func Sum[T Number]() Kernel[T] { return builtin[T, T](OpSum) }
 
 // Prod is a * b. On every CPU a complex product is rounded as Go rounds it on
@@ -75,3 +79,30 @@ func MinLoc[T Real]() Kernel[Loc[T]] { return builtin[Loc[T], T](OpMinLoc) }
 // MaxLoc is the pair whose value [Max] would choose, and of equal values the
 // one with the lower index. It is MPI_MAXLOC.
 func MaxLoc[T Real]() Kernel[Loc[T]] { return builtin[Loc[T], T](OpMaxLoc) }
+
+// half chooses by the format, which the kind of T does not tell.
+func half[T ~uint16](op Opcode, format Datatype) Kernel[T] {
+	return Kernel[T](kernel.Wrap[T](kernels.byType[op][format]))
+}
+
+// SumFloat16 is a + b, where a T holds the bits of an IEEE 754 binary16. Each
+// combination is the exact sum rounded once, to nearest even, and subnormals are
+// kept. So a long sum is rounded to 11 bits at every step, in [Fold] too.
+func SumFloat16[T ~uint16]() Kernel[T] { return half[T](OpSum, Float16) }
+
+// MinFloat16 is [Min] on the numbers of [SumFloat16]: NaN wins, and -0 < +0.
+func MinFloat16[T ~uint16]() Kernel[T] { return half[T](OpMin, Float16) }
+
+// MaxFloat16 is [Max] on the numbers of [SumFloat16]: NaN wins, and -0 < +0.
+func MaxFloat16[T ~uint16]() Kernel[T] { return half[T](OpMax, Float16) }
+
+// SumBFloat16 is a + b, where a T holds a bfloat16: the upper 16 bits of a float32.
+// Each combination is the exact sum rounded once, to nearest even, and subnormals are
+// kept. So a long sum is rounded to 8 bits at every step, in [Fold] too.
+func SumBFloat16[T ~uint16]() Kernel[T] { return half[T](OpSum, BFloat16) }
+
+// MinBFloat16 is [Min] on the numbers of [SumBFloat16]: NaN wins, and -0 < +0.
+func MinBFloat16[T ~uint16]() Kernel[T] { return half[T](OpMin, BFloat16) }
+
+// MaxBFloat16 is [Max] on the numbers of [SumBFloat16]: NaN wins, and -0 < +0.
+func MaxBFloat16[T ~uint16]() Kernel[T] { return half[T](OpMax, BFloat16) }

@@ -163,6 +163,7 @@ func everySpec() (all []checker) {
 		complexSpecs[complex128](combine.Complex128, doubles.draw),
 		complexSpecs[phasor](0, single),
 		boolSpecs[bool](), boolSpecs[flag](),
+		float16s.checkers(), bfloat16s.checkers(),
 	} {
 		all = append(all, specs...)
 	}

@@ -23,7 +23,7 @@ type table struct {
 }
 
 func newTable(set string, err error) table {
-	t := table{level: asm.For(set), forCollectives: asm.For(isa.ForCollectives(set)), err: err}
+	t := table{level: levelOf(set), forCollectives: levelOf(isa.ForCollectives(set)), err: err}
 	integers[int8](&t, Int8, LocInt8)
 	integers[int16](&t, Int16, LocInt16)
 	integers[int32](&t, Int32, LocInt32)
@@ -41,6 +41,12 @@ func newTable(set string, err error) table {
 	add(&t, OpAnd, Bool, reflect.Bool, loopsOf(and))
 	add(&t, OpOr, Bool, reflect.Bool, loopsOf(or))
 	add(&t, OpXor, Bool, reflect.Bool, loopsOf(xor))
+	addHalf(&t, OpSum, Float16, kernel.SumFloat16, sumFloat16)
+	addHalf(&t, OpMin, Float16, kernel.MinFloat16, minFloat16)
+	addHalf(&t, OpMax, Float16, kernel.MaxFloat16, maxFloat16)
+	addHalf(&t, OpSum, BFloat16, kernel.SumBFloat16, sumBFloat16)
+	addHalf(&t, OpMin, BFloat16, kernel.MinBFloat16, minBFloat16)
+	addHalf(&t, OpMax, BFloat16, kernel.MaxBFloat16, maxBFloat16)
 
 	signed, unsigned := reflect.Int64, reflect.Uint64
 	if bits.UintSize == 32 {
@@ -52,6 +58,17 @@ func newTable(set string, err error) table {
 	}
 	return t
 }
+
+// levelOf returns those of the set's loops that this CPU can run.
+func levelOf(set string) asm.Level {
+	level := asm.For(set)
+	if set == isa.AVX2 && !isa.F16C {
+		delete(level.Loops, loopsName(OpSum, Float16))
+	}
+	return level
+}
+
+func loopsName(op Opcode, datatype Datatype) string { return op.String() + " " + datatype.String() }
 
 func reals[T Real](t *table, scalar, pair Datatype) {
 	kind := reflect.TypeFor[T]().Kind()
@@ -72,9 +89,19 @@ func integers[T Integer](t *table, scalar, pair Datatype) {
 }
 
 func add[T any](t *table, op Opcode, datatype Datatype, kind reflect.Kind, p plain[T]) {
+	addByType(t, op, datatype, int32(op), op.String(), p)
+	t.byKind[op][kind] = t.byType[op][datatype]
+}
+
+// addHalf leaves the kind of its elements to the integers.
+func addHalf(t *table, op Opcode, datatype Datatype, code int32, f func(a, b uint16) uint16) {
+	addByType(t, op, datatype, code, kernel.HalfNames[code], loopsOf(f))
+}
+
+func addByType[T any](t *table, op Opcode, datatype Datatype, code int32, name string, p plain[T]) {
 	k := &kernel.Kernel{
 		Plain: p.into, Left: elem.Cast[func()](p.left), Last: lastOf(op, datatype),
-		Name: op.String(), Code: int32(op), Width: 1, Err: t.err,
+		Name: name, Code: code, Width: 1, Err: t.err,
 	}
 	if t.err != nil {
 		k.Left = nil
@@ -82,9 +109,8 @@ func add[T any](t *table, op Opcode, datatype Datatype, kind reflect.Kind, p pla
 	if elem.FitsWord[T]() {
 		k.Word = p.word
 	}
-	name := op.String() + " " + datatype.String()
-	k.SetVector(t.level, name)
+	k.SetVector(t.level, loopsName(op, datatype))
 	k.ForCollectives = new(*k)
-	k.ForCollectives.SetVector(t.forCollectives, name)
-	t.byKind[op][kind], t.byType[op][datatype], t.sizes[datatype] = k, k, elem.Size[T]()
+	k.ForCollectives.SetVector(t.forCollectives, loopsName(op, datatype))
+	t.byType[op][datatype], t.sizes[datatype] = k, elem.Size[T]()
 }

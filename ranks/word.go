@@ -161,10 +161,14 @@ func (c *Comm) decode(code uint64, n int) call {
 	return now
 }
 
-// namedOperators has, for each opcode, a kernel that is good only for describing it.
+// namedOperators has, for each operator's code, a kernel that is good only for describing it.
 var namedOperators = func() (all [1 << meet.OpBits]*kernel.Kernel) {
 	for code := 1; code < len(all); code++ {
-		all[code] = &kernel.Kernel{Name: combine.Opcode(code).String(), Code: int32(code)}
+		name := kernel.HalfNames[code]
+		if name == "" {
+			name = combine.Opcode(code).String()
+		}
+		all[code] = &kernel.Kernel{Name: name, Code: int32(code)}
 	}
 	return all
 }()

@@ -21,6 +21,8 @@ func For(isa string) Level {
 			"Sum Complex64":     {intoSumFloat32AVX2, foldSumFloat32AVX2},
 			"Sum Float64":       {intoSumFloat64AVX2, foldSumFloat64AVX2},
 			"Sum Complex128":    {intoSumFloat64AVX2, foldSumFloat64AVX2},
+			"Sum Float16":       {intoSumFloat16AVX2, foldSumFloat16AVX2},
+			"Sum BFloat16":      {intoSumBFloat16AVX2, foldSumBFloat16AVX2},
 			"Prod Int8":         {intoProdInt8AVX2, foldProdInt8AVX2},
 			"Prod Uint8":        {intoProdInt8AVX2, foldProdInt8AVX2},
 			"Prod Int16":        {intoProdInt16AVX2, foldProdInt16AVX2},
@@ -43,6 +45,8 @@ func For(isa string) Level {
 			"Min Uint64":        {intoMinUint64AVX2, foldMinUint64AVX2},
 			"Min Float32":       {intoMinFloat32AVX2, foldMinFloat32AVX2},
 			"Min Float64":       {intoMinFloat64AVX2, foldMinFloat64AVX2},
+			"Min Float16":       {intoMinFloat16AVX2, foldMinFloat16AVX2},
+			"Min BFloat16":      {intoMinBFloat16AVX2, foldMinBFloat16AVX2},
 			"Max Int8":          {intoMaxInt8AVX2, foldMaxInt8AVX2},
 			"Max Int16":         {intoMaxInt16AVX2, foldMaxInt16AVX2},
 			"Max Int32":         {intoMaxInt32AVX2, foldMaxInt32AVX2},
@@ -53,6 +57,8 @@ func For(isa string) Level {
 			"Max Uint64":        {intoMaxUint64AVX2, foldMaxUint64AVX2},
 			"Max Float32":       {intoMaxFloat32AVX2, foldMaxFloat32AVX2},
 			"Max Float64":       {intoMaxFloat64AVX2, foldMaxFloat64AVX2},
+			"Max Float16":       {intoMaxFloat16AVX2, foldMaxFloat16AVX2},
+			"Max BFloat16":      {intoMaxBFloat16AVX2, foldMaxBFloat16AVX2},
 			"BitAnd Uint8":      {intoBitAndUint8AVX2, foldBitAndUint8AVX2},
 			"BitAnd Int8":       {intoBitAndUint8AVX2, foldBitAndUint8AVX2},
 			"BitAnd Uint16":     {intoBitAndUint8AVX2, foldBitAndUint8AVX2},
@@ -115,6 +121,8 @@ func For(isa string) Level {
 			"Sum Complex64":     {intoSumFloat32AVX512, foldSumFloat32AVX512},
 			"Sum Float64":       {intoSumFloat64AVX512, foldSumFloat64AVX512},
 			"Sum Complex128":    {intoSumFloat64AVX512, foldSumFloat64AVX512},
+			"Sum Float16":       {intoSumFloat16AVX512, foldSumFloat16AVX512},
+			"Sum BFloat16":      {intoSumBFloat16AVX512, foldSumBFloat16AVX512},
 			"Prod Int8":         {intoProdInt8AVX512, foldProdInt8AVX512},
 			"Prod Uint8":        {intoProdInt8AVX512, foldProdInt8AVX512},
 			"Prod Int16":        {intoProdInt16AVX512, foldProdInt16AVX512},
@@ -137,6 +145,8 @@ func For(isa string) Level {
 			"Min Uint64":        {intoMinUint64AVX512, foldMinUint64AVX512},
 			"Min Float32":       {intoMinFloat32AVX512, foldMinFloat32AVX512},
 			"Min Float64":       {intoMinFloat64AVX512, foldMinFloat64AVX512},
+			"Min Float16":       {intoMinFloat16AVX512, foldMinFloat16AVX512},
+			"Min BFloat16":      {intoMinBFloat16AVX512, foldMinBFloat16AVX512},
 			"Max Int8":          {intoMaxInt8AVX512, foldMaxInt8AVX512},
 			"Max Int16":         {intoMaxInt16AVX512, foldMaxInt16AVX512},
 			"Max Int32":         {intoMaxInt32AVX512, foldMaxInt32AVX512},
@@ -147,6 +157,8 @@ func For(isa string) Level {
 			"Max Uint64":        {intoMaxUint64AVX512, foldMaxUint64AVX512},
 			"Max Float32":       {intoMaxFloat32AVX512, foldMaxFloat32AVX512},
 			"Max Float64":       {intoMaxFloat64AVX512, foldMaxFloat64AVX512},
+			"Max Float16":       {intoMaxFloat16AVX512, foldMaxFloat16AVX512},
+			"Max BFloat16":      {intoMaxBFloat16AVX512, foldMaxBFloat16AVX512},
 			"BitAnd Uint8":      {intoBitAndUint8AVX512, foldBitAndUint8AVX512},
 			"BitAnd Int8":       {intoBitAndUint8AVX512, foldBitAndUint8AVX512},
 			"BitAnd Uint16":     {intoBitAndUint8AVX512, foldBitAndUint8AVX512},
@@ -211,6 +223,10 @@ func intoSumFloat32AVX2(dst, a, b *byte, n int)
 func foldSumFloat32AVX2(x *byte, n int) (lo, hi uint64)
 func intoSumFloat64AVX2(dst, a, b *byte, n int)
 func foldSumFloat64AVX2(x *byte, n int) (lo, hi uint64)
+func intoSumFloat16AVX2(dst, a, b *byte, n int)
+func foldSumFloat16AVX2(x *byte, n int) (lo, hi uint64)
+func intoSumBFloat16AVX2(dst, a, b *byte, n int)
+func foldSumBFloat16AVX2(x *byte, n int) (lo, hi uint64)
 func intoProdInt8AVX2(dst, a, b *byte, n int)
 func foldProdInt8AVX2(x *byte, n int) (lo, hi uint64)
 func intoProdInt16AVX2(dst, a, b *byte, n int)
@@ -247,6 +263,10 @@ func intoMinFloat32AVX2(dst, a, b *byte, n int)
 func foldMinFloat32AVX2(x *byte, n int) (lo, hi uint64)
 func intoMinFloat64AVX2(dst, a, b *byte, n int)
 func foldMinFloat64AVX2(x *byte, n int) (lo, hi uint64)
+func intoMinFloat16AVX2(dst, a, b *byte, n int)
+func foldMinFloat16AVX2(x *byte, n int) (lo, hi uint64)
+func intoMinBFloat16AVX2(dst, a, b *byte, n int)
+func foldMinBFloat16AVX2(x *byte, n int) (lo, hi uint64)
 func intoMaxInt8AVX2(dst, a, b *byte, n int)
 func foldMaxInt8AVX2(x *byte, n int) (lo, hi uint64)
 func intoMaxInt16AVX2(dst, a, b *byte, n int)
@@ -267,6 +287,10 @@ func intoMaxFloat32AVX2(dst, a, b *byte, n int)
 func foldMaxFloat32AVX2(x *byte, n int) (lo, hi uint64)
 func intoMaxFloat64AVX2(dst, a, b *byte, n int)
 func foldMaxFloat64AVX2(x *byte, n int) (lo, hi uint64)
+func intoMaxFloat16AVX2(dst, a, b *byte, n int)
+func foldMaxFloat16AVX2(x *byte, n int) (lo, hi uint64)
+func intoMaxBFloat16AVX2(dst, a, b *byte, n int)
+func foldMaxBFloat16AVX2(x *byte, n int) (lo, hi uint64)
 func intoBitAndUint8AVX2(dst, a, b *byte, n int)
 func foldBitAndUint8AVX2(x *byte, n int) (lo, hi uint64)
 func intoBitOrUint8AVX2(dst, a, b *byte, n int)
@@ -311,6 +335,10 @@ func intoSumFloat32AVX512(dst, a, b *byte, n int)
 func foldSumFloat32AVX512(x *byte, n int) (lo, hi uint64)
 func intoSumFloat64AVX512(dst, a, b *byte, n int)
 func foldSumFloat64AVX512(x *byte, n int) (lo, hi uint64)
+func intoSumFloat16AVX512(dst, a, b *byte, n int)
+func foldSumFloat16AVX512(x *byte, n int) (lo, hi uint64)
+func intoSumBFloat16AVX512(dst, a, b *byte, n int)
+func foldSumBFloat16AVX512(x *byte, n int) (lo, hi uint64)
 func intoProdInt8AVX512(dst, a, b *byte, n int)
 func foldProdInt8AVX512(x *byte, n int) (lo, hi uint64)
 func intoProdInt16AVX512(dst, a, b *byte, n int)
@@ -347,6 +375,10 @@ func intoMinFloat32AVX512(dst, a, b *byte, n int)
 func foldMinFloat32AVX512(x *byte, n int) (lo, hi uint64)
 func intoMinFloat64AVX512(dst, a, b *byte, n int)
 func foldMinFloat64AVX512(x *byte, n int) (lo, hi uint64)
+func intoMinFloat16AVX512(dst, a, b *byte, n int)
+func foldMinFloat16AVX512(x *byte, n int) (lo, hi uint64)
+func intoMinBFloat16AVX512(dst, a, b *byte, n int)
+func foldMinBFloat16AVX512(x *byte, n int) (lo, hi uint64)
 func intoMaxInt8AVX512(dst, a, b *byte, n int)
 func foldMaxInt8AVX512(x *byte, n int) (lo, hi uint64)
 func intoMaxInt16AVX512(dst, a, b *byte, n int)
@@ -367,6 +399,10 @@ func intoMaxFloat32AVX512(dst, a, b *byte, n int)
 func foldMaxFloat32AVX512(x *byte, n int) (lo, hi uint64)
 func intoMaxFloat64AVX512(dst, a, b *byte, n int)
 func foldMaxFloat64AVX512(x *byte, n int) (lo, hi uint64)
+func intoMaxFloat16AVX512(dst, a, b *byte, n int)
+func foldMaxFloat16AVX512(x *byte, n int) (lo, hi uint64)
+func intoMaxBFloat16AVX512(dst, a, b *byte, n int)
+func foldMaxBFloat16AVX512(x *byte, n int) (lo, hi uint64)
 func intoBitAndUint8AVX512(dst, a, b *byte, n int)
 func foldBitAndUint8AVX512(x *byte, n int) (lo, hi uint64)
 func intoBitOrUint8AVX512(dst, a, b *byte, n int)

@@ -21,6 +21,8 @@ func For(isa string) Level {
 			"Sum Complex64":   {intoSumFloat32NEON, foldSumFloat32NEON},
 			"Sum Float64":     {intoSumFloat64NEON, foldSumFloat64NEON},
 			"Sum Complex128":  {intoSumFloat64NEON, foldSumFloat64NEON},
+			"Sum Float16":     {intoSumFloat16NEON, foldSumFloat16NEON},
+			"Sum BFloat16":    {intoSumBFloat16NEON, foldSumBFloat16NEON},
 			"Prod Int8":       {intoProdInt8NEON, foldProdInt8NEON},
 			"Prod Uint8":      {intoProdInt8NEON, foldProdInt8NEON},
 			"Prod Int16":      {intoProdInt16NEON, foldProdInt16NEON},
@@ -43,6 +45,8 @@ func For(isa string) Level {
 			"Min Uint64":      {intoMinUint64NEON, foldMinUint64NEON},
 			"Min Float32":     {intoMinFloat32NEON, foldMinFloat32NEON},
 			"Min Float64":     {intoMinFloat64NEON, foldMinFloat64NEON},
+			"Min Float16":     {intoMinFloat16NEON, foldMinFloat16NEON},
+			"Min BFloat16":    {intoMinBFloat16NEON, foldMinBFloat16NEON},
 			"Max Int8":        {intoMaxInt8NEON, foldMaxInt8NEON},
 			"Max Int16":       {intoMaxInt16NEON, foldMaxInt16NEON},
 			"Max Int32":       {intoMaxInt32NEON, foldMaxInt32NEON},
@@ -53,6 +57,8 @@ func For(isa string) Level {
 			"Max Uint64":      {intoMaxUint64NEON, foldMaxUint64NEON},
 			"Max Float32":     {intoMaxFloat32NEON, foldMaxFloat32NEON},
 			"Max Float64":     {intoMaxFloat64NEON, foldMaxFloat64NEON},
+			"Max Float16":     {intoMaxFloat16NEON, foldMaxFloat16NEON},
+			"Max BFloat16":    {intoMaxBFloat16NEON, foldMaxBFloat16NEON},
 			"BitAnd Uint8":    {intoBitAndUint8NEON, foldBitAndUint8NEON},
 			"BitAnd Int8":     {intoBitAndUint8NEON, foldBitAndUint8NEON},
 			"BitAnd Uint16":   {intoBitAndUint8NEON, foldBitAndUint8NEON},
@@ -97,6 +103,10 @@ func intoSumFloat32NEON(dst, a, b *byte, n int)
 func foldSumFloat32NEON(x *byte, n int) (lo, hi uint64)
 func intoSumFloat64NEON(dst, a, b *byte, n int)
 func foldSumFloat64NEON(x *byte, n int) (lo, hi uint64)
+func intoSumFloat16NEON(dst, a, b *byte, n int)
+func foldSumFloat16NEON(x *byte, n int) (lo, hi uint64)
+func intoSumBFloat16NEON(dst, a, b *byte, n int)
+func foldSumBFloat16NEON(x *byte, n int) (lo, hi uint64)
 func intoProdInt8NEON(dst, a, b *byte, n int)
 func foldProdInt8NEON(x *byte, n int) (lo, hi uint64)
 func intoProdInt16NEON(dst, a, b *byte, n int)
@@ -133,6 +143,10 @@ func intoMinFloat32NEON(dst, a, b *byte, n int)
 func foldMinFloat32NEON(x *byte, n int) (lo, hi uint64)
 func intoMinFloat64NEON(dst, a, b *byte, n int)
 func foldMinFloat64NEON(x *byte, n int) (lo, hi uint64)
+func intoMinFloat16NEON(dst, a, b *byte, n int)
+func foldMinFloat16NEON(x *byte, n int) (lo, hi uint64)
+func intoMinBFloat16NEON(dst, a, b *byte, n int)
+func foldMinBFloat16NEON(x *byte, n int) (lo, hi uint64)
 func intoMaxInt8NEON(dst, a, b *byte, n int)
 func foldMaxInt8NEON(x *byte, n int) (lo, hi uint64)
 func intoMaxInt16NEON(dst, a, b *byte, n int)
@@ -153,6 +167,10 @@ func intoMaxFloat32NEON(dst, a, b *byte, n int)
 func foldMaxFloat32NEON(x *byte, n int) (lo, hi uint64)
 func intoMaxFloat64NEON(dst, a, b *byte, n int)
 func foldMaxFloat64NEON(x *byte, n int) (lo, hi uint64)
+func intoMaxFloat16NEON(dst, a, b *byte, n int)
+func foldMaxFloat16NEON(x *byte, n int) (lo, hi uint64)
+func intoMaxBFloat16NEON(dst, a, b *byte, n int)
+func foldMaxBFloat16NEON(x *byte, n int) (lo, hi uint64)
 func intoBitAndUint8NEON(dst, a, b *byte, n int)
 func foldBitAndUint8NEON(x *byte, n int) (lo, hi uint64)
 func intoBitOrUint8NEON(dst, a, b *byte, n int)

@@ -16,9 +16,6 @@ const Chunk = 256 << 10
 // assembly, and one-value reductions do not wake the wide units. It is no less than any grain.
 const Short = 32
 
-// CodeBits is how many bits an operator's Code may take.
-const CodeBits = 5
-
 // A Kernel is one operator on one element type.
 type Kernel struct {
 	// Vector is the assembly, if any.
@@ -41,7 +38,7 @@ type Kernel struct {
 	ForCollectives *Kernel
 
 	Name  string
-	Code  int32 // the Opcode, or 0 for a user's operator
+	Code  int32 // the Opcode, a half-precision operator's own Code, or 0 for a user's operator
 	Width int   // elements in a record
 	// Record is the elem.RecordID of the records, if they are wider than an element.
 	Record uint32

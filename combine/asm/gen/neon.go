@@ -27,7 +27,11 @@ func (t *arm) emit(format string, args ...any) {
 
 // combine emits va = va ∘ vb.
 func (t *arm) combine(r row, a, b int) {
-	registers := strings.NewReplacer("{a}", fmt.Sprint("v", a), "{b}", fmt.Sprint("v", b))
+	names := []string{"{a}", fmt.Sprint("v", a), "{b}", fmt.Sprint("v", b)}
+	for i, constant := range r.neon.constants() {
+		names = append(names, constant, fmt.Sprint("v", firstConstant+i))
+	}
+	registers := strings.NewReplacer(names...)
 	for _, instruction := range r.neon {
 		t.lines = append(t.lines, blank+registers.Replace(instruction))
 	}
@@ -48,9 +52,18 @@ func (t *arm) load(pointer string, first, count int) {
 
 const operand = 16 // the first register for right operands, clear of Fold's accumulators
 
+const firstConstant = operand + 4 // the first of four registers for a recipe's constants
+
+func (t *arm) loadConstants(r row) {
+	for i, constant := range r.neon.constants() {
+		t.emit("MOVD $%s, R4; VDUP R4, V%d.H8", strings.Trim(constant, "{}"), firstConstant+i)
+	}
+}
+
 func (t *arm) intoLoop(r row) {
 	t.emit("\nTEXT ·%s(SB), NOSPLIT, $0-32", r.into(neonLevel))
 	t.emit("MOVD dst+0(FP), R0; MOVD a+8(FP), R1; MOVD b+16(FP), R2; MOVD n+24(FP), R3")
+	t.loadConstants(r)
 	for _, vectors := range slices.Compact([]int{r.shape.unroll, 1}) {
 		t.emit("by%[1]d:; CMP $%[2]d, R3; BLT by%[1]dDone", vectors, 16*vectors)
 		t.load("R1", 0, vectors)
@@ -67,6 +80,7 @@ func (t *arm) intoLoop(r row) {
 func (t *arm) foldLoop(r row) {
 	t.emit("\nTEXT ·%s(SB), NOSPLIT, $0-32", r.fold(neonLevel))
 	t.emit("MOVD x+0(FP), R0; MOVD n+8(FP), R1; ADD R0, R1")
+	t.loadConstants(r)
 	count := r.accumulators(neonLevel)
 	group := min(count, 4)
 	for first := 0; first < count; first += group {

@@ -1,10 +1,25 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
 
 // A neonRecipe is instructions in GNU syntax that set {a} = {a} ∘ {b}. They may
-// use v24 to v31.
+// use v24 to v31, and up to four constants: {0x7c00} is a register with that in
+// each 16-bit lane, which is filled before the loop.
 type neonRecipe []string
+
+var neonConstant = regexp.MustCompile(`\{0x[0-9a-f]+\}`)
+
+// constants lists each of the recipe's constants once.
+func (r neonRecipe) constants() []string {
+	all := neonConstant.FindAllString(strings.Join(r, " "), -1)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
 
 func neon(mnemonic, lanes string) neonRecipe {
 	return neonRecipe{fmt.Sprintf("%[1]s {a}.%[2]s, {a}.%[2]s, {b}.%[2]s", mnemonic, lanes)}
@@ -59,4 +74,47 @@ var neonMulComplex64 = neonRecipe{
 	"fcvtn v24.2s, v24.2d",
 	"fcvtn v25.2s, v25.2d",
 	"zip1 {a}.4s, v24.4s, v25.4s",
+}
+
+// ARMv8.0 can convert half precision but has no arithmetic on it, so these recipes
+// work as those of x86_half.go do.
+
+var neonSumFloat16 = neonRecipe{
+	"fcvtl v24.4s, {a}.4h",
+	"fcvtl v25.4s, {b}.4h",
+	"fcvtl2 v26.4s, {a}.8h",
+	"fcvtl2 v27.4s, {b}.8h",
+	"fadd v24.4s, v24.4s, v25.4s",
+	"fadd v26.4s, v26.4s, v27.4s",
+	"fcvtn {a}.4h, v24.4s",
+	"fcvtn2 {a}.8h, v26.4s",
+}
+
+var neonSumBFloat16 = neonRecipe{
+	"trn1 v24.8h, {0x0}.8h, {a}.8h", // the even lanes, as float32s
+	"trn1 v25.8h, {0x0}.8h, {b}.8h",
+	"trn2 v26.8h, {0x0}.8h, {a}.8h",
+	"trn2 v27.8h, {0x0}.8h, {b}.8h",
+	"fadd v24.4s, v24.4s, v25.4s",
+	"fadd v26.4s, v26.4s, v27.4s",
+	"trn2 {a}.8h, v24.8h, v26.8h", // what is kept
+	"trn1 v24.8h, v24.8h, v26.8h", // what is dropped
+	"bic v25.16b, {0x1}.16b, {a}.16b",
+	"uqsub v24.8h, v24.8h, v25.8h",
+	"usra {a}.8h, v24.8h, #15",
+}
+
+func neonMinHalves(inf uint16) neonRecipe { return neonPickHalves("smax", "smin", "cmhi", inf) }
+func neonMaxHalves(inf uint16) neonRecipe {
+	return neonPickHalves("umax", "umin", "cmgt", inf^halfSign)
+}
+
+// neonPickHalves takes the higher lane where that is above limit, and the lower elsewhere.
+func neonPickHalves(higher, lower, above string, limit uint16) neonRecipe {
+	return neonRecipe{
+		higher + " v24.8h, {a}.8h, {b}.8h",
+		lower + " {a}.8h, {a}.8h, {b}.8h",
+		fmt.Sprintf("%s v25.8h, v24.8h, {%#x}.8h", above, limit),
+		"bit {a}.16b, v24.16b, v25.16b",
+	}
 }

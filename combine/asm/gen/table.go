@@ -1,6 +1,9 @@
 package main
 
-import . "github.com/mmcloughlin/avo/build"
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
 
 // A row is one loop: an operator on the types whose bits it treats alike.
 type row struct {
@@ -16,11 +19,16 @@ type shape struct {
 	fold    bool     // whether there is a Fold loop
 	ordered bool     // whether Fold's order shows in the result, so that it must keep every lane
 	extreme *extreme // a shorter way for x86 to fold
+
+	candidates []func(...Op)              // a shorter way for AVX2 to fold: see foldByCandidates
+	inMemory   func(v x86, dst, a, b Mem) // a shorter way for x86's Into to do a whole vector
 }
 
 var (
 	exact   = shape{unroll: 4, fold: true}
 	rounded = shape{unroll: 4, fold: true, ordered: true}
+	// The numbers are converted on their way from memory and back.
+	converted = shape{unroll: 4, fold: true, ordered: true, inMemory: sumFloat16InMemory}
 	// A long recipe hides the loop's own cost without unrolling.
 	long        = shape{unroll: 1, fold: true}
 	longRounded = shape{unroll: 1, fold: true, ordered: true}
@@ -38,6 +46,8 @@ var table = []row{
 	{"Sum", "Int64 Uint64", exact, one(VPADDQ), neon("add", "2d")},
 	{"Sum", "Float32 Complex64", rounded, one(VADDPS), neon("fadd", "4s")},
 	{"Sum", "Float64 Complex128", rounded, one(VADDPD), neon("fadd", "2d")},
+	{"Sum", "Float16", converted, sumFloat16, neonSumFloat16},
+	{"Sum", "BFloat16", rounded, sumBFloat16, neonSumBFloat16},
 
 	{"Prod", "Int8 Uint8", long, mulBytes, neon("mul", "16b")},
 	{"Prod", "Int16 Uint16", exact, one(VPMULLW), neon("mul", "8h")},
@@ -58,6 +68,8 @@ var table = []row{
 	{"Min", "Uint64", exact, wideOr(VPMINUQ, pickQuads(least, unsigned)), neonPick("cmhi", "bit")},
 	{"Min", "Float32", extremeOf(float32s, least), minFloats(float32s), neon("fmin", "4s")},
 	{"Min", "Float64", extremeOf(float64s, least), minFloats(float64s), neon("fmin", "2d")},
+	{"Min", "Float16", leastHalf, minHalves(float16Inf), neonMinHalves(float16Inf)},
+	{"Min", "BFloat16", leastHalf, minHalves(bfloat16Inf), neonMinHalves(bfloat16Inf)},
 
 	{"Max", "Int8", exact, one(VPMAXSB), neon("smax", "16b")},
 	{"Max", "Int16", exact, one(VPMAXSW), neon("smax", "8h")},
@@ -69,6 +81,8 @@ var table = []row{
 	{"Max", "Uint64", exact, wideOr(VPMAXUQ, pickQuads(greatest, unsigned)), neonPick("cmhi", "bif")},
 	{"Max", "Float32", extremeOf(float32s, greatest), maxFloats(float32s), neon("fmax", "4s")},
 	{"Max", "Float64", extremeOf(float64s, greatest), maxFloats(float64s), neon("fmax", "2d")},
+	{"Max", "Float16", greatestHalf, maxHalves(float16Inf), neonMaxHalves(float16Inf)},
+	{"Max", "BFloat16", greatestHalf, maxHalves(bfloat16Inf), neonMaxHalves(bfloat16Inf)},
 
 	{"BitAnd", integers, exact, one(VANDPD), neon("and", "16b")},
 	{"BitOr", integers, exact, one(VORPD), neon("orr", "16b")},

@@ -60,6 +60,24 @@ func constant(lo, hi uint64) Mem {
 
 func splat(quad uint64) Mem { return constant(quad, quad) }
 
+// intoVectors emits dst = a ∘ b on so many whole vectors.
+func (v x86) intoVectors(r row, vectors int, dst, a, b Mem) {
+	if r.shape.inMemory != nil {
+		for at := 0; at < vectors*v.bytes; at += v.bytes {
+			r.shape.inMemory(v, dst.Offset(at), a.Offset(at), b.Offset(at))
+		}
+		return
+	}
+	results := make([]vec, vectors)
+	for i := range results {
+		results[i] = v.load(a.Offset(i * v.bytes))
+		r.x86(v, results[i], results[i], b.Offset(i*v.bytes))
+	}
+	for i, result := range results {
+		VMOVUPD(result, dst.Offset(i*v.bytes))
+	}
+}
+
 func (v x86) intoLoop(r row) {
 	TEXT(r.into(v.level), NOSPLIT, "func"+intoSignature)
 	dst, a, b := Load(Param("dst"), GP64()), Load(Param("a"), GP64()), Load(Param("b"), GP64())
@@ -72,14 +90,7 @@ func (v x86) intoLoop(r row) {
 		owed = step
 		JLT(LabelRef(label + "Done"))
 		Label(label)
-		results := make([]vec, vectors)
-		for i := range results {
-			results[i] = v.load(Mem{Base: a, Disp: i * v.bytes})
-			r.x86(v, results[i], results[i], Mem{Base: b, Disp: i * v.bytes})
-		}
-		for i, result := range results {
-			VMOVUPD(result, Mem{Base: dst, Disp: i * v.bytes})
-		}
+		v.intoVectors(r, vectors, Mem{Base: dst}, Mem{Base: a}, Mem{Base: b})
 		for _, pointer := range []reg.Register{a, b, dst} {
 			ADDQ(I32(step), pointer)
 		}

@@ -9,6 +9,8 @@ import (
 func (v x86) foldLoop(r row) {
 	TEXT(r.fold(v.level), NOSPLIT, "func"+foldSignature)
 	switch extreme := r.shape.extreme; {
+	case r.shape.candidates != nil && !v.wide():
+		v.foldByCandidates(r)
 	case extreme == nil:
 		returnLanes(v.foldPass(r, "", r.x86, nil))
 	case v.wide():
@@ -57,7 +59,11 @@ func (v x86) foldPass(r row, prefix string, recipe x86Recipe, watch func(block [
 			recipe(v, acc[i], acc[i], acc[i+half])
 		}
 	}
-	last := acc[0]
+	return v.foldVector(recipe, acc[0])
+}
+
+// foldVector folds last by halves into its low 16 bytes, and returns it.
+func (v x86) foldVector(recipe x86Recipe, last vec) vec {
 	if v.wide() {
 		recipe(v, last, last, v.do(VSHUFF64X2, U8(0b01_00_11_10), last, last))
 		recipe(v, last, last, v.do(VSHUFF64X2, U8(0b10_11_00_01), last, last))

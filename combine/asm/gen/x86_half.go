@@ -1,0 +1,158 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+// This file is half precision on x86. Package combine's half.go says why a sum may be
+// made in float32, and how Min and Max come from comparing integers.
+
+// The bits of infinity, and of the sign.
+const float16Inf, bfloat16Inf, halfSign = 0x7c00, 0x7f80, 0x8000
+
+// toNearestEven is a rounding mode of VCVTPS2PH.
+const toNearestEven U8 = 0
+
+func splatWords(word uint16) Mem { return splat(uint64(word) * 0x0001_0001_0001_0001) }
+
+// lowerHalf returns the first half of a vector, which is in a register or in memory.
+func (v x86) lowerHalf(x Op) Op {
+	r, ok := x.(vec)
+	switch {
+	case !ok:
+		return x
+	case v.wide():
+		return r.AsY()
+	}
+	return r.AsX()
+}
+
+// upperHalf returns the second half.
+func (v x86) upperHalf(x Op) Op {
+	if m, ok := x.(Mem); ok {
+		return m.Offset(v.bytes / 2)
+	}
+	upper := v.lowerHalf(v.vec())
+	if v.wide() {
+		VEXTRACTF64X4(U8(1), x, upper)
+	} else {
+		VEXTRACTF128(U8(1), x, upper)
+	}
+	return upper
+}
+
+// addFloat16s emits dst = a + b on half a vector. On AVX2 it needs F16C.
+func (v x86) addFloat16s(dst, a, b Op) {
+	VCVTPS2PH(toNearestEven, v.do(VADDPS, v.do(VCVTPH2PS, b), v.do(VCVTPH2PS, a)), dst)
+}
+
+func sumFloat16(v x86, dst, a vec, b Op) {
+	lower, upper := v.vec(), v.lowerHalf(v.vec())
+	v.addFloat16s(upper, v.upperHalf(a), v.upperHalf(b))
+	v.addFloat16s(v.lowerHalf(lower), v.lowerHalf(a), v.lowerHalf(b))
+	if v.wide() {
+		VINSERTF64X4(U8(1), upper, lower, dst)
+	} else {
+		VINSERTF128(U8(1), upper, lower, dst)
+	}
+}
+
+// sumFloat16InMemory converts as it loads and stores, and so never splits or joins a vector.
+func sumFloat16InMemory(v x86, dst, a, b Mem) {
+	v.addFloat16s(v.lowerHalf(dst), v.lowerHalf(a), v.lowerHalf(b))
+	v.addFloat16s(v.upperHalf(dst), v.upperHalf(a), v.upperHalf(b))
+}
+
+// sumBFloat16 adds the even and the odd words as float32s, and then rounds them all at
+// once. A NaN has the payload of an operand, or none, so nothing is dropped from it.
+func sumBFloat16(v x86, dst, a vec, b Op) {
+	y, oddWords := v.load(b), v.load(splat(0xffff_0000_ffff_0000))
+	even := v.do(VADDPS, v.do(VPSLLD, U8(16), y), v.do(VPSLLD, U8(16), a))
+	odd := v.do(VADDPS, v.do(VANDPD, oddWords, y), v.do(VANDPD, oddWords, a))
+	// interleave replaces the odd words of x by those of other.
+	interleave := func(x, other vec) vec {
+		if v.wide() {
+			VPTERNLOGD(U8(0xb8), other, oddWords, x)
+		} else {
+			VPBLENDW(U8(0b10101010), other, x, x)
+		}
+		return x
+	}
+	kept := interleave(v.do(VPSRLD, U8(16), even), odd)
+	dropped := interleave(even, v.do(VPSLLD, U8(16), odd))
+	// The top bit of what is dropped rounds up. Taking 1 from it first makes a tie round down.
+	isEven := v.do(VANDNPD, splatWords(1), kept)
+	VPADDW(v.do(VPSRLW, U8(15), v.do(VPSUBUSW, isEven, dropped)), kept, dst)
+}
+
+// isAtMost is a predicate of VPCMPW and VPCMPUW.
+const isAtMost U8 = 2
+
+// minHalves takes the higher of two signed words if, unsigned, it is above inf.
+func minHalves(inf uint16) x86Recipe {
+	return func(v x86, dst, a vec, b Op) {
+		y := v.load(b)
+		higher := v.do(VPMAXSW, y, a)
+		if v.wide() {
+			takesLower := K()
+			VPCMPUW(isAtMost, splatWords(inf), higher, takesLower)
+			VPMINSW(y, a, takesLower, higher)
+			VMOVAPD(higher, dst)
+			return
+		}
+		takesHigher := v.greaterWords(v.do(VXORPD, splatWords(halfSign), higher), splatWords(inf^halfSign))
+		VPBLENDVB(takesHigher, higher, v.do(VPMINSW, y, a), dst)
+	}
+}
+
+// maxHalves is minHalves with every sign flipped, which swaps signed and unsigned.
+func maxHalves(inf uint16) x86Recipe {
+	return func(v x86, dst, a vec, b Op) {
+		y := v.load(b)
+		higher := v.do(VPMAXUW, y, a)
+		if v.wide() {
+			takesLower := K()
+			VPCMPW(isAtMost, splatWords(inf^halfSign), higher, takesLower)
+			VPMINUW(y, a, takesLower, higher)
+			VMOVAPD(higher, dst)
+			return
+		}
+		VPBLENDVB(v.greaterWords(higher, splatWords(inf^halfSign)), higher, v.do(VPMINUW, y, a), dst)
+	}
+}
+
+// greaterWords is for AVX2 alone.
+func (v x86) greaterWords(a vec, b Op) vec { return v.do(VPCMPGTW, b, a) }
+
+// The least half is always among three extremes of the bits as integers, and so is the
+// greatest. The two maxima are the largest magnitudes of each sign, and so find any NaN.
+var (
+	leastHalf    = shape{unroll: 4, fold: true, candidates: []func(...Op){VPMAXSW, VPMAXUW, VPMINSW}}
+	greatestHalf = shape{unroll: 4, fold: true, candidates: []func(...Op){VPMAXSW, VPMAXUW, VPMINUW}}
+)
+
+// foldByCandidates is for AVX2, where the recipe is twice as long as those three
+// instructions. It folds by each of them in one pass, and uses the recipe on their results.
+func (v x86) foldByCandidates(r row) {
+	x, end := Load(Param("x"), GP64()), Load(Param("n"), GP64())
+	ADDQ(x, end)
+	best := make([]vec, len(r.shape.candidates))
+	for i := range best {
+		best[i] = v.load(Mem{Base: x})
+	}
+	Label("blocks")
+	for at := 0; at < foldBlockBytes; at += 2 * v.bytes {
+		first, second := v.load(Mem{Base: x, Disp: at}), v.load(Mem{Base: x, Disp: at + v.bytes})
+		for i, instruction := range r.shape.candidates {
+			instruction(v.do(instruction, second, first), best[i], best[i])
+		}
+	}
+	ADDQ(I32(foldBlockBytes), x)
+	CMPQ(x, end)
+	JCS(LabelRef("blocks"))
+	for _, other := range best[1:] {
+		r.x86(v, best[0], best[0], other)
+	}
+	returnLanes(v.foldVector(r.x86, best[0]))
+}
