@@ -93,6 +93,38 @@ func BenchmarkFold(b *testing.B) {
 	}
 }
 
+// BenchmarkHalf sets half precision beside float32, on as many elements. The operands
+// of a call take from 64 to 384 KiB in all, so they are in the L2 and not the L1.
+func BenchmarkHalf(b *testing.B) {
+	const n = 32 << 10
+	// These are normal numbers, and their sums finite, in both formats.
+	half := func(r *rand.Rand) uint16 { return uint16(0x3800 + r.IntN(0x800) + r.IntN(2)<<15) }
+	single := func(r *rand.Rand) float32 { return float32(r.NormFloat64()) }
+	for _, c := range []struct {
+		name              string
+		float32           combine.Op[float32]
+		float16, bfloat16 combine.Op[uint16]
+	}{
+		{"Sum", combine.Sum[float32], combine.SumFloat16[uint16], combine.SumBFloat16[uint16]},
+		{"Min", combine.Min[float32], combine.MinFloat16[uint16], combine.MinBFloat16[uint16]},
+		{"Max", combine.Max[float32], combine.MaxFloat16[uint16], combine.MaxBFloat16[uint16]},
+	} {
+		name := fmt.Sprintf("op=%s/elements=%d/type=", c.name, n)
+		benchmarkElements(b, name+"float32", n, single, c.float32)
+		benchmarkElements(b, name+"Float16", n, half, c.float16)
+		benchmarkElements(b, name+"BFloat16", n, half, c.bfloat16)
+	}
+}
+
+func benchmarkElements[T any](b *testing.B, name string, n int, draw func(*rand.Rand) T, op combine.Op[T]) {
+	dst, x, y, r := make([]T, n), make([]T, n), make([]T, n), rand.New(rand.NewPCG(1, 2))
+	for i := range n {
+		x[i], y[i] = draw(r), draw(r)
+	}
+	timed(b, "call=Into/"+name, n*elem.Size[T](), func() { _ = combine.Into(dst, x, y, op) })
+	timed(b, "call=Fold/"+name, n*elem.Size[T](), func() { dst[0] = combine.Fold(y[0], x, op) })
+}
+
 func BenchmarkExactSum(b *testing.B) {
 	const n = 1_000_000
 	for _, data := range []struct {
