@@ -88,22 +88,29 @@ func (f *format[T]) checkEveryValue(t *testing.T) {
 // A Fold has loops of its own, and one NaN in a drawn slice would hide their mistakes.
 func TestFoldOfHalvesFindsOneEdgeAmongAnother(t *testing.T) {
 	combine.EachISA(t, func(t *testing.T) {
-		float16s.checkFoldOfEdges(t)
-		bfloat16s.checkFoldOfEdges(t)
+		for _, bothSigns := range []bool{false, true} {
+			float16s.checkFoldOfEdges(t, bothSigns)
+			bfloat16s.checkFoldOfEdges(t, bothSigns)
+		}
 	})
 }
 
-func (f *format[T]) checkFoldOfEdges(t *testing.T) {
+// With bothSigns every lane also meets the common value's negation, so that the odd one
+// may be neither its lowest nor its highest as an integer.
+func (f *format[T]) checkFoldOfEdges(t *testing.T, bothSigns bool) {
 	const n, stride = 256, 37 // two blocks, every place of which gets its turn
 	at := 0
 	for _, s := range f.specs() {
 		for _, common := range f.edges() {
 			for _, odd := range f.edges() {
 				x := slices.Repeat([]T{common}, n)
+				if bothSigns {
+					copy(x, slices.Repeat([]T{common ^ minus}, n/2))
+				}
 				at = (at + stride) % n
 				x[at] = odd
 				if got, want := combine.Fold(common, x, s.op), s.foldAsDocumented(common, x); !f.same(got, want) {
-					t.Fatalf("%v of %#04x at %d among %#04x is %#04x, want %#04x", s, odd, at, common, got, want)
+					t.Fatalf("%v of %#04x at %d among %#04x (both signs: %v) is %#04x, want %#04x", s, odd, at, common, bothSigns, got, want)
 				}
 			}
 		}
