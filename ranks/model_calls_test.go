@@ -67,6 +67,20 @@ func (p play[T]) reduce() {
 	p.expect("Reduce", dst, want)
 }
 
+// Part i is what rank i would bring to an Allreduce.
+func (p play[T]) parts() {
+	count := 1 + p.IntN(2*p.n)
+	cuts := append(tabulate(p.n-1, func(int) int { return p.IntN(count + 1) }), 0, count)
+	slices.Sort(cuts)
+	own := tabulate(cuts[p.me+1]-cuts[p.me], func(i int) []T { return p.input(cuts[p.me]+i, 0, p.len) })
+	dst := p.blank(p.len)
+	if p.inPlace && len(own) > 0 {
+		dst = own[0]
+	}
+	ranks.AllreduceParts(p.c, p.out(dst), own, p.op)
+	p.expect("AllreduceParts", dst, p.reduced([]int{count}, 0, p.len))
+}
+
 func (p play[T]) reduceScatter() {
 	cuts := append(tabulate(p.n-1, func(int) int { return p.IntN(p.len + 1) }), 0, p.len)
 	slices.Sort(cuts)
