@@ -28,6 +28,7 @@ type Comm struct {
 	port     mail.Port
 	engine   *engine.Member // which may outlive the Comm: see renewWorld
 	proposal proposal
+	loop     loopMember
 	_        elem.Pad
 }
 

@@ -20,6 +20,7 @@ type group struct {
 	grid  topo.Cart
 	dims  int // of the grid
 	mail  mail.Group
+	loops *loopTable
 	// retired says that the run has ended, and that its ranks may be serving another caller.
 	retired atomic.Bool
 
@@ -32,6 +33,7 @@ type group struct {
 // whole team. Each rank makes its own part of the engine when it first needs it.
 func (t *Team) newGroup(origin string, ranks []*rank, grid topo.Cart) *group {
 	g := &group{ranks: ranks, ids: make([]int, len(ranks)), comms: make([]*Comm, len(ranks)), grid: grid, dims: len(grid.Dims())}
+	g.loops = new(loopTable)
 	g.name = sync.OnceValue(func() string {
 		if origin == "" {
 			return "the team"

@@ -39,6 +39,8 @@ func (c *Comm) admit(k kind) {
 		fault = "the Comm is a copy; keep the pointer"
 	case r.openLoan != 0:
 		fault = "the rank is inside Borrow, whose f may not communicate"
+	case r.phase == inCall && r.call.kind == callFor:
+		fault = "the rank is inside For, whose f may not communicate"
 	case r.phase != computing:
 		fault = "the rank is already in a call, so an operator or a second goroutine is using one of its Comms"
 	default:
