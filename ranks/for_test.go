@@ -265,12 +265,14 @@ func TestForWorksAfterAFailedRun(t *testing.T) {
 				}
 				if err := team.Run(t.Context(), func(c *ranks.Comm) error {
 					loopCovers(c, 1009, 3)
-					ranges := 0
-					c.For(10*n, 1, func(int, int) {
-						ranges++
-						time.Sleep(time.Duration(1-min(1, c.Rank())) * time.Hour)
-					})
-					check(c.Rank() != 0 || ranges == 1, "nobody helped the slow rank, which did %d ranges", ranges)
+					for range 2 { // in the second, marks from the first could pass for new
+						ranges := 0
+						c.For(10*n, 1, func(int, int) {
+							ranges++
+							time.Sleep(time.Duration(min(1, c.Rank())) * time.Microsecond)
+						})
+						check(c.Rank() == 0 || ranges == 1, "rank 0 did not help a slow rank, which did %d ranges", ranges)
+					}
 					return nil
 				}); err != nil {
 					t.Error(err)
