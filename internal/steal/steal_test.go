@@ -10,11 +10,18 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/topo"
 )
 
-var memberCounts = []int{1, 2, 3, 5, 7, 16, 17, 31, 64, 257}
+// The tests that use these have one goroutine, so the race detector would only slow them.
+var memberCounts = func() []int {
+	if race.Enabled {
+		return []int{1, 2, 3, 17}
+	}
+	return []int{1, 2, 3, 5, 7, 16, 17, 31, 64, 257}
+}()
 
 // join returns the members of a new table. They share L3s in runs of perL3, unless that is 0.
 func join(count, perL3 int) []*Member {
