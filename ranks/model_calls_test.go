@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/oracle"
 	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/ranks"
@@ -79,6 +80,18 @@ func (p play[T]) parts() {
 	}
 	ranks.AllreduceParts(p.c, p.out(dst), own, p.op)
 	p.expect("AllreduceParts", dst, p.reduced([]int{count}, 0, p.len))
+}
+
+// Each index is done by just one rank, so the ranks' counts of it add up to one.
+func (p play[T]) loop() {
+	counts := make([]int, p.len)
+	p.c.For(p.len, p.IntN(4), func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			counts[i]++
+		}
+	})
+	ranks.Allreduce(p.c, counts, counts, combine.Sum)
+	same("For", counts, slices.Repeat([]int{1}, p.len))
 }
 
 func (p play[T]) reduceScatter() {

@@ -211,7 +211,7 @@ func kit[T any](encode func(uint64) T, decode func(T) uint64, sum combine.Op[T])
 		p.len = []int{0, 1, 2, 3, s.IntN(12), s.IntN(40), s.IntN(150)}[s.IntN(7)]
 		p.root, p.inPlace = s.IntN(s.n), s.IntN(2) == 0
 		calls := []func(){
-			p.bcast, p.reduce, p.parts, p.reduceScatter, p.scan, p.values, p.gather, p.scatter, p.alltoall,
+			p.bcast, p.reduce, p.parts, p.loop, p.reduceScatter, p.scan, p.values, p.gather, p.scatter, p.alltoall,
 			p.neighbours, p.gatherv, p.alltoallv, p.halo, p.ring, p.funnel, p.overlapped, p.sparse, p.borrow, p.serve, s.c.Barrier,
 		}
 		if s.IntN(3) == 0 {

@@ -27,6 +27,7 @@ func sumOfRanks(ctx context.Context, n, seed int) (total int, err error) {
 		if seed%5 == 0 {
 			c = c.Dup()
 		}
+		c.For(seed, 1, func(lo, _ int) { passed[0] += 2*lo + 1 - seed }) // these add up to zero
 		if sum := ranks.AllreduceValue(c, passed[0], combine.Sum); c.Rank() == 0 {
 			total = sum
 		}
