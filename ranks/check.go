@@ -27,6 +27,12 @@ func rejectLen(name string, got, want int) {
 	reject("%s has %s, and needs %d", name, words.Plural(got, "element"), want)
 }
 
+func (c *Comm) needOneForEachRank(name string, got int) {
+	if got != len(c.ranks) {
+		reject("%s has %s, and needs %d, one for each rank", name, words.Plural(got, "element"), len(c.ranks))
+	}
+}
+
 // needBlocks checks that a buffer is so many blocks of one length, without overflowing.
 func needBlocks(name string, got, blocks, each int) {
 	if !isBlocks(got, blocks, each) {

@@ -1,6 +1,7 @@
 package ranks
 
 import (
+	"fmt"
 	"math"
 	"math/bits"
 	"slices"
@@ -11,10 +12,13 @@ import (
 	"github.com/lockstep/lockstep/internal/words"
 )
 
-// Gatherv appends all ranks' src, of any lengths, to root's dst, in rank order,
-// and returns the result. Unless counts is nil it has one element for each rank,
-// and is set to those lengths. The other ranks get dst back as it was, and their
-// counts is ignored. It is MPI_Gatherv.
+// Gatherv appends, as in dst = Gatherv(c, dst[:0], src, counts, root). The root's
+// result is its dst and then all ranks' src, of any lengths, in rank order. Unless counts
+// is nil it has one element for each rank, and is set to those lengths. The other ranks
+// get dst back as it was, and their counts is ignored.
+//
+// The root's src may already lie where it is to go, in dst's capacity, and is then only
+// read. Any other overlap with what is appended is [ErrArgument]. It is MPI_Gatherv.
 func Gatherv[T any](c *Comm, dst, src []T, counts []int, root int) []T {
 	r := c.enter(callGatherv, elem.TypeOf[T](), len(src), nil, root)
 	defer r.leave()
@@ -22,15 +26,20 @@ func Gatherv[T any](c *Comm, dst, src []T, counts []int, root int) []T {
 	return finished(r, gatherVarying(c, dst, src, counts, root))
 }
 
-// Allgatherv is [Gatherv] to every rank. It is MPI_Allgatherv.
+// Allgatherv appends, as in dst = Allgatherv(c, dst[:0], src, counts). It is [Gatherv]
+// to every rank. So if each rank has its own block of its x, Allgatherv(c, x[:0], x[lo:hi], nil)
+// fills in the rest. It is MPI_Allgatherv.
 func Allgatherv[T any](c *Comm, dst, src []T, counts []int) []T {
 	r := c.enter(callAllgatherv, elem.TypeOf[T](), len(src), nil, noRoot)
 	defer r.leave()
 	return finished(r, gatherVarying(c, dst, src, counts, schedule.Everyone))
 }
 
-// Scatterv appends root's src[r] to rank r's dst, and returns the result. On the
-// other ranks src is ignored. It is MPI_Scatterv.
+// Scatterv appends, as in dst = Scatterv(c, dst[:0], src, root). Rank r's result is
+// its dst and then root's src[r]. On the other ranks src is ignored.
+//
+// The root may pass src[root][:0] as dst, and that part is then only read. Any other
+// overlap with what is appended is [ErrArgument]. It is MPI_Scatterv.
 func Scatterv[T any](c *Comm, dst []T, src [][]T, root int) []T {
 	if c != nil && c.rank != root {
 		src = nil
@@ -40,25 +49,31 @@ func Scatterv[T any](c *Comm, dst []T, src [][]T, root int) []T {
 	defer r.leave()
 	c.needRoot(root)
 	if c.rank == root {
-		needLen("src", len(src), len(c.ranks))
+		c.needOneForEachRank("src", len(src))
 	}
 	c.engine.Use(t, nil, nil, elem.Bytes(src))
 	senders := schedule.Range{Lo: root, Hi: root + 1}
 	offerParcels(c, dst, src, senders, c.engine.Plan().Parcels.Scatterv)
-	return finished(r, takeParcels(c, dst, src, nil, c.engine.Survey(senders, c.rank)))
+	n := c.engine.Survey(senders, c.rank)
+	dst = takeParcels(c, dst, src, nil, n, home{part: root})
+	if c.rank != root {
+		r.call.n = int(n) // for a profile
+	}
+	return finished(r, dst)
 }
 
-// Alltoallv appends every rank's src[r] to rank r's dst, in rank order, and returns
-// the result. counts is as in [Gatherv]. It is MPI_Alltoallv.
+// Alltoallv appends, as in dst = Alltoallv(c, dst[:0], src, counts). Rank r's result
+// is its dst and then every rank's src[r], in rank order. counts is as in [Gatherv].
+// What is appended may not overlap src. It is MPI_Alltoallv.
 func Alltoallv[T any](c *Comm, dst []T, src [][]T, counts []int) []T {
 	t := elem.TypeOf[T]()
 	r := c.enter(callAlltoallv, t, total(src), nil, noRoot)
 	defer r.leave()
-	needLen("src", len(src), len(c.ranks))
+	c.needOneForEachRank("src", len(src))
 	needCounts(c, counts, dst, src)
 	c.engine.Use(t, nil, nil, elem.Bytes(src))
 	listParcels(c, src)
-	return finished(r, takeParcels(c, dst, src, counts, c.engine.OfferAndSurvey(mayReach(dst, src))))
+	return finished(r, takeParcels(c, dst, src, counts, c.engine.OfferAndSurvey(mayReach(dst, src)), home{part: noPart}))
 }
 
 // total returns the elements in all the parts, or math.MaxInt if there are more.
@@ -80,10 +95,10 @@ func gatherVarying[T any](c *Comm, dst, src []T, counts []int, root int) []T {
 		return gatherParcels(c, dst, parts, counts, senders, root)
 	}
 
-	n, each := c.engine.OfferCount(len(src), root, counts != nil)
+	n, before, each := c.engine.OfferCount(len(src), root, counts != nil)
 	var room []byte
 	if senders.Len() > 0 {
-		dst, room = extend(dst, uint(n), parts)
+		dst, room = extend(dst, uint(n), parts, home{at: before * t.Size})
 	}
 	c.engine.Use(t, nil, room, elem.Bytes(src))
 	c.engine.GatherCounted(n*t.Size, root)
@@ -100,19 +115,28 @@ func gatherParcels[T any](c *Comm, dst []T, parts [][]T, counts []int, senders s
 		c.engine.Count(uint64(len(src)))
 	}
 	offerParcels(c, dst, parts, senders, limit)
+	n := c.engine.Survey(senders, 0)
+	own := home{at: c.engine.OwnOffset()}
 	if !addsUp || c.engine.Total() <= uint64(limit) {
-		return takeParcels(c, dst, parts, counts, c.engine.Survey(senders, 0))
+		return takeParcels(c, dst, parts, counts, n, own)
 	}
-	dst, room := extend(dst, c.engine.Survey(senders, 0), parts)
+	dst, room := extend(dst, n, parts, own)
 	c.engine.Regather(room, src, int(min(c.engine.Total(), math.MaxInt)), root)
 	c.engine.Counts(counts)
 	return dst
 }
 
 // offerParcels meets the other ranks, and stages the parts if they have at most limit bytes.
+//
+// Parts that may be in place are lent, however short. The rank can then see that its own
+// needs no copy, and its peers that they have passed the same array.
 func offerParcels[T any](c *Comm, dst []T, parts [][]T, senders schedule.Range, limit int) {
 	listParcels(c, parts)
-	c.engine.Offer(limit, senders.Len() > 0 && mayReach(dst, parts))
+	reaches := mayReach(dst, parts)
+	if reaches {
+		limit = 0
+	}
+	c.engine.Offer(limit, senders.Len() > 0 && reaches)
 }
 
 func listParcels[T any](c *Comm, parts [][]T) {
@@ -123,21 +147,28 @@ func listParcels[T any](c *Comm, parts [][]T) {
 }
 
 // mayReach reports whether any part lies in dst's spare room. That is harmless, unless
-// the result turns out to reach it.
+// the result turns out to reach it, and it is not in place.
 func mayReach[T any](dst []T, parts [][]T) bool {
 	return overlapsAny(elem.Bytes(dst[len(dst):cap(dst)]), parts)
 }
 
+// A home says which of a rank's parts may be in place, and at which byte of what the call appends.
+type home struct{ part, at int }
+
+// noPart is the part of a call that has no in-place form.
+const noPart = -1
+
 // takeParcels appends to dst the n elements that a survey has found.
-func takeParcels[T any](c *Comm, dst []T, parts [][]T, counts []int, n uint) []T {
-	dst, room := extend(dst, n, parts)
+func takeParcels[T any](c *Comm, dst []T, parts [][]T, counts []int, n uint, own home) []T {
+	dst, room := extend(dst, n, parts, own)
 	c.engine.Deliver(room)
 	c.engine.Counts(counts)
 	return dst
 }
 
-// extend makes dst n elements longer, and also returns those, which must lie apart from the parts.
-func extend[T any](dst []T, n uint, parts [][]T) ([]T, []byte) {
+// extend makes dst n elements longer, and also returns those. They must lie apart from
+// the parts, except for one that is at home.
+func extend[T any](dst []T, n uint, parts [][]T, own home) ([]T, []byte) {
 	length := engine.AddLengths(uint(len(dst)), n)
 	if over, size := bits.Mul(length, uint(max(1, elem.Size[T]()))); over != 0 || size > math.MaxInt {
 		reject("the result would be longer than a slice can be")
@@ -147,17 +178,32 @@ func extend[T any](dst []T, n uint, parts [][]T) ([]T, []byte) {
 		dst = slices.Grow(dst, int(n))[:length]
 	}
 	room := elem.Bytes(dst[at:])
-	if overlapsAny(room, parts) {
-		reject("the %s appended to dst would overlap src", words.Plural(int(n), "element"))
+	for i, part := range parts {
+		if in := elem.Bytes(part); elem.Overlap(room, in) && (i != own.part || bytesAfter(room, in) != own.at) {
+			reject("the %s appended to dst would overlap %s", words.Plural(int(n), "element"), describeStray(room, parts, i, own))
+		}
 	}
 	return dst, room
+}
+
+// describeStray names a part that overlaps the room and, if it has a home, says where that is.
+func describeStray[T any](room []byte, parts [][]T, i int, own home) string {
+	name, size := "src", elem.Size[T]()
+	if len(parts) > 1 {
+		name = fmt.Sprintf("src[%d]", i)
+	}
+	if i != own.part {
+		return name
+	}
+	return fmt.Sprintf("%s, which starts at index %d of them; in place, it starts at %d",
+		name, bytesAfter(room, elem.Bytes(parts[i]))/size, own.at/size)
 }
 
 func needCounts[T any](c *Comm, counts []int, dst []T, parts [][]T) {
 	if counts == nil {
 		return
 	}
-	needLen("counts", len(counts), len(c.ranks))
+	c.needOneForEachRank("counts", len(counts))
 	if raw := elem.Bytes(counts); overlapsAny(raw, parts) || elem.Overlap(raw, elem.Bytes(dst[:cap(dst)])) {
 		reject("counts overlaps src, or the capacity of dst")
 	}

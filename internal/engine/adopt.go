@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/schedule"
 )
@@ -15,9 +14,8 @@ func (x *runner) adoptDst(j *schedule.Job) {
 		return
 	}
 	var own schedule.Range
-	if len(x.Src) < len(x.Dst) && elem.Overlap(x.Src, x.Dst) { // a gather in place only reads that block
-		own.Lo = int(elem.RefOf(x.Src).Addr - elem.RefOf(x.Dst).Addr)
-		own.Hi = own.Lo + len(x.Src)
+	if x.Kernel == nil && len(x.Src) <= len(x.Dst) { // a gather in place only reads that block
+		own = placeOf(x.Src, x.Dst)
 	}
 	adoptAround(x.Dst, own)
 }

@@ -21,9 +21,10 @@ type counting struct {
 	deposit   schedule.Deposit
 }
 
-// OfferCount returns the elements that all ranks have, or math.MaxInt if there are more. If
-// wantsEach is set it also returns each rank's, which hold until the member's next call.
-func (m *Member) OfferCount(count, root int, wantsEach bool) (total int, each []int) {
+// OfferCount returns the elements that all ranks have, or math.MaxInt if there are more, and
+// how many of them come before the rank's own. If wantsEach is set it also returns each
+// rank's, which hold until the member's next call.
+func (m *Member) OfferCount(count, root int, wantsEach bool) (total, before int, each []int) {
 	c, collects := &m.counting, m.Seat.Collects(root, wantsEach)
 	c.count, c.before = schedule.NewCount(count), 0
 	c.briefs = slices.Grow(c.briefs[:0], collects.Len())[:collects.Len()]
@@ -36,14 +37,14 @@ func (m *Member) OfferCount(count, root int, wantsEach bool) (total int, each []
 		each = c.counts
 		schedule.Survey(x, collects, m.rank)
 	}
-	return int(min(c.count.Sum, math.MaxInt)), each
+	return int(min(c.count.Sum, math.MaxInt)), int(c.before), each
 }
 
 // GatherCounted gathers so many bytes in all to root, or to everyone, in the buffers given to Use.
 func (m *Member) GatherCounted(bytes, root int) {
 	x, c := &m.runner, &m.counting
 	if root == schedule.Everyone {
-		m.RunShares(schedule.Allgather, bytes, len(x.Src), root)
+		m.RunShares(sparingAllgather, bytes, len(x.Src), root)
 		return
 	}
 	start := int(c.before) * x.Type.Size

@@ -97,6 +97,15 @@ func (m *Member) lineUp() (elements uint) {
 	return elements
 }
 
+// OwnOffset returns the byte of the room at which the rank's parcel to itself goes,
+// or 0 if Survey found none.
+func (m *Member) OwnOffset() int {
+	if !m.senders.Has(m.rank) {
+		return 0
+	}
+	return m.incoming[m.rank-m.senders.Lo].at
+}
+
 // Counts sets each sender's element of counts to what Survey found.
 func (m *Member) Counts(counts []int) {
 	for i := range counts {
@@ -133,10 +142,11 @@ func (m *Member) Regather(room, src []byte, bytes, root int) {
 	m.Deliver(nil)
 }
 
+// needApart checks the peers' parcels. The caller has checked the rank's own, which may be in place.
 func (m *Member) needApart(room []byte) {
 	for i, a := range m.incoming {
-		if a.Data.Overlaps(elem.RefOf(room)) {
-			panic(meet.Overlap{Peer: m.senders.Lo + i})
+		if sender := m.senders.Lo + i; a.Data.Overlaps(elem.RefOf(room)) && sender != m.rank {
+			panic(meet.Overlap{Peer: sender})
 		}
 	}
 }

@@ -1,0 +1,44 @@
+package ranks_test
+
+import (
+	"math"
+	"os"
+	"syscall"
+	"testing"
+
+	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/ranks"
+)
+
+func TestABlockInPlaceMayBeReadOnly(t *testing.T) {
+	defer func(old move.Lengths) { move.Adopted = old }(move.Adopted)
+	move.Adopted = move.Lengths{Shortest: 1, Longest: math.MaxInt} // adopting writes too
+	page := os.Getpagesize()
+	onEachMachine(t, func(t *testing.T, n int, opts ...ranks.Option) {
+		for _, edges := range [][]int{
+			cuts(n, func(rank int) int { return (1 + rank%2) * page }),
+			cuts(n, func(rank int) int { return (rank + 1) / n * page }), // the last has them all
+		} {
+			want := tabulate(edges[n], func(i int) byte { return byte(i % 251) })
+			arrays := tabulate(n, func(rank int) []byte {
+				x := must(syscall.Mmap(-1, 0, len(want), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE))
+				t.Cleanup(func() { _ = syscall.Munmap(x) })
+				own := cut(x, edges)[rank]
+				copy(own, cut(want, edges)[rank])
+				check(len(own) == 0 || syscall.Mprotect(own, syscall.PROT_READ) == nil, "Mprotect")
+				return x
+			})
+			run(t, n, func(c *ranks.Comm) {
+				x, root := arrays[c.Rank()], n-1
+				own := cut(x, edges)[c.Rank()]
+				ranks.Gatherv(c, x[:0], own, nil, root)
+				var dst []byte
+				if c.Rank() == root {
+					dst = own[:0]
+				}
+				same("Scatterv", ranks.Scatterv(c, dst, cut(x, edges), root), own)
+				same("Allgatherv", ranks.Allgatherv(c, x[:0], own, nil), want)
+			}, opts...)
+		}
+	})
+}
