@@ -123,9 +123,15 @@ func code(k kind, root int) uint64 {
 	return uint64(k)<<meet.CallShift | uint64(uint16(root))<<meet.RootShift
 }
 
+// kindOf undoes that.
+func kindOf(code uint64) kind { return kind(code >> meet.CallShift & (1<<meet.CallBits - 1)) }
+
 // orderOfCalls is what ranks disagree on if they make the same blocking call, having
 // started unequal numbers of collectives.
 const orderOfCalls = "order of their started and blocking calls"
+
+// lengthOfCall is what ranks disagree on if nothing else in their signatures differs.
+const lengthOfCall = "length"
 
 // difference names the first thing in which two signatures differ.
 func difference(a, b meet.Signature) string {
@@ -143,7 +149,7 @@ func difference(a, b meet.Signature) string {
 	case differs(meet.RootShift, meet.OpShift):
 		return "root"
 	}
-	return "length"
+	return lengthOfCall
 }
 
 func kernelOf[T any](op combine.Op[T]) *kernel.Kernel {

@@ -34,9 +34,18 @@ func (c *Comm) needOneForEachRank(name string, got int) {
 }
 
 // needBlocks checks that a buffer is so many blocks of one length, without overflowing.
-func needBlocks(name string, got, blocks, each int) {
+func (c *Comm) needBlocks(name string, got, blocks, each int) {
 	if !isBlocks(got, blocks, each) {
-		reject("%s has %s, and needs %d blocks of %d", name, words.Plural(got, "element"), blocks, each)
+		reject("%s has %s, and needs %s of %d, which is %v%s", name, words.Plural(got, "element"),
+			words.Plural(blocks, "block"), each, volume([]int{blocks, each}, 0), varyingHint(c.self.call.kind))
+	}
+}
+
+// needDivisible checks that a buffer can be cut into so many equal blocks.
+func (c *Comm) needDivisible(name string, got, blocks int) {
+	if !isBlocks(got, blocks, quotient(got, max(1, blocks))) {
+		reject("%s has %s, and needs %s of one length%s", name, words.Plural(got, "element"),
+			words.Plural(blocks, "block"), varyingHint(c.self.call.kind))
 	}
 }
 
@@ -64,7 +73,7 @@ const nowhere = math.MinInt
 // many bytes after dst.
 func needApart(dst, src []byte, offset int) {
 	if gap := bytesAfter(dst, src); gap != offset && elem.Overlap(dst, src) {
-		reject("dst and src overlap, and start %d bytes apart", max(gap, -gap))
+		reject("dst and src overlap, and start %d bytes apart; %s", max(gap, -gap), inPlaceHint(offset))
 	}
 }
 

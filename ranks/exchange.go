@@ -30,7 +30,7 @@ func Scatter[T any](c *Comm, dst, src []T, root int) {
 	defer r.leave()
 	c.needRoot(root)
 	if c.rank == root {
-		needBlocks("src", len(src), len(c.ranks), len(dst))
+		c.needBlocks("src", len(src), len(c.ranks), len(dst))
 		needApart(elem.Bytes(dst), elem.Bytes(src), -root*len(dst)*t.Size)
 	} else {
 		src = nil
@@ -92,7 +92,7 @@ func iallgather[T any](c *Comm, dst, src []T, t *elem.Type) Request {
 }
 
 func needGathered[T any](c *Comm, dst, src []T) {
-	needBlocks("dst", len(dst), len(c.ranks), len(src))
+	c.needBlocks("dst", len(dst), len(c.ranks), len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), c.rank*len(src)*elem.Size[T]())
 }
 
@@ -120,7 +120,7 @@ func Alltoall[T any](c *Comm, dst, src []T) {
 func alltoall[T any](c *Comm, dst, src []T, t *elem.Type) {
 	r := c.enter(callAlltoall, t, len(src), nil, noRoot)
 	defer r.leave()
-	needSwapped(dst, src, len(c.ranks))
+	needSwapped(c, dst, src, len(c.ranks))
 	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
 	r.finish()
 }
@@ -139,14 +139,13 @@ func Ialltoall[T any](c *Comm, dst, src []T) Request {
 
 func ialltoall[T any](c *Comm, dst, src []T, t *elem.Type) Request {
 	defer c.enter(callIalltoall, t, len(src), nil, noRoot).leave()
-	needSwapped(dst, src, len(c.ranks))
+	needSwapped(c, dst, src, len(c.ranks))
 	return c.start(nil, elem.Bytes(dst), elem.Bytes(src))
 }
 
 // needSwapped checks two buffers of so many blocks each.
-func needSwapped[T any](dst, src []T, blocks int) {
-	each := quotient(len(src), max(1, blocks))
-	needBlocks("src", len(src), blocks, each)
+func needSwapped[T any](c *Comm, dst, src []T, blocks int) {
+	c.needDivisible("src", len(src), blocks)
 	needLen("dst", len(dst), len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
 }
@@ -172,7 +171,7 @@ func NeighborAllgather[T any](c *Comm, dst, src []T) {
 	t := elem.TypeOf[T]()
 	r := c.enter(callNeighborAllgather, t, len(src), nil, noRoot)
 	defer r.leave()
-	needBlocks("dst", len(dst), 2*c.dims, len(src))
+	c.needBlocks("dst", len(dst), 2*c.dims, len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
 	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
 	r.finish()
@@ -185,7 +184,7 @@ func NeighborAlltoall[T any](c *Comm, dst, src []T) {
 	t := elem.TypeOf[T]()
 	r := c.enter(callNeighborAlltoall, t, len(src), nil, noRoot)
 	defer r.leave()
-	needSwapped(dst, src, 2*c.dims)
+	needSwapped(c, dst, src, 2*c.dims)
 	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
 	r.finish()
 }

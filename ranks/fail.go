@@ -63,7 +63,11 @@ func (r *rank) blame(p any) {
 	var err error
 	switch p := p.(type) {
 	case meet.Mismatch:
-		t.life.Fail(r.mismatch(difference(p.Mine, p.Theirs)))
+		what := difference(p.Mine, p.Theirs)
+		if what == lengthOfCall {
+			what += varyingHint(kindOf(p.Mine.Code))
+		}
+		t.life.Fail(r.mismatch(what))
 		return
 	case engine.Disagreement:
 		t.life.Fail(r.mismatch(string(p)))

@@ -54,8 +54,8 @@ func (c *Comm) faces(t *elem.Type, n int, shape []int, width int) *halo.Faces {
 
 func (c *Comm) needHalo(n int, shape []int, width int) {
 	if len(shape) != c.dims {
-		reject("shape has %s, and the communicator's grid, %v, has %d; use the Comm that Cart returns",
-			words.Plural(len(shape), "dimension"), c.grid, c.dims)
+		reject("shape has %s, and the communicator's grid, %v, has %d; %s",
+			words.Plural(len(shape), "dimension"), c.grid, c.dims, c.gridHint(len(shape)))
 	}
 	if width < 0 {
 		reject("width %d is negative", width)
@@ -75,6 +75,6 @@ func (c *Comm) needHalo(n int, shape []int, width int) {
 		}
 	}
 	if rest != 1 {
-		reject("block has %s, which is not that shape with its ghosts", words.Plural(n, "element"))
+		reject("block has %s, and that shape with its ghosts needs %v", words.Plural(n, "element"), volume(shape, width))
 	}
 }

@@ -152,7 +152,7 @@ func (r *rank) unwindWord(p any) {
 // decode returns the call on n elements that has this code.
 func (c *Comm) decode(code uint64, n int) call {
 	field := func(shift, bits int) uint64 { return code >> shift & (1<<bits - 1) }
-	now := call{kind: kind(field(meet.CallShift, meet.CallBits)), comm: c, n: n, root: noRoot}
+	now := call{kind: kindOf(code), comm: c, n: n, root: noRoot}
 	now.typ = elem.ByID(uint32(field(meet.RecordShift, meet.RecordBits)))
 	now.op = namedOperators[field(meet.OpShift, meet.OpBits)]
 	if now.kind == callBcast || now.kind == callBcastValue || now.kind == callIbcast || now.kind == callReduce {
