@@ -10,12 +10,16 @@ package bench
 import (
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/measure"
 	"github.com/lockstep/lockstep/ranks"
 )
 
 // Run times b.N steps on n ranks, or on one for each core if n is 0, and fails b
 // if the run fails. Each rank calls setup once, untimed, and then the step that
 // it returned, b.N times. The time is that of the slowest rank.
+//
+// A profile, from [ranks.WithProfile], counts the steps alone. It sums them over
+// all the values of b.N that package testing tries.
 func Run(b *testing.B, n int, setup func(*ranks.Comm) (step func()), opts ...ranks.Option) {
 	b.Helper()
 	err := ranks.Run(b.Context(), n, func(c *ranks.Comm) error {
@@ -25,9 +29,11 @@ func Run(b *testing.B, n int, setup func(*ranks.Comm) (step func()), opts ...ran
 			b.StartTimer()
 		}
 		c.Barrier()
-		for range b.N {
-			step()
-		}
+		measure.Only(c, func() {
+			for range b.N {
+				step()
+			}
+		})
 		if c.Barrier(); c.Rank() == 0 {
 			b.StopTimer()
 		}

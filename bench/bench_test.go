@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/lockstep/lockstep/bench"
 	"github.com/lockstep/lockstep/bench/internal/channels"
@@ -46,6 +47,39 @@ func TestRunStepsEveryRankOrFails(t *testing.T) {
 	})
 	if !failed {
 		t.Error("a mismatch did not fail the benchmark")
+	}
+}
+
+func TestAProfileOfRunCountsTheStepsAlone(t *testing.T) {
+	benchtime := flag.Lookup("test.benchtime").Value
+	defer func(old string) { _ = benchtime.Set(old) }(benchtime.String())
+	if err := benchtime.Set("7x"); err != nil {
+		t.Fatal(err)
+	}
+	var p ranks.Profile
+	var steps int64
+	var afterSetup time.Duration
+	testing.Benchmark(func(b *testing.B) {
+		var setupEnded time.Time
+		bench.Run(b, 3, func(c *ranks.Comm) func() {
+			ranks.BcastValue(c, 1, 0)
+			ranks.AllreduceValue(c, 1, combine.Sum)
+			if c.Rank() == 0 {
+				time.Sleep(20 * time.Millisecond)
+				setupEnded = time.Now()
+			}
+			return func() { ranks.AllreduceValue(c, 1, combine.Sum) }
+		}, ranks.WithProfile(&p))
+		steps, afterSetup = steps+int64(b.N), afterSetup+time.Since(setupEnded)
+	})
+	if len(p.Ranks) != 3 {
+		t.Fatalf("got\n%v", &p)
+	}
+	for rank, r := range p.Ranks {
+		total := r.Total()
+		if total.Count != steps || len(r.Sites) != 1 || r.Elapsed > afterSetup || r.Elapsed < total.Waiting+total.Working {
+			t.Errorf("rank %d: got %+v, want %d steps within %v", rank, r, steps, afterSetup)
+		}
 	}
 }
 

@@ -27,7 +27,8 @@ type call struct {
 	tag, from int           // for a message; from is Sendrecv's second peer
 	shape     []int         // for a halo; for an array file, the global one
 	grain     int           // for For
-	cells     int           // in its block
+	cells     int           // in a halo's faces
+	parts     int           // for AllreduceParts
 	proposal  func() string // the arguments of a call that makes communicators
 }
 

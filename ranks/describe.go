@@ -12,7 +12,8 @@ import (
 // describe returns what the rank is doing, for a report.
 func (r *rank) describe() *diagnose.LastWords {
 	comm := r.call.comm
-	w := &diagnose.LastWords{Site: diagnose.Caller(), Wait: r.wait()}
+	w := &diagnose.LastWords{Wait: r.wait()}
+	w.Site, w.Stack = diagnose.Callers()
 	w.Text = r.describeCall(peerName) + " at " + w.Site
 	w.Relative = r.describeCall(func(peer int) string {
 		if peer < 0 || peer >= comm.Size() {
@@ -123,11 +124,19 @@ func describeRequestWith(r *mail.Request, peer func(int) string) string {
 	if r.Kind == mail.Probing {
 		return fmt.Sprintf("probe(from %s, tag %s) on %s", peer(r.Peer), tagName(r.Tag), r.Group.Name())
 	}
-	what, way := "send", "to"
-	if r.Kind != mail.Sending {
-		what, way = "receive", "from"
+	if r.Kind == mail.Sending {
+		return describeMessageCall("send", r, peer)
 	}
-	return fmt.Sprintf("%s(%s × %d, %s %s, tag %s) on %s", what, r.Type.Name, r.Count, way, peer(r.Peer), tagName(r.Tag), r.Group.Name())
+	return describeMessageCall("receive", r, peer)
+}
+
+// describeMessageCall writes a send or a receive as a call of this name.
+func describeMessageCall(name string, r *mail.Request, peer func(int) string) string {
+	way := "from"
+	if r.Kind == mail.Sending {
+		way = "to"
+	}
+	return fmt.Sprintf("%s(%s × %d, %s %s, tag %s) on %s", name, r.Type.Name, r.Count, way, peer(r.Peer), tagName(r.Tag), r.Group.Name())
 }
 
 func describeLetter(l mail.Letter) string {

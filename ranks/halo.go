@@ -41,14 +41,13 @@ func IexchangeHalo[T any](c *Comm, block []T, shape []int, width int) Request {
 // faces checks a block of n elements against its shape, and returns its layout.
 func (c *Comm) faces(t *elem.Type, n int, shape []int, width int) *halo.Faces {
 	now := &c.self.call
-	now.cells = n
 	faces := c.engine.Layouts.Find(shape, width, t.Size)
 	if faces == nil || faces.Len != n {
-		now.shape = slices.Clone(shape)
+		now.shape, now.cells = slices.Clone(shape), 0
 		c.needHalo(n, shape, width)
 		faces = c.engine.NewFaces(shape, width, t)
 	}
-	now.shape = faces.Shape
+	now.shape, now.cells = faces.Shape, faces.Cells
 	return faces
 }
 

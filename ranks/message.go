@@ -179,6 +179,7 @@ func Irecv[T any](c *Comm, dst []T, from, tag int) Request {
 
 // messageRequest finishes a call that has started a message.
 func (r *rank) messageRequest(request *mail.Request) Request {
+	request.Call, request.Site = uint8(r.call.kind), r.observer.current
 	r.finish()
 	return Request{owner: r, message: request, generation: request.Generation}
 }

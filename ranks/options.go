@@ -98,5 +98,6 @@ func WithSpin(d time.Duration) Option { return func(c *config) { c.life.Spin = m
 func WithSynchronousSends() Option { return func(c *config) { c.synchronous = true } }
 
 // WithProfile adds each run's counts and times to p as the run ends. Do not use
-// p while the team runs. Profiling reads the clock up to four times in a call.
+// p while the team runs. Profiling reads the clock up to four times in a call, and
+// looks up the stack for the call's line.
 func WithProfile(p *Profile) Option { return func(c *config) { c.profile = p } }

@@ -19,6 +19,7 @@ func AllreduceParts[T any](c *Comm, dst []T, parts [][]T, op combine.Op[T]) {
 	t := elem.TypeOf[T]()
 	r := c.enter(callAllreduceParts, t, len(dst), kernelOf(op), noRoot)
 	defer r.leave()
+	r.call.parts = len(parts)
 	k, out, table := r.call.operator(), elem.Bytes(dst), c.engine.Parts(len(parts))
 	for i, part := range parts {
 		in := elem.Bytes(part)

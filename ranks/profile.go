@@ -1,16 +1,14 @@
 package ranks
 
 import (
-	"context"
+	"cmp"
 	"fmt"
+	"io"
 	"maps"
-	"runtime/trace"
 	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
-
-	"github.com/lockstep/lockstep/internal/wait"
 )
 
 // A Profile says where a team's time went. Pass a new one to [WithProfile].
@@ -22,9 +20,12 @@ type Profile struct {
 type RankProfile struct {
 	Elapsed time.Duration          // in the function given to Run
 	Calls   map[string]CallProfile // by name, such as "Allreduce"
+	Sites   map[string]CallProfile // the same calls by name and line, such as "WaitAll solver.go:35"
 }
 
-// A CallProfile sums one rank's calls of one kind.
+// A CallProfile sums one rank's calls of one kind, or those that one line makes. Of a
+// halo it counts the bytes of the faces, edges and corners that go to neighbours, and of
+// [AllreduceParts] those of all the rank's parts.
 type CallProfile struct {
 	Count   int64
 	Bytes   int64         // in the rank's src, or its dst if it only receives
@@ -56,7 +57,7 @@ func (p *Profile) Straggler() int {
 	return straggler
 }
 
-// String returns a table with a row for each rank and call, and a verdict.
+// String returns a table with a row for each rank, call and site, and a verdict.
 func (p *Profile) String() string {
 	straggler := p.Straggler()
 	if straggler < 0 {
@@ -64,14 +65,10 @@ func (p *Profile) String() string {
 	}
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(table, "rank\tcall\tcount\tbytes\twaiting ms\tworking ms\t")
-	ms := func(d time.Duration) float64 { return d.Seconds() * 1e3 }
+	fmt.Fprintln(table, "rank\tcall\tcount\tbytes\twaiting ms\tworking ms\t  site")
 	var othersWaited time.Duration
 	for rank, r := range p.Ranks {
-		for _, name := range slices.Sorted(maps.Keys(r.Calls)) {
-			c := r.Calls[name]
-			fmt.Fprintf(table, "%d\t%s\t%d\t%d\t%.3f\t%.3f\t\n", rank, name, c.Count, c.Bytes, ms(c.Waiting), ms(c.Working))
-		}
+		r.writeCalls(table, rank)
 		total := r.Total()
 		fmt.Fprintf(table, "%d\t(own code)\t\t\t\t%.3f\t\n", rank, ms(r.Elapsed-total.Waiting-total.Working))
 		if rank != straggler {
@@ -86,75 +83,61 @@ func (p *Profile) String() string {
 	return out.String()
 }
 
+// writeCalls writes a row for each of a rank's sites, after one for their sum if a call has several.
+func (p RankProfile) writeCalls(table io.Writer, rank int) {
+	lines := map[string][]string{}
+	for key := range p.Sites {
+		name, line, _ := strings.Cut(key, " ")
+		lines[name] = append(lines[name], line)
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Calls)) {
+		write := func(c CallProfile, line string) {
+			fmt.Fprintf(table, "%d\t%s\t%d\t%d\t%.3f\t%.3f\t  %s\n", rank, name, c.Count, c.Bytes, ms(c.Waiting), ms(c.Working), line)
+		}
+		if len(lines[name]) != 1 {
+			write(p.Calls[name], "(all)")
+		}
+		slices.SortFunc(lines[name], compareLines)
+		for _, line := range lines[name] {
+			write(p.Sites[name+" "+line], line)
+		}
+	}
+}
+
+// compareLines puts a.go:9 before a.go:10, and that before b.go:1.
+func compareLines(a, b string) int {
+	file := func(line string) string { return strings.TrimRight(line, "0123456789") }
+	return cmp.Or(cmp.Compare(file(a), file(b)), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+}
+
+func ms(d time.Duration) float64 { return d.Seconds() * 1e3 }
+
 func (p *Profile) gather(ranks []*rank) {
 	for _, r := range ranks {
 		if r.ID == len(p.Ranks) {
 			p.Ranks = append(p.Ranks, RankProfile{})
 		}
-		into := &p.Ranks[r.ID]
-		if into.Elapsed += r.observer.elapsed; into.Calls == nil {
-			into.Calls = map[string]CallProfile{}
+		p.Ranks[r.ID].gather(&r.observer)
+	}
+}
+
+func (p *RankProfile) gather(o *observer) {
+	p.Elapsed += o.elapsed
+	if p.Calls == nil {
+		p.Calls = map[string]CallProfile{}
+	}
+	if p.Sites == nil {
+		p.Sites = map[string]CallProfile{}
+	}
+	for _, row := range o.sites.rows {
+		if row.sum.Count > 0 {
+			addTo(p.Calls, row.kind.String(), row.sum)
+			addTo(p.Sites, row.key, row.sum)
 		}
-		for k, call := range r.observer.calls {
-			if call.Count > 0 {
-				call.add(into.Calls[kindTable[k].name])
-				into.Calls[kindTable[k].name] = call
-			}
-		}
 	}
 }
 
-// An observer times one rank's calls, and shows them to the execution tracer.
-type observer struct {
-	on, traced bool
-	calls      []CallProfile // by kind, or nil without a profile
-	region     *trace.Region
-	ctx        context.Context // the run's
-
-	elapsed, entered time.Duration
-}
-
-func (o *observer) checkTracer() {
-	o.traced = trace.IsEnabled()
-	o.on = o.traced || o.calls != nil
-}
-
-func (o *observer) begin(ctx context.Context, profiled bool) {
-	o.ctx = ctx
-	if profiled {
-		o.calls = slices.Grow(o.calls[:0], int(kinds))[:kinds]
-		clear(o.calls)
-		o.elapsed = -wait.Now()
-	}
-	o.checkTracer()
-}
-
-func (o *observer) end() {
-	o.ctx = nil
-	if o.calls != nil {
-		o.elapsed += wait.Now()
-	}
-}
-
-func (o *observer) enter(r *rank) {
-	if o.traced {
-		o.region = trace.StartRegion(o.ctx, r.call.kind.String())
-	}
-	o.entered, r.Waiter.Waited = wait.Now(), 0
-}
-
-func (o *observer) leave(r *rank) {
-	if c := &r.call; o.calls != nil {
-		call := CallProfile{Count: 1, Waiting: r.Waiter.Waited, Working: wait.Now() - o.entered - r.Waiter.Waited}
-		if c.typ != nil {
-			call.Bytes = int64(c.n) * int64(c.typ.Size)
-		}
-		if c.kind.hasHalo() {
-			call.Bytes = int64(c.cells) * int64(c.typ.Size)
-		}
-		o.calls[c.kind].add(call)
-	}
-	if o.traced {
-		o.region.End()
-	}
+func addTo(sums map[string]CallProfile, key string, call CallProfile) {
+	call.add(sums[key])
+	sums[key] = call
 }

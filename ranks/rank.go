@@ -1,6 +1,7 @@
 package ranks
 
 import (
+	"cmp"
 	"context"
 	"runtime/debug"
 	"runtime/pprof"
@@ -127,15 +128,17 @@ func (w *work) Play(ctx context.Context, id int, f func(*Comm) error) {
 
 // unfinished returns an error if the rank has left a request pending.
 func (r *rank) unfinished() error {
-	var request string
+	var request, origin string
 	if message := r.box.Pending(); message != nil {
-		request = describeRequest(message)
+		request = describeMessageCall(kind(message.Call).String(), message, peerName)
+		origin = r.observer.startedAt(message.Site)
 	} else if r.unsettled > 0 {
 		request = r.started[0].describe(peerName)
+		origin = r.observer.startedAt(r.started[0].site)
 	} else {
 		return nil
 	}
-	return words.Errorf(ErrUnfinished, "it returned without waiting for %s", request)
+	return words.Errorf(ErrUnfinished, "it returned without waiting for %s%s", request, cmp.Or(origin, "; WithProfile would give its line"))
 }
 
 func (r *rank) beat() {

@@ -21,6 +21,8 @@ type startedCall struct {
 	// above the last generation that ended in Done, and so may still be waited for.
 	generation, polled uint64
 	polls              uint // calls of Done that have returned false
+
+	site siteNumber // where it was started
 }
 
 // idleStartedCalls is the most of them that a rank keeps between runs.

@@ -90,7 +90,7 @@ func withStartedCount(doing func(*Comm) *diagnose.LastWords) func(*Comm) *diagno
 			return last
 		}
 		_, started := member.engine.Arrivals()
-		return &diagnose.LastWords{Text: fmt.Sprintf("%s, with %d started so far", last.Text, started)}
+		return &diagnose.LastWords{Text: last.Text, Stack: last.Stack, Note: fmt.Sprintf(", with %d started so far", started)}
 	}
 }
 
@@ -102,10 +102,10 @@ func inStartedCall(number uint64) func(*Comm) *diagnose.LastWords {
 		if i < 0 {
 			return &diagnose.LastWords{Text: "had not started it"}
 		}
-		text := r.started[i].describe(peerName)
-		if r.lastWords != nil {
-			text += ", pending at " + r.lastWords.Site
+		text := r.started[i].describe(peerName) + r.observer.startedAt(r.started[i].site)
+		if r.lastWords == nil {
+			return &diagnose.LastWords{Text: text}
 		}
-		return &diagnose.LastWords{Text: text}
+		return &diagnose.LastWords{Text: text + ", pending at " + r.lastWords.Site, Stack: r.lastWords.Stack}
 	}
 }

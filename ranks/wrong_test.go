@@ -115,7 +115,9 @@ var wrongPrograms = []struct {
 	{"dst shifted from src", ranks.ErrArgument, "rank 2: Allreduce|overlap", func(p trial) { ranks.Allreduce(p.Comm, p.one(), on(p, 2, p.dst[1:][:len(p.src)], p.src), sum) }},
 	{"another's block as src", ranks.ErrArgument, "rank 2: Allgather|overlap", func(p trial) { ranks.Allgather(p.Comm, p.dst, p.dst[on(p, 2, 1, p.me)*len(p.src):][:len(p.src)]) }},
 	{"Alltoall in place", ranks.ErrArgument, "rank 0: Alltoall|overlap", func(p trial) { ranks.Alltoall(p.Comm, p.one(), on(p, 0, p.one(), p.src)) }},
-	{"appending over src", ranks.ErrArgument, "rank 3: Allgatherv|overlap", func(p trial) { ranks.Allgatherv(p.Comm, p.dst[:0], on(p, 3, p.dst[2*len(p.src):3*len(p.src)], p.src), nil) }},
+	{"appending over src", ranks.ErrArgument, "rank 3: Allgatherv|overlap", func(p trial) {
+		ranks.Allgatherv(p.Comm, p.dst[:0], on(p, 3, p.dst[2*len(p.src):3*len(p.src)], p.src), nil)
+	}},
 	{"counts in dst", ranks.ErrArgument, "rank 1: Allgatherv|counts overlaps", func(p trial) { ranks.Allgatherv(p.Comm, p.dst[:0], p.src, on(p, 1, p.dst[:4], nil)) }},
 	{"counts in src", ranks.ErrArgument, "rank 1: Gatherv|counts overlaps", func(p trial) { ranks.Gatherv(p.Comm, p.dst[:0], p.src, on(p, 1, p.src[:4], nil), 1) }},
 	{"two ranks write one dst", ranks.ErrArgument, "Allreduce|overlap those of rank", func(p trial) { ranks.Allreduce(p.Comm, on(p, p.me&1, common[:len(p.src)], p.one()), p.src, sum) }},
@@ -272,7 +274,7 @@ var wrongPrograms = []struct {
 	}},
 
 	// The life of a request, and leaks.
-	{"never waited for", ranks.ErrUnfinished, "rank 1|without waiting for send", func(p trial) {
+	{"never waited for", ranks.ErrUnfinished, "rank 1|without waiting for Isend(int", func(p trial) {
 		p.pair(func() { on(p, 1, ranks.Request{}, ranks.Isend(p.Comm, p.src, 2, 0)).Wait() }, func() { ranks.Recv(p.Comm, p.scratch(), 1, 0) })
 	}},
 	{"waited for twice", ranks.ErrArgument, "rank 1: Wait|already", func(p trial) {

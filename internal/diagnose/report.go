@@ -12,6 +12,8 @@ type LastWords struct {
 	Text     string // the call, its communicator and its site
 	Relative string // the same, with peers as offsets from the rank, so that a ring reads alike
 	Site     string
+	Stack    []string // the user's lines, from the site outwards
+	Note     string   // goes after the text, and after any of those lines
 	// Early says that the call is a collective, in which the rank had met nobody yet.
 	Early bool
 	Wait
@@ -25,14 +27,15 @@ const (
 
 // Report says what each of these stopped ranks was doing, with like ranks on one
 // line. A rank with no last words has returned. With waits, it also says who they
-// were waiting for.
+// were waiting for. Ranks that came to one site by different ways are told apart by the
+// first lines that differ in their stacks.
 func Report(ids []int, lastWords func(id int) *LastWords, waits bool) string {
 	ids = slices.Sorted(slices.Values(ids))
 	texts := make([][2]string, len(ids)) // with peers as they are, and as offsets
 	uses, absent := map[string]int{}, absences{}
-	for i, id := range ids {
+	for i, w := range withForks(ids, lastWords) {
 		plain, relative := "returned", "returned"
-		if w := lastWords(id); w != nil && waits {
+		if w != nil && waits {
 			plain, relative = absent.explain(w, w.Text, false), absent.explain(w, w.Relative, true)
 		} else if w != nil {
 			plain, relative = w.Text, w.Relative
@@ -60,6 +63,30 @@ func Report(ids []int, lastWords func(id int) *LastWords, waits bool) string {
 		lines[i] = words.Ranks(sharers[text]) + ": " + text
 	}
 	return Indent(lines)
+}
+
+// withForks returns copies of the ranks' last words, whose texts end with what sets their
+// stacks apart, and then with their notes.
+func withForks(ids []int, lastWords func(id int) *LastWords) []*LastWords {
+	all := make([]*LastWords, len(ids))
+	var stacks callerTree
+	for i, id := range ids {
+		if w := lastWords(id); w != nil {
+			all[i] = new(*w)
+			stacks.add(w.Stack)
+		}
+	}
+	for _, w := range all {
+		if w == nil {
+			continue
+		}
+		end := stacks.forks(w.Stack) + w.Note
+		w.Text += end
+		if w.Relative != "" {
+			w.Relative += end
+		}
+	}
+	return all
 }
 
 // absences remembers who had not reached each meeting.

@@ -30,6 +30,8 @@ type Status struct{ Source, Tag, Count int }
 type Request struct {
 	// The caller fills these in before it starts the request.
 	Kind  Kind
+	Call  uint8 // with Site, the call that started it, which only the caller's reports read
+	Site  int32
 	Group *Group
 	Peer  int // in the group, or AnySource
 	Tag   int
