@@ -38,7 +38,7 @@ func cut[T any](x []T, edges []int) [][]T {
 func whileReading[T comparable](block []T, f func()) {
 	var reader sync.WaitGroup
 	defer reader.Wait()
-	reader.Go(func() { slices.Contains(block, *new(T)) })
+	reader.Go(func() { _ = slices.Contains(block, *new(T)) })
 	f()
 }
 
