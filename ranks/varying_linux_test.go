@@ -10,6 +10,18 @@ import (
 	"github.com/lockstep/lockstep/ranks"
 )
 
+// withReadOnlyBlocks returns an array for each rank that has only its block of want, on read-only pages.
+func withReadOnlyBlocks(t *testing.T, want []byte, edges []int) [][]byte {
+	return tabulate(len(edges)-1, func(rank int) []byte {
+		x := must(syscall.Mmap(-1, 0, len(want), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE))
+		t.Cleanup(func() { _ = syscall.Munmap(x) })
+		own := cut(x, edges)[rank]
+		copy(own, cut(want, edges)[rank])
+		check(len(own) == 0 || syscall.Mprotect(own, syscall.PROT_READ) == nil, "Mprotect")
+		return x
+	})
+}
+
 func TestABlockInPlaceMayBeReadOnly(t *testing.T) {
 	defer func(old move.Lengths) { move.Adopted = old }(move.Adopted)
 	move.Adopted = move.Lengths{Shortest: 1, Longest: math.MaxInt} // adopting writes too
@@ -20,14 +32,7 @@ func TestABlockInPlaceMayBeReadOnly(t *testing.T) {
 			cuts(n, func(rank int) int { return (rank + 1) / n * page }), // the last has them all
 		} {
 			want := tabulate(edges[n], func(i int) byte { return byte(i % 251) })
-			arrays := tabulate(n, func(rank int) []byte {
-				x := must(syscall.Mmap(-1, 0, len(want), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE))
-				t.Cleanup(func() { _ = syscall.Munmap(x) })
-				own := cut(x, edges)[rank]
-				copy(own, cut(want, edges)[rank])
-				check(len(own) == 0 || syscall.Mprotect(own, syscall.PROT_READ) == nil, "Mprotect")
-				return x
-			})
+			arrays := withReadOnlyBlocks(t, want, edges)
 			run(t, n, func(c *ranks.Comm) {
 				x, root := arrays[c.Rank()], n-1
 				own := cut(x, edges)[c.Rank()]
@@ -40,5 +45,20 @@ func TestABlockInPlaceMayBeReadOnly(t *testing.T) {
 				same("Allgatherv", ranks.Allgatherv(c, x[:0], own, nil), want)
 			}, opts...)
 		}
+	})
+}
+
+func TestAnAllgatherInPlaceOnlyReadsItsBlock(t *testing.T) {
+	onEachMachine(t, func(t *testing.T, n int, opts ...ranks.Option) {
+		edges := cuts(n, func(int) int { return os.Getpagesize() })
+		want := tabulate(edges[n], func(i int) byte { return byte(i % 251) })
+		blocking, started := withReadOnlyBlocks(t, want, edges), withReadOnlyBlocks(t, want, edges)
+		run(t, n, func(c *ranks.Comm) {
+			x, y := blocking[c.Rank()], started[c.Rank()]
+			ranks.Allgather(c, x, cut(x, edges)[c.Rank()])
+			same("Allgather", x, want)
+			ranks.Iallgather(c, y, cut(y, edges)[c.Rank()]).Wait()
+			same("Iallgather", y, want)
+		}, opts...)
 	})
 }

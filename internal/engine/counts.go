@@ -44,7 +44,7 @@ func (m *Member) OfferCount(count, root int, wantsEach bool) (total, before int,
 func (m *Member) GatherCounted(bytes, root int) {
 	x, c := &m.runner, &m.counting
 	if root == schedule.Everyone {
-		m.RunShares(sparingAllgather, bytes, len(x.Src), root)
+		m.RunShares(schedule.Allgather, bytes, len(x.Src), root)
 		return
 	}
 	start := int(c.before) * x.Type.Size

@@ -274,7 +274,7 @@ func (m *Member) work(a schedule.Algorithm) {
 	}
 	for phase := range j.Phases {
 		m.BeginPhase()
-		a.Work(&m.runner, j, m.rank, phase)
+		a.Work(m.runner.forJob(j), j, m.rank, phase)
 		m.EndPhase()
 		m.self.needs = a.Needs(m.self.needs[:0], j, m.rank, phase+1)
 		m.AwaitPhase(m.self.needs)

@@ -5,17 +5,14 @@ import (
 	"github.com/lockstep/lockstep/internal/schedule"
 )
 
-// This file keeps an Allgatherv on several levels from writing a block that is in place.
-// The whole vector comes down the levels to every rank, so a peer would otherwise hand
-// each rank a copy of its own block.
+// This file keeps a gather on several levels from writing a block that is in place.
 
-var sparingAllgather schedule.Algorithm = sparing{schedule.Allgather}
-
-// sparing is a gather whose copies are made by a sparer.
-type sparing struct{ schedule.Algorithm }
-
-func (a sparing) Work(x schedule.Runner, j *schedule.Job, rank, phase int) {
-	a.Algorithm.Work(sparer{x.(*runner)}, j, rank, phase)
+// forJob returns the runner that does the tasks of a job.
+func (x *runner) forJob(j *schedule.Job) schedule.Runner {
+	if j.ReturnsSrc {
+		return sparer{x}
+	}
+	return x
 }
 
 // A sparer is a runner that copies to ranks' Dst, and leaves out the bytes that are also their Src.

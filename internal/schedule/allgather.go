@@ -82,7 +82,7 @@ func (j *Job) blockAt(x Runner, at int) (rank int, block Range) {
 func (allgather) Lay(j *Job) {
 	j.layLevels(j.gathered(), nil, 0)
 	j.Footprint += j.gathered() / j.Size
-	j.PeersFillDst = j.Size > 1
+	j.PeersFillDst, j.ReturnsSrc = j.Size > 1, !j.Flat()
 }
 
 func (a allgather) Work(x Runner, j *Job, rank, phase int) {

@@ -114,6 +114,9 @@ type Layout struct {
 	EndsWithAll bool
 	// PeersFillDst says that the call writes all of each Dst, and mostly from other ranks' tasks.
 	PeersFillDst bool
+	// ReturnsSrc says that a rank's own block comes back to it from a peer's Dst. If it is
+	// in place, the runner must leave those bytes out, since others may be reading them.
+	ReturnsSrc bool
 
 	rounds
 }
