@@ -76,7 +76,7 @@
  * Code: internal/engine/engine.go Member.work
  *   a.Work(&m.runner, j, m.rank, 0)
  *   m.reclaim()  => NO_RECLAIM_EXIT
- *   a.Work(&m.runner, j, m.rank, phase)
+ *   a.Work(m.runner.forJob(j), j, m.rank, phase)
  *   m.EndPhase()
  *   m.AwaitPhase(m.self.needs)
  *   m.Guard.Exit()  => NO_RECLAIM_EXIT

@@ -142,10 +142,12 @@ func (m *Member) Regather(room, src []byte, bytes, root int) {
 	m.Deliver(nil)
 }
 
-// needApart checks the peers' parcels. The caller has checked the rank's own, which may be in place.
+// needApart checks that no parcel lies in the room, except for the rank's own if it is in place.
 func (m *Member) needApart(room []byte) {
+	whole := elem.RefOf(room)
 	for i, a := range m.incoming {
-		if sender := m.senders.Lo + i; a.Data.Overlaps(elem.RefOf(room)) && sender != m.rank {
+		sender := m.senders.Lo + i
+		if a.Data.Overlaps(whole) && (sender != m.rank || a.Data.Addr != whole.Addr+uintptr(a.at)) {
 			panic(meet.Overlap{Peer: sender})
 		}
 	}
