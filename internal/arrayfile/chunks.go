@@ -1,0 +1,42 @@
+package arrayfile
+
+import (
+	"iter"
+
+	"github.com/lockstep/lockstep/topo"
+)
+
+const (
+	// chunkBytes is the length of an I/O call, and the most scratch that a rank needs. A
+	// system call costs little beside copying so much, and whole pages need not be read
+	// before they are written.
+	chunkBytes = 1 << 20
+	// mostWorkers is the most ranks that take chunks. It bounds the scratch of all together.
+	mostWorkers = 64
+)
+
+// A Chunk is the bytes [lo, hi) of the file, which one call reads or writes.
+type Chunk struct{ lo, hi int }
+
+// Chunks returns those of a rank, in the file's order. The workers are spread evenly over
+// the ranks, and so over the machine. Their runs are in rank order, as the tiles roughly are.
+func (l *Layout) Chunks(rank int) iter.Seq[Chunk] {
+	return func(yield func(Chunk) bool) {
+		if l.bytes == 0 {
+			return
+		}
+		chunks := (l.bytes-1)/chunkBytes + 1
+		workers := min(chunks, l.ranks, mostWorkers)
+		worker := topo.Owner(l.ranks, workers, rank)
+		if leader, _ := topo.Block(l.ranks, workers, worker); rank != leader {
+			return
+		}
+		first, end := topo.Block(chunks, workers, worker)
+		for i := first; i < end; i++ {
+			lo := i * chunkBytes
+			if !yield(Chunk{lo, lo + min(chunkBytes, l.bytes-lo)}) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,118 @@
+// Package arrayfile moves an array between a row-major file and the blocks of the
+// ranks that hold its tiles.
+//
+// A tile may lie in the file as many short rows, so a rank does not write its own.
+// The file is cut into chunks, and some of the ranks each take a run of them. Such a
+// rank gathers a chunk straight from its peers' blocks, and writes it in one call.
+// Reading is the reverse. This is two-phase I/O, in which the exchange is a plain copy.
+//
+// Each byte is copied at most once, and not at all if its chunk is contiguous in one
+// block. A rank finds the owners of a chunk by arithmetic, and looks at no other rank.
+//
+// The caller keeps the blocks safe to touch. Nothing here waits for a rank.
+package arrayfile
+
+import (
+	"iter"
+
+	"github.com/lockstep/lockstep/topo"
+)
+
+// An axis is a dimension of n cells, cut into parts tiles that have ghosts on both sides.
+type axis struct{ n, parts, ghosts int }
+
+// tile returns the coordinate and the bounds of the tile that holds a cell.
+func (a axis) tile(cell int) (coord, lo, hi int) {
+	coord = topo.Owner(a.n, a.parts, cell)
+	lo, hi = topo.Block(a.n, a.parts, coord)
+	return coord, lo, hi
+}
+
+// A Layout says where each byte of a file lies in the ranks' blocks.
+type Layout struct {
+	outer []axis // they number the rows, and there is at least one
+	inner axis   // it runs along a row
+	cell  int    // bytes in a cell of inner
+	row   int    // bytes in a row of the file
+	bytes int    // in the file
+	ranks int
+}
+
+// NewLayout returns the layout of an array over a grid of these dims, with elements
+// of size bytes and width ghosts. The array's bytes must fit an int.
+func NewLayout(global, dims []int, width, size int) *Layout {
+	l := &Layout{cell: size, bytes: size, ranks: 1}
+	axes := []axis{{n: 1, parts: 1}, {n: 1, parts: 1}} // so that even a scalar has rows and columns
+	for d, n := range global {
+		axes = append(axes, axis{n, dims[d], width})
+		l.bytes *= n
+		l.ranks *= dims[d]
+	}
+	// A last axis with no cut and no ghosts is the same in a block as in the file, so it
+	// becomes part of the cell. That makes the rows longer.
+	last := len(axes) - 1
+	for last > 1 && axes[last].parts == 1 && width == 0 {
+		l.cell *= axes[last].n
+		last--
+	}
+	l.outer, l.inner, l.row = axes[:last], axes[last], axes[last].n*l.cell
+	return l
+}
+
+// A piece is the same stretch of some consecutive rows of the file, all in one block.
+// Its offsets and lengths are in bytes.
+type piece struct {
+	rank            int
+	inFile, inBlock int // where its first stretch starts
+	rows, length    int
+	stride          int // from row to row in the block
+}
+
+// pieces cuts a chunk into pieces. The first starts where the chunk does.
+func (l *Layout) pieces(c Chunk) iter.Seq[piece] {
+	return func(yield func(piece) bool) {
+		for at := c.lo; at < c.hi; {
+			row, from := at/l.row, at%l.row
+			to := min(l.row, c.hi-row*l.row)
+			firstRank, blockRow, rows := l.locate(row)
+			rows = min(rows, (c.hi-at)/l.row)
+			if to-from < l.row {
+				rows = 1
+			}
+			for from < to {
+				coord, lo, hi := l.inner.tile(from / l.cell)
+				stride := (hi - lo + 2*l.inner.ghosts) * l.cell
+				p := piece{
+					rank:   firstRank + coord,
+					inFile: row*l.row + from, inBlock: blockRow*stride + (l.inner.ghosts-lo)*l.cell + from,
+					rows: rows, length: min(to, hi*l.cell) - from, stride: stride,
+				}
+				if !yield(p) {
+					return
+				}
+				from += p.length
+			}
+			at = (row+rows-1)*l.row + to
+		}
+	}
+}
+
+// locate returns the first of the ranks that share a row of the file, and which row of
+// their blocks it is. So many rows, from that one on, are consecutive in those blocks too.
+func (l *Layout) locate(row int) (firstRank, blockRow, rows int) {
+	rankStride, rowStride := l.inner.parts, 1
+	for d := len(l.outer) - 1; d >= 0; d-- {
+		a := l.outer[d]
+		cell := row % a.n
+		coord, lo, hi := a.tile(cell)
+		if d == len(l.outer)-1 {
+			rows = hi - cell
+		}
+		firstRank += coord * rankStride
+		blockRow += (cell - lo + a.ghosts) * rowStride
+		rankStride *= a.parts
+		rowStride *= hi - lo + 2*a.ghosts
+		row /= a.n
+	}
+	return firstRank, blockRow, rows
+}

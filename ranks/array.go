@@ -1,0 +1,152 @@
+package ranks
+
+import (
+	"io"
+	"math"
+	"reflect"
+	"slices"
+
+	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/arrayfile"
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/engine"
+	"github.com/lockstep/lockstep/internal/words"
+)
+
+// WriteArray writes an array of this global shape to one row-major file of bare elements,
+// which is the format of [shm.Create]. block is the caller's [Comm.Tile], with width
+// ghosts on both sides in each dimension, as for [ExchangeHalo]. Only inner cells are
+// written, so the file does not depend on the grid or on width. T may hold no pointers.
+//
+// The call is collective, and all ranks pass the same global and width. Every rank
+// passes a w onto that file, and it may be the same one. Up to 64 ranks write at once, in
+// calls of 1 MiB however short the tiles' rows are, and each needs that much scratch.
+// w may not communicate, nor wait for another rank.
+//
+// No rank returns before all is written. The file is neither truncated nor synced. An
+// error from w fails the run, and [errors.Is] finds it. Wrong arguments fail the run
+// before anything is written. It is MPI_File_write_all, with a subarray as the view.
+func WriteArray[T any](c *Comm, w io.WriterAt, block []T, global []int, width int) {
+	t := elem.TypeOf[T]()
+	r := c.enter(callWriteArray, t, width, nil, noRoot)
+	defer r.leave()
+	r.call.shape, r.call.cells = slices.Clone(global), len(block)
+	needFile("w", w)
+	layout := c.arrayLayout(t, len(block), global, width)
+	c.engine.LendBuffers(nil, elem.Bytes(block))
+	memory := arrayfile.Memory{Block: c.engine.LentSrc, Scratch: r.scratchBytes}
+	for chunk := range layout.Chunks(c.rank) {
+		r.signal.Check() // a peer that has failed is waiting for this rank
+		needIO(layout.Write(w, chunk, memory))
+	}
+	c.engine.ReclaimBuffers()
+	r.finish()
+}
+
+// ReadArray is the reverse of [WriteArray]. It fills the inner cells of every rank's
+// block from the start of the file, which any grid may have written. Ghosts are left
+// alone. The ranks' blocks may not overlap.
+//
+// A file that is too short fails the run before any block is written, and [errors.Is]
+// finds both [io.ErrUnexpectedEOF] and [io.EOF]. Any other error from r fails it too, and
+// may leave the blocks partly filled. It is MPI_File_read_all, with a subarray as the view.
+func ReadArray[T any](c *Comm, block []T, r io.ReaderAt, global []int, width int) {
+	t := elem.TypeOf[T]()
+	self := c.enter(callReadArray, t, width, nil, noRoot)
+	defer self.leave()
+	self.call.shape, self.call.cells = slices.Clone(global), len(block)
+	needFile("r", r)
+	layout := c.arrayLayout(t, len(block), global, width)
+	if c.rank == 0 { // the others wait for it in the next rendezvous
+		needIO(layout.Probe(r))
+	}
+	c.engine.LendBuffers(elem.Bytes(block), nil)
+	memory := arrayfile.Memory{Block: c.engine.LentDst, Scratch: self.scratchBytes}
+	for chunk := range layout.Chunks(c.rank) {
+		self.signal.Check() // a peer that has failed is waiting for this rank
+		needIO(layout.Read(r, chunk, memory))
+	}
+	c.engine.ReclaimBuffers()
+	self.finish()
+}
+
+// arrayLayout returns an array's layout, once every rank is known to have passed the
+// same array and a block that fits it. The caller's block has so many cells.
+func (c *Comm) arrayLayout(t *elem.Type, cells int, global []int, width int) *arrayfile.Layout {
+	c.needArray(t, global)
+	c.needTile(cells, global, width)
+	c.needSameGlobal(global)
+	return arrayfile.NewLayout(global, c.grid.Dims(), width, t.Size)
+}
+
+func (c *Comm) needArray(t *elem.Type, global []int) {
+	if t.Pointers {
+		reject("%s holds pointers, which mean nothing in a file", t.Name)
+	}
+	if fault := c.faultInGlobal(global); fault != "" {
+		reject("%s", fault)
+	}
+	if cells, ok := volume(global, 0); !ok || cells > math.MaxInt/max(1, t.Size) {
+		reject("the size of the array overflows an int")
+	}
+}
+
+func (c *Comm) needTile(cells int, global []int, width int) {
+	if width < 0 {
+		reject("width %d is negative", width)
+	}
+	_, shape := c.Tile(global...)
+	want, ok := volume(shape, width)
+	if !ok {
+		reject("the size of a tile of %v with %d ghosts on each side overflows an int", shape, width)
+	}
+	if cells != want {
+		reject("block has %s, and needs %d for a tile of %v with its ghosts", words.Plural(cells, "element"), want, shape)
+	}
+}
+
+// needSameGlobal compares the ranks' shapes, for which the signature has no room. It finds
+// the largest and the smallest of each size, so every rank learns of any difference.
+func (c *Comm) needSameGlobal(global []int) {
+	extremes := values[int](c.self, 2*len(global))
+	for d, n := range global {
+		extremes[2*d], extremes[2*d+1] = n, -n
+	}
+	allreduceOwn(c, extremes, combine.Max)
+	for d := range global {
+		if extremes[2*d] != -extremes[2*d+1] {
+			panic(engine.Disagreement("global shape"))
+		}
+	}
+}
+
+// volume returns the cells in a shape with width ghosts, and whether that fits an int.
+func volume(shape []int, width int) (cells int, ok bool) {
+	if width == 0 && slices.Contains(shape, 0) {
+		return 0, true
+	}
+	cells = 1
+	for _, inner := range shape {
+		if width > (math.MaxInt-inner)/2 || cells > math.MaxInt/(inner+2*width) {
+			return 0, false
+		}
+		cells *= inner + 2*width
+	}
+	return cells, true
+}
+
+// needFile also refuses a nil pointer, which is what a failed os.Open returns.
+func needFile[F any](name string, file F) {
+	if v := reflect.ValueOf(file); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+		reject("%s is nil", name)
+	}
+}
+
+// needIO fails the call with a file's error, which is no fault in its arguments.
+func needIO(err error) {
+	if err != nil {
+		panic(rejection{err})
+	}
+}
+
+func (r *rank) scratchBytes(n int) []byte { return values[byte](r, n) }
