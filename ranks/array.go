@@ -86,7 +86,7 @@ func (c *Comm) needArray(t *elem.Type, global []int) {
 	if fault := c.faultInGlobal(global); fault != "" {
 		reject("%s", fault)
 	}
-	if cells, ok := volume(global, 0); !ok || cells > math.MaxInt/max(1, t.Size) {
+	if cells, ok := cellsOf(global, 0); !ok || cells > math.MaxInt/max(1, t.Size) {
 		reject("the size of the array overflows an int")
 	}
 }
@@ -96,7 +96,7 @@ func (c *Comm) needTile(cells int, global []int, width int) {
 		reject("width %d is negative", width)
 	}
 	_, shape := c.Tile(global...)
-	want, ok := volume(shape, width)
+	want, ok := cellsOf(shape, width)
 	if !ok {
 		reject("the size of a tile of %v with %d ghosts on each side overflows an int", shape, width)
 	}
@@ -120,19 +120,10 @@ func (c *Comm) needSameGlobal(global []int) {
 	}
 }
 
-// volume returns the cells in a shape with width ghosts, and whether that fits an int.
-func volume(shape []int, width int) (cells int, ok bool) {
-	if width == 0 && slices.Contains(shape, 0) {
-		return 0, true
-	}
-	cells = 1
-	for _, inner := range shape {
-		if width > (math.MaxInt-inner)/2 || cells > math.MaxInt/(inner+2*width) {
-			return 0, false
-		}
-		cells *= inner + 2*width
-	}
-	return cells, true
+// cellsOf is volume, and reports whether that fits an int.
+func cellsOf(shape []int, width int) (cells int, ok bool) {
+	exact := volume(shape, width)
+	return int(exact.Int64()), exact.IsInt64() && exact.Int64() <= math.MaxInt
 }
 
 // needFile also refuses a nil pointer, which is what a failed os.Open returns.

@@ -27,7 +27,7 @@ type call struct {
 	tag, from int           // for a message; from is Sendrecv's second peer
 	shape     []int         // for a halo; for an array file, the global one
 	grain     int           // for For
-	cells     int           // in a halo's faces
+	cells     int           // in a halo's faces, or in an array file's block
 	parts     int           // for AllreduceParts
 	proposal  func() string // the arguments of a call that makes communicators
 }

@@ -134,7 +134,7 @@ func (c *call) profiledBytes() int64 {
 	switch {
 	case c.typ == nil:
 		return 0
-	case c.kind.hasHalo():
+	case c.kind.hasHalo(), c.kind == callWriteArray, c.kind == callReadArray:
 		elements = int64(c.cells)
 	case c.kind == callAllreduceParts:
 		elements *= int64(c.parts)

@@ -31,8 +31,8 @@ func (c *Comm) Tile(global ...int) (lo, shape []int) {
 // faultInGlobal says why c's grid cannot cut an array of this shape, or returns "".
 func (c *Comm) faultInGlobal(global []int) string {
 	if len(global) != c.dims {
-		return fmt.Sprintf("global has %s, and the communicator's grid, %v, has %d; use the Comm that Cart returns",
-			words.Plural(len(global), "dimension"), c.grid, c.dims)
+		return fmt.Sprintf("global has %s, and the communicator's grid, %v, has %d; %s",
+			words.Plural(len(global), "dimension"), c.grid, c.dims, c.gridHint(len(global)))
 	}
 	if d := slices.IndexFunc(global, func(n int) bool { return n < 0 }); d >= 0 {
 		return fmt.Sprintf("global has the negative size %d in dimension %d", global[d], d)

@@ -39,6 +39,7 @@ var steadyTests = []string{
 	"ranks.TestAStranger",
 	"ranks.TestAWildcardTakes",
 	"ranks.TestAnotherRanksComm",
+	"ranks.TestArrayFaults",
 	"ranks.TestBadParts",
 	"ranks.TestCommunicatorsLast",
 	"ranks.TestEachCallMakes",
