@@ -6,14 +6,15 @@ import (
 	"testing"
 )
 
-// A workload gives the work in the first x of a loop, for x from 0 to 1.
+// A workload gives the work in the first x of a loop, for x from 0 to 1. Its products are
+// converted, which keeps a compiler from fusing them, so every machine plays the same game.
 type workload func(x float64) float64
 
 func even(x float64) float64 { return x }
 
 // heavy is work that is so many times as dense in one part of the loop.
 func heavy(from, width, times float64) workload {
-	return func(x float64) float64 { return x + (times-1)*min(max(x-from, 0), width) }
+	return func(x float64) float64 { return x + float64((times-1)*min(max(x-from, 0), width)) }
 }
 
 // play runs a loop on counted time, in which a range takes as long as its work. It returns
@@ -55,8 +56,8 @@ func TestUnevenWorkEndsNearTheIdealTime(t *testing.T) {
 		members, share := join(count, 8), 1/float64(count)
 		loads := map[string]workload{
 			"rising":          func(x float64) float64 { return x * x },
-			"falling":         func(x float64) float64 { return 1 - (1-x)*(1-x) },
-			"one heavy share": heavy(share*float64(count/3), share, 1e6),
+			"falling":         func(x float64) float64 { return 1 - float64((1-x)*(1-x)) },
+			"one heavy share": heavy(float64(share*float64(count/3)), share, 1e6),
 		}
 		for _, times := range []float64{3, 10, 100, 1e6} {
 			for from := 0.0; from < 0.901; from += max(0.01, float64(count)/600) {
