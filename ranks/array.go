@@ -35,10 +35,7 @@ func WriteArray[T any](c *Comm, w io.WriterAt, block []T, global []int, width in
 	layout := c.arrayLayout(t, len(block), global, width)
 	c.engine.LendBuffers(nil, elem.Bytes(block))
 	memory := arrayfile.Memory{Block: c.engine.LentSrc, Scratch: r.scratchBytes}
-	for chunk := range layout.Chunks(c.rank) {
-		r.signal.Check() // a peer that has failed is waiting for this rank
-		needIO(layout.Write(w, chunk, memory))
-	}
+	c.transferChunks(layout, func(chunk arrayfile.Chunk) error { return layout.Write(w, chunk, memory) })
 	c.engine.ReclaimBuffers()
 	r.finish()
 }
@@ -62,12 +59,17 @@ func ReadArray[T any](c *Comm, block []T, r io.ReaderAt, global []int, width int
 	}
 	c.engine.LendBuffers(elem.Bytes(block), nil)
 	memory := arrayfile.Memory{Block: c.engine.LentDst, Scratch: self.scratchBytes}
-	for chunk := range layout.Chunks(c.rank) {
-		self.signal.Check() // a peer that has failed is waiting for this rank
-		needIO(layout.Read(r, chunk, memory))
-	}
+	c.transferChunks(layout, func(chunk arrayfile.Chunk) error { return layout.Read(r, chunk, memory) })
 	c.engine.ReclaimBuffers()
 	self.finish()
+}
+
+// transferChunks reads or writes the rank's chunks of the file, until the run fails.
+func (c *Comm) transferChunks(layout *arrayfile.Layout, transfer func(arrayfile.Chunk) error) {
+	for chunk := range layout.Chunks(c.rank) {
+		c.self.signal.Check() // a peer that has failed is waiting for this rank
+		needIO(transfer(chunk))
+	}
 }
 
 // arrayLayout returns an array's layout, once every rank is known to have passed the

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sort"
 )
 
 // Memory is what a rank moves its chunks from or to.
@@ -87,16 +88,11 @@ func (l *Layout) readAt(r io.ReaderAt, data []byte, offset int) error {
 
 // fileLength finds by bisection the length of a file that has at most so many bytes.
 func fileLength(r io.ReaderAt, most int) int {
-	least, one := 0, make([]byte, 1)
-	for least < most {
-		middle := least + (most-least)/2
-		if n, _ := r.ReadAt(one, int64(middle)); n == 1 {
-			least = middle + 1
-		} else {
-			most = middle
-		}
-	}
-	return least
+	one := make([]byte, 1)
+	return sort.Search(most, func(offset int) bool {
+		n, _ := r.ReadAt(one, int64(offset))
+		return n != 1
+	})
 }
 
 // A shortFile is both the reader's io.EOF and io.ErrUnexpectedEOF.
