@@ -30,7 +30,8 @@ func TestEveryKernelHasItsAssembly(t *testing.T) {
 	for _, set := range isa.Usable()[1:] {
 		for op, row := range newTable(set, nil).byType {
 			for datatype, k := range row {
-				if set == isa.AVX2 && !isa.F16C && Opcode(op) == OpSum && Datatype(datatype) == Float16 {
+				if set == isa.AVX2 && !isa.F16C && Opcode(op) == OpSum && Datatype(datatype) == Float16 ||
+					set == isa.AVX2 && !isa.FMA && Opcode(op) == OpMax && (Datatype(datatype) == Float32 || Datatype(datatype) == Float64) {
 					continue
 				}
 				pairs := Opcode(op) >= OpMinLoc
@@ -42,22 +43,26 @@ func TestEveryKernelHasItsAssembly(t *testing.T) {
 	}
 }
 
-func TestWithoutF16COnlyTheSumOfFloat16IsLeftToGo(t *testing.T) {
+func TestWithoutAnExtensionOnlyItsLoopsAreLeftToGo(t *testing.T) {
 	if !slices.Contains(isa.Usable(), isa.AVX2) {
 		t.Skip("needs AVX2")
 	}
-	saved := isa.F16C
-	defer func() { isa.F16C = saved }()
-	isa.F16C = false
-	var inGo []string
-	for _, row := range newTable(isa.AVX2, nil).byType {
-		for _, k := range row {
-			if k != nil && k.Vector.Into == nil && k.ForCollectives.Vector.Into == nil {
-				inGo = append(inGo, k.Name)
+	defer func(f16c, fma bool) { isa.F16C, isa.FMA = f16c, fma }(isa.F16C, isa.FMA)
+	for _, cpu := range []struct {
+		f16c, fma bool
+		want      []string
+	}{{false, true, []string{"SumFloat16"}}, {true, false, []string{"Max", "Max"}}} {
+		isa.F16C, isa.FMA = cpu.f16c, cpu.fma
+		var inGo []string
+		for _, row := range newTable(isa.AVX2, nil).byType {
+			for _, k := range row {
+				if k != nil && k.Vector.Into == nil && k.ForCollectives.Vector.Into == nil {
+					inGo = append(inGo, k.Name)
+				}
 			}
 		}
-	}
-	if !slices.Equal(inGo, []string{"SumFloat16"}) {
-		t.Errorf("Go is left with %v", inGo)
+		if !slices.Equal(inGo, cpu.want) {
+			t.Errorf("%+v: Go is left with %v", cpu, inGo)
+		}
 	}
 }

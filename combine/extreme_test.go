@@ -47,3 +47,32 @@ func TestAnEarlierInvalidOperationIsNotTakenForANaN(t *testing.T) {
 		}
 	})
 }
+
+// AVX2 adds a scaled copy to the greater, which must round back to it at both ends of the range.
+func TestMaxLeavesEveryMagnitudeAsItIs(t *testing.T) {
+	combine.EachISA(t, func(t *testing.T) {
+		checkMagnitudes[float32](t, math.SmallestNonzeroFloat32, math.MaxFloat32)
+		checkMagnitudes[float64](t, math.SmallestNonzeroFloat64, math.MaxFloat64)
+	})
+}
+
+func checkMagnitudes[T float32 | float64](t *testing.T, least, greatest T) {
+	values := []T{0, greatest, T(math.Inf(1))}
+	for x := least; x < greatest; x *= 3 {
+		values = append(values, x)
+	}
+	for _, x := range values {
+		values = append(values, -x)
+	}
+	got := make([]T, len(values))
+	for _, x := range values {
+		if err := combine.Into(got, slices.Repeat([]T{x}, len(values)), values, combine.Max); err != nil {
+			t.Fatal(err)
+		}
+		for i, y := range values {
+			if math.Float64bits(float64(got[i])) != math.Float64bits(float64(max(x, y))) {
+				t.Fatalf("the greater of %T %v and %v is %v", x, x, y, got[i])
+			}
+		}
+	}
+}

@@ -65,6 +65,10 @@ func levelOf(set string) asm.Level {
 	if set == isa.AVX2 && !isa.F16C {
 		delete(level.Loops, loopsName(OpSum, Float16))
 	}
+	if set == isa.AVX2 && !isa.FMA {
+		delete(level.Loops, loopsName(OpMax, Float32))
+		delete(level.Loops, loopsName(OpMax, Float64))
+	}
 	return level
 }
 

@@ -36,6 +36,9 @@ var Chosen, Err = choose(Usable(), os.Getenv("LOCKSTEP_ISA")) //nolint:revive //
 // machines hide those instructions, and there the other loops of AVX2 are still used.
 var F16C = reportedByCPUID(&cpuid.CPU).f16c && allowedByGo().f16c
 
+// FMA is the same for the fused product that AVX2's Max of floats uses.
+var FMA = reportedByCPUID(&cpuid.CPU).fma && allowedByGo().fma
+
 // Usable lists the instruction sets that this build can run here, the best last.
 func Usable() []string {
 	if !assembly {
@@ -45,13 +48,14 @@ func Usable() []string {
 }
 
 // vectors says, for each instruction set, whether one source allows everything
-// in the "Requires" lines of its generated loops. F16C is asked about apart from AVX2.
-type vectors struct{ avx2, f16c, avx512, neon bool }
+// in the "Requires" lines of its generated loops. F16C and FMA are asked about apart from AVX2.
+type vectors struct{ avx2, f16c, fma, avx512, neon bool }
 
 func reportedByCPUID(info *cpuid.CPUInfo) vectors {
 	return vectors{
 		avx2:   info.Supports(cpuid.AVX, cpuid.AVX2),
 		f16c:   info.Supports(cpuid.F16C),
+		fma:    info.Supports(cpuid.FMA3),
 		avx512: info.Supports(cpuid.AVX512F, cpuid.AVX512BW, cpuid.AVX512DQ, cpuid.AVX512VL, cpuid.BMI2),
 		neon:   true, // every arm64 CPU has it, though cpuid cannot tell on every system
 	}
@@ -64,6 +68,7 @@ func allowedByGo() vectors {
 	return vectors{
 		avx2:   x86.HasAVX && x86.HasAVX2,
 		f16c:   x86.HasF16C,
+		fma:    x86.HasFMA,
 		avx512: x86.HasAVX512 && x86.HasAVX512F && x86.HasAVX512BW && x86.HasAVX512DQ && x86.HasAVX512VL && x86.HasBMI2,
 		neon:   cpu.ARM64.HasASIMD,
 	}

@@ -19,14 +19,19 @@ type shape struct {
 	fold    bool     // whether there is a Fold loop
 	ordered bool     // whether Fold's order shows in the result, so that it must keep every lane
 	extreme *extreme // a shorter way for x86 to fold
+	// oneInstruction has x86's Into take 256 bytes at a turn, since counting the turns would
+	// otherwise be a quarter of AVX2's work.
+	oneInstruction bool
+	constant       func(v x86) Mem // what the x86 recipe finds in held, which Into keeps in a register
 
 	candidates []func(...Op)              // a shorter way for AVX2 to fold: see foldByCandidates
 	inMemory   func(v x86, dst, a, b Mem) // a shorter way for x86's Into to do a whole vector
 }
 
 var (
-	exact   = shape{unroll: 4, fold: true}
-	rounded = shape{unroll: 4, fold: true, ordered: true}
+	exact      = shape{unroll: 4, fold: true}
+	rounded    = shape{unroll: 4, fold: true, ordered: true}
+	arithmetic = shape{unroll: 4, fold: true, ordered: true, oneInstruction: true}
 	// The numbers are converted on their way from memory and back.
 	converted = shape{unroll: 4, fold: true, ordered: true, inMemory: sumFloat16InMemory}
 	// A long recipe hides the loop's own cost without unrolling.
@@ -44,8 +49,8 @@ var table = []row{
 	{"Sum", "Int16 Uint16", exact, one(VPADDW), neon("add", "8h")},
 	{"Sum", "Int32 Uint32", exact, one(VPADDD), neon("add", "4s")},
 	{"Sum", "Int64 Uint64", exact, one(VPADDQ), neon("add", "2d")},
-	{"Sum", "Float32 Complex64", rounded, one(VADDPS), neon("fadd", "4s")},
-	{"Sum", "Float64 Complex128", rounded, one(VADDPD), neon("fadd", "2d")},
+	{"Sum", "Float32 Complex64", arithmetic, one(VADDPS), neon("fadd", "4s")},
+	{"Sum", "Float64 Complex128", arithmetic, one(VADDPD), neon("fadd", "2d")},
 	{"Sum", "Float16", converted, sumFloat16, neonSumFloat16},
 	{"Sum", "BFloat16", rounded, sumBFloat16, neonSumBFloat16},
 
@@ -53,8 +58,8 @@ var table = []row{
 	{"Prod", "Int16 Uint16", exact, one(VPMULLW), neon("mul", "8h")},
 	{"Prod", "Int32 Uint32", exact, one(VPMULLD), neon("mul", "4s")},
 	{"Prod", "Int64 Uint64", long, wideOr(VPMULLQ, mulQuads), neonMulQuads},
-	{"Prod", "Float32", rounded, one(VMULPS), neon("fmul", "4s")},
-	{"Prod", "Float64", rounded, one(VMULPD), neon("fmul", "2d")},
+	{"Prod", "Float32", arithmetic, one(VMULPS), neon("fmul", "4s")},
+	{"Prod", "Float64", arithmetic, one(VMULPD), neon("fmul", "2d")},
 	{"Prod", "Complex64", longRounded, mulComplex64, neonMulComplex64},
 	{"Prod", "Complex128", longRounded, mulComplex128, neonMulComplex128},
 

@@ -16,7 +16,10 @@ type vec = reg.VecVirtual
 type x86Recipe func(v x86, dst, a vec, b Op)
 
 // x86 emits the loops that surround recipes, at one level.
-type x86 struct{ level }
+type x86 struct {
+	level
+	held Op // the row's constant: see shape.constant
+}
 
 func (v x86) wide() bool { return v.level == avx512 }
 
@@ -82,6 +85,9 @@ func (v x86) intoLoop(r row) {
 	TEXT(r.into(v.level), NOSPLIT, "func"+intoSignature)
 	dst, a, b := Load(Param("dst"), GP64()), Load(Param("a"), GP64()), Load(Param("b"), GP64())
 	n := Load(Param("n"), GP64())
+	if r.shape.constant != nil {
+		v.held = v.load(r.shape.constant(v))
+	}
 	// The main loop counts n below zero, and each later one first gives that back.
 	owed := 0
 	loop := func(label string, vectors int) {
@@ -98,7 +104,9 @@ func (v x86) intoLoop(r row) {
 		JGE(LabelRef(label))
 		Label(label + "Done")
 	}
-	if r.shape.unroll > 1 {
+	if r.shape.oneInstruction {
+		loop("blocks", foldBlockBytes/v.bytes)
+	} else if r.shape.unroll > 1 {
 		loop("blocks", r.shape.unroll)
 	}
 	loop("vectors", 1)
@@ -122,7 +130,7 @@ func (v x86) intoLoop(r row) {
 // writeX86 writes both levels to path, or exits.
 func writeX86(path string) error {
 	ConstraintExpr("!purego")
-	for _, v := range []x86{{avx2}, {avx512}} {
+	for _, v := range []x86{{level: avx2}, {level: avx512}} {
 		for _, r := range table {
 			v.intoLoop(r)
 			if r.shape.fold {

@@ -8,6 +8,9 @@ import (
 
 func (v x86) foldLoop(r row) {
 	TEXT(r.fold(v.level), NOSPLIT, "func"+foldSignature)
+	if r.shape.constant != nil {
+		v.held = r.shape.constant(v)
+	}
 	switch extreme := r.shape.extreme; {
 	case r.shape.candidates != nil && !v.wide():
 		v.foldByCandidates(r)
@@ -101,6 +104,9 @@ type extreme struct {
 func extremeOf(f floats, e end) shape {
 	s := exact
 	s.extreme = &extreme{f, e}
+	if e == greatest {
+		s.constant = f.forMax
+	}
 	return s
 }
 

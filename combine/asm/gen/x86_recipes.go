@@ -25,13 +25,14 @@ const (
 
 // floats names what differs between the two sizes of float.
 type floats struct {
-	min, max, between, compare, toVector func(...Op)
-	signs, allLanes                      uint64
+	min, max, between, compare, multiplyAdd, toVector func(...Op)
+	signs, allLanes                                   uint64
+	tiny                                              uint64 // 2⁻⁶⁴ in each lane
 }
 
 var (
-	float32s = floats{VMINPS, VMAXPS, VRANGEPS, VCMPPS, func(o ...Op) { VPMOVM2D(o[0], o[1]) }, signBit | signBit>>32, 0xffff}
-	float64s = floats{VMINPD, VMAXPD, VRANGEPD, VCMPPD, func(o ...Op) { VPMOVM2Q(o[0], o[1]) }, signBit, 0xff}
+	float32s = floats{VMINPS, VMAXPS, VRANGEPS, VCMPPS, VFMADD132PS, func(o ...Op) { VPMOVM2D(o[0], o[1]) }, signBit | signBit>>32, 0xffff, 0x1f80_0000_1f80_0000}
+	float64s = floats{VMINPD, VMAXPD, VRANGEPD, VCMPPD, VFMADD132PD, func(o ...Op) { VPMOVM2Q(o[0], o[1]) }, signBit, 0xff, 0x3bf0 << 48}
 )
 
 func one(instruction func(...Op)) x86Recipe {
@@ -85,18 +86,28 @@ func minFloats(f floats) x86Recipe {
 	}
 }
 
-// maxFloats is Go's max, which wants the AND of the two signs instead.
+// maxFloats is Go's max, which wants the AND of the two signs instead. AVX2 has no one
+// instruction for that, but a sum of two zeros has that sign, and keeps any NaN. So it adds
+// the two orders, with one so scaled down that it changes no other number.
 func maxFloats(f floats) x86Recipe {
 	return func(v x86, dst, a vec, b Op) {
 		y := v.load(b)
 		first := v.do(f.max, y, a)
+		f.max(a, y, dst)
 		if v.wide() {
-			f.max(a, y, dst)
-			VPTERNLOGQ(U8(0xd4), splat(f.signs), first, dst) // sign ? AND : OR
-			return
+			VPTERNLOGQ(U8(0xd4), v.held, first, dst) // sign ? AND : OR
+		} else {
+			f.multiplyAdd(v.held, first, dst)
 		}
-		VORPD(v.do(VANDPD, first, v.do(f.max, a, y)), v.unordered(f, a, y), dst)
 	}
+}
+
+// forMax returns the constant of maxFloats.
+func (f floats) forMax(v x86) Mem {
+	if v.wide() {
+		return splat(f.signs)
+	}
+	return splat(f.tiny)
 }
 
 func pickQuads(e end, c class) x86Recipe {
