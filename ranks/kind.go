@@ -149,4 +149,5 @@ func (k kind) String() string   { return kindTable[k].name }
 func (k kind) collective() bool { return k < callSend }
 func (k kind) started() bool    { return callIbarrier <= k && k <= callIexchangeHalo }
 func (k kind) hasHalo() bool    { return k == callExchangeHalo || k == callIexchangeHalo }
+func (k kind) hasFile() bool    { return k == callWriteArray || k == callReadArray }
 func (k kind) derives() bool    { return callSplit <= k && k <= callAlong }

@@ -102,16 +102,13 @@ func (o *observer) pause() {
 	}
 }
 
-// framesOfEnter counts observer.enter, rank.attend and Comm.enter, which are on the stack of every call.
-const framesOfEnter = 3
-
 func (o *observer) enter(r *rank) {
 	if o.traced {
 		o.region = trace.StartRegion(o.ctx, r.call.kind.String())
 	}
 	o.entered, r.Waiter.Waited = wait.Now(), 0
 	if o.profiling {
-		o.current = o.sites.numberOf(site{r.call.kind, o.sites.locator.Caller(framesOfEnter)})
+		o.current = o.sites.numberOf(site{r.call.kind, o.sites.locator.Caller()})
 	}
 }
 
@@ -134,7 +131,7 @@ func (c *call) profiledBytes() int64 {
 	switch {
 	case c.typ == nil:
 		return 0
-	case c.kind.hasHalo(), c.kind == callWriteArray, c.kind == callReadArray:
+	case c.kind.hasHalo(), c.kind.hasFile():
 		elements = int64(c.cells)
 	case c.kind == callAllreduceParts:
 		elements *= int64(c.parts)
