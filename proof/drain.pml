@@ -104,7 +104,9 @@
  *   m.Guard.Enter()  => NO_LEND_ENTER
  *   m.Finish()
  *   m.Guard.Enter()  => NO_LEND_ENTER
- * Code: internal/engine/borrow.go Member.Hide
+ * Code: internal/engine/borrow.go Member.ShowWord
+ *   m.Guard.Enter()  => NO_LEND_ENTER
+ * Code: internal/engine/borrow.go Member.takeBack
  *   m.reclaim()  => NO_RECLAIM_EXIT
  * Code: internal/engine/parcels.go Member.Offer
  *   m.Guard.Enter()  => NO_LEND_ENTER

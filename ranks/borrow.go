@@ -6,6 +6,8 @@ import (
 
 	"github.com/lockstep/lockstep/internal/diagnose"
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/goid"
+	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/internal/words"
 )
@@ -22,20 +24,51 @@ import (
 //
 // In MPI it is a shared window, read between two fences.
 func Borrow[T any](c *Comm, src []T, f func(Loan[T])) {
-	t := elem.TypeOf[T]()
-	r := c.enter(callBorrow, t, len(src), nil, noRoot)
-	defer r.leave()
+	t := elem.Known[T]()
+	if t == nil || f == nil || !c.takesWords() || !c.enterBorrow(t, len(src)) {
+		t = elem.TypeOf[T]()
+		c.enter(callBorrow, t, len(src), nil, noRoot)
+	}
+	r := c.self
+	defer func() { // leave, with one call fewer
+		if r.phase == inCall {
+			r.unwind(recover())
+		}
+	}()
 	if f == nil {
 		reject("f is nil")
 	}
-	c.engine.Show(t, elem.Bytes(src), len(src))
+	if data := elem.Bytes(src); len(data) <= 8 && len(c.ranks) == 2 && !t.Pointers {
+		c.shown = c.engine.ShowWord(elem.GetWord(data), len(src))
+	} else {
+		c.shown = nil
+		c.engine.Show(t, data, len(src))
+	}
 	r.loans++
 	r.openLoan = r.loans
 	f(Loan[T]{c, r.loans, src[:len(src):len(src)]})
 	r.openLoan = 0
 	r.signal.Check() // f may have recovered from a call that failed the run
 	c.engine.Hide()
-	r.finish()
+	if r.observer.on {
+		r.finish()
+	}
+	r.phase = computing
+}
+
+// enterBorrow is enter for a c that takes words, if that would only record the call. If it
+// reports false, it has done nothing. It is written out as the functions of word.go are.
+func (c *Comm) enterBorrow(t *elem.Type, n int) bool {
+	r := c.self
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on || r.signal.Raised() || r.Tick() {
+		return false
+	}
+	now := &r.call
+	r.phase, now.kind, now.comm, now.typ, now.n, now.op, now.root = inCall, callBorrow, c, t, n, nil, noRoot
+	m := c.engine
+	m.Signature, c.began = meet.Signature{Code: wordCode(callBorrow, t, 0, noRoot)}, m.Seq
+	m.Writes(elem.Ref{})
+	return true
 }
 
 // A Loan is every rank's src, for the length of one call of [Borrow]'s f.
@@ -50,20 +83,23 @@ type Loan[T any] struct {
 // Goroutines that f waits for may call From too.
 func (l Loan[T]) From(rank int) []T {
 	c := l.comm
-	if c == nil || c.self.openLoan != l.number || !c.hasRank(rank) {
+	if c == nil || c.original != c || c.self.openLoan != l.number || !c.hasRank(rank) {
 		c.refuseLoan(l.number, rank)
 	}
 	if rank == c.rank {
 		return l.own
 	}
-	data, count := c.engine.Shown(rank)
-	return elem.TypedN[T](data, count)[:count:count]
+	slot := c.shown
+	if slot == nil {
+		slot = c.engine.First(rank)
+	}
+	return elem.TypedAt[T](slot.Shown())
 }
 
 // refuseLoan fails the run, if there is one, and panics.
 func (c *Comm) refuseLoan(number uint64, rank int) {
 	fault := "the Loan is used outside the f that Borrow gave it to"
-	if c != nil && c.self.openLoan == number {
+	if c != nil && c.original == c && c.self.openLoan == number {
 		fault = fmt.Sprintf("rank %d is outside [0, %d)", rank, c.Size())
 	}
 	err := words.Errorf(ErrArgument, "From(%d) at %s: %s", rank, diagnose.Caller(), fault)

@@ -40,7 +40,7 @@ func (c *Comm) enter(k kind, t *elem.Type, n int, op *kernel.Kernel, root int) *
 	}
 	r := c.self
 	now := &r.call
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || c.original != c {
+	if c.original != c || goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing {
 		c.admit(k)
 	}
 	r.phase = inCall

@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/mail"
+	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -29,6 +30,7 @@ type Comm struct {
 	engine   *engine.Member // which may outlive the Comm: see renewWorld
 	proposal proposal
 	loop     loopMember
+	shown    *meet.Slot // in a Borrow, the only peer's if that is at hand, or else nil
 	_        elem.Pad
 }
 
@@ -49,7 +51,10 @@ func (c *Comm) Size() int { return len(c.valid("Size").ranks) }
 // Context returns a context that is derived from the run's, and is cancelled
 // when the run fails or ends.
 func (c *Comm) Context() context.Context {
-	ctx := c.valid("Context").self.team.life.Context()
+	if c.valid("Context").retired.Load() {
+		return team.EndedContext()
+	}
+	ctx := c.self.team.life.Context()
 	if c.retired.Load() { // and so that may be another caller's
 		return team.EndedContext()
 	}

@@ -57,7 +57,7 @@ func (c *Comm) For(n, grain int, f func(lo, hi int)) {
 // at once in a run that has failed. So it must change nothing for a caller that enter refuses.
 func (c *Comm) noteGrain(grain int) {
 	r := c.valid("For").self
-	if (!goid.Quick || r.callingRank() == r) && r.phase == computing {
+	if c.original == c && (!goid.Quick || r.callingRank() == r) && r.phase == computing {
 		r.call.grain = grain
 	}
 }

@@ -114,6 +114,59 @@ func TestACommFromAnEndedRunCannotReachALaterOne(t *testing.T) {
 	}
 }
 
+// The race detector is the judge of what the stale calls touch.
+func TestAStaleCommTouchesNothingOfALaterRun(t *testing.T) {
+	for range 20 {
+		var old *ranks.Comm
+		var loan ranks.Loan[int]
+		run(t, 2, func(c *ranks.Comm) {
+			ranks.Borrow(c, []int{1}, func(l ranks.Loan[int]) {
+				if c.Rank() == 0 {
+					old, loan = c, l
+				}
+			})
+		}, unpinned)
+		var strangers sync.WaitGroup
+		for _, use := range []func(){
+			old.Barrier, func() { old.For(1, 7, func(int, int) {}) }, func() { loan.From(1) }, func() { ranks.Send(old, []int{1}, 1, 0) },
+		} {
+			strangers.Go(func() {
+				defer func() {
+					if recover() == nil {
+						t.Error("a stale call has returned")
+					}
+				}()
+				time.Sleep(time.Millisecond)
+				use()
+			})
+		}
+		wantError(t, try(t, 2, func(c *ranks.Comm) {
+			c.For(4, 1, func(int, int) {})
+			ranks.Borrow(c, []int{1}, func(ranks.Loan[int]) {})
+			time.Sleep(3 * time.Millisecond) // the end of the run would order what came before it
+			panic(errInjected)
+		}, unpinned), errInjected, "")
+		strangers.Wait()
+	}
+}
+
+func TestAStaleCommInABubbleDoesNotMakeALaterRunsContext(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that the pool gives the same team back
+	var old *ranks.Comm
+	run(t, 1, func(c *ranks.Comm) { old = c }, unpinned)
+	run(t, 1, func(*ranks.Comm) {
+		var stranger sync.WaitGroup
+		stranger.Go(func() {
+			synctest.Test(t, func(t *testing.T) {
+				if old.Context().Err() == nil {
+					t.Error("the old Comm has a live context")
+				}
+			})
+		})
+		stranger.Wait()
+	}, unpinned)
+}
+
 func TestUnpinnedRunsGoInAndOutOfBubbles(t *testing.T) {
 	for range 5 {
 		run(t, 2, (*ranks.Comm).Barrier, unpinned)

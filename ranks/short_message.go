@@ -20,11 +20,11 @@ const untaken = -1
 // shortMessage is a whole call on the n elements that start at dst and at src, either of
 // which may be nil. It returns the count of the message received.
 func (c *Comm) shortMessage(k kind, t *elem.Type, dst, src *byte, n, from, to, tag int) int {
-	if c == nil || c.self == nil {
+	if c == nil || c.original != c {
 		return untaken
 	}
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || c.original != c ||
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing ||
 		r.observer.on || r.signal.Raised() || !c.hasRank(from) || !c.hasRank(to) || tag < 0 || r.Tick() {
 		return untaken
 	}

@@ -13,18 +13,19 @@ import (
 // A call takes it only with good arguments, and leaves the rest to the general path.
 
 // takesWords reports whether c's calls take the path when the bracketing does not matter.
+// A Comm that is not its original reads nothing of its rank, which another run may have by now.
 func (c *Comm) takesWords() bool {
-	return c != nil && c.self != nil && c.engine.WordEpoch.Load() == c.self.engine.Epoch
+	return c != nil && c.original == c && c.engine.WordEpoch.Load() == c.self.engine.Epoch
 }
 
 // reducesWords reports whether its reductions do, with this operator.
 func (c *Comm) reducesWords(k *kernel.Kernel) bool {
-	return c != nil && c.self != nil && c.engine.TreeEpoch.Load() == c.self.engine.Epoch && k != nil && k.Word != nil
+	return c != nil && c.original == c && c.engine.TreeEpoch.Load() == c.self.engine.Epoch && k != nil && k.Word != nil
 }
 
 // startsWords reports whether its started calls do.
 func (c *Comm) startsWords() bool {
-	return c != nil && c.self != nil && c.engine.FlatEpoch.Load() == c.self.engine.Epoch
+	return c != nil && c.original == c && c.engine.FlatEpoch.Load() == c.self.engine.Epoch
 }
 
 // isWord reports whether a T can travel in a register.
@@ -62,8 +63,7 @@ func wordCode(k kind, t *elem.Type, opcode int32, root int) uint64 {
 // word is a whole call, which joins the ranks' words by join.
 func (c *Comm) word(code, word uint64, join func(a, b uint64) uint64) uint64 {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || c.original != c ||
-		r.observer.on || r.signal.Raised() || r.Tick() {
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on || r.signal.Raised() || r.Tick() {
 		return c.carefulWord(code, word, join, nil, nil)
 	}
 	r.phase, r.call.comm, c.began = inWord, c, c.engine.Seq
@@ -83,8 +83,7 @@ func (c *Comm) word(code, word uint64, join func(a, b uint64) uint64) uint64 {
 // which may be empty. They may fault, so they are touched only inside the call.
 func (c *Comm) wordOfSlices(code uint64, join func(a, b uint64) uint64, dst, src *byte, dstBytes, srcBytes int) {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || c.original != c ||
-		r.observer.on || r.signal.Raised() || r.Tick() {
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on || r.signal.Raised() || r.Tick() {
 		c.carefulWord(code, 0, join, elem.BytesAt(dst, dstBytes), elem.BytesAt(src, srcBytes))
 		return
 	}
@@ -115,7 +114,7 @@ func (c *Comm) carefulWord(code, word uint64, join func(a, b uint64) uint64, dst
 // startWord is wordOfSlices for a call that is started. Its buffers have so many bytes.
 func (c *Comm) startWord(code uint64, join func(a, b uint64) uint64, dst, src *byte, dstBytes, srcBytes int) Request {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || c.original != c ||
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing ||
 		r.observer.on || r.signal.Raised() || r.unsettled == len(r.started) || r.Tick() {
 		return c.carefulStartWord(code, join, elem.BytesAt(dst, dstBytes), elem.BytesAt(src, srcBytes))
 	}

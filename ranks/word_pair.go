@@ -12,8 +12,7 @@ import (
 // one for both ranks, or one for each.
 func (c *Comm) swapWord(code uint64, n int, dst, src []byte) {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || c.original != c ||
-		r.observer.on || r.signal.Raised() || r.Tick() {
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on || r.signal.Raised() || r.Tick() {
 		c.carefulSwapWord(code, n, dst, src)
 		return
 	}

@@ -45,6 +45,9 @@ func TypedN[T any](b []byte, n int) []T {
 	return Typed[T](b)[:n]
 }
 
+// TypedAt views the memory from first on as n elements of T, of any size.
+func TypedAt[T any](first *byte, n int) []T { return view[T](unsafe.Pointer(first), n) }
+
 // One views *p as bytes.
 func One[T any](p *T) []byte { return view[byte](unsafe.Pointer(p), Size[T]()) }
 

@@ -11,7 +11,7 @@ import (
 // which each rank says where its data is. A rank looks only at the slots of those
 // that it reads. If any has lent its own slice, a second rendezvous gives it back.
 
-// Show is the first rendezvous, for count elements. Until Hide, Shown finds any rank's.
+// Show is the first rendezvous, for count elements. Until Hide, any rank's First slot shows its own.
 func (m *Member) Show(t *elem.Type, src []byte, count int) {
 	lends := len(src) > m.job.Small/shownShare || t.Pointers && count > 0
 	switch {
@@ -39,14 +39,24 @@ func (m *Member) Show(t *elem.Type, src []byte, count int) {
 // They must copy it anyway, but here the copy buys only the second rendezvous.
 const shownShare = 4
 
-// Shown returns the data and the count that a peer has shown. It changes nothing.
-func (m *Member) Shown(rank int) (data []byte, count int) { return m.First(rank).Shown() }
+// ShowWord is Show on two ranks, for elements that fit a word and hold no pointers.
+// It returns the peer's slot.
+func (m *Member) ShowWord(word uint64, count int) *meet.Slot {
+	slot := m.Member.ShowWord(word, count)
+	if m.Flags != 0 {
+		m.Guard.Enter()
+	}
+	return slot
+}
 
 // Hide returns once no peer can read the rank's slice.
 func (m *Member) Hide() {
 	if m.Flags&meet.Lent != 0 {
-		m.reclaim()
-		m.runner.Src = nil
+		m.takeBack()
 	}
-	m.Forget()
+}
+
+func (m *Member) takeBack() {
+	m.reclaim()
+	m.runner.Src = nil
 }

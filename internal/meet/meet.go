@@ -86,6 +86,8 @@ type Step struct {
 	payload elem.Ref // of the next swap
 	// likely is where the peer last had a long payload, and how much of one the next swap expects.
 	likely elem.Ref
+	// shown is how much of the peer's last payload ShowWord expects again.
+	shown uintptr
 }
 
 // unseen is a slot that is never stamped.
@@ -187,6 +189,15 @@ func (s *Step) Reserve(n int) []byte {
 	room := s.mine.Room(n, &s.staging)
 	s.payload = elem.RefOf(room)
 	return room
+}
+
+// TradeStaging may follow a rendezvous that carried nothing, when no peer is reading any payload.
+// It is for calls that meet twice, and so would always send from the buffers of one turn.
+// They then use those that [Member.Swap] has taken back from the readers in good time.
+func (m *Member) TradeStaging() {
+	for s := m.bottom[0]; s != nil; s = s.nextStage {
+		s.staging, s.otherTurn.staging = s.otherTurn.staging, s.staging
+	}
 }
 
 // Expect says that the member will read the first n bytes of what the peer sends at s.

@@ -1,6 +1,9 @@
 package meet
 
-import "github.com/lockstep/lockstep/internal/elem"
+import (
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/move"
+)
 
 // A slot can show data whose length its readers do not know. The last word of its
 // body is then the count of elements, and the others hold the data or say where it is.
@@ -25,10 +28,30 @@ func (m *Member) ShowAt(data []byte, count int) {
 	m.Dst, m.Src, m.kept, m.lends = elem.Ref{}, elem.RefOf(data), elem.Ref{Addr: uintptr(count)}, true
 }
 
-// Shown returns what the slot shows. If that is short, it has bytes beyond its end.
-func (s *Slot) Shown() (data []byte, count int) {
-	if Flags(s.code)&hasSrc != 0 {
-		return s.Src(), int(s.lending().kept)
+// ShowWord is a whole rendezvous of two members, in which this one shows count elements that
+// fit a word. It returns the peer's slot. The peer is likely to show what it did two calls ago.
+func (m *Member) ShowWord(word uint64, count int) *Slot {
+	s := m.bottom[^m.Seq&1]
+	s.mine.lending().kept, s.likely.Len = uintptr(count), s.shown
+	m.Word(word, nil)
+	s.likely.Len, s.shown = 0, 0
+	theirs := s.theirs
+	m.Flags = Flags(theirs.code) & Lent
+	if Flags(theirs.code)&hasLongPayload != 0 {
+		payload := theirs.lending().data
+		move.PrefetchForRead(payload.Addr, min(int(payload.Len), longestPrefetch))
+		if move.Anticipates(int(payload.Len)) {
+			s.likely.Addr, s.shown = payload.Addr, payload.Len
+		}
 	}
-	return s.Payload(), int(s.lending().kept)
+	return theirs
+}
+
+// Shown returns where the data that the slot shows starts, and its count of elements.
+func (s *Slot) Shown() (first *byte, count int) {
+	data := elem.Bytes(s.body[:])
+	if Flags(s.code)&ownFlags != 0 {
+		data = s.lending().data.Bytes()
+	}
+	return elem.First(data), int(s.lending().kept)
 }
