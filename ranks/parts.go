@@ -31,7 +31,7 @@ func AllreduceParts[T any](c *Comm, dst []T, parts [][]T, op combine.Op[T]) {
 		}
 		table[i] = elem.RefOf(in)
 	}
-	if !c.engine.RunParts(engine.Data{Type: t, Kernel: k, Dst: out}) {
+	if !c.engine.RunParts(engine.Data{Type: t, Kernel: k, Dst: out}, table) {
 		reject("no rank has a part")
 	}
 	runtime.KeepAlive(parts)

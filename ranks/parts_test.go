@@ -1,6 +1,8 @@
 package ranks_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
@@ -189,4 +191,40 @@ func TestAnIdleTeamKeepsNoTableOfManyParts(t *testing.T) {
 		t.Errorf("got %d and %v, and %d bytes are kept", sum[0], err, kept)
 	}
 	runtime.KeepAlive(parts)
+}
+
+func TestARankStopsFoldingItsPartsOnceTheRunHasFailed(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	calls := 0
+	err := ranks.Run(ctx, 1, func(c *ranks.Comm) error {
+		ranks.AllreduceParts(c, []int{0}, slices.Repeat([][]int{{1}}, 1000), combine.Func(func(a, b int) int {
+			calls++
+			cancel()
+			<-c.Context().Done()
+			return a + b
+		}))
+		return nil
+	})
+	if !errors.Is(err, context.Canceled) || calls != 1 {
+		t.Errorf("got %v, after %d calls of the operator", err, calls)
+	}
+}
+
+func TestARefusedCallLeavesNoTableOfParts(t *testing.T) {
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	team, before := must(ranks.NewTeam(1)), heap()
+	defer team.Close()
+	wantError(t, team.Run(t.Context(), func(c *ranks.Comm) error {
+		ranks.AllreduceParts(c, []int{0}, make([][]int, 1<<20), combine.Sum)
+		return nil
+	}), ranks.ErrArgument, "part 0")
+	if kept := heap() - before; kept > 4<<20 {
+		t.Errorf("the idle team keeps %d bytes", kept)
+	}
 }

@@ -22,15 +22,15 @@ type parts struct {
 
 // Parts returns the table in which the caller lists its n parts, and which it keeps alive.
 func (m *Member) Parts(n int) []elem.Ref {
-	m.parts.table = elem.Typed[elem.Ref](m.self.partTable.Get(plainBytes, n*elem.Size[elem.Ref]()))
-	return m.parts.table
+	return elem.Typed[elem.Ref](m.self.partTable.Get(plainBytes, n*elem.Size[elem.Ref]()))
 }
 
 // RunParts reduces all ranks' parts, each as long as Dst. It reports false, with
 // nothing written, if there are none.
-func (m *Member) RunParts(d Data) (found bool) {
+func (m *Member) RunParts(d Data, table []elem.Ref) (found bool) {
+	m.parts.table = table
 	defer m.parts.dropTable()
-	table, flags := m.parts.table, meet.Unchecked
+	flags := meet.Unchecked
 	if len(table) == 1 {
 		d.Src, flags = table[0].Bytes(), 0
 	}
@@ -38,6 +38,7 @@ func (m *Member) RunParts(d Data) (found bool) {
 	m.Begin(flags)
 	m.Finish()
 	if m.Flags&meet.Unchecked == 0 {
+		m.TradeStaging()
 		m.Run(schedule.ReduceOnLine, d, len(d.Dst), schedule.Everyone)
 		return true
 	}
@@ -94,5 +95,6 @@ func (p *parts) Copy(dst, src schedule.Span, n int) {
 }
 
 func (p *parts) Combine(dst, left, right schedule.Span, n int) {
+	p.Guard.Check()
 	p.Kernel.Apply(p.view(dst, n), p.view(left, n), p.view(right, n))
 }
