@@ -19,7 +19,7 @@ import (
 // written, so the file does not depend on the grid or on width. T may hold no pointers.
 //
 // The call is collective, and all ranks pass the same global and width. Every rank
-// passes a w onto that file, and it may be the same one. Up to 64 ranks write at once, in
+// passes a w onto that one file, and it may be the same w. Up to 64 ranks write at once, in
 // calls of 1 MiB however short the tiles' rows are, and each needs that much scratch.
 // w may not communicate, nor wait for another rank.
 //
@@ -42,7 +42,8 @@ func WriteArray[T any](c *Comm, w io.WriterAt, block []T, global []int, width in
 
 // ReadArray is the reverse of [WriteArray]. It fills the inner cells of every rank's
 // block from the start of the file, which any grid may have written. Ghosts are left
-// alone. The ranks' blocks may not overlap.
+// alone. The ranks' blocks may not overlap. The file does not say which type and shape it
+// was written with, so others give wrong values, and no error unless it is too short.
 //
 // A file that is too short fails the run before any block is written, and [errors.Is]
 // finds both [io.ErrUnexpectedEOF] and [io.EOF]. Any other error from r fails it too, and
@@ -103,7 +104,7 @@ func (c *Comm) needTile(cells int, global []int, width int) {
 		reject("the size of a tile of %v with %d ghosts on each side overflows an int", shape, width)
 	}
 	if cells != want {
-		reject("block has %s, and needs %d for a tile of %v with its ghosts", words.Plural(cells, "element"), want, shape)
+		reject("block has %s, and needs %d for a tile of %v, which is this rank's share of global, and its ghosts", words.Plural(cells, "element"), want, shape)
 	}
 }
 

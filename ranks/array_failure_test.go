@@ -69,7 +69,7 @@ func TestArrayFaultsInOneRanksShapesTouchNoFile(t *testing.T) {
 		{20, []int{4, 6}, math.MaxInt / 4, ranks.ErrArgument, "ghosts on each side overflows"},
 		{20, []int{6, 4}, 1, ranks.ErrMismatch, "disagree on the global shape|global [4 6]|global [6 4]"},
 		{20, []int{4, 7}, 1, ranks.ErrMismatch, "disagree on the global shape|global [4 7]"},
-		{6, []int{4, 6}, 0, ranks.ErrMismatch, "width 0|width 1"},
+		{6, []int{4, 6}, 0, ranks.ErrMismatch, "disagree on the width|width 0|width 1"},
 	} {
 		for name, call := range arrayCalls {
 			err := try(t, 4, func(world *ranks.Comm) {

@@ -89,9 +89,9 @@ func (c *call) describe(peer func(int) string) string {
 		add("%s, shape %v, width %d", c.typ.Name, c.shape, c.n)
 	case c.kind.hasHalo():
 		add("%s, width %d", c.typ.Name, c.n)
-	case (c.kind == callWriteArray || c.kind == callReadArray) && c.shape != nil:
+	case c.kind.hasFile() && c.shape != nil:
 		add("%s, global %v, width %d", c.typ.Name, c.shape, c.n)
-	case c.kind == callWriteArray || c.kind == callReadArray:
+	case c.kind.hasFile():
 		add("%s, width %d", c.typ.Name, c.n)
 	case c.kind == callFor:
 		add("n %d, grain %d", c.n, c.grain)

@@ -19,7 +19,8 @@ func ExactSum(c *Comm, x []float64) float64 {
 	return finished(c.self, c.round(&sum))
 }
 
-// ExactDot is [ExactSum] of the products x[i]*y[i], each rounded to float64.
+// ExactDot is [ExactSum] of the products x[i]*y[i], each rounded to float64. Each
+// rank passes only its own share of the two vectors.
 func ExactDot(c *Comm, x, y []float64) float64 {
 	t := elem.TypeOf[float64]()
 	defer c.enter(callExactDot, t, len(x), nil, noRoot).leave()

@@ -64,8 +64,10 @@ func (r *rank) blame(p any) {
 	switch p := p.(type) {
 	case meet.Mismatch:
 		what := difference(p.Mine, p.Theirs)
-		if what == lengthOfCall {
-			what += varyingHint(kindOf(p.Mine.Code))
+		if k := kindOf(p.Mine.Code); what == lengthOfCall && (k.hasHalo() || k.hasFile()) {
+			what = "width" // which rides in the length's place
+		} else if what == lengthOfCall {
+			what += varyingHint(k)
 		}
 		t.life.Fail(r.mismatch(what))
 		return

@@ -42,7 +42,7 @@ func (c *Comm) admit(k kind) {
 	case r.phase == inCall && r.call.kind == callFor:
 		fault = "the rank is inside For, whose f may not communicate"
 	case r.phase != computing:
-		fault = "the rank is already in a call, so an operator or a second goroutine is using one of its Comms"
+		fault = "the rank is already in a call, so an operator, a second goroutine or a rank of a nested Run is using one of its Comms"
 	default:
 		return
 	}

@@ -30,7 +30,7 @@ func Dims(n int, dims ...int) ([]int, error) {
 	}
 	factors, ok := factor(rest, zeros, divisors(rest))
 	if !ok {
-		return nil, fail("Dims", ErrDims, "%v does not make %d ranks", dims, n)
+		return nil, fail("Dims", ErrDims, "%v does not make %d ranks; a 0 stands for a size to be chosen", dims, n)
 	}
 	out := slices.Clone(dims)
 	for i := range out {

@@ -49,7 +49,7 @@ func parse(args []string, out io.Writer) (s settings, err error) {
 	flags.StringVar(&s.checkpoint, "checkpoint", "", "write checkpoints to this `file`")
 	flags.IntVar(&s.every, "every", 50, "iterations between checkpoints")
 	flags.IntVar(&s.stop, "stop", 0, "write a checkpoint and stop after this `iteration`, or 0 to finish")
-	flags.StringVar(&s.restart, "restart", "", "go on from the checkpoint in this `file`")
+	flags.StringVar(&s.restart, "restart", "", "go on from the checkpoint in this `file`, with the same -n and -exact")
 	if err := cli.Parse(flags, args, out); err != nil {
 		return s, err
 	}
@@ -111,7 +111,7 @@ type job struct {
 // A result is how one solution ended.
 type result struct {
 	iterations      int64
-	stopped         bool
+	stopped, saved  bool
 	residual, error float64
 	bits            uint64
 	took            time.Duration // without the checkpoints
@@ -157,6 +157,7 @@ func (j *job) solve(s *solver, path string) (r result, err error) {
 			if err := s.save(path); err != nil {
 				return r, err
 			}
+			r.saved = true
 			start = start.Add(time.Since(paused))
 		}
 	}
@@ -184,8 +185,11 @@ func (j *job) progress(s *solver) func(residual float64) {
 func (j *job) report() error {
 	r := j.overlapped
 	if r.stopped {
-		fmt.Fprintf(j.out, "stopped    after iteration %d; go on with -restart %s\n", r.iterations, j.checkpoint)
+		fmt.Fprintf(j.out, "stopped    after iteration %d; go on with -n %d -exact=%t -restart %q\n", r.iterations, j.n, j.exactSums, j.checkpoint)
 		return nil
+	}
+	if j.checkpoint != "" && !r.saved {
+		fmt.Fprintf(j.out, "checkpoint none was due before iteration %d, with -every %d\n", r.iterations, j.every)
 	}
 	fmt.Fprintf(j.out, "iterations %d\nbits       %016x (a hash of every cell)\nerror      %.1e (against the exact solution)\n", r.iterations, r.bits, r.error)
 	fmt.Fprintf(j.out, "time       %.3f s with overlap, %.3f s without\n", r.took.Seconds(), j.blocked.took.Seconds())

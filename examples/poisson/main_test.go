@@ -31,6 +31,19 @@ func answer(t *testing.T, line string) string {
 	return found
 }
 
+func TestARunSaysHowToGoOnOrThatItWroteNoCheckpoint(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for line, want := range map[string]string{
+		"-n 8 -exact -checkpoint state -stop 3": `go on with -n 8 -exact=true -restart "state"`,
+		"-n 8 -checkpoint state -every 500":     "checkpoint none was due",
+	} {
+		var out strings.Builder
+		if err := run(t.Context(), strings.Fields(line), &out); err != nil || !strings.Contains(out.String(), want) {
+			t.Errorf("%s: got %v and\n%s", line, err, &out)
+		}
+	}
+}
+
 // stopped runs a command line that must stop early, and returns the checkpoint "state".
 func stopped(t *testing.T, line string) []byte {
 	t.Helper()

@@ -102,7 +102,7 @@ type shortFile struct {
 }
 
 func (s shortFile) Error() string {
-	return fmt.Sprintf("the file ends at offset %d, and the array needs %d bytes: %v", s.has, s.needs, io.ErrUnexpectedEOF)
+	return fmt.Sprintf("the file ends at offset %d, and the array needs %d bytes with this type and shape: %v", s.has, s.needs, io.ErrUnexpectedEOF)
 }
 
 func (s shortFile) Unwrap() []error { return []error{io.ErrUnexpectedEOF, s.cause} }
