@@ -102,7 +102,7 @@ func checkedFold[T any](k *kernel.Kernel, init T, x []T) T {
 		lanes[0], lanes[1] = k.Vector.Fold(elem.First(x), n)
 		return left(init, elem.Hidden(elem.Typed[T](elem.Bytes(lanes[:]))))
 	}
-	return foldRuns(k, left, init, elem.Bytes(x))
+	return foldRuns(k.For(len(x)*elem.Size[T]()), left, init, elem.Bytes(x))
 }
 
 func foldRuns[T any](k *kernel.Kernel, left func(T, []T) T, init T, rest []byte) T {

@@ -18,12 +18,12 @@ type table struct {
 	byType [opcodes][datatypes]*kernel.Kernel
 	sizes  [datatypes]int
 
-	level, forCollectives asm.Level
-	err                   error
+	level, forCollectives, forLong asm.Level
+	err                            error
 }
 
 func newTable(set string, err error) table {
-	t := table{level: levelOf(set), forCollectives: levelOf(isa.ForCollectives(set)), err: err}
+	t := table{level: levelOf(set), forCollectives: levelOf(isa.ForCollectives(set)), forLong: levelOf(isa.ForLong(set)), err: err}
 	integers[int8](&t, Int8, LocInt8)
 	integers[int16](&t, Int16, LocInt16)
 	integers[int32](&t, Int32, LocInt32)
@@ -113,6 +113,8 @@ func addByType[T any](t *table, op Opcode, datatype Datatype, code int32, name s
 	if elem.FitsWord[T]() {
 		k.Word = p.word
 	}
+	k.ForLong = new(*k)
+	k.ForLong.SetVector(t.forLong, loopsName(op, datatype))
 	k.SetVector(t.level, loopsName(op, datatype))
 	k.ForCollectives = new(*k)
 	k.ForCollectives.SetVector(t.forCollectives, loopsName(op, datatype))

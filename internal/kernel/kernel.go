@@ -36,6 +36,8 @@ type Kernel struct {
 
 	// ForCollectives is a built-in operator as collectives run it: see isa.ForCollectives.
 	ForCollectives *Kernel
+	// ForLong is one as it runs on more than a Chunk: see isa.ForLong.
+	ForLong *Kernel
 
 	Name  string
 	Code  int32 // the Opcode, a half-precision operator's own Code, or 0 for a user's operator
@@ -54,6 +56,14 @@ func Wrap[T any](k *Kernel) Of[T] { return Of[T]{k} }
 
 // Unwrap returns the kernel, which is nil for the zero value.
 func (o Of[T]) Unwrap() *Kernel { return o.k }
+
+// For returns the form of k that suits an operand of n bytes.
+func (k *Kernel) For(n int) *Kernel {
+	if n > Chunk && k.ForLong != nil && k.ForLong.direct != 0 {
+		return k.ForLong
+	}
+	return k
+}
 
 // Whole reports whether n elements are a whole number of records.
 func (k *Kernel) Whole(n int) bool { return k.Width == 1 || n%k.Width == 0 }
@@ -95,9 +105,7 @@ func (k *Kernel) Apply(dst, a, b []byte) {
 	case n < Short || k.direct == 0:
 		k.Plain(dst, a, b)
 	default:
-		if n > Chunk && k.ForCollectives != nil { // the data is beyond L2, so it too arrives no faster
-			k = k.ForCollectives
-		}
+		k = k.For(n)
 		for lo, hi := 0, 0; lo < len(dst); lo = hi {
 			if hi = lo + min(n-lo, Chunk); hi-lo >= Short {
 				hi &^= k.ragged

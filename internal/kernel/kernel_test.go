@@ -124,12 +124,12 @@ func TestAKernelWithoutAssemblyGetsOneCall(t *testing.T) {
 	}
 }
 
-func TestMoreThanAChunkGoesToBetween(t *testing.T) {
-	s, between, b := newSpy(1), newSpy(32), make([]byte, kernel.Chunk+33)
-	s.ForCollectives = &between.Kernel
+func TestMoreThanAChunkGoesToTheLoopsForLongData(t *testing.T) {
+	s, long, b := newSpy(1), newSpy(32), make([]byte, kernel.Chunk+33)
+	s.ForLong = &long.Kernel
 	s.Apply(b[:kernel.Chunk], b[:kernel.Chunk], b[:kernel.Chunk])
 	s.Apply(b, b, b)
-	got, want := [][]int{s.vector, between.vector, between.plain}, [][]int{{kernel.Chunk}, {kernel.Chunk, 32}, {1}}
+	got, want := [][]int{s.vector, long.vector, long.plain}, [][]int{{kernel.Chunk}, {kernel.Chunk, 32}, {1}}
 	if !slices.EqualFunc(got, want, slices.Equal) {
 		t.Errorf("the loops got %v, want %v", got, want)
 	}

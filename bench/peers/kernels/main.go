@@ -84,6 +84,10 @@ func main() {
 	fmt.Print("\nSpeed-up over a plain Go loop.\n\n| | 8 elements | 1 KiB | 8 KiB |\n|---|---|---|---|\n")
 	run(os.Stdout, loops[float64](), []int{64, 1 << 10, 8 << 10}, max(1, *rounds))
 	run(os.Stdout, loops[float32](), []int{32, 1 << 10, 8 << 10}, max(1, *rounds))
+	if combine.ISA() != "generic" {
+		fmt.Print("\nOur loop with no checks and no last step, over the faster peer.\n\n| | 1 KiB | 8 KiB |\n|---|---|---|\n")
+		run(os.Stdout, unchecked(), sizes[:2], max(1, *rounds))
+	}
 }
 
 func loops[T float32 | float64]() []race[T] {
