@@ -66,11 +66,14 @@ func (r *Rank) Beat() {
 // hasten brings the next beat near, whatever the pace of earlier calls was. A run of a
 // call or two ends before it, unless the last beat was long ago.
 func (p *pulse) hasten(now time.Duration) {
-	p.left, p.mask = 4, 0
+	p.restart()
 	if now-p.last > beatEvery {
 		p.left = 0
 	}
 }
+
+// restart puts the next beat just beyond a run of a call or two.
+func (p *pulse) restart() { p.left, p.mask = 4, 0 }
 
 // pace sets how many calls there will be to the next beat.
 func (p *pulse) pace(now time.Duration) {

@@ -81,6 +81,7 @@ func (t *Team) summon(r *Rank, generation uint64) {
 // serve is the life of a goroutine of any rank but 0. Once the rank is absent, it
 // may have another goroutine, so this one then touches only its own thread.
 func (r *Rank) serve(generation uint64) {
+	growStack()
 	thread := new(pin.Thread)
 	defer r.team.goroutines.Add(-1)
 	defer thread.Lock(false)
@@ -88,6 +89,15 @@ func (r *Rank) serve(generation uint64) {
 	for r.run(generation, 0) && r.linger(generation) {
 		generation++
 	}
+}
+
+// growStack has a new goroutine's stack grow now, while there is one frame to move. Its
+// first wait would otherwise do so, and move a dozen, which takes longer than an empty run.
+//
+//go:noinline
+func growStack() {
+	var frame [2 << 10]byte
+	runtime.KeepAlive(&frame)
 }
 
 // linger reports whether the run after this generation came soon enough.
@@ -123,9 +133,12 @@ func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 	policy.Spin = min(policy.Spin, longestLinger)
 	r.idle.Policy = policy
 	r.pulse.pinAt = pinAt
-	if pinAt == 0 {
+	switch {
+	case t.Transient:
+		r.pulse.restart()
+	case pinAt == 0:
 		r.takeSeat(r.door.start)
-	} else {
+	default:
 		r.pulse.hasten(r.door.start)
 	}
 

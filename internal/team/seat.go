@@ -22,7 +22,13 @@ const reviewEvery = 10 * time.Millisecond
 
 // Asking for the mask would be a third of an empty run, so runs in quick succession
 // share one answer. No rank leaves its mask meanwhile, since each pin asks again.
-const trustSeating = 50 * time.Microsecond
+// A transient team pins nothing, and may be as late as a run that is under way.
+func (c *Config) trustsSeatingFor() time.Duration {
+	if c.Transient {
+		return reviewEvery
+	}
+	return 50 * time.Microsecond
+}
 
 // A seating is a placement, with the facts that it was made from.
 type seating struct {

@@ -179,7 +179,7 @@ func (t *Team) begin(ctx context.Context) (now, pinAt time.Duration, err error) 
 	}
 	now, bubbled := wait.Now(), false
 	// A bubble's clock is decades from the real one, so it does not pass for the last run's.
-	if since := now - t.seating.checked; since < 0 || since > trustSeating || t.bubbled {
+	if since := now - t.seating.checked; since < 0 || since > t.trustsSeatingFor() || t.bubbled {
 		now, bubbled = wait.Clock()
 		if bubbled {
 			t.isolate()
