@@ -7,7 +7,7 @@ import (
 	"github.com/lockstep/lockstep/topo"
 )
 
-// On Zen 3 and later, a core takes a line back up to five times as quickly if the core
+// On Zen 3 and Zen 4, a core takes a line back up to five times as quickly if the core
 // that last read it has also written it. Most data that crosses is about to be overwritten
 // by its sender, for the next call. So its reader adopts it: it rewrites a byte of each
 // line with itself. That works only while the lines are in the reader's L2.
@@ -22,7 +22,7 @@ type Lengths struct{ Shortest, Longest int }
 func WorthAdopting(cpu *cpuid.CPUInfo, l2 int) Lengths {
 	const familyOfZen3 = 0x19 // and of Zen 4, which was the first to have AVX-512
 	switch {
-	case cpu.VendorID != cpuid.AMD || cpu.Family < familyOfZen3:
+	case cpu.VendorID != cpuid.AMD || cpu.Family != familyOfZen3: // on Zen 5 it costs a twelfth inside an L3, and gains nothing between two
 		return Lengths{}
 	case !cpu.Has(cpuid.AVX512F):
 		return Lengths{4096, l2 / 2}

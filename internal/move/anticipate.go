@@ -10,7 +10,7 @@ import (
 // But each time that it asks too early, the writer has to take the lines back.
 
 // Anticipates reports whether that pays for n bytes inside an L3. On Ice Lake it takes
-// an eighth off a call up to this length, and loses beyond. On AMD it is untimed.
+// an eighth off a call up to this length, and loses beyond. On Zen 5 it gains nothing.
 func Anticipates(n int) bool { return n <= 8*elem.Line && !PreferPush }
 
 // Anticipate is [wait.Waiter.SpinUntilSet] for a flag that is likely to publish this

@@ -29,7 +29,7 @@ const (
 // instructions that write whole lines without fetching them. On AMD's Zen that is
 // as quick as pulling inside an L3, and twice as quick between two. On Intel's
 // Skylake it is a tenth slower. Every CPU but AMD's pulls, with Go's own copy.
-// From Zen 3 on it also depends on the length: see [Pushes].
+// On Zen 3 and Zen 4 it also depends on the length: see [Pushes].
 var PreferPush = cpuid.CPU.VendorID == cpuid.AMD
 
 // StreamFrom is the size of a call's data at which it overflows the caches.

@@ -186,7 +186,7 @@ func TestOnlyZen3AndLaterAdopt(t *testing.T) {
 		"Zen 2":      {cpuid.AMD, 0x17, false, nil},
 		"Zen 3":      {cpuid.AMD, 0x19, false, []int{4096, 256 << 10}},
 		"Zen 4":      {cpuid.AMD, 0x19, true, []int{1024, 4095, 4096, 256 << 10}},
-		"Zen 5":      {cpuid.AMD, 0x1a, true, []int{1024, 4095, 4096, 256 << 10}},
+		"Zen 5":      {cpuid.AMD, 0x1a, true, nil},
 	} {
 		cpu := cpuid.CPUInfo{VendorID: c.vendor, Family: c.family}
 		if c.avx512 {
