@@ -145,6 +145,12 @@ func (f *field) addBare(ctx context.Context, dir string) error {
 		kindBareInPlace, kindBareInPlace,
 		func(j job) bool { return f.ranks == 2 && j.inGrid() && j.call >= bcast && j.call != sendrecv },
 		func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)) },
+	}, contestant{
+		kindBurdened, kindBurdened,
+		func(j job) bool {
+			return f.ranks == 2 && runtime.GOARCH == "amd64" && (j.inGrid() || j.call == overlap) && j.bytes <= 1<<10
+		},
+		func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)+1) },
 	})
 	return nil
 }

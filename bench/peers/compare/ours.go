@@ -29,6 +29,7 @@ const (
 	kindMPI         = "mpi"
 	kindBare        = "bare"
 	kindBareInPlace = "in-place-bare"
+	kindBurdened    = "burdened"
 	kindChannels    = "channels"
 )
 

@@ -7,7 +7,7 @@
 #include <immintrin.h>
 #endif
 
-enum { PULL, PUSH, STREAM, STAGE, BORROW };
+enum { PULL, PUSH, STREAM, STAGE, BORROW, BURDENED };
 enum { STAGED = 8192, TILE = 1024 }; // doubles
 
 static struct {
@@ -29,7 +29,8 @@ static void barrier(struct job *j) {
 }
 
 static void prepare(struct job *j) {
-	jobs[j->rank].job = j, j->in_place = j->way == BORROW;
+	jobs[j->rank].job = j, j->in_place = j->way == BORROW, j->burdened = j->way == BURDENED;
+	if (j->burdened) j->way = STAGE;
 	barrier(j);
 	their_src = jobs[!j->rank].job->src, their_dst = jobs[!j->rank].job->dst;
 	barrier(j);
@@ -129,7 +130,21 @@ static void borrow(struct job *j, int root) {
 	barrier(j);
 }
 
+// burden runs 200 instructions that need nothing of the other thread: loads that hit
+// the L1, tests and stores. So it shows what checks and records cost at the least.
+static inline void burden(struct job *j) {
+#ifdef __x86_64__
+	long record;
+	__asm__ volatile(".rept 40; mov %1, %%rax; test %%rax, %%rax; lea 1(%%rax), %%rdx; mov %%rdx, %0; cmp %%rax, %%rdx; .endr"
+		: "=m"(record) : "m"(j->n) : "rax", "rdx", "cc");
+#endif
+}
+
 static void call(struct job *j, int root) {
+	if (j->burdened) {
+		burden(j);
+		if (j->n > 1) burden(j), burden(j);
+	}
 	if (j->in_place) return borrow(j, root);
 	switch (j->call) {
 	case BARRIER: barrier(j); break;
