@@ -8,9 +8,9 @@ import (
 )
 
 // This file runs a reduction to which each rank brings any number of parts. The first
-// meeting shows whether all have just one, and the call is then an Allreduce on a line.
-// If not, a second counts them, and the vector goes a stretch at a time, so that the
-// subtrees of a rank's own parts stay in its L2.
+// meeting shows whether all have just one, and the call is then an Allreduce on a line,
+// whose data rides with that meeting if it is short. If not, a second counts them, and
+// the vector goes a stretch at a time, so that the subtrees of a rank's own parts stay in its L2.
 
 // parts is a member's side of such a call. It is also the runner of the rank's own steps.
 type parts struct {
@@ -30,16 +30,7 @@ func (m *Member) Parts(n int) []elem.Ref {
 func (m *Member) RunParts(d Data, table []elem.Ref) (found bool) {
 	m.parts.table = table
 	defer m.parts.dropTable()
-	flags := meet.Unchecked
-	if len(table) == 1 {
-		d.Src, flags = table[0].Bytes(), 0
-	}
-	m.Writes(elem.RefOf(d.Dst))
-	m.Begin(flags)
-	m.Finish()
-	if m.Flags&meet.Unchecked == 0 {
-		m.TradeStaging()
-		m.Run(schedule.ReduceOnLine, d, len(d.Dst), schedule.Everyone)
+	if m.runSingleParts(d, table) {
 		return true
 	}
 
@@ -55,6 +46,35 @@ func (m *Member) RunParts(d Data, table []elem.Ref) (found bool) {
 	stretch := max(1, m.job.Partial/record) * record
 	for at := 0; at < len(d.Dst); at += stretch {
 		m.runStretch(d, at, min(stretch, len(d.Dst)-at))
+	}
+	return true
+}
+
+// runSingleParts is the first meeting. If every rank has just one part, it is the whole call, and reports true.
+func (m *Member) runSingleParts(d Data, table []elem.Ref) bool {
+	m.Writes(elem.RefOf(d.Dst))
+	if len(table) != 1 {
+		m.Begin(meet.Unchecked)
+		m.Finish()
+		return false
+	}
+	x, j := &m.runner, &m.job
+	d.Src = table[0].Bytes()
+	d.describe(j, len(d.Dst), schedule.Everyone)
+	first, posts := m.Begin(0), j.PostsParts()
+	if posts {
+		move.Copy(d.Type, first.Reserve(j.Bytes), d.Src, move.Push)
+	}
+	m.Finish()
+	switch {
+	case m.Flags&meet.Unchecked != 0:
+		return false
+	case posts:
+		x.Data = d
+		schedule.CollectParts(x, j, m.rank)
+		m.Release()
+	default:
+		m.Run(schedule.ReduceOnLine, d, len(d.Dst), schedule.Everyone)
 	}
 	return true
 }

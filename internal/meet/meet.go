@@ -191,15 +191,6 @@ func (s *Step) Reserve(n int) []byte {
 	return room
 }
 
-// TradeStaging may follow a rendezvous that carried nothing, when no peer is reading any payload.
-// It is for calls that meet twice, and so would always send from the buffers of one turn.
-// They then use those that [Member.Swap] has taken back from the readers in good time.
-func (m *Member) TradeStaging() {
-	for s := m.bottom[0]; s != nil; s = s.nextStage {
-		s.staging, s.otherTurn.staging = s.otherTurn.staging, s.staging
-	}
-}
-
 // Expect says that the member will read the first n bytes of what the peer sends at s.
 // It is a hint: see [move.Anticipate].
 func (s *Step) Expect(n int) { s.likely.Len = uintptr(n) }

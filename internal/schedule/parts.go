@@ -21,6 +21,16 @@ type Parts struct {
 	widths []int
 }
 
+// PostsParts reports whether a rank that has just one part sends it with the first meeting.
+func (j *Job) PostsParts() bool {
+	return j.Bytes > 0 && j.Flat() && j.fits(j.Bytes, j.limits.postedReduce)
+}
+
+// CollectParts ends a call in which every rank has done so.
+func CollectParts(x Runner, j *Job, rank int) {
+	foldPosts(x, j, j.scans(), 0, j.Block(0, rank), Dst(rank), rank)
+}
+
 // Cut learns who has which parts, from the shares of a meeting that has just ended.
 func (p *Parts) Cut(x Runner, j *Job, rank int) {
 	p.total, p.own = x.ShareStart(j.Size), Range{x.ShareStart(rank), x.ShareStart(rank + 1)}

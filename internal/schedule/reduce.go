@@ -122,17 +122,17 @@ func (j *Job) postedAt(level int) int {
 func (reduce) Post(x Runner, j *Job, rank int) { x.Copy(Post(rank), Src(rank), j.Bytes) }
 
 func (reduce) Climb(x Runner, j *Job, level int, b *Block) {
-	foldPosts(x, j, level, b, Post(b.Lo).Plus(j.postedAt(level)), nobody)
+	foldPosts(x, j, j.reductions, level, b, Post(b.Lo).Plus(j.postedAt(level)), nobody)
 }
 
 func (reduce) Collect(x Runner, j *Job, rank int) {
 	top := len(j.Levels) - 1
-	foldPosts(x, j, top, j.Block(top, rank), Dst(rank), rank)
+	foldPosts(x, j, j.reductions, top, j.Block(top, rank), Dst(rank), rank)
 }
 
 // foldPosts folds the posts of a block's children. For the rank self it reads the Src,
 // which is still in its cache.
-func foldPosts(x Runner, j *Job, level int, b *Block, out Span, self int) {
+func foldPosts(x Runner, j *Job, by *bracketing, level int, b *Block, out Span, self int) {
 	var runs [MostChildren]Span
 	for i, child := range b.Children {
 		runs[i] = Post(child.Lo)
@@ -142,5 +142,5 @@ func foldPosts(x Runner, j *Job, level int, b *Block, out Span, self int) {
 			runs[i] = Src(self)
 		}
 	}
-	j.reductions.ofBlock[level][b.index].run(x, runs[:], j.Bytes, out, j.Bytes, j.Bytes)
+	by.ofBlock[level][b.index].run(x, runs[:], j.Bytes, out, j.Bytes, j.Bytes)
 }
