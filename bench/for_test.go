@@ -63,10 +63,28 @@ func heavyTenth(from float64) func(float64) float64 {
 	}
 }
 
+// costFor returns the length of a chain of which so many take d. Short chains overlap in the
+// CPU, so it corrects the figure for one long chain by timing them.
+func costFor(d time.Duration, chains int) float64 {
+	cost := float64(d) / float64(chains) / perUnit()
+	for range 4 {
+		times := make([]time.Duration, 21)
+		for i := range times {
+			start := time.Now()
+			for range chains {
+				chain(int(cost))
+			}
+			times[i] = time.Since(start)
+		}
+		cost *= float64(d) / float64(slices.Min(times))
+	}
+	return cost
+}
+
 // raceFor returns the medians, on rank 0, of For's time over the yardstick's and of For's time.
 func raceFor(b *testing.B, size time.Duration, weight func(float64) float64, yardstick yardstick) (float64, time.Duration) {
 	const indicesEach, warmUp = 1000, 8 * time.Millisecond
-	mean := float64(size) / indicesEach / perUnit()
+	mean := costFor(size, indicesEach)
 	ratios, times := make([]float64, 0, b.N), make([]time.Duration, 0, b.N)
 	must(b, ranks.Run(b.Context(), 0, func(c *ranks.Comm) error {
 		costs := make([]int, indicesEach*c.Size())

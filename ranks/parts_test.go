@@ -228,3 +228,15 @@ func TestARefusedCallLeavesNoTableOfParts(t *testing.T) {
 		t.Errorf("the idle team keeps %d bytes", kept)
 	}
 }
+
+func TestOnePartARankFollowsTheLineOnAGrid(t *testing.T) {
+	for _, length := range []int{1, 40, 100_000} {
+		part := func(rank int) []uint64 { return slices.Repeat([]uint64{uint64(rank)}, length) }
+		want := oracle.Vectors(tabulate(6, part), []int{6}, oracle.Mix)
+		run(t, 6, func(c *ranks.Comm) {
+			dst := make([]uint64, length)
+			ranks.AllreduceParts(c.Cart(grid(2, 3)), dst, [][]uint64{part(c.Rank())}, mix)
+			same("the result", dst, want)
+		})
+	}
+}
