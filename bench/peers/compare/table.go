@@ -75,7 +75,7 @@ func (s *standing) write(out io.Writer) {
 	for _, t := range []struct{ caption, of, over string }{
 		{"Speed-up over the fastest MPI. Losses are bold.", kindOurs, kindMPI},
 		{"Speed-up over the best of the bare threads, which block beside work.", kindOurs, kindBare},
-		{"Bare threads that also run 200 idle instructions, or 600 from 256 B, over the best of the bare threads.", kindBurdened, kindBare},
+		{"Bare threads that also run idle instructions, over the best of the bare threads: 200 in a Barrier, 400 at 8 B, and else 800.", kindBurdened, kindBare},
 		{"Speed-up over the faster OpenMP.", kindOurs, kindOpenMP},
 		{"Speed-up over the other revision.", kindOurs, kindRevision},
 		{"Speed of a started call and its Wait, against the blocking call.", kindStarted, kindOurs},

@@ -132,6 +132,7 @@ static void borrow(struct job *j, int root) {
 
 // burden runs 200 instructions that need nothing of the other thread: loads that hit
 // the L1, tests and stores. So it shows what checks and records cost at the least.
+// A burdened call runs about as many as ours does: see make instructions.
 static inline void burden(struct job *j) {
 #ifdef __x86_64__
 	long record;
@@ -143,6 +144,7 @@ static inline void burden(struct job *j) {
 static void call(struct job *j, int root) {
 	if (j->burdened) {
 		burden(j);
+		if (j->call != BARRIER) burden(j);
 		if (j->n > 1) burden(j), burden(j);
 	}
 	if (j->in_place) return borrow(j, root);
