@@ -68,20 +68,7 @@ func (x *runner) copyBoxes(copies []boxCopy) {
 		if b.strided {
 			x.Type.CopyStrided(to, from, b.count, b.dstStride, b.srcStride)
 		} else {
-			x.copyBox(to, from, b.counts, b.dstStrides, b.srcStrides)
+			move.Box(x.Type, to, from, b.counts, b.dstStrides, b.srcStrides)
 		}
-	}
-}
-
-func (x *runner) copyBox(dst, src []byte, counts, dstStrides, srcStrides []int) {
-	switch size := x.Type.Size; {
-	case len(counts) > 1:
-		for i := range counts[0] {
-			x.copyBox(dst[i*dstStrides[0]*size:], src[i*srcStrides[0]*size:], counts[1:], dstStrides[1:], srcStrides[1:])
-		}
-	case dstStrides[0] == 1 && srcStrides[0] == 1:
-		move.Copy(x.Type, dst[:counts[0]*size], src[:counts[0]*size], move.Pull)
-	default:
-		x.Type.CopyStrided(dst, src, counts[0], dstStrides[0], srcStrides[0])
 	}
 }

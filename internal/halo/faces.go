@@ -1,7 +1,7 @@
 package halo
 
 import (
-	"hash/maphash"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/elem"
@@ -73,13 +73,15 @@ func NewFaces(shape []int, width, size, short, rank int, sides []int, neighbours
 	return f
 }
 
-var seed = maphash.MakeSeed()
-
-// sealOf hashes the face on the high side of a rank, as this block has it.
+// sealOf hashes the face on the high side of a rank, as this block has it. Every process gets the same.
 func (f *Faces) sealOf(rank, dim int) uint64 {
 	face := append(slices.Clone(f.Shape), rank, dim)
 	face[dim] = 0
-	return maphash.Bytes(seed, elem.Bytes(face))
+	var seal uint64
+	for _, n := range face {
+		seal = rand.NewPCG(seal, uint64(n)).Uint64()
+	}
+	return seal
 }
 
 // Fits reports whether f's face in a dimension is the same as other's.

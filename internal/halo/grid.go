@@ -11,14 +11,20 @@ import (
 // Sides returns, for each rank, the rank on its low and on its high side in each
 // dimension. Beyond an edge lies topo.NoRank.
 func Sides(grid topo.Cart) [][]int {
-	all, dims := make([][]int, grid.Size()), len(grid.Dims())
+	all := make([][]int, grid.Size())
 	for rank := range all {
-		for dim := range dims {
-			low, high, _ := grid.Shift(rank, dim, 1)
-			all[rank] = append(all[rank], low, high)
-		}
+		all[rank] = SidesOf(grid, rank)
 	}
 	return all
+}
+
+// SidesOf returns those of one rank.
+func SidesOf(grid topo.Cart, rank int) (sides []int) {
+	for dim := range grid.Dims() {
+		low, high, _ := grid.Shift(rank, dim, 1)
+		sides = append(sides, low, high)
+	}
+	return sides
 }
 
 // A Neighbour is the rank across one face, edge or corner.
@@ -30,26 +36,33 @@ type Neighbour struct {
 	Opposite int
 }
 
-// Neighbours returns each rank's neighbours, in the order of their directions.
-func Neighbours(grid topo.Cart) [][]Neighbour {
-	all, direction := make([][]Neighbour, grid.Size()), make([]int, len(grid.Dims()))
-	var visit func(rank, dim, reached int)
-	visit = func(rank, dim, reached int) {
+// NeighboursOf returns one rank's neighbours, in the order of their directions. It leaves out Opposite.
+func NeighboursOf(grid topo.Cart, rank int) (found []Neighbour) {
+	direction := make([]int, len(grid.Dims()))
+	var visit func(dim, reached int)
+	visit = func(dim, reached int) {
 		if dim == len(direction) {
 			if slices.ContainsFunc(direction, func(way int) bool { return way != 0 }) {
-				all[rank] = append(all[rank], Neighbour{Rank: reached, Direction: slices.Clone(direction)})
+				found = append(found, Neighbour{Rank: reached, Direction: slices.Clone(direction)})
 			}
 			return
 		}
 		for way := -1; way <= 1; way++ {
 			direction[dim] = way
 			if _, next, _ := grid.Shift(reached, dim, way); next != topo.NoRank {
-				visit(rank, dim+1, next)
+				visit(dim+1, next)
 			}
 		}
 	}
+	visit(0, rank)
+	return found
+}
+
+// Neighbours returns each rank's neighbours, whole.
+func Neighbours(grid topo.Cart) [][]Neighbour {
+	all := make([][]Neighbour, grid.Size())
 	for rank := range all {
-		visit(rank, 0, rank)
+		all[rank] = NeighboursOf(grid, rank)
 	}
 	againstOpposite := func(theirs Neighbour, mine []int) int {
 		return slices.CompareFunc(theirs.Direction, mine, func(a, b int) int { return a + b })

@@ -1,12 +1,18 @@
 package schedule
 
-import "github.com/lockstep/lockstep/internal/kernel"
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/topo"
+)
 
 // Allgather gives every rank's Dst all the ranks' Src, in order.
 //
 //	staged  s stages, in which a rank reads n·v in all; or, in one L3, n posts
 //	lent    k phases; a rank writes n·v, and a block crosses each boundary once
 //	posted  a rank reads n posts, so it serves only one L3
+//	crossed log p messages, in which each block comes once; Counts, if any, has their lengths
 var Allgather Startable = allgather{}
 
 type allgather struct {
@@ -133,4 +139,48 @@ func (allgather) Collect(x Runner, j *Job, rank int) {
 		x.Copy(Dst(rank).Plus(from*j.Bytes), Post(from), j.Bytes)
 	}
 	x.Copy(Dst(rank).Plus(rank*j.Bytes), Src(rank), j.Bytes)
+}
+
+// It doubles as the staged form does. A stretch is the same fraction of every block.
+func (allgather) Cross(x Courier, p *Passage, stretch int) bool {
+	lengths := p.Counts
+	if lengths == nil {
+		lengths = slices.Repeat([]int{p.Bytes}, p.Grid.Size())
+	}
+	starts := startsOf(lengths)
+	stretches := max(1, ceil(starts[len(lengths)], p.Stretch))
+	part := func(rank int) Range {
+		lo, hi := topo.Block(lengths[rank], stretches, stretch)
+		return Range{lo, hi}
+	}
+	bytesIn := func(processes *Node) (n int) {
+		for rank := range p.ranksIn(processes.Range) {
+			n += part(rank).Len()
+		}
+		return n
+	}
+	at := make([]Span, len(lengths)) // each rank's part, once the process has it
+	for i, rank := range p.Own {
+		at[rank] = Src(i).Plus(part(rank).Lo)
+	}
+	for _, stage := range p.stages {
+		own, other := stage.Halves(p.Process)
+		out := x.Reserve(bytesIn(own))
+		var packing moves
+		for rank := range p.ranksIn(own.Range) {
+			packing.add(out.Plus(packing.bytes), at[rank], part(rank).Len())
+		}
+		packing.share(x)
+		in := p.swap(x, stage, out, packing.bytes, bytesIn(other))
+		for rank := range p.ranksIn(other.Range) {
+			at[rank], in = in, in.Plus(part(rank).Len())
+		}
+	}
+	x.Met()
+	var all moves
+	for rank := range at {
+		all.add(Dst(0).Plus(starts[rank]+part(rank).Lo), at[rank], part(rank).Len())
+	}
+	all.shareForEach(x, len(p.Own))
+	return stretch+1 < stretches
 }

@@ -4,6 +4,7 @@ package schedule
 //
 //	staged, posted  a rank writes v for each other rank, and reads v from each
 //	lent            one phase, in which a rank copies n·v; for thin blocks, see transpose.go
+//	crossed         the meeting, and a message to each process
 var Alltoall Startable = alltoall{}
 
 type alltoall struct{ noClimb }
@@ -75,4 +76,15 @@ func (alltoall) Needs(needs []int, j *Job, rank, phase int) []int {
 		return j.rowNeeds(needs, rank, phase)
 	}
 	return needsAll{}.Needs(needs, j, rank, phase)
+}
+
+func (alltoall) Cross(x Courier, p *Passage, stretch int) bool {
+	r := p.newRoutes()
+	for _, own := range p.Own {
+		for peer := range p.Grid.Size() {
+			r.sendBlock(own, peer, peer, 0)
+			r.receiveBlock(own, peer, peer, 0)
+		}
+	}
+	return r.cross(x, stretch)
 }

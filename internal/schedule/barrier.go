@@ -4,6 +4,7 @@ package schedule
 //
 //	staged  k hops, or s stages on a plan that is not wide
 //	posted  k hand-offs
+//	crossed log p messages
 var Barrier Startable = barrier{}
 
 type barrier struct {
@@ -18,3 +19,8 @@ func (barrier) Work(Runner, *Job, int, int)         {}
 func (barrier) Posts(*Job, int) (int, bool)         { return 0, true }
 func (barrier) Post(Runner, *Job, int)              {}
 func (barrier) Collect(Runner, *Job, int)           {}
+
+func (barrier) Cross(x Courier, p *Passage, _ int) bool {
+	p.meet(x)
+	return false
+}

@@ -5,6 +5,7 @@ package schedule
 //	staged  s stages, or k hops; a rank reads v once
 //	lent    k phases; a rank reads v/n and writes v
 //	posted  a rank reads v
+//	crossed as a reduction whose tree has one leaf
 var Bcast Startable = bcast{}
 
 type bcast struct {
@@ -85,6 +86,13 @@ func (bcast) Work(x Runner, j *Job, rank, phase int) {
 			}
 		}
 	}
+}
+
+func (bcast) Cross(x Courier, p *Passage, stretch int) bool {
+	f, more := p.newForest(x, nil, []run{{Range{0, 1}, p.holders[p.Root]}}, stretch)
+	f.first, _ = p.member(p.Root)
+	f.reduce(Everyone, f.toMembers)
+	return more
 }
 
 func (bcast) Posts(j *Job, rank int) (bytes int, ok bool) {

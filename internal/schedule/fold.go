@@ -33,6 +33,18 @@ func (t oneTree) cover(found []Range, node, r Range) []Range {
 	return t.cover(t.cover(found, Range{node.Lo, mid}, r), Range{mid, node.Hi}, r)
 }
 
+// coverAll returns the maximal subtrees of the leaves in some runs, which are in order.
+func (t oneTree) coverAll(size int, runs []Range) (found []Range) {
+	for len(runs) > 0 {
+		joined := runs[0]
+		for runs = runs[1:]; len(runs) > 0 && runs[0].Lo == joined.Hi; runs = runs[1:] {
+			joined.Hi = runs[0].Hi
+		}
+		found = t.cover(found, Range{0, size}, joined)
+	}
+	return found
+}
+
 func (t oneTree) hasNode(r Range, size int) bool {
 	var room [2]Range
 	return len(t.cover(room[:0], Range{0, size}, r)) == 1
@@ -78,7 +90,7 @@ const (
 	nowhere
 )
 
-// fold returns the Fold of runs that have these covers.
+// fold returns the Fold of runs that have these covers. They are in order, and need not touch.
 func (t oneTree) fold(size int, covers ...[]Range) Fold {
 	var inputs []operand
 	var subtrees []Range
@@ -88,7 +100,7 @@ func (t oneTree) fold(size int, covers ...[]Range) Fold {
 		}
 		subtrees = append(subtrees, cover...)
 	}
-	f := Fold{Cover: t.cover(nil, Range{0, size}, Range{subtrees[0].Lo, subtrees[len(subtrees)-1].Hi})}
+	f := Fold{Cover: t.coverAll(size, subtrees)}
 	// value appends the merges that give node's value in out, unless that is the
 	// next input, and returns where the value is. Tiles from free on are unused.
 	var value func(node Range, out operand, free int32) operand
@@ -118,12 +130,12 @@ func (t oneTree) fold(size int, covers ...[]Range) Fold {
 
 // run does the fold on n bytes of each vector. The vectors of a run are stride
 // bytes apart, and those of the result outStride. The result may lie in the first tile.
-func (f *Fold) run(x Runner, runs []Span, stride int, out Span, outStride, n int) {
+func (f *Fold) run(x Combiner, runs []Span, stride int, out Span, outStride, n int) {
 	f.runFrom(x, runs, 0, stride, out, outStride, n)
 }
 
 // runFrom is run on the n bytes that lie from so far into each vector of the runs.
-func (f *Fold) runFrom(x Runner, runs []Span, from, stride int, out Span, outStride, n int) {
+func (f *Fold) runFrom(x Combiner, runs []Span, from, stride int, out Span, outStride, n int) {
 	if f.tiles > 0 {
 		x.ReserveTiles(f.tiles * n)
 	}

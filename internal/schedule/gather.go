@@ -4,7 +4,8 @@ package schedule
 //
 //	staged  s stages, in which the root reads n·v in all; or, in one L3, n posts
 //	lent    one phase, in which each rank writes v
-var Gather Algorithm = gather{}
+//	crossed the meeting, and a message from each process to the root's
+var Gather Crossable = gather{}
 
 type gather struct{ needsAll }
 
@@ -36,6 +37,15 @@ func (gather) Lay(j *Job) {
 func (gather) Work(x Runner, j *Job, rank, _ int) {
 	start := j.blockStart(x, rank)
 	x.Copy(Dst(j.Root).Plus(start), Src(rank), j.blockStart(x, rank+1)-start)
+}
+
+func (gather) Cross(x Courier, p *Passage, stretch int) bool {
+	r := p.newRoutes()
+	for rank := range p.facing(p.Root) {
+		r.sendBlock(rank, 0, p.Root, 0)
+		r.receiveBlock(p.Root, rank, rank, 0)
+	}
+	return r.cross(x, stretch)
 }
 
 // A Deposit is the rest of a Gatherv whose ranks have learnt where their blocks go, so

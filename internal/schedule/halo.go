@@ -1,6 +1,10 @@
 package schedule
 
-import "github.com/lockstep/lockstep/internal/halo"
+import (
+	"math"
+
+	"github.com/lockstep/lockstep/internal/halo"
+)
 
 // Halo fills the ghosts of each rank's block, which is its Dst,
 // from the inner cells of its neighbours. Each rank must PackFaces before it lends.
@@ -8,6 +12,7 @@ import "github.com/lockstep/lockstep/internal/halo"
 //
 //	lent    one phase, in which a rank copies its ghosts, and then waits only for its neighbours
 //	staged  the same with no wait, in a blocking call for which every rank [Plan.StagesFaces]
+//	crossed the meeting, and a message to each process that has a neighbour
 var Halo Startable = haloExchange{}
 
 type haloExchange struct{ noClimb }
@@ -61,6 +66,29 @@ func (haloExchange) Needs(needs []int, j *Job, rank, phase int) []int {
 		}
 	}
 	return needs
+}
+
+// NewFaces lays out a member's block for the crossed form, in which any box may be packed.
+func (s *Spread) NewFaces(rank int, shape []int, width, size int) *halo.Faces {
+	neighbours := func(rank int) []halo.Neighbour { return halo.NeighboursOf(s.Grid, rank) }
+	return halo.NewFaces(shape, width, size, math.MaxInt, rank, halo.SidesOf(s.Grid, rank), neighbours)
+}
+
+// A box is known at both ends by the direction in which its receiver sees it.
+func (haloExchange) Cross(x Courier, p *Passage, stretch int) bool {
+	r := p.newRoutes()
+	for i, f := range p.Faces {
+		for b, n := range f.Neighbours {
+			box, way := &f.Boxes[b], 0
+			for _, step := range n.Direction {
+				way = 3*way + step
+			}
+			bytes := box.Counts[0] * box.PackedStrides[0] * f.Size
+			r.send(end{Transfer{p.Own[i], n.Rank, bytes}, -way, Dst(i).Plus(box.Inner * f.Size), box, f.Strides})
+			r.receive(end{Transfer{n.Rank, p.Own[i], bytes}, way, Dst(i).Plus(box.Ghosts * f.Size), box, f.Strides})
+		}
+	}
+	return r.cross(x, stretch)
 }
 
 // The form depends on the faces, so to a job a halo is always lent.

@@ -1,15 +1,19 @@
 package schedule
 
-import "github.com/lockstep/lockstep/topo"
+import (
+	"github.com/lockstep/lockstep/internal/halo"
+	"github.com/lockstep/lockstep/topo"
+)
 
 // NeighborAllgather gives each block of a rank's Dst the Src of the neighbour on
 // that side. NeighborAlltoall gives it the block of that Src which faces the rank.
 //
 //	staged  s stages, and then a rank reads v from each neighbour
 //	lent    one phase of the same, after which a rank waits only for its neighbours
+//	crossed the meeting, and a message to each process that has a neighbour
 var (
-	NeighborAllgather Algorithm = neighbors{}
-	NeighborAlltoall  Algorithm = neighbors{blockForEachSide: true}
+	NeighborAllgather Crossable = neighbors{}
+	NeighborAlltoall  Crossable = neighbors{blockForEachSide: true}
 )
 
 type neighbors struct{ blockForEachSide bool }
@@ -71,4 +75,21 @@ func (neighbors) Needs(needs []int, j *Job, rank, phase int) []int {
 		}
 	}
 	return needs
+}
+
+func (a neighbors) Cross(x Courier, p *Passage, stretch int) bool {
+	r := p.newRoutes()
+	for _, own := range p.Own {
+		for side, peer := range halo.SidesOf(p.Grid, own) {
+			block := 0
+			if a.blockForEachSide {
+				block = side
+			}
+			if peer != topo.NoRank {
+				r.sendBlock(own, block, peer, opposite(side))
+				r.receiveBlock(own, side, peer, side)
+			}
+		}
+	}
+	return r.cross(x, stretch)
 }

@@ -31,6 +31,18 @@ func CollectParts(x Runner, j *Job, rank int) {
 	foldPosts(x, j, j.scans(), 0, j.Block(0, rank), Dst(rank), rank)
 }
 
+// CrossedParts is the crossed form, which is that of [Reduce]. Counts has each rank's number
+// of parts, and Src(i) is the ith of all the members' parts.
+var CrossedParts Crossing = crossedParts{}
+
+type crossedParts struct{}
+
+func (crossedParts) Cross(x Courier, p *Passage, stretch int) bool {
+	f, more := p.newForest(x, nil, p.runsOf(func(rank int) int { return p.Counts[rank] }), stretch)
+	f.reduce(Everyone, f.toMembers)
+	return more
+}
+
 // Cut learns who has which parts, from the shares of a meeting that has just ended.
 func (p *Parts) Cut(x Runner, j *Job, rank int) {
 	p.total, p.own = x.ShareStart(j.Size), Range{x.ShareStart(rank), x.ShareStart(rank + 1)}

@@ -5,6 +5,7 @@ package schedule
 //	staged  s stages, in each of which a rank reads v; or k hops, and v from each child
 //	lent    2k-1 phases; a rank reads v and writes v
 //	posted  k hand-offs, in each of which one rank reads v from each child
+//	crossed log p messages of v for each subtree; or, if long, 2v in all to up to 16 processes a tier
 var Reduce Startable = reduce{}
 
 // ReduceOnLine is Reduce by the tree of a line, whatever the grid.
@@ -98,6 +99,16 @@ func (t *task) conclude(x Runner, by *bracketing, owner, at, lo, hi int) Span {
 	t.foldChildren(x, by, Tiles(), 0, lo, hi)
 	x.Copy(dst, Tiles(), hi-lo)
 	return Tiles()
+}
+
+func (reduce) Cross(x Courier, p *Passage, stretch int) bool {
+	f, more := p.newForest(x, p.Grid.Dims(), p.runs, stretch)
+	if p.Root == Everyone {
+		f.reduce(Everyone, f.toMembers)
+	} else {
+		f.reduce(p.holders[p.Root], f.toMembers)
+	}
+	return more
 }
 
 // A post is the rank's Src, and then the result of each block that it is first in.

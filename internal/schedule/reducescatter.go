@@ -5,7 +5,8 @@ package schedule
 //
 //	staged  s stages, in each of which a rank reads v; or k hops, and v from each child
 //	lent    2k-1 phases; a rank reads v and writes v/n
-var ReduceScatter Algorithm = reduceScatter{}
+//	crossed as Reduce to everyone; Counts has the bytes of each rank's share
+var ReduceScatter Crossable = reduceScatter{}
 
 type reduceScatter struct{ byLevels }
 
@@ -34,4 +35,18 @@ func (reduceScatter) Work(x Runner, j *Job, rank, phase int) {
 		hi = min(t.pieceEnd(lo, t.tile), share.Hi)
 		t.conclude(x, j.reductions, owner, lo-share.Lo, lo, hi)
 	}
+}
+
+func (reduceScatter) Cross(x Courier, p *Passage, stretch int) bool {
+	f, more := p.newForest(x, p.Grid.Dims(), p.runs, stretch)
+	starts := startsOf(p.Counts)
+	f.reduce(Everyone, func(bytes Range, data Span) {
+		var all moves
+		for i, rank := range p.Own {
+			part := bytes.within(Range{starts[rank], starts[rank+1]})
+			all.add(Dst(i).Plus(part.Lo-starts[rank]), data.Plus(part.Lo-bytes.Lo), part.Len())
+		}
+		all.share(x)
+	})
+	return more
 }

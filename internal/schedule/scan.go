@@ -1,14 +1,18 @@
 package schedule
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // Scan gives rank r's Dst the tree of a line over ranks 0…r, and Exscan over 0…r-1.
 //
 //	staged  s stages, in each of which a rank reads v; then up to log n combinations
 //	lent    2k-1 phases; a rank reads v and writes v, and up to log n vectors enter a block
+//	crossed log p messages of v for each subtree
 var (
-	Scan   Algorithm = scan{}
-	Exscan Algorithm = scan{exclusive: true}
+	Scan   Crossable = scan{}
+	Exscan Crossable = scan{exclusive: true}
 )
 
 type scan struct {
@@ -27,8 +31,8 @@ type prefix struct {
 // mostSubtrees is enough for 2¹⁶ ranks, with one just pushed.
 const mostSubtrees = 18
 
-func (j *Job) newPrefix(x Runner, n int) prefix {
-	x.ReserveTiles((bits.Len(uint(j.Size)) + 2) * n)
+func newPrefix(x Combiner, ranks, n int) prefix {
+	x.ReserveTiles((bits.Len(uint(ranks)) + 2) * n)
 	return prefix{n: n}
 }
 
@@ -38,7 +42,7 @@ func (p *prefix) next() Span { return p.tile(p.height) }
 func (p *prefix) tile(height int) Span { return Tiles().Plus((height + 1) * p.n) }
 
 // push adds the value of the subtree of the next so many ranks.
-func (p *prefix) push(x Runner, value Span, ranks int) {
+func (p *prefix) push(x Combiner, value Span, ranks int) {
 	for carry := ranks; p.end&carry != 0; carry *= 2 {
 		p.height--
 		x.Combine(p.tile(p.height), p.subtrees[p.height], value, p.n)
@@ -49,7 +53,7 @@ func (p *prefix) push(x Runner, value Span, ranks int) {
 }
 
 // total combines the subtrees from the top down, into dst.
-func (p *prefix) total(x Runner, dst Span) {
+func (p *prefix) total(x Combiner, dst Span) {
 	if p.height == 0 {
 		return
 	}
@@ -69,7 +73,7 @@ func (s scan) Stage(x Meeting, j *Job, seat *Seat) {
 	by := j.scans()
 	var top pending
 	top.meet(x, j, seat, by, false)
-	p := j.newPrefix(x, j.Bytes)
+	p := newPrefix(x, j.Size, j.Bytes)
 	for stage := len(seat.Stages) - 1; stage >= 0; stage-- {
 		if node := seat.Stages[stage]; seat.Rank >= node.Mid {
 			for i, subtree := range by.ofNode[node.Left.id].Cover {
@@ -99,7 +103,7 @@ func (s scan) Work(x Runner, j *Job, rank, phase int) {
 	}
 	for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi && (t.top() || t.block.Len() > 1); lo = hi {
 		hi = t.pieceEnd(lo, t.tile)
-		p := j.newPrefix(x, hi-lo)
+		p := newPrefix(x, j.Size, hi-lo)
 		p.end, p.height = t.block.Lo, bits.OnesCount(uint(t.block.Lo))
 		for i := range p.height {
 			p.subtrees[i] = t.prefixOf(t.level, t.block.Range, i, lo)
@@ -115,7 +119,7 @@ func (s scan) Work(x Runner, j *Job, rank, phase int) {
 }
 
 // passRank gives a rank its answer, and adds it to the prefix.
-func (s scan) passRank(x Runner, p *prefix, rank, at int) {
+func (s scan) passRank(x Combiner, p *prefix, rank, at int) {
 	own := p.next()
 	x.Copy(own, Src(rank).Plus(at), p.n) // first, since Dst may be Src
 	if s.exclusive {
@@ -140,4 +144,24 @@ func (t *task) passBlock(x Runner, p *prefix, child Range, at int) {
 		x.Copy(p.next(), t.partial(below, child, at).Plus(i*t.room(below)), p.n) // so that it crosses once
 		p.push(x, p.next(), subtree.Len())
 	}
+}
+
+// What a process hears in the meeting is all the other leaves, as subtrees. None of those has
+// a member in it, so each lies wholly before that member or wholly after.
+func (s scan) Cross(x Courier, p *Passage, stretch int) bool {
+	f, more := p.newForest(x, nil, p.runs, stretch)
+	_, heard := f.carry()
+	last := p.Own[len(p.Own)-1]
+	values := slices.DeleteFunc(inOrder(append(heard, f.ownLeaves()...)), func(v value) bool { return v.subtree.Lo > last })
+	p.shareTiles(x, f.bytes.Len(), len(values), func(x Hand, tile Range) {
+		sofar := newPrefix(x, f.leaves, tile.Len())
+		for _, v := range values {
+			if v.at.Buffer() == InSrc {
+				s.passRank(x, &sofar, v.at.Of(), f.bytes.Lo+tile.Lo)
+			} else {
+				sofar.push(x, v.at.Plus(tile.Lo), v.subtree.Len())
+			}
+		}
+	})
+	return more
 }

@@ -4,7 +4,8 @@ package schedule
 //
 //	staged  the root posts (n−1)·v; after s stages a rank reads v
 //	lent    one phase, in which each rank reads v
-var Scatter Algorithm = scatter{}
+//	crossed the meeting, and a message to each process from the root's
+var Scatter Crossable = scatter{}
 
 type scatter struct{ needsAll }
 
@@ -27,4 +28,13 @@ func (scatter) Lay(j *Job) { j.Layout = onePhase(2 * j.Bytes) }
 
 func (scatter) Work(x Runner, j *Job, rank, _ int) {
 	x.Copy(Dst(rank), Src(j.Root).Plus(rank*j.Bytes), j.Bytes)
+}
+
+func (scatter) Cross(x Courier, p *Passage, stretch int) bool {
+	r := p.newRoutes()
+	for rank := range p.facing(p.Root) {
+		r.sendBlock(p.Root, rank, rank, 0)
+		r.receiveBlock(rank, 0, p.Root, 0)
+	}
+	return r.cross(x, stretch)
 }

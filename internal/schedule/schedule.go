@@ -3,7 +3,7 @@
 // copies and combines, and a [Runner] does it. Package engine runs them for the
 // blocking and the started calls, and package count adds up their cost.
 //
-// An algorithm has up to three forms:
+// An algorithm has up to four forms:
 //
 //   - Staged: small data is copied to ride with the meeting that opens every
 //     blocking collective, and that meeting is the whole call.
@@ -12,6 +12,8 @@
 //     the tasks that it needs are done.
 //   - Posted: a started call's small data is copied once, and whoever waits
 //     collects it.
+//   - Crossed: the ranks lie in several processes, which send each other what they need.
+//     Package remote runs it: see crossing.go.
 //
 // In the costs, n is the number of ranks, s the stages of a meeting, k the levels
 // of the machine, and v the bytes in a vector or in one rank's block.
@@ -40,7 +42,7 @@ type Algorithm interface {
 
 // A Startable algorithm also has the posted form.
 type Startable interface {
-	Algorithm
+	Crossable
 	// Posts returns how long rank's post is, and whether the job takes that form.
 	Posts(j *Job, rank int) (bytes int, ok bool)
 	// Post fills rank's post.
@@ -51,17 +53,22 @@ type Startable interface {
 	Collect(x Runner, j *Job, rank int)
 }
 
-// A Runner does, or counts, what an algorithm asks for.
-type Runner interface {
+// A Combiner does, or counts, the steps of a fold.
+type Combiner interface {
 	Copy(dst, src Span, n int)
 	// Combine sets dst = left ∘ right.
 	Combine(dst, left, right Span, n int)
+	// ReserveTiles makes Tiles at least n bytes long, and may lose what it held.
+	ReserveTiles(n int)
+}
+
+// A Runner does, or counts, what an algorithm asks for.
+type Runner interface {
+	Combiner
 	// CopyRows copies rows of n bytes that lie side by side, to places stride bytes apart.
 	CopyRows(dst, src Span, rows, n, stride int)
 	// CopyBox copies a box of elements between two arrays.
 	CopyBox(dst, src Span, counts, dstStrides, srcStrides []int)
-	// ReserveTiles makes Tiles at least n bytes long, and may lose what it held.
-	ReserveTiles(n int)
 
 	// Faces returns the layout of rank's halo.
 	Faces(rank int) *halo.Faces

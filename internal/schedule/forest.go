@@ -1,0 +1,292 @@
+package schedule
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/lockstep/lockstep/topo"
+)
+
+// This file is how the leaves of one tree are reduced when they lie in several processes.
+// A process sends only the values of its maximal subtrees, as a block of ranks does: see Fold.
+//
+// A short vector rides with the meeting. A long one goes up and down the tiers, in slices,
+// as it does the levels of a machine: see levels.go.
+
+// A forest is one stretch of such a reduction. The process's own leaves are Src(first) and those after it.
+type forest struct {
+	*Passage
+	x      Courier
+	tree   oneTree
+	leaves int
+	runs   []run
+	first  int
+	bytes  Range // of the stretch
+}
+
+// A value is where a subtree's vector starts.
+type value struct {
+	subtree Range
+	at      Span
+}
+
+// newForest also reports whether another stretch follows.
+func (p *Passage) newForest(x Courier, tree oneTree, runs []run, stretch int) (f forest, more bool) {
+	f = forest{Passage: p, x: x, tree: tree, leaves: runs[len(runs)-1].Hi, runs: runs}
+	f.bytes, more = p.stretch(stretch)
+	return f, more
+}
+
+// ownLeaves returns the process's own, from the start of the stretch.
+func (f *forest) ownLeaves() (values []value) {
+	for _, r := range f.runs {
+		for leaf := r.Lo; leaf < r.Hi && r.process == f.Process; leaf++ {
+			values = append(values, value{Range{leaf, leaf + 1}, Src(f.first + len(values)).Plus(f.bytes.Lo)})
+		}
+	}
+	return values
+}
+
+// cover returns the maximal subtrees of the leaves that some processes hold.
+func (f *forest) cover(processes Range) []Range {
+	var held []Range
+	for _, r := range f.runs {
+		if processes.Has(r.process) {
+			held = append(held, r.Range)
+		}
+	}
+	return f.tree.coverAll(f.leaves, held)
+}
+
+// laidOut returns the values of subtrees whose vectors have n bytes, and lie one after another.
+func laidOut(subtrees []Range, first Span, n int) []value {
+	values := make([]value, len(subtrees))
+	for i, subtree := range subtrees {
+		values[i] = value{subtree, first.Plus(i * n)}
+	}
+	return values
+}
+
+// advanced returns values that start n bytes further on.
+func advanced(values []value, n int) []value {
+	values = slices.Clone(values)
+	for i := range values {
+		values[i].at = values[i].at.Plus(n)
+	}
+	return values
+}
+
+func inOrder(values []value) []value {
+	return slices.SortedFunc(slices.Values(values), func(a, b value) int { return cmp.Compare(a.subtree.Lo, b.subtree.Lo) })
+}
+
+// foldInto folds n bytes of the values to their maximal subtrees, whose vectors are stride apart.
+func (f *forest) foldInto(out Span, stride int, values []value, n int) {
+	if len(values) == 0 {
+		return
+	}
+	covers, spans := make([][]Range, len(values)), make([]Span, len(values))
+	for i, v := range inOrder(values) {
+		covers[i], spans[i] = []Range{v.subtree}, v.at
+	}
+	fold := f.tree.fold(f.leaves, covers...)
+	f.shareTiles(f.x, n, len(values), func(x Hand, tile Range) {
+		fold.runFrom(x, spans, tile.Lo, 0, out.Plus(tile.Lo), stride, tile.Len())
+	})
+}
+
+// fold is foldInto new scratch, for values that have so many maximal subtrees.
+func (f *forest) fold(values []value, subtrees, n int) Span {
+	out := f.x.Reserve(subtrees * n)
+	f.foldInto(out, n, values, n)
+	return out
+}
+
+// whole returns where the result lies, given values that make up the whole tree.
+func (f *forest) whole(values []value, n int) Span {
+	if len(values) == 1 {
+		return values[0].at
+	}
+	return f.fold(values, 1, n)
+}
+
+// carry is the meeting, with the partial results riding on it. It returns values that make up
+// the whole tree, and those that make up all of it but the process's own leaves.
+func (f *forest) carry() (known, heard []value) {
+	known, n := f.ownLeaves(), f.bytes.Len()
+	for _, stage := range f.stages {
+		own, other := stage.Halves(f.Process)
+		ours, theirs := f.cover(own.Range), f.cover(other.Range)
+		out := f.fold(known, len(ours), n)
+		in := laidOut(theirs, f.swap(f.x, stage, out, len(ours)*n, len(theirs)*n), n)
+		known, heard = append(laidOut(ours, out, n), in...), append(heard, in...)
+	}
+	f.x.Met()
+	return known, heard
+}
+
+// A delivery gives some bytes of the result, which lie at data, to the members.
+type delivery func(bytes Range, data Span)
+
+// reduce delivers the stretch of the result in one process, or in Everyone.
+func (f *forest) reduce(to int, deliver delivery) {
+	if f.Bytes <= f.Carried {
+		if known, _ := f.carry(); to == Everyone || to == f.Process {
+			deliver(f.bytes, f.whole(known, f.bytes.Len()))
+		}
+		return
+	}
+	if f.bytes.Lo == 0 {
+		f.meet(f.x)
+	}
+	held := [][]value{f.ownLeaves()} // by tier, the process's slice of its own child's result
+	for i := range f.tiers {
+		held = append(held, f.rise(&f.tiers[i], held[i]))
+	}
+	data := held[len(f.tiers)][0].at
+	for i, t := range slices.Backward(f.tiers) {
+		f.handDown(&t, data, to)
+		switch {
+		case to != Everyone && !t.own.Has(to):
+			return
+		case i == 0:
+			f.takeDown(&t, data, held[i], deliver)
+		default:
+			data = f.assemble(&t, data, held[i])
+		}
+	}
+}
+
+// sliceOf returns the bytes of the stretch that a process holds in a block.
+func (f *forest) sliceOf(block Range, process int) Range {
+	lo, hi := topo.Block(f.bytes.Len()/f.record(), block.Len(), process-block.Lo)
+	return Range{f.bytes.Lo + lo*f.record(), f.bytes.Lo + hi*f.record()}
+}
+
+// holdersOf returns the processes of a block that hold some of these bytes, and which.
+// The order depends on the caller, so that not all turn to one process first.
+func (f *forest) holdersOf(block, bytes Range) iter.Seq2[int, Range] {
+	return func(yield func(int, Range) bool) {
+		if bytes.Len() == 0 {
+			return
+		}
+		owner := func(at int) int {
+			return block.Lo + topo.Owner(f.bytes.Len()/f.record(), block.Len(), (at-f.bytes.Lo)/f.record())
+		}
+		all := Range{owner(bytes.Lo), owner(bytes.Hi-1) + 1}
+		for i := range all.Len() {
+			holder := all.Lo + after(max(0, f.Process-all.Lo)%all.Len(), i, all.Len())
+			if !yield(holder, f.sliceOf(block, holder).within(bytes)) {
+				return
+			}
+		}
+	}
+}
+
+// within returns the part of r that lies in s, which may be empty.
+func (r Range) within(s Range) Range {
+	lo := max(r.Lo, s.Lo)
+	return Range{lo, max(lo, min(r.Hi, s.Hi))}
+}
+
+// A piece is some bytes of the values of a child.
+type piece struct {
+	bytes  Range
+	values []value
+}
+
+// rise takes the process's slice of its child's result, and returns its slice of the block's.
+func (f *forest) rise(t *tier, values []value) []value {
+	below, slice := f.sliceOf(t.own, f.Process), f.sliceOf(t.block, f.Process)
+	subtrees := len(f.cover(t.own))
+	for holder, bytes := range f.holdersOf(t.block, below) {
+		if holder != f.Process && subtrees > 0 {
+			f.x.Send(holder, f.fold(advanced(values, bytes.Lo-below.Lo), subtrees, bytes.Len()), subtrees*bytes.Len())
+		}
+	}
+	var pieces []piece
+	for _, child := range t.children {
+		cover := f.cover(child)
+		for holder, bytes := range f.holdersOf(child, slice) {
+			if holder == f.Process {
+				pieces = append(pieces, piece{bytes, advanced(values, bytes.Lo-below.Lo)})
+			} else if len(cover) > 0 {
+				pieces = append(pieces, piece{bytes, laidOut(cover, f.x.Receive(holder, len(cover)*bytes.Len()), bytes.Len())})
+			}
+		}
+	}
+	cover := f.cover(t.block)
+	out := f.x.Reserve(len(cover) * slice.Len())
+	f.foldPieces(out, slice, pieces)
+	return laidOut(cover, out, slice.Len())
+}
+
+// foldPieces folds a slice, in parts inside which no piece ends.
+func (f *forest) foldPieces(out Span, slice Range, pieces []piece) {
+	for lo, hi := slice.Lo, 0; lo < slice.Hi; lo = hi {
+		var values []value
+		hi = slice.Hi
+		for _, p := range pieces {
+			if p.bytes.Has(lo) {
+				values, hi = append(values, advanced(p.values, lo-p.bytes.Lo)...), min(hi, p.bytes.Hi)
+			}
+		}
+		f.foldInto(out.Plus(lo-slice.Lo), slice.Len(), values, hi-lo)
+	}
+}
+
+// hasAll reports whether some processes hold every leaf, and so need not be told the result.
+func (f *forest) hasAll(processes Range) bool {
+	return !slices.ContainsFunc(f.runs, func(r run) bool { return !processes.Has(r.process) })
+}
+
+// handDown sends the process's slice of the result to the children that need it.
+func (f *forest) handDown(t *tier, data Span, to int) {
+	slice, own := f.sliceOf(t.block, f.Process), slices.Index(t.children, t.own)
+	for i := range t.children {
+		child := t.children[after(own, i, len(t.children))]
+		if to != Everyone && !child.Has(to) || f.hasAll(child) {
+			continue
+		}
+		for holder, bytes := range f.holdersOf(child, slice) {
+			if holder != f.Process {
+				f.x.Send(holder, data.Plus(bytes.Lo-slice.Lo), bytes.Len())
+			}
+		}
+	}
+}
+
+// takeDown delivers the slice of the result that the process holds in its own child. data is
+// its slice in the block, and values what it had on the way up.
+func (f *forest) takeDown(t *tier, data Span, values []value, deliver delivery) {
+	below := f.sliceOf(t.own, f.Process)
+	if f.hasAll(t.own) {
+		deliver(below, f.whole(values, below.Len()))
+		return
+	}
+	for holder, bytes := range f.holdersOf(t.block, below) {
+		if holder == f.Process {
+			deliver(bytes, data.Plus(bytes.Lo-f.sliceOf(t.block, holder).Lo))
+		} else {
+			deliver(bytes, f.x.Receive(holder, bytes.Len()))
+		}
+	}
+}
+
+// assemble is takeDown into scratch.
+func (f *forest) assemble(t *tier, data Span, values []value) Span {
+	below := f.sliceOf(t.own, f.Process)
+	out := f.x.Reserve(below.Len())
+	var all moves
+	f.takeDown(t, data, values, func(bytes Range, data Span) { all.add(out.Plus(bytes.Lo-below.Lo), data, bytes.Len()) })
+	all.share(f.x)
+	return out
+}
+
+// toMembers is the delivery of a result that every Dst holds whole.
+func (f *forest) toMembers(bytes Range, data Span) {
+	var all moves
+	all.add(Dst(0).Plus(bytes.Lo), data, bytes.Len())
+	all.shareForEach(f.x, len(f.Own))
+}
