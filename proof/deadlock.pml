@@ -19,23 +19,25 @@
  * Faults: NO_MEETING_EDGE NO_ALL_EDGES NO_ANY_EDGES NO_SOURCE_EDGES ARRIVED_IS_ABSENT
  * Faults: AWAITS_FINISHED IGNORES_FINISHED ANY_IS_ALL ANY_SOURCE_IS_ALL
  *
- * Code: internal/diagnose/deadlock.go Search
+ * Code: internal/team/fail.go Still
  *   r.Stopped()
- *   w.Any(r.ID)  => STOPPED_IS_FREE
  *   r.Waiter.Freeze()
- *   r.Waiter.Thaw()  => NO_THAW
  *   r.Waiter.Asleep()  => NO_SECOND_LOOK
- *   w.add(id, waitOf(id))
+ *   r.Waiter.Thaw()  => NO_THAW
+ * Code: internal/diagnose/deadlock.go Search
+ *   asleep, stopped, thaw := team.Still(ranks)
+ *   w.Any(index)  => STOPPED_IS_FREE
+ *   w.add(index, waitOf(index))
  *   isStuck := w.Solve()
  * Code: internal/diagnose/deadlock.go waits.add
  *   nodes = append(nodes, w.meeting(m))  => NO_MEETING_EDGE
  *   wait.AnyOf  => ANY_IS_ALL
- *   w.Any(id, nodes...)  => NO_ANY_EDGES
- *   w.All(id, nodes...)  => NO_ALL_EDGES
+ *   w.Any(node, nodes...)  => NO_ANY_EDGES
+ *   w.All(node, nodes...)  => NO_ALL_EDGES
  * Code: internal/diagnose/deadlock.go waits.meeting
- *   w.All(node, m.absent(func(id int) bool { return w.still[id] })...)  => NO_MEETING_EDGE
+ *   w.All(node, w.nodesOf(m.absent(func(id int) bool { return w.still[w.nodeOf(id)] }))...)  => NO_MEETING_EDGE
  * Code: internal/diagnose/deadlock.go waits.anyone
- *   w.Any(node, g.TeamRanks()...)  => NO_SOURCE_EDGES
+ *   w.Any(node, w.nodesOf(g.TeamRanks())...)  => NO_SOURCE_EDGES
  * Code: internal/diagnose/needs.go Meeting.absent
  *   reached < m.Number  => ARRIVED_IS_ABSENT
  * Code: ranks/describe.go rank.wait

@@ -64,7 +64,7 @@
  *   r.drain()  => NO_DRAIN
  * Code: ranks/fail.go rank.drain
  *   guard.Drop()  => NO_DROP
- *   s != nil && (s.comm.engine.Guard.Drop() || s.comm.engine.Lends(s.number))  => NO_TASK_DROP
+ *   s != nil && !s.comm.spans() && (s.comm.engine.Guard.Drop() || s.comm.engine.Lends(s.number))  => NO_TASK_DROP
  *   lentTo = append(lentTo, &s.comm.engine.Guard)  => NO_STARTED_DRAIN
  *   r.copying.Drop()  => NO_MAIL_DROP
  *   r.box.Pending() != nil

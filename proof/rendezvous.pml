@@ -55,8 +55,9 @@
  *   r.signal.Raised() && r.call.kind.collective()
  *   r.unwind(abort.Unwinding{})  => NO_LOOK_AT_ENTRY
  * Code: ranks/rank.go work.Finish
- *   !failed && !w.untidy.Load()
- *   w.untidy.Store(false)
+ *   failed || w.untidy.Load()
+ * Code: ranks/rank.go Team.tidy
+ *   t.untidy.Store(false)
  *   r.engine.Epoch++  => NO_NEW_EPOCH
  * Code: internal/abort/abort.go Signal.Reset
  *   s.raised.Store(false)  => NO_RESET

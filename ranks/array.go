@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/arrayfile"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
+	"github.com/lockstep/lockstep/internal/remote"
 	"github.com/lockstep/lockstep/internal/words"
 )
 
@@ -33,10 +34,15 @@ func WriteArray[T any](c *Comm, w io.WriterAt, block []T, global []int, width in
 	r.call.shape, r.call.cells = slices.Clone(global), len(block)
 	needFile("w", w)
 	layout := c.arrayLayout(t, len(block), global, width)
-	c.engine.LendBuffers(nil, elem.Bytes(block))
-	memory := arrayfile.Memory{Block: c.engine.LentSrc, Scratch: r.scratchBytes}
-	c.transferChunks(layout, func(chunk arrayfile.Chunk) error { return layout.Write(w, chunk, memory) })
-	c.engine.ReclaimBuffers()
+	if c.spans() {
+		needIO(layout.WriteByPost(w, c.rank, r.ownMemory(elem.Bytes(block)), c.postParcels))
+		c.sync()
+	} else {
+		c.engine.LendBuffers(nil, elem.Bytes(block))
+		memory := arrayfile.Memory{Block: c.engine.LentSrc, Scratch: r.scratchBytes}
+		c.transferChunks(layout, func(chunk arrayfile.Chunk) error { return layout.Write(w, chunk, memory) })
+		c.engine.ReclaimBuffers()
+	}
 	r.finish()
 }
 
@@ -58,10 +64,14 @@ func ReadArray[T any](c *Comm, block []T, r io.ReaderAt, global []int, width int
 	if c.rank == 0 { // the others wait for it in the next rendezvous
 		needIO(layout.Probe(r))
 	}
-	c.engine.LendBuffers(elem.Bytes(block), nil)
-	memory := arrayfile.Memory{Block: c.engine.LentDst, Scratch: self.scratchBytes}
-	c.transferChunks(layout, func(chunk arrayfile.Chunk) error { return layout.Read(r, chunk, memory) })
-	c.engine.ReclaimBuffers()
+	if c.spans() {
+		needIO(layout.ReadByPost(r, c.rank, self.ownMemory(elem.Bytes(block)), c.postParcels))
+	} else {
+		c.engine.LendBuffers(elem.Bytes(block), nil)
+		memory := arrayfile.Memory{Block: c.engine.LentDst, Scratch: self.scratchBytes}
+		c.transferChunks(layout, func(chunk arrayfile.Chunk) error { return layout.Read(r, chunk, memory) })
+		c.engine.ReclaimBuffers()
+	}
 	self.finish()
 }
 
@@ -71,6 +81,22 @@ func (c *Comm) transferChunks(layout *arrayfile.Layout, transfer func(arrayfile.
 		c.self.signal.Check() // a peer that has failed is waiting for this rank
 		needIO(transfer(chunk))
 	}
+}
+
+// ownMemory is that of a rank that reaches no other's block.
+func (r *rank) ownMemory(block []byte) arrayfile.Memory {
+	return arrayfile.Memory{Block: func(int) []byte { return block }, Scratch: r.scratchBytes}
+}
+
+// postParcels is an [arrayfile.Post].
+func (c *Comm) postParcels(receives, sends map[int][]byte) {
+	list := func(byPeer map[int][]byte) (parcels []remote.Parcel) {
+		for peer, data := range byPeer {
+			parcels = append(parcels, remote.Parcel{Peer: peer, Data: data})
+		}
+		return parcels
+	}
+	c.transfer(list(receives), list(sends))
 }
 
 // arrayLayout returns an array's layout, once every rank is known to have passed the

@@ -27,7 +27,7 @@ func Borrow[T any](c *Comm, src []T, f func(Loan[T])) {
 	t := elem.Known[T]()
 	if t == nil || f == nil || !c.takesWords() || !c.enterBorrow(t, len(src)) {
 		t = elem.TypeOf[T]()
-		c.enter(callBorrow, t, len(src), nil, noRoot)
+		c.enterBorrowSlowly(t, len(src))
 	}
 	r := c.self
 	defer func() { // leave, with one call fewer
@@ -54,6 +54,15 @@ func Borrow[T any](c *Comm, src []T, f func(Loan[T])) {
 		r.finish()
 	}
 	r.phase = computing
+}
+
+// enterBorrowSlowly is enter, and the check that only a call on the general path can fail.
+func (c *Comm) enterBorrowSlowly(t *elem.Type, n int) {
+	r := c.enter(callBorrow, t, n, nil, noRoot)
+	if c.spans() {
+		defer r.leave()
+		c.needOneProcess()
+	}
 }
 
 // enterBorrow is enter for a c that takes words, if that would only record the call. If it
@@ -104,7 +113,7 @@ func (c *Comm) refuseLoan(number uint64, rank int) {
 	}
 	err := words.Errorf(ErrArgument, "From(%d) at %s: %s", rank, diagnose.Caller(), fault)
 	if c != nil && !c.retired.Load() {
-		c.self.team.life.Fail(&team.Failure{Cause: &RankError{c.self.callingRank().ID, err, debug.Stack()}})
+		c.self.team.life.Fail(&team.Failure{Cause: &RankError{c.self.callingRank().number, err, debug.Stack()}})
 	}
 	panic(err)
 }

@@ -131,26 +131,25 @@ func kindOf(code uint64) kind { return kind(code >> meet.CallShift & (1<<meet.Ca
 // started unequal numbers of collectives.
 const orderOfCalls = "order of their started and blocking calls"
 
-// lengthOfCall is what ranks disagree on if nothing else in their signatures differs.
-const lengthOfCall = "length"
-
-// difference names the first thing in which two signatures differ.
-func difference(a, b meet.Signature) string {
+// disagreement names the first thing in which two signatures differ.
+func disagreement(a, b meet.Signature, sameType bool) string {
 	differs := func(lo, hi int) bool { return (a.Code^b.Code)<<(64-hi)>>(64-hi)>>lo != 0 }
-	typeOf := func(s meet.Signature) *elem.Type { return elem.ByID(uint32(s.Code >> meet.RecordShift)) }
-	switch {
-	case a == b:
+	switch k := kindOf(a.Code); {
+	case a == b && sameType:
 		return orderOfCalls
 	case differs(meet.CallShift, meet.RootShift):
 		return "call"
-	case typeOf(a) != typeOf(b):
+	case !sameType:
 		return "element type"
 	case differs(meet.OpShift, 64):
 		return "operator"
 	case differs(meet.RootShift, meet.OpShift):
 		return "root"
+	case k.hasHalo() || k.hasFile():
+		return "width" // which rides in the length's place
+	default:
+		return "length" + varyingHint(k)
 	}
-	return lengthOfCall
 }
 
 func kernelOf[T any](op combine.Op[T]) *kernel.Kernel {
@@ -167,6 +166,10 @@ func (c *Comm) run(k *kernel.Kernel, dst, src []byte) {
 		return
 	}
 	now := &c.self.call
+	if c.spans() {
+		c.cross(c.entryOf(kindTable[now.kind].algorithm, k, dst, src))
+		return
+	}
 	c.engine.Run(kindTable[now.kind].algorithm, engine.Data{Type: now.typ, Kernel: k, Dst: dst, Src: src}, now.bytes(), now.jobRoot())
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/remote"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -28,6 +29,7 @@ type Comm struct {
 	began    uint64 // the engine's Seq at the start of the latest collective
 	port     mail.Port
 	engine   *engine.Member // which may outlive the Comm: see renewWorld
+	remote   *remote.Member // or nil, if all the ranks are in this process
 	proposal proposal
 	loop     loopMember
 	shown    *meet.Slot // in a Borrow, the only peer's if that is at hand, or else nil

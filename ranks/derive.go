@@ -45,13 +45,21 @@ func (c *Comm) Dup() *Comm {
 	return c.derive(proposal{grid: &c.grid})
 }
 
+// Local returns a communicator of c's ranks in the caller's process, in their order in c. Unless
+// package cluster has joined several processes, those are all of them. Every rank of c calls
+// it. It is MPI_Comm_split_type with MPI_COMM_TYPE_SHARED, but by process and not by host.
+func (c *Comm) Local() *Comm {
+	defer c.propose(callLocal, nil).leave()
+	return c.derive(proposal{color: c.self.team.joined.first()})
+}
+
 // Create returns a communicator of g's members, in g's order, or nil if the caller
 // is not one. They are ranks of the whole team, and must all be in c. Every rank
 // of c calls it, and a group's members must all pass that same group, so ranks
 // may create disjoint communicators at once. It is MPI_Comm_create.
 func (c *Comm) Create(g topo.Group) *Comm {
 	defer c.propose(callCreate, func() string { return describeGroup(g) }).leave()
-	p := proposal{color: topo.Undefined, key: g.Rank(c.self.ID), members: g}
+	p := proposal{color: topo.Undefined, key: g.Rank(c.self.number), members: g}
 	if g.Size() > 0 {
 		first, _ := g.Translate([]int{0}, c.members())
 		p.first = first[0]
@@ -123,21 +131,30 @@ func (c *Comm) propose(k kind, describe func() string) *rank {
 // derive makes a communicator of each color.
 func (c *Comm) derive(p proposal) *Comm {
 	c.proposal = p
-	c.engine.Sync()
-	if c.rank == 0 && c.proposalsAgree() {
-		c.answerProposals()
+	if c.spans() {
+		c.agreeAcross()
+	} else {
+		c.agree()
 	}
-	c.engine.Sync()
 	p, c.proposal = c.proposal, proposal{}
 	if p.disputed {
 		if p.suspect { // a stranger is the better explanation
 			c.needMembers(p.members)
 		}
-		c.engine.Sync()
+		c.sync()
 		panic(engine.Disagreement("group"))
 	}
 	c.self.call.proposal = nil
 	return finished(c.self, p.answer)
+}
+
+// agree leaves an answer in each rank's proposal.
+func (c *Comm) agree() {
+	c.engine.Sync()
+	if c.rank == 0 && c.proposalsAgree() {
+		c.answerProposals()
+	}
+	c.engine.Sync()
 }
 
 // proposalsAgree panics if the grids differ, and tells every rank if the groups do.
@@ -171,23 +188,38 @@ func (c *Comm) passesOddGroup(other *Comm) bool {
 }
 
 func (c *Comm) answerProposals() {
-	joining := slices.DeleteFunc(slices.Clone(c.comms), func(m *Comm) bool { return m.proposal.color == topo.Undefined })
-	slices.SortStableFunc(joining, func(a, b *Comm) int {
-		return cmp.Or(cmp.Compare(a.proposal.color, b.proposal.color), cmp.Compare(a.proposal.key, b.proposal.key))
+	var joining []int
+	for rank, member := range c.comms {
+		if member.proposal.color != topo.Undefined {
+			joining = append(joining, rank)
+		}
+	}
+	of := func(rank int) *proposal { return &c.comms[rank].proposal }
+	slices.SortStableFunc(joining, func(a, b int) int {
+		return cmp.Or(cmp.Compare(of(a).color, of(b).color), cmp.Compare(of(a).key, of(b).key))
 	})
 	for len(joining) > 0 {
-		p := &joining[0].proposal
-		var ranks []*rank
-		for len(ranks) < len(joining) && joining[len(ranks)].proposal.color == p.color {
-			ranks = append(ranks, joining[len(ranks)].self)
+		n := 1
+		for n < len(joining) && of(joining[n]).color == of(joining[0]).color {
+			n++
 		}
-		grid := line(len(ranks))
-		if p.grid != nil {
-			grid = *p.grid
+		c.answer(joining[:n], c.self.team.newContext())
+		joining = joining[n:]
+	}
+}
+
+// answer makes a communicator of these ranks of c, and gives it to those in this process.
+func (c *Comm) answer(joining []int, context uint64) {
+	ids, grid := make([]int, len(joining)), line(len(joining))
+	for i, rank := range joining {
+		ids[i] = c.ids[rank]
+		if member := c.comms[rank]; member != nil && member.proposal.grid != nil {
+			grid = *member.proposal.grid
 		}
-		for i, made := range c.self.team.newGroup(c.self.call.kind.String(), ranks, grid).comms {
-			joining[i].proposal.answer = made
+	}
+	for i, made := range c.self.team.newGroup(c.self.call.kind.String(), ids, grid, context).comms {
+		if made != nil {
+			c.comms[joining[i]].proposal.answer = made
 		}
-		joining = joining[len(ranks):]
 	}
 }

@@ -2,6 +2,7 @@ package ranks
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/diagnose"
@@ -25,7 +26,24 @@ func (r *rank) describe() *diagnose.LastWords {
 	if r.call.kind.collective() && comm.engine.Seq == comm.began {
 		w.Early, w.Wait = true, diagnose.Wait{}
 	}
+	if s := r.heldUpAbroad(); s != nil {
+		w.Note = ", with " + s.describe(peerName) + " pending" + r.observer.startedAt(s.site)
+	}
 	return w
+}
+
+// heldUpAbroad returns the first unfinished collective that the rank has started between
+// processes, unless it is waiting for that. A mismatch in it may be what has failed the run.
+func (r *rank) heldUpAbroad() (first *startedCall) {
+	for _, s := range r.pendingStarted() {
+		if s.comm.spans() && !s.finished() && (first == nil || s.start < first.start) {
+			first = s
+		}
+	}
+	if slices.ContainsFunc(r.awaited, func(request Request) bool { return request.started == first }) {
+		return nil
+	}
+	return first
 }
 
 // wait returns what the rank's call needs of the others.
@@ -44,7 +62,7 @@ func (r *rank) wait() (w diagnose.Wait) {
 		case m.Peer == AnySource:
 			w.Anyone = append(w.Anyone, (*senders)(m.Group))
 		default:
-			w.Partners = append(w.Partners, m.Group.Boxes[m.Peer].Rank)
+			w.Partners = append(w.Partners, m.Group.Ranks[m.Peer])
 		}
 	}
 	return w
@@ -124,7 +142,7 @@ func describeRequestWith(r *mail.Request, peer func(int) string) string {
 	if r.Kind == mail.Probing {
 		return fmt.Sprintf("probe(from %s, tag %s) on %s", peer(r.Peer), tagName(r.Tag), r.Group.Name())
 	}
-	if r.Kind == mail.Sending {
+	if r.Kind != mail.Receiving {
 		return describeMessageCall("send", r, peer)
 	}
 	return describeMessageCall("receive", r, peer)
@@ -133,7 +151,7 @@ func describeRequestWith(r *mail.Request, peer func(int) string) string {
 // describeMessageCall writes a send or a receive as a call of this name.
 func describeMessageCall(name string, r *mail.Request, peer func(int) string) string {
 	way := "from"
-	if r.Kind == mail.Sending {
+	if r.Kind != mail.Receiving {
 		way = "to"
 	}
 	return fmt.Sprintf("%s(%s × %d, %s %s, tag %s) on %s", name, r.Type.Name, r.Count, way, peer(r.Peer), tagName(r.Tag), r.Group.Name())

@@ -12,7 +12,10 @@ import (
 )
 
 // Tiny shrinks every threshold, so that short vectors take the deep paths.
-func Tiny(c *config) { c.sizes = schedule.Sizes{Small: 128, Tile: 128, Partial: 512} }
+func Tiny(c *config) {
+	c.sizes = schedule.Sizes{Small: 128, Tile: 128, Partial: 512}
+	c.lengths = schedule.Lengths{Carried: 48, Stretch: 400}
+}
 
 // Impatient searches for deadlocks as often as it can.
 func Impatient(c *config) { c.life.Patience = 50 * time.Microsecond }
@@ -24,13 +27,13 @@ func Beside(company *wait.Company) Option { return func(c *config) { c.life.Comp
 func On(cpus []topo.CPU) Option { return func(c *config) { c.described = cpus } }
 
 // Buffered returns the length in bytes of the longest message that may be buffered.
-func (c *Comm) Buffered() int { return c.self.team.sizes.Small }
+func (c *Comm) Buffered() int { return c.self.team.config.sizes.Small }
 
 // Thresholds returns the lengths in bytes at which c's calls change path.
 func (c *Comm) Thresholds() []int {
 	t := c.self.team
 	c.Barrier() // which makes the plan
-	return append([]int{meet.Inline, t.sizes.Tile * c.Size()}, c.engine.Plan().Thresholds()...)
+	return append([]int{meet.Inline, t.config.sizes.Tile * c.Size()}, c.engine.Plan().Thresholds()...)
 }
 
 // Rendezvous returns how many times the rank has met all the ranks of c.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/diagnose"
+	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/meet"
@@ -41,7 +42,7 @@ func (r *rank) drain() {
 		lentTo = append(lentTo, guard)
 	}
 	for _, request := range r.awaited {
-		if s := request.started; s != nil && (s.comm.engine.Guard.Drop() || s.comm.engine.Lends(s.number)) {
+		if s := request.started; s != nil && !s.comm.spans() && (s.comm.engine.Guard.Drop() || s.comm.engine.Lends(s.number)) {
 			lentTo = append(lentTo, &s.comm.engine.Guard)
 		}
 	}
@@ -52,6 +53,22 @@ func (r *rank) drain() {
 	for _, guard := range lentTo {
 		guard.Drain()
 	}
+	if r.worker.Node != nil {
+		r.drainAbroad()
+	}
+}
+
+// drainAbroad is the same for those who work for other processes' frames.
+func (r *rank) drainAbroad() {
+	if c := r.call.comm; c.spans() && r.call.kind.collective() {
+		c.remote.Drain()
+	}
+	for _, request := range r.awaited {
+		if s := request.started; s != nil && s.comm.spans() {
+			s.comm.remote.Drain()
+		}
+	}
+	r.worker.Node.Drain()
 }
 
 // blame fails the run because of the rank's panic or, if p is nil, its Goexit.
@@ -63,13 +80,8 @@ func (r *rank) blame(p any) {
 	var err error
 	switch p := p.(type) {
 	case meet.Mismatch:
-		what := difference(p.Mine, p.Theirs)
-		if k := kindOf(p.Mine.Code); what == lengthOfCall && (k.hasHalo() || k.hasFile()) {
-			what = "width" // which rides in the length's place
-		} else if what == lengthOfCall {
-			what += varyingHint(k)
-		}
-		t.life.Fail(r.mismatch(what))
+		typeOf := func(s meet.Signature) *elem.Type { return elem.ByID(uint32(s.Code >> meet.RecordShift)) }
+		t.life.Fail(r.mismatch(disagreement(p.Mine, p.Theirs, typeOf(p.Mine) == typeOf(p.Theirs))))
 		return
 	case engine.Disagreement:
 		t.life.Fail(r.mismatch(string(p)))
@@ -92,7 +104,7 @@ func (r *rank) blame(p any) {
 	default:
 		err = fmt.Errorf("panic: %v (at %s)", p, diagnose.Caller())
 	}
-	t.life.Fail(&team.Failure{Cause: &RankError{r.ID, err, debug.Stack()}})
+	t.life.Fail(&team.Failure{Cause: &RankError{r.number, err, debug.Stack()}})
 }
 
 // A memoryFault is the runtime's panic for a bad address other than nil.
@@ -120,12 +132,12 @@ func (r *rank) refuseMessage(m mail.Misfit) {
 	text := fmt.Sprintf("%s %s %s", describeRequest(m.Request), how, describeLetter(m.Letter))
 	stack := debug.Stack()
 	r.team.life.Fail(&team.Failure{
-		Cause: &RankError{r.ID, words.Errorf(kind, "%s", text), stack},
+		Cause: &RankError{r.number, words.Errorf(kind, "%s", text), stack},
 		Restate: func() error {
 			if r.lastWords == nil { // it returned without another call
 				return nil
 			}
-			return &RankError{r.ID, words.Errorf(kind, "at %s, %s", r.lastWords.Site, text), stack}
+			return &RankError{r.number, words.Errorf(kind, "at %s, %s", r.lastWords.Site, text), stack}
 		},
 	})
 }

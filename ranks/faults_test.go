@@ -35,7 +35,7 @@ func TestSoak(t *testing.T) {
 		}
 		team := must(ranks.NewTeam([]int{2, 3, 2, 4, 5, 7, 13}[first/faultsPerTeam%7], opts...))
 		for seed := first; seed < first+faultsPerTeam; seed++ {
-			if err := inject(t, team, uint64(seed)); err != nil {
+			if err := inject(process{Team: team, t: t, count: 1}, uint64(seed)); err != nil {
 				t.Fatalf("seed %d, %d ranks: %v", seed, team.Size(), err)
 			}
 		}
@@ -46,7 +46,7 @@ func TestSoak(t *testing.T) {
 }
 
 // inject runs a random program with one fault, and then a sound one. It returns what went wrong.
-func inject(t *testing.T, team *ranks.Team, seed uint64) error {
+func inject(team process, seed uint64) error {
 	const steps = 20
 	random := rand.New(rand.NewPCG(seed, 1))
 	kind, victim, at, fuse := random.IntN(9), random.IntN(team.Size()), random.IntN(steps), 1+random.Int64N(300)
@@ -55,7 +55,7 @@ func inject(t *testing.T, team *ranks.Team, seed uint64) error {
 
 	var operations atomic.Int64
 	poisons, lent := make([][]poisoner, team.Size()), make([][]poisoner, team.Size())
-	p := program{seed: seed, steps: steps}
+	p := program{seed: seed, steps: steps, processOf: team.of}
 	p.written = func(rank int, poison poisoner) { poisons[rank] = append(poisons[rank], poison) }
 	p.lent = func(rank int, poison poisoner) { lent[rank] = append(lent[rank], poison) }
 	var want []error
@@ -64,7 +64,9 @@ func inject(t *testing.T, team *ranks.Team, seed uint64) error {
 	case 0:
 		want, fault = []error{errInjected}, func(*ranks.Comm) { panic(errInjected) }
 	case 1:
-		victim = max(victim, 1)
+		if victim == 0 || team.of(victim) != team.of(victim-1) { // that rank's goroutine is the test's
+			victim = 1
+		}
 		fault = func(*ranks.Comm) { runtime.Goexit() }
 	case 2:
 		want, fault = []error{ranks.ErrArgument}, func(c *ranks.Comm) { ranks.BcastValue(c, 0, -1) }
@@ -122,6 +124,12 @@ func inject(t *testing.T, team *ranks.Team, seed uint64) error {
 	})
 
 	rankErr, _ := errors.AsType[*ranks.RankError](err)
+	if team.count > 1 {
+		team.agreeOn(err)
+	}
+	if rankErr != nil && team.of(rankErr.Rank) != team.number && strings.Contains(rankErr.Error(), errInjected.Error()) {
+		want = []error{rankErr} // only the text has crossed
+	}
 	switch {
 	case kind == 1 && (rankErr == nil || rankErr.Rank != victim || !strings.Contains(err.Error(), "Goexit")),
 		kind != 1 && !slices.ContainsFunc(want, func(want error) bool { return errors.Is(err, want) }):
@@ -134,7 +142,7 @@ func inject(t *testing.T, team *ranks.Team, seed uint64) error {
 	for _, poison := range slices.Concat(lent...) {
 		abandoned = append(abandoned, poison())
 	}
-	works(t, team)
+	works(team.t, team.Team)
 	if slices.ContainsFunc(abandoned, spoilt) {
 		return fmt.Errorf("fault %d: a pending buffer was written after Run had returned", kind)
 	}

@@ -17,6 +17,7 @@ import (
 // A rank starts on its own share, and then helps the others, the nearest first. Its share
 // is its [Comm.Block] of the ranges or, with a grain of 0, of the n indices. Who gets a
 // range depends on timing, so results that must repeat are stored by range, and never by rank.
+// A rank helps only those in its own process.
 //
 // For starts and ends as a [Comm.Barrier] does: every f sees all ranks' earlier writes, and
 // every rank returns to see all that any f wrote. Once the run has failed, a rank begins no
@@ -38,19 +39,28 @@ func (c *Comm) For(n, grain int, f func(lo, hi int)) {
 	case f == nil:
 		reject("f is nil")
 	}
-	loop := c.joinLoops()
-	loop.Begin(n, grain)
-	c.openLoop(n, grain)
+	if c.spans() {
+		c.forAcross(n, grain, f)
+	} else {
+		loop := c.joinLoops(c.rank)
+		loop.Begin(n, grain)
+		c.openLoop(n, grain)
+		c.runRanges(loop, f)
+	}
+	c.sync()
+	r.finish()
+}
+
+// runRanges calls f on the ranges that the rank gets of a loop.
+func (c *Comm) runRanges(loop *steal.Member, f func(lo, hi int)) {
 	for {
-		r.signal.Check() // also after the last range, whose f may have recovered from a call that failed the run
+		c.self.signal.Check() // also after the last range, whose f may have recovered from a call that failed the run
 		lo, hi, ok := loop.Next()
 		if !ok {
-			break
+			return
 		}
 		f(lo, hi)
 	}
-	c.engine.Sync()
-	r.finish()
 }
 
 // noteGrain records the grain for reports. It comes before enter, which describes the call
@@ -113,10 +123,11 @@ type loopMember struct {
 
 const _ = uint(steal.MostMembers - MaxRanks)
 
-// joinLoops returns the rank's side of the table of the current epoch.
-func (c *Comm) joinLoops() *steal.Member {
+// joinLoops returns the rank's side of the table of the current epoch. It is this
+// member of those in its process.
+func (c *Comm) joinLoops(member int) *steal.Member {
 	if epoch := c.engine.Epoch; c.loop.epoch != epoch {
-		c.loop = loopMember{epoch, c.loops.open(epoch, c.engine.Plan()).Join(c.rank)}
+		c.loop = loopMember{epoch, c.loops.open(epoch, c.engine.Plan()).Join(member)}
 	}
 	return c.loop.member
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/halo"
+	"github.com/lockstep/lockstep/internal/remote"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/words"
 )
@@ -21,7 +22,12 @@ func ExchangeHalo[T any](c *Comm, block []T, shape []int, width int) {
 	t := elem.TypeOf[T]()
 	r := c.enter(callExchangeHalo, t, width, nil, noRoot)
 	defer r.leave()
-	c.engine.RunHalo(t, elem.Bytes(block), c.faces(t, len(block), shape, width))
+	faces := c.faces(t, len(block), shape, width)
+	if c.spans() {
+		c.cross(&remote.Entry{Algorithm: schedule.Halo, Type: t, Dst: elem.Bytes(block), Faces: faces})
+	} else {
+		c.engine.RunHalo(t, elem.Bytes(block), faces)
+	}
 	r.finish()
 }
 
@@ -34,7 +40,11 @@ func IexchangeHalo[T any](c *Comm, block []T, shape []int, width int) Request {
 	faces := c.faces(t, len(block), shape, width)
 	s := r.newStarted()
 	s.shape = faces.Shape
-	c.engine.Start(schedule.Halo, engine.Data{Type: t, Dst: elem.Bytes(block)}, width*t.Size, schedule.Everyone, faces)
+	if c.spans() {
+		c.startCrossing(s, &remote.Entry{Algorithm: schedule.Halo, Type: t, Dst: elem.Bytes(block), Faces: faces})
+	} else {
+		c.engine.Start(schedule.Halo, engine.Data{Type: t, Dst: elem.Bytes(block)}, width*t.Size, schedule.Everyone, faces)
+	}
 	return r.requestOf(s)
 }
 
@@ -45,10 +55,18 @@ func (c *Comm) faces(t *elem.Type, n int, shape []int, width int) *halo.Faces {
 	if faces == nil || faces.Len != n {
 		now.shape, now.cells = slices.Clone(shape), 0
 		c.needHalo(n, shape, width)
-		faces = c.engine.NewFaces(shape, width, t)
+		faces = c.newFaces(shape, width, t.Size)
+		c.engine.Layouts.Add(faces)
 	}
 	now.shape, now.cells = faces.Shape, faces.Cells
 	return faces
+}
+
+func (c *Comm) newFaces(shape []int, width, size int) *halo.Faces {
+	if c.spans() {
+		return c.remote.Spread().NewFaces(c.rank, shape, width, size)
+	}
+	return c.engine.Plan().NewFaces(c.rank, shape, width, size)
 }
 
 func (c *Comm) needHalo(n int, shape []int, width int) {

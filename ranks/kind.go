@@ -37,6 +37,7 @@ const (
 	callSplit
 	callCreate
 	callDup
+	callLocal
 	callCart
 	callAlong
 	callIbarrier
@@ -76,7 +77,7 @@ const (
 // kindTable has each call's name and, if it goes by [Comm.run] or [Comm.start], its algorithm.
 var kindTable = [kinds]struct {
 	name      string
-	algorithm schedule.Algorithm
+	algorithm schedule.Crossable
 	startable schedule.Startable
 }{
 	callBarrier:           {name: "Barrier"},
@@ -105,6 +106,7 @@ var kindTable = [kinds]struct {
 	callSplit:             {name: "Split"},
 	callCreate:            {name: "Create"},
 	callDup:               {name: "Dup"},
+	callLocal:             {name: "Local"},
 	callCart:              {name: "Cart"},
 	callAlong:             {name: "Along"},
 	callIbarrier:          {name: "Ibarrier"},

@@ -124,7 +124,7 @@ func (c *Comm) Iprobe(from, tag int) (Status, bool) {
 	r := c.enterMessage(callIprobe, nil, 0, from, tag)
 	defer r.leave()
 	c.needSource(from, tag)
-	r.box.Progress()
+	r.progress()
 	status, found := noMessage, true
 	if from != topo.NoRank {
 		status, found = r.box.Probe(&c.mail, from, tag)
@@ -193,6 +193,7 @@ func (c *Comm) enterMessage(k kind, t *elem.Type, n, peer, tag int) *rank {
 
 func (c *Comm) needDestination(to, tag int) {
 	c.self.signal.Check()
+	c.needPlain(c.self.call.typ)
 	if to != topo.NoRank && !c.hasRank(to) {
 		c.rejectRank("destination", to)
 	}
@@ -203,6 +204,9 @@ func (c *Comm) needDestination(to, tag int) {
 
 func (c *Comm) needSource(from, tag int) {
 	c.self.signal.Check()
+	if t := c.self.call.typ; t != nil {
+		c.needPlain(t)
+	}
 	if from != topo.NoRank && from != AnySource && !c.hasRank(from) {
 		c.rejectRank("source", from)
 	}
@@ -225,8 +229,22 @@ func (c *Comm) sent(t *elem.Type, n, to, tag int) *mail.Request {
 
 func (c *Comm) lendMessage(t *elem.Type, data []byte, n, to, tag int) *mail.Request {
 	request := c.request(mail.Sending, t, data, n, to, tag)
-	c.self.box.Lend(request, c.rank)
+	if c.ranks[to] == nil {
+		c.sendAbroad(request)
+	} else {
+		c.self.box.Lend(request, c.rank)
+	}
 	return request
+}
+
+// sendAbroad starts a send to another process, which may be buffered after all.
+func (c *Comm) sendAbroad(request *mail.Request) {
+	r, buffered := c.self, c.self.box.Eager
+	if r.call.kind == callIssend {
+		buffered = -1
+	}
+	request.Kind = mail.Leaving
+	r.worker.Node.Send(&r.box, request, c.rank, r.team.joined.processOf(c.ids[request.Peer]), buffered)
 }
 
 func (c *Comm) receive(k mail.Kind, t *elem.Type, data []byte, n, from, tag int) *mail.Request {
@@ -234,7 +252,9 @@ func (c *Comm) receive(k mail.Kind, t *elem.Type, data []byte, n, from, tag int)
 	if from == topo.NoRank {
 		request.Complete(noMessage)
 	} else if k == mail.Receiving {
-		c.self.box.Receive(request)
+		if envelope := c.self.box.Receive(request); envelope != nil {
+			c.self.worker.Node.Deliver(&c.self.box, request, envelope)
+		}
 	}
 	return request
 }

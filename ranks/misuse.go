@@ -32,9 +32,9 @@ func (c *Comm) admit(k kind) {
 	var fault string
 	switch {
 	case c.retired.Load(), culprit == r && r.phase == betweenRuns:
-		panic(words.Errorf(ErrClosed, "%v at %s: the Comm of rank %d is used outside a run", k, diagnose.Caller(), r.ID))
+		panic(words.Errorf(ErrClosed, "%v at %s: the Comm of rank %d is used outside a run", k, diagnose.Caller(), r.number))
 	case culprit != r:
-		fault = fmt.Sprintf("the Comm belongs to rank %d; each rank must use the one that it was given", r.ID)
+		fault = fmt.Sprintf("the Comm belongs to rank %d; each rank must use the one that it was given", r.number)
 	case c.original != c:
 		fault = "the Comm is a copy; keep the pointer"
 	case r.openLoan != 0:
@@ -47,7 +47,7 @@ func (c *Comm) admit(k kind) {
 		return
 	}
 	err := words.Errorf(ErrArgument, "%v at %s: %s", k, diagnose.Caller(), fault)
-	r.team.life.Fail(&team.Failure{Cause: &RankError{culprit.ID, err, debug.Stack()}})
+	r.team.life.Fail(&team.Failure{Cause: &RankError{culprit.number, err, debug.Stack()}})
 	panic(err) // which says more than Unwinding to a goroutine that nobody recovers
 }
 

@@ -223,6 +223,9 @@ func (p play[T]) alltoallv() {
 }
 
 func (p play[T]) borrow() {
+	if p.spans() {
+		return
+	}
 	part := func(rank int) []T { return p.input(rank, 0, p.count(rank, 2)) }
 	src := p.out(append(part(p.me), p.blank(2)...))[:p.count(p.me, 2)]
 	ranks.Borrow(p.c, src, func(l ranks.Loan[T]) {

@@ -64,6 +64,8 @@ func (m model) side(rank, side int) int {
 type program struct {
 	seed  uint64
 	steps int
+	// processOf returns the process of a rank of the team. It is nil if there is just one.
+	processOf func(rank int) int
 	// The soak sets these. before runs ahead of each step, inside runs in the
 	// user's operator, and written is told of each buffer that a call may write.
 	// The buffer of a pending request goes to lent, and to written once it is complete.
@@ -76,7 +78,7 @@ type program struct {
 type poisoner func() (intact func() bool)
 
 func (p program) run(world *ranks.Comm) {
-	comms := []model{lineOf(world, tabulate(world.Size(), func(i int) int { return i }))}
+	comms := []model{lineOf(world, world.Group().Members())}
 	shared := rand.New(rand.NewPCG(p.seed, 0))
 	pending := &backlog{own: rand.New(rand.NewPCG(p.seed, uint64(1+world.Rank())))}
 	for step := range p.steps {
@@ -98,7 +100,7 @@ func (p program) run(world *ranks.Comm) {
 		if derives {
 			comms = append(comms, s.derive())
 		} else {
-			kits[s.IntN(len(kits))](s)
+			s.kit()(s)
 		}
 	}
 	for len(pending.requests) > 0 {
@@ -116,9 +118,25 @@ type scene struct {
 	me, n   int
 }
 
+// elsewhere reports whether a rank of the team is in another process than the caller.
+func (s scene) elsewhere(member int) bool {
+	return s.processOf != nil && s.processOf(member) != s.processOf(s.members[s.me])
+}
+
+func (s scene) spans() bool { return slices.ContainsFunc(s.members, s.elsewhere) }
+
+func (s scene) kit() func(scene) {
+	if s.spans() {
+		return kits[s.IntN(plainKits)]
+	}
+	return kits[s.IntN(len(kits))]
+}
+
 func (s scene) derive() (made model) {
 	self := s.members[s.me]
-	switch s.IntN(5) {
+	switch s.IntN(6) {
+	case 5:
+		made = lineOf(s.c.Local(), slices.DeleteFunc(slices.Clone(s.members), s.elsewhere))
 	case 0:
 		colors := tabulate(s.n, func(int) int { return []int{0, 0, 0, 7, 7, 1 << 30, topo.Undefined}[s.IntN(7)] })
 		keys := tabulate(s.n, func(int) int { return s.IntN(4) - 2 })
@@ -187,10 +205,13 @@ var kits = []func(scene){
 	kit(wild, func(v float64) uint64 { return uint64(int64(v)) }, combine.Sum[float64]),
 	kit(func(v uint64) uint8 { return uint8(v >> 20) }, func(v uint8) uint64 { return uint64(v) }, nil),
 	kit(func(v uint64) padded { return padded{uint8(v), v, uint16(v)} }, func(p padded) uint64 { return p.Value + uint64(p.Tag) + uint64(p.Small) }, nil),
+	kit(func(uint64) struct{} { return struct{}{} }, func(struct{}) uint64 { return 0 }, nil),
 	kit(func(v uint64) string { return string(rune(0x4e00 + v>>20%0x5000)) }, func(s string) uint64 { return uint64([]rune(s)[0]) }, nil),
 	kit(func(v uint64) boxed { return boxed{&v, int32(v)} }, func(b boxed) uint64 { return *b.P + uint64(b.N) }, nil),
-	kit(func(uint64) struct{} { return struct{}{} }, func(struct{}) uint64 { return 0 }, nil),
 }
+
+// plainKits is how many of them come before those whose elements hold pointers.
+const plainKits = 5
 
 // kit plays on the elements that encode makes, comparing them by decode. The
 // operator is sum if that is not nil, and otherwise one that shows any disorder.

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/remote"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/internal/words"
@@ -17,9 +18,11 @@ type config struct {
 	life        team.Config
 	synchronous bool
 	profile     *Profile
+	agent       remote.Agent[RankProfile] // or nil, in a team of one process
 
 	// Tests change the rest, to reach deep paths cheaply.
 	sizes     schedule.Sizes
+	lengths   schedule.Lengths
 	described []topo.CPU // a made-up placement to plan for
 }
 
@@ -35,6 +38,7 @@ var defaults = sync.OnceValue(func() config {
 			Tile:    caches.L1 / 4,             // two operands, a result, and room for the next
 			Partial: min(caches.L2/4, 256<<10), // it stays in L2
 		},
+		lengths: schedule.DefaultLengths,
 	}
 })
 

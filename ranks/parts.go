@@ -31,7 +31,13 @@ func AllreduceParts[T any](c *Comm, dst []T, parts [][]T, op combine.Op[T]) {
 		}
 		table[i] = elem.RefOf(in)
 	}
-	if !c.engine.RunParts(engine.Data{Type: t, Kernel: k, Dst: out}, table) {
+	var found bool
+	if c.spans() {
+		found = c.reducePartsAcross(k, out, table)
+	} else {
+		found = c.engine.RunParts(engine.Data{Type: t, Kernel: k, Dst: out}, table)
+	}
+	if !found {
 		reject("no rank has a part")
 	}
 	runtime.KeepAlive(parts)

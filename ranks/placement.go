@@ -8,12 +8,12 @@ import (
 	"github.com/lockstep/lockstep/topo"
 )
 
-// A Placement says where a team's ranks run.
+// A Placement says where a team's ranks run, or those that it has in this process.
 type Placement struct {
 	Ranks int
 	// CPUs has each rank's CPU, or is nil if the ranks are not pinned.
 	CPUs []topo.CPU
-	// Reason says why they are not.
+	// Reason says why they are not. It also says if a process of a cluster is confined to one core.
 	Reason string
 }
 
@@ -26,8 +26,12 @@ func (p Placement) String() string {
 	for _, cpu := range p.CPUs {
 		ids, l3s[cpu.L3], sockets[cpu.Socket] = append(ids, fmt.Sprint(cpu.ID)), true, true
 	}
-	return fmt.Sprintf("%s, pinned to CPU %s (%s, %s)",
+	text := fmt.Sprintf("%s, pinned to CPU %s (%s, %s)",
 		words.Plural(p.Ranks, "rank"), strings.Join(ids, ","), words.Plural(len(l3s), "L3"), words.Plural(len(sockets), "socket"))
+	if p.Reason != "" {
+		text += "; " + p.Reason
+	}
+	return text
 }
 
 // Placement returns where the ranks are running, or last ran, or would run. It
@@ -36,5 +40,13 @@ func (t *Team) Placement() Placement {
 	if t.copied() {
 		t = t.original
 	}
-	return Placement(t.life.Placement())
+	p := Placement(t.life.Placement())
+	switch j := t.joined; {
+	case j == nil || j.Remark == "":
+	case p.Reason == "" || j.Coreless:
+		p.Reason = j.Remark
+	default:
+		p.Reason += "; " + j.Remark
+	}
+	return p
 }

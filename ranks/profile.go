@@ -121,14 +121,36 @@ func (p *Profile) gather(ranks []*rank) {
 	}
 }
 
-func (p *RankProfile) gather(o *observer) {
-	p.Elapsed += o.elapsed
+// add adds the profiles of one run, by rank.
+func (p *Profile) add(run []RankProfile) {
+	for rank, r := range run {
+		if rank == len(p.Ranks) {
+			p.Ranks = append(p.Ranks, RankProfile{})
+		}
+		sum := &p.Ranks[rank]
+		sum.addElapsed(r.Elapsed)
+		for name, call := range r.Calls {
+			addTo(sum.Calls, name, call)
+		}
+		for key, call := range r.Sites {
+			addTo(sum.Sites, key, call)
+		}
+	}
+}
+
+// addElapsed also makes the maps.
+func (p *RankProfile) addElapsed(d time.Duration) {
+	p.Elapsed += d
 	if p.Calls == nil {
 		p.Calls = map[string]CallProfile{}
 	}
 	if p.Sites == nil {
 		p.Sites = map[string]CallProfile{}
 	}
+}
+
+func (p *RankProfile) gather(o *observer) {
+	p.addElapsed(o.elapsed)
 	for _, row := range o.sites.rows {
 		if row.sum.Count > 0 {
 			addTo(p.Calls, row.kind.String(), row.sum)

@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/mail"
+	"github.com/lockstep/lockstep/internal/remote"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/internal/words"
 )
@@ -22,6 +23,7 @@ type rank struct {
 	// These do not change.
 	team   *Team
 	signal *abort.Signal // the team's
+	number int           // in the whole team, where ID counts from the first in this process
 	world  *Comm
 	labels context.Context // for pprof, unless the run has labels of its own
 
@@ -40,6 +42,7 @@ type rank struct {
 	observer        observer
 	engine          engine.Rank
 	temp            engine.Scratch
+	worker          remote.Worker // its Node is nil in a team of one process
 
 	// Each of these says who may use what of it.
 	team.Rank
@@ -60,30 +63,40 @@ func newRank(t *Team) *rank {
 	r := &rank{team: t, signal: &t.life.Signal}
 	r.engine.Waiter, r.engine.Epoch = &r.Waiter, 1
 	t.life.Enrol(&r.Rank)
+	r.number = t.joined.first() + r.ID
+	if t.joined != nil {
+		r.worker.Node, r.Waiter.Polled = t.joined.node, true
+	}
 	r.labels = r.label(context.Background())
-	r.Waiter.Host, r.Waiter.Timed = (*host)(r), t.profile != nil
+	r.Waiter.Host, r.Waiter.Timed = (*host)(r), t.config.profile != nil
 	t.messages.Attach(&r.copying)
 	r.resetMail()
 	return r
 }
 
 func (r *rank) resetMail() {
-	eager := r.team.sizes.Small
-	if r.team.synchronous {
+	eager := r.team.config.sizes.Small
+	if r.team.config.synchronous {
 		eager = -1
 	}
-	r.box.Reset(mail.Config{Rank: r.ID, Waiter: &r.Waiter, Guard: &r.copying, Eager: eager, Fail: r.refuseMessage})
+	r.box.Reset(mail.Config{Rank: r.number, Waiter: &r.Waiter, Guard: &r.copying, Eager: eager, Fail: r.refuseMessage})
 }
 
 // host is a rank as its waiter sees it.
 type host rank
 
-func (h *host) Progress() { h.box.Progress() }
+func (h *host) Progress() { (*rank)(h).progress() }
 func (h *host) Check()    { h.signal.Check() }
-func (h *host) Sleeping() { h.team.life.Suspect() }
+
+func (h *host) Sleeping() {
+	h.team.life.Suspect()
+	if h.worker.Node != nil {
+		h.worker.Node.Ring() // the agent polls in its place
+	}
+}
 
 func (r *rank) label(ctx context.Context) context.Context {
-	return pprof.WithLabels(ctx, pprof.Labels("rank", strconv.Itoa(r.ID)))
+	return pprof.WithLabels(ctx, pprof.Labels("rank", strconv.Itoa(r.number)))
 }
 
 // work is a Team as package team sees it.
@@ -102,7 +115,7 @@ func (w *work) Play(ctx context.Context, id int, f func(*Comm) error) {
 		defer pprof.SetGoroutineLabels(after)
 	}
 	r.phase = computing
-	r.observer.begin(ctx, w.profile != nil)
+	r.observer.begin(ctx, w.config.profile != nil)
 	if r.Tick() {
 		r.beat()
 	}
@@ -122,7 +135,7 @@ func (w *work) Play(ctx context.Context, id int, f func(*Comm) error) {
 		err = r.unfinished()
 	}
 	if err != nil {
-		w.life.Fail(&team.Failure{Cause: &RankError{Rank: id, Err: err}})
+		w.life.Fail(&team.Failure{Cause: &RankError{Rank: r.number, Err: err}})
 	}
 }
 
@@ -156,19 +169,29 @@ func (r *rank) stop() {
 	if r.engine.Swollen() || r.box.Swollen() || len(r.started) > idleStartedCalls {
 		r.team.untidy.Store(true)
 	}
-	r.phase, r.Balance = betweenRuns, r.box.Balance
+	r.phase = betweenRuns
+	if r.team.joined == nil { // or else the agents add it up
+		r.Balance = r.box.Balance
+	}
 }
 
 // Finish gathers the profile, and makes the team usable again after a failure.
 func (w *work) Finish(failed bool) {
-	if w.profile != nil {
-		w.profile.gather(w.ranks)
-	}
-	if !failed && !w.untidy.Load() {
+	if w.joined != nil { // it does both once the other processes have stopped
 		return
 	}
-	w.untidy.Store(false)
-	for _, r := range w.ranks {
+	if w.config.profile != nil {
+		w.config.profile.gather(w.ranks)
+	}
+	if failed || w.untidy.Load() {
+		(*Team)(w).tidy(failed)
+	}
+}
+
+// tidy drops what a run has left in the ranks.
+func (t *Team) tidy(failed bool) {
+	t.untidy.Store(false)
+	for _, r := range t.ranks {
 		r.forgetStarted()
 		r.awaited = nil
 		r.engine.TrimRings()

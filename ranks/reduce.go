@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/remote"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/words"
 )
@@ -131,6 +132,10 @@ func (c *Comm) reduce(k *kernel.Kernel, dst, src []byte) {
 // allreduceOwn reduces, in place, data that the call has made for itself.
 func allreduceOwn[T any](c *Comm, data []T, op combine.Op[T]) {
 	bytes := elem.Bytes(data)
+	if c.spans() {
+		c.cross(&remote.Entry{Algorithm: schedule.Reduce, Type: elem.TypeOf[T](), Kernel: kernelOf(op), Dst: bytes, Src: bytes, Bytes: len(bytes), Root: schedule.Everyone})
+		return
+	}
 	c.engine.Run(schedule.Reduce, engine.Data{Type: elem.TypeOf[T](), Kernel: kernelOf(op), Dst: bytes, Src: bytes}, len(bytes), schedule.Everyone)
 }
 
@@ -145,9 +150,12 @@ func ReduceScatter[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 	if !k.Whole(len(dst)) {
 		reject("%w: a share of %s, in records of %d", combine.ErrLength, words.Plural(len(dst), "element"), k.Width)
 	}
-	if t.Size > 0 {
+	switch {
+	case c.spans():
+		c.reduceScatterAcross(k, elem.Bytes(dst), elem.Bytes(src), len(dst))
+	case t.Size > 0:
 		c.reduceScatter(t, k, elem.Bytes(dst), elem.Bytes(src))
-	} else {
+	default:
 		c.needEmptyShares(len(dst), len(src))
 	}
 	r.finish()

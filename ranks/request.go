@@ -42,7 +42,7 @@ type Request struct {
 func (r Request) Wait() Status {
 	self, s := r.owner, r.started
 	if !goid.Quick || s == nil || !self.PlayedBy(goid.Current()) || self.phase != computing ||
-		self.observer.on || self.signal.Raised() || r.generation != s.generation {
+		self.observer.on || self.signal.Raised() || r.generation != s.generation || s.comm.spans() {
 		return r.wait()
 	}
 	// A small collective that every rank has started needs none of a call's records, unless its dst faults.
@@ -100,7 +100,7 @@ func (r Request) Done() bool {
 		return finished(self, true)
 	}
 	self.awaited = append(self.awaited, r)
-	self.box.Progress()
+	self.progress()
 	done := r.poll()
 	self.dropAwaited()
 	switch {
@@ -233,7 +233,7 @@ func (r Request) live(self *rank) bool {
 func (r Request) needOwner(self *rank) {
 	self.signal.Check()
 	if r.owner != self {
-		reject("the request belongs to rank %d", r.owner.ID)
+		reject("the request belongs to rank %d", r.owner.number)
 	}
 }
 
@@ -250,7 +250,7 @@ func (r Request) complete() bool {
 	if r.message != nil {
 		return r.message.Finished()
 	}
-	return r.started.comm.engine.Finished(r.started.number)
+	return r.started.finished()
 }
 
 // retire ends a request that is complete, and returns its status.

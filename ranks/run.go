@@ -17,7 +17,7 @@ import (
 func Run(ctx context.Context, n int, f func(*Comm) error, opts ...Option) error {
 	c, err := configFor(n, opts)
 	if err != nil {
-		return err
+		return ofNewTeam(err)
 	}
 	c.life.Transient = c.life.Pinning == team.PinNever
 	if n == 0 && c.life.CPUs == nil {
@@ -67,7 +67,7 @@ func takeTeam(pool *sync.Pool, n int, c *config) (*Team, error) {
 // retireWorld cuts the team's communicator off from it, and reports whether the team may serve
 // another run. It may not if the user can have a Request, or another communicator.
 func (t *Team) retireWorld() bool {
-	if t.contexts.Load() > 1 || slices.ContainsFunc(t.ranks, func(r *rank) bool { return r.box.HasStarted() }) {
+	if t.contexts.Load() > 0 || slices.ContainsFunc(t.ranks, func(r *rank) bool { return r.box.HasStarted() }) {
 		return false
 	}
 	for _, r := range t.ranks {

@@ -16,6 +16,7 @@ import (
 // accesses with [Comm.Barrier] or [Allreduce]. It is MPI_Win_allocate_shared.
 func Shared[T any](c *Comm, n int) (shared *shm.Buffer[T]) {
 	defer c.enter(callShared, elem.TypeOf[T](), n, nil, noRoot).leave()
+	c.needOneProcess()
 	c.engine.Sync() // nothing is mapped until the ranks agree
 
 	// Rank 0 makes every handle. If the call fails, each rank closes those that it has.

@@ -13,10 +13,11 @@ import (
 type startedCall struct {
 	// The short paths record only the Comm and n in call, and the rest as code, which is otherwise 0.
 	call
-	code   uint64
-	number uint64 // on its communicator
-	start  uint64 // among the rank's requests
-	index  int    // in the rank's list
+	code     uint64
+	number   uint64 // on its communicator
+	crossing uint64 // its number in package remote, if the communicator spans processes
+	start    uint64 // among the rank's requests
+	index    int    // in the rank's list
 	// generation changes with each reuse, which shows a stale Request. polled is
 	// above the last generation that ended in Done, and so may still be waited for.
 	generation, polled uint64
@@ -37,7 +38,11 @@ func (c *Comm) Ibarrier() Request {
 	}
 	defer c.enter(callIbarrier, nil, 0, nil, noRoot).leave()
 	s := c.self.newStarted()
-	c.engine.Start(schedule.Barrier, engine.Data{Type: elem.TypeOf[byte]()}, 0, schedule.Everyone, nil)
+	if c.spans() {
+		c.startCrossing(s, barrierEntry())
+	} else {
+		c.engine.Start(schedule.Barrier, engine.Data{Type: elem.TypeOf[byte]()}, 0, schedule.Everyone, nil)
+	}
 	return c.self.requestOf(s)
 }
 
@@ -46,6 +51,8 @@ func (c *Comm) start(k *kernel.Kernel, dst, src []byte) Request {
 	s := c.self.newStarted()
 	if p := c.engine.Program(c.engine.Signature); p != nil {
 		c.engine.Restart(p, k, elem.First(dst), elem.First(src))
+	} else if c.spans() {
+		c.startCrossing(s, c.entryOf(kindTable[s.kind].startable, k, dst, src))
 	} else {
 		c.engine.Start(kindTable[s.kind].startable, engine.Data{Type: s.typ, Kernel: k, Dst: dst, Src: src}, s.bytes(), s.jobRoot(), nil)
 	}
@@ -111,14 +118,25 @@ func (s *startedCall) describe(peer func(int) string) string {
 // advance does what can be done now towards s, and reports whether it is complete.
 func (s *startedCall) advance(attending bool) bool {
 	s.comm.self.advancing = s.comm
+	if s.comm.spans() { // the rank's progress does the work
+		return s.finished()
+	}
 	return s.comm.engine.Advance(s.number, attending)
+}
+
+// finished reports whether s is complete, and does no work.
+func (s *startedCall) finished() bool {
+	if s.comm.spans() {
+		return s.comm.remote.Finished(s.crossing)
+	}
+	return s.comm.engine.Finished(s.number)
 }
 
 // checkOrder looks, now and then, for a peer that has met a polled call with a blocking one.
 func (s *startedCall) checkOrder() {
 	const every = 1024 // polls, since looking takes the peers' lines from them
 	s.polls++
-	if s.polls%every == 0 {
+	if s.polls%every == 0 && !s.comm.spans() {
 		s.comm.engine.Examining = s.number
 		s.comm.engine.CheckOrder()
 	}
@@ -136,7 +154,9 @@ func (r *rank) pendingStarted() []*startedCall { return r.started[:r.unsettled] 
 func (r *rank) forgetStarted() {
 	for r.unsettled > 0 {
 		s := r.started[r.unsettled-1]
-		s.comm.engine.Abandon()
+		if !s.comm.spans() {
+			s.comm.engine.Abandon()
+		}
 		r.settle(s)
 	}
 	if len(r.started) > idleStartedCalls {

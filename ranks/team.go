@@ -1,6 +1,7 @@
 package ranks
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync/atomic"
@@ -18,12 +19,13 @@ const MaxRanks = 1 << 16
 // methods are safe for concurrent use, and it must not be copied. An idle team
 // has no goroutine and no thread.
 type Team struct {
-	config
-	original *Team // which a copy can tell from itself
+	config   config
+	joined   *joining // or nil, if the team lies in one process
+	original *Team    // which a copy can tell from itself
 	life     team.Runner[func(*Comm) error]
-	ranks    []*rank
+	ranks    []*rank       // those of this process
 	messages *abort.Scope  // of the ranks that are copying one
-	contexts atomic.Uint64 // communicators made so far
+	contexts atomic.Uint64 // drawn so far, for communicators other than the whole team
 	untidy   atomic.Bool   // a rank holds memory that only the end of the run can give back
 }
 
@@ -31,8 +33,11 @@ type Team struct {
 // GOMAXPROCS. Any n up to [MaxRanks] works, however few the cores.
 func NewTeam(n int, opts ...Option) (*Team, error) {
 	c, err := configFor(n, opts)
-	if err != nil {
-		return nil, err
+	switch {
+	case c.agent != nil:
+		return joinTeam(n, c, err)
+	case err != nil:
+		return nil, ofNewTeam(err)
 	}
 	return newTeam(n, c)
 }
@@ -40,15 +45,14 @@ func NewTeam(n int, opts ...Option) (*Team, error) {
 // configFor checks the arguments of NewTeam, and returns what the options say.
 func configFor(n int, opts []Option) (c *config, err error) {
 	c = new(config)
+	err = c.configure(opts)
 	switch {
 	case n < 0 || n > MaxRanks:
 		err = words.Errorf(ErrArgument, "%d ranks are outside [0, %d]", n, MaxRanks)
 	case isa.Err != nil:
 		err = fmt.Errorf("%w: %w", ErrArgument, isa.Err)
-	default:
-		err = c.configure(opts)
 	}
-	return c, ofNewTeam(err)
+	return c, err
 }
 
 func ofNewTeam(err error) error {
@@ -59,24 +63,48 @@ func ofNewTeam(err error) error {
 }
 
 func newTeam(n int, c *config) (*Team, error) {
-	t := &Team{config: *c}
+	t, err := buildTeam(n, c, nil)
+	return t, ofNewTeam(err)
+}
+
+// buildTeam makes a team that has n ranks in this process.
+func buildTeam(n int, c *config, joined *joining) (*Team, error) {
+	t := &Team{config: *c, joined: joined}
 	t.original = t
 	if err := t.life.Init(n, t.config.life, (*work)(t)); err != nil {
-		return nil, ofNewTeam(err)
+		return nil, err
 	}
 	t.messages = t.life.Signal.NewScope()
 	t.ranks = make([]*rank, t.life.Size())
 	for id := range t.ranks {
 		t.ranks[id] = newRank(t)
 	}
-	for id, c := range t.newGroup("", t.ranks, line(t.Size())).comms {
-		t.ranks[id].world = c
+	all := make([]int, t.Size())
+	for number := range all {
+		all[number] = number
+	}
+	world := t.newGroup("", all, line(len(all)), worldContext)
+	for _, r := range t.ranks {
+		r.world = world.comms[r.number]
 	}
 	return t, nil
 }
 
-// Size returns the number of ranks.
-func (t *Team) Size() int { return len(t.ranks) }
+// Size returns the number of ranks, in all the team's processes.
+func (t *Team) Size() int {
+	if j := t.joined; j != nil {
+		return j.Starts[len(j.Starts)-1]
+	}
+	return len(t.ranks)
+}
+
+// rankOf returns the rank with this number, or nil if it is in another process.
+func (t *Team) rankOf(number int) *rank {
+	if id := number - t.joined.first(); 0 <= id && id < len(t.ranks) {
+		return t.ranks[id]
+	}
+	return nil
+}
 
 // Run calls f on every rank, and returns when all have stopped: nil, or the
 // first cause of failure. The team works again after a failure. Run fails at
@@ -89,25 +117,35 @@ func (t *Team) Size() int { return len(t.ranks) }
 // stops the other ranks and then ends the caller too.
 func (t *Team) Run(ctx context.Context, f func(*Comm) error) error {
 	var refusal, failure error
-	switch {
-	case ctx == nil || f == nil:
+	if ctx == nil || f == nil {
 		refusal = words.Errorf(ErrArgument, "the context or the function is nil")
+	}
+	switch {
 	case t.copied():
-		refusal = errCopiedTeam
-	default:
+		refusal = cmp.Or(refusal, errCopiedTeam)
+	case t.joined != nil:
+		return t.joined.run(ctx, f, refusal)
+	case refusal == nil:
 		refusal, failure = t.life.Run(ctx, f)
 	}
 	if refusal != nil {
-		return fmt.Errorf("ranks.Run: %w", refusal)
+		return ofRun(refusal)
 	}
 	return failure
 }
 
+func ofRun(refusal error) error { return fmt.Errorf("ranks.Run: %w", refusal) }
+
 // Close ends the team. While the team is running it does nothing and returns
 // [ErrBusy]: cancel the run's context first. Closing a team again does nothing.
 func (t *Team) Close() error {
-	err := errCopiedTeam
-	if !t.copied() {
+	var err error
+	switch {
+	case t.copied():
+		err = errCopiedTeam
+	case t.joined != nil:
+		err = t.joined.close()
+	default:
 		err = t.life.Close()
 	}
 	if err != nil {

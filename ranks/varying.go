@@ -51,6 +51,9 @@ func Scatterv[T any](c *Comm, dst []T, src [][]T, root int) []T {
 	if c.rank == root {
 		c.needOneForEachRank("src", len(src))
 	}
+	if c.spans() {
+		return finished(r, scatterAcross(c, dst, src, root))
+	}
 	c.engine.Use(t, nil, nil, elem.Bytes(src))
 	senders := schedule.Range{Lo: root, Hi: root + 1}
 	offerParcels(c, dst, src, senders, c.engine.Plan().Parcels.Scatterv)
@@ -71,6 +74,9 @@ func Alltoallv[T any](c *Comm, dst []T, src [][]T, counts []int) []T {
 	defer r.leave()
 	c.needOneForEachRank("src", len(src))
 	needCounts(c, counts, dst, src)
+	if c.spans() {
+		return finished(r, alltoallAcross(c, dst, src, counts))
+	}
 	c.engine.Use(t, nil, nil, elem.Bytes(src))
 	listParcels(c, src)
 	return finished(r, takeParcels(c, dst, src, counts, c.engine.OfferAndSurvey(mayReach(dst, src)), home{part: noPart}))
@@ -91,6 +97,9 @@ func gatherVarying[T any](c *Comm, dst, src []T, counts []int, root int) []T {
 		senders, counts = schedule.Range{}, nil
 	}
 	needCounts(c, counts, dst, parts)
+	if c.spans() {
+		return gatherAcross(c, dst, src, counts, root)
+	}
 	if t.Size == 0 || !c.engine.Plan().Regathers() {
 		return gatherParcels(c, dst, parts, counts, senders, root)
 	}

@@ -18,7 +18,7 @@ func (w *work) Report() string { return diagnose.Report(w.ranks[0].world.ids, w.
 
 // Search looks for a deadlock.
 func (w *work) Search() *team.Failure {
-	stuck := diagnose.Search(w.life.Ranks(), func(id int) diagnose.Wait { return w.ranks[id].wait() })
+	stuck := diagnose.Search(w.life.Ranks(), w.joined.first(), func(id int) diagnose.Wait { return w.ranks[id].wait() })
 	if len(stuck) == 0 {
 		return nil
 	}
@@ -32,16 +32,20 @@ func (w *work) Search() *team.Failure {
 
 // Unbalanced describes the messages that a finished run has left.
 func (w *work) Unbalanced() *team.Failure {
-	var lines []string
-	for _, r := range w.ranks {
-		for _, letter := range r.box.Unreceived() {
-			lines = append(lines, fmt.Sprintf("rank %d never received %s", r.ID, describeLetter(letter)))
-		}
-	}
+	lines := (*Team)(w).unreceived()
 	return &team.Failure{
 		Cause:  words.Errorf(ErrUnfinished, "%s left", words.Plural(len(lines), "message")),
 		Report: func() string { return diagnose.Indent(lines) },
 	}
+}
+
+func (t *Team) unreceived() (lines []string) {
+	for _, r := range t.ranks {
+		for _, letter := range r.box.Unreceived() {
+			lines = append(lines, fmt.Sprintf("rank %d never received %s", r.number, describeLetter(letter)))
+		}
+	}
+	return lines
 }
 
 // comparing returns the communicator on which the rank last compared its call with its peers'.

@@ -47,7 +47,7 @@ func (c *Comm) Barrier() {
 func (c *Comm) generalBarrier() {
 	r := c.enter(callBarrier, nil, 0, nil, noRoot)
 	defer r.leave()
-	c.engine.Sync()
+	c.sync()
 	r.finish()
 }
 

@@ -22,11 +22,10 @@ type Chunk struct{ lo, hi int }
 // the ranks, and so over the machine. Their runs are in rank order, as the tiles roughly are.
 func (l *Layout) Chunks(rank int) iter.Seq[Chunk] {
 	return func(yield func(Chunk) bool) {
-		if l.bytes == 0 {
+		chunks, workers := l.counts()
+		if workers == 0 {
 			return
 		}
-		chunks := (l.bytes-1)/chunkBytes + 1
-		workers := min(chunks, l.ranks, mostWorkers)
 		worker := topo.Owner(l.ranks, workers, rank)
 		if leader, _ := topo.Block(l.ranks, workers, worker); rank != leader {
 			return
@@ -39,4 +38,19 @@ func (l *Layout) Chunks(rank int) iter.Seq[Chunk] {
 			}
 		}
 	}
+}
+
+func (l *Layout) counts() (chunks, workers int) {
+	chunks = l.bytes/chunkBytes + min(1, l.bytes%chunkBytes)
+	return chunks, min(chunks, l.ranks, mostWorkers)
+}
+
+// workers returns the ranks that have chunks.
+func (l *Layout) workers() []int {
+	_, workers := l.counts()
+	ranks := make([]int, workers)
+	for worker := range ranks {
+		ranks[worker], _ = topo.Block(l.ranks, workers, worker)
+	}
+	return ranks
 }

@@ -9,7 +9,8 @@
 // Each byte is copied at most once, and not at all if its chunk is contiguous in one
 // block. A rank finds the owners of a chunk by arithmetic, and looks at no other rank.
 //
-// The caller keeps the blocks safe to touch. Nothing here waits for a rank.
+// The caller keeps the blocks safe to touch. Nothing here waits for a rank. Between processes
+// the exchange is by parcels: see rounds.go.
 package arrayfile
 
 import (

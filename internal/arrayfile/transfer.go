@@ -25,9 +25,13 @@ func (l *Layout) Write(w io.WriterAt, c Chunk, m Memory) error {
 			p.copyRows(data[p.inFile-c.lo:], m.Block(p.rank)[p.inBlock:], l.row, p.stride)
 		}
 	}
-	n, err := w.WriteAt(data, int64(c.lo))
+	return l.writeAt(w, data, c.lo)
+}
+
+func (l *Layout) writeAt(w io.WriterAt, data []byte, offset int) error {
+	n, err := w.WriteAt(data, int64(offset))
 	if err != nil || n < len(data) {
-		return fmt.Errorf("cannot write at offset %d of %d bytes: %w", c.lo+n, l.bytes, cmp.Or(err, io.ErrShortWrite))
+		return fmt.Errorf("cannot write at offset %d of %d bytes: %w", offset+n, l.bytes, cmp.Or(err, io.ErrShortWrite))
 	}
 	return nil
 }

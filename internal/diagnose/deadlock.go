@@ -7,53 +7,55 @@ import (
 	"github.com/lockstep/lockstep/internal/team"
 )
 
-// Search returns the ranks that can never go on. It asks waitOf only of frozen ranks.
+// Search returns the ranks that can never go on, by their indices. It asks waitOf only of frozen
+// ranks. Waits name ranks by their numbers in the team, of which these are first and those after it.
 //
-// It freezes the sleepers one by one, and then looks at them again. A rank wakes
-// everyone that it has served before it sleeps or stops, so one that is still
-// asleep at the second look is owed nothing by any frozen or stopped rank. Every
-// other rank is taken to be running, and able to give anything. What is stuck even
-// then is stuck for good. proof/deadlock.pml is the model.
-func Search(ranks []*team.Rank, waitOf func(id int) Wait) (ids []int) {
-	w := waits{still: make([]bool, len(ranks)), arrivals: map[Meeting]int{}, senders: map[Group]int{}}
-	var frozen []*team.Rank
-	for _, r := range ranks {
+// Every rank that is not frozen or stopped is taken to be running, and able to give anything,
+// as is any in another process. What is stuck even then is stuck for good. proof/deadlock.pml is the model.
+func Search(ranks []*team.Rank, first int, waitOf func(index int) Wait) []int {
+	w := waits{first: first, still: make([]bool, len(ranks)+1), arrivals: map[Meeting]int{}, senders: map[Group]int{}}
+	for range w.still {
 		w.Node()
-		if r.Stopped() {
-			w.still[r.ID] = true
-			w.Any(r.ID)
-		} else if r.Waiter.Freeze() {
-			frozen = append(frozen, r)
-		}
 	}
-	defer func() {
-		for _, r := range frozen {
-			r.Waiter.Thaw()
-		}
-	}()
-	for _, r := range frozen {
-		if r.Waiter.Asleep() {
-			w.still[r.ID], ids = true, append(ids, r.ID)
-		}
+	asleep, stopped, thaw := team.Still(ranks)
+	defer thaw()
+	for _, index := range stopped {
+		w.still[index] = true
+		w.Any(index)
 	}
-	for _, id := range ids {
-		w.add(id, waitOf(id))
+	for _, index := range asleep {
+		w.still[index] = true
+	}
+	for _, index := range asleep {
+		w.add(index, waitOf(index))
 	}
 	isStuck := w.Solve()
-	return slices.DeleteFunc(ids, func(id int) bool { return !isStuck[id] })
+	return slices.DeleteFunc(asleep, func(index int) bool { return !isStuck[index] })
 }
 
-// waits is the graph of who waits for whom. Its first nodes are the ranks. Ranks
-// that wait for the same thing share a node, which keeps the graph linear.
+// waits is the graph of who waits for whom. Its first nodes are the ranks, and then one for
+// all other processes. Ranks that wait for the same thing share a node, which keeps the graph linear.
 type waits struct {
 	stuck.Graph
-	still    []bool // asleep or stopped, so that its state may be read
+	first    int
+	still    []bool // by node: asleep or stopped, so that its state may be read
 	arrivals map[Meeting]int
 	senders  map[Group]int
 }
 
-func (w *waits) add(id int, wait Wait) {
-	nodes := slices.Clone(wait.Partners)
+// nodeOf returns that of a rank of the team.
+func (w *waits) nodeOf(id int) int { return int(min(uint(id-w.first), uint(len(w.still)-1))) }
+
+func (w *waits) nodesOf(ids []int) []int {
+	nodes := make([]int, len(ids))
+	for i, id := range ids {
+		nodes[i] = w.nodeOf(id)
+	}
+	return nodes
+}
+
+func (w *waits) add(node int, wait Wait) {
+	nodes := w.nodesOf(wait.Partners)
 	for _, m := range wait.Meetings {
 		nodes = append(nodes, w.meeting(m))
 	}
@@ -61,9 +63,9 @@ func (w *waits) add(id int, wait Wait) {
 		nodes = append(nodes, w.anyone(g))
 	}
 	if wait.AnyOf {
-		w.Any(id, nodes...)
+		w.Any(node, nodes...)
 	} else {
-		w.All(id, nodes...)
+		w.All(node, nodes...)
 	}
 }
 
@@ -72,7 +74,7 @@ func (w *waits) meeting(m Meeting) int {
 	node, ok := w.arrivals[m]
 	if !ok {
 		node = w.Node()
-		w.All(node, m.absent(func(id int) bool { return w.still[id] })...)
+		w.All(node, w.nodesOf(m.absent(func(id int) bool { return w.still[w.nodeOf(id)] }))...)
 		w.arrivals[m] = node
 	}
 	return node
@@ -83,7 +85,7 @@ func (w *waits) anyone(g Group) int {
 	node, ok := w.senders[g]
 	if !ok {
 		node = w.Node()
-		w.Any(node, g.TeamRanks()...)
+		w.Any(node, w.nodesOf(g.TeamRanks())...)
 		w.senders[g] = node
 	}
 	return node

@@ -48,7 +48,7 @@ func search(t *testing.T, waits map[int]diagnose.Wait, restStop bool) (stuck []i
 				life.Ranks()[id].Waiter.Until(over.Load)
 			case id == 3:
 				synctest.Wait()
-				stuck = diagnose.Search(life.Ranks(), func(id int) diagnose.Wait { return waits[id] })
+				stuck = diagnose.Search(life.Ranks(), 0, func(id int) diagnose.Wait { return waits[id] })
 				over.Store(true)
 				close(searched)
 				for _, r := range life.Ranks() {

@@ -30,6 +30,11 @@ const (
 // were waiting for. Ranks that came to one site by different ways are told apart by the
 // first lines that differ in their stacks.
 func Report(ids []int, lastWords func(id int) *LastWords, waits bool) string {
+	return ReportNaming(words.Ranks, ids, lastWords, waits)
+}
+
+// ReportNaming is Report with another way to name the ranks of a line.
+func ReportNaming(name func(ids []int) string, ids []int, lastWords func(id int) *LastWords, waits bool) string {
 	ids = slices.Sorted(slices.Values(ids))
 	texts := make([][2]string, len(ids)) // with peers as they are, and as offsets
 	uses, absent := map[string]int{}, absences{}
@@ -60,7 +65,7 @@ func Report(ids []int, lastWords func(id int) *LastWords, waits bool) string {
 		sharers[text] = append(sharers[text], id)
 	}
 	for i, text := range lines {
-		lines[i] = words.Ranks(sharers[text]) + ": " + text
+		lines[i] = name(sharers[text]) + ": " + text
 	}
 	return Indent(lines)
 }

@@ -1,6 +1,8 @@
 package elem
 
 import (
+	"fmt"
+	"hash/fnv"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -15,6 +17,8 @@ type Type struct {
 	Size     int
 	Pointers bool // whether an element holds any
 	Name     string
+	// Fingerprint stands for the type between processes, whose IDs differ.
+	Fingerprint uint64
 
 	// New returns a view of n new elements.
 	New func(n int) []byte
@@ -80,7 +84,9 @@ func describe[T any](key uintptr) *Type {
 		},
 		Clear: func(b []byte) { clear(Typed[T](b)) },
 	}
-	t.ID = t.newID()
+	hash := fnv.New64a()
+	fmt.Fprint(hash, rt.PkgPath(), t.Name, t.Size)
+	t.ID, t.Fingerprint = t.newID(), hash.Sum64()
 	return t
 }
 

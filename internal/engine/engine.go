@@ -19,7 +19,10 @@ import (
 
 // A Group is what the ranks of a communicator share.
 type Group struct {
-	Plan    func() *schedule.Plan
+	Plan func() *schedule.Plan
+	// Partial says that the communicator has other ranks, in other processes. The engine
+	// then runs none of its calls, and only counts them.
+	Partial bool
 	scope   *abort.Scope
 	members []*Member
 	waiters []*wait.Waiter
@@ -126,6 +129,10 @@ func (m *Member) Join() {
 	table, board := m.group.open(m.self.Epoch)
 	m.Member.Join(table, m.rank)
 	m.Epoch = m.self.Epoch
+	if m.group.Partial {
+		m.job.Plan = plan
+		return
+	}
 	if plan.Size > 1 {
 		m.WordEpoch.Store(m.Epoch)
 	}
@@ -168,6 +175,12 @@ func (m *Member) Arrivals() (rendezvous, started uint64) {
 	}
 	return m.Seq, m.Started
 }
+
+// CountRendezvous counts a blocking call of a partial group, for Arrivals.
+func (m *Member) CountRendezvous() { m.Seq++ }
+
+// CountStart is the same for a started one.
+func (m *Member) CountStart() { m.Started++ }
 
 // A Disagreement is the panic of a rank that has compared arguments that the
 // signature has no room for. It says what they differ on.

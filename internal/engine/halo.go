@@ -8,13 +8,6 @@ import (
 	"github.com/lockstep/lockstep/topo"
 )
 
-// NewFaces lays out the rank's block for a shape that suits the grid, and adds it to Layouts.
-func (m *Member) NewFaces(shape []int, width int, t *elem.Type) *halo.Faces {
-	f := m.job.NewFaces(m.rank, shape, width, t.Size)
-	m.Layouts.Add(f)
-	return f
-}
-
 // RunHalo does a blocking halo exchange.
 func (m *Member) RunHalo(t *elem.Type, block []byte, f *halo.Faces) {
 	x, j := &m.runner, &m.job

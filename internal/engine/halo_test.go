@@ -14,7 +14,7 @@ import (
 
 // unlikeBlock returns a block for a column of two ranks, whose rows differ in length.
 func unlikeBlock(rank int, m *engine.Member) ([]uint64, *halo.Faces) {
-	return make([]uint64, 6*(6+rank)), m.NewFaces([]int{4, 4 + rank}, 1, elem.TypeOf[uint64]())
+	return make([]uint64, 6*(6+rank)), m.Plan().NewFaces(rank, []int{4, 4 + rank}, 1, 8)
 }
 
 func TestABlockingHaloFindsFacesThatDiffer(t *testing.T) {
@@ -57,7 +57,7 @@ func TestAHaloWaitsForItsNeighboursToComeAndToRead(t *testing.T) {
 				panics := s.together(func(rank int, m *engine.Member) {
 					s.ranks[rank].Waiter.Host = slowHost{}
 					time.Sleep(time.Duration(rank/(n-1)) * time.Hour)
-					faces := m.NewFaces([]int{width}, width, elem.TypeOf[uint64]())
+					faces := m.Plan().NewFaces(rank, []int{width}, width, 8)
 					for round := uint64(1); round < 4; round++ {
 						own, block := uint64(rank+1), make([]uint64, 3*width)
 						inner := block[width : 2*width]
@@ -95,7 +95,7 @@ func TestAHaloCopiesNoFaceOnceTheRunHasFailed(t *testing.T) {
 		blocks := [2][]uint64{{0, 7, 0}, {0, 7, 0}}
 		exchange := func(rank int) any {
 			m, typ := s.members[rank], elem.TypeOf[uint64]()
-			return panicOf(func() { m.RunHalo(typ, elem.Bytes(blocks[rank]), m.NewFaces([]int{1}, 1, typ)) })
+			return panicOf(func() { m.RunHalo(typ, elem.Bytes(blocks[rank]), m.Plan().NewFaces(rank, []int{1}, 1, 8)) })
 		}
 		var p any
 		returned := background(func() { p = exchange(0) })

@@ -35,6 +35,7 @@ type Box struct {
 	mu       sync.Mutex
 	receives receives
 	shelf    shelf
+	abroad   *link // it stands for the links of shelved envelopes
 	// posted is the number of receives. It is written under mu, and falls only when
 	// the holder has done with all that mu guards.
 	posted atomic.Int64
@@ -89,7 +90,11 @@ func (b *Box) Unreceived() []Letter {
 	b.collect(true)
 	var letters []Letter
 	for s := range b.shelf.inOrder.all {
-		letters = append(letters, s.letter(s.link))
+		if s.envelope != nil {
+			letters = append(letters, s.envelope.Letter)
+		} else {
+			letters = append(letters, s.letter(s.link))
+		}
 	}
 	slices.SortStableFunc(letters, func(a, b Letter) int { return a.From - b.From })
 	return letters

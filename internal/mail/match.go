@@ -155,6 +155,7 @@ type shelf struct {
 type shelved struct {
 	message
 	link         *link
+	envelope     *Envelope // if it is from another process
 	orderNode    node[shelved]
 	patternNodes [classes]node[shelved]
 }
@@ -169,7 +170,7 @@ func (q *shelf) add(l *link, m *message) (allocated int) {
 	} else {
 		s, allocated = new(shelved), shelvedBytes
 	}
-	s.message, s.link = *m, l
+	s.message, s.link, s.envelope = *m, l, nil
 	l.shelved++
 	q.inOrder.push(&s.orderNode, s)
 	for c := range classes {

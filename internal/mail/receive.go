@@ -65,8 +65,8 @@ func (l *link) expectSend() {
 	l.tail.fetch()
 }
 
-// Receive starts a receive.
-func (b *Box) Receive(r *Request) {
+// Receive starts a receive. If that matches a message from another process, it returns its envelope.
+func (b *Box) Receive(r *Request) *Envelope {
 	if len(r.Data) >= sharedFrom {
 		b.long.push(&r.workNode, r)
 	}
@@ -75,12 +75,15 @@ func (b *Box) Receive(r *Request) {
 	if s := b.shelf.first(r.pattern()); s != nil {
 		m, l := s.message, s.link
 		b.shelf.remove(s)
-		b.deliver(b, l, &m, r)
-		return
+		if s.envelope == nil {
+			b.deliver(b, l, &m, r)
+		}
+		return s.envelope
 	}
 	b.receives.add(r)
 	b.posted.Store(int64(b.receives.inOrder.len))
 	b.collect(false)
+	return nil
 }
 
 // unlock ends a turn at matching. It is deferred, since a copy may fault.

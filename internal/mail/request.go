@@ -9,7 +9,8 @@ import (
 // A Group is a communicator, as messages see it.
 type Group struct {
 	Context uint64 // keeps its messages apart from all others'
-	Boxes   []*Box // by rank
+	Boxes   []*Box // by rank, and nil for one in another process
+	Ranks   []int  // their numbers in the team
 	Name    func() string
 }
 
@@ -21,6 +22,7 @@ const (
 	Sending Kind = iota
 	Receiving
 	Probing
+	Leaving // a send to another process
 )
 
 // A Status describes the message that completed a request.

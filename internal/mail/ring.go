@@ -23,6 +23,9 @@ func (r *ring[T]) front() *T {
 	return r.first.item
 }
 
+// back returns the newest item, of a ring that has one.
+func (r *ring[T]) back() *T { return r.first.prev.item }
+
 func (r *ring[T]) push(n *node[T], item *T) {
 	n.item = item
 	r.len++

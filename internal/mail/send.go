@@ -10,7 +10,7 @@ import (
 // It reports whether it did. See [Box.Flush].
 func (b *Box) Buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, count int) bool {
 	n := len(data)
-	if n > b.Eager || t.Pointers && count > 0 {
+	if n > b.Eager || t.Pointers && count > 0 || g.Boxes[to] == nil {
 		return false
 	}
 	l := b.linkTo(g.Boxes[to])

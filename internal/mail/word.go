@@ -49,6 +49,9 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 	var out, in *link
 	if src != nil {
 		receiver := p.Group.Boxes[to]
+		if receiver == nil {
+			return NotBegun
+		}
 		out = *b.routes.recentFor(receiver)
 		if out == nil || out.receiver != receiver || out.free == 0 || b.Eager < len(src) {
 			return NotBegun

@@ -48,6 +48,9 @@ func (t *Team) failLocked(f *Failure) {
 		return
 	}
 	t.failure = f
+	if t.Failing != nil {
+		t.Failing(f)
+	}
 	t.Signal.Raise()
 	if c := t.runContext.Load(); c != nil {
 		c.end(f.Cause)
@@ -159,4 +162,43 @@ func (t *Team) SearchAtRest() {
 		}
 	}
 	t.searchLocked()
+}
+
+// AtRest reports whether every rank of a run that has not failed is asleep or has stopped,
+// and how many are asleep.
+func (t *Team) AtRest() (sleepers int, atRest bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.running || t.failure != nil {
+		return 0, false
+	}
+	frozen, stopped, thaw := Still(t.ranks)
+	defer thaw()
+	return len(frozen), len(frozen)+len(stopped) == len(t.ranks)
+}
+
+// Still returns the ranks that are asleep, and that stay so until thaw, and those that have stopped.
+//
+// It freezes the sleepers one by one, and then looks at them again. A rank wakes
+// everyone that it has served before it sleeps or stops, so one that is still
+// asleep at the second look is owed nothing by any frozen or stopped rank.
+func Still(ranks []*Rank) (asleep, stopped []int, thaw func()) {
+	var frozen []*Rank
+	for _, r := range ranks {
+		if r.Stopped() {
+			stopped = append(stopped, r.ID)
+		} else if r.Waiter.Freeze() {
+			frozen = append(frozen, r)
+		}
+	}
+	for _, r := range frozen {
+		if r.Waiter.Asleep() {
+			asleep = append(asleep, r.ID)
+		}
+	}
+	return asleep, stopped, func() {
+		for _, r := range frozen {
+			r.Waiter.Thaw()
+		}
+	}
 }

@@ -49,17 +49,37 @@ type seats struct{ cpus []int }
 func (t *Team) reseat() {
 	s := &t.seating
 	allowed, procs := pin.Allowed(), runtime.GOMAXPROCS(0)
+	if t.Share != nil {
+		allowed = t.sharedOf(allowed)
+	}
 	if procs == s.procs && slices.Equal(allowed, s.allowed) {
 		return
 	}
 	s.allowed, s.procs, s.seats, s.unheld, s.refusal = allowed, procs, nil, "", ""
-	s.Placement = t.place(t.Size(), topo.Host(), procs, t.turn)
+	s.Placement = t.place(t.Size(), t.machine(allowed), procs, t.turn)
 	if s.CPUs != nil {
 		s.seats = new(seats)
 		for _, cpu := range s.CPUs {
 			s.seats.cpus = append(s.seats.cpus, cpu.ID)
 		}
 	}
+}
+
+// sharedOf returns the allowed CPUs that are in the team's share, or all if none is any more.
+func (c *Config) sharedOf(allowed []int) []int {
+	shared := slices.DeleteFunc(slices.Clone(allowed), func(id int) bool { return !slices.Contains(c.Share, id) })
+	if len(shared) == 0 {
+		return allowed
+	}
+	return shared
+}
+
+// machine returns the host, with only these CPUs if the team has a share.
+func (c *Config) machine(allowed []int) topo.Machine {
+	if c.Share == nil {
+		return topo.Host()
+	}
+	return topo.NewMachine(slices.DeleteFunc(topo.Host().CPUs(), func(cpu topo.CPU) bool { return !slices.Contains(allowed, cpu.ID) })...)
 }
 
 // book enters the run in the process's ledger, and publishes the seats that it

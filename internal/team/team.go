@@ -40,6 +40,10 @@ type Config struct {
 	// Transient says that each run is like the only one: its goroutines start as an errgroup's
 	// do, and when it returns they have ended and its context has been let go.
 	Transient bool
+	// Share, if not nil, has the only CPUs that the team counts on, of those allowed.
+	Share []int
+	// Failing, if not nil, is told of a run's failure before any rank is. It must not call the team.
+	Failing func(*Failure)
 }
 
 // Defaults returns the configuration of a team with no options.

@@ -192,7 +192,7 @@ func (w *Waiter) Offer(now time.Duration) time.Duration {
 // thread's processor to another thread and back, which takes two more wake-ups,
 // and on a shared machine each of them may have to wait for a CPU.
 func (w *Waiter) nap(ready func() bool) bool {
-	if !canNap || !w.Locked || pin.Crowded() || w.Spin > 0 && !w.Company.PresentNow() {
+	if !canNap || !w.Locked || w.Polled || pin.Crowded() || w.Spin > 0 && !w.Company.PresentNow() {
 		return false
 	}
 	for woken := true; woken; woken = w.state.Load() == awake {

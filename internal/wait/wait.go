@@ -54,6 +54,8 @@ type Waiter struct {
 	// Timed makes Until add its time to Waited.
 	Timed  bool
 	Waited time.Duration
+	// Polled says that what it waits for may come only if someone polls, as a nap does not.
+	Polled bool
 	// Host, if not nil, is attended to during a wait.
 	Host Host
 

@@ -1,0 +1,109 @@
+package mpi
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// A family is a set of MPIs whose launchers can start each other's programs.
+type family string
+
+const (
+	openMPI family = "Open MPI"
+	mpich   family = "the MPICH family"
+)
+
+// A launcher is a kind of program that starts processes, and the environment
+// variables by which it tells them so.
+type launcher struct {
+	name string
+	// family is whose library to try first. If exclusive, no other will do.
+	family    family
+	exclusive bool
+
+	rank, size string
+	localSize  string // It counts this host's processes, and so bounds a size that is not given.
+	// applies, if there is one, tells this launcher from others that set rank.
+	applies func(getenv func(string) string) bool
+}
+
+// launchers are tried in order. Slurm's own variables come late, since an mpirun
+// inside a job starts its helpers with srun, and its processes inherit theirs.
+var launchers = []launcher{
+	{name: "Open MPI's mpirun", family: openMPI, exclusive: true, rank: "OMPI_COMM_WORLD_RANK", size: "OMPI_COMM_WORLD_SIZE"},
+	{name: "MVAPICH's launcher", family: mpich, exclusive: true, rank: "MV2_COMM_WORLD_RANK", size: "MV2_COMM_WORLD_SIZE"},
+	{name: "the MPICH family's mpiexec", family: mpich, exclusive: true, rank: "PMI_RANK", size: "PMI_SIZE", localSize: "MPI_LOCALNRANKS", applies: isHydra},
+	{name: "the MPICH family's mpiexec", family: mpich, exclusive: true, rank: "PMI_ID", localSize: "MPI_LOCALNRANKS", applies: isHydra},
+	{name: "a PMI launcher", family: mpich, rank: "PMI_RANK", size: "PMI_SIZE"},
+	{name: "Cray's mpiexec", family: mpich, rank: "PALS_RANKID", localSize: "PALS_LOCAL_SIZE"},
+	{name: "Cray's aprun", family: mpich, rank: "ALPS_APP_PE"},
+	{name: "srun", family: openMPI, rank: "PMIX_RANK", size: "SLURM_STEP_NUM_TASKS", applies: isSlurmPMIx},
+	{name: "a PMIx launcher", family: openMPI, rank: "PMIX_RANK"},
+	{name: "srun", family: mpich, rank: "SLURM_PROCID", size: "SLURM_STEP_NUM_TASKS", applies: isSlurmStep},
+}
+
+func isHydra(getenv func(string) string) bool {
+	return getenv("MPI_LOCALNRANKS") != ""
+}
+
+func isSlurmPMIx(getenv func(string) string) bool {
+	return strings.HasPrefix(getenv("PMIX_NAMESPACE"), "slurm.")
+}
+
+// isSlurmStep tells a step of srun from a batch script or the shell of salloc.
+// Those have SLURM_PROCID too, but no step, or one with a reserved number.
+func isSlurmStep(getenv func(string) string) bool {
+	const firstReserved = 0xfffffff0
+	step, err := strconv.ParseUint(getenv("SLURM_STEP_ID"), 10, 32)
+	return err == nil && step < firstReserved
+}
+
+// A launch is what a launcher told this process. A size that it did not give is 0.
+type launch struct {
+	by                    launcher
+	rank, size, localSize int
+}
+
+// Launched reports whether a launcher started this process: mpirun or mpiexec of
+// any family, or srun. A Slurm allocation or batch script is not one. It loads nothing.
+func Launched() bool {
+	_, launched := detectLaunch(os.Getenv)
+	return launched
+}
+
+func detectLaunch(getenv func(string) string) (launch, bool) {
+	number := func(variable string) (int, bool) {
+		n, err := strconv.ParseUint(getenv(variable), 10, 31)
+		if err != nil {
+			return 0, false
+		}
+		return int(n), true
+	}
+	for _, by := range launchers {
+		rank, given := number(by.rank)
+		if !given || by.applies != nil && !by.applies(getenv) {
+			continue
+		}
+		size, _ := number(by.size)
+		localSize, _ := number(by.localSize)
+		return launch{by, rank, size, localSize}, true
+	}
+	return launch{}, false
+}
+
+// agrees reports whether an MPI's rank and size fit all that the launcher told.
+func (l launch) agrees(rank, size int) bool {
+	return rank == l.rank && size >= l.localSize && (l.size == 0 || size == l.size)
+}
+
+func (l launch) String() string {
+	switch {
+	case l.size > 0:
+		return fmt.Sprintf("%s started this process as %d of %d", l.by.name, l.rank, l.size)
+	case l.localSize > 0:
+		return fmt.Sprintf("%s started this process as %d of at least %d", l.by.name, l.rank, l.localSize)
+	}
+	return fmt.Sprintf("%s started this process as %d", l.by.name, l.rank)
+}

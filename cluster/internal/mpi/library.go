@@ -1,0 +1,121 @@
+package mpi
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// A library is a loaded MPI. Nothing changes it after [load].
+type library struct {
+	path    string
+	version string // It is the first line of the library's own.
+	abi     *abi
+
+	commWorld, commSelf, byteType, errorsReturn uintptr
+
+	getLibraryVersion, errorString                 function
+	initialized, initThread, finalize              function
+	commRank, commSize, commDup, commSetErrhandler function
+	isend, irecv, test, iprobe                     function
+}
+
+// A function is one of the library's. Each returns 0 or an error code.
+type function struct {
+	name  string
+	entry uintptr
+}
+
+// load loads a library, without starting it, if it may suit the launcher. Until
+// that is known its symbols stay private, or they would displace those of the next
+// one tried. It is never unloaded, since not every MPI survives that.
+func load(path string, by launcher) (*library, error) {
+	handle, err := openPrivately(path)
+	if err != nil {
+		return nil, err
+	}
+	lib := &library{path: path, abi: abiOf(handle)}
+	if lib.abi == nil {
+		return nil, errors.New("it has the ABI of neither Open MPI, MPICH nor MPI 5")
+	}
+	if missing := lib.resolve(handle); len(missing) > 0 {
+		return nil, fmt.Errorf("it lacks %s", strings.Join(missing, ", "))
+	}
+	lib.version = lib.readVersion()
+	// With another family's launcher, MPI_Init may end the process rather than fail.
+	if by.exclusive && lib.family() != by.family {
+		return nil, fmt.Errorf("it belongs to %s (%s), and the launcher to %s", lib.family(), lib.version, by.family)
+	}
+	return lib, openGlobally(path)
+}
+
+// resolve fills in the handles and functions, and returns the names that are missing.
+func (lib *library) resolve(handle uintptr) (missing []string) {
+	find := func(name string) function {
+		entry := symbol(handle, name)
+		if entry == 0 {
+			missing = append(missing, name)
+		}
+		return function{name, entry}
+	}
+	value := func(c constant) uintptr {
+		if c.symbol == "" {
+			return c.number
+		}
+		return find(c.symbol).entry
+	}
+	lib.commWorld = value(lib.abi.commWorld)
+	lib.commSelf = value(lib.abi.commSelf)
+	lib.byteType = value(lib.abi.byteType)
+	lib.errorsReturn = value(lib.abi.errorsReturn)
+
+	lib.getLibraryVersion = find("MPI_Get_library_version")
+	lib.errorString = find("MPI_Error_string")
+	lib.initialized = find("MPI_Initialized")
+	lib.initThread = find("MPI_Init_thread")
+	lib.finalize = find("MPI_Finalize")
+	lib.commRank = find("MPI_Comm_rank")
+	lib.commSize = find("MPI_Comm_size")
+	lib.commDup = find("MPI_Comm_dup")
+	lib.commSetErrhandler = find("MPI_Comm_set_errhandler")
+	lib.isend = find("MPI_Isend")
+	lib.irecv = find("MPI_Irecv")
+	lib.test = find("MPI_Test")
+	lib.iprobe = find("MPI_Iprobe")
+	return missing
+}
+
+// readVersion may be called before the library is started.
+func (lib *library) readVersion() string {
+	clear(scratch.text[:])
+	call(lib.getLibraryVersion.entry, address(&scratch.text), address(&scratch.ints[0]))
+	line, _, _ := strings.Cut(scratchText(), "\n")
+	return strings.Join(strings.Fields(line), " ")
+}
+
+// family goes by the version too, since either family may offer the standard ABI.
+func (lib *library) family() family {
+	if lib.abi == openMPIABI || strings.HasPrefix(lib.version, "Open MPI") {
+		return openMPI
+	}
+	return mpich
+}
+
+// call calls a function of a started library, and puts its failure into words.
+func (lib *library) call(f function, args ...uintptr) error {
+	code := call(f.entry, args...)
+	if code == 0 {
+		return nil
+	}
+	clear(scratch.text[:])
+	call(lib.errorString.entry, uintptr(code), address(&scratch.text), address(&scratch.ints[1]))
+	return errorf("%s returned %d: %s", f.name, code, scratchText())
+}
+
+// ask calls a function whose last argument receives an int, and returns that.
+func (lib *library) ask(f function, args ...uintptr) (int, error) {
+	answer := &scratch.ints[0]
+	*answer = 0
+	err := lib.call(f, append(args, address(answer))...)
+	return int(*answer), err
+}

@@ -1,0 +1,33 @@
+// Package mpi loads the machine's MPI at run time, with no cgo and no mpi.h, and
+// moves bytes through it.
+//
+// One binary serves three ABIs: Open MPI's, the MPICH family's, and the standard
+// one of MPI 5. [Join] reads the launcher's environment, loads a library that
+// suits it, and tells the ABI from the library's symbols.
+//
+// The caller makes one call at a time. [Join] and [World.Finalize] must come from
+// the same thread, and the calls between them may come from any.
+package mpi
+
+import (
+	"fmt"
+
+	"github.com/lockstep/lockstep/internal/wire"
+)
+
+// ErrMPI is wrapped by every error of this package.
+var ErrMPI = wire.ErrMPI
+
+const (
+	// MaxBytes is the length of the longest message. It fits a C int.
+	MaxBytes = 1 << 30
+	// MaxTag is the greatest tag that every MPI must accept.
+	MaxTag = 32767
+)
+
+// libraryVariable is the environment variable that gives the library's path.
+const libraryVariable = "LOCKSTEP_MPI"
+
+func errorf(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrMPI, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,171 @@
+package mpi
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+	"weak"
+
+	"github.com/lockstep/lockstep/internal/mpitest"
+)
+
+// One launch runs every check, since launching takes longer than they do.
+func TestMessages(t *testing.T) {
+	eachTransport(t, func(t *testing.T, m mpitest.MPI, over mpitest.Transport) {
+		play(t, m, 3, over, "messages")
+	})
+}
+
+func checkMessages(w *World) {
+	expect(w.Size() == 3, "the size is %d", w.Size())
+	everyLengthCrossesTheRing(w)
+	probeNamesTheSender(w)
+	manyRequestsKeepTheirOrder(w)
+	longMessageIsAnError(w)
+	misuseIsRefused(w)
+	bufferLivesUntilDone(w)
+	callsAllocateNothing(w)
+	mappedMemoryCrosses(w)
+
+	// From another thread.
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		everyLengthCrossesTheRing(w)
+	}()
+	<-done
+}
+
+func neighbours(w *World) (previous, next int) {
+	return (w.Rank() + w.Size() - 1) % w.Size(), (w.Rank() + 1) % w.Size()
+}
+
+func pattern(rank, length int) []byte {
+	const period = "a period of 23 letters"
+	return bytes.Repeat(append([]byte{byte(rank)}, period...), length/len(period)+1)[:length]
+}
+
+func everyLengthCrossesTheRing(w *World) {
+	previous, next := neighbours(w)
+	for _, length := range []int{0, 1, 7, 4096, 65537, 3 << 20} {
+		buf := make([]byte, length+5)
+		sending := must(w.Isend(pattern(w.Rank(), length), next, MaxTag))
+		receive(w, buf, previous, MaxTag)
+		expect(bytes.Equal(buf, append(pattern(previous, length), 0, 0, 0, 0, 0)), "%d bytes came wrong", length)
+		check(w.wait(sending))
+	}
+}
+
+func probeNamesTheSender(w *World) {
+	if w.Rank() > 0 {
+		send(w, []byte{byte(w.Rank())}, 0, 0)
+		return
+	}
+	for missing, got := w.Size()-1, make([]byte, 1); missing > 0; runtime.Gosched() {
+		from, found, err := w.Probe(0)
+		check(err)
+		if found {
+			receive(w, got, from, 0)
+			expect(int(got[0]) == from, "the message of %d was said to be from %d", got[0], from)
+			missing--
+		}
+	}
+}
+
+func manyRequestsKeepTheirOrder(w *World) {
+	previous, next := neighbours(w)
+	got := make([]byte, 200)
+	var requests []Request
+	for i := range got {
+		requests = append(requests, must(w.Irecv(got[i:i+1], previous, 1)), must(w.Isend([]byte{byte(i)}, next, 1)))
+	}
+	for _, r := range requests {
+		check(w.wait(r))
+	}
+	for i, b := range got {
+		expect(int(b) == i, "message %d came as number %d", b, i)
+	}
+}
+
+func longMessageIsAnError(w *World) {
+	previous, next := neighbours(w)
+	r := must(w.Irecv(make([]byte, 4), previous, 4))
+	send(w, make([]byte, 16), next, 4)
+	err := w.wait(r)
+	expect(errors.Is(err, ErrMPI) && strings.Contains(err.Error(), "truncated"), "got %v", err)
+}
+
+func misuseIsRefused(w *World) {
+	refused := func(_ Request, err error) { expect(errors.Is(err, ErrMPI), "got %v", err) }
+	refused(w.Isend(nil, w.Size(), 0))
+	refused(w.Isend(nil, -1, 0))
+	refused(w.Irecv(nil, -2, 0))
+	refused(w.Irecv(nil, 0, -1))
+	refused(w.Isend(nil, 0, MaxTag+1))
+
+	stale := must(w.Isend(nil, w.Rank(), 5))
+	receive(w, nil, w.Rank(), 5)
+	check(w.wait(stale))
+	heir := must(w.Irecv(nil, w.Rank(), 5))
+	expect(heir.slot == stale.slot, "the slot was not reused")
+	for _, r := range []Request{{}, stale} {
+		_, err := w.Test(r)
+		refused(r, err)
+	}
+	send(w, nil, w.Rank(), 5)
+	check(w.wait(heir))
+}
+
+func bufferLivesUntilDone(w *World) {
+	buf := make([]byte, 1024)
+	watch := weak.Make(&buf[0])
+	r := must(w.Irecv(buf, w.Rank(), 6))
+	runtime.GC()
+	expect(watch.Value() != nil, "a pending buffer was collected")
+	send(w, nil, w.Rank(), 6)
+	check(w.wait(r))
+	runtime.GC()
+	expect(watch.Value() == nil, "a buffer outlived its request")
+}
+
+func callsAllocateNothing(w *World) {
+	data, buf := make([]byte, 8), make([]byte, 8)
+	allocations := testing.AllocsPerRun(100, func() {
+		receiving, _ := w.Irecv(buf, w.Rank(), 7)
+		sending, _ := w.Isend(data, w.Rank(), 7)
+		for _, r := range []Request{receiving, sending} {
+			for done := false; !done; {
+				done, _ = w.Test(r)
+			}
+		}
+	})
+	// Under the race detector, the sync.Pool in purego drops some of what it is given.
+	expect(allocations == 0 || raceEnabled, "a message allocates %v times", allocations)
+}
+
+func TestTransportIsTheOneAskedFor(t *testing.T) {
+	eachTransport(t, func(t *testing.T, m mpitest.MPI, over mpitest.Transport) {
+		wantText(t, play(t, m, 2, over, "transport"), "it crossed by "+over.String())
+	})
+}
+
+// reportTransport tells from the namespace's own counters how a message travelled.
+func reportTransport(w *World) {
+	buf := make([]byte, 8<<20)
+	if w.Rank() == 0 {
+		send(w, buf, 1, 0)
+		return
+	}
+	receive(w, buf, 0, 0)
+	_, counters, _ := strings.Cut(string(must(os.ReadFile("/proc/self/net/dev"))), "lo:")
+	over := mpitest.SharedMemory
+	if must(strconv.Atoi(strings.Fields(counters)[0])) >= len(buf) {
+		over = mpitest.TCP
+	}
+	fmt.Println("it crossed by", over)
+}

@@ -1,0 +1,149 @@
+package mpi
+
+import (
+	"os"
+	"runtime"
+	"sync/atomic"
+)
+
+// A World is this process's part in a running MPI. Its calls go one at a time,
+// but for Rank and Size, which may be called at any moment.
+type World struct {
+	// Join sets these, and nothing changes them.
+	lib        *library
+	comm       uintptr // It is our copy of MPI_COMM_WORLD.
+	rank, size int
+
+	slots     []*slot // They are every slot ever made.
+	free      []*slot // They are the slots that hold no request.
+	peers     []bool  // They are the processes that it has sent to or heard from.
+	finalized atomic.Bool
+}
+
+var (
+	joinCalled atomic.Bool
+	// joined keeps the buffers of pending requests alive even if the caller drops
+	// the World, since the library may still write to them.
+	joined *World
+)
+
+// Join loads the library and starts it. LOCKSTEP_MPI gives its path; otherwise
+// Join looks in the launcher's installation, and then where the system does.
+//
+// The caller has locked its goroutine to its thread, and calls [World.Finalize]
+// from the same one. Join fails if no launcher started the process, if no library
+// suits the launcher, or if it was called before. Go keeps its signal handlers.
+func Join() (*World, error) {
+	if !canLoad {
+		return nil, errorf("no library can be loaded on %s/%s", runtime.GOOS, runtime.GOARCH)
+	}
+	l, launched := detectLaunch(os.Getenv)
+	if !launched {
+		return nil, errorf("no launcher started this process; use mpirun, mpiexec or srun")
+	}
+	if !joinCalled.CompareAndSwap(false, true) {
+		return nil, errorf("a process can join only once; to run several functions, keep the team that cluster.NewTeam returns")
+	}
+
+	restoreSignalHandlers := saveSignalHandlers()
+	defer restoreSignalHandlers()
+	lib, err := findLibrary(l)
+	if err != nil {
+		return nil, err
+	}
+	restoreSignalHandlers() // Other goroutines run on, and starting can take seconds.
+
+	w := &World{lib: lib}
+	if err := w.start(); err != nil {
+		return nil, err
+	}
+	if !l.agrees(w.rank, w.size) {
+		if w.size == 1 { // With more, finalising could wait for processes that saw no fault.
+			_ = w.Finalize() // The mismatch is the error to report.
+		}
+		return nil, errorf("%v, but %s (%s) made it %d of %d; %s. With srun, also check its --mpi option",
+			l, lib.path, lib.version, w.rank, w.size, advice)
+	}
+	if err := w.prepare(); err != nil {
+		return nil, err
+	}
+	joined = w
+	return joined, nil
+}
+
+// start initialises the library, makes its errors return, and learns our place.
+func (w *World) start() error {
+	lib := w.lib
+	started, err := lib.ask(lib.initialized)
+	if err != nil {
+		return err
+	}
+	if started != 0 {
+		return errorf("other code in this process has already started %s", lib.path)
+	}
+	provided := &scratch.ints[0]
+	code := call(lib.initThread.entry, 0, 0, uintptr(lib.abi.threadMultiple), address(provided))
+	if code != 0 { // A library that did not start cannot be asked what its code means.
+		return errorf("%s of %s returned %d; %s", lib.initThread.name, lib.path, code, advice)
+	}
+	if *provided < lib.abi.threadSerialized {
+		return errorf("%s takes calls from only one thread; use a build with MPI_THREAD_MULTIPLE", lib.path)
+	}
+	// An error with no communicator goes to the first before MPI 4, and to the second since.
+	for _, comm := range []uintptr{lib.commWorld, lib.commSelf} {
+		if err := lib.call(lib.commSetErrhandler, comm, lib.errorsReturn); err != nil {
+			return err
+		}
+	}
+	w.rank, err = lib.ask(lib.commRank, lib.commWorld)
+	if err != nil {
+		return err
+	}
+	w.size, err = lib.ask(lib.commSize, lib.commWorld)
+	return err
+}
+
+// prepare makes what messages need. The new communicator inherits the error handler.
+func (w *World) prepare() error {
+	w.peers = make([]bool, w.size)
+	scratch.handle = 0
+	err := w.lib.call(w.lib.commDup, w.lib.commWorld, address(&scratch.handle))
+	w.comm = scratch.handle
+	return err
+}
+
+// Rank returns the number of this process, from 0.
+func (w *World) Rank() int { return w.rank }
+
+// Size returns the number of processes.
+func (w *World) Size() int { return w.size }
+
+// Finalize ends the MPI, and may wait for the other processes to do so. The caller
+// completes its requests first, and has heard from every process that has
+// sent to it. Later calls fail.
+//
+// It also runs the process's C exit handlers, which Go's exit skips. MPICH takes
+// leave of its launcher in one, and without that the launcher kills the processes
+// that are still running. So no C library that has such a handler may be used afterwards.
+func (w *World) Finalize() error {
+	if w.finalized.Load() {
+		return errFinalized
+	}
+	if err := w.sayFarewell(); err != nil {
+		return err
+	}
+	w.finalized.Store(true)
+	code := call(w.lib.finalize.entry)
+	if code != 0 {
+		return errorf("%s returned %d", w.lib.finalize.name, code)
+	}
+	for _, s := range w.slots {
+		s.pinner.Unpin()
+	}
+	if runExitHandlers := processSymbol("__cxa_finalize"); runExitHandlers != 0 {
+		call(runExitHandlers, 0)
+	}
+	return nil
+}
+
+var errFinalized = errorf("the library has been finalised")

@@ -1,0 +1,130 @@
+package mpi
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/mpitest"
+)
+
+// reportJoin prints what Join gave, and checks that nothing works a second time.
+func reportJoin() {
+	w, err := Join()
+	if err != nil {
+		expect(errors.Is(err, ErrMPI), "%v is not ErrMPI", err)
+		fmt.Printf("refused: %v\n", err)
+		return
+	}
+	fmt.Printf("joined as %d of %d with %s, which is %q\n", w.Rank(), w.Size(), w.lib.path, w.lib.version)
+	_, err = Join()
+	expect(errors.Is(err, ErrMPI) && strings.Contains(err.Error(), "only once"), "a second Join gave %v", err)
+	check(w.Finalize())
+	expect(errors.Is(w.Finalize(), ErrMPI), "a second Finalize was not refused")
+	_, err = w.Isend(nil, 0, 0)
+	expect(errors.Is(err, ErrMPI), "Isend after Finalize gave %v", err)
+}
+
+func TestJoinFindsTheLaunchersOwnLibrary(t *testing.T) {
+	versions := map[string]string{"openmpi": "Open MPI v", "mpich": "MPICH Version: ", "mpich-abi": "MPICH Version: ", "impi": "Intel(R) MPI"}
+	eachMPI(t, func(t *testing.T, m mpitest.MPI) {
+		out := play(t, m, 2, mpitest.SharedMemory, "join")
+		wantText(t, out, "joined as 0 of 2", "joined as 1 of 2", " with "+m.Library+`, which is "`+versions[m.Kind])
+	})
+}
+
+func TestJoinRefusesAnotherFamilysLibrary(t *testing.T) {
+	eachMPI(t, func(t *testing.T, m mpitest.MPI) {
+		for _, other := range mpitest.MPIs(t) {
+			if (m.Kind == "openmpi") != (other.Kind == "openmpi") {
+				out := play(t, m, 2, mpitest.SharedMemory, "join", libraryVariable+"="+other.Library)
+				wantText(t, out, "refused", other.Library+": it belongs to", advice)
+			}
+		}
+	})
+}
+
+// A wrapper hides the launcher from the library, and shows Join one that it cannot hear.
+func TestJoinRefusesALibraryThatStartsAlone(t *testing.T) {
+	const hideLauncher = `unset $(env | grep -oE '^(PMIX?_|OMPI_COMM_|OMPI_MCA_(ess|orte|pmix)|HYDRA_|MPI_LOCAL|I_MPI_(PIN_|INFO_))\w*'); exec env "$@"`
+	eachMPI(t, func(t *testing.T, m mpitest.MPI) {
+		path := "PATH=" + filepath.Dir(m.Launcher) + ":" + os.Getenv("PATH")
+		cmd := roleCommand(t, m, 1, mpitest.SharedMemory, "join", libraryVariable+"="+m.Library, path)
+		last := len(cmd.Args) - 1
+		cmd.Args = append(cmd.Args[:last], "sh", "-c", hideLauncher, "sh", "PALS_RANKID=0", "PALS_LOCAL_SIZE=2", cmd.Args[last])
+		out, _ := cmd.CombinedOutput() // A launcher may object that nobody spoke to it.
+		wantText(t, string(out), "as 0 of at least 2", "made it 0 of 1", advice, passed)
+	})
+}
+
+func TestJoinNeedsNoSizeFromTheLauncher(t *testing.T) {
+	eachMPI(t, func(t *testing.T, m mpitest.MPI) {
+		cmd := roleCommand(t, m, 2, mpitest.SharedMemory, "join")
+		last := len(cmd.Args) - 1
+		switch m.Kind {
+		case "openmpi":
+			cmd.Args = append(cmd.Args[:last], "env", "-u", "OMPI_COMM_WORLD_RANK", "-u", "OMPI_COMM_WORLD_SIZE", cmd.Args[last])
+		case "impi":
+			t.Skip("Intel's launcher always gives a size")
+		default:
+			cmd.Args = append(cmd.Args[:last], "-pmi-port", cmd.Args[last])
+		}
+		out, _ := cmd.CombinedOutput()
+		wantText(t, string(out), "joined as 0 of 2", "joined as 1 of 2")
+	})
+}
+
+// None of these libraries is an MPI, so they need no launcher and no namespace.
+func TestJoinRefusesWhatIsNoMPI(t *testing.T) {
+	directory := t.TempDir()
+	text := filepath.Join(directory, "text.so")
+	check(os.WriteFile(text, []byte("not a library"), 0o600))
+	join := func(t *testing.T, env ...string) string {
+		cmd := exec.CommandContext(t.Context(), must(os.Executable()))
+		cmd.Env = append(env, roleVariable+"=join", "GORACE=atexit_sleep_ms=0")
+		out, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v:\n%s", err, out)
+		}
+		return string(out)
+	}
+	if !canLoad {
+		if _, err := Join(); !errors.Is(err, ErrMPI) {
+			t.Fatalf("got %v", err)
+		}
+		return
+	}
+	t.Run("no launcher", func(t *testing.T) {
+		wantText(t, join(t, libraryVariable+"="+text), "no launcher started")
+	})
+	for _, c := range []struct{ name, source, want string }{
+		{"missing", "", ""},
+		{"text", "", ""},
+		{"unrelated", "int answer;", "it has the ABI of neither"},
+		{"partial", "int MPIR_Dup_fn(void) { return 0; }", "it lacks MPI_Get_library_version, "},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			path := filepath.Join(directory, c.name+".so")
+			if c.source != "" {
+				compile(t, c.source, "-shared", "-fPIC", "-o", path)
+			}
+			out := join(t, "PMI_RANK=1", "PMI_SIZE=4", libraryVariable+"="+path)
+			wantText(t, out, "refused", "as 1 of 4", advice, "\t"+path+": "+c.want)
+		})
+	}
+}
+
+func TestSlowProcessOutlivesTheOthers(t *testing.T) {
+	eachMPI(t, func(t *testing.T, m mpitest.MPI) { play(t, m, 2, mpitest.SharedMemory, "linger") })
+}
+
+func finalizeAndLinger() {
+	w := must(Join())
+	check(w.Finalize())
+	time.Sleep(time.Duration(w.Rank()) * 300 * time.Millisecond)
+}

@@ -1,0 +1,82 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/ranks"
+	"github.com/lockstep/lockstep/shm"
+	"github.com/lockstep/lockstep/topo"
+)
+
+// portable has the errors that errors.Is finds in every process. Their places are part of the protocol.
+var portable = []error{
+	ranks.ErrArgument, ranks.ErrMismatch, ranks.ErrDeadlock, ranks.ErrTruncated, ranks.ErrUnfinished, ranks.ErrBusy, ranks.ErrClosed,
+	topo.ErrRank, topo.ErrDims, combine.ErrLength, combine.ErrOverlap, combine.ErrType, combine.ErrOp,
+	shm.ErrSize, shm.ErrType, shm.ErrClosed, wire.ErrMPI,
+	context.Canceled, context.DeadlineExceeded, io.EOF, io.ErrUnexpectedEOF,
+}
+
+// A cause is an error as it travels.
+type cause struct {
+	Text  string
+	Kinds []int // of portable
+	// OfRank says that it was inside a RankError, with these fields.
+	OfRank bool
+	Rank   int
+	Stack  []byte
+}
+
+// causeOf returns nil for nil.
+func causeOf(err error) *cause {
+	if err == nil {
+		return nil
+	}
+	c := new(cause)
+	if e, ofRank := err.(*ranks.RankError); ofRank { //nolint:errorlint // one that is wrapped is of another run
+		c.OfRank, c.Rank, c.Stack, err = true, e.Rank, e.Stack, e.Err
+	}
+	c.Text = fmt.Sprint(err) // which survives an Error method that panics
+	for i, kind := range portable {
+		if errors.Is(err, kind) {
+			c.Kinds = append(c.Kinds, i)
+		}
+	}
+	return c
+}
+
+// asError returns c, followed by a report. If the process's own failure reads the same,
+// that takes its place, and so keeps its identity.
+func (c *cause) asError(own error, report string) error {
+	var err error = foreign{c}
+	if mine := causeOf(own); mine != nil && mine.Text == c.Text && mine.OfRank == c.OfRank && slices.Equal(mine.Kinds, c.Kinds) {
+		err = own
+		if c.OfRank {
+			err = errors.Unwrap(own)
+		}
+	}
+	if c.OfRank {
+		err = &ranks.RankError{Rank: c.Rank, Err: err, Stack: c.Stack}
+	}
+	if report == "" {
+		return err
+	}
+	return fmt.Errorf("%w%s", err, report)
+}
+
+// A foreign error is one from another process.
+type foreign struct{ *cause }
+
+func (f foreign) Error() string { return f.Text }
+
+func (f foreign) Unwrap() (kinds []error) {
+	for _, i := range f.Kinds {
+		kinds = append(kinds, portable[i])
+	}
+	return kinds
+}

@@ -1,0 +1,89 @@
+package agent
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/diagnose"
+	"github.com/lockstep/lockstep/internal/remote"
+	"github.com/lockstep/lockstep/internal/words"
+	"github.com/lockstep/lockstep/ranks"
+)
+
+// lastWords are the parts of [diagnose.LastWords] that mean something in another process.
+// Those of a rank that has returned have no text.
+type lastWords struct {
+	Text, Relative, Note string
+	Stack                []string
+	Early                bool
+	Partners             []int
+}
+
+func newAccount(own remote.Account, profiles []ranks.RankProfile) account {
+	a := account{Cause: causeOf(own.Failure), Balance: own.Balance, Profiles: profiles, LastWords: make([]lastWords, len(own.LastWords))}
+	for i, w := range own.LastWords {
+		if w != nil {
+			a.LastWords[i] = lastWords{w.Text, w.Relative, w.Note, w.Stack, w.Early, w.Partners}
+		}
+	}
+	return a
+}
+
+// A roster says where the team's ranks are.
+type roster struct {
+	hosts  []string // by process
+	starts []int    // as in a deal
+}
+
+func (r roster) processOf(rank int) int {
+	next, _ := slices.BinarySearch(r.starts, rank+1)
+	return next - 1
+}
+
+func (r roster) describe(process int) string {
+	return fmt.Sprintf("process %d, on %s", process, r.hosts[process])
+}
+
+// namedHosts is the most that a line of a report lists.
+const namedHosts = 3
+
+// name names some ranks, and their hosts.
+func (r roster) name(ids []int) string {
+	var hosts []string
+	for _, id := range ids {
+		hosts = append(hosts, r.hosts[r.processOf(id)])
+	}
+	slices.Sort(hosts)
+	hosts = slices.Compact(hosts)
+	if more := len(hosts) - namedHosts; more > 0 {
+		hosts = append(hosts[:namedHosts], "and "+words.Plural(more, "more host"))
+	}
+	return fmt.Sprintf("%s (on %s)", words.Ranks(ids), strings.Join(hosts, ", "))
+}
+
+// report says where a failure came from, and what every rank was doing.
+func (r roster) report(origin int, accounts []*account) (text string) {
+	if origin != wholeTeam {
+		text = " (in " + r.describe(origin) + ")"
+	}
+	if !slices.ContainsFunc(accounts, func(a *account) bool { return len(a.LastWords) > 0 }) {
+		return text
+	}
+	ids := make([]int, r.starts[len(accounts)])
+	for id := range ids {
+		ids[id] = id
+	}
+	return text + diagnose.ReportNaming(r.name, ids, func(id int) *diagnose.LastWords {
+		process := r.processOf(id)
+		all := accounts[process].LastWords
+		switch {
+		case len(all) == 0 && accounts[process].Cause != nil:
+			return &diagnose.LastWords{Text: "had not begun"}
+		case len(all) == 0 || all[id-r.starts[process]].Text == "":
+			return nil
+		}
+		w := &all[id-r.starts[process]]
+		return &diagnose.LastWords{Text: w.Text, Relative: w.Relative, Note: w.Note, Stack: w.Stack, Early: w.Early, Wait: diagnose.Wait{Partners: w.Partners}}
+	}, true)
+}

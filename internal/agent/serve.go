@@ -1,0 +1,76 @@
+package agent
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/pin"
+	"github.com/lockstep/lockstep/internal/remote"
+)
+
+// An MPI has no way to sleep until a message comes, so the agent polls. It pauses for a
+// share of the time since anything happened, which bounds the share of a wait that it adds.
+const (
+	pauseShare = 8
+	// Below this a pause only offers the CPU, since a sleep would take longer.
+	shortestPause = 20 * time.Microsecond
+	// From this on, Go's timers are exact enough, and the bell ends the pause.
+	timerPause = time.Millisecond
+	// longestPause is how often it polls while no rank sleeps. Each time, it takes a CPU
+	// from a rank for some tens of microseconds.
+	longestPause = 2 * time.Millisecond
+)
+
+// serve polls, and gives turn the notes that come, until that has reported true and all has
+// been sent. awaited says whether anyone is waiting for what a poll may bring.
+func (a *Agent) serve(turn func([]note) (over bool), awaited func() bool) error {
+	timer := time.NewTimer(longestPause)
+	defer timer.Stop()
+	last := time.Now()
+	for over := false; !over || !a.flushed(); {
+		busy := a.poll()
+		notes, err := a.takeNotes()
+		if err != nil {
+			return err
+		}
+		over = over || turn(notes)
+		pause := min(time.Since(last)/pauseShare, longestPause)
+		switch {
+		case busy || len(notes)+len(a.inbox) > 0:
+			last = time.Now()
+			continue
+		case !awaited():
+			pause = longestPause
+		case pause < timerPause:
+			runtime.Gosched() // a rank that it has woken may need this processor
+			pin.Offer()
+			if pause >= shortestPause {
+				sleep(pause)
+			}
+			pause = 0
+		}
+		if a.rings(timer, pause) {
+			last = time.Now()
+		}
+	}
+	return nil
+}
+
+// rings reports whether the bell does, within a pause.
+func (a *Agent) rings(timer *time.Timer, pause time.Duration) bool {
+	if pause == 0 && len(a.node.Bell) == 0 {
+		return false
+	}
+	timer.Reset(pause)
+	select {
+	case <-a.node.Bell:
+		return true
+	case <-timer.C:
+		return false
+	}
+}
+
+func (a *Agent) flushed() (flushed bool) {
+	a.node.Look(func(s remote.State) { flushed = s.Flushed })
+	return flushed
+}

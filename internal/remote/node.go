@@ -1,0 +1,206 @@
+// Package remote is the step that leaves the process. It runs the crossed forms of package
+// schedule, and carries messages, over a [wire.Carrier].
+//
+// # Who does the work
+//
+// There is no thread for it. A rank that waits for another process polls the carrier, and
+// does whatever the frames allow. While no rank does, the process's [Agent] polls in their place.
+//
+// The carrier only ever holds our own memory, and every frame is taken in whether or not
+// it is expected. So every send completes, and a failed run has nothing to withdraw: its
+// late frames are known by their run's number, and dropped.
+//
+// # Locks
+//
+// They are taken in this order: a group's, the node's, a mailbox's, the team's.
+package remote
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/wire"
+)
+
+// A Node is one process's end of a team's frames.
+type Node struct {
+	// These do not change once a run has begun.
+	Host
+	// Bell has the agent look at the node. It has room for one ring.
+	Bell chan struct{}
+
+	// halted says that the run has failed, so that no user's memory may be touched any more.
+	halted atomic.Bool
+	_      elem.Pad
+	// wanted counts those that hold mu or wait for it. A poll gives way to them.
+	wanted atomic.Int32
+
+	mu      sync.Mutex // guards the rest
+	carrier wire.Carrier
+	pool    wire.Pool
+	broken  error // the carrier's first
+	version uint32
+	run     uint64
+	head    wire.Head    // of the frame being sent
+	frame   wire.Frame   // being taken in
+	early   []wire.Frame // of later runs
+	notes   []wire.Frame // for the agent
+	lanes   map[laneKey]lane
+	stirred []*Group // by the current poll
+	traffic Traffic
+	post
+}
+
+// Traffic counts the frames of all runs so far, but for notes.
+type Traffic struct{ Sent, Received uint64 }
+
+// NewNode opens a carrier, and returns the number of this process and how many there are.
+func NewNode(c wire.Carrier, version uint32) (n *Node, process, processes int, err error) {
+	n = &Node{Bell: make(chan struct{}, 1), carrier: c, version: version}
+	process, processes, err = c.Open(&n.pool)
+	return n, process, processes, err
+}
+
+func (n *Node) lock() {
+	n.wanted.Add(1)
+	n.mu.Lock()
+}
+
+func (n *Node) unlock() {
+	n.mu.Unlock()
+	n.wanted.Add(-1)
+}
+
+// Ring rings the bell.
+func (n *Node) Ring() {
+	select {
+	case n.Bell <- struct{}{}:
+	default:
+	}
+}
+
+// Begin opens the next run, before any rank starts on it.
+func (n *Node) Begin() {
+	n.lock()
+	defer n.unlock()
+	n.run++
+	n.halted.Store(false)
+	early := n.early
+	n.early, n.lanes, n.post = nil, map[laneKey]lane{}, newPost()
+	for i := range early {
+		n.takeIn(&early[i])
+	}
+}
+
+// Halt says that the run has failed. It takes no lock.
+func (n *Node) Halt() { n.halted.Store(true) }
+
+// Drain follows Halt, and returns once no message is being copied.
+func (n *Node) Drain() {
+	n.lock()
+	defer n.unlock()
+}
+
+// End lets go of all that the run has left.
+func (n *Node) End() {
+	n.lock()
+	defer n.unlock()
+	n.lanes, n.post, n.notes = nil, post{}, nil
+	n.pool.Empty()
+}
+
+// send sends a frame with n.head. The caller holds mu.
+func (n *Node) send(to int, body []byte, done func()) {
+	n.head.Version, n.head.Run = n.version, n.run
+	if n.head.Kind != wire.Note {
+		n.traffic.Sent++
+	}
+	if n.broken == nil {
+		n.record(n.carrier.Send(to, &n.head, body, done))
+	}
+}
+
+// record notes the carrier's failure, after which it is left alone. The caller holds mu.
+func (n *Node) record(err error) {
+	if err != nil {
+		n.broken = err
+		n.Ring()
+	}
+}
+
+// poll takes in a frame, and reports whether there was one. It also appends the groups that
+// may now go on. The caller holds mu, which poll releases.
+func (n *Node) poll(stirred []*Group) (_ []*Group, found bool) {
+	defer n.unlock()
+	if n.broken == nil {
+		var err error
+		found, err = n.carrier.Poll(&n.frame)
+		n.record(err)
+	}
+	if found {
+		n.takeIn(&n.frame)
+		n.frame.Body = nil
+	}
+	sent := n.sendPieces()
+	stirred = append(stirred, n.stirred...)
+	clear(n.stirred)
+	n.stirred = n.stirred[:0]
+	return stirred, found || sent
+}
+
+func (n *Node) takeIn(f *wire.Frame) {
+	switch {
+	case f.Version == n.version && f.Run > n.run:
+		n.early = append(n.early, *f)
+		return
+	case f.Version != n.version || f.Kind == wire.Note && f.Run == n.run:
+		n.notes = append(n.notes, *f)
+		n.Ring()
+		return
+	case f.Kind == wire.Note:
+		return
+	}
+	n.traffic.Received++
+	switch {
+	case f.Run < n.run || n.halted.Load():
+		n.pool.Put(f.Body)
+	case f.Kind == wire.Step:
+		n.queueStep(f)
+	default:
+		n.takeMail(f)
+	}
+}
+
+// SendNote sends a note to another agent.
+func (n *Node) SendNote(to int, body []byte) {
+	n.lock()
+	defer n.unlock()
+	n.head = wire.Head{Kind: wire.Note}
+	n.send(to, body, nil)
+}
+
+// TakeNotes returns those that have come, and the carrier's failure if it has had one.
+func (n *Node) TakeNotes() ([]wire.Frame, error) {
+	n.lock()
+	defer n.unlock()
+	notes := n.notes
+	n.notes = nil
+	return notes, n.broken
+}
+
+// A State is the node at one moment.
+type State struct {
+	Traffic
+	// Flushed says that nothing will be sent, nor any call go on, until a frame comes or a rank acts.
+	Flushed bool
+	// Balance is the run's messages that the process has sent to others, less those of theirs that it has matched.
+	Balance int
+}
+
+// Look calls f with the node's state, which does not change meanwhile.
+func (n *Node) Look(f func(State)) {
+	n.lock()
+	defer n.unlock()
+	f(State{n.traffic, n.broken != nil || n.carrier.Flushed() && len(n.ready) == 0, n.balance})
+}

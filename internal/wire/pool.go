@@ -1,0 +1,46 @@
+package wire
+
+import (
+	"math/bits"
+
+	"github.com/lockstep/lockstep/internal/elem"
+)
+
+// A Pool reuses the bodies of frames. It is not safe for concurrent use.
+type Pool struct {
+	free  [bits.UintSize][][]byte // by the logarithm of their capacity
+	bytes int                     // in those
+}
+
+// mostPooled is enough for a few stretches of a call.
+const mostPooled = 64 << 20
+
+// Get returns n bytes, which hold anything.
+func (p *Pool) Get(n int) []byte {
+	if n == 0 {
+		return nil
+	}
+	class := bits.Len(uint(max(n, elem.Line) - 1))
+	free := p.free[class]
+	switch {
+	case n > mostPooled:
+		return make([]byte, n)
+	case len(free) == 0:
+		return make([]byte, n, 1<<class)
+	}
+	b := free[len(free)-1]
+	free[len(free)-1] = nil
+	p.free[class], p.bytes = free[:len(free)-1], p.bytes-cap(b)
+	return b[:n]
+}
+
+// Put takes back what Get returned.
+func (p *Pool) Put(b []byte) {
+	if cap(b) > 0 && p.bytes+cap(b) <= mostPooled {
+		class := bits.Len(uint(cap(b) - 1))
+		p.free[class], p.bytes = append(p.free[class], b), p.bytes+cap(b)
+	}
+}
+
+// Empty lets all that it holds be collected.
+func (p *Pool) Empty() { *p = Pool{} }

@@ -1,0 +1,75 @@
+// Package wire is what travels between the processes of a team: frames, and the carrier
+// that moves them. Frames from one process to another arrive in the order of their sending.
+package wire
+
+import (
+	"errors"
+
+	"github.com/lockstep/lockstep/internal/meet"
+)
+
+// Version numbers the protocol. It must change with anything that is sent. Every version
+// opens with a short frame, whose first four bytes are this number.
+const Version = 1
+
+// ErrMPI is wrapped by every error of a carrier.
+var ErrMPI = errors.New("MPI failed")
+
+// A Kind says what a frame is for.
+type Kind uint32
+
+// The kinds of frame.
+const (
+	Note     Kind = iota // from one agent to another
+	Step                 // of a collective
+	Buffered             // a whole message
+	Offer                // of a message that waits for its receive
+	Accept               // the answer to an offer, once it has been matched
+	Piece                // of an accepted message
+	Credit               // for buffered messages that have been received
+)
+
+// A Head describes a frame. It holds no pointers, and travels as its bytes.
+type Head struct {
+	Version uint32
+	Kind    Kind
+	Run     uint64 // counts the team's runs
+	Context uint64 // names the communicator
+
+	// A step has these.
+	Signature meet.Signature
+	Tally     uint64
+
+	Type uint64 // the fingerprint of the elements' type
+
+	// The frames of a message have these.
+	Ticket           uint64 // by which its sender knows one that was offered
+	Tag, Count       int64
+	Sender, Receiver int32 // in the team
+	Source           int32 // the sender's rank in the communicator
+	TypeName         [44]byte
+}
+
+// A Frame is one that has arrived. Its body comes from the carrier's pool.
+type Frame struct {
+	From int
+	Head
+	Body []byte
+}
+
+// Short is the longest body that a carrier always copies.
+const Short = 32 << 10
+
+// A Carrier moves frames. Its caller makes one call at a time, and calls Open and Close on one thread.
+type Carrier interface {
+	// Open returns the number of this process, and how many there are.
+	Open(pool *Pool) (process, processes int, err error)
+	// Send never waits. It or a later Poll calls done, if that is not nil, once the body may be reused.
+	Send(to int, head *Head, body []byte, done func()) error
+	// Poll makes progress, and reports whether it has filled f with a frame.
+	Poll(f *Frame) (bool, error)
+	// Flushed reports whether every send is done.
+	Flushed() bool
+	// Close is collective. No frame may be under way.
+	Close() error
+}

@@ -1,0 +1,103 @@
+// Package wiretest joins teams inside one process, so that tests of several need no MPI.
+package wiretest
+
+import (
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"github.com/lockstep/lockstep/internal/wire"
+)
+
+// A Net carries frames between some made-up processes. Like a real one it keeps only the
+// order between each two, and holds a long body until its receiver polls.
+type Net struct {
+	mu     sync.Mutex
+	random *rand.Rand
+	links  [][][]*flight // by receiver and sender
+	sent   map[wire.Kind]int
+	errs   []error // by process
+}
+
+// A flight is a frame under way.
+type flight struct {
+	wire.Frame
+	done    func()
+	arrived bool
+}
+
+// NewNet returns a net of so many processes.
+func NewNet(processes int) *Net {
+	n := &Net{random: rand.New(rand.NewPCG(1, 2)), sent: map[wire.Kind]int{}, errs: make([]error, processes)}
+	for range processes {
+		n.links = append(n.links, make([][]*flight, processes))
+	}
+	return n
+}
+
+// Sent returns how many frames of a kind have been sent.
+func (n *Net) Sent(kind wire.Kind) int {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.sent[kind]
+}
+
+// Break makes a process's carrier fail from now on.
+func (n *Net) Break(process int, err error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.errs[process] = err
+}
+
+// Carrier returns a process's.
+func (n *Net) Carrier(process int) wire.Carrier { return &carrier{Net: n, process: process} }
+
+type carrier struct {
+	*Net
+	process int
+	pool    *wire.Pool
+	held    []*flight
+}
+
+func (c *carrier) Open(pool *wire.Pool) (process, processes int, err error) {
+	c.pool = pool
+	return c.process, len(c.links), nil
+}
+
+func (c *carrier) Send(to int, head *wire.Head, body []byte, done func()) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(body) <= wire.Short {
+		body = slices.Clone(body)
+	}
+	f := &flight{Frame: wire.Frame{From: c.process, Head: *head, Body: body}, done: done}
+	c.links[to][c.process], c.held = append(c.links[to][c.process], f), append(c.held, f)
+	c.sent[head.Kind]++
+	return c.errs[c.process]
+}
+
+func (c *carrier) Poll(f *wire.Frame) (bool, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.held = slices.DeleteFunc(c.held, func(sent *flight) bool {
+		free := sent.arrived || len(sent.Body) <= wire.Short
+		if free && sent.done != nil {
+			sent.done()
+		}
+		return free
+	})
+	links := c.links[c.process]
+	for _, from := range c.random.Perm(len(links)) {
+		if len(links[from]) > 0 && c.errs[c.process] == nil {
+			next := links[from][0]
+			links[from], next.arrived = links[from][1:], true
+			*f = wire.Frame{From: from, Head: next.Head, Body: c.pool.Get(len(next.Body))}
+			copy(f.Body, next.Body)
+			return true, nil
+		}
+	}
+	return false, c.errs[c.process]
+}
+
+func (c *carrier) Flushed() bool { return len(c.held) == 0 }
+func (c *carrier) Close() error  { return nil }
