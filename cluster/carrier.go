@@ -11,16 +11,14 @@ import (
 // A carrier moves frames through an MPI.
 //
 // A frame opens with one message: its head, its body's length, and the body if that is short.
-// Those are probed for, and received one at a time. A long body follows under another tag,
-// in as many messages as its length needs.
+// A long body follows under another tag, in as many messages as its length needs.
 type carrier struct {
 	world *mpi.World
 	pool  *wire.Pool
 
-	// These are of the first message that is being received, if there is a request.
-	opening   []byte
-	from      int
-	receiving []mpi.Request
+	likely, probed listener
+	lastSentTo     int
+	streak         int // frames that likely has had in a row
 
 	sends    []send
 	arrivals []arrival // frames with long bodies, and those that came after one, in order
@@ -42,9 +40,10 @@ var prefixBytes = elem.Size[prefix]()
 
 // A send is some messages that are under way.
 type send struct {
-	requests []mpi.Request
-	opening  []byte // from the pool
-	done     func()
+	first   mpi.Request
+	opening []byte // that one's, from the pool, or nil once it is done
+	body    []mpi.Request
+	done    func()
 }
 
 // An arrival is a frame, and the receives of its body that are not yet done.
@@ -54,7 +53,7 @@ type arrival struct {
 }
 
 func (c *carrier) Open(pool *wire.Pool) (process, processes int, err error) {
-	c.pool, c.opening = pool, make([]byte, prefixBytes+wire.Short)
+	c.pool, c.likely, c.probed, c.lastSentTo = pool, newListener(), newListener(), nobody
 	if c.world, err = mpi.Join(); err != nil {
 		return 0, 0, err
 	}
@@ -62,6 +61,7 @@ func (c *carrier) Open(pool *wire.Pool) (process, processes int, err error) {
 }
 
 func (c *carrier) Send(to int, head *wire.Head, body []byte, done func()) error {
+	c.lastSentTo = to
 	s, carried := send{done: done}, body
 	if len(body) > wire.Short {
 		carried = nil
@@ -69,18 +69,18 @@ func (c *carrier) Send(to int, head *wire.Head, body []byte, done func()) error 
 	s.opening = c.pool.Get(prefixBytes + len(carried))
 	elem.Typed[prefix](s.opening)[0] = prefix{*head, int64(len(body))}
 	copy(s.opening[prefixBytes:], carried)
-	request, err := c.world.Isend(s.opening, to, openingTag)
-	if err != nil {
+	var err error
+	if s.first, err = c.world.Isend(s.opening, to, openingTag); err != nil {
 		return err
 	}
-	s.requests, err = inMessages([]mpi.Request{request}, body[len(carried):], to, c.world.Isend)
+	s.body, err = c.inMessages(body[len(carried):], to, c.world.Isend)
 	c.sends = append(c.sends, s)
 	return err
 }
 
-// inMessages starts to send or to receive a long body, and appends the requests.
-func inMessages(requests []mpi.Request, body []byte, peer int, start func([]byte, int, int) (mpi.Request, error)) ([]mpi.Request, error) {
-	for part := range slices.Chunk(body, mpi.MaxBytes) {
+// inMessages starts to send or to receive a long body.
+func (c *carrier) inMessages(body []byte, peer int, start func([]byte, int, int) (mpi.Request, error)) (requests []mpi.Request, _ error) {
+	for part := range slices.Chunk(body, c.world.BestBytes()) {
 		request, err := start(part, peer, bodyTag)
 		if err != nil {
 			return requests, err
@@ -115,7 +115,7 @@ func (c *carrier) Poll(f *wire.Frame) (bool, error) {
 	}
 	a := arrival{Frame: *f}
 	if len(f.Body) > wire.Short {
-		a.requests, err = inMessages(nil, f.Body, f.From, c.world.Irecv)
+		a.requests, err = c.inMessages(f.Body, f.From, c.world.Irecv)
 	} else if len(c.arrivals) == 0 {
 		return true, nil
 	}
@@ -125,15 +125,14 @@ func (c *carrier) Poll(f *wire.Frame) (bool, error) {
 
 // endSends looks at the sends in turn, until it finds one that is not done. So a poll costs
 // the same however many are under way, and one that is slow holds up no other.
-func (c *carrier) endSends() (err error) {
+func (c *carrier) endSends() error {
 	for len(c.sends) > 0 {
 		c.turn %= len(c.sends)
 		s, last := &c.sends[c.turn], len(c.sends)-1
-		if s.requests, err = c.pending(s.requests); len(s.requests) > 0 {
+		if done, err := c.advance(s); !done {
 			c.turn++
 			return err
 		}
-		c.pool.Put(s.opening)
 		if s.done != nil {
 			s.done()
 		}
@@ -141,6 +140,19 @@ func (c *carrier) endSends() (err error) {
 		c.sends = c.sends[:last]
 	}
 	return nil
+}
+
+// advance reports whether a send is done.
+func (c *carrier) advance(s *send) (done bool, err error) {
+	if s.opening != nil {
+		if done, err := c.world.Test(s.first); !done || err != nil {
+			return false, err
+		}
+		c.pool.Put(s.opening)
+		s.opening = nil
+	}
+	s.body, err = c.pending(s.body)
+	return len(s.body) == 0, err
 }
 
 // endArrival fills f with the oldest arrival, if all of that has come.
@@ -157,33 +169,15 @@ func (c *carrier) endArrival(f *wire.Frame) (found bool, err error) {
 	return true, nil
 }
 
-// listen fills f with a frame whose first message has come. A long body is still to be received.
-func (c *carrier) listen(f *wire.Frame) (found bool, err error) {
-	if len(c.receiving) == 0 {
-		if c.from, found, err = c.world.Probe(openingTag); !found || err != nil {
-			return false, err
-		}
-		request, err := c.world.Irecv(c.opening, c.from, openingTag)
-		if err != nil {
-			return false, err
-		}
-		c.receiving = append(c.receiving, request)
-	}
-	if rest, err := c.pending(c.receiving); len(rest) > 0 {
-		return false, err
-	}
-	c.receiving = c.receiving[:0]
-	p := &elem.Typed[prefix](c.opening)[0]
-	*f = wire.Frame{From: c.from, Head: p.Head}
-	if p.Version == wire.Version { // the rest of another version's means nothing
-		f.Body = c.pool.Get(int(p.length))
-	}
-	if len(f.Body) <= wire.Short {
-		copy(f.Body, c.opening[prefixBytes:])
-	}
-	return true, nil
-}
-
 func (c *carrier) Flushed() bool { return len(c.sends) == 0 }
 
-func (c *carrier) Close() error { return c.world.Finalize() }
+func (c *carrier) Moving() bool { return len(c.sends)+len(c.arrivals) > 0 || c.probed.from != nobody }
+
+func (c *carrier) Close() error {
+	if c.likely.from != nobody {
+		if err := c.world.Cancel(c.likely.request); err != nil {
+			return err
+		}
+	}
+	return c.world.Finalize()
+}

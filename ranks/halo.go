@@ -24,7 +24,7 @@ func ExchangeHalo[T any](c *Comm, block []T, shape []int, width int) {
 	defer r.leave()
 	faces := c.faces(t, len(block), shape, width)
 	if c.spans() {
-		c.cross(&remote.Entry{Algorithm: schedule.Halo, Type: t, Dst: elem.Bytes(block), Faces: faces})
+		c.cross(remote.Entry{Algorithm: schedule.Halo, Type: t, Dst: elem.Bytes(block), Faces: faces})
 	} else {
 		c.engine.RunHalo(t, elem.Bytes(block), faces)
 	}
@@ -41,7 +41,7 @@ func IexchangeHalo[T any](c *Comm, block []T, shape []int, width int) Request {
 	s := r.newStarted()
 	s.shape = faces.Shape
 	if c.spans() {
-		c.startCrossing(s, &remote.Entry{Algorithm: schedule.Halo, Type: t, Dst: elem.Bytes(block), Faces: faces})
+		c.startCrossing(s, remote.Entry{Algorithm: schedule.Halo, Type: t, Dst: elem.Bytes(block), Faces: faces})
 	} else {
 		c.engine.Start(schedule.Halo, engine.Data{Type: t, Dst: elem.Bytes(block)}, width*t.Size, schedule.Everyone, faces)
 	}

@@ -65,7 +65,7 @@ func newRank(t *Team) *rank {
 	t.life.Enrol(&r.Rank)
 	r.number = t.joined.first() + r.ID
 	if t.joined != nil {
-		r.worker.Node, r.Waiter.Polled = t.joined.node, true
+		r.worker.Node, r.Waiter.Moving = t.joined.node, &t.joined.node.Moving
 	}
 	r.labels = r.label(context.Background())
 	r.Waiter.Host, r.Waiter.Timed = (*host)(r), t.config.profile != nil

@@ -133,7 +133,7 @@ func (c *Comm) reduce(k *kernel.Kernel, dst, src []byte) {
 func allreduceOwn[T any](c *Comm, data []T, op combine.Op[T]) {
 	bytes := elem.Bytes(data)
 	if c.spans() {
-		c.cross(&remote.Entry{Algorithm: schedule.Reduce, Type: elem.TypeOf[T](), Kernel: kernelOf(op), Dst: bytes, Src: bytes, Bytes: len(bytes), Root: schedule.Everyone})
+		c.cross(remote.Entry{Algorithm: schedule.Reduce, Type: elem.TypeOf[T](), Kernel: kernelOf(op), Dst: bytes, Src: bytes, Bytes: len(bytes), Root: schedule.Everyone})
 		return
 	}
 	c.engine.Run(schedule.Reduce, engine.Data{Type: elem.TypeOf[T](), Kernel: kernelOf(op), Dst: bytes, Src: bytes}, len(bytes), schedule.Everyone)

@@ -29,13 +29,13 @@ func (c *Comm) needOneProcess() {
 }
 
 // entryOf returns the rank's entry for its call, with the algorithm of its kind.
-func (c *Comm) entryOf(a schedule.Crossing, k *kernel.Kernel, dst, src []byte) *remote.Entry {
+func (c *Comm) entryOf(a schedule.Crossing, k *kernel.Kernel, dst, src []byte) remote.Entry {
 	now := &c.self.call
-	return &remote.Entry{Algorithm: a, Type: now.typ, Kernel: k, Dst: dst, Src: src, Bytes: now.bytes(), Root: now.jobRoot()}
+	return remote.Entry{Algorithm: a, Type: now.typ, Kernel: k, Dst: dst, Src: src, Bytes: now.bytes(), Root: now.jobRoot()}
 }
 
 // post starts one step of the rank's call, and returns its number.
-func (c *Comm) post(e *remote.Entry) uint64 {
+func (c *Comm) post(e remote.Entry) uint64 {
 	// A type's number is the process's own, so the record's width takes its place.
 	now := &c.self.call
 	e.Signature = c.engine.Signature
@@ -47,11 +47,11 @@ func (c *Comm) post(e *remote.Entry) uint64 {
 		c.needPlain(now.typ)
 		e.Fingerprint = now.typ.Fingerprint
 	}
-	return c.remote.Start(e)
+	return c.remote.Start(&e)
 }
 
 // cross does one step of a blocking call.
-func (c *Comm) cross(e *remote.Entry) {
+func (c *Comm) cross(e remote.Entry) {
 	c.engine.CountRendezvous()
 	number := c.post(e)
 	if !c.remote.Finished(number) {
@@ -60,7 +60,7 @@ func (c *Comm) cross(e *remote.Entry) {
 }
 
 // startCrossing starts the call that s records.
-func (c *Comm) startCrossing(s *startedCall, e *remote.Entry) {
+func (c *Comm) startCrossing(s *startedCall, e remote.Entry) {
 	c.engine.CountStart()
 	s.crossing = noCrossing // until it has begun
 	s.crossing = c.post(e)
@@ -69,8 +69,8 @@ func (c *Comm) startCrossing(s *startedCall, e *remote.Entry) {
 // noCrossing is the number of a call that never finishes.
 const noCrossing = 1<<64 - 1
 
-func barrierEntry() *remote.Entry {
-	return &remote.Entry{Algorithm: schedule.Barrier, Type: elem.TypeOf[byte]()}
+func barrierEntry() remote.Entry {
+	return remote.Entry{Algorithm: schedule.Barrier, Type: elem.TypeOf[byte]()}
 }
 
 // sync meets all c's ranks, as part of a call.
@@ -84,7 +84,7 @@ func (c *Comm) sync() {
 
 // crossOwn does a step on data that the call has made for itself, with n elements in a block.
 func crossOwn[T any](c *Comm, a schedule.Crossing, dst, src []T, n, root int) {
-	c.cross(&remote.Entry{Algorithm: a, Type: elem.TypeOf[T](), Dst: elem.Bytes(dst), Src: elem.Bytes(src), Bytes: n * elem.Size[T](), Root: root})
+	c.cross(remote.Entry{Algorithm: a, Type: elem.TypeOf[T](), Dst: elem.Bytes(dst), Src: elem.Bytes(src), Bytes: n * elem.Size[T](), Root: root})
 }
 
 // allCounts returns every rank's number.
@@ -96,7 +96,7 @@ func (c *Comm) allCounts(own int) []int {
 
 // transfer sends and receives blocks whose lengths both ends know.
 func (c *Comm) transfer(receives, sends []remote.Parcel) {
-	c.cross(&remote.Entry{Algorithm: schedule.Transfers, Type: elem.TypeOf[byte](), Receives: receives, Sends: sends})
+	c.cross(remote.Entry{Algorithm: schedule.Transfers, Type: elem.TypeOf[byte](), Receives: receives, Sends: sends})
 }
 
 // looksAbroad reports whether the rank's call may be waiting for another process.

@@ -62,7 +62,7 @@ func gatherAcross[T any](c *Comm, dst, src []T, counts []int, root int) []T {
 	}
 	switch root {
 	case schedule.Everyone:
-		c.cross(&remote.Entry{Algorithm: schedule.Allgather, Type: c.self.call.typ, Dst: room, Src: elem.Bytes(src), Counts: scaled(lengths, size)})
+		c.cross(remote.Entry{Algorithm: schedule.Allgather, Type: c.self.call.typ, Dst: room, Src: elem.Bytes(src), Counts: scaled(lengths, size)})
 	case c.rank:
 		receives = parcelsIn(room, lengths, size)
 		fallthrough

@@ -16,9 +16,10 @@ const (
 	shortestPause = 20 * time.Microsecond
 	// From this on, Go's timers are exact enough, and the bell ends the pause.
 	timerPause = time.Millisecond
-	// longestPause is how often it polls while no rank sleeps. Each time, it takes a CPU
-	// from a rank for some tens of microseconds.
+	// While someone waits for it, the pause grows to this.
 	longestPause = 2 * time.Millisecond
+	// While nobody does, it grows to this. Each poll takes a CPU from a rank for up to 0.1 ms.
+	idlePause = 16 * time.Millisecond
 )
 
 // serve polls, and gives turn the notes that come, until that has reported true and all has
@@ -34,12 +35,20 @@ func (a *Agent) serve(turn func([]note) (over bool), awaited func() bool) error 
 			return err
 		}
 		over = over || turn(notes)
-		pause := min(time.Since(last)/pauseShare, longestPause)
+		pause, attended := time.Since(last)/pauseShare, a.node.RanksPoll()
 		switch {
-		case busy || len(notes)+len(a.inbox) > 0:
+		case len(notes)+len(a.inbox) > 0, busy && !attended:
 			last = time.Now()
 			continue
+		case !awaited() && attended:
+			pause = idlePause
+		case a.node.Moving.Load() && pause < longestPause:
+			runtime.Gosched()
+			pin.Offer()
+			pause = 0
 		case !awaited():
+			pause = min(max(pause, timerPause), idlePause)
+		case pause > longestPause:
 			pause = longestPause
 		case pause < timerPause:
 			runtime.Gosched() // a rank that it has woken may need this processor

@@ -61,14 +61,20 @@ func (g *Group) claim(w *Worker) (*step, schedule.Range) {
 			g.sendStep(s)
 			done = true
 		case receive:
-			done = g.receiveStep(s)
+			// Over TCP a send goes on only while its sender polls, which the work after this would stop.
+			done = x.unsent.Load() == 0 && g.receiveStep(s)
 		case met:
 			done = g.endMeeting()
 		case share:
-			if x.claimed < s.tasks {
+			switch {
+			case s.bytes <= briefBytes && !g.callsUsersOperator():
+				g.doAtOnce(w, s)
+				done = true
+			case x.claimed < s.tasks:
 				return g.claimTask(w, s)
+			default:
+				done = g.working == 0
 			}
-			done = g.working == 0
 		}
 		if !done {
 			break
@@ -123,8 +129,9 @@ func (g *Group) beginStretch(stretch int) {
 
 func (g *Group) endStretch() {
 	x := &g.now
-	g.node.recycle(append(x.heard, x.scratch))
-	clear(x.heard[:cap(x.heard)])
+	x.heard = append(x.heard, x.scratch)
+	g.node.recycle(x.heard)
+	clear(x.heard)
 	x.heard, x.scratch = x.heard[:0], nil
 	if x.program.more {
 		g.beginStretch(x.program.stretch + 1)
@@ -192,11 +199,27 @@ func (g *Group) endMeeting() bool {
 	return !x.spoilt
 }
 
+func (g *Group) callsUsersOperator() bool {
+	k := g.calls[0].entries[0].Kernel
+	return k != nil && k.Code == 0
+}
+
+// briefBytes is work that takes no longer than to leave the lock and take it again.
+const briefBytes = 1 << 10
+
+// doAtOnce does all of a step under the lock. That may fault.
+func (g *Group) doAtOnce(w *Worker, s *step) {
+	x := &g.now
+	w.hand.memory, w.hand.kernel, x.spoilt = &x.memory, g.calls[0].entries[0].Kernel, true
+	s.do(&w.hand, schedule.Range{Hi: s.items})
+	w.hand.memory, x.spoilt = nil, false
+}
+
 // claimTask returns the next task of a step, unless the worker may not do it.
 func (g *Group) claimTask(w *Worker, s *step) (*step, schedule.Range) {
 	x, entries := &g.now, g.calls[0].entries
 	k := entries[0].Kernel
-	if k != nil && k.Code == 0 { // a user's operator
+	if g.callsUsersOperator() {
 		m := w.memberOf(g)
 		if m == nil {
 			g.stirred.Store(true)

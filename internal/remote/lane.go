@@ -1,6 +1,10 @@
 package remote
 
-import "github.com/lockstep/lockstep/internal/wire"
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/wire"
+)
 
 // A lane has the steps that one process has sent on one communicator, until they are taken.
 // The communicator need not have been made here yet.
@@ -14,14 +18,27 @@ type laneKey struct {
 	from    int
 }
 
+// laneOf returns a lane, which lasts until it is empty. The caller holds mu.
+func (n *Node) laneOf(key laneKey) *lane {
+	l := n.lanes[key]
+	if l == nil {
+		l, n.spareLane = n.spareLane, nil
+		if l == nil {
+			l = new(lane)
+		}
+		n.lanes[key] = l
+	}
+	return l
+}
+
 // queueStep adds a frame to its lane. The caller holds mu.
 func (n *Node) queueStep(f *wire.Frame) {
-	key := laneKey{f.Context, f.From}
-	l := n.lanes[key]
+	l := n.laneOf(laneKey{f.Context, f.From})
+	l.frames = append(l.frames, *f)
 	if l.waiting != nil {
 		n.stir(l.waiting)
+		l.waiting = nil
 	}
-	n.lanes[key] = lane{frames: append(l.frames, *f)}
 }
 
 // takeStep returns the next frame from a process. If there is none, its coming stirs g.
@@ -29,17 +46,18 @@ func (n *Node) takeStep(g *Group, from int) (f wire.Frame, found bool) {
 	n.lock()
 	defer n.unlock()
 	key := laneKey{g.context, from}
-	switch frames := n.lanes[key].frames; len(frames) {
-	case 0:
-		n.lanes[key] = lane{waiting: g}
+	l := n.laneOf(key)
+	if len(l.frames) == 0 {
+		l.waiting = g
 		return f, false
-	case 1:
-		delete(n.lanes, key)
-		return frames[0], true
-	default:
-		n.lanes[key] = lane{frames: frames[1:]}
-		return frames[0], true
 	}
+	f = l.frames[0]
+	l.frames = slices.Delete(l.frames, 0, 1) // a sender is never more than a few frames ahead
+	if len(l.frames) == 0 {
+		delete(n.lanes, key)
+		n.spareLane = l
+	}
+	return f, true
 }
 
 // stir has the current poll advance g. The caller holds mu.

@@ -30,25 +30,30 @@ type Node struct {
 	// Bell has the agent look at the node. It has room for one ring.
 	Bell chan struct{}
 
+	// Moving is what the carrier said of that at the last poll.
+	Moving atomic.Bool
 	// halted says that the run has failed, so that no user's memory may be touched any more.
 	halted atomic.Bool
 	_      elem.Pad
 	// wanted counts those that hold mu or wait for it. A poll gives way to them.
 	wanted atomic.Int32
+	// polled says that a rank has, since the agent last asked.
+	polled atomic.Bool
 
-	mu      sync.Mutex // guards the rest
-	carrier wire.Carrier
-	pool    wire.Pool
-	broken  error // the carrier's first
-	version uint32
-	run     uint64
-	head    wire.Head    // of the frame being sent
-	frame   wire.Frame   // being taken in
-	early   []wire.Frame // of later runs
-	notes   []wire.Frame // for the agent
-	lanes   map[laneKey]lane
-	stirred []*Group // by the current poll
-	traffic Traffic
+	mu        sync.Mutex // guards the rest
+	carrier   wire.Carrier
+	pool      wire.Pool
+	broken    error // the carrier's first
+	version   uint32
+	run       uint64
+	head      wire.Head    // of the frame being sent
+	frame     wire.Frame   // being taken in
+	early     []wire.Frame // of later runs
+	notes     []wire.Frame // for the agent
+	lanes     map[laneKey]*lane
+	spareLane *lane
+	stirred   []*Group // by the current poll
+	traffic   Traffic
 	post
 }
 
@@ -80,6 +85,9 @@ func (n *Node) Ring() {
 	}
 }
 
+// RanksPoll reports whether a rank has polled since the last call.
+func (n *Node) RanksPoll() bool { return n.polled.Load() && n.polled.Swap(false) }
+
 // Begin opens the next run, before any rank starts on it.
 func (n *Node) Begin() {
 	n.lock()
@@ -87,7 +95,7 @@ func (n *Node) Begin() {
 	n.run++
 	n.halted.Store(false)
 	early := n.early
-	n.early, n.lanes, n.post = nil, map[laneKey]lane{}, newPost()
+	n.early, n.lanes, n.post = nil, map[laneKey]*lane{}, newPost()
 	for i := range early {
 		n.takeIn(&early[i])
 	}
@@ -143,6 +151,9 @@ func (n *Node) poll(stirred []*Group) (_ []*Group, found bool) {
 		n.frame.Body = nil
 	}
 	sent := n.sendPieces()
+	if moving := n.carrier.Moving(); moving != n.Moving.Load() {
+		n.Moving.Store(moving)
+	}
 	stirred = append(stirred, n.stirred...)
 	clear(n.stirred)
 	n.stirred = n.stirred[:0]

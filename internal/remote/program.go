@@ -30,10 +30,10 @@ const (
 
 type step struct {
 	action action
+	bytes  int
 	// A message has these.
-	peer  int
-	data  schedule.Span
-	bytes int
+	peer int
+	data schedule.Span
 	// Work that is shared out has these.
 	items, tasks int
 	do           func(schedule.Hand, schedule.Range)
@@ -82,6 +82,6 @@ func (p *program) Met() { p.steps = append(p.steps, step{action: met}) }
 
 func (p *program) Share(items, bytes int, do func(schedule.Hand, schedule.Range)) {
 	if items > 0 {
-		p.steps = append(p.steps, step{action: share, items: items, tasks: max(1, min(items, bytes/taskBytes)), do: do})
+		p.steps = append(p.steps, step{action: share, bytes: bytes, items: items, tasks: max(1, min(items, bytes/taskBytes)), do: do})
 	}
 }

@@ -17,6 +17,9 @@ func (w *Worker) Busy() bool { return len(w.busy) > 0 }
 // Progress does what it can for the rank's collectives, after a poll if nobody else is at the node.
 func (w *Worker) Progress() {
 	if n := w.Node; n.wanted.Load() == 0 && n.wanted.CompareAndSwap(0, 1) {
+		if !n.polled.Load() {
+			n.polled.Store(true)
+		}
 		n.mu.Lock()
 		w.pollLocked()
 	}

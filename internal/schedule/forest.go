@@ -137,12 +137,16 @@ func (f *forest) reduce(to int, deliver delivery) {
 		}
 		return
 	}
-	if f.bytes.Lo == 0 {
+	meetsOnTheWay := f.allSendToAll()
+	if f.bytes.Lo == 0 && !meetsOnTheWay {
 		f.meet(f.x)
 	}
 	held := [][]value{f.ownLeaves()} // by tier, the process's slice of its own child's result
 	for i := range f.tiers {
 		held = append(held, f.rise(&f.tiers[i], held[i]))
+	}
+	if meetsOnTheWay {
+		f.x.Met()
 	}
 	data := held[len(f.tiers)][0].at
 	for i, t := range slices.Backward(f.tiers) {
@@ -158,6 +162,16 @@ func (f *forest) reduce(to int, deliver delivery) {
 	}
 }
 
+// allSendToAll reports whether each process hears from every other on the way up, which is
+// then as good as a meeting. One that is in another call hears from some process in this one.
+func (f *forest) allSendToAll() bool {
+	holders := map[int]bool{}
+	for _, r := range f.runs {
+		holders[r.process] = true
+	}
+	return len(f.tiers) == 1 && len(holders) == f.Processes && f.bytes.Len()/f.record() >= f.Processes
+}
+
 // sliceOf returns the bytes of the stretch that a process holds in a block.
 func (f *forest) sliceOf(block Range, process int) Range {
 	lo, hi := topo.Block(f.bytes.Len()/f.record(), block.Len(), process-block.Lo)
@@ -165,7 +179,7 @@ func (f *forest) sliceOf(block Range, process int) Range {
 }
 
 // holdersOf returns the processes of a block that hold some of these bytes, and which.
-// The order depends on the caller, so that not all turn to one process first.
+// Each process starts after itself, so that not all turn to one first, and its own part comes last.
 func (f *forest) holdersOf(block, bytes Range) iter.Seq2[int, Range] {
 	return func(yield func(int, Range) bool) {
 		if bytes.Len() == 0 {
@@ -176,7 +190,7 @@ func (f *forest) holdersOf(block, bytes Range) iter.Seq2[int, Range] {
 		}
 		all := Range{owner(bytes.Lo), owner(bytes.Hi-1) + 1}
 		for i := range all.Len() {
-			holder := all.Lo + after(max(0, f.Process-all.Lo)%all.Len(), i, all.Len())
+			holder := all.Lo + after(max(0, f.Process+1-all.Lo)%all.Len(), i, all.Len())
 			if !yield(holder, f.sliceOf(block, holder).within(bytes)) {
 				return
 			}

@@ -24,7 +24,10 @@ const (
 	yieldEvery     = 2 * time.Millisecond
 	beatEvery      = yieldEvery / 8
 	yieldersAtOnce = 8
-	longestGap     = 255 // calls, so that a change from short calls to long is soon noticed
+	// A rank that calls an MPI yields at every third chance. If it ran for 10 ms, Go's monitor would
+	// take its processor, and then wake every 20 µs for a while, which costs a tenth of its time.
+	pollersShifts = 3
+	longestGap    = 255 // calls, so that a change from short calls to long is soon noticed
 )
 
 // Tick counts a call, and reports whether Beat is due. It stays due until it is done.
@@ -58,7 +61,11 @@ func (r *Rank) Beat() {
 	}
 	r.Waiter.Offer(now) // a rank that never waits would not otherwise notice company
 	// A few ranks yield at a time, or they would all queue for the scheduler's lock.
-	if shifts := (t.Size() + yieldersAtOnce - 1) / yieldersAtOnce; t.fills.Load() && (r.ID+int(now/yieldEvery%time.Duration(shifts)))%shifts == 0 {
+	shifts, yields := (t.Size()+yieldersAtOnce-1)/yieldersAtOnce, t.fills.Load()
+	if r.Waiter.Moving != nil {
+		shifts, yields = max(shifts, pollersShifts), true
+	}
+	if yields && (r.ID+int(now/yieldEvery%time.Duration(shifts)))%shifts == 0 {
 		runtime.Gosched()
 	}
 }

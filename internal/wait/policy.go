@@ -149,6 +149,9 @@ func (w *Waiter) spin(ready func() bool) bool {
 	}
 	var start, offered time.Duration
 	yieldAt := firstYield
+	if w.Moving != nil {
+		yieldAt = longestNap
+	}
 	for tick := range 1 + w.Spin/shortestTick {
 		if w.tick(ready) {
 			return true
@@ -157,7 +160,7 @@ func (w *Waiter) spin(ready func() bool) bool {
 		if tick == 0 {
 			start, offered = now, now
 		}
-		if now-start > w.Spin || pin.Crowded() || w.Company.Present(now) {
+		if now-start > w.Spin && (w.Moving == nil || !w.Moving.Load()) || pin.Crowded() || w.Company.Present(now) {
 			break
 		}
 		if now-offered > offerEvery || w.offerTaken { // the taker may well be the peer
@@ -192,7 +195,7 @@ func (w *Waiter) Offer(now time.Duration) time.Duration {
 // thread's processor to another thread and back, which takes two more wake-ups,
 // and on a shared machine each of them may have to wait for a CPU.
 func (w *Waiter) nap(ready func() bool) bool {
-	if !canNap || !w.Locked || w.Polled || pin.Crowded() || w.Spin > 0 && !w.Company.PresentNow() {
+	if !canNap || !w.Locked || w.Moving != nil || pin.Crowded() || w.Spin > 0 && !w.Company.PresentNow() {
 		return false
 	}
 	for woken := true; woken; woken = w.state.Load() == awake {

@@ -54,8 +54,9 @@ type Waiter struct {
 	// Timed makes Until add its time to Waited.
 	Timed  bool
 	Waited time.Duration
-	// Polled says that what it waits for may come only if someone polls, as a nap does not.
-	Polled bool
+	// Moving is nil unless the host polls other processes, which a nap or a yield would hold up.
+	// It is set while their data is under way, and a spin then goes on.
+	Moving *atomic.Bool
 	// Host, if not nil, is attended to during a wait.
 	Host Host
 

@@ -70,6 +70,8 @@ type Carrier interface {
 	Poll(f *Frame) (bool, error)
 	// Flushed reports whether every send is done.
 	Flushed() bool
+	// Moving reports whether a frame is under way, which may go only as fast as the polls come.
+	Moving() bool
 	// Close is collective. No frame may be under way.
 	Close() error
 }

@@ -7,8 +7,8 @@ package mpi
 type abi struct {
 	commWorld, commSelf, byteType, errorsReturn constant
 
-	anySource                        int
-	threadSerialized, threadMultiple int32
+	anySource        int
+	threadSerialized int32
 
 	// sourceIndex is that of MPI_SOURCE in an MPI_Status, taken as an array of C ints.
 	sourceIndex int
@@ -26,7 +26,7 @@ var (
 		commSelf:     constant{symbol: "ompi_mpi_comm_self"},
 		byteType:     constant{symbol: "ompi_mpi_byte"},
 		errorsReturn: constant{symbol: "ompi_mpi_errors_return"},
-		anySource:    -1, threadSerialized: 2, threadMultiple: 3,
+		anySource:    -1, threadSerialized: 2,
 		sourceIndex: 0,
 	}
 	mpichABI = &abi{
@@ -34,7 +34,7 @@ var (
 		commSelf:     constant{number: 0x44000001},
 		byteType:     constant{number: 0x4c00010d},
 		errorsReturn: constant{number: 0x54000001},
-		anySource:    -2, threadSerialized: 2, threadMultiple: 3,
+		anySource:    -2, threadSerialized: 2,
 		sourceIndex: 2,
 	}
 	standardABI = &abi{
@@ -42,7 +42,7 @@ var (
 		commSelf:     constant{number: 0x102},
 		byteType:     constant{number: 0x247},
 		errorsReturn: constant{number: 0x143},
-		anySource:    -1, threadSerialized: 2048, threadMultiple: 4096,
+		anySource:    -1, threadSerialized: 2048,
 		sourceIndex: 0,
 	}
 )

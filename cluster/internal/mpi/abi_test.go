@@ -46,7 +46,7 @@ func TestTableMatchesTheHeader(t *testing.T) {
 
 		numbers := map[string]int{
 			"MPI_SUCCESS": 0, "MPI_ANY_SOURCE": a.anySource, "source": a.sourceIndex * intBytes,
-			"MPI_THREAD_SERIALIZED": int(a.threadSerialized), "MPI_THREAD_MULTIPLE": int(a.threadMultiple),
+			"MPI_THREAD_SERIALIZED": int(a.threadSerialized),
 		}
 		for name, c := range map[string]constant{
 			"MPI_COMM_WORLD": a.commWorld, "MPI_COMM_SELF": a.commSelf, "MPI_BYTE": a.byteType, "MPI_ERRORS_RETURN": a.errorsReturn,

@@ -17,7 +17,7 @@ type library struct {
 	getLibraryVersion, errorString                 function
 	initialized, initThread, finalize              function
 	commRank, commSize, commDup, commSetErrhandler function
-	isend, irecv, test, iprobe                     function
+	isend, irecv, test, iprobe, cancel             function
 }
 
 // A function is one of the library's. Each returns 0 or an error code.
@@ -81,6 +81,7 @@ func (lib *library) resolve(handle uintptr) (missing []string) {
 	lib.isend = find("MPI_Isend")
 	lib.irecv = find("MPI_Irecv")
 	lib.test = find("MPI_Test")
+	lib.cancel = find("MPI_Cancel")
 	lib.iprobe = find("MPI_Iprobe")
 	return missing
 }

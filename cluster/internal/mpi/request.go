@@ -87,6 +87,18 @@ func (w *World) Test(r Request) (done bool, err error) {
 	return true, err
 }
 
+// Cancel ends a receive, like MPI_Cancel and MPI_Wait. A message that it has matched is lost.
+func (w *World) Cancel(r Request) error {
+	if err := w.checkPending(r); err != nil {
+		return err
+	}
+	scratch.handle = r.slot.handle
+	if err := w.lib.call(w.lib.cancel, address(&scratch.handle)); err != nil {
+		return err
+	}
+	return w.wait(r)
+}
+
 // checkPending refuses a request whose handle would crash the library.
 func (w *World) checkPending(r Request) error {
 	if w.finalized.Load() {

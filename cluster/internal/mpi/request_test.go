@@ -26,6 +26,7 @@ func checkMessages(w *World) {
 	everyLengthCrossesTheRing(w)
 	probeNamesTheSender(w)
 	manyRequestsKeepTheirOrder(w)
+	cancelledReceiveTakesNothing(w)
 	longMessageIsAnError(w)
 	misuseIsRefused(w)
 	bufferLivesUntilDone(w)
@@ -90,6 +91,15 @@ func manyRequestsKeepTheirOrder(w *World) {
 	for i, b := range got {
 		expect(int(b) == i, "message %d came as number %d", b, i)
 	}
+}
+
+func cancelledReceiveTakesNothing(w *World) {
+	withdrawn, got := make([]byte, 1), make([]byte, 1)
+	check(w.Cancel(must(w.Irecv(withdrawn, w.Rank(), 2))))
+	r := must(w.Irecv(got, w.Rank(), 2))
+	send(w, []byte{7}, w.Rank(), 2)
+	check(w.wait(r))
+	expect(got[0] == 7 && withdrawn[0] == 0, "got %v, and the cancelled one %v", got, withdrawn)
 }
 
 func longMessageIsAnError(w *World) {

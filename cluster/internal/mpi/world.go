@@ -82,12 +82,12 @@ func (w *World) start() error {
 		return errorf("other code in this process has already started %s", lib.path)
 	}
 	provided := &scratch.ints[0]
-	code := call(lib.initThread.entry, 0, 0, uintptr(lib.abi.threadMultiple), address(provided))
+	code := call(lib.initThread.entry, 0, 0, uintptr(lib.abi.threadSerialized), address(provided))
 	if code != 0 { // A library that did not start cannot be asked what its code means.
 		return errorf("%s of %s returned %d; %s", lib.initThread.name, lib.path, code, advice)
 	}
 	if *provided < lib.abi.threadSerialized {
-		return errorf("%s takes calls from only one thread; use a build with MPI_THREAD_MULTIPLE", lib.path)
+		return errorf("%s takes calls from only one thread; use a build that has MPI_THREAD_SERIALIZED", lib.path)
 	}
 	// An error with no communicator goes to the first before MPI 4, and to the second since.
 	for _, comm := range []uintptr{lib.commWorld, lib.commSelf} {
@@ -117,6 +117,15 @@ func (w *World) Rank() int { return w.rank }
 
 // Size returns the number of processes.
 func (w *World) Size() int { return w.size }
+
+// BestBytes returns the length of the messages in which long data goes quickest, up to [MaxBytes].
+// Over TCP, MPICH takes a fifth longer with those of 256 KiB or more, and Open MPI with shorter ones.
+func (w *World) BestBytes() int {
+	if w.lib.family() == mpich {
+		return 250 << 10
+	}
+	return MaxBytes
+}
 
 // Finalize ends the MPI, and may wait for the other processes to do so. The caller
 // completes its requests first, and has heard from every process that has

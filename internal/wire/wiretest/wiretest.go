@@ -100,4 +100,5 @@ func (c *carrier) Poll(f *wire.Frame) (bool, error) {
 }
 
 func (c *carrier) Flushed() bool { return len(c.held) == 0 }
+func (c *carrier) Moving() bool  { return false }
 func (c *carrier) Close() error  { return nil }
