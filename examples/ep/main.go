@@ -10,6 +10,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/examples/internal/cli"
 	"github.com/lockstep/lockstep/examples/internal/nas"
@@ -71,18 +72,19 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if !ok {
 		return fmt.Errorf("class %q is not S or A", *name)
 	}
-	var total tally
-	start := time.Now()
-	if err := ranks.Run(ctx, *n, func(c *ranks.Comm) error {
+	var total *tally // in the process that has rank 0
+	var took time.Duration
+	if err := cluster.Run(ctx, *n, func(c *ranks.Comm) error {
+		start := time.Now()
 		t, err := draw(c, 1<<class.log2Pairs)
 		if c.Rank() == 0 {
-			total = t
+			total, took = &t, time.Since(start)
 		}
 		return err
-	}); err != nil {
+	}); err != nil || total == nil {
 		return err
 	}
 	kept := combine.Fold(0, total.bins[:], combine.Sum)
-	fmt.Fprintf(out, "sums       %v %v\nkept       %d %v\ntime       %.3f s\n", total.x, total.y, kept, total.bins, time.Since(start).Seconds())
+	fmt.Fprintf(out, "sums       %v %v\nkept       %d %v\ntime       %.3f s\n", total.x, total.y, kept, total.bins, took.Seconds())
 	return cli.Verdict(out, math.Abs(total.x/class.x-1) < 1e-8 && math.Abs(total.y/class.y-1) < 1e-8 && kept == class.kept)
 }

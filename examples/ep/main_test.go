@@ -21,3 +21,9 @@ func TestSumsAreNASAsAndTheSameOnAnyRanks(t *testing.T) {
 func TestBadFlags(t *testing.T) {
 	clitest.Refuses(t, run, map[string]string{"-class Q": `"Q"`, "-ranks -2": "-2", "-ranks many": `"many"`})
 }
+
+func TestTheSumsAreTheSameInSeveralProcesses(t *testing.T) {
+	clitest.UnderMPIs(t, func(t *testing.T, launch clitest.Launcher) {
+		clitest.SameLine(t, "sums", launch(), clitest.Verifies(t, run))
+	})
+}

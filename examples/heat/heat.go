@@ -67,12 +67,26 @@ func (a *part) step() {
 	a.cells, a.next = a.next, a.cells
 }
 
-// collect writes the rank's cells into the whole plate, and returns the largest
-// error anywhere. Ranks share memory, so nothing need be gathered.
-func (p plate) collect(a *part, whole []float64, steps int) float64 {
+// collect fills rank 0's whole plate. Each row of a part is sent with its place as the tag.
+func (p plate) collect(a *part, whole []float64) {
+	c, missing := a.grid, p.n*p.n
+	for i := range a.rows {
+		if row, place := a.row(a.cells, i), (a.top+i)*p.n+a.left; c.Rank() == 0 {
+			missing -= copy(whole[place:], row)
+		} else {
+			ranks.Send(c, row, 0, place)
+		}
+	}
+	for c.Rank() == 0 && missing > 0 {
+		next := c.Probe(ranks.AnySource, ranks.AnyTag)
+		missing -= ranks.Recv(c, whole[next.Tag:], next.Source, next.Tag).Count
+	}
+}
+
+// largestError returns that of the whole plate, after so many steps.
+func (p plate) largestError(a *part, steps int) float64 {
 	worst := 0.0
 	for i := range a.rows {
-		copy(whole[(a.top+i)*p.n+a.left:], a.row(a.cells, i))
 		for j, v := range a.row(a.cells, i) {
 			worst = max(worst, math.Abs(v-p.exact(a.top+i, a.left+j, steps)))
 		}

@@ -20,6 +20,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/examples/internal/cli"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
@@ -41,7 +42,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if err := cmp.Or(cli.Within("n", *size, 1, largest), cli.Within("steps", *steps, 0, math.MaxInt32)); err != nil {
 		return err
 	}
-	team, err := ranks.NewTeam(*n)
+	team, err := cluster.NewTeam(*n)
 	if err != nil {
 		return err
 	}
@@ -51,14 +52,22 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if dims[0] > *size {
 		return fmt.Errorf("a %v grid of ranks does not fit %d cells a side", grid, *size)
 	}
-	picture, err := draft(*path)
+	leads, err := cli.Leads(ctx, team)
 	if err != nil {
-		return fmt.Errorf("cannot write %q: %w", *path, err)
+		return err
 	}
-	defer os.Remove(picture.Name())
-	defer picture.Close()
+	var picture *os.File
+	var whole []float64
+	if leads {
+		if picture, err = draft(*path); err != nil {
+			return fmt.Errorf("cannot write %q: %w", *path, err)
+		}
+		defer os.Remove(picture.Name())
+		defer picture.Close()
+		whole = make([]float64, *size**size)
+	}
 
-	p, whole := plate{*size}, make([]float64, *size**size)
+	p := plate{*size}
 	var worst float64
 	var took time.Duration
 	if err := team.Run(ctx, func(c *ranks.Comm) error {
@@ -72,11 +81,12 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		}
 		c.Barrier()
 		elapsed := time.Since(start)
-		if e := p.collect(a, whole, *steps); c.Rank() == 0 {
+		p.collect(a, whole)
+		if e := p.largestError(a, *steps); c.Rank() == 0 {
 			worst, took = e, elapsed
 		}
 		return nil
-	}); err != nil {
+	}); err != nil || !leads {
 		return err
 	}
 	if err := errors.Join(png.Encode(picture, draw(whole, *size)), picture.Close()); err != nil {

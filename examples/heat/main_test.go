@@ -53,3 +53,10 @@ func TestBadFlags(t *testing.T) {
 		"-n 0": "-n 0", "-steps -1": "-steps -1", "-n 3 -ranks 7": "7×1", "-o no/such/dir.png": "no/such/dir.png", "-o .": "not a file",
 	})
 }
+
+func TestTheBitsAreTheSameInSeveralProcesses(t *testing.T) {
+	clitest.UnderMPIs(t, func(t *testing.T, launch clitest.Launcher) {
+		args := []string{"-n", "101", "-steps", "30", "-ranks", "8"}
+		clitest.SameLine(t, "bits", launch(args...), clitest.Verifies(t, run, args...))
+	})
+}

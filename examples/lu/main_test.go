@@ -32,3 +32,10 @@ func TestTheCheckCanFail(t *testing.T) {
 func TestBadFlags(t *testing.T) {
 	clitest.Refuses(t, run, map[string]string{"-p 0": "-p 0", "-p 999 -q 999": "998001", "-n -4": "-4", "-block 0": "-block 0", "-n 999999": "999999"})
 }
+
+func TestHPLsCheckPassesInSeveralProcesses(t *testing.T) {
+	clitest.UnderMPIs(t, func(t *testing.T, launch clitest.Launcher) {
+		args := strings.Fields("-p 2 -q 2 -n 150 -block 16")
+		clitest.SameLine(t, "residual", launch(args...), clitest.Verifies(t, run, args...))
+	})
+}

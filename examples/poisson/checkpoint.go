@@ -35,26 +35,48 @@ func vectorOffset(n, i int) int64 {
 // it and renames it, so that a crash leaves either the old checkpoint or the new.
 func (s *solver) save(path string) error {
 	var file *os.File
+	var name []byte
 	if s.grid.Rank() == 0 {
 		var err error
 		if file, err = draft(path); err != nil {
 			return err
 		}
 		defer discard(file)
+		name = []byte(file.Name())
 	}
-	file = ranks.BcastValue(s.grid, file, 0)
-	n := s.global[0]
-	for i, v := range s.vectors() {
-		ranks.WriteArray(s.grid, io.NewOffsetWriter(file, vectorOffset(n, i)), *v, s.global, 1)
+	if err := s.writeVectors(string(ranks.Allgatherv(s.grid, nil, name, nil))); err != nil {
+		return err
 	}
+	s.grid.Barrier()
 	if s.grid.Rank() != 0 {
 		return nil
 	}
-	h := header{Magic: magic, N: int64(n), ExactSums: s.exactSums, Scalars: s.scalars}
+	h := header{Magic: magic, N: int64(s.global[0]), ExactSums: s.exactSums, Scalars: s.scalars}
 	if err := binary.Write(io.NewOffsetWriter(file, 0), binary.NativeEndian, h); err != nil {
 		return err
 	}
 	return publish(file, path)
+}
+
+// writeVectors writes them to a file that every machine can open. Each process opens it once,
+// and syncs what it has written.
+func (s *solver) writeVectors(name string) (err error) {
+	var file *os.File
+	local := s.grid.Local()
+	if local.Rank() == 0 {
+		if file, err = os.OpenFile(name, os.O_WRONLY, 0); err != nil {
+			return err
+		}
+		defer file.Close()
+	}
+	file = ranks.BcastValue(local, file, 0)
+	for i, v := range s.vectors() {
+		ranks.WriteArray(s.grid, io.NewOffsetWriter(file, vectorOffset(s.global[0], i)), *v, s.global, 1)
+	}
+	if local.Rank() == 0 {
+		return file.Sync()
+	}
+	return nil
 }
 
 // draft opens a new file beside path.

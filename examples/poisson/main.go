@@ -19,6 +19,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/examples/internal/cli"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
@@ -64,7 +65,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	team, err := ranks.NewTeam(s.ranks)
+	team, err := cluster.NewTeam(s.ranks)
 	if err != nil {
 		return err
 	}
@@ -74,7 +75,14 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if dims[0] > s.n {
 		return fmt.Errorf("a %v grid of ranks does not fit %d points a side", grid, s.n)
 	}
-	if s.checkpoint != "" { // a bad path is found now, and not after much work
+	leads, err := cli.Leads(ctx, team)
+	if err != nil {
+		return err
+	}
+	if !leads {
+		out = io.Discard
+	}
+	if leads && s.checkpoint != "" { // a bad path is found now, and not after much work
 		file, err := draft(s.checkpoint)
 		if err != nil {
 			return err
@@ -94,7 +102,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		fmt.Fprintf(out, "restart    after iteration %d\n", done)
 	}
 	fmt.Fprintf(out, "grid       %v\n", grid)
-	if err := team.Run(ctx, func(c *ranks.Comm) error { return j.solveTwice(newTile(c.Cart(grid), s.n)) }); err != nil {
+	if err := team.Run(ctx, func(c *ranks.Comm) error { return j.solveTwice(newTile(c.Cart(grid), s.n)) }); err != nil || !leads {
 		return err
 	}
 	return j.report()

@@ -201,3 +201,11 @@ func TestBadFlags(t *testing.T) {
 		"-n 3 -ranks 7": "7×1×1", "-checkpoint no/such/state": "no/such/state", "-checkpoint .": "not a file",
 	})
 }
+
+func TestARunInSeveralProcessesRestartsToTheSameBits(t *testing.T) {
+	clitest.UnderMPIs(t, func(t *testing.T, launch clitest.Launcher) {
+		launch(strings.Fields("-n 12 -exact -ranks 8 -checkpoint state -stop 5")...)
+		restarted := launch(strings.Fields("-n 12 -exact -ranks 3 -restart state")...)
+		clitest.SameLine(t, "bits", restarted, clitest.Verifies(t, run, "-n", "12", "-exact"))
+	})
+}

@@ -21,7 +21,7 @@ type kind struct {
 	library, header             string // They are file names under a prefix.
 	debianLibrary, debianHeader string // They are a bare name and a pattern.
 
-	// These are lists of words. In the environment, PREFIX stands for the prefix.
+	// These are lists of words. In the environment, PREFIX stands for the prefix, and DEVICE for the network's.
 	args, env string
 	over      [2]string // It is the environment that forces each Transport.
 }
@@ -35,7 +35,7 @@ const (
 // every process to be on another host, and so leaves its own shared memory unused.
 var mpichOver = [2]string{
 	SharedMemory: "MPIR_CVAR_NOLOCAL=0 UCX_TLS=self,sm FI_PROVIDER=shm",
-	TCP:          "MPIR_CVAR_NOLOCAL=1 UCX_TLS=self,tcp UCX_NET_DEVICES=lo FI_PROVIDER=tcp FI_TCP_IFACE=lo",
+	TCP:          "MPIR_CVAR_NOLOCAL=1 UCX_TLS=self,tcp UCX_NET_DEVICES=DEVICE FI_PROVIDER=tcp FI_TCP_IFACE=DEVICE",
 }
 
 var kinds = map[string]kind{
@@ -63,7 +63,7 @@ var kinds = map[string]kind{
 		env: "I_MPI_ROOT=PREFIX I_MPI_HYDRA_BOOTSTRAP=fork I_MPI_HYDRA_IFACE=lo I_MPI_PIN=off I_MPI_THREAD_YIELD=2 I_MPI_SPIN_COUNT=1",
 		over: [2]string{
 			SharedMemory: "I_MPI_FABRICS=shm",
-			TCP:          "I_MPI_FABRICS=ofi FI_PROVIDER=tcp FI_TCP_IFACE=lo FI_PROVIDER_PATH=PREFIX/lib",
+			TCP:          "I_MPI_FABRICS=ofi FI_PROVIDER=tcp FI_TCP_IFACE=DEVICE FI_PROVIDER_PATH=PREFIX/lib",
 		},
 	},
 }

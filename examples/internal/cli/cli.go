@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+
+	"github.com/lockstep/lockstep/ranks"
 )
 
 // Main calls run with the process's arguments and a context that Ctrl-C ends. If
@@ -48,6 +50,18 @@ func Within(name string, value, lo, hi int) error {
 		return fmt.Errorf("-%s %d is outside [%d, %d]", name, value, lo, hi)
 	}
 	return nil
+}
+
+// Leads reports whether this process has the team's rank 0, and so is the one to print and to
+// write results. Under a launcher, every process runs the whole program.
+func Leads(ctx context.Context, team *ranks.Team) (leads bool, err error) {
+	err = team.Run(ctx, func(c *ranks.Comm) error {
+		if c.Rank() == 0 {
+			leads = true
+		}
+		return nil
+	})
+	return leads, err
 }
 
 // Verdict prints whether a program's check of its own answer passed, and returns
