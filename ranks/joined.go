@@ -50,7 +50,7 @@ func joinTeam(n int, c *config, refusal error) (*Team, error) {
 	node.Host = j
 
 	// The processes now know how many ranks they have, and any may find that too many.
-	j.agent.Begin(func(error) {})
+	j.agent.Begin(context.Background(), func(error) {})
 	if _, err := j.agent.End(remote.Account{Failure: refusal}, nil); err != nil {
 		_ = j.agent.Close() // the refusal is the error to report
 		return nil, fmt.Errorf("cluster.NewTeam: %w", err)
@@ -93,7 +93,7 @@ func (j *joining) run(ctx context.Context, f func(*Comm) error, refusal error) (
 	}
 	ctx, stop := context.WithCancelCause(cmp.Or(ctx, context.Background()))
 	defer stop(nil)
-	j.agent.Begin(stop)
+	j.agent.Begin(ctx, stop)
 	defer func() { err = j.conclude(refusal) }() // also if rank 0 ends the goroutine
 	if refusal == nil {
 		refusal, _ = j.team.life.Run(ctx, f) // failing has the failure

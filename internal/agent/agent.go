@@ -7,6 +7,7 @@
 package agent
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"time"
@@ -87,9 +88,9 @@ func (a *Agent) Join(application remote.Application) (*remote.Node, remote.Deal,
 }
 
 // Begin opens a run, and has the goroutine attend it.
-func (a *Agent) Begin(stop func(cause error)) {
+func (a *Agent) Begin(ctx context.Context, stop func(cause error)) {
 	a.node.Begin()
-	a.run = newRun(a, stop)
+	a.run = newRun(ctx, a, stop)
 	a.orders <- a.run.attend
 }
 
@@ -122,7 +123,7 @@ func (a *Agent) Close() error {
 	defer close(a.orders)
 	refusal := fmt.Errorf("%w: process %d has closed it", ranks.ErrClosed, a.process)
 	for {
-		a.Begin(func(error) {})
+		a.Begin(context.Background(), func(error) {})
 		a.node.Halt()
 		v, err := a.end(account{Cause: causeOf(refusal), Closing: true})
 		if err != nil { // ending the MPI would wait for processes that may be gone

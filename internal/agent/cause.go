@@ -41,13 +41,20 @@ func causeOf(err error) *cause {
 	if e, ofRank := err.(*ranks.RankError); ofRank { //nolint:errorlint // one that is wrapped is of another run
 		c.OfRank, c.Rank, c.Stack, err = true, e.Rank, e.Stack, e.Err
 	}
-	c.Text = fmt.Sprint(err) // which survives an Error method that panics
+	c.Text, c.Kinds = fmt.Sprint(err), kindsOf(err)
+	return c
+}
+
+// kindsOf returns those of portable that err is. Like fmt, it survives a user's method
+// that panics, as one of a nil pointer may.
+func kindsOf(err error) (kinds []int) {
+	defer func() { _ = recover() }()
 	for i, kind := range portable {
 		if errors.Is(err, kind) {
-			c.Kinds = append(c.Kinds, i)
+			kinds = append(kinds, i)
 		}
 	}
-	return c
+	return kinds
 }
 
 // asError returns c, followed by a report. If the process's own failure reads the same,

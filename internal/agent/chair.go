@@ -91,7 +91,7 @@ func (c *chair) hear(n note) {
 
 // decide makes a failure, if there is one, the cause, unless the run has one.
 func (c *chair) decide(failure *cause, origin int) {
-	if failure != nil && c.cause == nil {
+	if failure != nil && c.cause == nil && !c.concluded {
 		c.cause, c.origin = failure, origin
 		c.tellAll(note{Stop: failure})
 	}

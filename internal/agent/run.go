@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"fmt"
 	"runtime/debug"
 
@@ -10,6 +11,7 @@ import (
 // A run is one process's part in agreeing on how a run ends.
 type run struct {
 	*Agent
+	ctx  context.Context
 	stop func(cause error)
 	// The team sends on each of these once at most.
 	failed chan error
@@ -22,12 +24,13 @@ type run struct {
 	// Only the goroutine uses the rest.
 	own      *account // once the ranks have stopped
 	reported bool     // that
+	expired  bool     // the context has ended since, and the chair has been told
 	decided  bool     // the verdict has come
 	chair    *chair   // or nil
 }
 
-func newRun(a *Agent, stop func(error)) *run {
-	r := &run{Agent: a, stop: stop, failed: make(chan error, 1), ended: make(chan account, 1), over: make(chan struct{})}
+func newRun(ctx context.Context, a *Agent, stop func(error)) *run {
+	r := &run{Agent: a, ctx: ctx, stop: stop, failed: make(chan error, 1), ended: make(chan account, 1), over: make(chan struct{})}
 	if a.process == chairProcess {
 		r.chair = newChair(a)
 	}
@@ -39,6 +42,7 @@ func (r *run) attend() {
 	defer close(r.over)
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	r.broken = r.serve(r.turn, func() bool { return r.own != nil || r.node.Host != nil && r.node.Sleeping() })
+	r.inbox = nil // what it has told itself since the verdict is not for the next run
 	if r.broken != nil {
 		r.node.Halt()
 		r.stop(r.broken)
@@ -50,13 +54,7 @@ func (r *run) attend() {
 
 // turn acts on the notes that have come, and on the team's news. It reports whether the run is over.
 func (r *run) turn(notes []note) bool {
-	select {
-	case cause := <-r.failed:
-		r.tell(chairProcess, note{Failed: causeOf(cause)})
-	case own := <-r.ended:
-		r.own = &own
-	default:
-	}
+	r.takeNews()
 	for _, n := range notes {
 		switch {
 		case n.Stop != nil:
@@ -76,6 +74,20 @@ func (r *run) turn(notes []note) bool {
 		r.chair.act(r.pulse)
 	}
 	return r.decided
+}
+
+// takeNews tells the chair of a failure in this process, and takes the account if there is one.
+func (r *run) takeNews() {
+	if len(r.ended) > 0 { // first, so that a failure which came before it is seen too
+		r.own = new(<-r.ended)
+	}
+	if len(r.failed) > 0 {
+		r.tell(chairProcess, note{Failed: causeOf(<-r.failed)})
+	}
+	if r.own != nil && r.own.Cause == nil && !r.expired && r.ctx.Err() != nil { // no rank is left to see that
+		r.expired = true
+		r.tell(chairProcess, note{Failed: causeOf(r.ctx.Err())})
+	}
 }
 
 // report sends the account, once the process has nothing more to send. Until the verdict

@@ -1,6 +1,8 @@
 package remote
 
 import (
+	"context"
+
 	"github.com/lockstep/lockstep/internal/diagnose"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/meet"
@@ -15,8 +17,8 @@ import (
 type Agent[P any] interface {
 	// Join starts the carrier, and deals the ranks. If it fails, it has ended the carrier too.
 	Join(a Application) (*Node, Deal, error)
-	// Begin opens a run. stop ends it because of a failure elsewhere.
-	Begin(stop func(cause error))
+	// Begin opens a run, which fails if ctx ends before the verdict. stop ends it because of a failure elsewhere.
+	Begin(ctx context.Context, stop func(cause error))
 	// Fail tells the others of the run's first failure in this process. It never waits.
 	Fail(cause error)
 	// End returns once the ranks of every process have stopped, with the run's outcome. It

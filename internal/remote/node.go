@@ -121,11 +121,11 @@ func (n *Node) End() {
 // send sends a frame with n.head. The caller holds mu.
 func (n *Node) send(to int, body []byte, done func()) {
 	n.head.Version, n.head.Run = n.version, n.run
-	if n.head.Kind != wire.Note {
-		n.traffic.Sent++
-	}
 	if n.broken == nil {
 		n.record(n.carrier.Send(to, &n.head, body, done))
+	}
+	if n.head.Kind != wire.Note { // only now, since to copy a user's body may fault
+		n.traffic.Sent++
 	}
 }
 
