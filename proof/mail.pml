@@ -41,6 +41,10 @@
  *   b.receives.add(r)
  *   b.posted.Store(int64(b.receives.inOrder.len))
  *   b.collect(false)
+ * Code: internal/mail/envelope.go Box.Admit
+ *   defer b.Waiter.Wake()
+ *   b.mu.Lock()  => NO_SENDER_LOCK
+ *   defer b.unlock()
  * Code: internal/mail/receive.go Box.unlock
  *   b.posted.Load() != left
  *   b.posted.Store(left)

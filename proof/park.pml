@@ -36,6 +36,10 @@
  *   w.Asleep()  => NO_LOOK_UNDER_LOCK
  *   w.bell.Wait()
  *   w.bellLock.Unlock()
+ * Code: internal/mail/envelope.go Box.Close
+ *   r.state.Set(delivered)
+ *   wait.Fence()  => NO_FLUSH_FENCE
+ *   b.Waiter.Wake()  => NO_FLUSH_WAKE
  * Code: internal/wait/wait.go Waiter.Wake
  *   !w.Awake()
  *   w.rouse()  => NO_ROUSE

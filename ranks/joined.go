@@ -3,6 +3,7 @@ package ranks
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -146,14 +147,14 @@ func (j *joining) conclude(refusal error) error {
 }
 
 func (j *joining) close() error {
-	switch err := j.reserve(true); err {
-	case nil:
+	err := j.reserve(true)
+	if err == nil {
 		return cmp.Or(j.team.life.Close(), j.agent.Close())
-	case ErrClosed:
-		return nil
-	default:
-		return err
 	}
+	if errors.Is(err, ErrClosed) { // closing again does nothing
+		return nil
+	}
+	return err
 }
 
 func (j *joining) Box(rank int) *mail.Box { return &j.team.rankOf(rank).box }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/agent"
 	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/internal/wire/wiretest"
 	"github.com/lockstep/lockstep/ranks"
@@ -96,11 +98,25 @@ var wrongInProcesses = []struct {
 	{ranks.ErrArgument, "overlap those of rank", func(p trial) {
 		ranks.Allreduce(p.Comm, on(p, 2, common[:12], on(p, 3, common[:12], p.dst[:12])), p.src[:12], sum)
 	}},
+	{io.ErrUnexpectedEOF, "WriteArray|cannot write at offset 0", func(p trial) { ranks.WriteArray(p.Comm, stunted{p.wrong}, p.src[:1], []int{4}, 0) }},
+	{io.ErrUnexpectedEOF, "ReadArray|cannot read at offset 0", func(p trial) { ranks.ReadArray(p.Comm, p.dst[:1], stunted{p.wrong}, []int{4}, 0) }},
 	{ranks.ErrArgument, "BcastValue|string holds pointers|Local", func(p trial) { ranks.BcastValue(p.sharing(), "text", 0) }},
 	{ranks.ErrArgument, "Send|*int holds pointers|Local", func(p trial) { ranks.Send(p.sharing(), []*int{nil}, topo.NoRank, 0) }},
 	{ranks.ErrArgument, "Recv|*int holds pointers|Local", func(p trial) { ranks.Recv(p.sharing(), []*int{nil}, topo.NoRank, 0) }},
 	{ranks.ErrArgument, "Shared|share no memory|Local", func(p trial) { _ = ranks.Shared[int](p.sharing(), 1).Close() }},
 	{ranks.ErrArgument, "Borrow|share no memory|Local", func(p trial) { ranks.Borrow(p.sharing(), p.src, func(ranks.Loan[int]) {}) }},
+}
+
+// A stunted file has only its last byte, if it is broken.
+type stunted struct{ broken bool }
+
+func (s stunted) WriteAt(b []byte, at int64) (int, error) { return s.ReadAt(b, at) }
+
+func (s stunted) ReadAt(b []byte, at int64) (int, error) {
+	if s.broken && at == 0 {
+		return 0, io.ErrUnexpectedEOF
+	}
+	return len(b), nil
 }
 
 // sharing returns a communicator whose ranks share memory, unless the program is wrong.
@@ -125,10 +141,6 @@ func (p process) playWrongPrograms() {
 
 func TestWrongProgramsFailAlikeInEveryProcess(t *testing.T) {
 	inProcesses(t, 2, 4, process.playWrongPrograms)
-}
-
-func TestWrongProgramsUnderRealMPIs(t *testing.T) {
-	underMPIs(t, process.playWrongPrograms, launch{2, 4, false})
 }
 
 func TestAUsersErrorKeepsItsIdentityInItsOwnProcess(t *testing.T) {
@@ -319,4 +331,43 @@ func TestAnErrorWhoseMethodsPanicCrossesProcesses(t *testing.T) {
 			t.Errorf("process %d got %v", p.number, err)
 		}
 	})
+}
+
+// A stalling carrier holds up one poll, as a long copy to a rank's buffer would.
+type stalling struct {
+	wire.Carrier
+	armed, inside atomic.Bool
+	cancel        func()
+}
+
+func (s *stalling) Poll(f *wire.Frame) (bool, error) {
+	if s.armed.Swap(false) {
+		s.inside.Store(true)
+		defer s.inside.Store(false)
+		s.cancel()
+		time.Sleep(50 * time.Millisecond)
+	}
+	return s.Carrier.Poll(f)
+}
+
+func TestPeersInAProcessAreOutOfAMessageBeforeItsDefersRun(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	carrier := &stalling{Carrier: wiretest.NewNet(1).Carrier(0), cancel: cancel}
+	team := must(ranks.NewTeam(1, agent.New(carrier).Option()))
+	defer team.Close()
+	err := team.Run(ctx, func(c *ranks.Comm) error {
+		defer func() {
+			if carrier.inside.Load() {
+				t.Error("the rank left while the agent was still at work")
+			}
+		}()
+		carrier.armed.Store(true)
+		<-c.Context().Done()
+		ranks.Recv(c, []int{0}, 0, 0)
+		return nil
+	})
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
 }

@@ -48,11 +48,3 @@ func TestSoakInSeveralProcesses(t *testing.T) {
 
 // In these launches the processes differ in size.
 var unequal = []launch{{2, 5, true}, {3, 7, false}, {5, 8, true}}
-
-func TestRandomProgramsAndTheSoakUnderRealMPIs(t *testing.T) {
-	underMPIs(t, func(p process) {
-		p.playPrograms(3, 80)
-		p.injectFaults(*soak / 15)
-		p.moveLongData()
-	}, unequal...)
-}

@@ -124,11 +124,12 @@ func (r *run) pulse() (p pulse) {
 // memory, and if that has been unmapped the run fails, and not the process.
 func (a *Agent) poll() (busy bool) {
 	defer func() {
-		p := recover()
-		if fault, isFault := p.(interface{ Addr() uintptr }); isFault {
-			a.node.Abandon(fmt.Errorf("the memory at %#x, which a pending call uses, is unmapped or read-only", fault.Addr()))
-		} else if p != nil {
-			panic(p)
+		switch p := recover().(type) {
+		case nil:
+		case interface{ Addr() uintptr }:
+			a.node.Abandon(fmt.Errorf("the memory at %#x, which a pending call uses, is unmapped or read-only", p.Addr()))
+		default:
+			a.node.Abandon(fmt.Errorf("panic while working for a pending call: %v\n%s", p, debug.Stack()))
 		}
 	}()
 	return a.worker.Poll()

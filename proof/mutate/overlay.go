@@ -17,7 +17,7 @@ import (
 
 var (
 	libraryPatterns = []string{"./ranks/...", "./internal/..."}
-	testSupport     = []string{"internal/guard", "internal/oracle"}
+	testSupport     = []string{"internal/guard", "internal/mpitest", "internal/oracle", "internal/wire/wiretest"}
 )
 
 // A library is the code that is mutated. Its folders are relative to root.
