@@ -1,6 +1,7 @@
 // Package ranks runs a function on a team of goroutines, one for each core, and
 // gives them MPI's collectives and messages. Ranks share an address space, so
-// data moves straight from one rank's slice to another's.
+// data moves straight from one rank's slice to another's. Package cluster joins the
+// ranks of several processes in one team.
 //
 // # Collectives
 //

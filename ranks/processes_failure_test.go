@@ -218,7 +218,7 @@ func TestSlowProcessesAreNoDeadlock(t *testing.T) {
 
 func TestPeersInAProcessAreOutOfABufferBeforeItsDefersRun(t *testing.T) {
 	for _, started := range []bool{false, true} {
-		var inside, failing atomic.Bool
+		var inside, failing, begun atomic.Bool
 		inProcesses(t, 2, 3, func(p process) {
 			err := p.try(func(c *ranks.Comm) {
 				defer func() {
@@ -244,7 +244,12 @@ func TestPeersInAProcessAreOutOfABufferBeforeItsDefersRun(t *testing.T) {
 					}
 				})
 				if started {
-					ranks.Iallreduce(c, x, x, op).Wait()
+					for c.Rank() == 0 && !begun.Load() { // so that rank 1 fails in its Wait
+						runtime.Gosched()
+					}
+					request := ranks.Iallreduce(c, x, x, op)
+					begun.CompareAndSwap(false, c.Rank() == 1)
+					request.Wait()
 				} else {
 					ranks.Allreduce(c, x, x, op)
 				}
