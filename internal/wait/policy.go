@@ -148,9 +148,9 @@ func (w *Waiter) spin(ready func() bool) bool {
 		runtime.Gosched()
 	}
 	var start, offered time.Duration
-	yieldAt := firstYield
-	if w.Moving != nil {
-		yieldAt = longestNap
+	yieldAt, every := firstYield, offerEvery
+	if w.Moving != nil { // each of its polls takes microseconds, and moves data
+		yieldAt, every = longestNap, 20*offerEvery
 	}
 	for tick := range 1 + w.Spin/shortestTick {
 		if w.tick(ready) {
@@ -163,7 +163,7 @@ func (w *Waiter) spin(ready func() bool) bool {
 		if now-start > w.Spin && (w.Moving == nil || !w.Moving.Load()) || pin.Crowded() || w.Company.Present(now) {
 			break
 		}
-		if now-offered > offerEvery || w.offerTaken { // the taker may well be the peer
+		if now-offered > every || w.offerTaken { // the taker may well be the peer
 			offered = w.Offer(now)
 			if !w.Locked || now-start > yieldAt {
 				runtime.Gosched()
