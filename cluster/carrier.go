@@ -103,9 +103,18 @@ func (c *carrier) pending(requests []mpi.Request) ([]mpi.Request, error) {
 }
 
 func (c *carrier) Poll(f *wire.Frame) (bool, error) {
-	if err := c.endSends(); err != nil {
-		return false, err
+	found, err := c.take(f)
+	if err == nil && (!found || len(c.sends) > fewSends) { // so a frame that is at hand waits for nothing else
+		err = c.endSends()
 	}
+	return found, err
+}
+
+// fewSends is how many may be done and not yet looked at.
+const fewSends = 16
+
+// take fills f with the next frame that is whole.
+func (c *carrier) take(f *wire.Frame) (bool, error) {
 	if found, err := c.endArrival(f); found || err != nil {
 		return found, err
 	}

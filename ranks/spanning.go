@@ -54,6 +54,9 @@ func (c *Comm) post(e remote.Entry) uint64 {
 func (c *Comm) cross(e remote.Entry) {
 	c.engine.CountRendezvous()
 	number := c.post(e)
+	if !c.self.Waiter.Timed { // the answer has often come while the rank was sending
+		c.self.worker.Progress()
+	}
 	if !c.remote.Finished(number) {
 		c.self.Waiter.Until(func() bool { return c.remote.Finished(number) })
 	}

@@ -19,7 +19,7 @@ const (
 	// While someone waits for it, the pause grows to this.
 	longestPause = 2 * time.Millisecond
 	// While nobody does, it grows to this. Each poll takes a CPU from a rank for up to 0.1 ms.
-	idlePause = 16 * time.Millisecond
+	idlePause = 32 * time.Millisecond
 )
 
 // serve polls, and gives turn the notes that come, until that has reported true and all has

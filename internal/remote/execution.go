@@ -122,6 +122,10 @@ func (x *execution) add(e *Entry, rank int) {
 func (g *Group) beginStretch(stretch int) {
 	x, n := &g.now, g.node
 	x.program, x.step = g.programFor(g.calls[0].entries[0].Algorithm, &x.passage, stretch), 0
+	if x.program.scratch <= len(g.shortScratch) {
+		x.scratch = g.shortScratch
+		return
+	}
 	n.lock()
 	defer n.unlock()
 	x.scratch = n.pool.Get(x.program.scratch)
@@ -129,7 +133,9 @@ func (g *Group) beginStretch(stretch int) {
 
 func (g *Group) endStretch() {
 	x := &g.now
-	x.heard = append(x.heard, x.scratch)
+	if x.program.scratch > len(g.shortScratch) {
+		x.heard = append(x.heard, x.scratch)
+	}
 	g.node.recycle(x.heard)
 	clear(x.heard)
 	x.heard, x.scratch = x.heard[:0], nil

@@ -33,18 +33,19 @@ type Group struct {
 	stirred  atomic.Bool
 	finished atomic.Uint64 // calls
 
-	mu       sync.Mutex // guards the rest
-	idle     sync.Cond  // signalled when no task is being done
-	working  int        // tasks that are
-	calls    []*call    // those after the finished ones
-	spare    *call
-	now      execution // of calls[0]
-	programs []*program
+	mu           sync.Mutex // guards the rest
+	idle         sync.Cond  // signalled when no task is being done
+	working      int        // tasks that are
+	calls        []*call    // those after the finished ones
+	spare        *call
+	now          execution // of calls[0]
+	programs     []*program
+	shortScratch []byte // enough for a call on a few values
 }
 
 // NewGroup returns a group with no members yet.
 func (n *Node) NewGroup(context uint64, spread *schedule.Spread, processes []int) *Group {
-	g := &Group{Spread: spread, node: n, context: context, processes: processes}
+	g := &Group{Spread: spread, node: n, context: context, processes: processes, shortScratch: make([]byte, 16*elem.Line)}
 	g.idle.L = &g.mu
 	g.now.sent = g.noteSent
 	return g

@@ -24,9 +24,9 @@ const (
 	yieldEvery     = 2 * time.Millisecond
 	beatEvery      = yieldEvery / 8
 	yieldersAtOnce = 8
-	// A rank that calls an MPI yields at every third chance. If it ran for 10 ms, Go's monitor would
+	// A rank that calls an MPI yields at every fourth chance. If it ran for 10 ms, Go's monitor would
 	// take its processor, and then wake every 20 µs for a while, which costs a tenth of its time.
-	pollersShifts = 3
+	pollersShifts = 4
 	longestGap    = 255 // calls, so that a change from short calls to long is soon noticed
 )
 
