@@ -49,6 +49,16 @@ var roles = map[string]func(ctx context.Context) error{
 			return nil
 		})
 	},
+	"unmapped": func(ctx context.Context) error {
+		lost, err := syscall.Mmap(-1, 0, 1<<20, syscall.PROT_NONE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+		if err != nil {
+			return err
+		}
+		return cluster.Run(ctx, 2, func(c *ranks.Comm) error {
+			ranks.Bcast(c, [][]byte{lost, make([]byte, len(lost))}[c.Rank()], 0)
+			return nil
+		})
+	},
 	"huge": func(ctx context.Context) error { return cluster.Run(ctx, 2, moveHuge) },
 }
 
@@ -150,6 +160,10 @@ func TestAProcessOnOneCPUSaysSo(t *testing.T) {
 
 func TestWhenAProcessIsKilledTheJobEnds(t *testing.T) {
 	launch(t, "die", nil, nil, map[string]int{"error: <nil>": 0})
+}
+
+func TestTheMPIIsNeverGivenUnmappedMemory(t *testing.T) {
+	launch(t, "unmapped", nil, nil, map[string]int{"is unmapped": 2})
 }
 
 func TestAMessageMayExceedTwoGiB(t *testing.T) {

@@ -376,3 +376,36 @@ func TestPeersInAProcessAreOutOfAMessageBeforeItsDefersRun(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestPeersInAProcessAreOutOfASendBeforeItsDefersRun(t *testing.T) {
+	var polling atomic.Bool // in process 1, without which the carrier holds on to a long body
+	sent := make(chan bool)
+	inProcesses(t, 2, 2, func(p process) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		if p.number == 1 {
+			<-sent
+			time.Sleep(30 * time.Millisecond)
+			polling.Store(true)
+		}
+		err := p.Run(ctx, func(c *ranks.Comm) error {
+			x := make([]int, 100_000)
+			request := ranks.Iallreduce(c, x, x, sum)
+			if c.Rank() == 0 {
+				defer func() {
+					if !polling.Load() {
+						t.Error("the rank left while its buffer was being sent")
+					}
+				}()
+				close(sent)
+				time.AfterFunc(5*time.Millisecond, cancel)
+			}
+			request.Wait()
+			<-c.Context().Done()
+			return nil
+		})
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("got %v", err)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"runtime"
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/schedule"
@@ -159,15 +160,28 @@ func (n *Node) recycle(bodies [][]byte) {
 
 func (g *Group) sendStep(s *step) {
 	x, n, e := &g.now, g.node, &g.calls[0].entries[0]
+	body := x.whole(s.data)[s.data.At:][:s.bytes]
 	var done func()
 	if s.bytes > wire.Short {
+		touch(body)
 		x.unsent.Add(1)
 		done = x.sent
 	}
 	n.lock()
 	defer n.unlock()
 	n.head = wire.Head{Kind: wire.Step, Context: g.context, Signature: e.Signature, Type: e.Fingerprint, Tally: x.tally}
-	n.send(g.processes[s.peer], x.whole(s.data)[s.data.At:][:s.bytes], done)
+	n.send(g.processes[s.peer], body, done)
+}
+
+// touch reads every page of b. If a user has unmapped them, the fault then fails the run. In
+// the carrier's library it would end the process.
+func touch(b []byte) {
+	const smallestPage = 4 << 10
+	sum := b[len(b)-1]
+	for i := 0; i < len(b); i += smallestPage {
+		sum += b[i]
+	}
+	runtime.KeepAlive(sum)
 }
 
 // noteSent is called by the carrier, under the node's lock.

@@ -3,6 +3,7 @@ package remote
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/halo"
@@ -194,6 +195,15 @@ func (m *Member) Idle() bool { return m.started <= m.group.finished.Load() }
 
 // Drain follows [Node.Halt], and returns once nobody is in the member's buffers.
 func (m *Member) Drain() {
+	m.awaitTasks()
+	g := m.group
+	for !m.Idle() && g.now.unsent.Load() > 0 && !g.node.isBroken() { // the carrier may be reading them
+		g.node.Ring()
+		time.Sleep(100 * time.Microsecond)
+	}
+}
+
+func (m *Member) awaitTasks() {
 	g := m.group
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -6,9 +6,9 @@
 // There is no thread for it. A rank that waits for another process polls the carrier, and
 // does whatever the frames allow. While no rank does, the process's [Agent] polls in their place.
 //
-// The carrier only ever holds our own memory, and every frame is taken in whether or not
-// it is expected. So every send completes, and a failed run has nothing to withdraw: its
-// late frames are known by their run's number, and dropped.
+// The carrier writes only our own memory, and every frame is taken in whether or not it is
+// expected. So every send completes, and a failed run has nothing to withdraw: its late frames are
+// known by their run's number, and dropped. A failing rank waits for the sends that read its buffers.
 //
 // # Locks
 //
@@ -127,6 +127,12 @@ func (n *Node) send(to int, body []byte, done func()) {
 	if n.head.Kind != wire.Note { // only now, since to copy a user's body may fault
 		n.traffic.Sent++
 	}
+}
+
+func (n *Node) isBroken() bool {
+	n.lock()
+	defer n.unlock()
+	return n.broken != nil
 }
 
 // record notes the carrier's failure, after which it is left alone. The caller holds mu.

@@ -30,7 +30,7 @@ type Crossable interface {
 type Courier interface {
 	// Reserve returns n bytes of scratch, which last for the stretch.
 	Reserve(n int) Span
-	// Send sends n bytes that were reserved or received. They must not change afterwards.
+	// Send sends n bytes. They must not change until after the next Receive.
 	Send(to int, data Span, n int)
 	// Receive waits for the next message from a process, which has n bytes.
 	Receive(from, n int) Span

@@ -22,7 +22,9 @@ type forest struct {
 	leaves int
 	runs   []run
 	first  int
-	bytes  Range // of the stretch
+	// fillsFirstDst says that the first member gets the whole result, so a slice of it can be folded there.
+	fillsFirstDst bool
+	bytes         Range // of the stretch
 }
 
 // A value is where a subtree's vector starts.
@@ -103,12 +105,12 @@ func (f *forest) fold(values []value, subtrees, n int) Span {
 	return out
 }
 
-// whole returns where the result lies, given values that make up the whole tree.
-func (f *forest) whole(values []value, n int) Span {
+// folded is fold, but leaves a single value where it is.
+func (f *forest) folded(values []value, subtrees, n int) Span {
 	if len(values) == 1 {
 		return values[0].at
 	}
-	return f.fold(values, 1, n)
+	return f.fold(values, subtrees, n)
 }
 
 // carry is the meeting, with the partial results riding on it. It returns values that make up
@@ -133,7 +135,7 @@ type delivery func(bytes Range, data Span)
 func (f *forest) reduce(to int, deliver delivery) {
 	if f.Bytes <= f.Carried {
 		if known, _ := f.carry(); to == Everyone || to == f.Process {
-			deliver(f.bytes, f.whole(known, f.bytes.Len()))
+			deliver(f.bytes, f.folded(known, 1, f.bytes.Len()))
 		}
 		return
 	}
@@ -216,7 +218,7 @@ func (f *forest) rise(t *tier, values []value) []value {
 	subtrees := len(f.cover(t.own))
 	for holder, bytes := range f.holdersOf(t.block, below) {
 		if holder != f.Process && subtrees > 0 {
-			f.x.Send(holder, f.fold(advanced(values, bytes.Lo-below.Lo), subtrees, bytes.Len()), subtrees*bytes.Len())
+			f.x.Send(holder, f.folded(advanced(values, bytes.Lo-below.Lo), subtrees, bytes.Len()), subtrees*bytes.Len())
 		}
 	}
 	var pieces []piece
@@ -231,7 +233,12 @@ func (f *forest) rise(t *tier, values []value) []value {
 		}
 	}
 	cover := f.cover(t.block)
-	out := f.x.Reserve(len(cover) * slice.Len())
+	var out Span
+	if f.fillsFirstDst && len(f.tiers) == 1 {
+		out = Dst(0).Plus(slice.Lo)
+	} else {
+		out = f.x.Reserve(len(cover) * slice.Len())
+	}
 	f.foldPieces(out, slice, pieces)
 	return laidOut(cover, out, slice.Len())
 }
@@ -276,7 +283,7 @@ func (f *forest) handDown(t *tier, data Span, to int) {
 func (f *forest) takeDown(t *tier, data Span, values []value, deliver delivery) {
 	below := f.sliceOf(t.own, f.Process)
 	if f.hasAll(t.own) {
-		deliver(below, f.whole(values, below.Len()))
+		deliver(below, f.folded(values, 1, below.Len()))
 		return
 	}
 	for holder, bytes := range f.holdersOf(t.block, below) {

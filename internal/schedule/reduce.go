@@ -104,6 +104,7 @@ func (t *task) conclude(x Runner, by *bracketing, owner, at, lo, hi int) Span {
 func (reduce) Cross(x Courier, p *Passage, stretch int) bool {
 	f, more := p.newForest(x, p.Grid.Dims(), p.runs, stretch)
 	if p.Root == Everyone {
+		f.fillsFirstDst = true
 		f.reduce(Everyone, f.toMembers)
 	} else {
 		f.reduce(p.holders[p.Root], f.toMembers)
