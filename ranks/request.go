@@ -42,7 +42,7 @@ type Request struct {
 func (r Request) Wait() Status {
 	self, s := r.owner, r.started
 	if !goid.Quick || s == nil || !self.PlayedBy(goid.Current()) || self.phase != computing ||
-		self.observer.on || self.signal.Raised() || r.generation != s.generation || s.comm.spans() {
+		self.observer.on || self.signal.Raised() || r.generation != s.generation || s.comm.remote != nil {
 		return r.wait()
 	}
 	// A small collective that every rank has started needs none of a call's records, unless its dst faults.
@@ -80,7 +80,9 @@ func (r Request) wait() Status {
 		return finished(self, self.complete(r.message))
 	}
 	self.awaited = append(self.awaited, r)
-	if !r.started.advance(true) {
+	c := r.started.comm
+	self.advancing = c
+	if c.remote != nil || !c.engine.Advance(r.started.number, true) { // advance, which is too long to be inlined
 		self.await(false)
 	}
 	self.dropAwaited()
