@@ -309,6 +309,35 @@ func TestABrokenCarrierEndsTheRunAndTheTeam(t *testing.T) {
 	})
 }
 
+func TestASweepsOwnNotesDoNotKeepAProcessFromRest(t *testing.T) {
+	net := wiretest.NewNet(3)
+	net.Linger = 5
+	agents := agentsOf(net, 3)
+	together(3, func(i int) {
+		p := process{must(ranks.NewTeam(3, agents[i].Option())), t, i, 3}
+		defer func() { check(p.Close() == nil, "Close") }()
+		data := make([]byte, 2*wire.Short) // whose sends are waited for
+		for _, test := range []struct {
+			want error
+			last func(*ranks.Comm)
+		}{
+			{ranks.ErrDeadlock, func(c *ranks.Comm) { ranks.Recv(c, data, (i+1)%3, 0) }},
+			{ranks.ErrUnfinished, func(c *ranks.Comm) { ranks.Send(c, data[:1], (i+1)%3, 0) }},
+		} {
+			err := p.try(func(c *ranks.Comm) {
+				ranks.Bcast(c, data, 0)
+				r := ranks.Issend(c, slices.Clone(data), (i+1)%3, 1)
+				ranks.Recv(c, data, (i+2)%3, 1)
+				r.Wait()
+				test.last(c)
+			})
+			if !errors.Is(err, test.want) {
+				t.Errorf("process %d got %v, and not %v", i, err, test.want)
+			}
+		}
+	})
+}
+
 func TestAContextCountsUntilEveryProcessHasStopped(t *testing.T) {
 	inProcesses(t, 2, 2, func(p process) {
 		for finished := range 2 {

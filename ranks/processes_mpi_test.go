@@ -35,7 +35,9 @@ func underMPIs(t *testing.T, f func(process), launches ...launch) {
 					ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 					defer cancel()
 					env := []string{fmt.Sprint(launchVariable, "=", l.processes, l.ranks, l.tiny)}
-					out, err := m.Command(ctx, l.processes, over, env, must(os.Executable()), "-test.run=^"+test+"$", fmt.Sprint("-soak=", *soak)).CombinedOutput()
+					// Their own time limit comes first, so that processes which hang print their stacks.
+					args := []string{"-test.run=^" + test + "$", "-test.timeout=170s", fmt.Sprint("-soak=", *soak)}
+					out, err := m.Command(ctx, l.processes, over, env, must(os.Executable()), args...).CombinedOutput()
 					if err != nil || strings.Count(string(out), "PASS") != l.processes {
 						t.Errorf("%v:\n%s", err, out)
 					}

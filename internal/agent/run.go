@@ -109,7 +109,7 @@ func (r *run) pulse() (p pulse) {
 	r.node.Look(func(s remote.State) {
 		p.Traffic = s.Traffic
 		switch {
-		case !s.Flushed:
+		case !s.Still:
 		case r.own == nil:
 			p.Sleepers, p.AtRest = r.node.AtRest()
 			p.AtRest = p.AtRest && p.Sleepers > 0 // or else the run is about to begin, or to be reported

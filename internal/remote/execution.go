@@ -186,6 +186,7 @@ func touch(b []byte) {
 
 // noteSent is called by the carrier, under the node's lock.
 func (g *Group) noteSent() {
+	g.node.awaited--
 	if g.now.unsent.Add(-1) == 0 {
 		g.node.stir(g)
 	}

@@ -54,6 +54,7 @@ type Node struct {
 	spareLane *lane
 	stirred   []*Group // by the current poll
 	traffic   Traffic
+	awaited   int // sends whose done is still to be called, which counts each off
 	post
 }
 
@@ -126,6 +127,9 @@ func (n *Node) send(to int, body []byte, done func()) {
 	}
 	if n.head.Kind != wire.Note { // only now, since to copy a user's body may fault
 		n.traffic.Sent++
+	}
+	if done != nil {
+		n.awaited++
 	}
 }
 
@@ -209,7 +213,10 @@ func (n *Node) TakeNotes() ([]wire.Frame, error) {
 // A State is the node at one moment.
 type State struct {
 	Traffic
-	// Flushed says that nothing will be sent, nor any call go on, until a frame comes or a rank acts.
+	// Still says that nothing will be sent, nor any call go on, until a frame comes or a rank acts.
+	// Sends that nothing waits for do not count, or the notes that ask about this would change it.
+	Still bool
+	// Flushed says that, and that the carrier is done with every send.
 	Flushed bool
 	// Balance is the run's messages that the process has sent to others, less those of theirs that it has matched.
 	Balance int
@@ -219,5 +226,6 @@ type State struct {
 func (n *Node) Look(f func(State)) {
 	n.lock()
 	defer n.unlock()
-	f(State{n.traffic, n.broken != nil || n.carrier.Flushed() && len(n.ready) == 0, n.balance})
+	broken, still := n.broken != nil, n.awaited == 0 && len(n.ready) == 0
+	f(State{Traffic: n.traffic, Still: broken || still, Flushed: broken || still && n.carrier.Flushed(), Balance: n.balance})
 }

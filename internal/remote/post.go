@@ -165,6 +165,7 @@ func (n *Node) sendPiece(t *transfer) {
 	t.ended = len(t.rest) == 0
 	n.head = wire.Head{Kind: wire.Piece, Ticket: t.ticket}
 	n.send(t.process, piece, func() {
+		n.awaited--
 		n.pool.Put(piece)
 		t.inFlight--
 		if !t.ended && run == n.run {

@@ -12,6 +12,9 @@ import (
 // A Net carries frames between some made-up processes. Like a real one it keeps only the
 // order between each two, and holds a long body until its receiver polls.
 type Net struct {
+	// Linger is how many polls a sender takes to learn that a send is done. It is set before any use.
+	Linger int
+
 	mu     sync.Mutex
 	random *rand.Rand
 	links  [][][]*flight // by receiver and sender
@@ -24,6 +27,7 @@ type flight struct {
 	wire.Frame
 	done    func()
 	arrived bool
+	polls   int // of its sender, since it could have been done
 }
 
 // NewNet returns a net of so many processes.
@@ -80,7 +84,10 @@ func (c *carrier) Poll(f *wire.Frame) (bool, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.held = slices.DeleteFunc(c.held, func(sent *flight) bool {
-		free := sent.arrived || len(sent.Body) <= wire.Short
+		if sent.arrived || len(sent.Body) <= wire.Short {
+			sent.polls++
+		}
+		free := sent.polls > c.Linger
 		if free && sent.done != nil {
 			sent.done()
 		}
