@@ -408,29 +408,29 @@ func TestPeersInAProcessAreOutOfAMessageBeforeItsDefersRun(t *testing.T) {
 
 func TestPeersInAProcessAreOutOfASendBeforeItsDefersRun(t *testing.T) {
 	var polling atomic.Bool // in process 1, without which the carrier holds on to a long body
-	sent := make(chan bool)
-	inProcesses(t, 2, 2, func(p process) {
-		ctx, cancel := context.WithCancel(t.Context())
-		defer cancel()
-		if p.number == 1 {
-			<-sent
-			time.Sleep(30 * time.Millisecond)
+	net := wiretest.NewNet(2)
+	agents := agentsOf(net, 2)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	together(2, func(i int) {
+		team := must(ranks.NewTeam(2, agents[i].Option()))
+		defer func() { check(team.Close() == nil, "Close") }()
+		if i == 1 {
+			for net.Sent(wire.Step) == 0 {
+				time.Sleep(time.Millisecond)
+			}
+			cancel()
+			time.Sleep(30 * time.Millisecond) // in which a rank that did not wait would leave
 			polling.Store(true)
 		}
-		err := p.Run(ctx, func(c *ranks.Comm) error {
+		err := team.Run(ctx, func(c *ranks.Comm) error {
+			defer func() {
+				if !polling.Load() {
+					t.Error("the rank left while its buffer was being sent")
+				}
+			}()
 			x := make([]int, 100_000)
-			request := ranks.Iallreduce(c, x, x, sum)
-			if c.Rank() == 0 {
-				defer func() {
-					if !polling.Load() {
-						t.Error("the rank left while its buffer was being sent")
-					}
-				}()
-				close(sent)
-				time.AfterFunc(5*time.Millisecond, cancel)
-			}
-			request.Wait()
-			<-c.Context().Done()
+			ranks.Allreduce(c, x, x, sum)
 			return nil
 		})
 		if !errors.Is(err, context.Canceled) {
