@@ -52,6 +52,7 @@ var steadyTests = []string{
 	"ranks.TestMisuseOfBorrow",
 	"ranks.TestNoRankLeavesBorrow",
 	"ranks.TestPartsMayHold",
+	"ranks.TestARankStopsFoldingItsParts",
 	"ranks.TestPeersInAProcess",
 	"ranks.TestPendingCallsGoOn",
 	"ranks.TestRanksRunInASynctestBubble",
