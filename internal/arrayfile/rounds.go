@@ -2,7 +2,6 @@ package arrayfile
 
 import (
 	"io"
-	"iter"
 	"slices"
 )
 
@@ -16,8 +15,7 @@ type Post func(receives, sends map[int][]byte)
 // A round has a chunk for each of some workers.
 type round map[int]Chunk
 
-func (l *Layout) rounds() iter.Seq[round] {
-	var rounds []round
+func (l *Layout) rounds() (rounds []round) {
 	for _, worker := range l.workers() {
 		for i, chunk := range slices.Collect(l.Chunks(worker)) {
 			if i == len(rounds) {
@@ -26,7 +24,7 @@ func (l *Layout) rounds() iter.Seq[round] {
 			rounds[i][worker] = chunk
 		}
 	}
-	return slices.Values(rounds)
+	return rounds
 }
 
 // parcels returns room for those of a round: the rank's as an owner of cells, and as a worker.
@@ -81,7 +79,7 @@ func (l *Layout) chunkRows(c Chunk, parcels map[int][]byte, f func(p piece, pack
 
 // WriteByPost is one rank's part in writing the whole file. It asks only for that rank's block.
 func (l *Layout) WriteByPost(w io.WriterAt, rank int, m Memory, post Post) error {
-	for r := range l.rounds() {
+	for _, r := range l.rounds() {
 		owned, worked, data := l.parcels(r, rank, m)
 		l.ownRows(r, rank, owned, func(p piece, packed []byte) { p.copyRows(packed, m.Block(rank)[p.inBlock:], p.length, p.stride) })
 		post(worked, owned)
@@ -97,7 +95,7 @@ func (l *Layout) WriteByPost(w io.WriterAt, rank int, m Memory, post Post) error
 
 // ReadByPost is the reverse.
 func (l *Layout) ReadByPost(from io.ReaderAt, rank int, m Memory, post Post) error {
-	for r := range l.rounds() {
+	for _, r := range l.rounds() {
 		owned, worked, data := l.parcels(r, rank, m)
 		if c, works := r[rank]; works {
 			if err := l.readAt(from, data, c.lo); err != nil {
