@@ -77,7 +77,7 @@ func (t *Team) span(g *group) {
 	var processes []int
 	holders, numbers := make([]int, len(g.ids)), map[int]int{}
 	for rank, id := range g.ids {
-		process := t.joined.processOf(id)
+		process := t.joined.Starts.ProcessOf(id)
 		if _, met := numbers[process]; !met {
 			numbers[process], processes = len(processes), append(processes, process)
 		}

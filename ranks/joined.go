@@ -67,12 +67,6 @@ func (j *joining) first() int {
 	return j.Starts[j.Process]
 }
 
-// processOf returns the process that has a rank.
-func (j *joining) processOf(rank int) int {
-	next, _ := slices.BinarySearch(j.Starts, rank+1)
-	return next - 1
-}
-
 // reserve claims the team for a run or, if closes, for good.
 func (j *joining) reserve(closes bool) error {
 	j.mu.Lock()

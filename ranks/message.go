@@ -244,7 +244,7 @@ func (c *Comm) sendAbroad(request *mail.Request) {
 		buffered = -1
 	}
 	request.Kind = mail.Leaving
-	r.worker.Node.Send(&r.box, request, c.rank, r.team.joined.processOf(c.ids[request.Peer]), buffered)
+	r.worker.Node.Send(&r.box, request, c.rank, r.team.joined.Starts.ProcessOf(c.ids[request.Peer]), buffered)
 }
 
 func (c *Comm) receive(k mail.Kind, t *elem.Type, data []byte, n, from, tag int) *mail.Request {

@@ -33,12 +33,7 @@ func newAccount(own remote.Account, profiles []ranks.RankProfile) account {
 // A roster says where the team's ranks are.
 type roster struct {
 	hosts  []string // by process
-	starts []int    // as in a deal
-}
-
-func (r roster) processOf(rank int) int {
-	next, _ := slices.BinarySearch(r.starts, rank+1)
-	return next - 1
+	starts remote.Starts
 }
 
 func (r roster) describe(process int) string {
@@ -52,7 +47,7 @@ const namedHosts = 3
 func (r roster) name(ids []int) string {
 	var hosts []string
 	for _, id := range ids {
-		hosts = append(hosts, r.hosts[r.processOf(id)])
+		hosts = append(hosts, r.hosts[r.starts.ProcessOf(id)])
 	}
 	slices.Sort(hosts)
 	hosts = slices.Compact(hosts)
@@ -75,7 +70,7 @@ func (r roster) report(origin int, accounts []*account) (text string) {
 		ids[id] = id
 	}
 	return text + diagnose.ReportNaming(r.name, ids, func(id int) *diagnose.LastWords {
-		process := r.processOf(id)
+		process := r.starts.ProcessOf(id)
 		all := accounts[process].LastWords
 		switch {
 		case len(all) == 0 && accounts[process].Cause != nil:
