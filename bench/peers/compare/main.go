@@ -31,6 +31,7 @@ type settings struct {
 	sample           time.Duration
 	cases, out       string
 	revision, rivals string
+	distance         string
 	libraries        []mpi.Library
 	openMPs          []openMP
 }
@@ -44,6 +45,7 @@ func main() {
 	flag.StringVar(&s.out, "out", "results", "`directory` for the results")
 	flag.StringVar(&s.revision, "against", "", "git `revision` of lockstep to race as well")
 	flag.StringVar(&s.rivals, "rivals", "", "`regexp` that selects whom to race, by name or kind, such as revision|mpi")
+	flag.StringVar(&s.distance, "distance", "", "before each timing, wait a moment for the host to put the cores `near` or far")
 	alone := flag.Bool("nompi", false, "leave the MPIs and the OpenMPs out")
 	pipes := flag.String("serve", "", "be the contestant of -against, on the pipes in this `directory`")
 	flag.Parse()
@@ -72,6 +74,9 @@ func run(ctx context.Context, s settings, out, log io.Writer) error {
 	}
 	if s.rounds < 1 || s.sample <= 0 {
 		return fmt.Errorf("%d rounds of %v measure nothing", s.rounds, s.sample)
+	}
+	if !slices.Contains([]string{"", "near", "far"}, s.distance) {
+		return fmt.Errorf("the distance %q is neither near nor far", s.distance)
 	}
 	if err := os.MkdirAll(s.out, 0o777); err != nil {
 		return err
@@ -114,6 +119,7 @@ func run(ctx context.Context, s settings, out, log io.Writer) error {
 		if err != nil {
 			return err
 		}
+		h.wanted = s.distance
 		heats = append(heats, h)
 	}
 	rounds, err := race(heats, s, samples, log)

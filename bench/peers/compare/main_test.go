@@ -48,6 +48,22 @@ func TestARoundHoldsTimingsOfOneDistanceOnly(t *testing.T) {
 	}
 }
 
+func TestAHeatWaitsForTheDistanceThatItWants(t *testing.T) {
+	for farAt, want := range map[int]string{7: "far", 1000: "near"} {
+		probes := 0
+		h := heat{wanted: "far", probe: func() reading {
+			probes++
+			if probes == farAt {
+				return reading{barrier: 300}
+			}
+			return reading{barrier: 50}
+		}}
+		if got := h.awaitDistance(reading{barrier: 50}).distance(); got != want {
+			t.Errorf("with the cores far at probe %d, it went on with them %s", farAt, got)
+		}
+	}
+}
+
 func TestAnInterruptedBatchDoesNotCount(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		done := 0

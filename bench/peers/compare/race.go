@@ -45,6 +45,7 @@ type heat struct {
 	job
 	ranks    int
 	probe    func() reading
+	wanted   string // the distance that is waited for, if any
 	entrants []contestant
 	paces    [][]float64          // by entrant: ns a step in each timing so far
 	open     map[string][]float64 // by distance and entrant: the timings of a round that is not yet whole
@@ -63,6 +64,7 @@ func (f *field) newHeat(j job, sample time.Duration) (*heat, error) {
 func (h *heat) pass(sample time.Duration, out io.Writer) error {
 	before := h.probe()
 	for _, i := range rand.Perm(len(h.entrants)) {
+		before = h.awaitDistance(before)
 		count := h.stepsIn(sample, stats.Median(h.paces[i]))
 		time.Sleep(time.Millisecond) // until the probe has stopped spinning
 		got, err := h.entrants[i].run(h.job, count)
@@ -79,6 +81,16 @@ func (h *heat) pass(sample time.Duration, out io.Writer) error {
 		before = after
 	}
 	return nil
+}
+
+// awaitDistance probes until the cores are at the wanted distance, or for about a second.
+// A host tends to place them anew when they wake, as they do for each probe.
+func (h *heat) awaitDistance(at reading) reading {
+	const mostProbes = 400
+	for i := 0; i < mostProbes && h.wanted != "" && at.distance() != h.wanted; i++ {
+		at = h.probe()
+	}
+	return at
 }
 
 // enter adds a timing to the open round at its distance, and closes that if it is whole.
