@@ -65,7 +65,7 @@ func (b *Box) copyPiece(r *Request) bool {
 	}
 	length, unit := int(r.end-r.begin), elem.Line*r.Type.Size
 	share := length / 2                                             // for each end, if both come
-	if r.Kind == Sending && b.long.len > 0 && move.Adopts(length) { // in an exchange, each end has its own to push
+	if r.Kind == Sending && b.long.len > 0 && move.Pushes(length) { // in an exchange, each end has its own to push
 		share = length
 	}
 	n := min(uint64(max(1, min(share+unit-1, kernel.Chunk)/unit)*unit), r.end-at)
