@@ -74,7 +74,8 @@
  *   m.Guard.Enter()  => NO_LEND_ENTER
  *   m.Sync()
  * Code: internal/engine/engine.go Member.work
- *   a.Work(&m.runner, j, m.rank, 0)
+ *   m.Sync()
+ *   a.Work(&m.runner, j, m.rank, phase)
  *   m.reclaim()  => NO_RECLAIM_EXIT
  *   a.Work(m.runner.forJob(j), j, m.rank, phase)
  *   m.EndPhase()
@@ -84,8 +85,9 @@
  *   m.Sync()
  *   m.Guard.Exit()  => NO_RECLAIM_EXIT
  * Code: internal/engine/replay.go Member.repeatLent
- *   m.lend(nil)  => NO_LEND_ENTER
+ *   m.lend(kept)  => NO_LEND_ENTER
  *   m.execute(p.first, k)
+ *   m.Sync()
  *   m.reclaim()  => NO_RECLAIM_EXIT
  * Code: internal/engine/halo.go Member.RunHalo
  *   m.Guard.Enter()  => NO_LEND_ENTER

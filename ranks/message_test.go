@@ -65,16 +65,17 @@ func TestAWildcardStarvesNobody(t *testing.T) {
 
 // The way in which data crosses depends on the CPU, so each is forced in turn.
 func TestEveryWayOfCrossing(t *testing.T) {
-	defer func(push bool, from int, adopted move.Lengths) {
-		move.PreferPush, move.StreamFrom, move.Adopted = push, from, adopted
-	}(move.PreferPush, move.StreamFrom, move.Adopted)
+	defer func(push bool, from, setOut int, adopted move.Lengths) {
+		move.PreferPush, move.StreamFrom, move.LongestSetOut, move.Adopted = push, from, setOut, adopted
+	}(move.PreferPush, move.StreamFrom, move.LongestSetOut, move.Adopted)
 	for _, cpu := range []struct {
-		pushes bool
-		adopts int
-	}{{false, 0}, {true, 0}, {true, 400_000}} {
-		move.PreferPush, move.Adopted = cpu.pushes, move.Lengths{Shortest: 1024, Longest: cpu.adopts}
+		pushes          bool
+		adopts, setsOut int
+	}{{false, 0, 0}, {true, 0, 0}, {true, 400_000, 0}, {true, 0, 1 << 20}} {
+		move.PreferPush, move.LongestSetOut, move.Adopted = cpu.pushes, cpu.setsOut, move.Lengths{Shortest: 1024, Longest: cpu.adopts}
 		for _, move.StreamFrom = range []int{1, 1 << 30} {
 			checkTree(t, []int{3}, combine.Sum, add, wild, 2)
+			checkTree(t, []int{2, 3}, mix, oracle.Mix, identity, 2, ranks.Tiny)
 			checkTree(t, []int{12}, mix, oracle.Mix, identity, 1, ranks.Tiny, ranks.On(oracle.Machine(2, 3, 2)))
 			run(t, 5, program{seed: 1, steps: 300}.run, ranks.Tiny)
 			run(t, 2, func(c *ranks.Comm) {

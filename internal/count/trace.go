@@ -196,6 +196,8 @@ func (x *recorder) Copy(dst, src schedule.Span, n int) {
 	x.lastRead = from
 }
 
+func (x *recorder) SetOut(dst, src schedule.Span, n int) { x.Copy(dst, src, n) }
+
 func (x *recorder) Combine(dst, left, right schedule.Span, n int) {
 	if n == 0 {
 		return

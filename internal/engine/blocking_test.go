@@ -47,7 +47,7 @@ func (a slowJob) Work(_ schedule.Runner, _ *schedule.Job, rank, _ int) {
 
 // Rank 1 also comes an hour late. The times are the bubble's.
 func TestABlockingCallWaitsBeforeEachTaskAndAfterTheLast(t *testing.T) {
-	for _, layout := range []schedule.Layout{{Phases: 1, EndsWithAll: true}, {Phases: 1}, {Phases: 2}} {
+	for _, layout := range []schedule.Layout{{Phases: 1, EndsWithAll: true}, {Phases: 1}, {Phases: 2}, {Phases: 2, EndsWithAll: true}} {
 		inBubble(t, func() {
 			start := time.Now()
 			newStage(2, 2).together(func(rank int, m *engine.Member) {
@@ -62,6 +62,37 @@ func TestABlockingCallWaitsBeforeEachTaskAndAfterTheLast(t *testing.T) {
 			})
 		})
 	}
+}
+
+// A relay has each rank of two combine a word of its Dst, and then copy its peer's.
+type relay struct{ part }
+
+func (relay) Lay(j *schedule.Job) { j.Layout = schedule.Layout{Phases: 2, EndsWithAll: true} }
+
+func (relay) Work(x schedule.Runner, _ *schedule.Job, rank, phase int) {
+	if phase == 0 {
+		x.Combine(schedule.Dst(rank), schedule.Src(rank), schedule.Src(rank), 8)
+	} else {
+		x.Copy(schedule.Dst(rank).Plus(8), schedule.Dst(1-rank), 8)
+	}
+}
+
+func TestAReplayWaitsBetweenItsPhases(t *testing.T) {
+	inBubble(t, func() {
+		newStage(2, 2).together(func(rank int, m *engine.Member) {
+			dst := make([]uint64, 2)
+			d := dataOf(dst, []uint64{uint64(1 + rank)})
+			d.Kernel = kernel.Of[uint64](combine.Func(func(a, b uint64) uint64 {
+				time.Sleep(time.Duration(rank) * time.Hour)
+				return a + b
+			})()).Unwrap()
+			m.Signature.Len = 1
+			m.Run(relay{}, d, 8, schedule.Everyone)
+			if want := []uint64{uint64(2 + 2*rank), uint64(4 - 2*rank)}; m.Program(m.Signature) == nil || !slices.Equal(dst, want) {
+				t.Errorf("rank %d has %v and the program %v, want %v and one", rank, dst, m.Program(m.Signature), want)
+			}
+		})
+	})
 }
 
 func TestSharesThatDoNotAddUpAreFoundBeforeAnythingIsWritten(t *testing.T) {

@@ -197,6 +197,7 @@ type Data struct {
 func (d *Data) describe(j *schedule.Job, bytes, root int) {
 	j.Bytes, j.Root, j.Record = bytes, root, d.Type.Size
 	j.Pointers, j.Push, j.Unequal = d.Type.Pointers, move.Pushes(j.Size*bytes), false
+	j.SetsOut = bytes <= move.LongestSetOut && !d.Type.Pointers
 	if d.Kernel != nil {
 		j.Record *= d.Kernel.Width
 	}
@@ -280,8 +281,13 @@ func (x *runner) shouldStream(j *schedule.Job) bool {
 // work does the rank's own tasks, and returns once no peer will touch its buffers again.
 func (m *Member) work(a schedule.Algorithm) {
 	j := &m.job
-	if j.EndsWithAll && j.Phases == 1 {
-		a.Work(&m.runner, j, m.rank, 0)
+	if j.Meets() {
+		for phase := range j.Phases {
+			if phase > 0 {
+				m.Sync()
+			}
+			a.Work(&m.runner, j, m.rank, phase)
+		}
 		m.reclaim()
 		return
 	}

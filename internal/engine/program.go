@@ -24,13 +24,15 @@ type Program struct {
 	// A lent form has these. written is a stretch of the rank's Dst that is its own task's.
 	peersFillDst bool
 	written      schedule.Range
+	keptBytes    int
 
-	// The instructions form a chain from first. Those of a posted form form two: the first
-	// fills a post of postBytes, and the second collects.
-	instructions   []instruction
-	first, collect *instruction
-	postBytes      int
-	fetches        []fetch
+	// The instructions form one chain or two. In a posted form the first fills a post of
+	// postBytes, and the second collects. In a lent form each is the task of one phase.
+	instructions  []instruction
+	first, second *instruction
+	twoPhases     bool
+	postBytes     int
+	fetches       []fetch
 	// pending counts the started calls that use it, and keep it from being replaced.
 	pending int
 
@@ -104,8 +106,8 @@ type bases struct {
 	post            uintptr   // the one that was last found
 	out, in         []uintptr // by stage
 	// These are by rank, on a flat plan.
-	posts, srcs, dsts [schedule.MostChildren]uintptr
-	heard             [][schedule.MostChildren]uintptr // by hop and source
+	posts, srcs, dsts, kepts [schedule.MostChildren]uintptr
+	heard                    [][schedule.MostChildren]uintptr // by hop and source
 }
 
 // programEntry returns the place of a call's program.
@@ -142,7 +144,7 @@ func (m *Member) blankProgram(d *Data) *Program {
 // closeProgram ends the writing. The first chain has so many instructions.
 func (m *Member) closeProgram(p *Program, length int) {
 	m.scribe.expectPayloads()
-	p.first, p.collect = chain(p.instructions[:length]), chain(p.instructions[length:])
+	p.first, p.second = chain(p.instructions[:length]), chain(p.instructions[length:])
 	m.scribe.kernel = nil // a user's operator may hold any of the user's memory
 	p.replayable = p.staged || p.lent || p.posted
 }
@@ -152,32 +154,39 @@ func (m *Member) writeProgram(a schedule.Algorithm, d *Data) {
 	j, p := &m.job, m.blankProgram(d)
 	switch {
 	case p == nil:
-		return
 	case a.Stages(j):
 		p.staged = true
 		a.Stage(&m.scribe, j, &m.Seat)
+		m.closeProgram(p, len(p.instructions))
 	default:
 		a.Lay(j)
-		m.writeTask(p, a, j)
+		m.writeTasks(p, a, j)
 	}
-	m.closeProgram(p, len(p.instructions))
 }
 
-// writeTask writes down the rank's task, if the lent form has only one and is short.
-func (m *Member) writeTask(p *Program, a schedule.Algorithm, j *schedule.Job) {
-	p.lent = j.Flat() && !j.Pointers && j.Bytes <= longestLentProgram && j.Phases == 1 && j.EndsWithAll && j.Kept == 0 && !streams(j)
+// writeTasks writes down the rank's tasks, if the lent form has at most two and is short.
+func (m *Member) writeTasks(p *Program, a schedule.Algorithm, j *schedule.Job) {
+	p.lent = j.Flat() && !j.Pointers && j.Bytes <= longestLentProgram && j.Phases <= 2 && j.Meets() && !streams(j)
 	if p.lent {
-		p.peersFillDst = j.PeersFillDst
+		p.peersFillDst, p.keptBytes, p.twoPhases = j.PeersFillDst, j.Kept, j.Phases == 2
 		a.Work(&m.scribe, j, m.rank, 0)
 	}
+	length := len(p.instructions)
+	if p.lent && p.twoPhases {
+		m.scribe.tiles = 0 // in a started call, others come between
+		a.Work(&m.scribe, j, m.rank, 1)
+	}
+	m.closeProgram(p, length)
 }
 
 // writeLentProgram does the same for a started call that has been laid out.
 func (m *Member) writeLentProgram(a schedule.Startable, j *schedule.Job, d *Data) {
+	if j.Kept > 0 { // its replay would have none
+		return
+	}
 	if p := m.blankProgram(d); p != nil {
 		p.startable, p.job = a, *j
-		m.writeTask(p, a, j)
-		m.closeProgram(p, len(p.instructions))
+		m.writeTasks(p, a, j)
 	}
 }
 

@@ -147,7 +147,7 @@ func (m *Member) collect(c *startedCall) {
 			c.lastPosts[f.rank%schedule.MostChildren] = posts[f.rank%schedule.MostChildren]
 		}
 		m.bases.src, m.bases.dst, posts[uint(m.rank)%schedule.MostChildren] = addrOf(c.src), addrOf(c.dst), elem.RefOf(c.post).Addr
-		m.execute(p.collect, c.kernel)
+		m.execute(p.second, c.kernel)
 	} else {
 		m.prefetchNext()
 		m.collectWords(c)

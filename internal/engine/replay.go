@@ -5,7 +5,9 @@ import (
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 // Repeat does the current call, a blocking one, by its program. That knows the
@@ -32,25 +34,42 @@ func (p *Program) refOfDst(dst *byte) elem.Ref {
 
 func (m *Member) repeatLent(p *Program, k *kernel.Kernel, dst, src *byte) {
 	m.runner.Dst, m.runner.Src = elem.BytesAt(dst, p.dstBytes), elem.BytesAt(src, p.srcBytes)
-	m.lend(nil)
+	var kept []byte
+	if p.keptBytes > 0 {
+		kept = m.self.kept.Get(plainBytes, p.keptBytes)
+	}
+	m.lend(kept)
+	m.bases.kepts[uint(m.rank)%schedule.MostChildren] = elem.RefOf(kept).Addr
 	for _, rank := range m.peers {
-		slot := m.First(int(rank))
-		m.bases.srcs[rank], m.bases.dsts[rank] = elem.RefOf(slot.Src()).Addr, elem.RefOf(slot.Dst()).Addr
+		m.bases.find(rank, m.First(int(rank)))
 	}
 	m.execute(p.first, k)
+	if p.twoPhases {
+		m.Sync()
+		m.execute(p.second, k)
+	}
 	m.reclaim()
 	p.adoptDst(m.runner.Dst)
 	m.runner.Dst, m.runner.Src = nil, nil
 }
 
-// repeatTask does the rank's own task of a started call that has a program.
-func (m *Member) repeatTask(c *startedCall) {
+// find notes where the buffers are that a peer's slot lends.
+func (b *bases) find(rank uint, slot *meet.Slot) {
+	rank %= schedule.MostChildren
+	b.srcs[rank], b.dsts[rank], b.kepts[rank] = elem.RefOf(slot.Src()).Addr, elem.RefOf(slot.Dst()).Addr, elem.RefOf(slot.Kept(0)).Addr
+}
+
+// repeatTask does one of the rank's own tasks, in a started call that has a program.
+func (m *Member) repeatTask(c *startedCall, phase int) {
 	m.bases.src, m.bases.dst = c.declared.Src.Addr, c.declared.Dst.Addr
 	for _, rank := range m.peers {
-		slot := m.board.notice(int(rank), c.number).slot
-		m.bases.srcs[rank], m.bases.dsts[rank] = elem.RefOf(slot.Src()).Addr, elem.RefOf(slot.Dst()).Addr
+		m.bases.find(rank, m.board.notice(int(rank), c.number).slot)
 	}
-	m.execute(c.program.first, c.runner.Kernel)
+	task := c.program.first
+	if phase > 0 {
+		task = c.program.second
+	}
+	m.execute(task, c.runner.Kernel)
 }
 
 // execute runs a chain of instructions.

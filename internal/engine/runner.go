@@ -93,6 +93,10 @@ func (x *runner) Copy(dst, src schedule.Span, n int) {
 	x.copyLong(to, from, way(dst, x.rank, x.streams))
 }
 
+func (x *runner) SetOut(dst, src schedule.Span, n int) {
+	x.copyLong(x.view(dst, n), x.view(src, n), move.Push)
+}
+
 // copyLong looks between pieces at whether the run has failed, so that a rank
 // that is unwinding does not wait for the rest.
 func (x *runner) copyLong(to, from []byte, way move.Way) {

@@ -40,6 +40,8 @@ func (x *scribe) place(s schedule.Span) place {
 		base = &x.bases.srcs[of]
 	case b == schedule.InDst && of != rank:
 		base = &x.bases.dsts[of]
+	case b == schedule.InKept:
+		base = &x.bases.kepts[of]
 	case b == schedule.InSrc:
 		base = &x.bases.src
 	case b == schedule.InDst:
@@ -79,6 +81,12 @@ func (x *scribe) Copy(dst, src schedule.Span, n int) {
 	x.add(in)
 	x.noteWritten(dst, n)
 	x.noteRead(src, n)
+}
+
+func (x *scribe) SetOut(dst, src schedule.Span, n int) {
+	if n > 0 {
+		x.add(instruction{action: copyTuned, way: move.Push, n: n, dst: x.place(dst), left: x.place(src)})
+	}
 }
 
 // reservesFor reports whether in reserves just the room that the next instruction fills by a plain copy.

@@ -8,14 +8,14 @@ func (m *Member) finishLent(mine *notice) bool {
 		m.Examining = c.number
 		c.runner.needFacesToFit(c.tally)
 	}
-	if c.program != nil {
+	if c.program != nil && !c.program.twoPhases {
 		return m.finishReplayed(c)
 	}
 	m.self.needs = m.self.needs[:0]
 	return m.reach(c, m.rank, c.job.Phases) && m.meetNeeds(c, m.rank, c.job.Phases)
 }
 
-// finishReplayed is the same for a call with a program, which has one phase and then needs every rank.
+// finishReplayed is the same for a call whose program has one phase, and then needs every rank.
 func (m *Member) finishReplayed(c *startedCall) bool {
 	if !c.taskDone { // a peer that has seen this has taken the line that says so
 		c.taskDone = m.reach(c, m.rank, 1)
@@ -53,7 +53,7 @@ func (m *Member) reach(c *startedCall, rank, phases int) bool {
 
 func (m *Member) doTask(c *startedCall, rank, phase int) {
 	if rank == m.rank && c.program != nil {
-		m.repeatTask(c)
+		m.repeatTask(c, phase)
 		return
 	}
 	c.algorithm.Work(c.runner.forJob(&c.job), &c.job, rank, phase)

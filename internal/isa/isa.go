@@ -122,3 +122,6 @@ func ForLong(chosen string) string {
 	}
 	return ForCollectives(chosen)
 }
+
+// FromZen5 reports whether a CPU is AMD's Zen 5 or later, on which lines are best handed over in other ways.
+func FromZen5(info *cpuid.CPUInfo) bool { return info.VendorID == cpuid.AMD && info.Family >= 0x1a }

@@ -200,6 +200,18 @@ func TestOnlyZen3AndLaterAdopt(t *testing.T) {
 	}
 }
 
+func TestOnlyZen5AndLaterSetOut(t *testing.T) {
+	for cpu, want := range map[*cpuid.CPUInfo]int{
+		{VendorID: cpuid.Intel, Family: 0x1a}: 0,
+		{VendorID: cpuid.AMD, Family: 0x19}:   0,
+		{VendorID: cpuid.AMD, Family: 0x1a}:   1 << 20,
+	} {
+		if got := move.WorthSettingOut(cpu, 1<<20); got != want {
+			t.Errorf("%v's family %#x sets out up to %d bytes, and not %d", cpu.VendorID, cpu.Family, got, want)
+		}
+	}
+}
+
 func TestAdoptChangesNothingAndStaysInside(t *testing.T) {
 	adopting(t, 4096)
 	pages := noise(t, 4096, 3)

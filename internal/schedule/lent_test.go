@@ -75,6 +75,8 @@ func (m *memory) Copy(dst, src Span, n int) {
 	}
 }
 
+func (m *memory) SetOut(dst, src Span, n int) { m.Copy(dst, src, n) }
+
 func (m *memory) CopyRows(dst, src Span, rows, n, stride int) {
 	for row := range rows {
 		m.Copy(dst.Plus(row*stride), src.Plus(row*n), n)
@@ -267,4 +269,31 @@ func TestThinBlocksAreTransposedOnAnyShape(t *testing.T) {
 			alltoall.check(t, p, 2*p.Size, false)
 		}
 	})
+}
+
+func TestAReductionThatSetsOutIsRightAndNoPeerTouchesASrc(t *testing.T) {
+	cases := append(slices.Clone(lentCases[:3]), lentCase{name: "Reduce", algorithm: Reduce, rooted: true, want: reduced})
+	flat := 0
+	oddPlans(t, func(t *testing.T, p *Plan) {
+		for _, c := range cases {
+			for _, words := range []int{3, 43, 211} {
+				c.checkBy(t, p, words, 2*p.Size/3, func(m *memory, j *Job) {
+					j.SetsOut = true
+					m.lend(c.algorithm, j)
+					if c.inPlace || !p.Flat() || p.Size == 1 {
+						return
+					}
+					flat++
+					for s, cell := range m.cells {
+						if s.Buffer() == InSrc && slices.ContainsFunc(cell.readers, func(r turn) bool { return r.rank != s.Of() }) {
+							t.Fatalf("%s: a peer read byte %d of rank %d's Src", c.name, s.At, s.Of())
+						}
+					}
+				})
+			}
+		}
+	})
+	if flat == 0 {
+		t.Error("no plan was flat")
+	}
 }

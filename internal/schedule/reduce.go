@@ -3,7 +3,7 @@ package schedule
 // Reduce gives the reduction of all Src to the root's Dst, or to everyone's.
 //
 //	staged  s stages, in each of which a rank reads v; or k hops, and v from each child
-//	lent    2k-1 phases; a rank reads v and writes v
+//	lent    2k-1 phases; a rank reads v and writes v; or see setout.go
 //	posted  k hand-offs, in each of which one rank reads v from each child
 //	crossed log p messages of v for each subtree; or, if long, 2v in all to up to 16 processes a tier
 var Reduce Startable = reduce{}
@@ -11,10 +11,7 @@ var Reduce Startable = reduce{}
 // ReduceOnLine is Reduce by the tree of a line, whatever the grid.
 var ReduceOnLine Algorithm = reduce{onLine: true}
 
-type reduce struct {
-	byLevels
-	onLine bool
-}
+type reduce struct{ onLine bool }
 
 func (a reduce) bracketing(j *Job) *bracketing {
 	if a.onLine {
@@ -57,9 +54,27 @@ func (s *Seat) lastStage(root int) int {
 func (a reduce) Lay(j *Job) {
 	j.layLevels(j.Bytes, a.bracketing(j).widths, 0)
 	j.PeersFillDst = j.Size > 1
+	if j.setsOut() {
+		j.laySetOut()
+	}
+}
+
+func (a reduce) Needs(needs []int, j *Job, rank, phase int) []int {
+	if j.setsOut() {
+		return needsAll{}.Needs(needs, j, rank, phase)
+	}
+	return byLevels{}.Needs(needs, j, rank, phase)
 }
 
 func (a reduce) Work(x Runner, j *Job, rank, phase int) {
+	if j.setsOut() {
+		if t := j.task(rank, 0); phase == 0 {
+			t.setOut(x)
+		} else {
+			t.foldSetOut(x, a.bracketing(j))
+		}
+		return
+	}
 	t, by := j.task(rank, phase), a.bracketing(j)
 	switch {
 	case t.rising:

@@ -65,6 +65,8 @@ type Combiner interface {
 // A Runner does, or counts, what an algorithm asks for.
 type Runner interface {
 	Combiner
+	// SetOut is a Copy to the rank's own memory, which peers will read next.
+	SetOut(dst, src Span, n int)
 	// CopyRows copies rows of n bytes that lie side by side, to places stride bytes apart.
 	CopyRows(dst, src Span, rows, n, stride int)
 	// CopyBox copies a box of elements between two arrays.
@@ -101,6 +103,7 @@ type Job struct {
 	Root     int  // or Everyone
 	Pointers bool // the elements hold some, so they cannot be staged or posted
 	Push     bool // where either end could copy, the sender should
+	SetsOut  bool // peers should read a copy of Src: see setout.go
 	// Unequal says that the ranks' blocks differ in length, and v is their total.
 	Unequal bool
 	Layout
@@ -127,6 +130,9 @@ type Layout struct {
 
 	rounds
 }
+
+// Meets reports whether all the needs of the lent form are all the ranks, so that meetings will do.
+func (j *Job) Meets() bool { return j.EndsWithAll && (j.Phases == 1 || j.Flat()) }
 
 // fits reports whether n bytes may be staged or posted, given a limit.
 func (j *Job) fits(n, limit int) bool { return n <= limit && (!j.Pointers || n == 0) }

@@ -1,0 +1,53 @@
+package schedule
+
+// This file is the lent form of a reduction on one level, for a job that SetsOut.
+//
+// A caller soon rewrites its Src, and must then fetch back each line that a peer has read.
+// So here no peer reads it. Each rank first sets out the other ranks' slices in memory that
+// is overwritten in whole lines, and then the holders fold from there.
+
+// setsOut reports whether a reduction takes this form.
+func (j *Job) setsOut() bool { return j.SetsOut && j.Flat() && j.Size > 1 }
+
+// laySetOut follows layLevels.
+func (j *Job) laySetOut() {
+	j.Phases = 2
+	if j.Root != Everyone {
+		j.Kept = j.Bytes
+	}
+}
+
+// setOutIn returns where rank sets out its vector. If it works in place, that is there already.
+func (j *Job) setOutIn(rank int) Span {
+	if j.Root == Everyone || j.Root == rank {
+		return Dst(rank)
+	}
+	return Kept(rank)
+}
+
+// setOut is the first phase.
+func (t *task) setOut(x Runner) {
+	for _, part := range [...]Range{{0, t.slice.Lo}, {t.slice.Hi, t.length}} {
+		x.SetOut(t.setOutIn(t.rank).Plus(part.Lo), Src(t.rank).Plus(part.Lo), part.Len())
+	}
+}
+
+// foldSetOut is the second. The result first replaces an operand, whose lines the holder has just fetched.
+func (t *task) foldSetOut(x Runner, by *bracketing) {
+	var runs [MostChildren]Span
+	for rank := range t.Size {
+		runs[rank] = t.setOutIn(rank)
+	}
+	runs[t.rank] = Src(t.rank)
+	first := t.Root
+	if first == Everyone {
+		first = after(t.rank, 1, t.Size)
+	}
+	for lo := t.slice.Lo; lo < t.slice.Hi; lo += t.tile {
+		n, result := min(t.tile, t.slice.Hi-lo), Dst(first).Plus(lo)
+		by.ofBlock[0][0].runFrom(x, runs[:], lo, 0, result, 0, n)
+		for i := 1; i < t.Size && t.Root == Everyone; i++ {
+			x.Copy(Dst(after(first, i, t.Size)).Plus(lo), result, n)
+		}
+	}
+}
