@@ -44,16 +44,18 @@ func borrowFromAll(c *ranks.Comm, w *worker) func(float64, int) int64 {
 	if w.call == alltoall {
 		start = w.rank * n
 	}
+	type block struct{ rank, lo, hi int }
+	var blocks []block
+	for i := range w.size {
+		rank := (w.rank + i) % w.size     // its own first, before a peer has taken the lines
+		skipped := -rank * n & (line - 1) // to where a line of the others' dst begins
+		blocks = append(blocks, block{rank, start + min(skipped, n), start + n})
+	}
 	return func(v float64, _ int) (bits int64) {
 		write(w.src, line, v)
 		ranks.Borrow(c, w.src, func(l ranks.Loan[float64]) {
-			for i := range w.size {
-				rank := w.rank + i // its own first, before a peer has taken the lines
-				if rank >= w.size {
-					rank -= w.size
-				}
-				skipped := -rank * n & (line - 1) // to where a line of the others' dst begins
-				bits += read(l.From(rank)[start:][min(skipped, n):n], line)
+			for _, b := range blocks {
+				bits += read(l.From(b.rank)[b.lo:b.hi], line)
 			}
 		})
 		return bits

@@ -1,9 +1,10 @@
 package main
 
 import (
+	"math"
 	"slices"
 	"time"
-	"unsafe" // see write
+	"unsafe" // see fourLines
 )
 
 // A result is one timing of a job.
@@ -84,55 +85,88 @@ func (w *worker) steps(count int) (sum float64) {
 		stride = w.bytes/8 + 2
 		in, out = w.src[1:], w.src[stride-1:]
 	}
-	// Who writes and who reads, when it is the root and when it is not.
-	writes := [2]bool{!w.still, !w.still && w.call != bcast}
-	reads := [2]bool{!w.still && w.call != bcast, !w.still && w.call != reduce}
-	root, do, whole := 0, w.do, w.whole
-	for s := range count {
-		role, v := min(1, uint(root^w.rank)), float64(s&63+w.rank)
-		if whole != nil {
-			sum += float64(whole(v, root))
-		} else {
-			if writes[role] {
-				write(in, stride, v)
-			}
-			do(root)
-			if reads[role] {
-				sum += float64(read(out, stride))
-			}
-		}
-		root++
-		if w.fixed || root == w.size {
-			root = 0
-		}
+	// What the rank writes and reads when it is the root, and when it is not.
+	asRoot, asOther := touched{in, out}, touched{in, out}
+	switch {
+	case w.still:
+		asRoot, asOther = touched{}, touched{}
+	case w.call == bcast:
+		asRoot.out, asOther.in = nil, nil
+	case w.call == reduce:
+		asOther.out = nil
 	}
-	return sum
+	if w.whole != nil {
+		return float64(w.wholeSteps(count))
+	}
+	return float64(w.copyingSteps(count, stride, &asRoot, &asOther))
 }
 
-// write and read take four lines at a turn, with no bounds checks, so that they
-// compile to what C's do. The case NoCall shows how near they come.
+type touched struct{ in, out []float64 }
+
+// The loops below are written so that they compile to about what C's do. The case NoCall shows how near they come.
+
+func (w *worker) copyingSteps(count, stride int, asRoot, asOther *touched) (bits int64) {
+	root := 0
+	for s := range count {
+		role := asOther
+		if root == w.rank {
+			role = asRoot
+		}
+		write(role.in, stride, float64(s&63+w.rank))
+		w.do(root)
+		bits += read(role.out, stride)
+		root = w.after(root)
+	}
+	return bits
+}
+
+func (w *worker) wholeSteps(count int) (bits int64) {
+	root := 0
+	for s := range count {
+		bits += w.whole(float64(s&63+w.rank), root)
+		root = w.after(root)
+	}
+	return bits
+}
+
+// after returns the next step's root.
+func (w *worker) after(root int) int {
+	if w.fixed || root+1 == w.size {
+		return 0
+	}
+	return root + 1
+}
+
+// write and read take four lines at a turn, if the lines are side by side.
 
 func write(in []float64, stride int, v float64) {
-	first, step := unsafe.Pointer(unsafe.SliceData(in)), 8*stride
-	at, end := 0, 8*len(in)
-	for ; at+3*step < end; at += 4 * step {
-		p := unsafe.Add(first, at)
-		*(*float64)(p), *(*float64)(unsafe.Add(p, step)), *(*float64)(unsafe.Add(p, 2*step)), *(*float64)(unsafe.Add(p, 3*step)) = v, v, v, v
+	at := 0
+	if stride == line {
+		for ; at <= len(in)-4*line; at += 4 * line {
+			four := fourLines[float64](in, at)
+			four[0], four[line], four[2*line], four[3*line] = v, v, v, v
+		}
 	}
-	for ; at < end; at += step {
-		*(*float64)(unsafe.Add(first, at)) = v
+	for ; uint(at) < uint(len(in)); at += stride {
+		in[at] = v
 	}
 }
 
-func read(out []float64, stride int) (bits int64) {
-	first, step := unsafe.Pointer(unsafe.SliceData(out)), 8*stride
-	at, end, sum := 0, 8*len(out), uint64(0)
-	for ; at+3*step < end; at += 4 * step {
-		p := unsafe.Add(first, at)
-		sum += *(*uint64)(p)>>44 + *(*uint64)(unsafe.Add(p, step))>>44 + *(*uint64)(unsafe.Add(p, 2*step))>>44 + *(*uint64)(unsafe.Add(p, 3*step))>>44
+func read(out []float64, stride int) int64 {
+	at, sum := 0, uint64(0)
+	if stride == line {
+		for end := len(out) - 4*line; at <= end; at += 4 * line {
+			four := fourLines[uint64](out, at)
+			sum += four[0]>>44 + four[line]>>44 + four[2*line]>>44 + four[3*line]>>44
+		}
 	}
-	for ; at < end; at += step {
-		sum += *(*uint64)(unsafe.Add(first, at)) >> 44
+	for ; uint(at) < uint(len(out)); at += stride {
+		sum += math.Float64bits(out[at]) >> 44
 	}
 	return int64(sum)
+}
+
+// fourLines has no bounds check, as C has none.
+func fourLines[T float64 | uint64](s []float64, at int) *[4 * line]T {
+	return (*[4 * line]T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(s)), 8*at))
 }
