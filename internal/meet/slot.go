@@ -70,8 +70,9 @@ type Slot struct {
 
 // A lending is a slot's body when that points elsewhere.
 type lending struct {
-	data elem.Ref // a long payload, or the rank's own src
-	kept uintptr  // a second buffer, whose length the readers know
+	data elem.Ref                              // a long payload, or the rank's own src
+	_    [ShownInline - 2*bits.UintSize/8]byte // so that data shown inline stays clear of kept on 32-bit systems
+	kept uintptr                               // a second buffer, whose length the readers know
 }
 
 func (s *Slot) lending() *lending { return elem.Cast[*lending](&s.body) }
@@ -119,7 +120,7 @@ func (s *Slot) FillWord(sig Signature, dst elem.Ref, word uint64) {
 // FillLent fills a slot that lets peers into the rank's own buffers. The rank
 // keeps them alive.
 func (s *Slot) FillLent(sig Signature, dst, src, kept elem.Ref) {
-	*s.lending() = lending{src, kept.Addr}
+	*s.lending() = lending{data: src, kept: kept.Addr}
 	s.code, s.len, s.dst = sig.Code|uint64(hasSrc), sig.Len, dst
 }
 
