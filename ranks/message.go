@@ -98,7 +98,7 @@ func sendrecv[T any](c *Comm, dst []T, from int, src []T, to, tag int) Status {
 	c.needSource(from, tag)
 	in, out := elem.Bytes(dst), elem.Bytes(src)
 	needApart(in, out, 0)
-	if c.buffer(t, out, len(src), to, tag) {
+	if to == topo.NoRank || r.box.BufferInSwap(&c.mail, c.rank, to, tag, t, out, len(src)) {
 		return finished(r, c.take(t, in, len(dst), from, tag))
 	}
 	if from != topo.NoRank && elem.Overlap(in, out) {

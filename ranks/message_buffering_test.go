@@ -1,9 +1,11 @@
 package ranks_test
 
 import (
+	"errors"
 	"runtime"
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/ranks"
 )
@@ -49,6 +51,42 @@ func TestWhatIsBufferedDependsOnlyOnWhatIsInFlight(t *testing.T) {
 			}
 		}
 		team.Close()
+	}
+}
+
+// Rank 1 sends at once, and receives only after a Barrier, which rank 0 reaches only if its send is buffered.
+func TestOnlySendrecvBuffersLongerMessagesAndOnlyWhereRanksSetOut(t *testing.T) {
+	defer func(saved int) { move.LongestSetOut = saved }(move.LongestSetOut)
+	for _, c := range []struct {
+		setsOut, bytes, room int // room is that of rank 0's receive, or 0 if it only sends
+		want                 error
+	}{
+		{1 << 20, 768, 768, nil}, {1 << 20, 768, 1, nil},
+		{1 << 20, 769, 769, ranks.ErrDeadlock}, {1 << 20, 129, 0, ranks.ErrDeadlock}, {0, 129, 129, ranks.ErrDeadlock},
+	} {
+		move.LongestSetOut = c.setsOut
+		sent := tabulate(c.bytes, func(i int) byte { return byte(i / 3) })
+		err := try(t, 2, func(comm *ranks.Comm) {
+			for x, peer := []byte{0}, 1-comm.Rank(); x[0] < 100; x[0]++ { // so that the short path is open
+				ranks.Sendrecv(comm, x, peer, x, peer, 1)
+			}
+			switch {
+			case comm.Rank() == 0 && c.room == 0:
+				ranks.Send(comm, sent, 1, 0)
+			case comm.Rank() == 0:
+				ranks.Sendrecv(comm, make([]byte, c.room), 1, sent, 1, 0)
+			case c.room > 0:
+				ranks.Send(comm, []byte{1}, 0, 0)
+			}
+			comm.Barrier()
+			if got := make([]byte, c.bytes); comm.Rank() == 1 {
+				ranks.Recv(comm, got, 0, 0)
+				same("the message", got, sent)
+			}
+		}, ranks.Tiny, ranks.Impatient)
+		if !errors.Is(err, c.want) {
+			t.Errorf("%+v: got %v", c, err)
+		}
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/mail"
+	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/remote"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/internal/words"
@@ -79,7 +80,10 @@ func (r *rank) resetMail() {
 	if r.team.config.synchronous {
 		eager = -1
 	}
-	r.box.Reset(mail.Config{Rank: r.number, Waiter: &r.Waiter, Guard: &r.copying, Eager: eager, Fail: r.refuseMessage})
+	r.box.Reset(mail.Config{
+		Rank: r.number, Waiter: &r.Waiter, Guard: &r.copying, Fail: r.refuseMessage,
+		Eager: eager, EagerInSwap: move.LongestSwapped(eager),
+	})
 }
 
 // host is a rank as its waiter sees it.

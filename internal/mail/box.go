@@ -18,6 +18,8 @@ type Config struct {
 	// Eager is the longest message in bytes that may be buffered, or negative
 	// if every send must wait for its receive.
 	Eager int
+	// EagerInSwap takes its place, if it is more, for a rank that receives in the same call.
+	EagerInSwap int
 	// Fail fails the run because of one of the rank's receives. A sender may call it.
 	Fail func(Misfit)
 }

@@ -9,8 +9,21 @@ import (
 // Buffer sends count elements from rank source of g, if they can be buffered.
 // It reports whether it did. See [Box.Flush].
 func (b *Box) Buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, count int) bool {
+	return len(data) <= b.Eager && b.buffer(g, source, to, tag, t, data, count)
+}
+
+// BufferInSwap is Buffer for a rank that receives in the same call.
+func (b *Box) BufferInSwap(g *Group, source, to, tag int, t *elem.Type, data []byte, count int) bool {
+	return b.mayBuffer(len(data), true) && b.buffer(g, source, to, tag, t, data, count)
+}
+
+func (b *Box) mayBuffer(n int, receives bool) bool {
+	return n <= b.Eager || receives && n <= b.EagerInSwap
+}
+
+func (b *Box) buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, count int) bool {
 	n := len(data)
-	if n > b.Eager || t.Pointers && count > 0 || g.Boxes[to] == nil {
+	if t.Pointers && count > 0 || g.Boxes[to] == nil {
 		return false
 	}
 	l := b.linkTo(g.Boxes[to])
