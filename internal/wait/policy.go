@@ -2,7 +2,6 @@ package wait
 
 import (
 	"runtime"
-	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/pin"
@@ -45,45 +44,6 @@ const (
 	// A loss this long is another thread's time slice, and this many in a row are no accident.
 	slice, slicesInARow = 500 * time.Microsecond, 4
 )
-
-// SpinUntilSet spins briefly, and reports whether flag came to hold value. It
-// covers the usual case of a peer that is a line transfer or two behind.
-func (w *Waiter) SpinUntilSet(flag *Flag, value uint64) bool {
-	if flag.Load() == value {
-		return true
-	}
-	if w.Spins() {
-		for range BriefSpin {
-			pause()
-			if flag.Load() == value {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// SpinUntilStored is SpinUntilSet for an atomic word, and lasts about as long as an empty run of a team.
-func (w *Waiter) SpinUntilStored(word *atomic.Uint64, value uint64) bool {
-	if w.Spins() {
-		for range 3 * BriefSpin {
-			if word.Load() == value {
-				return true
-			}
-			pause()
-		}
-	}
-	return false
-}
-
-// BriefSpin is how many times such a spin looks.
-const BriefSpin = pollsPerTick
-
-// Spins reports whether the owner may make one.
-func (w *Waiter) Spins() bool { return w.Spin > 0 && !w.Timed && !w.outOfStep && !pin.Crowded() }
-
-// Pause comes between two looks of a spin.
-func Pause() { pause() }
 
 // Linger waits for as long as the policy allows without blocking, and reports
 // whether ready came true.
