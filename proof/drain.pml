@@ -104,9 +104,10 @@
  *   m.Guard.Exit()  => NO_RECLAIM_EXIT
  * Code: internal/engine/borrow.go Member.Show
  *   m.Guard.Enter()  => NO_LEND_ENTER
+ *   peers = m.Swap(step)
  *   m.Finish()
  *   m.Guard.Enter()  => NO_LEND_ENTER
- * Code: internal/engine/borrow.go Member.ShowWord
+ * Code: internal/engine/borrow.go Member.Shown
  *   m.Guard.Enter()  => NO_LEND_ENTER
  * Code: internal/engine/borrow.go Member.takeBack
  *   m.reclaim()  => NO_RECLAIM_EXIT

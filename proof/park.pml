@@ -59,14 +59,14 @@
  * Code: internal/meet/meet.go Member.Swap
  *   mine.Stamp.Set(m.stamp)
  *   wait.Fence()  => NO_SWAP_FENCE
- *   !arrived || s.soleReader == nil || !s.soleReader.Awake()
- *   theirs = m.wakeAndAwait(s)  => NO_SWAP_WAKE
- * Code: internal/meet/word.go Member.Word
+ *   s.soleReader == nil || !s.soleReader.Awake()
+ *   s.wakeReaders()  => NO_SWAP_WAKE
+ * Code: internal/meet/word.go Member.TryWord
  *   mine.Stamp.Set(stamp)
  *   wait.Fence()  => NO_SWAP_FENCE
- *   !arrived || s.soleReader == nil || !s.soleReader.Awake()
- *   theirs = m.wakeAndAwait(s)  => NO_SWAP_WAKE
- * Code: internal/meet/meet.go Member.wakeAndAwait
+ *   s.soleReader == nil || !s.soleReader.Awake()
+ *   s.wakeReaders()  => NO_SWAP_WAKE
+ * Code: internal/meet/meet.go Step.wakeReaders
  *   reader.Wake()  => NO_SWAP_WAKE
  * Code: internal/mail/send.go Box.post
  *   mustAsk := l.publish(slot)

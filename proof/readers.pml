@@ -23,7 +23,7 @@
  *   node.Readers(rank)  => WAKES_ITS_PEER
  *   len(step.readers) == 1
  *   step.soleReader = step.readers[0]
- * Code: internal/meet/meet.go Member.wakeAndAwait
+ * Code: internal/meet/meet.go Step.wakeReaders
  *   reader.Wake()  => NO_WAKE
  */
 #include "tree.inc"

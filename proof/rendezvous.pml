@@ -22,22 +22,23 @@
  *   t.desks[rank].Store(m.desk)  => NO_DESK
  * Code: internal/meet/meet.go Member.Begin
  *   m.Seq++  => NO_NEW_NUMBER
- *   return m.bottom[m.Seq&1]  => ONE_TURN
+ *   s := m.bottom[m.Seq&1]  => ONE_TURN
  * Code: internal/meet/meet.go Member.Swap
  *   mine.Fill(sig, m.Dst, s.payload)
  *   mine.Stamp.Set(m.stamp)  => NO_FLAG
  *   arrived := theirs.Stamp.Load() == m.stamp
- *   theirs = m.wakeAndAwait(s)  => NO_WAIT
+ *   !arrived && !move.Anticipate(m.waiter, &theirs.Stamp, m.stamp, s.likely)
+ *   theirs = m.await(s)  => NO_WAIT
  *   m.Agree(theirs, s.peer)  => NO_CHECK
- * Code: internal/meet/word.go Member.Word
+ * Code: internal/meet/word.go Member.TryWord
  *   mine.FillWord(m.Signature, m.Dst, word)
  *   mine.Stamp.Set(stamp)  => NO_FLAG
  *   arrived := theirs.Stamp.Load() == stamp
- *   theirs = m.wakeAndAwait(s)  => NO_WAIT
+ *   !arrived && !move.Anticipate(m.waiter, &theirs.Stamp, stamp, s.likely)  => NO_WAIT
+ *   theirs.signature() != m.Signature || m.Dst.Overlaps(theirs.dst)  => NO_CHECK
+ * Code: internal/meet/word.go Member.FinishWord
+ *   theirs := m.await(s)  => NO_WAIT
  *   m.Agree(theirs, s.peer)  => NO_CHECK
- * Code: internal/meet/meet.go Member.wakeAndAwait
- *   move.Anticipate(m.waiter, &s.theirs.Stamp, m.stamp, s.likely)
- *   return m.await(s)  => NO_WAIT
  * Code: internal/meet/meet.go Member.await
  *   d := m.table.desks[s.peer].Load()
  *   return s.theirs.Stamp.Load()>>StartedBits == m.stamp>>StartedBits

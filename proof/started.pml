@@ -41,8 +41,8 @@
  *   m.publish(c)  => NO_STAMP
  * Code: internal/engine/started.go Member.putUp
  *   c.number, c.seen, c.backlog, c.tally = number, 0, number-m.finished, 0
- *   m.Started++
  *   c.slot.Stamp.Set(stampOf(number, c.backlog))  => NO_STAMP
+ *   m.SetStarted(number + 1)
  * Code: internal/engine/quick.go Member.findPosts
  *   m.peerSlots[i] = m.board.rings[rank].Load().slots
  * Code: internal/engine/started.go Member.publish

@@ -46,7 +46,7 @@
  *   d := m.table.desks[source.Rank].Load()
  *   return h.theirs[i].Stamp.Load()>>StartedBits == m.stamp>>StartedBits
  *   h.theirs[i].Stamp.Load() != m.stamp
- * Code: internal/meet/meet.go Member.wakeAndAwait
+ * Code: internal/meet/meet.go Step.wakeReaders
  *   reader.Wake()  => NO_STAGED_WAKE
  */
 #include "tree.inc"

@@ -6,6 +6,9 @@ import (
 
 // Bcast copies root's buf to every other rank's. It is MPI_Bcast.
 func Bcast[T any](c *Comm, buf []T, root int) {
+	if len(buf) == 1 {
+		c.expectWord()
+	}
 	t := elem.TypeOf[T]()
 	if c.takesWords() && c.hasRank(root) {
 		dst, src := c.bcastBuffers(elem.Bytes(buf), root)
@@ -31,6 +34,7 @@ func (c *Comm) bcast(t *elem.Type, buf []byte, n, root int) {
 
 // BcastValue returns root's v on every rank.
 func BcastValue[T any](c *Comm, v T, root int) T {
+	c.expectWord()
 	t := elem.TypeOf[T]()
 	if !isWord[T](t) || !c.takesWords() || !c.hasRank(root) {
 		return bcastValue(c, v, t, root)

@@ -24,6 +24,9 @@ import (
 //
 // In MPI it is a shared window, read between two fences.
 func Borrow[T any](c *Comm, src []T, f func(Loan[T])) {
+	if len(src) <= 2 {
+		c.expectWord()
+	}
 	t := elem.Known[T]()
 	if t == nil || f == nil || !c.takesWords() || !c.enterBorrow(t, len(src)) {
 		t = elem.TypeOf[T]()
@@ -38,23 +41,34 @@ func Borrow[T any](c *Comm, src []T, f func(Loan[T])) {
 	if f == nil {
 		reject("f is nil")
 	}
-	if data := elem.Bytes(src); len(data) <= 8 && len(c.ranks) == 2 && !t.Pointers {
-		c.shown = c.engine.ShowWord(elem.GetWord(data), len(src))
+	m, data := c.engine, elem.Bytes(src)
+	if len(c.ranks) == 2 && len(data) <= meet.ShownInline && !t.Pointers {
+		var first, second uint64
+		if len(data) <= 8 {
+			first = elem.GetWord(data)
+		} else {
+			first, second = elem.GetWord(data[:8]), elem.GetWord(data[8:])
+		}
+		c.shown = m.ShowWords(first, second, len(src))
+		c.guardShown()
 	} else {
-		c.shown = nil
-		c.engine.Show(t, data, len(src))
+		c.shown = m.Show(t, data, len(src))
 	}
 	r.loans++
 	r.openLoan = r.loans
-	f(Loan[T]{c, r.loans, src[:len(src):len(src)]})
+	f(Loan[T]{c, r.loans, elem.Cast[*T](elem.First(src)), len(src)})
 	r.openLoan = 0
 	r.signal.Check() // f may have recovered from a call that failed the run
-	c.engine.Hide()
+	c.hide()
 	if r.observer.on {
 		r.finish()
 	}
 	r.phase = computing
 }
+
+// Generic code is compiled in the user's package, which can inline these only if this one has.
+func (c *Comm) guardShown() { c.engine.Shown() }
+func (c *Comm) hide()       { c.engine.Hide() }
 
 // enterBorrowSlowly is enter, and the check that only a call on the general path can fail.
 func (c *Comm) enterBorrowSlowly(t *elem.Type, n int) {
@@ -69,7 +83,7 @@ func (c *Comm) enterBorrowSlowly(t *elem.Type, n int) {
 // reports false, it has done nothing. It is written out as the functions of word.go are.
 func (c *Comm) enterBorrow(t *elem.Type, n int) bool {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on || r.signal.Raised() || r.Tick() {
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
 		return false
 	}
 	now := &r.call
@@ -84,7 +98,9 @@ func (c *Comm) enterBorrow(t *elem.Type, n int) bool {
 type Loan[T any] struct {
 	comm   *Comm
 	number uint64
-	own    []T
+	// The rank's own src is not a slice, since a Loan of four words travels in registers.
+	own    *T
+	length int
 }
 
 // From returns a view of a rank's src, with no spare capacity. The view lasts as long
@@ -93,10 +109,10 @@ type Loan[T any] struct {
 func (l Loan[T]) From(rank int) []T {
 	c := l.comm
 	if c == nil || c.original != c || c.self.openLoan != l.number || !c.hasRank(rank) {
-		c.refuseLoan(l.number, rank)
+		panic(c.refuseLoan(l.number, rank))
 	}
 	if rank == c.rank {
-		return l.own
+		return elem.TypedAt[T](elem.Cast[*byte](l.own), l.length)
 	}
 	slot := c.shown
 	if slot == nil {
@@ -105,8 +121,8 @@ func (l Loan[T]) From(rank int) []T {
 	return elem.TypedAt[T](slot.Shown())
 }
 
-// refuseLoan fails the run, if there is one, and panics.
-func (c *Comm) refuseLoan(number uint64, rank int) {
+// refuseLoan fails the run, if there is one, and returns the error to panic with.
+func (c *Comm) refuseLoan(number uint64, rank int) error {
 	fault := "the Loan is used outside the f that Borrow gave it to"
 	if c != nil && c.original == c && c.self.openLoan == number {
 		fault = fmt.Sprintf("rank %d is outside [0, %d)", rank, c.Size())
@@ -115,5 +131,5 @@ func (c *Comm) refuseLoan(number uint64, rank int) {
 	if c != nil && !c.retired.Load() {
 		c.self.team.life.Fail(&team.Failure{Cause: &RankError{c.self.callingRank().number, err, debug.Stack()}})
 	}
-	panic(err)
+	return err
 }

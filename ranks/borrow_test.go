@@ -21,7 +21,7 @@ func TestBorrowShowsEveryLength(t *testing.T) {
 		opts []ranks.Option
 	}{{1, nil}, {2, nil}, {3, nil}, {7, nil}, {31, []ranks.Option{ranks.On(oracle.Machine(2, 4, 4))}}} {
 		run(t, c.n, func(c *ranks.Comm) {
-			for _, length := range append(numbers(40), 0, 1000, c.Buffered()/4, 100_000) {
+			for _, length := range append(numbers(40), 0, 1000, c.Buffered()/4, c.Buffered(), 100_000) {
 				of := func(rank int) []byte {
 					return tabulate(length+rank%2, func(i int) byte { return byte(i + 5*rank + length) })
 				}

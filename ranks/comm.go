@@ -29,6 +29,7 @@ type Comm struct {
 	began    uint64 // the engine's Seq at the start of the latest collective
 	port     mail.Port
 	engine   *engine.Member // which may outlive the Comm: see renewWorld
+	nextSlot *uintptr       // see expectWord
 	remote   *remote.Member // or nil, if all the ranks are in this process
 	proposal proposal
 	loop     loopMember

@@ -41,10 +41,13 @@ func Scatter[T any](c *Comm, dst, src []T, root int) {
 
 // Allgather is [Gather] to every rank. It is MPI_Allgather.
 func Allgather[T any](c *Comm, dst, src []T) {
+	if len(src) == 1 {
+		c.expectWord()
+	}
 	t := elem.TypeOf[T]()
 	if c.takesWords() && gathers(c, dst, src) {
 		if len(src) == 1 && len(dst) == 2 && isWord[T](t) {
-			c.swapWord(wordCode(callAllgather, t, 0, noRoot), len(src), elem.Bytes(dst), elem.Bytes(src))
+			swapWord(c, wordCode(callAllgather, t, 0, noRoot), (*[2]T)(dst), src)
 			return
 		}
 		if c.repeat(wordCode(callAllgather, t, 0, noRoot), len(src), nil, elem.First(dst), elem.First(src)) {
@@ -104,10 +107,13 @@ func gathers[T any](c *Comm, dst, src []T) bool {
 // Alltoall sends block j of rank i's src to block i of rank j's dst. Both hold
 // one equal block for each rank. It is MPI_Alltoall.
 func Alltoall[T any](c *Comm, dst, src []T) {
+	if len(src) == 2 {
+		c.expectWord()
+	}
 	t := elem.TypeOf[T]()
 	if c.takesWords() && swaps(dst, src) {
 		if len(src) == 2 && len(c.ranks) == 2 && isWord[T](t) {
-			c.swapWord(wordCode(callAlltoall, t, 0, noRoot), len(src), elem.Bytes(dst), elem.Bytes(src))
+			swapWord(c, wordCode(callAlltoall, t, 0, noRoot), (*[2]T)(dst), src)
 			return
 		}
 		if c.repeat(wordCode(callAlltoall, t, 0, noRoot), len(src), nil, elem.First(dst), elem.First(src)) {

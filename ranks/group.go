@@ -95,6 +95,7 @@ func (t *Team) span(g *group) {
 func (g *group) seat(c *Comm, rank int, member *engine.Member) {
 	r := g.ranks[rank]
 	c.group, c.original, c.self, c.rank, c.engine = g, c, r, rank, member
+	c.nextSlot = member.NextSlot()
 	c.port, g.comms[rank] = mail.Port{Box: &r.box, Group: &g.mail, Source: rank}, c
 }
 

@@ -68,11 +68,13 @@ func TestEveryWayOfCrossing(t *testing.T) {
 	defer func(push bool, from, setOut int, adopted move.Lengths) {
 		move.PreferPush, move.StreamFrom, move.LongestSetOut, move.Adopted = push, from, setOut, adopted
 	}(move.PreferPush, move.StreamFrom, move.LongestSetOut, move.Adopted)
+	defer func(saved bool) { move.JustInTime = saved }(move.JustInTime)
 	for _, cpu := range []struct {
 		pushes          bool
 		adopts, setsOut int
 	}{{false, 0, 0}, {true, 0, 0}, {true, 400_000, 0}, {true, 0, 1 << 20}} {
 		move.PreferPush, move.LongestSetOut, move.Adopted = cpu.pushes, cpu.setsOut, move.Lengths{Shortest: 1024, Longest: cpu.adopts}
+		move.JustInTime = cpu.setsOut > 0
 		for _, move.StreamFrom = range []int{1, 1 << 30} {
 			checkTree(t, []int{3}, combine.Sum, add, wild, 2)
 			checkTree(t, []int{2, 3}, mix, oracle.Mix, identity, 2, ranks.Tiny)

@@ -15,18 +15,23 @@ import (
 // element, in the order of the one tree. dst may be src itself. Like a barrier,
 // it orders all ranks' memory. It is MPI_Allreduce.
 func Allreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) {
-	k := kernelOf(op)
-	t := elem.Known[T]()
-	if t == nil { // another rank may know it by now, and all must take the same path
-		t = elem.TypeOf[T]()
-	}
-	if len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() && c.reducesWords(k) {
-		c.wordOfSlices(wordCode(callAllreduce, t, k.Code, noRoot), k.Word, elem.First(dst), elem.First(src), elem.Size[T](), elem.Size[T]())
+	if len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() {
+		c.expectWord()
+		k, t, size := kernelOf(op), elem.Known[T](), elem.Size[T]()
+		if t == nil { // another rank may know it by now, and all must take the same path
+			t = elem.TypeOf[T]()
+		}
+		if c.reducesWords(k) {
+			c.wordOfSlices(wordCode(callAllreduce, t, k.Code, noRoot), k.Word, elem.First(dst), elem.First(src), size, size)
+		} else {
+			c.allreduce(t, k, elem.One(&dst[0]), elem.One(&src[0]), 1, 1)
+		}
 		return
 	}
-	if !plainReduction(dst, src, k) || !c.takesWords() ||
+	k, t := kernelOf(op), elem.Known[T]()
+	if t == nil || !plainReduction(dst, src, k) || !c.takesWords() ||
 		!c.repeat(wordCode(callAllreduce, t, k.Code, noRoot), len(src), k.ForCollectives, elem.First(dst), elem.First(src)) {
-		c.allreduce(t, k, elem.Bytes(dst), elem.Bytes(src), len(dst), len(src))
+		c.allreduce(elem.TypeOf[T](), k, elem.Bytes(dst), elem.Bytes(src), len(dst), len(src))
 	}
 }
 
@@ -45,6 +50,7 @@ func (c *Comm) allreduce(t *elem.Type, k *kernel.Kernel, dst, src []byte, dstLen
 
 // AllreduceValue returns the reduction of all ranks' v.
 func AllreduceValue[T any](c *Comm, v T, op combine.Op[T]) T {
+	c.expectWord()
 	k := kernelOf(op)
 	if t := elem.Known[T](); t != nil && elem.FitsWord[T]() && c.reducesWords(k) {
 		return elem.FromWord[T](c.word(wordCode(callAllreduceValue, t, k.Code, noRoot), elem.ToWord(v), k.Word))
@@ -93,6 +99,9 @@ func iallreduce[T any](c *Comm, dst, src []T, k *kernel.Kernel) Request {
 // Reduce is [Allreduce] for root alone, with the same bits whichever that is.
 // On the other ranks dst is ignored. It is MPI_Reduce.
 func Reduce[T any](c *Comm, dst, src []T, op combine.Op[T], root int) {
+	if len(src) == 1 {
+		c.expectWord()
+	}
 	t, k := elem.TypeOf[T](), kernelOf(op)
 	isRoot := c != nil && c.rank == root
 	if !isRoot {

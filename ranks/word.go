@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/move"
 )
 
 // This file is the one-word path, for barriers and for reductions and broadcasts of
@@ -20,12 +21,19 @@ func (c *Comm) takesWords() bool {
 
 // reducesWords reports whether its reductions do, with this operator.
 func (c *Comm) reducesWords(k *kernel.Kernel) bool {
-	return c != nil && c.original == c && c.engine.TreeEpoch.Load() == c.self.engine.Epoch && k != nil && k.Word != nil
+	return k != nil && k.Word != nil && c != nil && c.original == c && c.engine.TreeEpoch.Load() == c.self.engine.Epoch
 }
 
 // startsWords reports whether its started calls do.
 func (c *Comm) startsWords() bool {
 	return c != nil && c.original == c && c.engine.FlatEpoch.Load() == c.self.engine.Epoch
+}
+
+// expectWord is the first thing that a call does if it is likely to take the path.
+func (c *Comm) expectWord() {
+	if c != nil && c.nextSlot != nil {
+		move.PrefetchLineFrom(c.nextSlot)
+	}
 }
 
 // isWord reports whether a T can travel in a register.
@@ -37,6 +45,7 @@ func either(a, b uint64) uint64 { return a | b }
 // Barrier returns once every rank has called it. It orders every rank's earlier
 // writes before every rank's later reads. It is MPI_Barrier.
 func (c *Comm) Barrier() {
+	c.expectWord()
 	if c.takesWords() {
 		c.word(code(callBarrier, noRoot), 0, nil)
 	} else {
@@ -63,18 +72,30 @@ func wordCode(k kind, t *elem.Type, opcode int32, root int) uint64 {
 // word is a whole call, which joins the ranks' words by join.
 func (c *Comm) word(code, word uint64, join func(a, b uint64) uint64) uint64 {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on || r.signal.Raised() || r.Tick() {
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
 		return c.carefulWord(code, word, join, nil, nil)
 	}
-	r.phase, r.call.comm, c.began = inWord, c, c.engine.Seq
-	c.engine.Signature.Code, c.engine.Signature.Len = code, 1
-	c.engine.Writes(elem.Ref{})
+	m := c.engine
+	r.phase, r.call.comm, c.began = inWord, c, m.Seq
+	m.Signature.Code, m.Signature.Len = code, 1
+	m.Writes(elem.Ref{})
+	word, held := m.TryWord(m.Begin(0), word, join)
+	if held != nil {
+		return c.finishWord(held, word, join)
+	}
+	r.phase = computing
+	return word
+}
+
+// finishWord is the part of word that may panic.
+func (c *Comm) finishWord(held *meet.Step, word uint64, join func(a, b uint64) uint64) uint64 {
+	r := c.self
 	defer func() {
 		if r.phase == inWord {
 			r.unwindWord(recover())
 		}
 	}()
-	word = c.engine.Word(word, join)
+	word = c.engine.FinishWord(held, word, join)
 	r.phase = computing
 	return word
 }
@@ -83,19 +104,24 @@ func (c *Comm) word(code, word uint64, join func(a, b uint64) uint64) uint64 {
 // which may be empty. They may fault, so they are touched only inside the call.
 func (c *Comm) wordOfSlices(code uint64, join func(a, b uint64) uint64, dst, src *byte, dstBytes, srcBytes int) {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on || r.signal.Raised() || r.Tick() {
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
 		c.carefulWord(code, 0, join, elem.BytesAt(dst, dstBytes), elem.BytesAt(src, srcBytes))
 		return
 	}
-	r.phase, r.call.comm, c.began = inWord, c, c.engine.Seq
-	c.engine.Signature.Code, c.engine.Signature.Len = code, 1
-	c.engine.Writes(elem.RefOf(elem.BytesAt(dst, dstBytes)))
+	m := c.engine
+	r.phase, r.call.comm, c.began = inWord, c, m.Seq
+	m.Signature.Code, m.Signature.Len = code, 1
+	m.Writes(elem.RefOf(elem.BytesAt(dst, dstBytes)))
 	defer func() {
 		if r.phase == inWord {
 			r.unwindWord(recover())
 		}
 	}()
-	word := c.engine.Word(elem.GetWord(elem.BytesAt(src, srcBytes)), join)
+	word := elem.GetWord(elem.BytesAt(src, srcBytes))
+	word, held := m.TryWord(m.Begin(0), word, join)
+	if held != nil {
+		word = m.FinishWord(held, word, join)
+	}
 	elem.PutWord(elem.BytesAt(dst, dstBytes), word)
 	r.phase = computing
 }

@@ -8,46 +8,45 @@ import (
 // This file is the one-word path for an Allgather or an Alltoall on two ranks, which
 // then only swap a word. It is written out by hand, as word.go is.
 
-// swapWord is a whole call with good arguments. dst has two elements, and src has n:
-// one for both ranks, or one for each.
-func (c *Comm) swapWord(code uint64, n int, dst, src []byte) {
+// swapWord is a whole call with good arguments. src has one element for both ranks, or one for each.
+func swapWord[T any](c *Comm, code uint64, dst *[2]T, src []T) {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on || r.signal.Raised() || r.Tick() {
-		c.carefulSwapWord(code, n, dst, src)
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
+		carefulSwapWord(c, code, dst, src)
 		return
 	}
 	r.phase, r.call.comm, c.began = inWord, c, c.engine.Seq
-	c.engine.Signature.Code, c.engine.Signature.Len = code, uint64(n)
+	c.engine.Signature.Code, c.engine.Signature.Len = code, uint64(len(src))
 	defer func() {
 		if r.phase == inWord {
 			r.unwindWord(recover())
 		}
 	}()
-	c.trade(dst, src)
+	trade(c, dst, src)
 	r.phase = computing
 }
 
-func (c *Comm) carefulSwapWord(code uint64, n int, dst, src []byte) {
-	now := c.decode(code, n)
-	r := c.enter(now.kind, now.typ, n, nil, noRoot)
+func carefulSwapWord[T any](c *Comm, code uint64, dst *[2]T, src []T) {
+	now := c.decode(code, len(src))
+	r := c.enter(now.kind, now.typ, len(src), nil, noRoot)
 	defer r.leave()
-	c.trade(dst, src)
+	trade(c, dst, src)
 	r.finish()
 }
 
 // trade is the part of those two that touches the buffers.
-func (c *Comm) trade(dst, src []byte) {
-	c.engine.Writes(elem.RefOf(dst))
-	size := len(dst) / 2
-	own, peers := dst[:size], dst[size:]
-	kept, sent := src[:size], src[len(src)-size:]
-	if c.rank == 1 {
-		own, peers, kept, sent = peers, own, sent, kept
+func trade[T any](c *Comm, dst *[2]T, src []T) {
+	m, own, peer := c.engine, c.rank&1, ^c.rank&1
+	m.Writes(elem.RefOf(elem.Bytes(dst[:])))
+	kept := &src[own&(len(src)-1)]
+	value, sent := *kept, elem.ToWord(src[peer&(len(src)-1)])
+	both, held := m.TryWord(m.Begin(0), sent, xor)
+	if held != nil {
+		both = m.FinishWord(held, both, xor)
 	}
-	ownWord, sentWord := elem.GetWord(kept), elem.GetWord(sent)
-	elem.PutWord(peers, c.engine.Word(sentWord, xor)^sentWord)
-	if !elem.Same(own, kept) {
-		elem.PutWord(own, ownWord)
+	dst[peer] = elem.FromWord[T](both ^ sent)
+	if kept != &dst[own] {
+		dst[own] = value
 	}
 }
 

@@ -18,13 +18,14 @@ func ToWord[T any](v T) (word uint64) {
 func FromWord[T any](word uint64) T { return *(*T)(unsafe.Pointer(&word)) }
 
 // GetWord is ToWord of the value in src, which is no longer than a word.
-func GetWord(src []byte) (word uint64) {
-	bytes := (*[8]byte)(unsafe.Pointer(&word))
-	if len(src) == len(bytes) {
-		*bytes = [8]byte(src)
-	} else {
-		copy(bytes[:], src)
+func GetWord(src []byte) uint64 {
+	if len(src) == 8 {
+		var word uint64
+		*(*[8]byte)(unsafe.Pointer(&word)) = [8]byte(src)
+		return word
 	}
+	var word uint64 // a second, so that the first can stay in a register
+	copy((*[8]byte)(unsafe.Pointer(&word))[:], src)
 	return word
 }
 

@@ -11,42 +11,52 @@ import (
 // which each rank says where its data is. A rank looks only at the slots of those
 // that it reads. If any has lent its own slice, a second rendezvous gives it back.
 
-// Show is the first rendezvous, for count elements. Until Hide, any rank's First slot shows its own.
-func (m *Member) Show(t *elem.Type, src []byte, count int) {
-	lends := len(src) > m.job.Small/shownShare || t.Pointers && count > 0
+// Show is the first rendezvous, for count elements. Until Hide, any rank's First slot shows
+// its own. On two ranks it returns the peer's slot, and otherwise nil.
+func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
+	n, lends := len(src), len(src) > m.longestShown || t.Pointers && count > 0
+	var step *meet.Step
 	switch {
 	case lends:
 		m.runner.Src = src
 		m.Guard.Enter()
-		m.Begin(meet.Lent)
+		step = m.Begin(meet.Lent)
 		m.ShowAt(src, count)
-	case len(src) <= meet.ShownInline:
-		copy(m.Begin(0).ShowInline(count), src)
+	case n <= meet.ShownInline:
+		step = m.Begin(0)
+		copy(step.ShowInline(count), src)
 	default:
-		step := m.Begin(0)
-		move.Copy(t, step.ShowCopy(len(src), count), src, move.Push)
-		if m.job.Size == 2 && m.job.Top.Distance == schedule.SameL3 && move.Anticipates(len(src)) {
-			step.Expect(len(src)) // the one peer is likely to show as much, and to be read
+		step = m.Begin(0)
+		if room := step.ShowCopy(n, count); move.ByLines(n) {
+			move.CopyByLines(elem.First(room), elem.First(src), n)
+		} else {
+			move.Copy(t, room, src, move.Push)
+		}
+		if m.job.Size == 2 && m.job.Top.Distance == schedule.SameL3 && move.Anticipates(n) {
+			step.Expect(n) // the one peer is likely to show as much, and to be read
 		}
 	}
-	m.Finish()
+	if m.job.Size == 2 {
+		peers = m.Swap(step)
+	} else {
+		m.Finish()
+	}
 	if m.Flags&meet.Lent != 0 && !lends {
 		m.Guard.Enter()
 	}
+	return peers
 }
 
-// A rank copies its data if it is no more than this share of what other calls stage.
-// They must copy it anyway, but here the copy buys only the second rendezvous.
-const shownShare = 4
+// longestShown returns the most bytes that a rank copies to show them, given what other calls
+// stage. They must copy it anyway, but here the copy buys only the second rendezvous,
+// unless it also spares the caller's stores.
+func longestShown(staged int) int { return max(staged/4, min(staged, move.LongestSetOut)) }
 
-// ShowWord is Show on two ranks, for elements that fit a word and hold no pointers.
-// It returns the peer's slot.
-func (m *Member) ShowWord(word uint64, count int) *meet.Slot {
-	slot := m.Member.ShowWord(word, count)
+// Shown follows [meet.Member.ShowWords], which is Show on two ranks for elements that fit two words and hold no pointers.
+func (m *Member) Shown() {
 	if m.Flags != 0 {
 		m.Guard.Enter()
 	}
-	return slot
 }
 
 // Hide returns once no peer can read the rank's slice.
@@ -56,6 +66,9 @@ func (m *Member) Hide() {
 	}
 }
 
+// takeBack is not inlined, so that Hide is.
+//
+//go:noinline
 func (m *Member) takeBack() {
 	m.reclaim()
 	m.runner.Src = nil

@@ -93,12 +93,13 @@ type Member struct {
 	runner runner
 	started
 	parcels
-	counting  counting
-	parts     parts
-	Layouts   halo.Cache
-	halos     map[*halo.Faces]*haloProgram
-	lastHalo  *haloProgram
-	boxScribe boxScribe
+	longestShown int
+	counting     counting
+	parts        parts
+	Layouts      halo.Cache
+	halos        map[*halo.Faces]*haloProgram
+	lastHalo     *haloProgram
+	boxScribe    boxScribe
 
 	programs [programs]*Program
 	scribe   scribe
@@ -146,7 +147,7 @@ func (m *Member) Join() {
 	if m.Seat.Wide {
 		m.bases.heard = elem.Padded[[schedule.MostChildren]uintptr](len(m.Seat.Hops))
 	}
-	m.job, m.runner = schedule.Job{Plan: plan}, runner{Member: m}
+	m.job, m.runner, m.longestShown = schedule.Job{Plan: plan}, runner{Member: m}, longestShown(plan.Small)
 	m.started, m.programs = started{board: board}, [programs]*Program{}
 	for rank := 0; plan.Flat() && rank < plan.Size; rank++ {
 		if rank != m.rank {
@@ -180,7 +181,7 @@ func (m *Member) Arrivals() (rendezvous, started uint64) {
 func (m *Member) CountRendezvous() { m.Seq++ }
 
 // CountStart is the same for a started one.
-func (m *Member) CountStart() { m.Started++ }
+func (m *Member) CountStart() { m.SetStarted(m.Started + 1) }
 
 // A Disagreement is the panic of a rank that has compared arguments that the
 // signature has no room for. It says what they differ on.

@@ -58,9 +58,9 @@ type action uint8
 
 // The commonest actions come first.
 const (
-	copyPlainly action = iota
-	send               // reserve, and then copyPlainly to that room
+	sendAndSwap action = iota // reserve, copyPlainly to that room, and swap
 	swap
+	copyPlainly
 	combineDirectly // by one call of the instruction's loop
 	combine
 	copyTuned
@@ -76,9 +76,12 @@ const (
 type instruction struct {
 	action           action
 	way              move.Way
-	n                int // for swap those expected, for findPost the rank, and for hop its index
+	byLines          bool // of a plain copy
+	n                int  // for findPost the rank, and for hop its index
 	dst, left, right place
 	steps            [2]*meet.Step // by turn
+	expected         int           // the bytes that a swap is likely to bring
+	received         *uintptr      // the base that is set to where they are
 	loop             func(dst, left, right *byte, n int)
 	next             *instruction
 }

@@ -75,15 +75,28 @@ func (m *Member) repeatTask(c *startedCall, phase int) {
 // execute runs a chain of instructions.
 func (m *Member) execute(in *instruction, k *kernel.Kernel) {
 	for ; in != nil; in = in.next {
-		if in.action <= send {
-			if in.action == send {
-				m.reserve(in)
-			}
-			copy(in.dst.bytes(in.n), in.left.bytes(in.n))
-		} else if in.action == swap { //nolint:gocritic // a switch would search, where this tries the commonest first
+		if in.action <= swap { //nolint:gocritic // a switch would search, where this tries the commonest first
 			step := in.steps[m.Seq&1]
-			step.Expect(in.n)
-			*in.dst.base = m.Swap(step).PayloadAddr()
+			if in.action == sendAndSwap {
+				room := step.Restage(in.n)
+				if room == nil {
+					room = step.Reserve(in.n)
+				}
+				*in.dst.base = elem.RefOf(room).Addr
+				if in.byLines {
+					move.CopyByLines(elem.First(room), in.left.first(), in.n)
+				} else {
+					copy(room, in.left.bytes(len(room)))
+				}
+			}
+			step.Expect(in.expected)
+			*in.received = m.Swap(step).PayloadAddr()
+		} else if in.action == copyPlainly {
+			if dst, src := in.dst.first(), in.left.first(); in.byLines && dst != src {
+				move.CopyByLines(dst, src, in.n)
+			} else {
+				copy(elem.BytesAt(dst, in.n), elem.BytesAt(src, in.n)) // which leaves a buffer in place alone
+			}
 		} else if in.action == combineDirectly {
 			m.Guard.Check()
 			in.loop(in.dst.first(), in.left.first(), in.right.first(), in.n)
@@ -91,10 +104,6 @@ func (m *Member) execute(in *instruction, k *kernel.Kernel) {
 			m.executeOther(in, k)
 		}
 	}
-}
-
-func (m *Member) reserve(in *instruction) {
-	*in.dst.base = elem.RefOf(in.steps[m.Seq&1].Reserve(in.n)).Addr
 }
 
 // executeOther runs one of the rarer instructions. A program's data holds no pointers.
@@ -106,7 +115,7 @@ func (m *Member) executeOther(in *instruction, k *kernel.Kernel) {
 	case copyTuned:
 		move.Copy(plainBytes, in.dst.bytes(in.n), in.left.bytes(in.n), in.way)
 	case reserve:
-		m.reserve(in)
+		*in.dst.base = elem.RefOf(in.steps[m.Seq&1].Reserve(in.n)).Addr
 	case reserveTiles:
 		m.bases.tiles = elem.RefOf(m.self.tiles.Get(plainBytes, in.n)).Addr
 	case findPost:

@@ -70,13 +70,9 @@ func (x *scribe) Copy(dst, src schedule.Span, n int) {
 	if n == 0 {
 		return
 	}
-	in := instruction{action: copyPlainly, way: way(dst, x.seat.Rank, false), n: n, dst: x.place(dst), left: x.place(src)}
+	in := instruction{action: copyPlainly, byLines: move.ByLines(n), way: way(dst, x.seat.Rank, false), n: n, dst: x.place(dst), left: x.place(src)}
 	if race.Enabled || !move.Plain(n, in.way) {
 		in.action = copyTuned
-	}
-	if last := len(x.instructions) - 1; last >= 0 && x.instructions[last].reservesFor(&in) {
-		in.action, in.steps = send, x.instructions[last].steps
-		x.instructions = x.instructions[:last]
 	}
 	x.add(in)
 	x.noteWritten(dst, n)
@@ -134,16 +130,22 @@ func (x *scribe) Reserve(stage, n int) {
 }
 
 func (x *scribe) Swap(stage int) {
-	x.add(instruction{action: swap, dst: x.place(schedule.In(stage)), steps: x.member.Steps(stage)})
+	in := instruction{action: swap, received: &x.bases.in[stage], steps: x.member.Steps(stage)}
+	if at := len(x.instructions) - 2; at >= 0 && x.instructions[at].steps == in.steps && x.instructions[at].reservesFor(&x.instructions[at+1]) {
+		fill := x.instructions[at+1]
+		in.action, in.byLines, in.n, in.dst, in.left = sendAndSwap, fill.byLines, fill.n, fill.dst, fill.left
+		x.instructions = x.instructions[:at]
+	}
+	x.add(in)
 }
 
 // expectPayloads has each swap inside an L3 expect the bytes that are read from it, if they are few.
 func (x *scribe) expectPayloads() {
 	stage := 0
 	for i := range x.instructions {
-		if in := &x.instructions[i]; in.action == swap {
-			if n := x.readFrom(in.dst.base); n > meet.Inline && move.Anticipates(n) && x.seat.Stages[stage].Distance == schedule.SameL3 {
-				in.n = n
+		if in := &x.instructions[i]; in.action <= swap {
+			if n := x.readFrom(in.received); n > meet.Inline && move.Anticipates(n) && x.seat.Stages[stage].Distance == schedule.SameL3 {
+				in.expected = n
 			}
 			stage++
 		}

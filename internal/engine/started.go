@@ -167,8 +167,8 @@ func (m *Member) publishLent(c *startedCall, faces *halo.Faces) {
 func (m *Member) putUp(c *startedCall) {
 	number := m.Started
 	c.number, c.seen, c.backlog, c.tally = number, 0, number-m.finished, 0
-	m.Started++
 	c.slot.Stamp.Set(stampOf(number, c.backlog))
+	m.SetStarted(number + 1)
 }
 
 func (m *Member) publish(c *startedCall) {

@@ -86,7 +86,7 @@ type Step struct {
 	payload elem.Ref // of the next swap
 	// likely is where the peer last had a long payload, and how much of one the next swap expects.
 	likely elem.Ref
-	// shown is how much of the peer's last payload ShowWord expects again.
+	// shown is how much of the peer's last payload ShowWords expects again.
 	shown uintptr
 }
 
@@ -102,7 +102,7 @@ const StartedBits = 18
 type Member struct {
 	// Seq numbers the current rendezvous, or the last.
 	Seq uint64
-	// Started is how many calls the member has started without waiting.
+	// Started is how many calls the member has started without waiting. Only SetStarted writes it.
 	Started uint64
 	// Declared is for the next rendezvous. Its Signature is that of the current
 	// call, which may take several.
@@ -111,18 +111,19 @@ type Member struct {
 	Flags Flags
 	Seat  schedule.Seat
 
-	stamp  uint64
-	steps  [2][]Step // by turn and stage
-	bottom [2]*Step  // the first of each
-	kept   elem.Ref
-	lends  bool
-	wide   bool
-	tally  tally
-	phases uint64
-	desk   *desk
-	waiter *wait.Waiter
-	table  *Table
-	hops   [2][]hop // by turn, on a wide plan
+	stamp    uint64    // Seq, and then the last bits of Started
+	steps    [2][]Step // by turn and stage
+	bottom   [2]*Step  // the first of each
+	nextSlot uintptr   // where the first slot of the next rendezvous is
+	kept     elem.Ref
+	lends    bool
+	wide     bool
+	tally    tally
+	phases   uint64
+	desk     *desk
+	waiter   *wait.Waiter
+	table    *Table
+	hops     [2][]hop // by turn, on a wide plan
 }
 
 // Join makes m rank's side of the table.
@@ -173,9 +174,17 @@ func (m *Member) Forget() { m.Dst, m.lends, m.tally.on = elem.Ref{}, false, fals
 // every step, in order.
 func (m *Member) Begin(flags Flags) *Step {
 	m.Seq++
-	m.stamp = m.Seq<<StartedBits | m.Started&(1<<StartedBits-1)
+	m.stamp += 1 << StartedBits
 	m.Flags = flags
-	return m.bottom[m.Seq&1]
+	s := m.bottom[m.Seq&1]
+	m.nextSlot = elem.AddrOf(s.otherStamp)
+	return s
+}
+
+// SetStarted records how many calls the member has started without waiting.
+func (m *Member) SetStarted(calls uint64) {
+	m.Started = calls
+	m.stamp = m.Seq<<StartedBits | calls&(1<<StartedBits-1)
 }
 
 // Step returns a step of the current rendezvous.
@@ -189,6 +198,15 @@ func (s *Step) Reserve(n int) []byte {
 	room := s.mine.Room(n, &s.staging)
 	s.payload = elem.RefOf(room)
 	return room
+}
+
+// Restage is Reserve, if that would only reuse the step's staging. Otherwise it returns nil. It is inlined.
+func (s *Step) Restage(n int) []byte {
+	if n <= Inline || n > len(s.staging) {
+		return nil
+	}
+	s.payload = elem.RefOf(s.staging[:n])
+	return s.staging[:n]
 }
 
 // Expect says that the member will read the first n bytes of what the peer sends at s.
@@ -233,26 +251,32 @@ func (m *Member) Swap(s *Step) *Slot {
 	}
 
 	mine.Stamp.Set(m.stamp)
+	if s.likely.Len > 0 && move.JustInTime {
+		move.PrefetchForRead(s.likely.Addr, int(s.likely.Len))
+	}
 	// The fence comes after a first look, so that the two lines cross together.
 	arrived := theirs.Stamp.Load() == m.stamp
 	wait.Fence()
-	if !arrived || s.soleReader == nil || !s.soleReader.Awake() {
-		theirs = m.wakeAndAwait(s)
+	if s.soleReader == nil || !s.soleReader.Awake() {
+		s.wakeReaders()
+	}
+	if !arrived && !move.Anticipate(m.waiter, &theirs.Stamp, m.stamp, s.likely) {
+		theirs = m.await(s)
 	}
 
-	if Flags(theirs.code)&hasLongPayload != 0 { // so that it crosses during the checks
-		payload := theirs.lending().data
-		s.likely.Addr = payload.Addr
-		move.PrefetchForRead(payload.Addr, min(int(payload.Len), longestPrefetch))
+	if Flags(theirs.code)&hasLongPayload != 0 {
+		s.likely.Addr = theirs.lending().data.Addr
 	}
 	s.likely.Len = 0
-	// The peer has finished with the other turn, so its lines can be taken back
-	// now, and not when the next call is waiting for them.
-	move.PrefetchLineForWrite(s.otherStamp)
-	if next := s.otherTurn.staging; sent > Inline && sent <= len(next) {
+	if !move.JustInTime {
+		s.prefetch(theirs)
+	}
+	if next := s.otherTurn.staging; sent > Inline && move.TakesBack(sent) && sent <= len(next) {
 		move.PrefetchForWrite(next[:sent])
 	}
-	m.Agree(theirs, s.peer)
+	if !m.PlainlyAgrees(theirs) {
+		m.Agree(theirs, s.peer)
+	}
 	m.Flags |= Flags(theirs.code) & allFlags &^ ownFlags
 	if m.tally.on && m.tally.inSrc {
 		m.tally.total += uint64(theirs.lending().data.Addr)
@@ -262,18 +286,25 @@ func (m *Member) Swap(s *Step) *Slot {
 	return theirs
 }
 
-// wakeAndAwait wakes the readers of the slot that the member has published and
-// fenced. It returns the peer's slot, once that is of this rendezvous.
-func (m *Member) wakeAndAwait(s *Step) *Slot {
+// prefetch follows the peer's arrival.
+func (s *Step) prefetch(theirs *Slot) {
+	if Flags(theirs.code)&hasLongPayload != 0 { // so that it crosses during the checks
+		payload := theirs.lending().data
+		move.PrefetchForRead(payload.Addr, min(int(payload.Len), longestPrefetch))
+	}
+	// The peer has finished with the other turn, so its lines can be taken back
+	// now, and not when the next call is waiting for them.
+	move.PrefetchLineForWrite(s.otherStamp)
+}
+
+// wakeReaders follows the publishing of the member's slot, and a fence.
+func (s *Step) wakeReaders() {
 	for _, reader := range s.readers {
 		reader.Wake()
 	}
-	if move.Anticipate(m.waiter, &s.theirs.Stamp, m.stamp, s.likely) {
-		return s.theirs
-	}
-	return m.await(s)
 }
 
+// await returns the peer's slot, once that is of this rendezvous.
 func (m *Member) await(s *Step) *Slot {
 	m.waiter.Until(func() bool {
 		if s.theirs == unseen {

@@ -108,7 +108,7 @@ func TestBothOfAPairSeeTheirDisagreement(t *testing.T) {
 	}{
 		"code":   {func(rank int, m *meet.Member) { m.Signature.Code = uint64(rank) << 63 }, false},
 		"length": {func(rank int, m *meet.Member) { m.Signature.Len = uint64(rank) }, false},
-		"order":  {func(rank int, m *meet.Member) { m.Started = uint64(rank) }, false},
+		"order":  {func(rank int, m *meet.Member) { m.SetStarted(uint64(rank)) }, false},
 		"dst":    {func(rank int, m *meet.Member) { m.Writes(elem.RefOf(shared[rank*7:])) }, true},
 		"src": {func(rank int, m *meet.Member) {
 			m.Lend([][]byte{shared, nil}[rank], [][]byte{nil, shared}[rank], nil)
@@ -138,11 +138,11 @@ func TestAPollingMemberFindsOnlyAPeerThatMeetsWithoutStartingItsCalls(t *testing
 			m.Sync() // so that both turns hold old stamps
 			if rank == 1 {
 				time.Sleep(time.Minute)
-				m.Started = c.theirs
+				m.SetStarted(c.theirs)
 				m.Sync()
 				return
 			}
-			m.Started = c.mine
+			m.SetStarted(c.mine)
 			if isOutOfOrder(m) {
 				t.Errorf("%+v: a mismatch before the peer has come", c)
 			}
@@ -150,7 +150,7 @@ func TestAPollingMemberFindsOnlyAPeerThatMeetsWithoutStartingItsCalls(t *testing
 			if isOutOfOrder(m) != c.mismatch {
 				t.Errorf("%+v: got the opposite", c)
 			}
-			m.Started = c.theirs // which lets the peer go
+			m.SetStarted(c.theirs) // which lets the peer go
 			m.Sync()
 		})
 	}

@@ -20,6 +20,9 @@ func (s *Step) ShowInline(count int) []byte {
 // ShowCopy is ShowInline for n bytes that do not fit the slot.
 func (s *Step) ShowCopy(n, count int) []byte {
 	s.mine.lending().kept = uintptr(count)
+	if room := s.Restage(n); room != nil {
+		return room
+	}
 	return s.Reserve(max(n, Inline+1))[:n]
 }
 
@@ -28,12 +31,15 @@ func (m *Member) ShowAt(data []byte, count int) {
 	m.Dst, m.Src, m.kept, m.lends = elem.Ref{}, elem.RefOf(data), elem.Ref{Addr: uintptr(count)}, true
 }
 
-// ShowWord is a whole rendezvous of two members, in which this one shows count elements that
-// fit a word. It returns the peer's slot. The peer is likely to show what it did two calls ago.
-func (m *Member) ShowWord(word uint64, count int) *Slot {
-	s := m.bottom[^m.Seq&1]
-	s.mine.lending().kept, s.likely.Len = uintptr(count), s.shown
-	m.Word(word, nil)
+// ShowWords is a whole rendezvous of two members, in which this one shows count elements that
+// fit two words. It returns the peer's slot. The peer is likely to show what it did two calls ago.
+func (m *Member) ShowWords(first, second uint64, count int) *Slot {
+	s := m.Begin(0)
+	s.likely.Len = s.shown
+	s.mine.body[1], s.mine.lending().kept = second, uintptr(count)
+	if _, held := m.TryWord(s, first, nil); held != nil {
+		m.FinishWord(held, first, nil)
+	}
 	s.likely.Len, s.shown = 0, 0
 	theirs := s.theirs
 	m.Flags = Flags(theirs.code) & Lent

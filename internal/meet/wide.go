@@ -101,9 +101,8 @@ func (m *Member) absorb(h *hop) {
 // A partial is what a child sends of a word: the values of its maximal subtrees.
 type partial = [schedule.HopWords]uint64
 
-// wideWord is Word by hops.
+// wideWord is Word by hops, once the rendezvous has begun.
 func (m *Member) wideWord(word uint64, op func(left, right uint64) uint64) uint64 {
-	m.Begin(0)
 	own, hops := partial{word}, m.hops[m.Seq&1]
 	for i := range hops {
 		h := &hops[i]

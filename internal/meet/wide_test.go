@@ -191,7 +191,8 @@ func TestTheRanksOfANodeInAnotherCallAreFoundInAnyPairOfForms(t *testing.T) {
 							forms.rest(m)
 							return
 						}
-						m.Signature.Len, m.Started = uint64(i%2), uint64(1-i%2)
+						m.Signature.Len = uint64(i % 2)
+						m.SetStarted(uint64(1 - i%2))
 						forms.odd(m)
 					})
 					if _, mismatch := p.(meet.Mismatch); !mismatch {
@@ -257,7 +258,7 @@ func TestAPollingMemberFindsPeersThatAreInAWideMeeting(t *testing.T) {
 				if meeting.Has(rank) {
 					m.Sync()
 				}
-				m.Started = 1
+				m.SetStarted(1)
 				time.Sleep(time.Hour)
 				m.CheckOrder()
 				panic(fmt.Sprint("rank ", rank, " found nothing"))

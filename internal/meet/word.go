@@ -8,39 +8,86 @@ import (
 // Word is a whole rendezvous that carries one word in a register, for two members
 // or more. It joins the members' words by op, if there is one, in the order of their
 // ranks. The bracketing is the one tree's only if [schedule.Plan.FoldsWords] says so.
+func (m *Member) Word(word uint64, op func(left, right uint64) uint64) uint64 {
+	word, held := m.TryWord(m.Begin(0), word, op)
+	if held != nil {
+		return m.FinishWord(held, word, op)
+	}
+	return word
+}
+
+// NextSlot returns where the member keeps the address of the slot that it will fill next, for a caller of
+// Word to prefetch before its checks. It returns nil unless that pays: see [move.JustInTime].
+func (m *Member) NextSlot() *uintptr {
+	if !move.JustInTime {
+		return nil
+	}
+	return &m.nextSlot
+}
+
+// TryWord is Word from a step on, for as long as that needs only brief spins. It panics only
+// if op does. It returns the step at which it is held up, for FinishWord, or nil.
 //
 // It is [Member.Swap] with all that a word does not need left out, since here the
 // instructions take as long as the transfer.
-func (m *Member) Word(word uint64, op func(left, right uint64) uint64) uint64 {
+func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint64) (uint64, *Step) {
+	if m.wide {
+		return word, s
+	}
+	for {
+		mine, theirs, stamp := s.mine, s.theirs, m.stamp
+		mine.FillWord(m.Signature, m.Dst, word)
+		mine.Stamp.Set(stamp)
+		arrived := theirs.Stamp.Load() == stamp
+		wait.Fence()
+		if s.soleReader == nil || !s.soleReader.Awake() {
+			s.wakeReaders()
+		}
+		if !arrived && !move.Anticipate(m.waiter, &theirs.Stamp, stamp, s.likely) {
+			return word, s
+		}
+		if theirs.signature() != m.Signature || m.Dst.Overlaps(theirs.dst) {
+			return word, s
+		}
+		if op != nil {
+			word = op(s.inOrder(word, theirs.Word()))
+		}
+		if !move.JustInTime {
+			move.PrefetchLineForWrite(s.otherStamp)
+		}
+		s = s.nextStage
+		if s == nil {
+			return word, nil
+		}
+	}
+}
+
+// FinishWord is the rest of Word, after TryWord has been held up at a step.
+func (m *Member) FinishWord(s *Step, word uint64, op func(left, right uint64) uint64) uint64 {
 	if m.wide {
 		return m.wideWord(word, op)
 	}
-	s := m.Begin(0)
-	for {
-		mine := s.mine
-		mine.FillWord(m.Signature, m.Dst, word)
-		stamp := m.stamp
-		mine.Stamp.Set(stamp)
-		theirs := s.theirs
-		arrived := theirs.Stamp.Load() == stamp
-		wait.Fence()
-		if !arrived || s.soleReader == nil || !s.soleReader.Awake() {
-			theirs = m.wakeAndAwait(s)
-		}
-		if theirs.code != m.Signature.Code || theirs.len != m.Signature.Len || m.Dst.Len != 0 && m.Dst.Overlaps(theirs.dst) {
-			m.Agree(theirs, s.peer)
-		}
+	for s != nil {
+		theirs := m.await(s)
+		m.Agree(theirs, s.peer)
 		if op != nil {
-			left, right := word, theirs.Word()
-			if !s.left {
-				left, right = right, left
-			}
-			word = op(left, right)
+			word = op(s.inOrder(word, theirs.Word()))
 		}
-		move.PrefetchLineForWrite(s.otherStamp)
+		if !move.JustInTime {
+			move.PrefetchLineForWrite(s.otherStamp)
+		}
 		s = s.nextStage
-		if s == nil {
-			return word
+		if s != nil {
+			word, s = m.TryWord(s, word, op)
 		}
 	}
+	return word
+}
+
+// inOrder returns the member's word and its peer's in the order of their ranks.
+func (s *Step) inOrder(own, peers uint64) (left, right uint64) {
+	if s.left {
+		return own, peers
+	}
+	return peers, own
 }

@@ -42,3 +42,33 @@ func TestAWordIsNotJoinedWithThatOfAnotherCall(t *testing.T) {
 		m.Word(1, func(_, _ uint64) uint64 { panic("joined") })
 	})
 }
+
+// Rank 0 comes an hour before its peer, and then an hour after it.
+func TestTryWordIsHeldUpByALatePeerAndByAnotherCall(t *testing.T) {
+	add := func(left, right uint64) uint64 { return left + right }
+	gather(t, []int{2}, func(rank int, m *meet.Member) {
+		m.Sync()
+		m.Sync() // after which each knows the other's slots
+		for turn := range 2 {
+			late := rank != turn
+			if late {
+				time.Sleep(time.Hour)
+			}
+			word, held := m.TryWord(m.Begin(0), uint64(3+rank), add)
+			if (held == nil) != late {
+				t.Errorf("rank %d, late %v, was held up at %v", rank, late, held)
+			}
+			if held != nil {
+				word = m.FinishWord(held, word, add)
+			}
+			if word != 7 {
+				t.Errorf("rank %d got %d", rank, word)
+			}
+		}
+		m.Signature.Len = uint64(rank)
+		time.Sleep(time.Duration(rank) * time.Hour)
+		if word, held := m.TryWord(m.Begin(0), 1, add); held == nil || word != 1 {
+			t.Errorf("rank %d joined another call's word, and got %d", rank, word)
+		}
+	})
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/isa"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/topo"
@@ -31,6 +32,11 @@ const (
 // Skylake it is a tenth slower. Every CPU but AMD's pulls, with Go's own copy.
 // On Zen 3 and Zen 4 it also depends on the length: see [Pushes].
 var PreferPush = cpuid.CPU.VendorID == cpuid.AMD
+
+// JustInTime says that a meeting should ask for a line only just before it needs it. Elsewhere
+// it asks for the next call's lines as soon as the peer has done with them. On Zen 5 that
+// gains only if the next call comes at once, and otherwise costs a transfer.
+var JustInTime = isa.FromZen5(&cpuid.CPU)
 
 // StreamFrom is the size of a call's data at which it overflows the caches.
 // Below it, streaming stores lose up to threefold.
@@ -61,14 +67,33 @@ func NewStaging(n int) []byte { return elem.Aligned(StagingBytes(n), elem.Line)[
 // StagingBytes returns the memory that NewStaging takes for n bytes.
 func StagingBytes(n int) int { return n + min(2*n, 32*elem.Line) }
 
-// Short is the length below which Go's copy is best, whatever the way: the
-// other instructions take dozens of cycles to start.
-const Short = 1024
+// Short is the length below which Go's copy is best, whatever the way: the other
+// instructions take dozens of cycles to start. From longPull on, they are best for a Pull too.
+var Short, longPull = plainLengths(&cpuid.CPU)
+
+func plainLengths(cpu *cpuid.CPUInfo) (short, longPull int) {
+	if isa.FromZen5(cpu) {
+		return 2048 + elem.Line, 32 << 10
+	}
+	return 1024, math.MaxInt
+}
 
 // Plain reports whether Copy of n bytes that hold no pointers is just Go's copy.
 func Plain(n int, way Way) bool {
-	return n < Short || n <= kernel.Chunk && (way == Pull || way == Push && !PreferPush)
+	return n < Short || n <= kernel.Chunk && (way == Pull && n < longPull || way == Push && !PreferPush)
 }
+
+// ByLines reports whether a copy of n bytes that hold no pointers is best made by [CopyByLines].
+// On Zen 5 that takes a twentieth off a short call, since it has a third of the instructions of Go's copy.
+func ByLines(n int) bool { return n < longByLines && n >= elem.Line }
+
+// longByLines is Short where there is AVX-512 to copy with. The race detector sees only Go's copy.
+var longByLines = func() int {
+	if isa.FromZen5(&cpuid.CPU) && isa.Chosen == isa.AVX512 && !race.Enabled {
+		return Short
+	}
+	return 0
+}()
 
 // CopyShort is Copy for fewer than Short bytes that hold no pointers.
 func CopyShort(dst, src []byte) {
@@ -81,6 +106,10 @@ func CopyShort(dst, src []byte) {
 // the same or apart.
 func Copy(t *elem.Type, dst, src []byte, way Way) {
 	if elem.Same(dst, src) { // even rewriting it would race with a peer that reads it
+		return
+	}
+	if ByLines(len(src)) && !t.Pointers {
+		CopyByLines(&dst[:len(src)][0], &src[0], len(src))
 		return
 	}
 	if Plain(len(src), way) && !t.Pointers {

@@ -15,15 +15,18 @@ func tuned(dst, src []byte, way Way) {
 		copy(dst, src[:head])
 		stream(&dst[head], &src[head], tail-head)
 		copy(dst[tail:], src[tail:])
-	case Push:
+	case Push, Pull:
 		repMovsb(&dst[0], &src[0], len(src))
-	default:
-		copy(dst, src)
 	}
 }
 
 // repMovsb writes whole lines without fetching them first.
 func repMovsb(dst, src *byte, n int)
+
+// CopyByLines copies n bytes between buffers that lie apart, if [ByLines] allows it.
+//
+//go:noescape
+func CopyByLines(dst, src *byte, n int)
 
 // stream copies whole, aligned lines with non-temporal stores, and fences them
 // so that a later flag publishes them.
@@ -45,6 +48,12 @@ func prefetch(p *byte, n int)
 //
 //go:noescape
 func PrefetchLineForWrite(flag *wait.Flag)
+
+// PrefetchLineFrom is the same for the line whose address is at p, and need not be valid.
+// It may race with a writer of that address.
+//
+//go:noescape
+func PrefetchLineFrom(p *uintptr)
 
 // PrefetchForRead starts to fetch the n bytes at an address, which need not be valid.
 func PrefetchForRead(addr uintptr, n int)

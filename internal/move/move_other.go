@@ -2,9 +2,15 @@
 
 package move
 
-import "github.com/lockstep/lockstep/internal/wait"
+import (
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/wait"
+)
 
 func tuned(dst, src []byte, _ Way) { copy(dst, src) }
+
+// CopyByLines copies n bytes between buffers that lie apart.
+func CopyByLines(dst, src *byte, n int) { copy(elem.BytesAt(dst, n), elem.BytesAt(src, n)) }
 
 func rewriteLines(*byte, int) {}
 
@@ -13,6 +19,9 @@ func PrefetchForWrite([]byte) {}
 
 // PrefetchLineForWrite is the same for a flag's line.
 func PrefetchLineForWrite(*wait.Flag) {}
+
+// PrefetchLineFrom is the same for the line whose address is at p.
+func PrefetchLineFrom(*uintptr) {}
 
 // PrefetchForRead is a hint that the bytes at an address will soon be read.
 func PrefetchForRead(uintptr, int) {}

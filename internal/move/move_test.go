@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/guard"
+	"github.com/lockstep/lockstep/internal/isa"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/wait"
@@ -62,18 +64,34 @@ func TestCopyWritesJustDstAtEveryAlignment(t *testing.T) {
 			for _, n := range []int{0, 1, 63, 1023} {
 				checkCopies(t, way, to, from, n, toGap, 0)
 			}
-			for i := range elem.Line { // the tuned copies start at 1,024 bytes
-				checkCopies(t, way, to, from, 1024+i, toGap, 0)
-				checkCopies(t, way, to, from, 1500, toGap, i)
+			for i := range elem.Line { // the tuned copies start at Short
+				checkCopies(t, way, to, from, move.Short+i, toGap, 0)
+				checkCopies(t, way, to, from, move.Short+476, toGap, i)
 			}
 		}
 	})
 }
 
+func TestCopyByLinesWritesJustDstAtEveryLength(t *testing.T) {
+	if runtime.GOARCH == "amd64" && !slices.Contains(isa.Usable(), isa.AVX512) {
+		t.Skip("there is no AVX-512")
+	}
+	to, from := guard.Pages(t, 4096), noise(t, 4096, 3)
+	for n := elem.Line; n <= 2112; n++ {
+		for _, at := range []int{0, 5, len(to) - n} { // the first and the last touch a guard page
+			clear(to)
+			move.CopyByLines(&to[at], &from[at], n)
+			if !bytes.Equal(to, slices.Concat(make([]byte, at), from[at:][:n], make([]byte, len(to)-at-n))) {
+				t.Fatalf("%d bytes at offset %d: dst, or what lies beside it, is wrong", n, at)
+			}
+		}
+	}
+}
+
 func TestCopyCrossesTheEdgesOfChunks(t *testing.T) {
 	to, from := guard.Pages(t, 3*kernel.Chunk), noise(t, 3*kernel.Chunk, 2)
 	eachWay(t, func(t *testing.T, way move.Way) {
-		for _, beyond := range []int{-1, 0, 1, 1023, 1024, kernel.Chunk + 1100} {
+		for _, beyond := range []int{-1, 0, 1, move.Short - 1, move.Short, kernel.Chunk + move.Short + 76} {
 			checkCopies(t, way, to, from, kernel.Chunk+beyond, 0, 0)
 			checkCopies(t, way, to, from, kernel.Chunk+beyond, 61, 7)
 		}

@@ -55,7 +55,7 @@ var rules = []rule{
 	{Fence, whole(`Fence`), asStatement},
 	{Guard, whole(`Enter|Exit|[dD]rain|Check|Thaw|Raise`), asStatement},
 	{Guard, whole(`Drop|Freeze`), asCondition},
-	{WakeUp, whole(`Wake|WakeAll|Interrupt|Broadcast|Flush|Suspect|[sS]ummon|[rR]ouse|ring|endNap`), asStatement},
+	{WakeUp, whole(`Wake|WakeAll|wakeReaders|Interrupt|Broadcast|Flush|Suspect|[sS]ummon|[rR]ouse|ring|endNap`), asStatement},
 	{WakeUp, whole(`(sleepers|watchers)\.Join|l\.(add|empty)`), asStatement}, // of a wait.List
 	{Rendezvous, whole(`Sync|Meet|EndPhase|AwaitPhase`), asStatement},
 	{Atomic, whole(`Set|Store` + width), whenProtocol}, // the body of the fence is one
