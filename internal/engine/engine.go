@@ -199,6 +199,7 @@ func (d *Data) describe(j *schedule.Job, bytes, root int) {
 	j.Bytes, j.Root, j.Record = bytes, root, d.Type.Size
 	j.Pointers, j.Push, j.Unequal = d.Type.Pointers, move.Pushes(j.Size*bytes), false
 	j.SetsOut = bytes <= move.LongestSetOut && !d.Type.Pointers
+	j.InPlace = move.LongestSetOut > 0 && d.Kernel != nil && elem.Same(d.Dst, d.Src)
 	if d.Kernel != nil {
 		j.Record *= d.Kernel.Width
 	}
@@ -274,9 +275,9 @@ func (m *Member) lend(kept []byte) {
 func streams(j *schedule.Job) bool { return move.OverflowsL3(j.Footprint, j.PerL3) }
 
 // shouldStream is streams for the runner's data. A reduction in place has just read the
-// lines that it writes, and on Intel streaming over those loses a sixth.
+// lines that it writes, and on Intel and on Zen 5 streaming over those loses a tenth or more.
 func (x *runner) shouldStream(j *schedule.Job) bool {
-	return streams(j) && (move.PreferPush || x.Kernel == nil || !elem.Same(x.Dst, x.Src))
+	return streams(j) && !j.InPlace && (move.PreferPush || x.Kernel == nil || !elem.Same(x.Dst, x.Src))
 }
 
 // work does the rank's own tasks, and returns once no peer will touch its buffers again.

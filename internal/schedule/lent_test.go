@@ -271,6 +271,18 @@ func TestThinBlocksAreTransposedOnAnyShape(t *testing.T) {
 	})
 }
 
+// Each rank goes by its own buffers, so the peers of one that is in place may not be.
+func TestAReductionThatTakesItselfToBeInPlaceIsRightEitherWay(t *testing.T) {
+	oddPlans(t, func(t *testing.T, p *Plan) {
+		for _, c := range lentCases[:3] {
+			c.checkBy(t, p, 43, 0, func(m *memory, j *Job) {
+				j.InPlace = true
+				m.lend(c.algorithm, j)
+			})
+		}
+	})
+}
+
 func TestAReductionThatSetsOutIsRightAndNoPeerTouchesASrc(t *testing.T) {
 	cases := append(slices.Clone(lentCases[:3]), lentCase{name: "Reduce", algorithm: Reduce, rooted: true, want: reduced})
 	flat := 0

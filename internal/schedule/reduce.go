@@ -67,8 +67,8 @@ func (a reduce) Needs(needs []int, j *Job, rank, phase int) []int {
 }
 
 func (a reduce) Work(x Runner, j *Job, rank, phase int) {
-	if j.setsOut() {
-		if t := j.task(rank, 0); phase == 0 {
+	if j.setsOut() || j.isSetOut() {
+		if t := j.task(rank, 0); phase < j.Phases-1 {
 			t.setOut(x)
 		} else {
 			t.foldSetOut(x, a.bracketing(j))

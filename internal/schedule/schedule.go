@@ -103,7 +103,9 @@ type Job struct {
 	Root     int  // or Everyone
 	Pointers bool // the elements hold some, so they cannot be staged or posted
 	Push     bool // where either end could copy, the sender should
-	SetsOut  bool // peers should read a copy of Src: see setout.go
+	// SetsOut says that peers should read a copy of Src. InPlace says that the CPU is of
+	// that kind, and that the rank's Dst is its Src. See setout.go.
+	SetsOut, InPlace bool
 	// Unequal says that the ranks' blocks differ in length, and v is their total.
 	Unequal bool
 	Layout
