@@ -66,6 +66,9 @@ func (b *Box) deliver(to *Box, l *link, m *message, r *Request) {
 		r.terms, r.partner = m.terms, sender
 		r.state.Set(offered)
 		sender.Wake()
+		if to == b { // however long the rank has waited, its peer has only now come
+			b.pushHope = patience
+		}
 	}
 }
 

@@ -64,11 +64,13 @@ func (b *Box) copyPiece(r *Request) bool {
 		return false
 	}
 	length, unit := int(r.end-r.begin), elem.Line*r.Type.Size
-	share := length / 2                                             // for each end, if both come
-	if r.Kind == Sending && b.long.len > 0 && move.Pushes(length) { // in an exchange, each end has its own to push
-		share = length
+	share := min(length/2+unit-1, kernel.Chunk) // for each end, if both come
+	if r.Kind == Sending && b.long.len > 0 && move.Pushes(length) {
+		// In an exchange each end has its own to push. One that pulled a piece would slow its
+		// sender's next stores, and so find more to pull next time.
+		share = min(length+unit-1, max(kernel.Chunk, move.LongestSetOut))
 	}
-	n := min(uint64(max(1, min(share+unit-1, kernel.Chunk)/unit)*unit), r.end-at)
+	n := min(uint64(max(1, share/unit)*unit), r.end-at)
 	if !r.loan.claimed.CompareAndSwap(at, at+n) {
 		return true
 	}
