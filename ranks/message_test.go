@@ -1,6 +1,7 @@
 package ranks_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/lockstep/lockstep/combine"
@@ -85,6 +86,12 @@ func TestEveryWayOfCrossing(t *testing.T) {
 				both, peer := make([]uint8, 2*300_001), 1-c.Rank()
 				ranks.Allgather(c, both, of(c.Rank()))
 				same("Allgather", both, append(of(0), of(1)...))
+				for _, n := range []int{30_001, 64 << 10, 64<<10 + 1} { // two ranks may stage these
+					ranks.Allgather(c, both[:2*n], of(c.Rank())[:n])
+					same("a shorter Allgather", both[:2*n], append(of(0)[:n], of(1)[:n]...))
+					ranks.Alltoall(c, both[:2*n], of(c.Rank())[:2*n])
+					same("Alltoall", both[:2*n], slices.Concat(of(0)[c.Rank()*n:][:n], of(1)[c.Rank()*n:][:n]))
+				}
 				ranks.Sendrecv(c, both[3:], peer, of(c.Rank()+5), peer, 0)
 				same("Sendrecv", both[3:][:300_001], of(peer+5))
 			})

@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/remote"
+	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/internal/words"
 )
@@ -80,9 +81,14 @@ func (r *rank) resetMail() {
 	if r.team.config.synchronous {
 		eager = -1
 	}
+	// Both ends of a Sendrecv copy at once, so on a CPU that sets out, lending would save no time.
+	inSwap := eager
+	if move.LongestSetOut > 0 {
+		inSwap = schedule.LongestSwapped(eager)
+	}
 	r.box.Reset(mail.Config{
 		Rank: r.number, Waiter: &r.Waiter, Guard: &r.copying, Fail: r.refuseMessage,
-		Eager: eager, EagerInSwap: move.LongestSwapped(eager),
+		Eager: eager, EagerInSwap: inSwap,
 	})
 }
 

@@ -21,13 +21,3 @@ func WorthSettingOut(cpu *cpuid.CPUInfo, l2 int) int {
 	}
 	return l2
 }
-
-// LongestSwapped returns the longest message that a rank should buffer when it also receives
-// one, given the longest otherwise. Both ends copy at once then, so lending would save no time
-// on a CPU that sets out, and agreeing on a loan takes about ten transfers.
-func LongestSwapped(otherwise int) int {
-	if LongestSetOut == 0 {
-		return otherwise
-	}
-	return min(6*otherwise, 64<<10)
-}

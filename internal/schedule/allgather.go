@@ -22,7 +22,7 @@ type allgather struct {
 
 func (a allgather) Stages(j *Job) bool {
 	_, posts := a.Posts(j, 0)
-	return posts || !j.Unequal && j.fits(j.Size*j.Bytes, j.limits.allgather)
+	return posts || j.swapsBlocks() || !j.Unequal && j.fits(j.Size*j.Bytes, j.limits.allgather)
 }
 
 func (a allgather) Stage(x Meeting, j *Job, seat *Seat) {

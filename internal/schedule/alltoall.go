@@ -11,7 +11,7 @@ type alltoall struct{ noClimb }
 
 func (a alltoall) Stages(j *Job) bool {
 	_, posts := a.Posts(j, 0)
-	return posts
+	return posts || j.swapsBlocks()
 }
 
 func (a alltoall) Stage(x Meeting, j *Job, seat *Seat) { stagePosted(a, x, j, seat) }

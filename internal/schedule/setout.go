@@ -1,6 +1,6 @@
 package schedule
 
-// This file is the lent form of a reduction on one level, for a job that SetsOut.
+// This file is the forms of a job that SetsOut, and chiefly the lent form of a reduction on one level.
 //
 // A caller soon rewrites its Src, and must then fetch back each line that a peer has read.
 // So here no peer reads it. Each rank first sets out the other ranks' slices in memory that
@@ -58,3 +58,13 @@ func (t *task) foldSetOut(x Runner, by *bracketing) {
 		}
 	}
 }
+
+// swapsBlocks reports whether two ranks stage the blocks of an exchange that are too long
+// for others to. Between two L3s that is quicker than lending, and a virtual machine's
+// cores may lie so without our knowing.
+func (j *Job) swapsBlocks() bool {
+	return j.SetsOut && j.Size == 2 && !j.Unequal && j.Bytes <= LongestSwapped(j.Small)
+}
+
+// LongestSwapped returns the longest such block, given the longest that is staged otherwise.
+func LongestSwapped(small int) int { return min(6*small, 64<<10) }
