@@ -25,6 +25,9 @@ func checkExtremes[T float32 | float64](t *testing.T, n int) {
 	}
 	for _, pair := range [][2]T{{0, minusZero}, {minusZero, 0}, {1, nan}, {0, nan}, {-1, minusZero}, {1, 0}} {
 		x := slices.Repeat(pair[:1], n)
+		if least, greatest := combine.Fold(pair[1], x, combine.Min), combine.Fold(pair[1], x, combine.Max); !same(least, min(pair[0], pair[1])) || !same(greatest, max(pair[0], pair[1])) {
+			t.Fatalf("%T %v before %v: the least is %v, and the greatest %v", nan, pair[1], pair[0], least, greatest)
+		}
 		for i := range x {
 			x[i] = pair[1]
 			least, greatest := combine.Fold(pair[0], x, combine.Min), combine.Fold(pair[0], x, combine.Max)

@@ -7,6 +7,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/whole"
 )
 
 // Into sets dst = a ∘ b, element by element. dst may be a or b itself, and must
@@ -72,6 +73,7 @@ func reduceLocal(k *kernel.Kernel, x, y []byte, in, inout int) error {
 // Having no error to return, Fold panics with [ErrOp] if op is nil or works on
 // records of more than one element, and with [ErrISA] as other calls fail with it.
 func Fold[T any](init T, x []T, op Op[T]) T {
+	x = x[:len(x):len(x)] // one word fewer to keep
 	if op == nil {
 		return checkedFold(nil, init, x)
 	}
@@ -81,14 +83,21 @@ func Fold[T any](init T, x []T, op Op[T]) T {
 		if inner != nil && inner.Left != nil {
 			return elem.Cast[func(T, []T) T](inner.Left)(init, x)
 		}
-	case !race.Enabled && k.FoldsDirectly(n):
+	case race.Enabled:
+	case (n-asm.FoldBlock)&^(kernel.Chunk-asm.FoldBlock) == 0 && inner != nil && inner.WholeLoop != 0: // one run, and no more
+		if elem.Size[T]() == 4 {
+			return elem.Cast[T](whole.Float32(elem.First(x), n, inner.WholeLoop, elem.Cast[float32](init)))
+		} else if elem.Size[T]() == 8 {
+			return elem.Cast[T](whole.Float64(elem.First(x), n, inner.WholeLoop, elem.Cast[float64](init)))
+		}
+	case k.FoldsDirectly(n):
 		lo, hi := inner.Vector.Fold(elem.First(x), n)
 		return elem.Cast[func(T, uint64, uint64) T](inner.Last)(init, lo, hi)
 	}
 	return checkedFold(k.Unwrap(), init, x)
 }
 
-// checkedFold is all of Fold but the two shortest cases, which are quicker without it.
+// checkedFold is all of Fold but the shortest cases, which are quicker without it.
 func checkedFold[T any](k *kernel.Kernel, init T, x []T) T {
 	if k == nil || k.Err != nil || k.Left == nil {
 		panic(unusable("Fold", k))

@@ -8,6 +8,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/isa"
 	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/whole"
 )
 
 var kernels = newTable(isa.Chosen, isa.Err)
@@ -18,12 +19,13 @@ type table struct {
 	byType [opcodes][datatypes]*kernel.Kernel
 	sizes  [datatypes]int
 
+	set                            string
 	level, forCollectives, forLong asm.Level
 	err                            error
 }
 
 func newTable(set string, err error) table {
-	t := table{level: levelOf(set), forCollectives: levelOf(isa.ForCollectives(set)), forLong: levelOf(isa.ForLong(set)), err: err}
+	t := table{set: set, level: levelOf(set), forCollectives: levelOf(isa.ForCollectives(set)), forLong: levelOf(isa.ForLong(set)), err: err}
 	integers[int8](&t, Int8, LocInt8)
 	integers[int16](&t, Int16, LocInt16)
 	integers[int32](&t, Int32, LocInt32)
@@ -118,5 +120,8 @@ func addByType[T any](t *table, op Opcode, datatype Datatype, code int32, name s
 	k.SetVector(t.level, loopsName(op, datatype))
 	k.ForCollectives = new(*k)
 	k.ForCollectives.SetVector(t.forCollectives, loopsName(op, datatype))
+	if k.Vector.Fold != nil { // which it is not if the CPU lacks one of its instructions
+		k.WholeLoop = whole.Loops[whole.Name{ISA: t.set, Loops: loopsName(op, datatype)}]
+	}
 	t.byType[op][datatype], t.sizes[datatype] = k, elem.Size[T]()
 }

@@ -423,6 +423,63 @@ next:
 	VZEROUPPER
 	RET
 
+// func wholeSumFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
+// Requires: AVX
+TEXT ·wholeSumFloat32AVX2(SB), NOSPLIT, $0-36
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMOVUPD 128(AX), Y4
+	VMOVUPD 160(AX), Y5
+	VMOVUPD 192(AX), Y6
+	VMOVUPD 224(AX), Y7
+	JMP     next
+
+blocks:
+	VADDPS (AX), Y0, Y0
+	VADDPS 32(AX), Y1, Y1
+	VADDPS 64(AX), Y2, Y2
+	VADDPS 96(AX), Y3, Y3
+	VADDPS 128(AX), Y4, Y4
+	VADDPS 160(AX), Y5, Y5
+	VADDPS 192(AX), Y6, Y6
+	VADDPS 224(AX), Y7, Y7
+
+next:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        blocks
+	VADDPS     Y4, Y0, Y0
+	VADDPS     Y5, Y1, Y1
+	VADDPS     Y6, Y2, Y2
+	VADDPS     Y7, Y3, Y3
+	VADDPS     Y2, Y0, Y0
+	VADDPS     Y3, Y1, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     init+24(FP), X1
+	VADDSS     X0, X1, X1
+	VPSRLDQ    $0x04, X0, X2
+	VADDSS     X2, X1, X1
+	VPSRLDQ    $0x08, X0, X2
+	VADDSS     X2, X1, X1
+	VPSRLDQ    $0x0c, X0, X0
+	VADDSS     X0, X1, X1
+	VMOVSS     X1, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeSumFloat32AVX2At() uintptr
+TEXT ·wholeSumFloat32AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeSumFloat32AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
 // func intoSumFloat64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
 TEXT ·intoSumFloat64AVX2(SB), NOSPLIT, $0-32
@@ -524,6 +581,59 @@ next:
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
 	VZEROUPPER
+	RET
+
+// func wholeSumFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
+// Requires: AVX
+TEXT ·wholeSumFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMOVUPD 128(AX), Y4
+	VMOVUPD 160(AX), Y5
+	VMOVUPD 192(AX), Y6
+	VMOVUPD 224(AX), Y7
+	JMP     next
+
+blocks:
+	VADDPD (AX), Y0, Y0
+	VADDPD 32(AX), Y1, Y1
+	VADDPD 64(AX), Y2, Y2
+	VADDPD 96(AX), Y3, Y3
+	VADDPD 128(AX), Y4, Y4
+	VADDPD 160(AX), Y5, Y5
+	VADDPD 192(AX), Y6, Y6
+	VADDPD 224(AX), Y7, Y7
+
+next:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        blocks
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y2, Y0, Y0
+	VADDPD     Y3, Y1, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVSD     init+24(FP), X1
+	VADDSD     X0, X1, X1
+	VPSRLDQ    $0x08, X0, X0
+	VADDSD     X0, X1, X1
+	VMOVSD     X1, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeSumFloat64AVX2At() uintptr
+TEXT ·wholeSumFloat64AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeSumFloat64AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func intoSumFloat16AVX2(dst *byte, a *byte, b *byte, n int)
@@ -1627,6 +1737,63 @@ next:
 	VZEROUPPER
 	RET
 
+// func wholeProdFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
+// Requires: AVX
+TEXT ·wholeProdFloat32AVX2(SB), NOSPLIT, $0-36
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMOVUPD 128(AX), Y4
+	VMOVUPD 160(AX), Y5
+	VMOVUPD 192(AX), Y6
+	VMOVUPD 224(AX), Y7
+	JMP     next
+
+blocks:
+	VMULPS (AX), Y0, Y0
+	VMULPS 32(AX), Y1, Y1
+	VMULPS 64(AX), Y2, Y2
+	VMULPS 96(AX), Y3, Y3
+	VMULPS 128(AX), Y4, Y4
+	VMULPS 160(AX), Y5, Y5
+	VMULPS 192(AX), Y6, Y6
+	VMULPS 224(AX), Y7, Y7
+
+next:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        blocks
+	VMULPS     Y4, Y0, Y0
+	VMULPS     Y5, Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMULPS     Y2, Y0, Y0
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMULPS     Y1, Y0, Y0
+	VMOVSS     init+24(FP), X1
+	VMULSS     X0, X1, X1
+	VPSRLDQ    $0x04, X0, X2
+	VMULSS     X2, X1, X1
+	VPSRLDQ    $0x08, X0, X2
+	VMULSS     X2, X1, X1
+	VPSRLDQ    $0x0c, X0, X0
+	VMULSS     X0, X1, X1
+	VMOVSS     X1, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeProdFloat32AVX2At() uintptr
+TEXT ·wholeProdFloat32AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeProdFloat32AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
 // func intoProdFloat64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
 TEXT ·intoProdFloat64AVX2(SB), NOSPLIT, $0-32
@@ -1728,6 +1895,59 @@ next:
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
 	VZEROUPPER
+	RET
+
+// func wholeProdFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
+// Requires: AVX
+TEXT ·wholeProdFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMOVUPD 128(AX), Y4
+	VMOVUPD 160(AX), Y5
+	VMOVUPD 192(AX), Y6
+	VMOVUPD 224(AX), Y7
+	JMP     next
+
+blocks:
+	VMULPD (AX), Y0, Y0
+	VMULPD 32(AX), Y1, Y1
+	VMULPD 64(AX), Y2, Y2
+	VMULPD 96(AX), Y3, Y3
+	VMULPD 128(AX), Y4, Y4
+	VMULPD 160(AX), Y5, Y5
+	VMULPD 192(AX), Y6, Y6
+	VMULPD 224(AX), Y7, Y7
+
+next:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        blocks
+	VMULPD     Y4, Y0, Y0
+	VMULPD     Y5, Y1, Y1
+	VMULPD     Y6, Y2, Y2
+	VMULPD     Y7, Y3, Y3
+	VMULPD     Y2, Y0, Y0
+	VMULPD     Y3, Y1, Y1
+	VMULPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMULPD     Y1, Y0, Y0
+	VMOVSD     init+24(FP), X1
+	VMULSD     X0, X1, X1
+	VPSRLDQ    $0x08, X0, X0
+	VMULSD     X0, X1, X1
+	VMOVSD     X1, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeProdFloat64AVX2At() uintptr
+TEXT ·wholeProdFloat64AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeProdFloat64AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func intoProdComplex64AVX2(dst *byte, a *byte, b *byte, n int)
@@ -3186,8 +3406,9 @@ flaggednext:
 	VMINPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMINPS     Y1, Y0, Y0
-	VSTMXCSR   lo+16(FP)
-	TESTQ      $0x00000001, lo+16(FP)
+	LEAQ       lo+16(FP), AX
+	VSTMXCSR   (AX)
+	TESTL      $0x00000001, (AX)
 	JNE        raised
 	VMOVUPD    c0_0<>+0(SB), Y1
 	VCMPPS     $0x00, Y1, Y0, Y1
@@ -3199,8 +3420,8 @@ flaggednext:
 	RET
 
 raised:
-	XORQ     $0x00000001, lo+16(FP)
-	VLDMXCSR lo+16(FP)
+	XORL     $0x00000001, (AX)
+	VLDMXCSR (AX)
 
 unflagged:
 	VMOVUPD c0_0<>+0(SB), Y0
@@ -3328,6 +3549,221 @@ DATA cffffffffffffffff_ffffffffffffffff<>+48(SB)/8, $0xffffffffffffffff
 DATA cffffffffffffffff_ffffffffffffffff<>+56(SB)/8, $0xffffffffffffffff
 GLOBL cffffffffffffffff_ffffffffffffffff<>(SB), RODATA|NOPTR, $64
 
+// func wholeMinFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
+// Requires: AVX
+TEXT ·wholeMinFloat32AVX2(SB), NOSPLIT, $0-36
+	MOVQ    n+8(FP), AX
+	CMPQ    AX, ·flaggedFrom+0(SB)
+	JLT     unflagged
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMOVUPD 128(AX), Y4
+	VMOVUPD 160(AX), Y5
+	VMOVUPD 192(AX), Y6
+	VMOVUPD 224(AX), Y7
+	JMP     flaggednext
+
+flaggedblocks:
+	VMINPS (AX), Y0, Y0
+	VMINPS 32(AX), Y1, Y1
+	VMINPS 64(AX), Y2, Y2
+	VMINPS 96(AX), Y3, Y3
+	VMINPS 128(AX), Y4, Y4
+	VMINPS 160(AX), Y5, Y5
+	VMINPS 192(AX), Y6, Y6
+	VMINPS 224(AX), Y7, Y7
+
+flaggednext:
+	ADDQ         $+256, AX
+	CMPQ         AX, CX
+	JCS          flaggedblocks
+	VMINPS       Y4, Y0, Y0
+	VMINPS       Y5, Y1, Y1
+	VMINPS       Y6, Y2, Y2
+	VMINPS       Y7, Y3, Y3
+	VMINPS       Y2, Y0, Y0
+	VMINPS       Y3, Y1, Y1
+	VMINPS       Y1, Y0, Y0
+	VPERM2F128   $0x01, Y0, Y0, Y1
+	VMINPS       Y1, Y0, Y0
+	LEAQ         lo+32(FP), AX
+	VSTMXCSR     (AX)
+	TESTL        $0x00000001, (AX)
+	JNE          raised
+	VMOVUPD      c0_0<>+0(SB), Y1
+	VCMPPS       $0x00, Y1, Y0, Y1
+	VPTEST       X1, X1
+	JNE          unflagged
+	VPERMILPS    $0x4e, Y0, Y1
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VPERMILPS    $0xb1, Y0, Y1
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VBROADCASTSS init+24(FP), Y1
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VMOVSS       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+raised:
+	XORL     $0x00000001, (AX)
+	VLDMXCSR (AX)
+
+unflagged:
+	VMOVUPD c0_0<>+0(SB), Y0
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y1
+	VMOVUPD 32(AX), Y2
+	VMOVUPD 64(AX), Y3
+	VMOVUPD 96(AX), Y4
+	VCMPPS  $0x03, Y2, Y1, Y5
+	VCMPPS  $0x03, Y4, Y3, Y6
+	VORPD   Y5, Y6, Y5
+	VORPD   Y5, Y0, Y0
+	JMP     plainnext
+
+plainblocks:
+	VMOVUPD (AX), Y5
+	VMOVUPD 32(AX), Y6
+	VMOVUPD 64(AX), Y7
+	VMOVUPD 96(AX), Y8
+	VCMPPS  $0x03, Y6, Y5, Y9
+	VCMPPS  $0x03, Y8, Y7, Y10
+	VORPD   Y9, Y10, Y9
+	VORPD   Y9, Y0, Y0
+	VMINPS  Y5, Y1, Y1
+	VMINPS  Y6, Y2, Y2
+	VMINPS  Y7, Y3, Y3
+	VMINPS  Y8, Y4, Y4
+
+plainnext:
+	ADDQ         $+128, AX
+	CMPQ         AX, CX
+	JCS          plainblocks
+	VMINPS       Y3, Y1, Y1
+	VMINPS       Y4, Y2, Y2
+	VMINPS       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VPTEST       Y0, Y0
+	JNE          nan
+	VMOVUPD      c0_0<>+0(SB), Y0
+	VCMPPS       $0x00, Y0, Y1, Y0
+	VPTEST       X0, X0
+	JNE          zero
+	VPERMILPS    $0x4e, Y1, Y0
+	VMINPS       Y0, Y1, Y2
+	VMINPS       Y1, Y0, Y0
+	VORPD        Y2, Y0, Y1
+	VPERMILPS    $0xb1, Y1, Y0
+	VMINPS       Y0, Y1, Y2
+	VMINPS       Y1, Y0, Y0
+	VORPD        Y2, Y0, Y1
+	VBROADCASTSS init+24(FP), Y0
+	VMINPS       Y0, Y1, Y2
+	VMINPS       Y1, Y0, Y0
+	VORPD        Y2, Y0, Y1
+	VMOVSS       X1, lo+32(FP)
+	VZEROUPPER
+	RET
+
+nan:
+	VMOVUPD      cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VPERMILPS    $0xb1, Y0, Y1
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VBROADCASTSS init+24(FP), Y1
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VMOVSS       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+zero:
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	JMP     next
+
+blocks:
+	VMOVUPD (AX), Y4
+	VMINPS  Y4, Y0, Y5
+	VMINPS  Y0, Y4, Y0
+	VORPD   Y5, Y0, Y0
+	VMOVUPD 32(AX), Y4
+	VMINPS  Y4, Y1, Y5
+	VMINPS  Y1, Y4, Y1
+	VORPD   Y5, Y1, Y1
+	VMOVUPD 64(AX), Y4
+	VMINPS  Y4, Y2, Y5
+	VMINPS  Y2, Y4, Y2
+	VORPD   Y5, Y2, Y2
+	VMOVUPD 96(AX), Y4
+	VMINPS  Y4, Y3, Y5
+	VMINPS  Y3, Y4, Y3
+	VORPD   Y5, Y3, Y3
+
+next:
+	ADDQ         $+128, AX
+	CMPQ         AX, CX
+	JCS          blocks
+	VMINPS       Y2, Y0, Y4
+	VMINPS       Y0, Y2, Y0
+	VORPD        Y4, Y0, Y0
+	VMINPS       Y3, Y1, Y2
+	VMINPS       Y1, Y3, Y1
+	VORPD        Y2, Y1, Y1
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VPERM2F128   $0x01, Y0, Y0, Y1
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VPERMILPS    $0xb1, Y0, Y1
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VBROADCASTSS init+24(FP), Y1
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VMOVSS       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeMinFloat32AVX2At() uintptr
+TEXT ·wholeMinFloat32AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeMinFloat32AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
 // func intoMinFloat64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
 TEXT ·intoMinFloat64AVX2(SB), NOSPLIT, $0-32
@@ -3432,8 +3868,9 @@ flaggednext:
 	VMINPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMINPD     Y1, Y0, Y0
-	VSTMXCSR   lo+16(FP)
-	TESTQ      $0x00000001, lo+16(FP)
+	LEAQ       lo+16(FP), AX
+	VSTMXCSR   (AX)
+	TESTL      $0x00000001, (AX)
 	JNE        raised
 	VMOVUPD    c0_0<>+0(SB), Y1
 	VCMPPD     $0x00, Y1, Y0, Y1
@@ -3445,8 +3882,8 @@ flaggednext:
 	RET
 
 raised:
-	XORQ     $0x00000001, lo+16(FP)
-	VLDMXCSR lo+16(FP)
+	XORL     $0x00000001, (AX)
+	VLDMXCSR (AX)
 
 unflagged:
 	VMOVUPD c0_0<>+0(SB), Y0
@@ -3552,6 +3989,205 @@ next:
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
 	VZEROUPPER
+	RET
+
+// func wholeMinFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
+// Requires: AVX
+TEXT ·wholeMinFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ    n+8(FP), AX
+	CMPQ    AX, ·flaggedFrom+0(SB)
+	JLT     unflagged
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMOVUPD 128(AX), Y4
+	VMOVUPD 160(AX), Y5
+	VMOVUPD 192(AX), Y6
+	VMOVUPD 224(AX), Y7
+	JMP     flaggednext
+
+flaggedblocks:
+	VMINPD (AX), Y0, Y0
+	VMINPD 32(AX), Y1, Y1
+	VMINPD 64(AX), Y2, Y2
+	VMINPD 96(AX), Y3, Y3
+	VMINPD 128(AX), Y4, Y4
+	VMINPD 160(AX), Y5, Y5
+	VMINPD 192(AX), Y6, Y6
+	VMINPD 224(AX), Y7, Y7
+
+flaggednext:
+	ADDQ         $+256, AX
+	CMPQ         AX, CX
+	JCS          flaggedblocks
+	VMINPD       Y4, Y0, Y0
+	VMINPD       Y5, Y1, Y1
+	VMINPD       Y6, Y2, Y2
+	VMINPD       Y7, Y3, Y3
+	VMINPD       Y2, Y0, Y0
+	VMINPD       Y3, Y1, Y1
+	VMINPD       Y1, Y0, Y0
+	VPERM2F128   $0x01, Y0, Y0, Y1
+	VMINPD       Y1, Y0, Y0
+	LEAQ         lo+32(FP), AX
+	VSTMXCSR     (AX)
+	TESTL        $0x00000001, (AX)
+	JNE          raised
+	VMOVUPD      c0_0<>+0(SB), Y1
+	VCMPPD       $0x00, Y1, Y0, Y1
+	VPTEST       X1, X1
+	JNE          unflagged
+	VPERMILPS    $0x4e, Y0, Y1
+	VMINPD       Y1, Y0, Y2
+	VMINPD       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VBROADCASTSD init+24(FP), Y1
+	VMINPD       Y1, Y0, Y2
+	VMINPD       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VMOVSD       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+raised:
+	XORL     $0x00000001, (AX)
+	VLDMXCSR (AX)
+
+unflagged:
+	VMOVUPD c0_0<>+0(SB), Y0
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y1
+	VMOVUPD 32(AX), Y2
+	VMOVUPD 64(AX), Y3
+	VMOVUPD 96(AX), Y4
+	VCMPPD  $0x03, Y2, Y1, Y5
+	VCMPPD  $0x03, Y4, Y3, Y6
+	VORPD   Y5, Y6, Y5
+	VORPD   Y5, Y0, Y0
+	JMP     plainnext
+
+plainblocks:
+	VMOVUPD (AX), Y5
+	VMOVUPD 32(AX), Y6
+	VMOVUPD 64(AX), Y7
+	VMOVUPD 96(AX), Y8
+	VCMPPD  $0x03, Y6, Y5, Y9
+	VCMPPD  $0x03, Y8, Y7, Y10
+	VORPD   Y9, Y10, Y9
+	VORPD   Y9, Y0, Y0
+	VMINPD  Y5, Y1, Y1
+	VMINPD  Y6, Y2, Y2
+	VMINPD  Y7, Y3, Y3
+	VMINPD  Y8, Y4, Y4
+
+plainnext:
+	ADDQ         $+128, AX
+	CMPQ         AX, CX
+	JCS          plainblocks
+	VMINPD       Y3, Y1, Y1
+	VMINPD       Y4, Y2, Y2
+	VMINPD       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VMINPD       Y2, Y1, Y1
+	VPTEST       Y0, Y0
+	JNE          nan
+	VMOVUPD      c0_0<>+0(SB), Y0
+	VCMPPD       $0x00, Y0, Y1, Y0
+	VPTEST       X0, X0
+	JNE          zero
+	VPERMILPS    $0x4e, Y1, Y0
+	VMINPD       Y0, Y1, Y2
+	VMINPD       Y1, Y0, Y0
+	VORPD        Y2, Y0, Y1
+	VBROADCASTSD init+24(FP), Y0
+	VMINPD       Y0, Y1, Y2
+	VMINPD       Y1, Y0, Y0
+	VORPD        Y2, Y0, Y1
+	VMOVSD       X1, lo+32(FP)
+	VZEROUPPER
+	RET
+
+nan:
+	VMOVUPD      cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VMINPD       Y1, Y0, Y2
+	VMINPD       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VBROADCASTSD init+24(FP), Y1
+	VMINPD       Y1, Y0, Y2
+	VMINPD       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VMOVSD       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+zero:
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	JMP     next
+
+blocks:
+	VMOVUPD (AX), Y4
+	VMINPD  Y4, Y0, Y5
+	VMINPD  Y0, Y4, Y0
+	VORPD   Y5, Y0, Y0
+	VMOVUPD 32(AX), Y4
+	VMINPD  Y4, Y1, Y5
+	VMINPD  Y1, Y4, Y1
+	VORPD   Y5, Y1, Y1
+	VMOVUPD 64(AX), Y4
+	VMINPD  Y4, Y2, Y5
+	VMINPD  Y2, Y4, Y2
+	VORPD   Y5, Y2, Y2
+	VMOVUPD 96(AX), Y4
+	VMINPD  Y4, Y3, Y5
+	VMINPD  Y3, Y4, Y3
+	VORPD   Y5, Y3, Y3
+
+next:
+	ADDQ         $+128, AX
+	CMPQ         AX, CX
+	JCS          blocks
+	VMINPD       Y2, Y0, Y4
+	VMINPD       Y0, Y2, Y0
+	VORPD        Y4, Y0, Y0
+	VMINPD       Y3, Y1, Y2
+	VMINPD       Y1, Y3, Y1
+	VORPD        Y2, Y1, Y1
+	VMINPD       Y1, Y0, Y2
+	VMINPD       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VPERM2F128   $0x01, Y0, Y0, Y1
+	VMINPD       Y1, Y0, Y2
+	VMINPD       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VMINPD       Y1, Y0, Y2
+	VMINPD       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VBROADCASTSD init+24(FP), Y1
+	VMINPD       Y1, Y0, Y2
+	VMINPD       Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	VMOVSD       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeMinFloat64AVX2At() uintptr
+TEXT ·wholeMinFloat64AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeMinFloat64AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func intoMinFloat16AVX2(dst *byte, a *byte, b *byte, n int)
@@ -4679,8 +5315,9 @@ flaggednext:
 	VMAXPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPS     Y1, Y0, Y0
-	VSTMXCSR   lo+16(FP)
-	TESTQ      $0x00000001, lo+16(FP)
+	LEAQ       lo+16(FP), AX
+	VSTMXCSR   (AX)
+	TESTL      $0x00000001, (AX)
 	JNE        raised
 	VMOVUPD    c0_0<>+0(SB), Y1
 	VCMPPS     $0x00, Y1, Y0, Y1
@@ -4692,8 +5329,8 @@ flaggednext:
 	RET
 
 raised:
-	XORQ     $0x00000001, lo+16(FP)
-	VLDMXCSR lo+16(FP)
+	XORL     $0x00000001, (AX)
+	VLDMXCSR (AX)
 
 unflagged:
 	VMOVUPD c0_0<>+0(SB), Y0
@@ -4799,6 +5436,221 @@ next:
 	VMOVQ       X0, lo+16(FP)
 	VMOVHPD     X0, hi+24(FP)
 	VZEROUPPER
+	RET
+
+// func wholeMaxFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
+// Requires: AVX, FMA3
+TEXT ·wholeMaxFloat32AVX2(SB), NOSPLIT, $0-36
+	MOVQ    n+8(FP), AX
+	CMPQ    AX, ·flaggedFrom+0(SB)
+	JLT     unflagged
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMOVUPD 128(AX), Y4
+	VMOVUPD 160(AX), Y5
+	VMOVUPD 192(AX), Y6
+	VMOVUPD 224(AX), Y7
+	JMP     flaggednext
+
+flaggedblocks:
+	VMAXPS (AX), Y0, Y0
+	VMAXPS 32(AX), Y1, Y1
+	VMAXPS 64(AX), Y2, Y2
+	VMAXPS 96(AX), Y3, Y3
+	VMAXPS 128(AX), Y4, Y4
+	VMAXPS 160(AX), Y5, Y5
+	VMAXPS 192(AX), Y6, Y6
+	VMAXPS 224(AX), Y7, Y7
+
+flaggednext:
+	ADDQ         $+256, AX
+	CMPQ         AX, CX
+	JCS          flaggedblocks
+	VMAXPS       Y4, Y0, Y0
+	VMAXPS       Y5, Y1, Y1
+	VMAXPS       Y6, Y2, Y2
+	VMAXPS       Y7, Y3, Y3
+	VMAXPS       Y2, Y0, Y0
+	VMAXPS       Y3, Y1, Y1
+	VMAXPS       Y1, Y0, Y0
+	VPERM2F128   $0x01, Y0, Y0, Y1
+	VMAXPS       Y1, Y0, Y0
+	LEAQ         lo+32(FP), AX
+	VSTMXCSR     (AX)
+	TESTL        $0x00000001, (AX)
+	JNE          raised
+	VMOVUPD      c0_0<>+0(SB), Y1
+	VCMPPS       $0x00, Y1, Y0, Y1
+	VPTEST       X1, X1
+	JNE          unflagged
+	VPERMILPS    $0x4e, Y0, Y1
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y0
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
+	VPERMILPS    $0xb1, Y0, Y1
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y0
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
+	VBROADCASTSS init+24(FP), Y1
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y0
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
+	VMOVSS       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+raised:
+	XORL     $0x00000001, (AX)
+	VLDMXCSR (AX)
+
+unflagged:
+	VMOVUPD c0_0<>+0(SB), Y0
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y1
+	VMOVUPD 32(AX), Y2
+	VMOVUPD 64(AX), Y3
+	VMOVUPD 96(AX), Y4
+	VCMPPS  $0x03, Y2, Y1, Y5
+	VCMPPS  $0x03, Y4, Y3, Y6
+	VORPD   Y5, Y6, Y5
+	VORPD   Y5, Y0, Y0
+	JMP     plainnext
+
+plainblocks:
+	VMOVUPD (AX), Y5
+	VMOVUPD 32(AX), Y6
+	VMOVUPD 64(AX), Y7
+	VMOVUPD 96(AX), Y8
+	VCMPPS  $0x03, Y6, Y5, Y9
+	VCMPPS  $0x03, Y8, Y7, Y10
+	VORPD   Y9, Y10, Y9
+	VORPD   Y9, Y0, Y0
+	VMAXPS  Y5, Y1, Y1
+	VMAXPS  Y6, Y2, Y2
+	VMAXPS  Y7, Y3, Y3
+	VMAXPS  Y8, Y4, Y4
+
+plainnext:
+	ADDQ         $+128, AX
+	CMPQ         AX, CX
+	JCS          plainblocks
+	VMAXPS       Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	VMAXPS       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VMAXPS       Y2, Y1, Y1
+	VPTEST       Y0, Y0
+	JNE          nan
+	VMOVUPD      c0_0<>+0(SB), Y0
+	VCMPPS       $0x00, Y0, Y1, Y0
+	VPTEST       X0, X0
+	JNE          zero
+	VPERMILPS    $0x4e, Y1, Y0
+	VMAXPS       Y0, Y1, Y2
+	VMAXPS       Y1, Y0, Y1
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y1
+	VPERMILPS    $0xb1, Y1, Y0
+	VMAXPS       Y0, Y1, Y2
+	VMAXPS       Y1, Y0, Y1
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y1
+	VBROADCASTSS init+24(FP), Y0
+	VMAXPS       Y0, Y1, Y2
+	VMAXPS       Y1, Y0, Y1
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y1
+	VMOVSS       X1, lo+32(FP)
+	VZEROUPPER
+	RET
+
+nan:
+	VMOVUPD      cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y0
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
+	VPERMILPS    $0xb1, Y0, Y1
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y0
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
+	VBROADCASTSS init+24(FP), Y1
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y0
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
+	VMOVSS       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+zero:
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	JMP     next
+
+blocks:
+	VMOVUPD     (AX), Y4
+	VMAXPS      Y4, Y0, Y5
+	VMAXPS      Y0, Y4, Y0
+	VFMADD132PS c1f8000001f800000_1f8000001f800000<>+0(SB), Y5, Y0
+	VMOVUPD     32(AX), Y4
+	VMAXPS      Y4, Y1, Y5
+	VMAXPS      Y1, Y4, Y1
+	VFMADD132PS c1f8000001f800000_1f8000001f800000<>+0(SB), Y5, Y1
+	VMOVUPD     64(AX), Y4
+	VMAXPS      Y4, Y2, Y5
+	VMAXPS      Y2, Y4, Y2
+	VFMADD132PS c1f8000001f800000_1f8000001f800000<>+0(SB), Y5, Y2
+	VMOVUPD     96(AX), Y4
+	VMAXPS      Y4, Y3, Y5
+	VMAXPS      Y3, Y4, Y3
+	VFMADD132PS c1f8000001f800000_1f8000001f800000<>+0(SB), Y5, Y3
+
+next:
+	ADDQ         $+128, AX
+	CMPQ         AX, CX
+	JCS          blocks
+	VMAXPS       Y2, Y0, Y4
+	VMAXPS       Y0, Y2, Y0
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y4, Y0
+	VMAXPS       Y3, Y1, Y2
+	VMAXPS       Y1, Y3, Y1
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y1
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y0
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
+	VPERM2F128   $0x01, Y0, Y0, Y1
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y0
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y0
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
+	VPERMILPS    $0xb1, Y0, Y1
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y0
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
+	VBROADCASTSS init+24(FP), Y1
+	VMAXPS       Y1, Y0, Y2
+	VMAXPS       Y0, Y1, Y0
+	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
+	VMOVSS       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeMaxFloat32AVX2At() uintptr
+TEXT ·wholeMaxFloat32AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeMaxFloat32AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func intoMaxFloat64AVX2(dst *byte, a *byte, b *byte, n int)
@@ -4916,8 +5768,9 @@ flaggednext:
 	VMAXPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
-	VSTMXCSR   lo+16(FP)
-	TESTQ      $0x00000001, lo+16(FP)
+	LEAQ       lo+16(FP), AX
+	VSTMXCSR   (AX)
+	TESTL      $0x00000001, (AX)
 	JNE        raised
 	VMOVUPD    c0_0<>+0(SB), Y1
 	VCMPPD     $0x00, Y1, Y0, Y1
@@ -4929,8 +5782,8 @@ flaggednext:
 	RET
 
 raised:
-	XORQ     $0x00000001, lo+16(FP)
-	VLDMXCSR lo+16(FP)
+	XORL     $0x00000001, (AX)
+	VLDMXCSR (AX)
 
 unflagged:
 	VMOVUPD c0_0<>+0(SB), Y0
@@ -5036,6 +5889,205 @@ next:
 	VMOVQ       X0, lo+16(FP)
 	VMOVHPD     X0, hi+24(FP)
 	VZEROUPPER
+	RET
+
+// func wholeMaxFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
+// Requires: AVX, FMA3
+TEXT ·wholeMaxFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ    n+8(FP), AX
+	CMPQ    AX, ·flaggedFrom+0(SB)
+	JLT     unflagged
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMOVUPD 128(AX), Y4
+	VMOVUPD 160(AX), Y5
+	VMOVUPD 192(AX), Y6
+	VMOVUPD 224(AX), Y7
+	JMP     flaggednext
+
+flaggedblocks:
+	VMAXPD (AX), Y0, Y0
+	VMAXPD 32(AX), Y1, Y1
+	VMAXPD 64(AX), Y2, Y2
+	VMAXPD 96(AX), Y3, Y3
+	VMAXPD 128(AX), Y4, Y4
+	VMAXPD 160(AX), Y5, Y5
+	VMAXPD 192(AX), Y6, Y6
+	VMAXPD 224(AX), Y7, Y7
+
+flaggednext:
+	ADDQ         $+256, AX
+	CMPQ         AX, CX
+	JCS          flaggedblocks
+	VMAXPD       Y4, Y0, Y0
+	VMAXPD       Y5, Y1, Y1
+	VMAXPD       Y6, Y2, Y2
+	VMAXPD       Y7, Y3, Y3
+	VMAXPD       Y2, Y0, Y0
+	VMAXPD       Y3, Y1, Y1
+	VMAXPD       Y1, Y0, Y0
+	VPERM2F128   $0x01, Y0, Y0, Y1
+	VMAXPD       Y1, Y0, Y0
+	LEAQ         lo+32(FP), AX
+	VSTMXCSR     (AX)
+	TESTL        $0x00000001, (AX)
+	JNE          raised
+	VMOVUPD      c0_0<>+0(SB), Y1
+	VCMPPD       $0x00, Y1, Y0, Y1
+	VPTEST       X1, X1
+	JNE          unflagged
+	VPERMILPS    $0x4e, Y0, Y1
+	VMAXPD       Y1, Y0, Y2
+	VMAXPD       Y0, Y1, Y0
+	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
+	VBROADCASTSD init+24(FP), Y1
+	VMAXPD       Y1, Y0, Y2
+	VMAXPD       Y0, Y1, Y0
+	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
+	VMOVSD       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+raised:
+	XORL     $0x00000001, (AX)
+	VLDMXCSR (AX)
+
+unflagged:
+	VMOVUPD c0_0<>+0(SB), Y0
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y1
+	VMOVUPD 32(AX), Y2
+	VMOVUPD 64(AX), Y3
+	VMOVUPD 96(AX), Y4
+	VCMPPD  $0x03, Y2, Y1, Y5
+	VCMPPD  $0x03, Y4, Y3, Y6
+	VORPD   Y5, Y6, Y5
+	VORPD   Y5, Y0, Y0
+	JMP     plainnext
+
+plainblocks:
+	VMOVUPD (AX), Y5
+	VMOVUPD 32(AX), Y6
+	VMOVUPD 64(AX), Y7
+	VMOVUPD 96(AX), Y8
+	VCMPPD  $0x03, Y6, Y5, Y9
+	VCMPPD  $0x03, Y8, Y7, Y10
+	VORPD   Y9, Y10, Y9
+	VORPD   Y9, Y0, Y0
+	VMAXPD  Y5, Y1, Y1
+	VMAXPD  Y6, Y2, Y2
+	VMAXPD  Y7, Y3, Y3
+	VMAXPD  Y8, Y4, Y4
+
+plainnext:
+	ADDQ         $+128, AX
+	CMPQ         AX, CX
+	JCS          plainblocks
+	VMAXPD       Y3, Y1, Y1
+	VMAXPD       Y4, Y2, Y2
+	VMAXPD       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VMAXPD       Y2, Y1, Y1
+	VPTEST       Y0, Y0
+	JNE          nan
+	VMOVUPD      c0_0<>+0(SB), Y0
+	VCMPPD       $0x00, Y0, Y1, Y0
+	VPTEST       X0, X0
+	JNE          zero
+	VPERMILPS    $0x4e, Y1, Y0
+	VMAXPD       Y0, Y1, Y2
+	VMAXPD       Y1, Y0, Y1
+	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y1
+	VBROADCASTSD init+24(FP), Y0
+	VMAXPD       Y0, Y1, Y2
+	VMAXPD       Y1, Y0, Y1
+	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y1
+	VMOVSD       X1, lo+32(FP)
+	VZEROUPPER
+	RET
+
+nan:
+	VMOVUPD      cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VMAXPD       Y1, Y0, Y2
+	VMAXPD       Y0, Y1, Y0
+	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
+	VBROADCASTSD init+24(FP), Y1
+	VMAXPD       Y1, Y0, Y2
+	VMAXPD       Y0, Y1, Y0
+	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
+	VMOVSD       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+zero:
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	JMP     next
+
+blocks:
+	VMOVUPD     (AX), Y4
+	VMAXPD      Y4, Y0, Y5
+	VMAXPD      Y0, Y4, Y0
+	VFMADD132PD c3bf0000000000000_3bf0000000000000<>+0(SB), Y5, Y0
+	VMOVUPD     32(AX), Y4
+	VMAXPD      Y4, Y1, Y5
+	VMAXPD      Y1, Y4, Y1
+	VFMADD132PD c3bf0000000000000_3bf0000000000000<>+0(SB), Y5, Y1
+	VMOVUPD     64(AX), Y4
+	VMAXPD      Y4, Y2, Y5
+	VMAXPD      Y2, Y4, Y2
+	VFMADD132PD c3bf0000000000000_3bf0000000000000<>+0(SB), Y5, Y2
+	VMOVUPD     96(AX), Y4
+	VMAXPD      Y4, Y3, Y5
+	VMAXPD      Y3, Y4, Y3
+	VFMADD132PD c3bf0000000000000_3bf0000000000000<>+0(SB), Y5, Y3
+
+next:
+	ADDQ         $+128, AX
+	CMPQ         AX, CX
+	JCS          blocks
+	VMAXPD       Y2, Y0, Y4
+	VMAXPD       Y0, Y2, Y0
+	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y4, Y0
+	VMAXPD       Y3, Y1, Y2
+	VMAXPD       Y1, Y3, Y1
+	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y1
+	VMAXPD       Y1, Y0, Y2
+	VMAXPD       Y0, Y1, Y0
+	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
+	VPERM2F128   $0x01, Y0, Y0, Y1
+	VMAXPD       Y1, Y0, Y2
+	VMAXPD       Y0, Y1, Y0
+	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VMAXPD       Y1, Y0, Y2
+	VMAXPD       Y0, Y1, Y0
+	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
+	VBROADCASTSD init+24(FP), Y1
+	VMAXPD       Y1, Y0, Y2
+	VMAXPD       Y0, Y1, Y0
+	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
+	VMOVSD       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeMaxFloat64AVX2At() uintptr
+TEXT ·wholeMaxFloat64AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeMaxFloat64AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func intoMaxFloat16AVX2(dst *byte, a *byte, b *byte, n int)
@@ -6933,6 +7985,53 @@ next:
 	VZEROUPPER
 	RET
 
+// func wholeSumFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
+// Requires: AVX, AVX512F
+TEXT ·wholeSumFloat32AVX512(SB), NOSPLIT, $0-36
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	JMP     next
+
+blocks:
+	VADDPS (AX), Z0, Z0
+	VADDPS 64(AX), Z1, Z1
+	VADDPS 128(AX), Z2, Z2
+	VADDPS 192(AX), Z3, Z3
+
+next:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        blocks
+	VADDPS     Z2, Z0, Z0
+	VADDPS     Z3, Z1, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVSS     init+24(FP), X1
+	VADDSS     X0, X1, X1
+	VPSRLDQ    $0x04, X0, X2
+	VADDSS     X2, X1, X1
+	VPSRLDQ    $0x08, X0, X2
+	VADDSS     X2, X1, X1
+	VPSRLDQ    $0x0c, X0, X0
+	VADDSS     X0, X1, X1
+	VMOVSS     X1, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeSumFloat32AVX512At() uintptr
+TEXT ·wholeSumFloat32AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeSumFloat32AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
 // func intoSumFloat64AVX512(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·intoSumFloat64AVX512(SB), NOSPLIT, $0-32
@@ -7023,6 +8122,49 @@ next:
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
 	VZEROUPPER
+	RET
+
+// func wholeSumFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
+// Requires: AVX, AVX512F
+TEXT ·wholeSumFloat64AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	JMP     next
+
+blocks:
+	VADDPD (AX), Z0, Z0
+	VADDPD 64(AX), Z1, Z1
+	VADDPD 128(AX), Z2, Z2
+	VADDPD 192(AX), Z3, Z3
+
+next:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        blocks
+	VADDPD     Z2, Z0, Z0
+	VADDPD     Z3, Z1, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVSD     init+24(FP), X1
+	VADDSD     X0, X1, X1
+	VPSRLDQ    $0x08, X0, X0
+	VADDSD     X0, X1, X1
+	VMOVSD     X1, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeSumFloat64AVX512At() uintptr
+TEXT ·wholeSumFloat64AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeSumFloat64AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func intoSumFloat16AVX512(dst *byte, a *byte, b *byte, n int)
@@ -7972,6 +9114,53 @@ next:
 	VZEROUPPER
 	RET
 
+// func wholeProdFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
+// Requires: AVX, AVX512F
+TEXT ·wholeProdFloat32AVX512(SB), NOSPLIT, $0-36
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	JMP     next
+
+blocks:
+	VMULPS (AX), Z0, Z0
+	VMULPS 64(AX), Z1, Z1
+	VMULPS 128(AX), Z2, Z2
+	VMULPS 192(AX), Z3, Z3
+
+next:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        blocks
+	VMULPS     Z2, Z0, Z0
+	VMULPS     Z3, Z1, Z1
+	VMULPS     Z1, Z0, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VMULPS     Z1, Z0, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VMULPS     Z1, Z0, Z0
+	VMOVSS     init+24(FP), X1
+	VMULSS     X0, X1, X1
+	VPSRLDQ    $0x04, X0, X2
+	VMULSS     X2, X1, X1
+	VPSRLDQ    $0x08, X0, X2
+	VMULSS     X2, X1, X1
+	VPSRLDQ    $0x0c, X0, X0
+	VMULSS     X0, X1, X1
+	VMOVSS     X1, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeProdFloat32AVX512At() uintptr
+TEXT ·wholeProdFloat32AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeProdFloat32AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
 // func intoProdFloat64AVX512(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·intoProdFloat64AVX512(SB), NOSPLIT, $0-32
@@ -8062,6 +9251,49 @@ next:
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
 	VZEROUPPER
+	RET
+
+// func wholeProdFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
+// Requires: AVX, AVX512F
+TEXT ·wholeProdFloat64AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	JMP     next
+
+blocks:
+	VMULPD (AX), Z0, Z0
+	VMULPD 64(AX), Z1, Z1
+	VMULPD 128(AX), Z2, Z2
+	VMULPD 192(AX), Z3, Z3
+
+next:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        blocks
+	VMULPD     Z2, Z0, Z0
+	VMULPD     Z3, Z1, Z1
+	VMULPD     Z1, Z0, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VMULPD     Z1, Z0, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VMULPD     Z1, Z0, Z0
+	VMOVSD     init+24(FP), X1
+	VMULSD     X0, X1, X1
+	VPSRLDQ    $0x08, X0, X0
+	VMULSD     X0, X1, X1
+	VMOVSD     X1, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeProdFloat64AVX512At() uintptr
+TEXT ·wholeProdFloat64AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeProdFloat64AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func intoProdComplex64AVX512(dst *byte, a *byte, b *byte, n int)
@@ -9382,6 +10614,74 @@ done:
 	VZEROUPPER
 	RET
 
+// func wholeMinFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·wholeMinFloat32AVX512(SB), NOSPLIT, $0-36
+	KXNORW  K0, K0, K1
+	KXNORW  K0, K0, K2
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	VCMPPS  $0x07, Z1, Z0, K1, K1
+	VCMPPS  $0x07, Z3, Z2, K2, K2
+	JMP     next
+
+blocks:
+	VMOVUPD  (AX), Z4
+	VMOVUPD  64(AX), Z5
+	VMOVUPD  128(AX), Z6
+	VMOVUPD  192(AX), Z7
+	VCMPPS   $0x07, Z5, Z4, K1, K1
+	VCMPPS   $0x07, Z7, Z6, K2, K2
+	VRANGEPS $0x04, Z4, Z0, Z0
+	VRANGEPS $0x04, Z5, Z1, Z1
+	VRANGEPS $0x04, Z6, Z2, Z2
+	VRANGEPS $0x04, Z7, Z3, Z3
+
+next:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        blocks
+	VRANGEPS   $0x04, Z2, Z0, Z0
+	VRANGEPS   $0x04, Z3, Z1, Z1
+	VRANGEPS   $0x04, Z1, Z0, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VRANGEPS   $0x04, Z1, Z0, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VRANGEPS   $0x04, Z1, Z0, Z0
+	KANDW      K1, K2, K1
+	KMOVW      K1, AX
+	CMPL       AX, $0x0000ffff
+	JEQ        done
+	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+
+done:
+	VPERMILPS    $0x4e, Z0, Z1
+	VMINPS       Z1, Z0, Z2
+	VMINPS       Z0, Z1, Z0
+	VORPD        Z2, Z0, Z0
+	VPERMILPS    $0xb1, Z0, Z1
+	VMINPS       Z1, Z0, Z2
+	VMINPS       Z0, Z1, Z0
+	VORPD        Z2, Z0, Z0
+	VBROADCASTSS init+24(FP), Z1
+	VMINPS       Z1, Z0, Z2
+	VMINPS       Z0, Z1, Z0
+	VORPD        Z2, Z0, Z0
+	VMOVSS       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeMinFloat32AVX512At() uintptr
+TEXT ·wholeMinFloat32AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeMinFloat32AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
 // func intoMinFloat64AVX512(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·intoMinFloat64AVX512(SB), NOSPLIT, $0-32
@@ -9506,6 +10806,70 @@ done:
 	VMOVQ   X0, lo+16(FP)
 	VMOVHPD X0, hi+24(FP)
 	VZEROUPPER
+	RET
+
+// func wholeMinFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·wholeMinFloat64AVX512(SB), NOSPLIT, $0-40
+	KXNORW  K0, K0, K1
+	KXNORW  K0, K0, K2
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	VCMPPD  $0x07, Z1, Z0, K1, K1
+	VCMPPD  $0x07, Z3, Z2, K2, K2
+	JMP     next
+
+blocks:
+	VMOVUPD  (AX), Z4
+	VMOVUPD  64(AX), Z5
+	VMOVUPD  128(AX), Z6
+	VMOVUPD  192(AX), Z7
+	VCMPPD   $0x07, Z5, Z4, K1, K1
+	VCMPPD   $0x07, Z7, Z6, K2, K2
+	VRANGEPD $0x04, Z4, Z0, Z0
+	VRANGEPD $0x04, Z5, Z1, Z1
+	VRANGEPD $0x04, Z6, Z2, Z2
+	VRANGEPD $0x04, Z7, Z3, Z3
+
+next:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        blocks
+	VRANGEPD   $0x04, Z2, Z0, Z0
+	VRANGEPD   $0x04, Z3, Z1, Z1
+	VRANGEPD   $0x04, Z1, Z0, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VRANGEPD   $0x04, Z1, Z0, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VRANGEPD   $0x04, Z1, Z0, Z0
+	KANDW      K1, K2, K1
+	KMOVW      K1, AX
+	CMPL       AX, $0x000000ff
+	JEQ        done
+	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+
+done:
+	VPERMILPS    $0x4e, Z0, Z1
+	VMINPD       Z1, Z0, Z2
+	VMINPD       Z0, Z1, Z0
+	VORPD        Z2, Z0, Z0
+	VBROADCASTSD init+24(FP), Z1
+	VMINPD       Z1, Z0, Z2
+	VMINPD       Z0, Z1, Z0
+	VORPD        Z2, Z0, Z0
+	VMOVSD       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeMinFloat64AVX512At() uintptr
+TEXT ·wholeMinFloat64AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeMinFloat64AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func intoMinFloat16AVX512(dst *byte, a *byte, b *byte, n int)
@@ -10683,6 +12047,74 @@ done:
 	VZEROUPPER
 	RET
 
+// func wholeMaxFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·wholeMaxFloat32AVX512(SB), NOSPLIT, $0-36
+	KXNORW  K0, K0, K1
+	KXNORW  K0, K0, K2
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	VCMPPS  $0x07, Z1, Z0, K1, K1
+	VCMPPS  $0x07, Z3, Z2, K2, K2
+	JMP     next
+
+blocks:
+	VMOVUPD  (AX), Z4
+	VMOVUPD  64(AX), Z5
+	VMOVUPD  128(AX), Z6
+	VMOVUPD  192(AX), Z7
+	VCMPPS   $0x07, Z5, Z4, K1, K1
+	VCMPPS   $0x07, Z7, Z6, K2, K2
+	VRANGEPS $0x05, Z4, Z0, Z0
+	VRANGEPS $0x05, Z5, Z1, Z1
+	VRANGEPS $0x05, Z6, Z2, Z2
+	VRANGEPS $0x05, Z7, Z3, Z3
+
+next:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        blocks
+	VRANGEPS   $0x05, Z2, Z0, Z0
+	VRANGEPS   $0x05, Z3, Z1, Z1
+	VRANGEPS   $0x05, Z1, Z0, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VRANGEPS   $0x05, Z1, Z0, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VRANGEPS   $0x05, Z1, Z0, Z0
+	KANDW      K1, K2, K1
+	KMOVW      K1, AX
+	CMPL       AX, $0x0000ffff
+	JEQ        done
+	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+
+done:
+	VPERMILPS    $0x4e, Z0, Z1
+	VMAXPS       Z1, Z0, Z2
+	VMAXPS       Z0, Z1, Z0
+	VPTERNLOGQ   $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z0
+	VPERMILPS    $0xb1, Z0, Z1
+	VMAXPS       Z1, Z0, Z2
+	VMAXPS       Z0, Z1, Z0
+	VPTERNLOGQ   $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z0
+	VBROADCASTSS init+24(FP), Z1
+	VMAXPS       Z1, Z0, Z2
+	VMAXPS       Z0, Z1, Z0
+	VPTERNLOGQ   $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z0
+	VMOVSS       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeMaxFloat32AVX512At() uintptr
+TEXT ·wholeMaxFloat32AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeMaxFloat32AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
 // func intoMaxFloat64AVX512(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·intoMaxFloat64AVX512(SB), NOSPLIT, $0-32
@@ -10808,6 +12240,70 @@ done:
 	VMOVQ   X0, lo+16(FP)
 	VMOVHPD X0, hi+24(FP)
 	VZEROUPPER
+	RET
+
+// func wholeMaxFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·wholeMaxFloat64AVX512(SB), NOSPLIT, $0-40
+	KXNORW  K0, K0, K1
+	KXNORW  K0, K0, K2
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	VCMPPD  $0x07, Z1, Z0, K1, K1
+	VCMPPD  $0x07, Z3, Z2, K2, K2
+	JMP     next
+
+blocks:
+	VMOVUPD  (AX), Z4
+	VMOVUPD  64(AX), Z5
+	VMOVUPD  128(AX), Z6
+	VMOVUPD  192(AX), Z7
+	VCMPPD   $0x07, Z5, Z4, K1, K1
+	VCMPPD   $0x07, Z7, Z6, K2, K2
+	VRANGEPD $0x05, Z4, Z0, Z0
+	VRANGEPD $0x05, Z5, Z1, Z1
+	VRANGEPD $0x05, Z6, Z2, Z2
+	VRANGEPD $0x05, Z7, Z3, Z3
+
+next:
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JCS        blocks
+	VRANGEPD   $0x05, Z2, Z0, Z0
+	VRANGEPD   $0x05, Z3, Z1, Z1
+	VRANGEPD   $0x05, Z1, Z0, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VRANGEPD   $0x05, Z1, Z0, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VRANGEPD   $0x05, Z1, Z0, Z0
+	KANDW      K1, K2, K1
+	KMOVW      K1, AX
+	CMPL       AX, $0x000000ff
+	JEQ        done
+	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+
+done:
+	VPERMILPS    $0x4e, Z0, Z1
+	VMAXPD       Z1, Z0, Z2
+	VMAXPD       Z0, Z1, Z0
+	VPTERNLOGQ   $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z2, Z0
+	VBROADCASTSD init+24(FP), Z1
+	VMAXPD       Z1, Z0, Z2
+	VMAXPD       Z0, Z1, Z0
+	VPTERNLOGQ   $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z2, Z0
+	VMOVSD       X0, lo+32(FP)
+	VZEROUPPER
+	RET
+
+// func wholeMaxFloat64AVX512At() uintptr
+TEXT ·wholeMaxFloat64AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·wholeMaxFloat64AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func intoMaxFloat16AVX512(dst *byte, a *byte, b *byte, n int)

@@ -46,10 +46,11 @@ func main() {
 	arm, errArm := neonText()
 	x86Go, errX86Go := declarations(avx2, avx512)
 	armGo, errArmGo := declarations(neonLevel)
-	if err := errors.Join(errArm, errX86Go, errArmGo, writeX86("../loops_amd64.s")); err != nil {
+	wholeGo, errWholeGo := wholeDeclarations(avx2, avx512)
+	if err := errors.Join(errArm, errX86Go, errArmGo, errWholeGo, writeX86("../loops_amd64.s")); err != nil {
 		log.Fatal(err)
 	}
-	for name, text := range map[string][]byte{"arm64.s": arm, "amd64.go": x86Go, "arm64.go": armGo} {
+	for name, text := range map[string][]byte{"arm64.s": arm, "amd64.go": x86Go, "arm64.go": armGo, "whole_amd64.go": wholeGo} {
 		if err := os.WriteFile("../loops_"+name, append([]byte(header), text...), 0o644); err != nil {
 			log.Fatal(err)
 		}

@@ -18,7 +18,8 @@ type x86Recipe func(v x86, dst, a vec, b Op)
 // x86 emits the loops that surround recipes, at one level.
 type x86 struct {
 	level
-	held Op // the row's constant: see shape.constant
+	held     Op   // the row's constant: see shape.constant
+	finishes *row // in a loop of x86_whole.go
 }
 
 func (v x86) wide() bool { return v.level == avx512 }
@@ -135,6 +136,9 @@ func writeX86(path string) error {
 			v.intoLoop(r)
 			if r.shape.fold {
 				v.foldLoop(r)
+			}
+			if r.wholeType() != "" {
+				v.wholeLoop(r)
 			}
 		}
 	}

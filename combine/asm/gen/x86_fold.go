@@ -8,6 +8,10 @@ import (
 
 func (v x86) foldLoop(r row) {
 	TEXT(r.fold(v.level), NOSPLIT, "func"+foldSignature)
+	v.foldBody(r)
+}
+
+func (v x86) foldBody(r row) {
 	if r.shape.constant != nil {
 		v.held = r.shape.constant(v)
 	}
@@ -15,7 +19,7 @@ func (v x86) foldLoop(r row) {
 	case r.shape.candidates != nil && !v.wide():
 		v.foldByCandidates(r)
 	case extreme == nil:
-		returnLanes(v.foldPass(r, "", r.x86, nil))
+		v.returnLanes(v.foldPass(r, "", r.x86, nil))
 	case v.wide():
 		v.foldByRange(r, *extreme)
 	default:
@@ -78,7 +82,11 @@ func (v x86) foldVector(recipe x86Recipe, last vec) vec {
 	return last
 }
 
-func returnLanes(last vec) {
+func (v x86) returnLanes(last vec) {
+	if v.finishes != nil {
+		v.returnWhole(*v.finishes, last)
+		return
+	}
 	VMOVQ(last.AsX(), result("lo"))
 	VMOVHPD(last.AsX(), result("hi"))
 	VZEROUPPER()
@@ -133,7 +141,7 @@ func (v x86) foldByRange(r row, e extreme) {
 	JEQ(LabelRef("done"))
 	VMOVUPD(splat(1<<64-1), last) // NaN
 	Label("done")
-	returnLanes(last)
+	v.returnLanes(last)
 }
 
 // foldWatchingFlag uses x86's own instruction and no other, as that raises the invalid
@@ -144,14 +152,16 @@ func (v x86) foldWatchingFlag(r row, e extreme) {
 	CMPQ(Load(Param("n"), GP64()), NewDataAddr(Symbol{Name: "·flaggedFrom"}, 0))
 	JLT(LabelRef("unflagged"))
 	r.shape.ordered = true // more accumulators, since nothing else hides the instruction's latency
-	last, status := v.foldPass(r, "flagged", one(e.instruction()), nil), result("lo")
+	// The status is four bytes, and a wider load would have to wait for its store.
+	last, status := v.foldPass(r, "flagged", one(e.instruction()), nil), Mem{Base: GP64()}
+	LEAQ(result("lo"), status.Base)
 	VSTMXCSR(status)
-	TESTQ(U32(invalid), status)
+	TESTL(U32(invalid), status)
 	JNE(LabelRef("raised"))
 	v.jumpIfZero(e, last, "unflagged")
-	returnLanes(last)
+	v.returnLanes(last)
 	Label("raised") // perhaps long ago. Go never reads the flag.
-	XORQ(U32(invalid), status)
+	XORL(U32(invalid), status)
 	VLDMXCSR(status)
 	Label("unflagged")
 }
@@ -179,9 +189,9 @@ func (v x86) foldPlainlyFirst(r row, e extreme) {
 	VPTEST(nan, nan)
 	JNE(LabelRef("nan"))
 	v.jumpIfZero(e, last, "zero")
-	returnLanes(last)
+	v.returnLanes(last)
 	Label("nan")
-	returnLanes(v.load(splat(1<<64 - 1)))
+	v.returnLanes(v.load(splat(1<<64 - 1)))
 	Label("zero")
-	returnLanes(v.foldPass(r, "", r.x86, nil))
+	v.returnLanes(v.foldPass(r, "", r.x86, nil))
 }

@@ -154,5 +154,5 @@ func (v x86) foldByCandidates(r row) {
 	for _, other := range best[1:] {
 		r.x86(v, best[0], best[0], other)
 	}
-	returnLanes(v.foldVector(r.x86, best[0]))
+	v.returnLanes(v.foldVector(r.x86, best[0]))
 }
