@@ -145,12 +145,15 @@ func (f *field) addBare(ctx context.Context, dir string) error {
 		kindBareInPlace, kindBareInPlace,
 		func(j job) bool { return f.ranks == 2 && j.inGrid() && j.call >= bcast && j.call != sendrecv },
 		func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)) },
-	}, contestant{
-		kindBurdened, kindBurdened,
-		func(j job) bool {
-			return f.ranks == 2 && runtime.GOARCH == "amd64" && (j.inGrid() || j.call == overlap) && j.bytes <= 1<<10
-		},
+	})
+	f.contestants = append(f.contestants, contestant{
+		"tuned-push", kindTuned,
+		func(j job) bool { return f.ranks == 2 && j.inGrid() },
 		func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)+1) },
+	}, contestant{
+		"tuned-stage", kindTuned,
+		func(j job) bool { return f.ranks == 2 && j.inGrid() && j.bytes <= 64<<10 },
+		func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)+2) },
 	})
 	return nil
 }

@@ -29,7 +29,7 @@ const (
 	kindMPI         = "mpi"
 	kindBare        = "bare"
 	kindBareInPlace = "in-place-bare"
-	kindBurdened    = "burdened"
+	kindTuned       = "tuned"
 	kindChannels    = "channels"
 )
 

@@ -108,6 +108,9 @@ func (h *heat) enter(entrant int, pace float64, at reading) {
 	for i, c := range h.entrants {
 		r.times[c.name], r.times[c.kind] = paces[i], min(paces[i], cmp.Or(r.times[c.kind], paces[i]))
 	}
+	if tuned, bare := r.times[kindTuned], r.times[kindBare]; 0 < bare && bare < tuned { // they have the plain ways too
+		r.times[kindTuned] = bare
+	}
 	h.rounds = append(h.rounds, r)
 	delete(h.open, distance)
 }

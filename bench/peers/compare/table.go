@@ -57,7 +57,8 @@ func (s *standing) write(out io.Writer) {
 	fmt.Fprint(out, "| Speed-up over | Cases | Geometric mean | Worst | Worst case |\n|---|---|---|---|---|\n")
 	for _, who := range []struct{ key, name string }{
 		{kindMPI, "the fastest MPI in each case"}, {"openmpi", "Open MPI"}, {"mpich", "MPICH"}, {"intelmpi", "Intel MPI"},
-		{kindChannels, "goroutines and channels"}, {kindBare, "the best of the bare threads"}, {kindRevision, "the other revision"},
+		{kindChannels, "goroutines and channels"}, {kindBare, "the best of the bare threads"},
+		{kindTuned, "those, with our spin and our way to reduce as well"}, {kindRevision, "the other revision"},
 	} {
 		var jobs []job
 		var ratios []float64
@@ -75,7 +76,6 @@ func (s *standing) write(out io.Writer) {
 	for _, t := range []struct{ caption, of, over string }{
 		{"Speed-up over the fastest MPI. Losses are bold.", kindOurs, kindMPI},
 		{"Speed-up over the best of the bare threads, which block beside work.", kindOurs, kindBare},
-		{"Bare threads that also run idle instructions, over the best of the bare threads: 200 in a Barrier, 400 at 8 B, and else 800.", kindBurdened, kindBare},
 		{"Speed-up over the faster OpenMP.", kindOurs, kindOpenMP},
 		{"Speed-up over the other revision.", kindOurs, kindRevision},
 		{"Speed of a started call and its Wait, against the blocking call.", kindStarted, kindOurs},

@@ -7,7 +7,7 @@
 #include <immintrin.h>
 #endif
 
-enum { PULL, PUSH, STREAM, STAGE, BORROW, BURDENED };
+enum { PULL, PUSH, STREAM, STAGE, BORROW, TUNED_PUSH, TUNED_STAGE };
 enum { STAGED = 8192, TILE = 1024 }; // doubles
 
 static struct {
@@ -23,14 +23,16 @@ static void barrier(struct job *j) {
 	__atomic_store_n(&slots[j->rank][seq & 1].seq, seq, __ATOMIC_RELEASE);
 	while (__atomic_load_n(&slots[!j->rank][seq & 1].seq, __ATOMIC_ACQUIRE) != seq) {
 #ifdef __x86_64__
-		_mm_pause();
+		int word;
+		if (j->tuned) __asm__ volatile("xchg %%eax, %0" : "=m"(word) : : "eax");
+		else _mm_pause();
 #endif
 	}
 }
 
 static void prepare(struct job *j) {
-	jobs[j->rank].job = j, j->in_place = j->way == BORROW, j->burdened = j->way == BURDENED;
-	if (j->burdened) j->way = STAGE;
+	jobs[j->rank].job = j, j->in_place = j->way == BORROW, j->tuned = j->way >= TUNED_PUSH;
+	if (j->tuned) j->way = j->way == TUNED_PUSH ? PUSH : STAGE;
 	barrier(j);
 	their_src = jobs[!j->rank].job->src, their_dst = jobs[!j->rank].job->dst;
 	barrier(j);
@@ -75,6 +77,21 @@ static void reduce(struct job *j, int root) {
 	}
 	double *operand = their_src;
 	barrier(j);
+	if (j->tuned) { // each sets out the other's operands where the result is first needed
+		long other = me ? 0 : hi;
+		double *set_out = all || me == root ? mine : theirs, *first = all || me != root ? theirs : mine;
+		if (set_out != j->src) {
+			push(PUSH, set_out + other, j->src + other, n - (hi - lo));
+			barrier(j);
+		}
+		for (long i = lo; i < hi; i += TILE) {
+			long m = hi - i < TILE ? hi - i : TILE;
+			add(first + i, j->src + i, first + i, m);
+			if (all) memcpy(mine + i, first + i, m * 8);
+		}
+		barrier(j);
+		return;
+	}
 	if (j->way != PULL && j->call == ALLREDUCE) { // the operands go to the slice's owner first
 		push(j->way, theirs + (me ? 0 : hi), j->src + (me ? 0 : hi), n - (hi - lo));
 		barrier(j);
@@ -130,23 +147,7 @@ static void borrow(struct job *j, int root) {
 	barrier(j);
 }
 
-// burden runs 200 instructions that need nothing of the other thread: loads that hit
-// the L1, tests and stores. So it shows what checks and records cost at the least.
-// A burdened call runs about as many as ours does: see make instructions.
-static inline void burden(struct job *j) {
-#ifdef __x86_64__
-	long record;
-	__asm__ volatile(".rept 40; mov %1, %%rax; test %%rax, %%rax; lea 1(%%rax), %%rdx; mov %%rdx, %0; cmp %%rax, %%rdx; .endr"
-		: "=m"(record) : "m"(j->n) : "rax", "rdx", "cc");
-#endif
-}
-
 static void call(struct job *j, int root) {
-	if (j->burdened) {
-		burden(j);
-		if (j->call != BARRIER) burden(j);
-		if (j->n > 1) burden(j), burden(j);
-	}
 	if (j->in_place) return borrow(j, root);
 	switch (j->call) {
 	case BARRIER: barrier(j); break;

@@ -24,7 +24,7 @@ struct job {
 	int alone; // OVERLAP leaves its call out
 	int in_place; // the call reads its result where it lies, and leaves the sum in read
 	unsigned long read;
-	int burdened; // the bare threads run idle instructions before the call
+	int tuned; // the bare threads spin and reduce as lockstep does on Zen 5
 };
 
 // What a contestant supplies.
