@@ -38,8 +38,8 @@ func TestEveryKernelHasItsAssembly(t *testing.T) {
 				if k != nil && (k.Vector.Into == nil && (set != isa.NEON || !pairs) || k.Vector.Fold == nil && !pairs) {
 					t.Errorf("%s lacks %v on %v", set, Opcode(op), Datatype(datatype))
 				}
-				if k != nil && (k.WholeLoop != 0) != (k.Last != nil && set != isa.NEON) {
-					t.Errorf("%s has the whole loop %#x for %v on %v", set, k.WholeLoop, Opcode(op), Datatype(datatype))
+				if k != nil && (k.At.Whole != 0 && k.At.Into != 0) != (k.Last != nil && set != isa.NEON) {
+					t.Errorf("%s has the addresses %#x for %v on %v", set, k.At, Opcode(op), Datatype(datatype))
 				}
 			}
 		}
@@ -59,7 +59,7 @@ func TestWithoutAnExtensionOnlyItsLoopsAreLeftToGo(t *testing.T) {
 		var inGo []string
 		for _, row := range newTable(isa.AVX2, nil).byType {
 			for _, k := range row {
-				if k != nil && k.Vector.Into == nil && k.ForCollectives.Vector.Into == nil && k.WholeLoop == 0 {
+				if k != nil && k.Vector.Into == nil && k.ForCollectives.Vector.Into == nil && k.At.Into == 0 {
 					inGo = append(inGo, k.Name)
 				}
 			}

@@ -4,10 +4,10 @@ import (
 	"fmt"
 
 	"github.com/lockstep/lockstep/combine/asm"
+	"github.com/lockstep/lockstep/internal/direct"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/race"
-	"github.com/lockstep/lockstep/internal/whole"
 )
 
 // Into sets dst = a ∘ b, element by element. dst may be a or b itself, and must
@@ -16,7 +16,11 @@ func Into[T any](dst, a, b []T, op Op[T]) error {
 	if n := len(dst) * elem.Size[T](); !race.Enabled && op != nil && len(a) == len(dst) && len(b) == len(dst) &&
 		!elem.Shifted(dst, a, n) && !elem.Shifted(dst, b, n) {
 		if k := kernel.Of[T](op()); k.Direct(n) {
-			k.Unwrap().Vector.Into(elem.First(dst), elem.First(a), elem.First(b), n)
+			if inner := k.Unwrap(); inner.At.Into != 0 {
+				direct.Into(elem.First(dst), elem.First(a), elem.First(b), n, inner.At.Into)
+			} else {
+				inner.Vector.Into(elem.First(dst), elem.First(a), elem.First(b), n)
+			}
 			return nil
 		}
 	}
@@ -84,11 +88,11 @@ func Fold[T any](init T, x []T, op Op[T]) T {
 			return elem.Cast[func(T, []T) T](inner.Left)(init, x)
 		}
 	case race.Enabled:
-	case (n-asm.FoldBlock)&^(kernel.Chunk-asm.FoldBlock) == 0 && inner != nil && inner.WholeLoop != 0: // one run, and no more
+	case (n-asm.FoldBlock)&^(kernel.Chunk-asm.FoldBlock) == 0 && inner != nil && inner.At.Whole != 0: // one run, and no more
 		if elem.Size[T]() == 4 {
-			return elem.Cast[T](whole.Float32(elem.First(x), n, inner.WholeLoop, elem.Cast[float32](init)))
+			return elem.Cast[T](direct.Float32(elem.First(x), n, inner.At.Whole, elem.Cast[float32](init)))
 		} else if elem.Size[T]() == 8 {
-			return elem.Cast[T](whole.Float64(elem.First(x), n, inner.WholeLoop, elem.Cast[float64](init)))
+			return elem.Cast[T](direct.Float64(elem.First(x), n, inner.At.Whole, elem.Cast[float64](init)))
 		}
 	case k.FoldsDirectly(n):
 		lo, hi := inner.Vector.Fold(elem.First(x), n)

@@ -6,7 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 )
 
-// This file is the last step of a short Fold of floats, where package whole has no loop.
+// This file is the last step of a short Fold of floats, where package direct has no loop.
 // It combines init with the 16 bytes that assembly has left. The general loop would be a quarter of such a call.
 
 func double(word uint64) float64 { return math.Float64frombits(word) }

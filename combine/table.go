@@ -5,10 +5,10 @@ import (
 	"reflect"
 
 	"github.com/lockstep/lockstep/combine/asm"
+	"github.com/lockstep/lockstep/internal/direct"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/isa"
 	"github.com/lockstep/lockstep/internal/kernel"
-	"github.com/lockstep/lockstep/internal/whole"
 )
 
 var kernels = newTable(isa.Chosen, isa.Err)
@@ -121,7 +121,7 @@ func addByType[T any](t *table, op Opcode, datatype Datatype, code int32, name s
 	k.ForCollectives = new(*k)
 	k.ForCollectives.SetVector(t.forCollectives, loopsName(op, datatype))
 	if k.Vector.Fold != nil { // which it is not if the CPU lacks one of its instructions
-		k.WholeLoop = whole.Loops[whole.Name{ISA: t.set, Loops: loopsName(op, datatype)}]
+		k.At = direct.All[direct.Name{ISA: t.set, Loops: loopsName(op, datatype)}]
 	}
 	t.byType[op][datatype], t.sizes[datatype] = k, elem.Size[T]()
 }

@@ -474,6 +474,12 @@ next:
 	VZEROUPPER
 	RET
 
+// func intoSumFloat32AVX2At() uintptr
+TEXT ·intoSumFloat32AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·intoSumFloat32AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
 // func wholeSumFloat32AVX2At() uintptr
 TEXT ·wholeSumFloat32AVX2At(SB), NOSPLIT, $0-8
 	LEAQ ·wholeSumFloat32AVX2+0(SB), AX
@@ -628,6 +634,12 @@ next:
 	VADDSD     X0, X1, X1
 	VMOVSD     X1, lo+32(FP)
 	VZEROUPPER
+	RET
+
+// func intoSumFloat64AVX2At() uintptr
+TEXT ·intoSumFloat64AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·intoSumFloat64AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func wholeSumFloat64AVX2At() uintptr
@@ -1788,6 +1800,12 @@ next:
 	VZEROUPPER
 	RET
 
+// func intoProdFloat32AVX2At() uintptr
+TEXT ·intoProdFloat32AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·intoProdFloat32AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
 // func wholeProdFloat32AVX2At() uintptr
 TEXT ·wholeProdFloat32AVX2At(SB), NOSPLIT, $0-8
 	LEAQ ·wholeProdFloat32AVX2+0(SB), AX
@@ -1942,6 +1960,12 @@ next:
 	VMULSD     X0, X1, X1
 	VMOVSD     X1, lo+32(FP)
 	VZEROUPPER
+	RET
+
+// func intoProdFloat64AVX2At() uintptr
+TEXT ·intoProdFloat64AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·intoProdFloat64AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func wholeProdFloat64AVX2At() uintptr
@@ -3758,6 +3782,12 @@ next:
 	VZEROUPPER
 	RET
 
+// func intoMinFloat32AVX2At() uintptr
+TEXT ·intoMinFloat32AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·intoMinFloat32AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
 // func wholeMinFloat32AVX2At() uintptr
 TEXT ·wholeMinFloat32AVX2At(SB), NOSPLIT, $0-8
 	LEAQ ·wholeMinFloat32AVX2+0(SB), AX
@@ -4182,6 +4212,12 @@ next:
 	VORPD        Y2, Y0, Y0
 	VMOVSD       X0, lo+32(FP)
 	VZEROUPPER
+	RET
+
+// func intoMinFloat64AVX2At() uintptr
+TEXT ·intoMinFloat64AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·intoMinFloat64AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func wholeMinFloat64AVX2At() uintptr
@@ -5647,6 +5683,12 @@ next:
 	VZEROUPPER
 	RET
 
+// func intoMaxFloat32AVX2At() uintptr
+TEXT ·intoMaxFloat32AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·intoMaxFloat32AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
 // func wholeMaxFloat32AVX2At() uintptr
 TEXT ·wholeMaxFloat32AVX2At(SB), NOSPLIT, $0-8
 	LEAQ ·wholeMaxFloat32AVX2+0(SB), AX
@@ -6082,6 +6124,12 @@ next:
 	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
 	VMOVSD       X0, lo+32(FP)
 	VZEROUPPER
+	RET
+
+// func intoMaxFloat64AVX2At() uintptr
+TEXT ·intoMaxFloat64AVX2At(SB), NOSPLIT, $0-8
+	LEAQ ·intoMaxFloat64AVX2+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func wholeMaxFloat64AVX2At() uintptr
@@ -8026,6 +8074,12 @@ next:
 	VZEROUPPER
 	RET
 
+// func intoSumFloat32AVX512At() uintptr
+TEXT ·intoSumFloat32AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·intoSumFloat32AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
 // func wholeSumFloat32AVX512At() uintptr
 TEXT ·wholeSumFloat32AVX512At(SB), NOSPLIT, $0-8
 	LEAQ ·wholeSumFloat32AVX512+0(SB), AX
@@ -8159,6 +8213,12 @@ next:
 	VADDSD     X0, X1, X1
 	VMOVSD     X1, lo+32(FP)
 	VZEROUPPER
+	RET
+
+// func intoSumFloat64AVX512At() uintptr
+TEXT ·intoSumFloat64AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·intoSumFloat64AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func wholeSumFloat64AVX512At() uintptr
@@ -9155,6 +9215,12 @@ next:
 	VZEROUPPER
 	RET
 
+// func intoProdFloat32AVX512At() uintptr
+TEXT ·intoProdFloat32AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·intoProdFloat32AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
 // func wholeProdFloat32AVX512At() uintptr
 TEXT ·wholeProdFloat32AVX512At(SB), NOSPLIT, $0-8
 	LEAQ ·wholeProdFloat32AVX512+0(SB), AX
@@ -9288,6 +9354,12 @@ next:
 	VMULSD     X0, X1, X1
 	VMOVSD     X1, lo+32(FP)
 	VZEROUPPER
+	RET
+
+// func intoProdFloat64AVX512At() uintptr
+TEXT ·intoProdFloat64AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·intoProdFloat64AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func wholeProdFloat64AVX512At() uintptr
@@ -10676,6 +10748,12 @@ done:
 	VZEROUPPER
 	RET
 
+// func intoMinFloat32AVX512At() uintptr
+TEXT ·intoMinFloat32AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·intoMinFloat32AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
 // func wholeMinFloat32AVX512At() uintptr
 TEXT ·wholeMinFloat32AVX512At(SB), NOSPLIT, $0-8
 	LEAQ ·wholeMinFloat32AVX512+0(SB), AX
@@ -10864,6 +10942,12 @@ done:
 	VORPD        Z2, Z0, Z0
 	VMOVSD       X0, lo+32(FP)
 	VZEROUPPER
+	RET
+
+// func intoMinFloat64AVX512At() uintptr
+TEXT ·intoMinFloat64AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·intoMinFloat64AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func wholeMinFloat64AVX512At() uintptr
@@ -12109,6 +12193,12 @@ done:
 	VZEROUPPER
 	RET
 
+// func intoMaxFloat32AVX512At() uintptr
+TEXT ·intoMaxFloat32AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·intoMaxFloat32AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
 // func wholeMaxFloat32AVX512At() uintptr
 TEXT ·wholeMaxFloat32AVX512At(SB), NOSPLIT, $0-8
 	LEAQ ·wholeMaxFloat32AVX512+0(SB), AX
@@ -12298,6 +12388,12 @@ done:
 	VPTERNLOGQ   $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z2, Z0
 	VMOVSD       X0, lo+32(FP)
 	VZEROUPPER
+	RET
+
+// func intoMaxFloat64AVX512At() uintptr
+TEXT ·intoMaxFloat64AVX512At(SB), NOSPLIT, $0-8
+	LEAQ ·intoMaxFloat64AVX512+0(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func wholeMaxFloat64AVX512At() uintptr

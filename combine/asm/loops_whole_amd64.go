@@ -4,56 +4,72 @@
 
 package asm
 
-import "github.com/lockstep/lockstep/internal/whole"
+import "github.com/lockstep/lockstep/internal/direct"
 
 func init() {
-	whole.Loops[whole.Name{ISA: "avx2", Loops: "Sum Float32"}] = whole.Loop(wholeSumFloat32AVX2At())
-	whole.Loops[whole.Name{ISA: "avx2", Loops: "Sum Float64"}] = whole.Loop(wholeSumFloat64AVX2At())
-	whole.Loops[whole.Name{ISA: "avx2", Loops: "Prod Float32"}] = whole.Loop(wholeProdFloat32AVX2At())
-	whole.Loops[whole.Name{ISA: "avx2", Loops: "Prod Float64"}] = whole.Loop(wholeProdFloat64AVX2At())
-	whole.Loops[whole.Name{ISA: "avx2", Loops: "Min Float32"}] = whole.Loop(wholeMinFloat32AVX2At())
-	whole.Loops[whole.Name{ISA: "avx2", Loops: "Min Float64"}] = whole.Loop(wholeMinFloat64AVX2At())
-	whole.Loops[whole.Name{ISA: "avx2", Loops: "Max Float32"}] = whole.Loop(wholeMaxFloat32AVX2At())
-	whole.Loops[whole.Name{ISA: "avx2", Loops: "Max Float64"}] = whole.Loop(wholeMaxFloat64AVX2At())
-	whole.Loops[whole.Name{ISA: "avx512", Loops: "Sum Float32"}] = whole.Loop(wholeSumFloat32AVX512At())
-	whole.Loops[whole.Name{ISA: "avx512", Loops: "Sum Float64"}] = whole.Loop(wholeSumFloat64AVX512At())
-	whole.Loops[whole.Name{ISA: "avx512", Loops: "Prod Float32"}] = whole.Loop(wholeProdFloat32AVX512At())
-	whole.Loops[whole.Name{ISA: "avx512", Loops: "Prod Float64"}] = whole.Loop(wholeProdFloat64AVX512At())
-	whole.Loops[whole.Name{ISA: "avx512", Loops: "Min Float32"}] = whole.Loop(wholeMinFloat32AVX512At())
-	whole.Loops[whole.Name{ISA: "avx512", Loops: "Min Float64"}] = whole.Loop(wholeMinFloat64AVX512At())
-	whole.Loops[whole.Name{ISA: "avx512", Loops: "Max Float32"}] = whole.Loop(wholeMaxFloat32AVX512At())
-	whole.Loops[whole.Name{ISA: "avx512", Loops: "Max Float64"}] = whole.Loop(wholeMaxFloat64AVX512At())
+	direct.All[direct.Name{ISA: "avx2", Loops: "Sum Float32"}] = direct.Loops{Into: direct.Loop(intoSumFloat32AVX2At()), Whole: direct.Loop(wholeSumFloat32AVX2At())}
+	direct.All[direct.Name{ISA: "avx2", Loops: "Sum Float64"}] = direct.Loops{Into: direct.Loop(intoSumFloat64AVX2At()), Whole: direct.Loop(wholeSumFloat64AVX2At())}
+	direct.All[direct.Name{ISA: "avx2", Loops: "Prod Float32"}] = direct.Loops{Into: direct.Loop(intoProdFloat32AVX2At()), Whole: direct.Loop(wholeProdFloat32AVX2At())}
+	direct.All[direct.Name{ISA: "avx2", Loops: "Prod Float64"}] = direct.Loops{Into: direct.Loop(intoProdFloat64AVX2At()), Whole: direct.Loop(wholeProdFloat64AVX2At())}
+	direct.All[direct.Name{ISA: "avx2", Loops: "Min Float32"}] = direct.Loops{Into: direct.Loop(intoMinFloat32AVX2At()), Whole: direct.Loop(wholeMinFloat32AVX2At())}
+	direct.All[direct.Name{ISA: "avx2", Loops: "Min Float64"}] = direct.Loops{Into: direct.Loop(intoMinFloat64AVX2At()), Whole: direct.Loop(wholeMinFloat64AVX2At())}
+	direct.All[direct.Name{ISA: "avx2", Loops: "Max Float32"}] = direct.Loops{Into: direct.Loop(intoMaxFloat32AVX2At()), Whole: direct.Loop(wholeMaxFloat32AVX2At())}
+	direct.All[direct.Name{ISA: "avx2", Loops: "Max Float64"}] = direct.Loops{Into: direct.Loop(intoMaxFloat64AVX2At()), Whole: direct.Loop(wholeMaxFloat64AVX2At())}
+	direct.All[direct.Name{ISA: "avx512", Loops: "Sum Float32"}] = direct.Loops{Into: direct.Loop(intoSumFloat32AVX512At()), Whole: direct.Loop(wholeSumFloat32AVX512At())}
+	direct.All[direct.Name{ISA: "avx512", Loops: "Sum Float64"}] = direct.Loops{Into: direct.Loop(intoSumFloat64AVX512At()), Whole: direct.Loop(wholeSumFloat64AVX512At())}
+	direct.All[direct.Name{ISA: "avx512", Loops: "Prod Float32"}] = direct.Loops{Into: direct.Loop(intoProdFloat32AVX512At()), Whole: direct.Loop(wholeProdFloat32AVX512At())}
+	direct.All[direct.Name{ISA: "avx512", Loops: "Prod Float64"}] = direct.Loops{Into: direct.Loop(intoProdFloat64AVX512At()), Whole: direct.Loop(wholeProdFloat64AVX512At())}
+	direct.All[direct.Name{ISA: "avx512", Loops: "Min Float32"}] = direct.Loops{Into: direct.Loop(intoMinFloat32AVX512At()), Whole: direct.Loop(wholeMinFloat32AVX512At())}
+	direct.All[direct.Name{ISA: "avx512", Loops: "Min Float64"}] = direct.Loops{Into: direct.Loop(intoMinFloat64AVX512At()), Whole: direct.Loop(wholeMinFloat64AVX512At())}
+	direct.All[direct.Name{ISA: "avx512", Loops: "Max Float32"}] = direct.Loops{Into: direct.Loop(intoMaxFloat32AVX512At()), Whole: direct.Loop(wholeMaxFloat32AVX512At())}
+	direct.All[direct.Name{ISA: "avx512", Loops: "Max Float64"}] = direct.Loops{Into: direct.Loop(intoMaxFloat64AVX512At()), Whole: direct.Loop(wholeMaxFloat64AVX512At())}
 }
 
 func wholeSumFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
 func wholeSumFloat32AVX2At() uintptr
+func intoSumFloat32AVX2At() uintptr
 func wholeSumFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
 func wholeSumFloat64AVX2At() uintptr
+func intoSumFloat64AVX2At() uintptr
 func wholeProdFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
 func wholeProdFloat32AVX2At() uintptr
+func intoProdFloat32AVX2At() uintptr
 func wholeProdFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
 func wholeProdFloat64AVX2At() uintptr
+func intoProdFloat64AVX2At() uintptr
 func wholeMinFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
 func wholeMinFloat32AVX2At() uintptr
+func intoMinFloat32AVX2At() uintptr
 func wholeMinFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
 func wholeMinFloat64AVX2At() uintptr
+func intoMinFloat64AVX2At() uintptr
 func wholeMaxFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
 func wholeMaxFloat32AVX2At() uintptr
+func intoMaxFloat32AVX2At() uintptr
 func wholeMaxFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
 func wholeMaxFloat64AVX2At() uintptr
+func intoMaxFloat64AVX2At() uintptr
 func wholeSumFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
 func wholeSumFloat32AVX512At() uintptr
+func intoSumFloat32AVX512At() uintptr
 func wholeSumFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
 func wholeSumFloat64AVX512At() uintptr
+func intoSumFloat64AVX512At() uintptr
 func wholeProdFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
 func wholeProdFloat32AVX512At() uintptr
+func intoProdFloat32AVX512At() uintptr
 func wholeProdFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
 func wholeProdFloat64AVX512At() uintptr
+func intoProdFloat64AVX512At() uintptr
 func wholeMinFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
 func wholeMinFloat32AVX512At() uintptr
+func intoMinFloat32AVX512At() uintptr
 func wholeMinFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
 func wholeMinFloat64AVX512At() uintptr
+func intoMinFloat64AVX512At() uintptr
 func wholeMaxFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
 func wholeMaxFloat32AVX512At() uintptr
+func intoMaxFloat32AVX512At() uintptr
 func wholeMaxFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
 func wholeMaxFloat64AVX512At() uintptr
+func intoMaxFloat64AVX512At() uintptr

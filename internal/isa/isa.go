@@ -115,9 +115,9 @@ func ForCollectives(chosen string) string {
 }
 
 // ForLong returns the set for data that is beyond the L2. Zen 4 splits each 512-bit load
-// in two, and reads memory a fifth slower that way.
+// in two, and reads memory a fifth slower that way. Zen 5 loses nearly as much.
 func ForLong(chosen string) string {
-	if info := &cpuid.CPU; chosen == AVX512 && info.VendorID == cpuid.AMD && info.Family == 25 {
+	if info := &cpuid.CPU; chosen == AVX512 && info.VendorID == cpuid.AMD && info.Family >= 25 {
 		return AVX2
 	}
 	return ForCollectives(chosen)

@@ -4,9 +4,9 @@ package kernel
 
 import (
 	"github.com/lockstep/lockstep/combine/asm"
+	"github.com/lockstep/lockstep/internal/direct"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/race"
-	"github.com/lockstep/lockstep/internal/whole"
 )
 
 // Chunk is the most bytes given to assembly at once. Assembly cannot be
@@ -31,8 +31,8 @@ type Kernel struct {
 	Left func()
 	// Last is a func(init T, lo, hi uint64) T that is Left over the result of Vector.Fold, or nil.
 	Last func()
-	// WholeLoop is those two in one, or zero.
-	WholeLoop whole.Loop
+	// At has the addresses of Vector.Into and of those two in one, or zeros.
+	At direct.Loops
 
 	// Word is a ∘ b for a built-in operator whose elements fit a word: see elem.ToWord.
 	Word func(a, b uint64) uint64

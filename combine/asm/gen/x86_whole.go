@@ -11,7 +11,7 @@ import (
 )
 
 // This file is the second Fold of the rows of floats, which also takes the last step. Package
-// internal/whole enters it by its address.
+// internal/direct enters it, and those rows' Into, by their addresses.
 
 // wholeType returns the type for which a row has such a loop, or "".
 func (r row) wholeType() string {
@@ -32,22 +32,25 @@ func (v x86) wholeLoop(r row) {
 	v.finishes = &r
 	v.foldBody(r)
 
-	TEXT(r.whole(v.level)+"At", NOSPLIT, "func() uintptr")
-	address := GP64()
-	LEAQ(NewDataAddr(Symbol{Name: "·" + r.whole(v.level)}, 0), address)
-	Store(address, ReturnIndex(0))
-	RET()
+	for _, name := range []string{r.into(v.level), r.whole(v.level)} {
+		TEXT(name+"At", NOSPLIT, "func() uintptr")
+		address := GP64()
+		LEAQ(NewDataAddr(Symbol{Name: "·" + name}, 0), address)
+		Store(address, ReturnIndex(0))
+		RET()
+	}
 }
 
 // wholeDeclarations returns the Go side of those loops.
 func wholeDeclarations(levels ...level) ([]byte, error) {
 	var out, stubs bytes.Buffer
-	out.WriteString("package asm\n\nimport \"github.com/lockstep/lockstep/internal/whole\"\n\nfunc init() {\n")
+	out.WriteString("package asm\n\nimport \"github.com/lockstep/lockstep/internal/direct\"\n\nfunc init() {\n")
 	for _, l := range levels {
 		for _, r := range table {
 			if r.wholeType() != "" {
-				fmt.Fprintf(&out, "whole.Loops[whole.Name{ISA: %q, Loops: \"%s %s\"}] = whole.Loop(%sAt())\n", strings.ToLower(l.name), r.op, r.wholeType(), r.whole(l))
-				fmt.Fprintf(&stubs, "func %[1]s%[2]s\nfunc %[1]sAt() uintptr\n", r.whole(l), r.wholeSignature())
+				fmt.Fprintf(&out, "direct.All[direct.Name{ISA: %q, Loops: \"%s %s\"}] = ", strings.ToLower(l.name), r.op, r.wholeType())
+				fmt.Fprintf(&out, "direct.Loops{Into: direct.Loop(%sAt()), Whole: direct.Loop(%sAt())}\n", r.into(l), r.whole(l))
+				fmt.Fprintf(&stubs, "func %[1]s%[2]s\nfunc %[1]sAt() uintptr\nfunc %[3]sAt() uintptr\n", r.whole(l), r.wholeSignature(), r.into(l))
 			}
 		}
 	}

@@ -2,7 +2,11 @@
 
 #include "textflag.h"
 
-// A loop has the same arguments and result, so it takes over the frame.
+// A loop finds its arguments and its result in the same places, so it takes over the frame.
+
+TEXT ·Into(SB), NOSPLIT, $0-40
+	MOVQ loop+32(FP), AX
+	JMP  AX
 
 TEXT ·Float64(SB), NOSPLIT, $0-40
 	MOVQ loop+16(FP), AX
