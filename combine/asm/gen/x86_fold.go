@@ -2,6 +2,7 @@ package main
 
 import (
 	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -93,8 +94,11 @@ func (v x86) returnLanes(last vec) {
 	RET()
 }
 
-func result(name string) Mem {
-	b, err := Return(name).Resolve()
+func result(name string) Mem { return inFrame(Return(name)) }
+
+// inFrame returns where an argument or a result lies.
+func inFrame(c gotypes.Component) Mem {
+	b, err := c.Resolve()
 	if err != nil {
 		panic(err)
 	}

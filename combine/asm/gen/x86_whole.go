@@ -60,7 +60,7 @@ func wholeDeclarations(levels ...level) ([]byte, error) {
 
 // returnWhole combines init with the low 16 bytes of last, and returns that.
 func (v x86) returnWhole(r row, last vec) {
-	single, init := r.wholeType() == "Float32", parameter("init")
+	single, init := r.wholeType() == "Float32", inFrame(Param("init"))
 	var value vec
 	if r.shape.extreme != nil {
 		value = v.lastInAnyOrder(r, single, init, last)
@@ -101,12 +101,4 @@ func lastInOrder(r row, single bool, init Mem, last vec) vec {
 		instruction(lane, value, value)
 	}
 	return value
-}
-
-func parameter(name string) Mem {
-	b, err := Param(name).Resolve()
-	if err != nil {
-		panic(err)
-	}
-	return b.Addr
 }
