@@ -107,7 +107,7 @@
  *   peers = m.Swap(step)
  *   m.Finish()
  *   m.Guard.Enter()  => NO_LEND_ENTER
- * Code: internal/engine/borrow.go Member.Shown
+ * Code: internal/engine/borrow.go Member.GuardShown
  *   m.Guard.Enter()  => NO_LEND_ENTER
  * Code: internal/engine/borrow.go Member.takeBack
  *   m.reclaim()  => NO_RECLAIM_EXIT

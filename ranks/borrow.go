@@ -67,7 +67,7 @@ func Borrow[T any](c *Comm, src []T, f func(Loan[T])) {
 }
 
 // Generic code is compiled in the user's package, which can inline these only if this one has.
-func (c *Comm) guardShown() { c.engine.Shown() }
+func (c *Comm) guardShown() { c.engine.GuardShown() }
 func (c *Comm) hide()       { c.engine.Hide() }
 
 // enterBorrowSlowly is enter, and the check that only a call on the general path can fail.

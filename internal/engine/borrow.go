@@ -52,8 +52,8 @@ func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
 // unless it also spares the caller's stores.
 func longestShown(staged int) int { return max(staged/4, min(staged, move.LongestSetOut)) }
 
-// Shown follows [meet.Member.ShowWords], which is Show on two ranks for elements that fit two words and hold no pointers.
-func (m *Member) Shown() {
+// GuardShown follows [meet.Member.ShowWords], which is Show on two ranks for elements that fit two words and hold no pointers.
+func (m *Member) GuardShown() {
 	if m.Flags != 0 {
 		m.Guard.Enter()
 	}

@@ -67,7 +67,7 @@ func (a reduce) Needs(needs []int, j *Job, rank, phase int) []int {
 }
 
 func (a reduce) Work(x Runner, j *Job, rank, phase int) {
-	if j.setsOut() || j.isSetOut() {
+	if j.setsOut() || j.foldsInPlace() {
 		if t := j.task(rank, 0); phase < j.Phases-1 {
 			t.setOut(x)
 		} else {

@@ -17,9 +17,9 @@ func (j *Job) laySetOut() {
 	}
 }
 
-// isSetOut reports whether a job of any length has only the second phase to do, since it is
+// foldsInPlace reports whether a job of any length has only the second phase to do, since it is
 // in place. Its ranks need not agree on that: it changes nothing that another waits for.
-func (j *Job) isSetOut() bool { return j.InPlace && j.Flat() && j.Root == Everyone }
+func (j *Job) foldsInPlace() bool { return j.InPlace && j.Flat() && j.Root == Everyone }
 
 // setOutIn returns where rank sets out its vector. If it works in place, that is there already.
 func (j *Job) setOutIn(rank int) Span {
