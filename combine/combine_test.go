@@ -142,7 +142,7 @@ func TestCallsAllocateNothing(t *testing.T) {
 			_ = combine.Into(a[:8], a[:8], b[:8], combine.Sum)
 			_ = combine.ReduceLocal(a, b, matrices)
 			_ = combine.ReduceLocalBytes(elem.Bytes(a)[1:], elem.Bytes(b), 30, combine.Float64, combine.OpMax)
-			a[0] = combine.Fold(0, b, combine.Max)
+			a[0], a[1] = combine.Fold(0, b, combine.Max), combine.Fold(0, b[:64], combine.Sum)
 		}); n != 0 {
 			t.Errorf("%v allocations", n)
 		}

@@ -31,7 +31,7 @@ func TestEveryKernelHasItsAssembly(t *testing.T) {
 		for op, row := range newTable(set, nil).byType {
 			for datatype, k := range row {
 				if set == isa.AVX2 && !isa.F16C && Opcode(op) == OpSum && Datatype(datatype) == Float16 ||
-					set == isa.AVX2 && !isa.FMA && Opcode(op) == OpMax && (Datatype(datatype) == Float32 || Datatype(datatype) == Float64) {
+					set == isa.AVX2 && !isa.FMA && (Opcode(op) == OpMin || Opcode(op) == OpMax) && (Datatype(datatype) == Float32 || Datatype(datatype) == Float64) {
 					continue
 				}
 				pairs := Opcode(op) >= OpMinLoc
@@ -54,7 +54,7 @@ func TestWithoutAnExtensionOnlyItsLoopsAreLeftToGo(t *testing.T) {
 	for _, cpu := range []struct {
 		f16c, fma bool
 		want      []string
-	}{{false, true, []string{"SumFloat16"}}, {true, false, []string{"Max", "Max"}}} {
+	}{{false, true, []string{"SumFloat16"}}, {true, false, []string{"Min", "Min", "Max", "Max"}}} {
 		isa.F16C, isa.FMA = cpu.f16c, cpu.fma
 		var inGo []string
 		for _, row := range newTable(isa.AVX2, nil).byType {

@@ -11,7 +11,7 @@ import (
 // The assembly folds these by an instruction that lacks Go's rules, and mends the result.
 func TestFoldWithMinOrMaxFindsOneNaNOrSignedZeroAnywhere(t *testing.T) {
 	combine.EachISA(t, func(t *testing.T) {
-		for _, n := range []int{64, 192, 576} { // the longer are watched by the CPU's flag
+		for _, n := range []int{64, 67, 192, 1088, 1091} { // the longest are watched by the CPU's flag
 			checkExtremes[float32](t, n)
 			checkExtremes[float64](t, n)
 		}
@@ -19,11 +19,11 @@ func TestFoldWithMinOrMaxFindsOneNaNOrSignedZeroAnywhere(t *testing.T) {
 }
 
 func checkExtremes[T float32 | float64](t *testing.T, n int) {
-	nan, minusZero := T(math.NaN()), T(math.Copysign(0, -1))
+	nan, inf, minusZero := T(math.NaN()), T(math.Inf(1)), T(math.Copysign(0, -1))
 	same := func(a, b T) bool {
 		return a != a && b != b || math.Float64bits(float64(a)) == math.Float64bits(float64(b))
 	}
-	for _, pair := range [][2]T{{0, minusZero}, {minusZero, 0}, {1, nan}, {0, nan}, {-1, minusZero}, {1, 0}} {
+	for _, pair := range [][2]T{{0, minusZero}, {minusZero, 0}, {1, nan}, {0, nan}, {-1, minusZero}, {1, 0}, {inf, nan}, {inf, -inf}, {-inf, 0}, {2, 3}, {3, 2}} {
 		x := slices.Repeat(pair[:1], n)
 		if least, greatest := combine.Fold(pair[1], x, combine.Min), combine.Fold(pair[1], x, combine.Max); !same(least, min(pair[0], pair[1])) || !same(greatest, max(pair[0], pair[1])) {
 			t.Fatalf("%T %v before %v: the least is %v, and the greatest %v", nan, pair[1], pair[0], least, greatest)
@@ -43,7 +43,7 @@ var sink float64
 
 func TestAnEarlierInvalidOperationIsNotTakenForANaN(t *testing.T) {
 	combine.EachISA(t, func(t *testing.T) {
-		x := slices.Repeat([]float64{3, 2, 5, 4}, 256)
+		x := slices.Repeat([]float64{3, 2, 5, 4}, 1024)
 		sink = math.Sqrt(-x[0])
 		if least := combine.Fold(9, x, combine.Min); least != 2 {
 			t.Errorf("the least is %v", least)

@@ -14,16 +14,26 @@ import (
 // otherwise lie apart from both. It fails with [ErrLength], [ErrOverlap] or [ErrOp].
 func Into[T any](dst, a, b []T, op Op[T]) error {
 	if n := len(dst) * elem.Size[T](); !race.Enabled && op != nil && len(a) == len(dst) && len(b) == len(dst) &&
-		!elem.Shifted(dst, a, n) && !elem.Shifted(dst, b, n) {
-		if k := kernel.Of[T](op()); k.Direct(n) {
-			if inner := k.Unwrap(); inner.At.Into != 0 {
-				direct.Into(elem.First(dst), elem.First(a), elem.First(b), n, inner.At.Into)
-			} else {
-				inner.Vector.Into(elem.First(dst), elem.First(a), elem.First(b), n)
+		elem.Size[T]() > 0 && !elem.Shifted(dst, a, n) && !elem.Shifted(dst, b, n) {
+		d, x, y := elem.First(dst), elem.First(a), elem.First(b)
+		k := kernel.Of[T](op())
+		if k.Direct(n) {
+			if loop := k.Unwrap().At.Into; loop != 0 {
+				direct.Into(d, x, y, n, loop)
+				return nil
 			}
+			k.Unwrap().Vector.Into(d, x, y, n)
 			return nil
 		}
+		return checkedInto(k.Unwrap(), elem.BytesAt(d, n), elem.BytesAt(x, n), elem.BytesAt(y, n), len(dst), len(dst), len(dst))
 	}
+	return intoInFull(dst, a, b, op)
+}
+
+// intoInFull is not inlined, so that Into's checks follow each other with no jumps between.
+//
+//go:noinline
+func intoInFull[T any](dst, a, b []T, op Op[T]) error {
 	return checkedInto(op.kernel(), elem.Bytes(dst), elem.Bytes(a), elem.Bytes(b), len(dst), len(a), len(b))
 }
 
@@ -77,28 +87,40 @@ func reduceLocal(k *kernel.Kernel, x, y []byte, in, inout int) error {
 // Having no error to return, Fold panics with [ErrOp] if op is nil or works on
 // records of more than one element, and with [ErrISA] as other calls fail with it.
 func Fold[T any](init T, x []T, op Op[T]) T {
-	x = x[:len(x):len(x)] // one word fewer to keep
 	if op == nil {
-		return checkedFold(nil, init, x)
+		panic(unusable("Fold", nil))
 	}
-	k, n := kernel.Of[T](op()), len(x)*elem.Size[T]()
-	switch inner := k.Unwrap(); {
-	case n < asm.FoldBlock:
-		if inner != nil && inner.Left != nil {
-			return elem.Cast[func(T, []T) T](inner.Left)(init, x)
+	if n := len(x) * elem.Size[T](); (n-asm.FoldBlock)&^(kernel.Chunk-asm.FoldBlock) == 0 && !race.Enabled { // one run, and no more
+		run := direct.Run[T]{First: elem.First(x), Bytes: n, Value: init}
+		k := kernel.Of[T](op()).Unwrap()
+		if k == nil {
+			panic(unusable("Fold", nil))
 		}
-	case race.Enabled:
-	case (n-asm.FoldBlock)&^(kernel.Chunk-asm.FoldBlock) == 0 && inner != nil && inner.At.Whole != 0: // one run, and no more
-		if elem.Size[T]() == 4 {
-			return elem.Cast[T](direct.Float32(elem.First(x), n, inner.At.Whole, elem.Cast[float32](init)))
-		} else if elem.Size[T]() == 8 {
-			return elem.Cast[T](direct.Float64(elem.First(x), n, inner.At.Whole, elem.Cast[float64](init)))
+		if loop := k.At.Whole; loop != 0 {
+			direct.Fold(elem.Cast[*byte](&run), loop)
+			return run.Value
 		}
-	case k.FoldsDirectly(n):
-		lo, hi := inner.Vector.Fold(elem.First(x), n)
-		return elem.Cast[func(T, uint64, uint64) T](inner.Last)(init, lo, hi)
+		return foldRun(k, &run)
 	}
-	return checkedFold(k.Unwrap(), init, x)
+	x = x[:len(x):len(x)] // one word fewer to keep
+	k := kernel.Of[T](op()).Unwrap()
+	if len(x) <= (asm.FoldBlock-1)/max(1, elem.Size[T]()) && k != nil && k.Left != nil {
+		return elem.Cast[func(T, []T) T](k.Left)(init, x)
+	}
+	return checkedFold(k, init, x)
+}
+
+// foldRun is Fold of one run, where package direct has no loop.
+func foldRun[T any](k *kernel.Kernel, run *direct.Run[T]) T {
+	if k.Vector.Fold == nil || k.Err != nil {
+		return checkedFold(k, run.Value, elem.Typed[T](elem.BytesAt(run.First, run.Bytes)))
+	}
+	var lanes [2]uint64
+	lanes[0], lanes[1] = k.Vector.Fold(run.First, run.Bytes)
+	if k.Last != nil {
+		return elem.Cast[func(T, uint64, uint64) T](k.Last)(run.Value, lanes[0], lanes[1])
+	}
+	return elem.Cast[func(T, []T) T](k.Left)(run.Value, elem.Hidden(elem.Typed[T](elem.Bytes(lanes[:]))))
 }
 
 // checkedFold is all of Fold but the shortest cases, which are quicker without it.
@@ -109,11 +131,6 @@ func checkedFold[T any](k *kernel.Kernel, init T, x []T) T {
 	left := elem.Cast[func(T, []T) T](k.Left)
 	if op := Opcode(k.Code); op == 0 || op == OpMinLoc || op == OpMaxLoc {
 		return left(init, x)
-	}
-	if n := len(x) * elem.Size[T](); !race.Enabled && n%asm.FoldBlock == 0 && kernel.Wrap[T](k).Direct(n) { // one run, and no more
-		var lanes [2]uint64
-		lanes[0], lanes[1] = k.Vector.Fold(elem.First(x), n)
-		return left(init, elem.Hidden(elem.Typed[T](elem.Bytes(lanes[:]))))
 	}
 	return foldRuns(k.For(len(x)*elem.Size[T]()), left, init, elem.Bytes(x))
 }

@@ -41,6 +41,12 @@ func sum[T Number]() plain[T] {
 			out[i] = x[i] + y[i]
 		}
 	}, func(acc T, x []T) T {
+		for len(x) > 4 { // four at a turn, since a short Fold has already spent as long as a plain loop would
+			acc, x = acc+x[0]+x[1]+x[2]+x[3], x[4:]
+		}
+		if len(x) == 4 {
+			return acc + x[0] + x[1] + x[2] + x[3]
+		}
 		for _, v := range x {
 			acc += v
 		}

@@ -25,6 +25,7 @@ func TestCallsAreRightAtEveryStackDepth(t *testing.T) {
 	unaligned := append([]byte{0}, elem.Bytes(twos[:3])...)[1:]
 	calls := map[string]func() bool{
 		"Fold of a sum":        func() bool { return combine.Fold(0, ones, combine.Sum) == 32 },
+		"Fold of floats":       func() bool { x := [32]float64{5, 31: 2}; return combine.Fold(1, x[:], combine.Sum) == 8 },
 		"Fold of one block":    func() bool { return combine.Fold(1, twos[:16], combine.Prod) == 1<<16 },
 		"Fold with a leftover": func() bool { return combine.Fold(1, twos, combine.Prod) == 1<<35 },
 		"ReduceLocalBytes, unaligned": func() bool {

@@ -68,8 +68,10 @@ func levelOf(set string) asm.Level {
 		delete(level.Loops, loopsName(OpSum, Float16))
 	}
 	if set == isa.AVX2 && !isa.FMA {
-		delete(level.Loops, loopsName(OpMax, Float32))
-		delete(level.Loops, loopsName(OpMax, Float64))
+		for _, op := range []Opcode{OpMin, OpMax} {
+			delete(level.Loops, loopsName(op, Float32))
+			delete(level.Loops, loopsName(op, Float64))
+		}
 	}
 	return level
 }

@@ -61,18 +61,20 @@ TEXT ·foldSumInt8AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPADDB (AX), Y0, Y0
 	VPADDB 32(AX), Y1, Y1
 	VPADDB 64(AX), Y2, Y2
 	VPADDB 96(AX), Y3, Y3
+	ADDQ   $+128, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPADDB     Y2, Y0, Y0
 	VPADDB     Y3, Y1, Y1
 	VPADDB     Y1, Y0, Y0
@@ -140,18 +142,20 @@ TEXT ·foldSumInt16AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPADDW (AX), Y0, Y0
 	VPADDW 32(AX), Y1, Y1
 	VPADDW 64(AX), Y2, Y2
 	VPADDW 96(AX), Y3, Y3
+	ADDQ   $+128, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPADDW     Y2, Y0, Y0
 	VPADDW     Y3, Y1, Y1
 	VPADDW     Y1, Y0, Y0
@@ -219,18 +223,20 @@ TEXT ·foldSumInt32AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPADDD (AX), Y0, Y0
 	VPADDD 32(AX), Y1, Y1
 	VPADDD 64(AX), Y2, Y2
 	VPADDD 96(AX), Y3, Y3
+	ADDQ   $+128, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPADDD     Y2, Y0, Y0
 	VPADDD     Y3, Y1, Y1
 	VPADDD     Y1, Y0, Y0
@@ -298,18 +304,20 @@ TEXT ·foldSumInt64AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPADDQ (AX), Y0, Y0
 	VPADDQ 32(AX), Y1, Y1
 	VPADDQ 64(AX), Y2, Y2
 	VPADDQ 96(AX), Y3, Y3
+	ADDQ   $+128, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPADDQ     Y2, Y0, Y0
 	VPADDQ     Y3, Y1, Y1
 	VPADDQ     Y1, Y0, Y0
@@ -393,7 +401,9 @@ TEXT ·foldSumFloat32AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 160(AX), Y5
 	VMOVUPD 192(AX), Y6
 	VMOVUPD 224(AX), Y7
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VADDPS (AX), Y0, Y0
@@ -404,11 +414,11 @@ blocks:
 	VADDPS 160(AX), Y5, Y5
 	VADDPS 192(AX), Y6, Y6
 	VADDPS 224(AX), Y7, Y7
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VADDPS     Y4, Y0, Y0
 	VADDPS     Y5, Y1, Y1
 	VADDPS     Y6, Y2, Y2
@@ -423,36 +433,39 @@ next:
 	VZEROUPPER
 	RET
 
-// func wholeSumFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
+// func wholeSumFloat32AVX2(run *byte, loop uintptr)
 // Requires: AVX
-TEXT ·wholeSumFloat32AVX2(SB), NOSPLIT, $0-36
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	VMOVUPD 32(AX), Y1
-	VMOVUPD 64(AX), Y2
-	VMOVUPD 96(AX), Y3
-	VMOVUPD 128(AX), Y4
-	VMOVUPD 160(AX), Y5
-	VMOVUPD 192(AX), Y6
-	VMOVUPD 224(AX), Y7
-	JMP     next
+TEXT ·wholeSumFloat32AVX2(SB), NOSPLIT, $0-16
+	MOVQ    run+0(FP), AX
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VADDPS (AX), Y0, Y0
-	VADDPS 32(AX), Y1, Y1
-	VADDPS 64(AX), Y2, Y2
-	VADDPS 96(AX), Y3, Y3
-	VADDPS 128(AX), Y4, Y4
-	VADDPS 160(AX), Y5, Y5
-	VADDPS 192(AX), Y6, Y6
-	VADDPS 224(AX), Y7, Y7
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	VADDPS 128(CX), Y4, Y4
+	VADDPS 160(CX), Y5, Y5
+	VADDPS 192(CX), Y6, Y6
+	VADDPS 224(CX), Y7, Y7
+	ADDQ   $+256, CX
+	CMPQ   CX, DX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VADDPS     Y4, Y0, Y0
 	VADDPS     Y5, Y1, Y1
 	VADDPS     Y6, Y2, Y2
@@ -462,15 +475,14 @@ next:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
-	VMOVSS     init+24(FP), X1
-	VADDSS     X0, X1, X1
+	VADDSS     16(AX), X0, X1
 	VPSRLDQ    $0x04, X0, X2
 	VADDSS     X2, X1, X1
 	VPSRLDQ    $0x08, X0, X2
 	VADDSS     X2, X1, X1
 	VPSRLDQ    $0x0c, X0, X0
 	VADDSS     X0, X1, X1
-	VMOVSS     X1, lo+32(FP)
+	VMOVSS     X1, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -559,7 +571,9 @@ TEXT ·foldSumFloat64AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 160(AX), Y5
 	VMOVUPD 192(AX), Y6
 	VMOVUPD 224(AX), Y7
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VADDPD (AX), Y0, Y0
@@ -570,11 +584,11 @@ blocks:
 	VADDPD 160(AX), Y5, Y5
 	VADDPD 192(AX), Y6, Y6
 	VADDPD 224(AX), Y7, Y7
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VADDPD     Y4, Y0, Y0
 	VADDPD     Y5, Y1, Y1
 	VADDPD     Y6, Y2, Y2
@@ -589,36 +603,39 @@ next:
 	VZEROUPPER
 	RET
 
-// func wholeSumFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
+// func wholeSumFloat64AVX2(run *byte, loop uintptr)
 // Requires: AVX
-TEXT ·wholeSumFloat64AVX2(SB), NOSPLIT, $0-40
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	VMOVUPD 32(AX), Y1
-	VMOVUPD 64(AX), Y2
-	VMOVUPD 96(AX), Y3
-	VMOVUPD 128(AX), Y4
-	VMOVUPD 160(AX), Y5
-	VMOVUPD 192(AX), Y6
-	VMOVUPD 224(AX), Y7
-	JMP     next
+TEXT ·wholeSumFloat64AVX2(SB), NOSPLIT, $0-16
+	MOVQ    run+0(FP), AX
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VADDPD (AX), Y0, Y0
-	VADDPD 32(AX), Y1, Y1
-	VADDPD 64(AX), Y2, Y2
-	VADDPD 96(AX), Y3, Y3
-	VADDPD 128(AX), Y4, Y4
-	VADDPD 160(AX), Y5, Y5
-	VADDPD 192(AX), Y6, Y6
-	VADDPD 224(AX), Y7, Y7
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	VADDPD 64(CX), Y2, Y2
+	VADDPD 96(CX), Y3, Y3
+	VADDPD 128(CX), Y4, Y4
+	VADDPD 160(CX), Y5, Y5
+	VADDPD 192(CX), Y6, Y6
+	VADDPD 224(CX), Y7, Y7
+	ADDQ   $+256, CX
+	CMPQ   CX, DX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VADDPD     Y4, Y0, Y0
 	VADDPD     Y5, Y1, Y1
 	VADDPD     Y6, Y2, Y2
@@ -628,11 +645,10 @@ next:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
-	VMOVSD     init+24(FP), X1
-	VADDSD     X0, X1, X1
+	VADDSD     16(AX), X0, X1
 	VPSRLDQ    $0x08, X0, X0
 	VADDSD     X0, X1, X1
-	VMOVSD     X1, lo+32(FP)
+	VMOVSD     X1, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -734,7 +750,9 @@ TEXT ·foldSumFloat16AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 160(AX), Y5
 	VMOVUPD 192(AX), Y6
 	VMOVUPD 224(AX), Y7
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VEXTRACTF128 $0x01, Y0, X8
@@ -817,11 +835,11 @@ blocks:
 	VADDPS       Y10, Y7, Y7
 	VCVTPS2PH    $0x00, Y7, X8
 	VINSERTF128  $0x01, X9, Y8, Y7
-
-next:
 	ADDQ         $+256, AX
 	CMPQ         AX, CX
 	JCS          blocks
+
+halves:
 	VEXTRACTF128 $0x01, Y0, X8
 	VEXTRACTF128 $0x01, Y4, X9
 	VCVTPH2PS    X9, Y9
@@ -1072,7 +1090,9 @@ TEXT ·foldSumBFloat16AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 160(AX), Y5
 	VMOVUPD 192(AX), Y6
 	VMOVUPD 224(AX), Y7
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD  (AX), Y8
@@ -1203,11 +1223,11 @@ blocks:
 	VPSUBUSW Y7, Y10, Y7
 	VPSRLW   $0x0f, Y7, Y7
 	VPADDW   Y7, Y8, Y7
+	ADDQ     $+256, AX
+	CMPQ     AX, CX
+	JCS      blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VMOVUPD    cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Y8
 	VPSLLD     $0x10, Y4, Y9
 	VPSLLD     $0x10, Y0, Y10
@@ -1391,7 +1411,9 @@ TEXT ·foldProdInt8AVX2(SB), NOSPLIT, $0-32
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
 	VMOVUPD (AX), Y0
-	JMP     next
+	ADDQ    $+32, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD (AX), Y1
@@ -1401,11 +1423,11 @@ blocks:
 	VPSRLW  $0x08, Y0, Y0
 	VPMULLW Y1, Y0, Y0
 	VORPD   Y2, Y0, Y0
+	ADDQ    $+32, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+32, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMULLW    Y1, Y0, Y2
 	VANDPD     cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y2, Y2
@@ -1475,18 +1497,20 @@ TEXT ·foldProdInt16AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMULLW (AX), Y0, Y0
 	VPMULLW 32(AX), Y1, Y1
 	VPMULLW 64(AX), Y2, Y2
 	VPMULLW 96(AX), Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMULLW    Y2, Y0, Y0
 	VPMULLW    Y3, Y1, Y1
 	VPMULLW    Y1, Y0, Y0
@@ -1554,18 +1578,20 @@ TEXT ·foldProdInt32AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMULLD (AX), Y0, Y0
 	VPMULLD 32(AX), Y1, Y1
 	VPMULLD 64(AX), Y2, Y2
 	VPMULLD 96(AX), Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMULLD    Y2, Y0, Y0
 	VPMULLD    Y3, Y1, Y1
 	VPMULLD    Y1, Y0, Y0
@@ -1615,7 +1641,9 @@ TEXT ·foldProdInt64AVX2(SB), NOSPLIT, $0-32
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
 	VMOVUPD (AX), Y0
-	JMP     next
+	ADDQ    $+32, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD  (AX), Y1
@@ -1627,11 +1655,11 @@ blocks:
 	VPSLLQ   $0x20, Y2, Y2
 	VPMULUDQ Y1, Y0, Y0
 	VPADDQ   Y2, Y0, Y0
+	ADDQ     $+32, AX
+	CMPQ     AX, CX
+	JCS      blocks
 
-next:
-	ADDQ       $+32, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPSRLQ     $0x20, Y0, Y2
 	VPMULUDQ   Y2, Y1, Y2
@@ -1719,7 +1747,9 @@ TEXT ·foldProdFloat32AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 160(AX), Y5
 	VMOVUPD 192(AX), Y6
 	VMOVUPD 224(AX), Y7
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMULPS (AX), Y0, Y0
@@ -1730,11 +1760,11 @@ blocks:
 	VMULPS 160(AX), Y5, Y5
 	VMULPS 192(AX), Y6, Y6
 	VMULPS 224(AX), Y7, Y7
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VMULPS     Y4, Y0, Y0
 	VMULPS     Y5, Y1, Y1
 	VMULPS     Y6, Y2, Y2
@@ -1749,36 +1779,39 @@ next:
 	VZEROUPPER
 	RET
 
-// func wholeProdFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
+// func wholeProdFloat32AVX2(run *byte, loop uintptr)
 // Requires: AVX
-TEXT ·wholeProdFloat32AVX2(SB), NOSPLIT, $0-36
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	VMOVUPD 32(AX), Y1
-	VMOVUPD 64(AX), Y2
-	VMOVUPD 96(AX), Y3
-	VMOVUPD 128(AX), Y4
-	VMOVUPD 160(AX), Y5
-	VMOVUPD 192(AX), Y6
-	VMOVUPD 224(AX), Y7
-	JMP     next
+TEXT ·wholeProdFloat32AVX2(SB), NOSPLIT, $0-16
+	MOVQ    run+0(FP), AX
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VMULPS (AX), Y0, Y0
-	VMULPS 32(AX), Y1, Y1
-	VMULPS 64(AX), Y2, Y2
-	VMULPS 96(AX), Y3, Y3
-	VMULPS 128(AX), Y4, Y4
-	VMULPS 160(AX), Y5, Y5
-	VMULPS 192(AX), Y6, Y6
-	VMULPS 224(AX), Y7, Y7
+	VMULPS (CX), Y0, Y0
+	VMULPS 32(CX), Y1, Y1
+	VMULPS 64(CX), Y2, Y2
+	VMULPS 96(CX), Y3, Y3
+	VMULPS 128(CX), Y4, Y4
+	VMULPS 160(CX), Y5, Y5
+	VMULPS 192(CX), Y6, Y6
+	VMULPS 224(CX), Y7, Y7
+	ADDQ   $+256, CX
+	CMPQ   CX, DX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VMULPS     Y4, Y0, Y0
 	VMULPS     Y5, Y1, Y1
 	VMULPS     Y6, Y2, Y2
@@ -1788,15 +1821,14 @@ next:
 	VMULPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMULPS     Y1, Y0, Y0
-	VMOVSS     init+24(FP), X1
-	VMULSS     X0, X1, X1
+	VMULSS     16(AX), X0, X1
 	VPSRLDQ    $0x04, X0, X2
 	VMULSS     X2, X1, X1
 	VPSRLDQ    $0x08, X0, X2
 	VMULSS     X2, X1, X1
 	VPSRLDQ    $0x0c, X0, X0
 	VMULSS     X0, X1, X1
-	VMOVSS     X1, lo+32(FP)
+	VMOVSS     X1, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -1885,7 +1917,9 @@ TEXT ·foldProdFloat64AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 160(AX), Y5
 	VMOVUPD 192(AX), Y6
 	VMOVUPD 224(AX), Y7
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMULPD (AX), Y0, Y0
@@ -1896,11 +1930,11 @@ blocks:
 	VMULPD 160(AX), Y5, Y5
 	VMULPD 192(AX), Y6, Y6
 	VMULPD 224(AX), Y7, Y7
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VMULPD     Y4, Y0, Y0
 	VMULPD     Y5, Y1, Y1
 	VMULPD     Y6, Y2, Y2
@@ -1915,36 +1949,39 @@ next:
 	VZEROUPPER
 	RET
 
-// func wholeProdFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
+// func wholeProdFloat64AVX2(run *byte, loop uintptr)
 // Requires: AVX
-TEXT ·wholeProdFloat64AVX2(SB), NOSPLIT, $0-40
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	VMOVUPD 32(AX), Y1
-	VMOVUPD 64(AX), Y2
-	VMOVUPD 96(AX), Y3
-	VMOVUPD 128(AX), Y4
-	VMOVUPD 160(AX), Y5
-	VMOVUPD 192(AX), Y6
-	VMOVUPD 224(AX), Y7
-	JMP     next
+TEXT ·wholeProdFloat64AVX2(SB), NOSPLIT, $0-16
+	MOVQ    run+0(FP), AX
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VMULPD (AX), Y0, Y0
-	VMULPD 32(AX), Y1, Y1
-	VMULPD 64(AX), Y2, Y2
-	VMULPD 96(AX), Y3, Y3
-	VMULPD 128(AX), Y4, Y4
-	VMULPD 160(AX), Y5, Y5
-	VMULPD 192(AX), Y6, Y6
-	VMULPD 224(AX), Y7, Y7
+	VMULPD (CX), Y0, Y0
+	VMULPD 32(CX), Y1, Y1
+	VMULPD 64(CX), Y2, Y2
+	VMULPD 96(CX), Y3, Y3
+	VMULPD 128(CX), Y4, Y4
+	VMULPD 160(CX), Y5, Y5
+	VMULPD 192(CX), Y6, Y6
+	VMULPD 224(CX), Y7, Y7
+	ADDQ   $+256, CX
+	CMPQ   CX, DX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VMULPD     Y4, Y0, Y0
 	VMULPD     Y5, Y1, Y1
 	VMULPD     Y6, Y2, Y2
@@ -1954,11 +1991,10 @@ next:
 	VMULPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMULPD     Y1, Y0, Y0
-	VMOVSD     init+24(FP), X1
-	VMULSD     X0, X1, X1
+	VMULSD     16(AX), X0, X1
 	VPSRLDQ    $0x08, X0, X0
 	VMULSD     X0, X1, X1
-	VMOVSD     X1, lo+32(FP)
+	VMOVSD     X1, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -2045,7 +2081,9 @@ TEXT ·foldProdComplex64AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 160(AX), Y5
 	VMOVUPD 192(AX), Y6
 	VMOVUPD 224(AX), Y7
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD      (AX), Y8
@@ -2240,11 +2278,11 @@ blocks:
 	VADDPD       Y7, Y10, Y7
 	VCVTPD2PSY   Y7, X7
 	VINSERTF128  $0x01, X7, Y9, Y7
-
-next:
 	ADDQ         $+256, AX
 	CMPQ         AX, CX
 	JCS          blocks
+
+halves:
 	VCVTPS2PD    X0, Y8
 	VCVTPS2PD    X4, Y9
 	VMOVDDUP     Y8, Y10
@@ -2480,7 +2518,9 @@ TEXT ·foldProdComplex128AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 160(AX), Y5
 	VMOVUPD 192(AX), Y6
 	VMOVUPD 224(AX), Y7
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD   (AX), Y8
@@ -2547,11 +2587,11 @@ blocks:
 	VMULPD    Y8, Y7, Y7
 	VXORPD    c8000000000000000_0<>+0(SB), Y7, Y7
 	VADDPD    Y7, Y9, Y7
+	ADDQ      $+256, AX
+	CMPQ      AX, CX
+	JCS       blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VMOVDDUP   Y0, Y8
 	VMULPD     Y4, Y8, Y8
 	VPERMILPD  $0x55, Y4, Y4
@@ -2671,18 +2711,20 @@ TEXT ·foldMinInt8AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMINSB (AX), Y0, Y0
 	VPMINSB 32(AX), Y1, Y1
 	VPMINSB 64(AX), Y2, Y2
 	VPMINSB 96(AX), Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMINSB    Y2, Y0, Y0
 	VPMINSB    Y3, Y1, Y1
 	VPMINSB    Y1, Y0, Y0
@@ -2750,18 +2792,20 @@ TEXT ·foldMinInt16AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMINSW (AX), Y0, Y0
 	VPMINSW 32(AX), Y1, Y1
 	VPMINSW 64(AX), Y2, Y2
 	VPMINSW 96(AX), Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMINSW    Y2, Y0, Y0
 	VPMINSW    Y3, Y1, Y1
 	VPMINSW    Y1, Y0, Y0
@@ -2829,18 +2873,20 @@ TEXT ·foldMinInt32AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMINSD (AX), Y0, Y0
 	VPMINSD 32(AX), Y1, Y1
 	VPMINSD 64(AX), Y2, Y2
 	VPMINSD 96(AX), Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMINSD    Y2, Y0, Y0
 	VPMINSD    Y3, Y1, Y1
 	VPMINSD    Y1, Y0, Y0
@@ -2918,7 +2964,9 @@ TEXT ·foldMinInt64AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD   (AX), Y4
@@ -2933,11 +2981,11 @@ blocks:
 	VMOVUPD   96(AX), Y4
 	VPCMPGTQ  Y4, Y3, Y5
 	VBLENDVPS Y5, Y4, Y3, Y3
+	ADDQ      $+128, AX
+	CMPQ      AX, CX
+	JCS       blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPCMPGTQ   Y2, Y0, Y4
 	VBLENDVPS  Y4, Y2, Y0, Y0
 	VPCMPGTQ   Y3, Y1, Y2
@@ -3009,18 +3057,20 @@ TEXT ·foldMinUint8AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMINUB (AX), Y0, Y0
 	VPMINUB 32(AX), Y1, Y1
 	VPMINUB 64(AX), Y2, Y2
 	VPMINUB 96(AX), Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMINUB    Y2, Y0, Y0
 	VPMINUB    Y3, Y1, Y1
 	VPMINUB    Y1, Y0, Y0
@@ -3088,18 +3138,20 @@ TEXT ·foldMinUint16AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMINUW (AX), Y0, Y0
 	VPMINUW 32(AX), Y1, Y1
 	VPMINUW 64(AX), Y2, Y2
 	VPMINUW 96(AX), Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMINUW    Y2, Y0, Y0
 	VPMINUW    Y3, Y1, Y1
 	VPMINUW    Y1, Y0, Y0
@@ -3167,18 +3219,20 @@ TEXT ·foldMinUint32AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMINUD (AX), Y0, Y0
 	VPMINUD 32(AX), Y1, Y1
 	VPMINUD 64(AX), Y2, Y2
 	VPMINUD 96(AX), Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMINUD    Y2, Y0, Y0
 	VPMINUD    Y3, Y1, Y1
 	VPMINUD    Y1, Y0, Y0
@@ -3276,7 +3330,9 @@ TEXT ·foldMinUint64AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD   (AX), Y4
@@ -3299,11 +3355,11 @@ blocks:
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPS Y5, Y4, Y3, Y3
+	ADDQ      $+128, AX
+	CMPQ      AX, CX
+	JCS       blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y2, Y4
 	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y0, Y5
 	VPCMPGTQ   Y4, Y5, Y4
@@ -3389,11 +3445,70 @@ vectorsDone:
 	RET
 
 // func foldMinFloat32AVX2(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX
+// Requires: AVX, FMA3
 TEXT ·foldMinFloat32AVX2(SB), NOSPLIT, $0-32
-	MOVQ    n+8(FP), AX
-	CMPQ    AX, ·flaggedFrom+0(SB)
-	JLT     unflagged
+	CMPQ n+8(FP), $0x00001000
+	JGE  long
+
+unflagged:
+	MOVQ        x+0(FP), AX
+	MOVQ        n+8(FP), CX
+	ADDQ        AX, CX
+	VMOVUPD     (AX), Y0
+	VMOVUPD     32(AX), Y1
+	VMOVUPD     64(AX), Y2
+	VMOVUPD     96(AX), Y3
+	VMOVUPD     128(AX), Y4
+	VMOVUPD     160(AX), Y5
+	VMOVUPD     192(AX), Y6
+	VMOVUPD     224(AX), Y7
+	VMULPS      Y0, Y1, Y8
+	VMULPS      Y2, Y3, Y9
+	VFMADD231PS Y4, Y5, Y8
+	VFMADD231PS Y6, Y7, Y9
+	ADDQ        $+256, AX
+	CMPQ        AX, CX
+	JCC         watchedhalves
+
+watchedblocks:
+	VMINPS      (AX), Y0, Y0
+	VMINPS      32(AX), Y1, Y1
+	VMINPS      64(AX), Y2, Y2
+	VMINPS      96(AX), Y3, Y3
+	VMINPS      128(AX), Y4, Y4
+	VMINPS      160(AX), Y5, Y5
+	VMINPS      192(AX), Y6, Y6
+	VMINPS      224(AX), Y7, Y7
+	VFMADD231PS Y0, Y1, Y8
+	VFMADD231PS Y2, Y3, Y9
+	VFMADD231PS Y4, Y5, Y8
+	VFMADD231PS Y6, Y7, Y9
+	ADDQ        $+256, AX
+	CMPQ        AX, CX
+	JCS         watchedblocks
+
+watchedhalves:
+	VMINPS     Y4, Y0, Y0
+	VMINPS     Y5, Y1, Y1
+	VMINPS     Y6, Y2, Y2
+	VMINPS     Y7, Y3, Y3
+	VMINPS     Y2, Y0, Y0
+	VMINPS     Y3, Y1, Y1
+	VMINPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMINPS     Y1, Y0, Y0
+	VCMPPS     $0x03, Y9, Y8, Y1
+	VCMPPS     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+long:
+	CMPB    ·keepsFlag+0(SB), $0x00
+	JEQ     unflagged
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -3405,7 +3520,9 @@ TEXT ·foldMinFloat32AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 160(AX), Y5
 	VMOVUPD 192(AX), Y6
 	VMOVUPD 224(AX), Y7
-	JMP     flaggednext
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     flaggedhalves
 
 flaggedblocks:
 	VMINPS (AX), Y0, Y0
@@ -3416,11 +3533,11 @@ flaggedblocks:
 	VMINPS 160(AX), Y5, Y5
 	VMINPS 192(AX), Y6, Y6
 	VMINPS 224(AX), Y7, Y7
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    flaggedblocks
 
-flaggednext:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        flaggedblocks
+flaggedhalves:
 	VMINPS     Y4, Y0, Y0
 	VMINPS     Y5, Y1, Y1
 	VMINPS     Y6, Y2, Y2
@@ -3434,10 +3551,10 @@ flaggednext:
 	VSTMXCSR   (AX)
 	TESTL      $0x00000001, (AX)
 	JNE        raised
-	VMOVUPD    c0_0<>+0(SB), Y1
-	VCMPPS     $0x00, Y1, Y0, Y1
-	VPTEST     X1, X1
-	JNE        unflagged
+	VXORPD     Y1, Y1, Y1
+	VCMPPS     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
 	VZEROUPPER
@@ -3447,63 +3564,7 @@ raised:
 	XORL     $0x00000001, (AX)
 	VLDMXCSR (AX)
 
-unflagged:
-	VMOVUPD c0_0<>+0(SB), Y0
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y1
-	VMOVUPD 32(AX), Y2
-	VMOVUPD 64(AX), Y3
-	VMOVUPD 96(AX), Y4
-	VCMPPS  $0x03, Y2, Y1, Y5
-	VCMPPS  $0x03, Y4, Y3, Y6
-	VORPD   Y5, Y6, Y5
-	VORPD   Y5, Y0, Y0
-	JMP     plainnext
-
-plainblocks:
-	VMOVUPD (AX), Y5
-	VMOVUPD 32(AX), Y6
-	VMOVUPD 64(AX), Y7
-	VMOVUPD 96(AX), Y8
-	VCMPPS  $0x03, Y6, Y5, Y9
-	VCMPPS  $0x03, Y8, Y7, Y10
-	VORPD   Y9, Y10, Y9
-	VORPD   Y9, Y0, Y0
-	VMINPS  Y5, Y1, Y1
-	VMINPS  Y6, Y2, Y2
-	VMINPS  Y7, Y3, Y3
-	VMINPS  Y8, Y4, Y4
-
-plainnext:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        plainblocks
-	VMINPS     Y3, Y1, Y1
-	VMINPS     Y4, Y2, Y2
-	VMINPS     Y2, Y1, Y1
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VMINPS     Y2, Y1, Y1
-	VPTEST     Y0, Y0
-	JNE        nan
-	VMOVUPD    c0_0<>+0(SB), Y0
-	VCMPPS     $0x00, Y0, Y1, Y0
-	VPTEST     X0, X0
-	JNE        zero
-	VMOVQ      X1, lo+16(FP)
-	VMOVHPD    X1, hi+24(FP)
-	VZEROUPPER
-	RET
-
-nan:
-	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
-	VMOVQ   X0, lo+16(FP)
-	VMOVHPD X0, hi+24(FP)
-	VZEROUPPER
-	RET
-
-zero:
+again:
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -3511,7 +3572,9 @@ zero:
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD (AX), Y4
@@ -3530,11 +3593,11 @@ blocks:
 	VMINPS  Y4, Y3, Y5
 	VMINPS  Y3, Y4, Y3
 	VORPD   Y5, Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VMINPS     Y2, Y0, Y4
 	VMINPS     Y0, Y2, Y0
 	VORPD      Y4, Y0, Y0
@@ -3553,206 +3616,169 @@ next:
 	VZEROUPPER
 	RET
 
-DATA c0_0<>+0(SB)/8, $0x0000000000000000
-DATA c0_0<>+8(SB)/8, $0x0000000000000000
-DATA c0_0<>+16(SB)/8, $0x0000000000000000
-DATA c0_0<>+24(SB)/8, $0x0000000000000000
-DATA c0_0<>+32(SB)/8, $0x0000000000000000
-DATA c0_0<>+40(SB)/8, $0x0000000000000000
-DATA c0_0<>+48(SB)/8, $0x0000000000000000
-DATA c0_0<>+56(SB)/8, $0x0000000000000000
-GLOBL c0_0<>(SB), RODATA|NOPTR, $64
+// func wholeMinFloat32AVX2(run *byte, loop uintptr)
+// Requires: AVX, FMA3
+TEXT ·wholeMinFloat32AVX2(SB), NOSPLIT, $0-16
+	MOVQ run+0(FP), AX
+	CMPQ 8(AX), $0x00001000
+	JGE  long
 
-DATA cffffffffffffffff_ffffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
-DATA cffffffffffffffff_ffffffffffffffff<>+8(SB)/8, $0xffffffffffffffff
-DATA cffffffffffffffff_ffffffffffffffff<>+16(SB)/8, $0xffffffffffffffff
-DATA cffffffffffffffff_ffffffffffffffff<>+24(SB)/8, $0xffffffffffffffff
-DATA cffffffffffffffff_ffffffffffffffff<>+32(SB)/8, $0xffffffffffffffff
-DATA cffffffffffffffff_ffffffffffffffff<>+40(SB)/8, $0xffffffffffffffff
-DATA cffffffffffffffff_ffffffffffffffff<>+48(SB)/8, $0xffffffffffffffff
-DATA cffffffffffffffff_ffffffffffffffff<>+56(SB)/8, $0xffffffffffffffff
-GLOBL cffffffffffffffff_ffffffffffffffff<>(SB), RODATA|NOPTR, $64
+unflagged:
+	MOVQ        (AX), CX
+	MOVQ        8(AX), DX
+	ADDQ        CX, DX
+	VMOVUPD     (CX), Y0
+	VMOVUPD     32(CX), Y1
+	VMOVUPD     64(CX), Y2
+	VMOVUPD     96(CX), Y3
+	VMOVUPD     128(CX), Y4
+	VMOVUPD     160(CX), Y5
+	VMOVUPD     192(CX), Y6
+	VMOVUPD     224(CX), Y7
+	VMULPS      Y0, Y1, Y8
+	VMULPS      Y2, Y3, Y9
+	VFMADD231PS Y4, Y5, Y8
+	VFMADD231PS Y6, Y7, Y9
+	ADDQ        $+256, CX
+	CMPQ        CX, DX
+	JCC         watchedhalves
 
-// func wholeMinFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
-// Requires: AVX
-TEXT ·wholeMinFloat32AVX2(SB), NOSPLIT, $0-36
-	MOVQ    n+8(FP), AX
-	CMPQ    AX, ·flaggedFrom+0(SB)
-	JLT     unflagged
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	VMOVUPD 32(AX), Y1
-	VMOVUPD 64(AX), Y2
-	VMOVUPD 96(AX), Y3
-	VMOVUPD 128(AX), Y4
-	VMOVUPD 160(AX), Y5
-	VMOVUPD 192(AX), Y6
-	VMOVUPD 224(AX), Y7
-	JMP     flaggednext
+watchedblocks:
+	VMINPS      (CX), Y0, Y0
+	VMINPS      32(CX), Y1, Y1
+	VMINPS      64(CX), Y2, Y2
+	VMINPS      96(CX), Y3, Y3
+	VMINPS      128(CX), Y4, Y4
+	VMINPS      160(CX), Y5, Y5
+	VMINPS      192(CX), Y6, Y6
+	VMINPS      224(CX), Y7, Y7
+	VFMADD231PS Y0, Y1, Y8
+	VFMADD231PS Y2, Y3, Y9
+	VFMADD231PS Y4, Y5, Y8
+	VFMADD231PS Y6, Y7, Y9
+	ADDQ        $+256, CX
+	CMPQ        CX, DX
+	JCS         watchedblocks
+
+watchedhalves:
+	VMINPS     Y4, Y0, Y0
+	VMINPS     Y5, Y1, Y1
+	VMINPS     Y6, Y2, Y2
+	VMINPS     Y7, Y3, Y3
+	VMINPS     Y2, Y0, Y0
+	VMINPS     Y3, Y1, Y1
+	VMINPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMINPS     Y1, Y0, Y0
+	VCMPPS     $0x03, Y9, Y8, Y1
+	VPERMILPS  $0x4e, Y0, Y2
+	VMINPS     Y2, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y2
+	VMINPS     Y2, Y0, Y0
+	VCMPPS     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
+	VMINSS     16(AX), X0, X0
+	VMOVSS     X0, 16(AX)
+	VZEROUPPER
+	RET
+
+long:
+	CMPB    ·keepsFlag+0(SB), $0x00
+	JEQ     unflagged
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     flaggedhalves
 
 flaggedblocks:
-	VMINPS (AX), Y0, Y0
-	VMINPS 32(AX), Y1, Y1
-	VMINPS 64(AX), Y2, Y2
-	VMINPS 96(AX), Y3, Y3
-	VMINPS 128(AX), Y4, Y4
-	VMINPS 160(AX), Y5, Y5
-	VMINPS 192(AX), Y6, Y6
-	VMINPS 224(AX), Y7, Y7
+	VMINPS (CX), Y0, Y0
+	VMINPS 32(CX), Y1, Y1
+	VMINPS 64(CX), Y2, Y2
+	VMINPS 96(CX), Y3, Y3
+	VMINPS 128(CX), Y4, Y4
+	VMINPS 160(CX), Y5, Y5
+	VMINPS 192(CX), Y6, Y6
+	VMINPS 224(CX), Y7, Y7
+	ADDQ   $+256, CX
+	CMPQ   CX, DX
+	JCS    flaggedblocks
 
-flaggednext:
-	ADDQ         $+256, AX
-	CMPQ         AX, CX
-	JCS          flaggedblocks
-	VMINPS       Y4, Y0, Y0
-	VMINPS       Y5, Y1, Y1
-	VMINPS       Y6, Y2, Y2
-	VMINPS       Y7, Y3, Y3
-	VMINPS       Y2, Y0, Y0
-	VMINPS       Y3, Y1, Y1
-	VMINPS       Y1, Y0, Y0
-	VPERM2F128   $0x01, Y0, Y0, Y1
-	VMINPS       Y1, Y0, Y0
-	LEAQ         lo+32(FP), AX
-	VSTMXCSR     (AX)
-	TESTL        $0x00000001, (AX)
-	JNE          raised
-	VMOVUPD      c0_0<>+0(SB), Y1
-	VCMPPS       $0x00, Y1, Y0, Y1
-	VPTEST       X1, X1
-	JNE          unflagged
-	VPERMILPS    $0x4e, Y0, Y1
-	VMINPS       Y1, Y0, Y2
-	VMINPS       Y0, Y1, Y0
-	VORPD        Y2, Y0, Y0
-	VPERMILPS    $0xb1, Y0, Y1
-	VMINPS       Y1, Y0, Y2
-	VMINPS       Y0, Y1, Y0
-	VORPD        Y2, Y0, Y0
-	VBROADCASTSS init+24(FP), Y1
-	VMINPS       Y1, Y0, Y2
-	VMINPS       Y0, Y1, Y0
-	VORPD        Y2, Y0, Y0
-	VMOVSS       X0, lo+32(FP)
+flaggedhalves:
+	VMINPS     Y4, Y0, Y0
+	VMINPS     Y5, Y1, Y1
+	VMINPS     Y6, Y2, Y2
+	VMINPS     Y7, Y3, Y3
+	VMINPS     Y2, Y0, Y0
+	VMINPS     Y3, Y1, Y1
+	VMINPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMINPS     Y1, Y0, Y0
+	LEAQ       loop+8(FP), CX
+	VSTMXCSR   (CX)
+	TESTL      $0x00000001, (CX)
+	JNE        raised
+	VXORPD     Y1, Y1, Y1
+	VPERMILPS  $0x4e, Y0, Y2
+	VMINPS     Y2, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y2
+	VMINPS     Y2, Y0, Y0
+	VCMPPS     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
+	VMINSS     16(AX), X0, X0
+	VMOVSS     X0, 16(AX)
 	VZEROUPPER
 	RET
 
 raised:
-	XORL     $0x00000001, (AX)
-	VLDMXCSR (AX)
+	XORL     $0x00000001, (CX)
+	VLDMXCSR (CX)
 
-unflagged:
-	VMOVUPD c0_0<>+0(SB), Y0
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y1
-	VMOVUPD 32(AX), Y2
-	VMOVUPD 64(AX), Y3
-	VMOVUPD 96(AX), Y4
-	VCMPPS  $0x03, Y2, Y1, Y5
-	VCMPPS  $0x03, Y4, Y3, Y6
-	VORPD   Y5, Y6, Y5
-	VORPD   Y5, Y0, Y0
-	JMP     plainnext
-
-plainblocks:
-	VMOVUPD (AX), Y5
-	VMOVUPD 32(AX), Y6
-	VMOVUPD 64(AX), Y7
-	VMOVUPD 96(AX), Y8
-	VCMPPS  $0x03, Y6, Y5, Y9
-	VCMPPS  $0x03, Y8, Y7, Y10
-	VORPD   Y9, Y10, Y9
-	VORPD   Y9, Y0, Y0
-	VMINPS  Y5, Y1, Y1
-	VMINPS  Y6, Y2, Y2
-	VMINPS  Y7, Y3, Y3
-	VMINPS  Y8, Y4, Y4
-
-plainnext:
-	ADDQ         $+128, AX
-	CMPQ         AX, CX
-	JCS          plainblocks
-	VMINPS       Y3, Y1, Y1
-	VMINPS       Y4, Y2, Y2
-	VMINPS       Y2, Y1, Y1
-	VPERM2F128   $0x01, Y1, Y1, Y2
-	VMINPS       Y2, Y1, Y1
-	VPTEST       Y0, Y0
-	JNE          nan
-	VMOVUPD      c0_0<>+0(SB), Y0
-	VCMPPS       $0x00, Y0, Y1, Y0
-	VPTEST       X0, X0
-	JNE          zero
-	VPERMILPS    $0x4e, Y1, Y0
-	VMINPS       Y0, Y1, Y2
-	VMINPS       Y1, Y0, Y0
-	VORPD        Y2, Y0, Y1
-	VPERMILPS    $0xb1, Y1, Y0
-	VMINPS       Y0, Y1, Y2
-	VMINPS       Y1, Y0, Y0
-	VORPD        Y2, Y0, Y1
-	VBROADCASTSS init+24(FP), Y0
-	VMINPS       Y0, Y1, Y2
-	VMINPS       Y1, Y0, Y0
-	VORPD        Y2, Y0, Y1
-	VMOVSS       X1, lo+32(FP)
-	VZEROUPPER
-	RET
-
-nan:
-	VMOVUPD      cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
-	VPERMILPS    $0x4e, Y0, Y1
-	VMINPS       Y1, Y0, Y2
-	VMINPS       Y0, Y1, Y0
-	VORPD        Y2, Y0, Y0
-	VPERMILPS    $0xb1, Y0, Y1
-	VMINPS       Y1, Y0, Y2
-	VMINPS       Y0, Y1, Y0
-	VORPD        Y2, Y0, Y0
-	VBROADCASTSS init+24(FP), Y1
-	VMINPS       Y1, Y0, Y2
-	VMINPS       Y0, Y1, Y0
-	VORPD        Y2, Y0, Y0
-	VMOVSS       X0, lo+32(FP)
-	VZEROUPPER
-	RET
-
-zero:
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	VMOVUPD 32(AX), Y1
-	VMOVUPD 64(AX), Y2
-	VMOVUPD 96(AX), Y3
-	JMP     next
+again:
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	ADDQ    $+128, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VMOVUPD (AX), Y4
+	VMOVUPD (CX), Y4
 	VMINPS  Y4, Y0, Y5
 	VMINPS  Y0, Y4, Y0
 	VORPD   Y5, Y0, Y0
-	VMOVUPD 32(AX), Y4
+	VMOVUPD 32(CX), Y4
 	VMINPS  Y4, Y1, Y5
 	VMINPS  Y1, Y4, Y1
 	VORPD   Y5, Y1, Y1
-	VMOVUPD 64(AX), Y4
+	VMOVUPD 64(CX), Y4
 	VMINPS  Y4, Y2, Y5
 	VMINPS  Y2, Y4, Y2
 	VORPD   Y5, Y2, Y2
-	VMOVUPD 96(AX), Y4
+	VMOVUPD 96(CX), Y4
 	VMINPS  Y4, Y3, Y5
 	VMINPS  Y3, Y4, Y3
 	VORPD   Y5, Y3, Y3
+	ADDQ    $+128, CX
+	CMPQ    CX, DX
+	JCS     blocks
 
-next:
-	ADDQ         $+128, AX
-	CMPQ         AX, CX
-	JCS          blocks
+halves:
 	VMINPS       Y2, Y0, Y4
 	VMINPS       Y0, Y2, Y0
 	VORPD        Y4, Y0, Y0
@@ -3774,11 +3800,11 @@ next:
 	VMINPS       Y1, Y0, Y2
 	VMINPS       Y0, Y1, Y0
 	VORPD        Y2, Y0, Y0
-	VBROADCASTSS init+24(FP), Y1
+	VBROADCASTSS 16(AX), Y1
 	VMINPS       Y1, Y0, Y2
 	VMINPS       Y0, Y1, Y0
 	VORPD        Y2, Y0, Y0
-	VMOVSS       X0, lo+32(FP)
+	VMOVSS       X0, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -3857,11 +3883,70 @@ vectorsDone:
 	RET
 
 // func foldMinFloat64AVX2(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX
+// Requires: AVX, FMA3
 TEXT ·foldMinFloat64AVX2(SB), NOSPLIT, $0-32
-	MOVQ    n+8(FP), AX
-	CMPQ    AX, ·flaggedFrom+0(SB)
-	JLT     unflagged
+	CMPQ n+8(FP), $0x00001000
+	JGE  long
+
+unflagged:
+	MOVQ        x+0(FP), AX
+	MOVQ        n+8(FP), CX
+	ADDQ        AX, CX
+	VMOVUPD     (AX), Y0
+	VMOVUPD     32(AX), Y1
+	VMOVUPD     64(AX), Y2
+	VMOVUPD     96(AX), Y3
+	VMOVUPD     128(AX), Y4
+	VMOVUPD     160(AX), Y5
+	VMOVUPD     192(AX), Y6
+	VMOVUPD     224(AX), Y7
+	VMULPD      Y0, Y1, Y8
+	VMULPD      Y2, Y3, Y9
+	VFMADD231PD Y4, Y5, Y8
+	VFMADD231PD Y6, Y7, Y9
+	ADDQ        $+256, AX
+	CMPQ        AX, CX
+	JCC         watchedhalves
+
+watchedblocks:
+	VMINPD      (AX), Y0, Y0
+	VMINPD      32(AX), Y1, Y1
+	VMINPD      64(AX), Y2, Y2
+	VMINPD      96(AX), Y3, Y3
+	VMINPD      128(AX), Y4, Y4
+	VMINPD      160(AX), Y5, Y5
+	VMINPD      192(AX), Y6, Y6
+	VMINPD      224(AX), Y7, Y7
+	VFMADD231PD Y0, Y1, Y8
+	VFMADD231PD Y2, Y3, Y9
+	VFMADD231PD Y4, Y5, Y8
+	VFMADD231PD Y6, Y7, Y9
+	ADDQ        $+256, AX
+	CMPQ        AX, CX
+	JCS         watchedblocks
+
+watchedhalves:
+	VMINPD     Y4, Y0, Y0
+	VMINPD     Y5, Y1, Y1
+	VMINPD     Y6, Y2, Y2
+	VMINPD     Y7, Y3, Y3
+	VMINPD     Y2, Y0, Y0
+	VMINPD     Y3, Y1, Y1
+	VMINPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMINPD     Y1, Y0, Y0
+	VCMPPD     $0x03, Y9, Y8, Y1
+	VCMPPD     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+long:
+	CMPB    ·keepsFlag+0(SB), $0x00
+	JEQ     unflagged
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -3873,7 +3958,9 @@ TEXT ·foldMinFloat64AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 160(AX), Y5
 	VMOVUPD 192(AX), Y6
 	VMOVUPD 224(AX), Y7
-	JMP     flaggednext
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     flaggedhalves
 
 flaggedblocks:
 	VMINPD (AX), Y0, Y0
@@ -3884,11 +3971,11 @@ flaggedblocks:
 	VMINPD 160(AX), Y5, Y5
 	VMINPD 192(AX), Y6, Y6
 	VMINPD 224(AX), Y7, Y7
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    flaggedblocks
 
-flaggednext:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        flaggedblocks
+flaggedhalves:
 	VMINPD     Y4, Y0, Y0
 	VMINPD     Y5, Y1, Y1
 	VMINPD     Y6, Y2, Y2
@@ -3902,10 +3989,10 @@ flaggednext:
 	VSTMXCSR   (AX)
 	TESTL      $0x00000001, (AX)
 	JNE        raised
-	VMOVUPD    c0_0<>+0(SB), Y1
-	VCMPPD     $0x00, Y1, Y0, Y1
-	VPTEST     X1, X1
-	JNE        unflagged
+	VXORPD     Y1, Y1, Y1
+	VCMPPD     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
 	VZEROUPPER
@@ -3915,63 +4002,7 @@ raised:
 	XORL     $0x00000001, (AX)
 	VLDMXCSR (AX)
 
-unflagged:
-	VMOVUPD c0_0<>+0(SB), Y0
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y1
-	VMOVUPD 32(AX), Y2
-	VMOVUPD 64(AX), Y3
-	VMOVUPD 96(AX), Y4
-	VCMPPD  $0x03, Y2, Y1, Y5
-	VCMPPD  $0x03, Y4, Y3, Y6
-	VORPD   Y5, Y6, Y5
-	VORPD   Y5, Y0, Y0
-	JMP     plainnext
-
-plainblocks:
-	VMOVUPD (AX), Y5
-	VMOVUPD 32(AX), Y6
-	VMOVUPD 64(AX), Y7
-	VMOVUPD 96(AX), Y8
-	VCMPPD  $0x03, Y6, Y5, Y9
-	VCMPPD  $0x03, Y8, Y7, Y10
-	VORPD   Y9, Y10, Y9
-	VORPD   Y9, Y0, Y0
-	VMINPD  Y5, Y1, Y1
-	VMINPD  Y6, Y2, Y2
-	VMINPD  Y7, Y3, Y3
-	VMINPD  Y8, Y4, Y4
-
-plainnext:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        plainblocks
-	VMINPD     Y3, Y1, Y1
-	VMINPD     Y4, Y2, Y2
-	VMINPD     Y2, Y1, Y1
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VMINPD     Y2, Y1, Y1
-	VPTEST     Y0, Y0
-	JNE        nan
-	VMOVUPD    c0_0<>+0(SB), Y0
-	VCMPPD     $0x00, Y0, Y1, Y0
-	VPTEST     X0, X0
-	JNE        zero
-	VMOVQ      X1, lo+16(FP)
-	VMOVHPD    X1, hi+24(FP)
-	VZEROUPPER
-	RET
-
-nan:
-	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
-	VMOVQ   X0, lo+16(FP)
-	VMOVHPD X0, hi+24(FP)
-	VZEROUPPER
-	RET
-
-zero:
+again:
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -3979,7 +4010,9 @@ zero:
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD (AX), Y4
@@ -3998,11 +4031,11 @@ blocks:
 	VMINPD  Y4, Y3, Y5
 	VMINPD  Y3, Y4, Y3
 	VORPD   Y5, Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VMINPD     Y2, Y0, Y4
 	VMINPD     Y0, Y2, Y0
 	VORPD      Y4, Y0, Y0
@@ -4021,174 +4054,165 @@ next:
 	VZEROUPPER
 	RET
 
-// func wholeMinFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
-// Requires: AVX
-TEXT ·wholeMinFloat64AVX2(SB), NOSPLIT, $0-40
-	MOVQ    n+8(FP), AX
-	CMPQ    AX, ·flaggedFrom+0(SB)
-	JLT     unflagged
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	VMOVUPD 32(AX), Y1
-	VMOVUPD 64(AX), Y2
-	VMOVUPD 96(AX), Y3
-	VMOVUPD 128(AX), Y4
-	VMOVUPD 160(AX), Y5
-	VMOVUPD 192(AX), Y6
-	VMOVUPD 224(AX), Y7
-	JMP     flaggednext
+// func wholeMinFloat64AVX2(run *byte, loop uintptr)
+// Requires: AVX, FMA3
+TEXT ·wholeMinFloat64AVX2(SB), NOSPLIT, $0-16
+	MOVQ run+0(FP), AX
+	CMPQ 8(AX), $0x00001000
+	JGE  long
+
+unflagged:
+	MOVQ        (AX), CX
+	MOVQ        8(AX), DX
+	ADDQ        CX, DX
+	VMOVUPD     (CX), Y0
+	VMOVUPD     32(CX), Y1
+	VMOVUPD     64(CX), Y2
+	VMOVUPD     96(CX), Y3
+	VMOVUPD     128(CX), Y4
+	VMOVUPD     160(CX), Y5
+	VMOVUPD     192(CX), Y6
+	VMOVUPD     224(CX), Y7
+	VMULPD      Y0, Y1, Y8
+	VMULPD      Y2, Y3, Y9
+	VFMADD231PD Y4, Y5, Y8
+	VFMADD231PD Y6, Y7, Y9
+	ADDQ        $+256, CX
+	CMPQ        CX, DX
+	JCC         watchedhalves
+
+watchedblocks:
+	VMINPD      (CX), Y0, Y0
+	VMINPD      32(CX), Y1, Y1
+	VMINPD      64(CX), Y2, Y2
+	VMINPD      96(CX), Y3, Y3
+	VMINPD      128(CX), Y4, Y4
+	VMINPD      160(CX), Y5, Y5
+	VMINPD      192(CX), Y6, Y6
+	VMINPD      224(CX), Y7, Y7
+	VFMADD231PD Y0, Y1, Y8
+	VFMADD231PD Y2, Y3, Y9
+	VFMADD231PD Y4, Y5, Y8
+	VFMADD231PD Y6, Y7, Y9
+	ADDQ        $+256, CX
+	CMPQ        CX, DX
+	JCS         watchedblocks
+
+watchedhalves:
+	VMINPD     Y4, Y0, Y0
+	VMINPD     Y5, Y1, Y1
+	VMINPD     Y6, Y2, Y2
+	VMINPD     Y7, Y3, Y3
+	VMINPD     Y2, Y0, Y0
+	VMINPD     Y3, Y1, Y1
+	VMINPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMINPD     Y1, Y0, Y0
+	VCMPPD     $0x03, Y9, Y8, Y1
+	VPERMILPS  $0x4e, Y0, Y2
+	VMINPD     Y2, Y0, Y0
+	VCMPPD     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
+	VMINSD     16(AX), X0, X0
+	VMOVSD     X0, 16(AX)
+	VZEROUPPER
+	RET
+
+long:
+	CMPB    ·keepsFlag+0(SB), $0x00
+	JEQ     unflagged
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     flaggedhalves
 
 flaggedblocks:
-	VMINPD (AX), Y0, Y0
-	VMINPD 32(AX), Y1, Y1
-	VMINPD 64(AX), Y2, Y2
-	VMINPD 96(AX), Y3, Y3
-	VMINPD 128(AX), Y4, Y4
-	VMINPD 160(AX), Y5, Y5
-	VMINPD 192(AX), Y6, Y6
-	VMINPD 224(AX), Y7, Y7
+	VMINPD (CX), Y0, Y0
+	VMINPD 32(CX), Y1, Y1
+	VMINPD 64(CX), Y2, Y2
+	VMINPD 96(CX), Y3, Y3
+	VMINPD 128(CX), Y4, Y4
+	VMINPD 160(CX), Y5, Y5
+	VMINPD 192(CX), Y6, Y6
+	VMINPD 224(CX), Y7, Y7
+	ADDQ   $+256, CX
+	CMPQ   CX, DX
+	JCS    flaggedblocks
 
-flaggednext:
-	ADDQ         $+256, AX
-	CMPQ         AX, CX
-	JCS          flaggedblocks
-	VMINPD       Y4, Y0, Y0
-	VMINPD       Y5, Y1, Y1
-	VMINPD       Y6, Y2, Y2
-	VMINPD       Y7, Y3, Y3
-	VMINPD       Y2, Y0, Y0
-	VMINPD       Y3, Y1, Y1
-	VMINPD       Y1, Y0, Y0
-	VPERM2F128   $0x01, Y0, Y0, Y1
-	VMINPD       Y1, Y0, Y0
-	LEAQ         lo+32(FP), AX
-	VSTMXCSR     (AX)
-	TESTL        $0x00000001, (AX)
-	JNE          raised
-	VMOVUPD      c0_0<>+0(SB), Y1
-	VCMPPD       $0x00, Y1, Y0, Y1
-	VPTEST       X1, X1
-	JNE          unflagged
-	VPERMILPS    $0x4e, Y0, Y1
-	VMINPD       Y1, Y0, Y2
-	VMINPD       Y0, Y1, Y0
-	VORPD        Y2, Y0, Y0
-	VBROADCASTSD init+24(FP), Y1
-	VMINPD       Y1, Y0, Y2
-	VMINPD       Y0, Y1, Y0
-	VORPD        Y2, Y0, Y0
-	VMOVSD       X0, lo+32(FP)
+flaggedhalves:
+	VMINPD     Y4, Y0, Y0
+	VMINPD     Y5, Y1, Y1
+	VMINPD     Y6, Y2, Y2
+	VMINPD     Y7, Y3, Y3
+	VMINPD     Y2, Y0, Y0
+	VMINPD     Y3, Y1, Y1
+	VMINPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMINPD     Y1, Y0, Y0
+	LEAQ       loop+8(FP), CX
+	VSTMXCSR   (CX)
+	TESTL      $0x00000001, (CX)
+	JNE        raised
+	VXORPD     Y1, Y1, Y1
+	VPERMILPS  $0x4e, Y0, Y2
+	VMINPD     Y2, Y0, Y0
+	VCMPPD     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
+	VMINSD     16(AX), X0, X0
+	VMOVSD     X0, 16(AX)
 	VZEROUPPER
 	RET
 
 raised:
-	XORL     $0x00000001, (AX)
-	VLDMXCSR (AX)
+	XORL     $0x00000001, (CX)
+	VLDMXCSR (CX)
 
-unflagged:
-	VMOVUPD c0_0<>+0(SB), Y0
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y1
-	VMOVUPD 32(AX), Y2
-	VMOVUPD 64(AX), Y3
-	VMOVUPD 96(AX), Y4
-	VCMPPD  $0x03, Y2, Y1, Y5
-	VCMPPD  $0x03, Y4, Y3, Y6
-	VORPD   Y5, Y6, Y5
-	VORPD   Y5, Y0, Y0
-	JMP     plainnext
-
-plainblocks:
-	VMOVUPD (AX), Y5
-	VMOVUPD 32(AX), Y6
-	VMOVUPD 64(AX), Y7
-	VMOVUPD 96(AX), Y8
-	VCMPPD  $0x03, Y6, Y5, Y9
-	VCMPPD  $0x03, Y8, Y7, Y10
-	VORPD   Y9, Y10, Y9
-	VORPD   Y9, Y0, Y0
-	VMINPD  Y5, Y1, Y1
-	VMINPD  Y6, Y2, Y2
-	VMINPD  Y7, Y3, Y3
-	VMINPD  Y8, Y4, Y4
-
-plainnext:
-	ADDQ         $+128, AX
-	CMPQ         AX, CX
-	JCS          plainblocks
-	VMINPD       Y3, Y1, Y1
-	VMINPD       Y4, Y2, Y2
-	VMINPD       Y2, Y1, Y1
-	VPERM2F128   $0x01, Y1, Y1, Y2
-	VMINPD       Y2, Y1, Y1
-	VPTEST       Y0, Y0
-	JNE          nan
-	VMOVUPD      c0_0<>+0(SB), Y0
-	VCMPPD       $0x00, Y0, Y1, Y0
-	VPTEST       X0, X0
-	JNE          zero
-	VPERMILPS    $0x4e, Y1, Y0
-	VMINPD       Y0, Y1, Y2
-	VMINPD       Y1, Y0, Y0
-	VORPD        Y2, Y0, Y1
-	VBROADCASTSD init+24(FP), Y0
-	VMINPD       Y0, Y1, Y2
-	VMINPD       Y1, Y0, Y0
-	VORPD        Y2, Y0, Y1
-	VMOVSD       X1, lo+32(FP)
-	VZEROUPPER
-	RET
-
-nan:
-	VMOVUPD      cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
-	VPERMILPS    $0x4e, Y0, Y1
-	VMINPD       Y1, Y0, Y2
-	VMINPD       Y0, Y1, Y0
-	VORPD        Y2, Y0, Y0
-	VBROADCASTSD init+24(FP), Y1
-	VMINPD       Y1, Y0, Y2
-	VMINPD       Y0, Y1, Y0
-	VORPD        Y2, Y0, Y0
-	VMOVSD       X0, lo+32(FP)
-	VZEROUPPER
-	RET
-
-zero:
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	VMOVUPD 32(AX), Y1
-	VMOVUPD 64(AX), Y2
-	VMOVUPD 96(AX), Y3
-	JMP     next
+again:
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	ADDQ    $+128, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VMOVUPD (AX), Y4
+	VMOVUPD (CX), Y4
 	VMINPD  Y4, Y0, Y5
 	VMINPD  Y0, Y4, Y0
 	VORPD   Y5, Y0, Y0
-	VMOVUPD 32(AX), Y4
+	VMOVUPD 32(CX), Y4
 	VMINPD  Y4, Y1, Y5
 	VMINPD  Y1, Y4, Y1
 	VORPD   Y5, Y1, Y1
-	VMOVUPD 64(AX), Y4
+	VMOVUPD 64(CX), Y4
 	VMINPD  Y4, Y2, Y5
 	VMINPD  Y2, Y4, Y2
 	VORPD   Y5, Y2, Y2
-	VMOVUPD 96(AX), Y4
+	VMOVUPD 96(CX), Y4
 	VMINPD  Y4, Y3, Y5
 	VMINPD  Y3, Y4, Y3
 	VORPD   Y5, Y3, Y3
+	ADDQ    $+128, CX
+	CMPQ    CX, DX
+	JCS     blocks
 
-next:
-	ADDQ         $+128, AX
-	CMPQ         AX, CX
-	JCS          blocks
+halves:
 	VMINPD       Y2, Y0, Y4
 	VMINPD       Y0, Y2, Y0
 	VORPD        Y4, Y0, Y0
@@ -4206,11 +4230,11 @@ next:
 	VMINPD       Y1, Y0, Y2
 	VMINPD       Y0, Y1, Y0
 	VORPD        Y2, Y0, Y0
-	VBROADCASTSD init+24(FP), Y1
+	VBROADCASTSD 16(AX), Y1
 	VMINPD       Y1, Y0, Y2
 	VMINPD       Y0, Y1, Y0
 	VORPD        Y2, Y0, Y0
-	VMOVSD       X0, lo+32(FP)
+	VMOVSD       X0, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -4591,18 +4615,20 @@ TEXT ·foldMaxInt8AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMAXSB (AX), Y0, Y0
 	VPMAXSB 32(AX), Y1, Y1
 	VPMAXSB 64(AX), Y2, Y2
 	VPMAXSB 96(AX), Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXSB    Y2, Y0, Y0
 	VPMAXSB    Y3, Y1, Y1
 	VPMAXSB    Y1, Y0, Y0
@@ -4670,18 +4696,20 @@ TEXT ·foldMaxInt16AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMAXSW (AX), Y0, Y0
 	VPMAXSW 32(AX), Y1, Y1
 	VPMAXSW 64(AX), Y2, Y2
 	VPMAXSW 96(AX), Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXSW    Y2, Y0, Y0
 	VPMAXSW    Y3, Y1, Y1
 	VPMAXSW    Y1, Y0, Y0
@@ -4749,18 +4777,20 @@ TEXT ·foldMaxInt32AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMAXSD (AX), Y0, Y0
 	VPMAXSD 32(AX), Y1, Y1
 	VPMAXSD 64(AX), Y2, Y2
 	VPMAXSD 96(AX), Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXSD    Y2, Y0, Y0
 	VPMAXSD    Y3, Y1, Y1
 	VPMAXSD    Y1, Y0, Y0
@@ -4838,7 +4868,9 @@ TEXT ·foldMaxInt64AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD   (AX), Y4
@@ -4853,11 +4885,11 @@ blocks:
 	VMOVUPD   96(AX), Y4
 	VPCMPGTQ  Y3, Y4, Y5
 	VBLENDVPS Y5, Y4, Y3, Y3
+	ADDQ      $+128, AX
+	CMPQ      AX, CX
+	JCS       blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPCMPGTQ   Y0, Y2, Y4
 	VBLENDVPS  Y4, Y2, Y0, Y0
 	VPCMPGTQ   Y1, Y3, Y2
@@ -4929,18 +4961,20 @@ TEXT ·foldMaxUint8AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMAXUB (AX), Y0, Y0
 	VPMAXUB 32(AX), Y1, Y1
 	VPMAXUB 64(AX), Y2, Y2
 	VPMAXUB 96(AX), Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXUB    Y2, Y0, Y0
 	VPMAXUB    Y3, Y1, Y1
 	VPMAXUB    Y1, Y0, Y0
@@ -5008,18 +5042,20 @@ TEXT ·foldMaxUint16AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMAXUW (AX), Y0, Y0
 	VPMAXUW 32(AX), Y1, Y1
 	VPMAXUW 64(AX), Y2, Y2
 	VPMAXUW 96(AX), Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXUW    Y2, Y0, Y0
 	VPMAXUW    Y3, Y1, Y1
 	VPMAXUW    Y1, Y0, Y0
@@ -5087,18 +5123,20 @@ TEXT ·foldMaxUint32AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMAXUD (AX), Y0, Y0
 	VPMAXUD 32(AX), Y1, Y1
 	VPMAXUD 64(AX), Y2, Y2
 	VPMAXUD 96(AX), Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXUD    Y2, Y0, Y0
 	VPMAXUD    Y3, Y1, Y1
 	VPMAXUD    Y1, Y0, Y0
@@ -5186,7 +5224,9 @@ TEXT ·foldMaxUint64AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD   (AX), Y4
@@ -5209,11 +5249,11 @@ blocks:
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y6
 	VPCMPGTQ  Y6, Y5, Y5
 	VBLENDVPS Y5, Y4, Y3, Y3
+	ADDQ      $+128, AX
+	CMPQ      AX, CX
+	JCS       blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y2, Y4
 	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y0, Y5
 	VPCMPGTQ   Y5, Y4, Y4
@@ -5312,9 +5352,68 @@ GLOBL c1f8000001f800000_1f8000001f800000<>(SB), RODATA|NOPTR, $64
 // func foldMaxFloat32AVX2(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX, FMA3
 TEXT ·foldMaxFloat32AVX2(SB), NOSPLIT, $0-32
-	MOVQ    n+8(FP), AX
-	CMPQ    AX, ·flaggedFrom+0(SB)
-	JLT     unflagged
+	CMPQ n+8(FP), $0x00001000
+	JGE  long
+
+unflagged:
+	MOVQ        x+0(FP), AX
+	MOVQ        n+8(FP), CX
+	ADDQ        AX, CX
+	VMOVUPD     (AX), Y0
+	VMOVUPD     32(AX), Y1
+	VMOVUPD     64(AX), Y2
+	VMOVUPD     96(AX), Y3
+	VMOVUPD     128(AX), Y4
+	VMOVUPD     160(AX), Y5
+	VMOVUPD     192(AX), Y6
+	VMOVUPD     224(AX), Y7
+	VMULPS      Y0, Y1, Y8
+	VMULPS      Y2, Y3, Y9
+	VFMADD231PS Y4, Y5, Y8
+	VFMADD231PS Y6, Y7, Y9
+	ADDQ        $+256, AX
+	CMPQ        AX, CX
+	JCC         watchedhalves
+
+watchedblocks:
+	VMAXPS      (AX), Y0, Y0
+	VMAXPS      32(AX), Y1, Y1
+	VMAXPS      64(AX), Y2, Y2
+	VMAXPS      96(AX), Y3, Y3
+	VMAXPS      128(AX), Y4, Y4
+	VMAXPS      160(AX), Y5, Y5
+	VMAXPS      192(AX), Y6, Y6
+	VMAXPS      224(AX), Y7, Y7
+	VFMADD231PS Y0, Y1, Y8
+	VFMADD231PS Y2, Y3, Y9
+	VFMADD231PS Y4, Y5, Y8
+	VFMADD231PS Y6, Y7, Y9
+	ADDQ        $+256, AX
+	CMPQ        AX, CX
+	JCS         watchedblocks
+
+watchedhalves:
+	VMAXPS     Y4, Y0, Y0
+	VMAXPS     Y5, Y1, Y1
+	VMAXPS     Y6, Y2, Y2
+	VMAXPS     Y7, Y3, Y3
+	VMAXPS     Y2, Y0, Y0
+	VMAXPS     Y3, Y1, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VCMPPS     $0x03, Y9, Y8, Y1
+	VCMPPS     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+long:
+	CMPB    ·keepsFlag+0(SB), $0x00
+	JEQ     unflagged
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -5326,7 +5425,9 @@ TEXT ·foldMaxFloat32AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 160(AX), Y5
 	VMOVUPD 192(AX), Y6
 	VMOVUPD 224(AX), Y7
-	JMP     flaggednext
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     flaggedhalves
 
 flaggedblocks:
 	VMAXPS (AX), Y0, Y0
@@ -5337,11 +5438,11 @@ flaggedblocks:
 	VMAXPS 160(AX), Y5, Y5
 	VMAXPS 192(AX), Y6, Y6
 	VMAXPS 224(AX), Y7, Y7
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    flaggedblocks
 
-flaggednext:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        flaggedblocks
+flaggedhalves:
 	VMAXPS     Y4, Y0, Y0
 	VMAXPS     Y5, Y1, Y1
 	VMAXPS     Y6, Y2, Y2
@@ -5355,10 +5456,10 @@ flaggednext:
 	VSTMXCSR   (AX)
 	TESTL      $0x00000001, (AX)
 	JNE        raised
-	VMOVUPD    c0_0<>+0(SB), Y1
-	VCMPPS     $0x00, Y1, Y0, Y1
-	VPTEST     X1, X1
-	JNE        unflagged
+	VXORPD     Y1, Y1, Y1
+	VCMPPS     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
 	VZEROUPPER
@@ -5368,63 +5469,7 @@ raised:
 	XORL     $0x00000001, (AX)
 	VLDMXCSR (AX)
 
-unflagged:
-	VMOVUPD c0_0<>+0(SB), Y0
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y1
-	VMOVUPD 32(AX), Y2
-	VMOVUPD 64(AX), Y3
-	VMOVUPD 96(AX), Y4
-	VCMPPS  $0x03, Y2, Y1, Y5
-	VCMPPS  $0x03, Y4, Y3, Y6
-	VORPD   Y5, Y6, Y5
-	VORPD   Y5, Y0, Y0
-	JMP     plainnext
-
-plainblocks:
-	VMOVUPD (AX), Y5
-	VMOVUPD 32(AX), Y6
-	VMOVUPD 64(AX), Y7
-	VMOVUPD 96(AX), Y8
-	VCMPPS  $0x03, Y6, Y5, Y9
-	VCMPPS  $0x03, Y8, Y7, Y10
-	VORPD   Y9, Y10, Y9
-	VORPD   Y9, Y0, Y0
-	VMAXPS  Y5, Y1, Y1
-	VMAXPS  Y6, Y2, Y2
-	VMAXPS  Y7, Y3, Y3
-	VMAXPS  Y8, Y4, Y4
-
-plainnext:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        plainblocks
-	VMAXPS     Y3, Y1, Y1
-	VMAXPS     Y4, Y2, Y2
-	VMAXPS     Y2, Y1, Y1
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VMAXPS     Y2, Y1, Y1
-	VPTEST     Y0, Y0
-	JNE        nan
-	VMOVUPD    c0_0<>+0(SB), Y0
-	VCMPPS     $0x00, Y0, Y1, Y0
-	VPTEST     X0, X0
-	JNE        zero
-	VMOVQ      X1, lo+16(FP)
-	VMOVHPD    X1, hi+24(FP)
-	VZEROUPPER
-	RET
-
-nan:
-	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
-	VMOVQ   X0, lo+16(FP)
-	VMOVHPD X0, hi+24(FP)
-	VZEROUPPER
-	RET
-
-zero:
+again:
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -5432,7 +5477,9 @@ zero:
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD     (AX), Y4
@@ -5451,11 +5498,11 @@ blocks:
 	VMAXPS      Y4, Y3, Y5
 	VMAXPS      Y3, Y4, Y3
 	VFMADD132PS c1f8000001f800000_1f8000001f800000<>+0(SB), Y5, Y3
-
-next:
 	ADDQ        $+128, AX
 	CMPQ        AX, CX
 	JCS         blocks
+
+halves:
 	VMAXPS      Y2, Y0, Y4
 	VMAXPS      Y0, Y2, Y0
 	VFMADD132PS c1f8000001f800000_1f8000001f800000<>+0(SB), Y4, Y0
@@ -5474,186 +5521,169 @@ next:
 	VZEROUPPER
 	RET
 
-// func wholeMaxFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
+// func wholeMaxFloat32AVX2(run *byte, loop uintptr)
 // Requires: AVX, FMA3
-TEXT ·wholeMaxFloat32AVX2(SB), NOSPLIT, $0-36
-	MOVQ    n+8(FP), AX
-	CMPQ    AX, ·flaggedFrom+0(SB)
-	JLT     unflagged
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	VMOVUPD 32(AX), Y1
-	VMOVUPD 64(AX), Y2
-	VMOVUPD 96(AX), Y3
-	VMOVUPD 128(AX), Y4
-	VMOVUPD 160(AX), Y5
-	VMOVUPD 192(AX), Y6
-	VMOVUPD 224(AX), Y7
-	JMP     flaggednext
+TEXT ·wholeMaxFloat32AVX2(SB), NOSPLIT, $0-16
+	MOVQ run+0(FP), AX
+	CMPQ 8(AX), $0x00001000
+	JGE  long
+
+unflagged:
+	MOVQ        (AX), CX
+	MOVQ        8(AX), DX
+	ADDQ        CX, DX
+	VMOVUPD     (CX), Y0
+	VMOVUPD     32(CX), Y1
+	VMOVUPD     64(CX), Y2
+	VMOVUPD     96(CX), Y3
+	VMOVUPD     128(CX), Y4
+	VMOVUPD     160(CX), Y5
+	VMOVUPD     192(CX), Y6
+	VMOVUPD     224(CX), Y7
+	VMULPS      Y0, Y1, Y8
+	VMULPS      Y2, Y3, Y9
+	VFMADD231PS Y4, Y5, Y8
+	VFMADD231PS Y6, Y7, Y9
+	ADDQ        $+256, CX
+	CMPQ        CX, DX
+	JCC         watchedhalves
+
+watchedblocks:
+	VMAXPS      (CX), Y0, Y0
+	VMAXPS      32(CX), Y1, Y1
+	VMAXPS      64(CX), Y2, Y2
+	VMAXPS      96(CX), Y3, Y3
+	VMAXPS      128(CX), Y4, Y4
+	VMAXPS      160(CX), Y5, Y5
+	VMAXPS      192(CX), Y6, Y6
+	VMAXPS      224(CX), Y7, Y7
+	VFMADD231PS Y0, Y1, Y8
+	VFMADD231PS Y2, Y3, Y9
+	VFMADD231PS Y4, Y5, Y8
+	VFMADD231PS Y6, Y7, Y9
+	ADDQ        $+256, CX
+	CMPQ        CX, DX
+	JCS         watchedblocks
+
+watchedhalves:
+	VMAXPS     Y4, Y0, Y0
+	VMAXPS     Y5, Y1, Y1
+	VMAXPS     Y6, Y2, Y2
+	VMAXPS     Y7, Y3, Y3
+	VMAXPS     Y2, Y0, Y0
+	VMAXPS     Y3, Y1, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VCMPPS     $0x03, Y9, Y8, Y1
+	VPERMILPS  $0x4e, Y0, Y2
+	VMAXPS     Y2, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y2
+	VMAXPS     Y2, Y0, Y0
+	VCMPPS     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
+	VMAXSS     16(AX), X0, X0
+	VMOVSS     X0, 16(AX)
+	VZEROUPPER
+	RET
+
+long:
+	CMPB    ·keepsFlag+0(SB), $0x00
+	JEQ     unflagged
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     flaggedhalves
 
 flaggedblocks:
-	VMAXPS (AX), Y0, Y0
-	VMAXPS 32(AX), Y1, Y1
-	VMAXPS 64(AX), Y2, Y2
-	VMAXPS 96(AX), Y3, Y3
-	VMAXPS 128(AX), Y4, Y4
-	VMAXPS 160(AX), Y5, Y5
-	VMAXPS 192(AX), Y6, Y6
-	VMAXPS 224(AX), Y7, Y7
+	VMAXPS (CX), Y0, Y0
+	VMAXPS 32(CX), Y1, Y1
+	VMAXPS 64(CX), Y2, Y2
+	VMAXPS 96(CX), Y3, Y3
+	VMAXPS 128(CX), Y4, Y4
+	VMAXPS 160(CX), Y5, Y5
+	VMAXPS 192(CX), Y6, Y6
+	VMAXPS 224(CX), Y7, Y7
+	ADDQ   $+256, CX
+	CMPQ   CX, DX
+	JCS    flaggedblocks
 
-flaggednext:
-	ADDQ         $+256, AX
-	CMPQ         AX, CX
-	JCS          flaggedblocks
-	VMAXPS       Y4, Y0, Y0
-	VMAXPS       Y5, Y1, Y1
-	VMAXPS       Y6, Y2, Y2
-	VMAXPS       Y7, Y3, Y3
-	VMAXPS       Y2, Y0, Y0
-	VMAXPS       Y3, Y1, Y1
-	VMAXPS       Y1, Y0, Y0
-	VPERM2F128   $0x01, Y0, Y0, Y1
-	VMAXPS       Y1, Y0, Y0
-	LEAQ         lo+32(FP), AX
-	VSTMXCSR     (AX)
-	TESTL        $0x00000001, (AX)
-	JNE          raised
-	VMOVUPD      c0_0<>+0(SB), Y1
-	VCMPPS       $0x00, Y1, Y0, Y1
-	VPTEST       X1, X1
-	JNE          unflagged
-	VPERMILPS    $0x4e, Y0, Y1
-	VMAXPS       Y1, Y0, Y2
-	VMAXPS       Y0, Y1, Y0
-	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
-	VPERMILPS    $0xb1, Y0, Y1
-	VMAXPS       Y1, Y0, Y2
-	VMAXPS       Y0, Y1, Y0
-	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
-	VBROADCASTSS init+24(FP), Y1
-	VMAXPS       Y1, Y0, Y2
-	VMAXPS       Y0, Y1, Y0
-	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
-	VMOVSS       X0, lo+32(FP)
+flaggedhalves:
+	VMAXPS     Y4, Y0, Y0
+	VMAXPS     Y5, Y1, Y1
+	VMAXPS     Y6, Y2, Y2
+	VMAXPS     Y7, Y3, Y3
+	VMAXPS     Y2, Y0, Y0
+	VMAXPS     Y3, Y1, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	LEAQ       loop+8(FP), CX
+	VSTMXCSR   (CX)
+	TESTL      $0x00000001, (CX)
+	JNE        raised
+	VXORPD     Y1, Y1, Y1
+	VPERMILPS  $0x4e, Y0, Y2
+	VMAXPS     Y2, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y2
+	VMAXPS     Y2, Y0, Y0
+	VCMPPS     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
+	VMAXSS     16(AX), X0, X0
+	VMOVSS     X0, 16(AX)
 	VZEROUPPER
 	RET
 
 raised:
-	XORL     $0x00000001, (AX)
-	VLDMXCSR (AX)
+	XORL     $0x00000001, (CX)
+	VLDMXCSR (CX)
 
-unflagged:
-	VMOVUPD c0_0<>+0(SB), Y0
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y1
-	VMOVUPD 32(AX), Y2
-	VMOVUPD 64(AX), Y3
-	VMOVUPD 96(AX), Y4
-	VCMPPS  $0x03, Y2, Y1, Y5
-	VCMPPS  $0x03, Y4, Y3, Y6
-	VORPD   Y5, Y6, Y5
-	VORPD   Y5, Y0, Y0
-	JMP     plainnext
-
-plainblocks:
-	VMOVUPD (AX), Y5
-	VMOVUPD 32(AX), Y6
-	VMOVUPD 64(AX), Y7
-	VMOVUPD 96(AX), Y8
-	VCMPPS  $0x03, Y6, Y5, Y9
-	VCMPPS  $0x03, Y8, Y7, Y10
-	VORPD   Y9, Y10, Y9
-	VORPD   Y9, Y0, Y0
-	VMAXPS  Y5, Y1, Y1
-	VMAXPS  Y6, Y2, Y2
-	VMAXPS  Y7, Y3, Y3
-	VMAXPS  Y8, Y4, Y4
-
-plainnext:
-	ADDQ         $+128, AX
-	CMPQ         AX, CX
-	JCS          plainblocks
-	VMAXPS       Y3, Y1, Y1
-	VMAXPS       Y4, Y2, Y2
-	VMAXPS       Y2, Y1, Y1
-	VPERM2F128   $0x01, Y1, Y1, Y2
-	VMAXPS       Y2, Y1, Y1
-	VPTEST       Y0, Y0
-	JNE          nan
-	VMOVUPD      c0_0<>+0(SB), Y0
-	VCMPPS       $0x00, Y0, Y1, Y0
-	VPTEST       X0, X0
-	JNE          zero
-	VPERMILPS    $0x4e, Y1, Y0
-	VMAXPS       Y0, Y1, Y2
-	VMAXPS       Y1, Y0, Y1
-	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y1
-	VPERMILPS    $0xb1, Y1, Y0
-	VMAXPS       Y0, Y1, Y2
-	VMAXPS       Y1, Y0, Y1
-	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y1
-	VBROADCASTSS init+24(FP), Y0
-	VMAXPS       Y0, Y1, Y2
-	VMAXPS       Y1, Y0, Y1
-	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y1
-	VMOVSS       X1, lo+32(FP)
-	VZEROUPPER
-	RET
-
-nan:
-	VMOVUPD      cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
-	VPERMILPS    $0x4e, Y0, Y1
-	VMAXPS       Y1, Y0, Y2
-	VMAXPS       Y0, Y1, Y0
-	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
-	VPERMILPS    $0xb1, Y0, Y1
-	VMAXPS       Y1, Y0, Y2
-	VMAXPS       Y0, Y1, Y0
-	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
-	VBROADCASTSS init+24(FP), Y1
-	VMAXPS       Y1, Y0, Y2
-	VMAXPS       Y0, Y1, Y0
-	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
-	VMOVSS       X0, lo+32(FP)
-	VZEROUPPER
-	RET
-
-zero:
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	VMOVUPD 32(AX), Y1
-	VMOVUPD 64(AX), Y2
-	VMOVUPD 96(AX), Y3
-	JMP     next
+again:
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	ADDQ    $+128, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VMOVUPD     (AX), Y4
+	VMOVUPD     (CX), Y4
 	VMAXPS      Y4, Y0, Y5
 	VMAXPS      Y0, Y4, Y0
 	VFMADD132PS c1f8000001f800000_1f8000001f800000<>+0(SB), Y5, Y0
-	VMOVUPD     32(AX), Y4
+	VMOVUPD     32(CX), Y4
 	VMAXPS      Y4, Y1, Y5
 	VMAXPS      Y1, Y4, Y1
 	VFMADD132PS c1f8000001f800000_1f8000001f800000<>+0(SB), Y5, Y1
-	VMOVUPD     64(AX), Y4
+	VMOVUPD     64(CX), Y4
 	VMAXPS      Y4, Y2, Y5
 	VMAXPS      Y2, Y4, Y2
 	VFMADD132PS c1f8000001f800000_1f8000001f800000<>+0(SB), Y5, Y2
-	VMOVUPD     96(AX), Y4
+	VMOVUPD     96(CX), Y4
 	VMAXPS      Y4, Y3, Y5
 	VMAXPS      Y3, Y4, Y3
 	VFMADD132PS c1f8000001f800000_1f8000001f800000<>+0(SB), Y5, Y3
+	ADDQ        $+128, CX
+	CMPQ        CX, DX
+	JCS         blocks
 
-next:
-	ADDQ         $+128, AX
-	CMPQ         AX, CX
-	JCS          blocks
+halves:
 	VMAXPS       Y2, Y0, Y4
 	VMAXPS       Y0, Y2, Y0
 	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y4, Y0
@@ -5675,11 +5705,11 @@ next:
 	VMAXPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y1, Y0
 	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
-	VBROADCASTSS init+24(FP), Y1
+	VBROADCASTSS 16(AX), Y1
 	VMAXPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y1, Y0
 	VFMADD132PS  c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
-	VMOVSS       X0, lo+32(FP)
+	VMOVSS       X0, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -5771,9 +5801,68 @@ GLOBL c3bf0000000000000_3bf0000000000000<>(SB), RODATA|NOPTR, $64
 // func foldMaxFloat64AVX2(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX, FMA3
 TEXT ·foldMaxFloat64AVX2(SB), NOSPLIT, $0-32
-	MOVQ    n+8(FP), AX
-	CMPQ    AX, ·flaggedFrom+0(SB)
-	JLT     unflagged
+	CMPQ n+8(FP), $0x00001000
+	JGE  long
+
+unflagged:
+	MOVQ        x+0(FP), AX
+	MOVQ        n+8(FP), CX
+	ADDQ        AX, CX
+	VMOVUPD     (AX), Y0
+	VMOVUPD     32(AX), Y1
+	VMOVUPD     64(AX), Y2
+	VMOVUPD     96(AX), Y3
+	VMOVUPD     128(AX), Y4
+	VMOVUPD     160(AX), Y5
+	VMOVUPD     192(AX), Y6
+	VMOVUPD     224(AX), Y7
+	VMULPD      Y0, Y1, Y8
+	VMULPD      Y2, Y3, Y9
+	VFMADD231PD Y4, Y5, Y8
+	VFMADD231PD Y6, Y7, Y9
+	ADDQ        $+256, AX
+	CMPQ        AX, CX
+	JCC         watchedhalves
+
+watchedblocks:
+	VMAXPD      (AX), Y0, Y0
+	VMAXPD      32(AX), Y1, Y1
+	VMAXPD      64(AX), Y2, Y2
+	VMAXPD      96(AX), Y3, Y3
+	VMAXPD      128(AX), Y4, Y4
+	VMAXPD      160(AX), Y5, Y5
+	VMAXPD      192(AX), Y6, Y6
+	VMAXPD      224(AX), Y7, Y7
+	VFMADD231PD Y0, Y1, Y8
+	VFMADD231PD Y2, Y3, Y9
+	VFMADD231PD Y4, Y5, Y8
+	VFMADD231PD Y6, Y7, Y9
+	ADDQ        $+256, AX
+	CMPQ        AX, CX
+	JCS         watchedblocks
+
+watchedhalves:
+	VMAXPD     Y4, Y0, Y0
+	VMAXPD     Y5, Y1, Y1
+	VMAXPD     Y6, Y2, Y2
+	VMAXPD     Y7, Y3, Y3
+	VMAXPD     Y2, Y0, Y0
+	VMAXPD     Y3, Y1, Y1
+	VMAXPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VCMPPD     $0x03, Y9, Y8, Y1
+	VCMPPD     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+long:
+	CMPB    ·keepsFlag+0(SB), $0x00
+	JEQ     unflagged
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -5785,7 +5874,9 @@ TEXT ·foldMaxFloat64AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 160(AX), Y5
 	VMOVUPD 192(AX), Y6
 	VMOVUPD 224(AX), Y7
-	JMP     flaggednext
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     flaggedhalves
 
 flaggedblocks:
 	VMAXPD (AX), Y0, Y0
@@ -5796,11 +5887,11 @@ flaggedblocks:
 	VMAXPD 160(AX), Y5, Y5
 	VMAXPD 192(AX), Y6, Y6
 	VMAXPD 224(AX), Y7, Y7
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    flaggedblocks
 
-flaggednext:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        flaggedblocks
+flaggedhalves:
 	VMAXPD     Y4, Y0, Y0
 	VMAXPD     Y5, Y1, Y1
 	VMAXPD     Y6, Y2, Y2
@@ -5814,10 +5905,10 @@ flaggednext:
 	VSTMXCSR   (AX)
 	TESTL      $0x00000001, (AX)
 	JNE        raised
-	VMOVUPD    c0_0<>+0(SB), Y1
-	VCMPPD     $0x00, Y1, Y0, Y1
-	VPTEST     X1, X1
-	JNE        unflagged
+	VXORPD     Y1, Y1, Y1
+	VCMPPD     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
 	VZEROUPPER
@@ -5827,63 +5918,7 @@ raised:
 	XORL     $0x00000001, (AX)
 	VLDMXCSR (AX)
 
-unflagged:
-	VMOVUPD c0_0<>+0(SB), Y0
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y1
-	VMOVUPD 32(AX), Y2
-	VMOVUPD 64(AX), Y3
-	VMOVUPD 96(AX), Y4
-	VCMPPD  $0x03, Y2, Y1, Y5
-	VCMPPD  $0x03, Y4, Y3, Y6
-	VORPD   Y5, Y6, Y5
-	VORPD   Y5, Y0, Y0
-	JMP     plainnext
-
-plainblocks:
-	VMOVUPD (AX), Y5
-	VMOVUPD 32(AX), Y6
-	VMOVUPD 64(AX), Y7
-	VMOVUPD 96(AX), Y8
-	VCMPPD  $0x03, Y6, Y5, Y9
-	VCMPPD  $0x03, Y8, Y7, Y10
-	VORPD   Y9, Y10, Y9
-	VORPD   Y9, Y0, Y0
-	VMAXPD  Y5, Y1, Y1
-	VMAXPD  Y6, Y2, Y2
-	VMAXPD  Y7, Y3, Y3
-	VMAXPD  Y8, Y4, Y4
-
-plainnext:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        plainblocks
-	VMAXPD     Y3, Y1, Y1
-	VMAXPD     Y4, Y2, Y2
-	VMAXPD     Y2, Y1, Y1
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VMAXPD     Y2, Y1, Y1
-	VPTEST     Y0, Y0
-	JNE        nan
-	VMOVUPD    c0_0<>+0(SB), Y0
-	VCMPPD     $0x00, Y0, Y1, Y0
-	VPTEST     X0, X0
-	JNE        zero
-	VMOVQ      X1, lo+16(FP)
-	VMOVHPD    X1, hi+24(FP)
-	VZEROUPPER
-	RET
-
-nan:
-	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
-	VMOVQ   X0, lo+16(FP)
-	VMOVHPD X0, hi+24(FP)
-	VZEROUPPER
-	RET
-
-zero:
+again:
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -5891,7 +5926,9 @@ zero:
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD     (AX), Y4
@@ -5910,11 +5947,11 @@ blocks:
 	VMAXPD      Y4, Y3, Y5
 	VMAXPD      Y3, Y4, Y3
 	VFMADD132PD c3bf0000000000000_3bf0000000000000<>+0(SB), Y5, Y3
-
-next:
 	ADDQ        $+128, AX
 	CMPQ        AX, CX
 	JCS         blocks
+
+halves:
 	VMAXPD      Y2, Y0, Y4
 	VMAXPD      Y0, Y2, Y0
 	VFMADD132PD c3bf0000000000000_3bf0000000000000<>+0(SB), Y4, Y0
@@ -5933,174 +5970,165 @@ next:
 	VZEROUPPER
 	RET
 
-// func wholeMaxFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
+// func wholeMaxFloat64AVX2(run *byte, loop uintptr)
 // Requires: AVX, FMA3
-TEXT ·wholeMaxFloat64AVX2(SB), NOSPLIT, $0-40
-	MOVQ    n+8(FP), AX
-	CMPQ    AX, ·flaggedFrom+0(SB)
-	JLT     unflagged
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	VMOVUPD 32(AX), Y1
-	VMOVUPD 64(AX), Y2
-	VMOVUPD 96(AX), Y3
-	VMOVUPD 128(AX), Y4
-	VMOVUPD 160(AX), Y5
-	VMOVUPD 192(AX), Y6
-	VMOVUPD 224(AX), Y7
-	JMP     flaggednext
+TEXT ·wholeMaxFloat64AVX2(SB), NOSPLIT, $0-16
+	MOVQ run+0(FP), AX
+	CMPQ 8(AX), $0x00001000
+	JGE  long
+
+unflagged:
+	MOVQ        (AX), CX
+	MOVQ        8(AX), DX
+	ADDQ        CX, DX
+	VMOVUPD     (CX), Y0
+	VMOVUPD     32(CX), Y1
+	VMOVUPD     64(CX), Y2
+	VMOVUPD     96(CX), Y3
+	VMOVUPD     128(CX), Y4
+	VMOVUPD     160(CX), Y5
+	VMOVUPD     192(CX), Y6
+	VMOVUPD     224(CX), Y7
+	VMULPD      Y0, Y1, Y8
+	VMULPD      Y2, Y3, Y9
+	VFMADD231PD Y4, Y5, Y8
+	VFMADD231PD Y6, Y7, Y9
+	ADDQ        $+256, CX
+	CMPQ        CX, DX
+	JCC         watchedhalves
+
+watchedblocks:
+	VMAXPD      (CX), Y0, Y0
+	VMAXPD      32(CX), Y1, Y1
+	VMAXPD      64(CX), Y2, Y2
+	VMAXPD      96(CX), Y3, Y3
+	VMAXPD      128(CX), Y4, Y4
+	VMAXPD      160(CX), Y5, Y5
+	VMAXPD      192(CX), Y6, Y6
+	VMAXPD      224(CX), Y7, Y7
+	VFMADD231PD Y0, Y1, Y8
+	VFMADD231PD Y2, Y3, Y9
+	VFMADD231PD Y4, Y5, Y8
+	VFMADD231PD Y6, Y7, Y9
+	ADDQ        $+256, CX
+	CMPQ        CX, DX
+	JCS         watchedblocks
+
+watchedhalves:
+	VMAXPD     Y4, Y0, Y0
+	VMAXPD     Y5, Y1, Y1
+	VMAXPD     Y6, Y2, Y2
+	VMAXPD     Y7, Y3, Y3
+	VMAXPD     Y2, Y0, Y0
+	VMAXPD     Y3, Y1, Y1
+	VMAXPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VCMPPD     $0x03, Y9, Y8, Y1
+	VPERMILPS  $0x4e, Y0, Y2
+	VMAXPD     Y2, Y0, Y0
+	VCMPPD     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
+	VMAXSD     16(AX), X0, X0
+	VMOVSD     X0, 16(AX)
+	VZEROUPPER
+	RET
+
+long:
+	CMPB    ·keepsFlag+0(SB), $0x00
+	JEQ     unflagged
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     flaggedhalves
 
 flaggedblocks:
-	VMAXPD (AX), Y0, Y0
-	VMAXPD 32(AX), Y1, Y1
-	VMAXPD 64(AX), Y2, Y2
-	VMAXPD 96(AX), Y3, Y3
-	VMAXPD 128(AX), Y4, Y4
-	VMAXPD 160(AX), Y5, Y5
-	VMAXPD 192(AX), Y6, Y6
-	VMAXPD 224(AX), Y7, Y7
+	VMAXPD (CX), Y0, Y0
+	VMAXPD 32(CX), Y1, Y1
+	VMAXPD 64(CX), Y2, Y2
+	VMAXPD 96(CX), Y3, Y3
+	VMAXPD 128(CX), Y4, Y4
+	VMAXPD 160(CX), Y5, Y5
+	VMAXPD 192(CX), Y6, Y6
+	VMAXPD 224(CX), Y7, Y7
+	ADDQ   $+256, CX
+	CMPQ   CX, DX
+	JCS    flaggedblocks
 
-flaggednext:
-	ADDQ         $+256, AX
-	CMPQ         AX, CX
-	JCS          flaggedblocks
-	VMAXPD       Y4, Y0, Y0
-	VMAXPD       Y5, Y1, Y1
-	VMAXPD       Y6, Y2, Y2
-	VMAXPD       Y7, Y3, Y3
-	VMAXPD       Y2, Y0, Y0
-	VMAXPD       Y3, Y1, Y1
-	VMAXPD       Y1, Y0, Y0
-	VPERM2F128   $0x01, Y0, Y0, Y1
-	VMAXPD       Y1, Y0, Y0
-	LEAQ         lo+32(FP), AX
-	VSTMXCSR     (AX)
-	TESTL        $0x00000001, (AX)
-	JNE          raised
-	VMOVUPD      c0_0<>+0(SB), Y1
-	VCMPPD       $0x00, Y1, Y0, Y1
-	VPTEST       X1, X1
-	JNE          unflagged
-	VPERMILPS    $0x4e, Y0, Y1
-	VMAXPD       Y1, Y0, Y2
-	VMAXPD       Y0, Y1, Y0
-	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
-	VBROADCASTSD init+24(FP), Y1
-	VMAXPD       Y1, Y0, Y2
-	VMAXPD       Y0, Y1, Y0
-	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
-	VMOVSD       X0, lo+32(FP)
+flaggedhalves:
+	VMAXPD     Y4, Y0, Y0
+	VMAXPD     Y5, Y1, Y1
+	VMAXPD     Y6, Y2, Y2
+	VMAXPD     Y7, Y3, Y3
+	VMAXPD     Y2, Y0, Y0
+	VMAXPD     Y3, Y1, Y1
+	VMAXPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	LEAQ       loop+8(FP), CX
+	VSTMXCSR   (CX)
+	TESTL      $0x00000001, (CX)
+	JNE        raised
+	VXORPD     Y1, Y1, Y1
+	VPERMILPS  $0x4e, Y0, Y2
+	VMAXPD     Y2, Y0, Y0
+	VCMPPD     $0x08, Y1, Y0, Y1
+	VTESTPS    Y1, Y1
+	JNE        again
+	VMAXSD     16(AX), X0, X0
+	VMOVSD     X0, 16(AX)
 	VZEROUPPER
 	RET
 
 raised:
-	XORL     $0x00000001, (AX)
-	VLDMXCSR (AX)
+	XORL     $0x00000001, (CX)
+	VLDMXCSR (CX)
 
-unflagged:
-	VMOVUPD c0_0<>+0(SB), Y0
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y1
-	VMOVUPD 32(AX), Y2
-	VMOVUPD 64(AX), Y3
-	VMOVUPD 96(AX), Y4
-	VCMPPD  $0x03, Y2, Y1, Y5
-	VCMPPD  $0x03, Y4, Y3, Y6
-	VORPD   Y5, Y6, Y5
-	VORPD   Y5, Y0, Y0
-	JMP     plainnext
-
-plainblocks:
-	VMOVUPD (AX), Y5
-	VMOVUPD 32(AX), Y6
-	VMOVUPD 64(AX), Y7
-	VMOVUPD 96(AX), Y8
-	VCMPPD  $0x03, Y6, Y5, Y9
-	VCMPPD  $0x03, Y8, Y7, Y10
-	VORPD   Y9, Y10, Y9
-	VORPD   Y9, Y0, Y0
-	VMAXPD  Y5, Y1, Y1
-	VMAXPD  Y6, Y2, Y2
-	VMAXPD  Y7, Y3, Y3
-	VMAXPD  Y8, Y4, Y4
-
-plainnext:
-	ADDQ         $+128, AX
-	CMPQ         AX, CX
-	JCS          plainblocks
-	VMAXPD       Y3, Y1, Y1
-	VMAXPD       Y4, Y2, Y2
-	VMAXPD       Y2, Y1, Y1
-	VPERM2F128   $0x01, Y1, Y1, Y2
-	VMAXPD       Y2, Y1, Y1
-	VPTEST       Y0, Y0
-	JNE          nan
-	VMOVUPD      c0_0<>+0(SB), Y0
-	VCMPPD       $0x00, Y0, Y1, Y0
-	VPTEST       X0, X0
-	JNE          zero
-	VPERMILPS    $0x4e, Y1, Y0
-	VMAXPD       Y0, Y1, Y2
-	VMAXPD       Y1, Y0, Y1
-	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y1
-	VBROADCASTSD init+24(FP), Y0
-	VMAXPD       Y0, Y1, Y2
-	VMAXPD       Y1, Y0, Y1
-	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y1
-	VMOVSD       X1, lo+32(FP)
-	VZEROUPPER
-	RET
-
-nan:
-	VMOVUPD      cffffffffffffffff_ffffffffffffffff<>+0(SB), Y0
-	VPERMILPS    $0x4e, Y0, Y1
-	VMAXPD       Y1, Y0, Y2
-	VMAXPD       Y0, Y1, Y0
-	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
-	VBROADCASTSD init+24(FP), Y1
-	VMAXPD       Y1, Y0, Y2
-	VMAXPD       Y0, Y1, Y0
-	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
-	VMOVSD       X0, lo+32(FP)
-	VZEROUPPER
-	RET
-
-zero:
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	VMOVUPD 32(AX), Y1
-	VMOVUPD 64(AX), Y2
-	VMOVUPD 96(AX), Y3
-	JMP     next
+again:
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	ADDQ    $+128, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VMOVUPD     (AX), Y4
+	VMOVUPD     (CX), Y4
 	VMAXPD      Y4, Y0, Y5
 	VMAXPD      Y0, Y4, Y0
 	VFMADD132PD c3bf0000000000000_3bf0000000000000<>+0(SB), Y5, Y0
-	VMOVUPD     32(AX), Y4
+	VMOVUPD     32(CX), Y4
 	VMAXPD      Y4, Y1, Y5
 	VMAXPD      Y1, Y4, Y1
 	VFMADD132PD c3bf0000000000000_3bf0000000000000<>+0(SB), Y5, Y1
-	VMOVUPD     64(AX), Y4
+	VMOVUPD     64(CX), Y4
 	VMAXPD      Y4, Y2, Y5
 	VMAXPD      Y2, Y4, Y2
 	VFMADD132PD c3bf0000000000000_3bf0000000000000<>+0(SB), Y5, Y2
-	VMOVUPD     96(AX), Y4
+	VMOVUPD     96(CX), Y4
 	VMAXPD      Y4, Y3, Y5
 	VMAXPD      Y3, Y4, Y3
 	VFMADD132PD c3bf0000000000000_3bf0000000000000<>+0(SB), Y5, Y3
+	ADDQ        $+128, CX
+	CMPQ        CX, DX
+	JCS         blocks
 
-next:
-	ADDQ         $+128, AX
-	CMPQ         AX, CX
-	JCS          blocks
+halves:
 	VMAXPD       Y2, Y0, Y4
 	VMAXPD       Y0, Y2, Y0
 	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y4, Y0
@@ -6118,11 +6146,11 @@ next:
 	VMAXPD       Y1, Y0, Y2
 	VMAXPD       Y0, Y1, Y0
 	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
-	VBROADCASTSD init+24(FP), Y1
+	VBROADCASTSD 16(AX), Y1
 	VMAXPD       Y1, Y0, Y2
 	VMAXPD       Y0, Y1, Y0
 	VFMADD132PD  c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
-	VMOVSD       X0, lo+32(FP)
+	VMOVSD       X0, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -6457,18 +6485,20 @@ TEXT ·foldBitAndUint8AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VANDPD (AX), Y0, Y0
 	VANDPD 32(AX), Y1, Y1
 	VANDPD 64(AX), Y2, Y2
 	VANDPD 96(AX), Y3, Y3
+	ADDQ   $+128, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VANDPD     Y2, Y0, Y0
 	VANDPD     Y3, Y1, Y1
 	VANDPD     Y1, Y0, Y0
@@ -6536,18 +6566,20 @@ TEXT ·foldBitOrUint8AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VORPD (AX), Y0, Y0
 	VORPD 32(AX), Y1, Y1
 	VORPD 64(AX), Y2, Y2
 	VORPD 96(AX), Y3, Y3
+	ADDQ  $+128, AX
+	CMPQ  AX, CX
+	JCS   blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VORPD      Y2, Y0, Y0
 	VORPD      Y3, Y1, Y1
 	VORPD      Y1, Y0, Y0
@@ -6615,18 +6647,20 @@ TEXT ·foldBitXorUint8AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
-	JMP     next
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VXORPD (AX), Y0, Y0
 	VXORPD 32(AX), Y1, Y1
 	VXORPD 64(AX), Y2, Y2
 	VXORPD 96(AX), Y3, Y3
+	ADDQ   $+128, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+128, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VXORPD     Y2, Y0, Y0
 	VXORPD     Y3, Y1, Y1
 	VXORPD     Y1, Y0, Y0
@@ -6681,18 +6715,20 @@ TEXT ·foldAndBoolAVX2(SB), NOSPLIT, $0-32
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
 	VMOVUPD (AX), Y0
-	JMP     next
+	ADDQ    $+32, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y1
 	VPMINUB (AX), Y1, Y2
 	VPMINUB Y0, Y1, Y0
 	VANDPD  Y2, Y0, Y0
+	ADDQ    $+32, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+32, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMOVUPD    c101010101010101_101010101010101<>+0(SB), Y2
 	VPMINUB    Y1, Y2, Y1
@@ -6737,18 +6773,20 @@ TEXT ·foldOrBoolAVX2(SB), NOSPLIT, $0-32
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
 	VMOVUPD (AX), Y0
-	JMP     next
+	ADDQ    $+32, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y1
 	VPMINUB (AX), Y1, Y2
 	VPMINUB Y0, Y1, Y0
 	VORPD   Y2, Y0, Y0
+	ADDQ    $+32, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+32, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMOVUPD    c101010101010101_101010101010101<>+0(SB), Y2
 	VPMINUB    Y1, Y2, Y1
@@ -6793,18 +6831,20 @@ TEXT ·foldXorBoolAVX2(SB), NOSPLIT, $0-32
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
 	VMOVUPD (AX), Y0
-	JMP     next
+	ADDQ    $+32, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y1
 	VPMINUB (AX), Y1, Y2
 	VPMINUB Y0, Y1, Y0
 	VXORPD  Y2, Y0, Y0
+	ADDQ    $+32, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+32, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMOVUPD    c101010101010101_101010101010101<>+0(SB), Y2
 	VPMINUB    Y1, Y2, Y1
@@ -7188,6 +7228,16 @@ vectors:
 vectorsDone:
 	VZEROUPPER
 	RET
+
+DATA c0_0<>+0(SB)/8, $0x0000000000000000
+DATA c0_0<>+8(SB)/8, $0x0000000000000000
+DATA c0_0<>+16(SB)/8, $0x0000000000000000
+DATA c0_0<>+24(SB)/8, $0x0000000000000000
+DATA c0_0<>+32(SB)/8, $0x0000000000000000
+DATA c0_0<>+40(SB)/8, $0x0000000000000000
+DATA c0_0<>+48(SB)/8, $0x0000000000000000
+DATA c0_0<>+56(SB)/8, $0x0000000000000000
+GLOBL c0_0<>(SB), RODATA|NOPTR, $64
 
 // func intoMaxLocLocInt8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
@@ -7641,18 +7691,20 @@ TEXT ·foldSumInt8AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPADDB (AX), Z0, Z0
 	VPADDB 64(AX), Z1, Z1
 	VPADDB 128(AX), Z2, Z2
 	VPADDB 192(AX), Z3, Z3
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPADDB     Z2, Z0, Z0
 	VPADDB     Z3, Z1, Z1
 	VPADDB     Z1, Z0, Z0
@@ -7733,18 +7785,20 @@ TEXT ·foldSumInt16AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPADDW (AX), Z0, Z0
 	VPADDW 64(AX), Z1, Z1
 	VPADDW 128(AX), Z2, Z2
 	VPADDW 192(AX), Z3, Z3
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPADDW     Z2, Z0, Z0
 	VPADDW     Z3, Z1, Z1
 	VPADDW     Z1, Z0, Z0
@@ -7825,18 +7879,20 @@ TEXT ·foldSumInt32AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPADDD (AX), Z0, Z0
 	VPADDD 64(AX), Z1, Z1
 	VPADDD 128(AX), Z2, Z2
 	VPADDD 192(AX), Z3, Z3
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPADDD     Z2, Z0, Z0
 	VPADDD     Z3, Z1, Z1
 	VPADDD     Z1, Z0, Z0
@@ -7917,18 +7973,20 @@ TEXT ·foldSumInt64AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPADDQ (AX), Z0, Z0
 	VPADDQ 64(AX), Z1, Z1
 	VPADDQ 128(AX), Z2, Z2
 	VPADDQ 192(AX), Z3, Z3
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPADDQ     Z2, Z0, Z0
 	VPADDQ     Z3, Z1, Z1
 	VPADDQ     Z1, Z0, Z0
@@ -8009,18 +8067,20 @@ TEXT ·foldSumFloat32AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VADDPS (AX), Z0, Z0
 	VADDPS 64(AX), Z1, Z1
 	VADDPS 128(AX), Z2, Z2
 	VADDPS 192(AX), Z3, Z3
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VADDPS     Z2, Z0, Z0
 	VADDPS     Z3, Z1, Z1
 	VADDPS     Z1, Z0, Z0
@@ -8033,28 +8093,31 @@ next:
 	VZEROUPPER
 	RET
 
-// func wholeSumFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
+// func wholeSumFloat32AVX512(run *byte, loop uintptr)
 // Requires: AVX, AVX512F
-TEXT ·wholeSumFloat32AVX512(SB), NOSPLIT, $0-36
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Z0
-	VMOVUPD 64(AX), Z1
-	VMOVUPD 128(AX), Z2
-	VMOVUPD 192(AX), Z3
-	JMP     next
+TEXT ·wholeSumFloat32AVX512(SB), NOSPLIT, $0-16
+	MOVQ    run+0(FP), AX
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VADDPS (AX), Z0, Z0
-	VADDPS 64(AX), Z1, Z1
-	VADDPS 128(AX), Z2, Z2
-	VADDPS 192(AX), Z3, Z3
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	ADDQ   $+256, CX
+	CMPQ   CX, DX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VADDPS     Z2, Z0, Z0
 	VADDPS     Z3, Z1, Z1
 	VADDPS     Z1, Z0, Z0
@@ -8062,15 +8125,14 @@ next:
 	VADDPS     Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
-	VMOVSS     init+24(FP), X1
-	VADDSS     X0, X1, X1
+	VADDSS     16(AX), X0, X1
 	VPSRLDQ    $0x04, X0, X2
 	VADDSS     X2, X1, X1
 	VPSRLDQ    $0x08, X0, X2
 	VADDSS     X2, X1, X1
 	VPSRLDQ    $0x0c, X0, X0
 	VADDSS     X0, X1, X1
-	VMOVSS     X1, lo+32(FP)
+	VMOVSS     X1, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -8154,18 +8216,20 @@ TEXT ·foldSumFloat64AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VADDPD (AX), Z0, Z0
 	VADDPD 64(AX), Z1, Z1
 	VADDPD 128(AX), Z2, Z2
 	VADDPD 192(AX), Z3, Z3
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VADDPD     Z2, Z0, Z0
 	VADDPD     Z3, Z1, Z1
 	VADDPD     Z1, Z0, Z0
@@ -8178,28 +8242,31 @@ next:
 	VZEROUPPER
 	RET
 
-// func wholeSumFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
+// func wholeSumFloat64AVX512(run *byte, loop uintptr)
 // Requires: AVX, AVX512F
-TEXT ·wholeSumFloat64AVX512(SB), NOSPLIT, $0-40
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Z0
-	VMOVUPD 64(AX), Z1
-	VMOVUPD 128(AX), Z2
-	VMOVUPD 192(AX), Z3
-	JMP     next
+TEXT ·wholeSumFloat64AVX512(SB), NOSPLIT, $0-16
+	MOVQ    run+0(FP), AX
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VADDPD (AX), Z0, Z0
-	VADDPD 64(AX), Z1, Z1
-	VADDPD 128(AX), Z2, Z2
-	VADDPD 192(AX), Z3, Z3
+	VADDPD (CX), Z0, Z0
+	VADDPD 64(CX), Z1, Z1
+	VADDPD 128(CX), Z2, Z2
+	VADDPD 192(CX), Z3, Z3
+	ADDQ   $+256, CX
+	CMPQ   CX, DX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VADDPD     Z2, Z0, Z0
 	VADDPD     Z3, Z1, Z1
 	VADDPD     Z1, Z0, Z0
@@ -8207,11 +8274,10 @@ next:
 	VADDPD     Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VADDPD     Z1, Z0, Z0
-	VMOVSD     init+24(FP), X1
-	VADDSD     X0, X1, X1
+	VADDSD     16(AX), X0, X1
 	VPSRLDQ    $0x08, X0, X0
 	VADDSD     X0, X1, X1
-	VMOVSD     X1, lo+32(FP)
+	VMOVSD     X1, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -8330,7 +8396,9 @@ TEXT ·foldSumFloat16AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VEXTRACTF64X4 $0x01, Z0, Y4
@@ -8373,11 +8441,11 @@ blocks:
 	VADDPS        Z6, Z3, Z3
 	VCVTPS2PH     $0x00, Z3, Y4
 	VINSERTF64X4  $0x01, Y5, Z4, Z3
-
-next:
 	ADDQ          $+256, AX
 	CMPQ          AX, CX
 	JCS           blocks
+
+halves:
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VEXTRACTF64X4 $0x01, Z2, Y5
 	VCVTPH2PS     Y5, Z5
@@ -8597,7 +8665,9 @@ TEXT ·foldSumBFloat16AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD    (AX), Z4
@@ -8664,11 +8734,11 @@ blocks:
 	VPSUBUSW   Z3, Z6, Z3
 	VPSRLW     $0x0f, Z3, Z3
 	VPADDW     Z3, Z4, Z3
-
-next:
 	ADDQ       $+256, AX
 	CMPQ       AX, CX
 	JCS        blocks
+
+halves:
 	VMOVUPD    cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Z4
 	VPSLLD     $0x10, Z2, Z5
 	VPSLLD     $0x10, Z0, Z6
@@ -8804,7 +8874,9 @@ TEXT ·foldProdInt8AVX512(SB), NOSPLIT, $0-32
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
 	VMOVUPD (AX), Z0
-	JMP     next
+	ADDQ    $+64, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD (AX), Z1
@@ -8814,11 +8886,11 @@ blocks:
 	VPSRLW  $0x08, Z0, Z0
 	VPMULLW Z1, Z0, Z0
 	VORPD   Z2, Z0, Z0
+	ADDQ    $+64, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+64, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMULLW    Z1, Z0, Z2
 	VANDPD     cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z2, Z2
@@ -8906,18 +8978,20 @@ TEXT ·foldProdInt16AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMULLW (AX), Z0, Z0
 	VPMULLW 64(AX), Z1, Z1
 	VPMULLW 128(AX), Z2, Z2
 	VPMULLW 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMULLW    Z2, Z0, Z0
 	VPMULLW    Z3, Z1, Z1
 	VPMULLW    Z1, Z0, Z0
@@ -8998,18 +9072,20 @@ TEXT ·foldProdInt32AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMULLD (AX), Z0, Z0
 	VPMULLD 64(AX), Z1, Z1
 	VPMULLD 128(AX), Z2, Z2
 	VPMULLD 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMULLD    Z2, Z0, Z0
 	VPMULLD    Z3, Z1, Z1
 	VPMULLD    Z1, Z0, Z0
@@ -9064,15 +9140,17 @@ TEXT ·foldProdInt64AVX512(SB), NOSPLIT, $0-32
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
 	VMOVUPD (AX), Z0
-	JMP     next
+	ADDQ    $+64, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMULLQ (AX), Z0, Z0
+	ADDQ    $+64, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+64, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMULLQ    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
@@ -9150,18 +9228,20 @@ TEXT ·foldProdFloat32AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMULPS (AX), Z0, Z0
 	VMULPS 64(AX), Z1, Z1
 	VMULPS 128(AX), Z2, Z2
 	VMULPS 192(AX), Z3, Z3
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VMULPS     Z2, Z0, Z0
 	VMULPS     Z3, Z1, Z1
 	VMULPS     Z1, Z0, Z0
@@ -9174,28 +9254,31 @@ next:
 	VZEROUPPER
 	RET
 
-// func wholeProdFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
+// func wholeProdFloat32AVX512(run *byte, loop uintptr)
 // Requires: AVX, AVX512F
-TEXT ·wholeProdFloat32AVX512(SB), NOSPLIT, $0-36
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Z0
-	VMOVUPD 64(AX), Z1
-	VMOVUPD 128(AX), Z2
-	VMOVUPD 192(AX), Z3
-	JMP     next
+TEXT ·wholeProdFloat32AVX512(SB), NOSPLIT, $0-16
+	MOVQ    run+0(FP), AX
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VMULPS (AX), Z0, Z0
-	VMULPS 64(AX), Z1, Z1
-	VMULPS 128(AX), Z2, Z2
-	VMULPS 192(AX), Z3, Z3
+	VMULPS (CX), Z0, Z0
+	VMULPS 64(CX), Z1, Z1
+	VMULPS 128(CX), Z2, Z2
+	VMULPS 192(CX), Z3, Z3
+	ADDQ   $+256, CX
+	CMPQ   CX, DX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VMULPS     Z2, Z0, Z0
 	VMULPS     Z3, Z1, Z1
 	VMULPS     Z1, Z0, Z0
@@ -9203,15 +9286,14 @@ next:
 	VMULPS     Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VMULPS     Z1, Z0, Z0
-	VMOVSS     init+24(FP), X1
-	VMULSS     X0, X1, X1
+	VMULSS     16(AX), X0, X1
 	VPSRLDQ    $0x04, X0, X2
 	VMULSS     X2, X1, X1
 	VPSRLDQ    $0x08, X0, X2
 	VMULSS     X2, X1, X1
 	VPSRLDQ    $0x0c, X0, X0
 	VMULSS     X0, X1, X1
-	VMOVSS     X1, lo+32(FP)
+	VMOVSS     X1, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -9295,18 +9377,20 @@ TEXT ·foldProdFloat64AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMULPD (AX), Z0, Z0
 	VMULPD 64(AX), Z1, Z1
 	VMULPD 128(AX), Z2, Z2
 	VMULPD 192(AX), Z3, Z3
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VMULPD     Z2, Z0, Z0
 	VMULPD     Z3, Z1, Z1
 	VMULPD     Z1, Z0, Z0
@@ -9319,28 +9403,31 @@ next:
 	VZEROUPPER
 	RET
 
-// func wholeProdFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
+// func wholeProdFloat64AVX512(run *byte, loop uintptr)
 // Requires: AVX, AVX512F
-TEXT ·wholeProdFloat64AVX512(SB), NOSPLIT, $0-40
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Z0
-	VMOVUPD 64(AX), Z1
-	VMOVUPD 128(AX), Z2
-	VMOVUPD 192(AX), Z3
-	JMP     next
+TEXT ·wholeProdFloat64AVX512(SB), NOSPLIT, $0-16
+	MOVQ    run+0(FP), AX
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VMULPD (AX), Z0, Z0
-	VMULPD 64(AX), Z1, Z1
-	VMULPD 128(AX), Z2, Z2
-	VMULPD 192(AX), Z3, Z3
+	VMULPD (CX), Z0, Z0
+	VMULPD 64(CX), Z1, Z1
+	VMULPD 128(CX), Z2, Z2
+	VMULPD 192(CX), Z3, Z3
+	ADDQ   $+256, CX
+	CMPQ   CX, DX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VMULPD     Z2, Z0, Z0
 	VMULPD     Z3, Z1, Z1
 	VMULPD     Z1, Z0, Z0
@@ -9348,11 +9435,10 @@ next:
 	VMULPD     Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VMULPD     Z1, Z0, Z0
-	VMOVSD     init+24(FP), X1
-	VMULSD     X0, X1, X1
+	VMULSD     16(AX), X0, X1
 	VPSRLDQ    $0x08, X0, X0
 	VMULSD     X0, X1, X1
-	VMOVSD     X1, lo+32(FP)
+	VMOVSD     X1, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -9458,7 +9544,9 @@ TEXT ·foldProdComplex64AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD       (AX), Z4
@@ -9557,11 +9645,11 @@ blocks:
 	VADDPD        Z3, Z6, Z3
 	VCVTPD2PS     Z3, Y3
 	VINSERTF64X4  $0x01, Y3, Z5, Z3
-
-next:
 	ADDQ          $+256, AX
 	CMPQ          AX, CX
 	JCS           blocks
+
+halves:
 	VCVTPS2PD     Y0, Z4
 	VCVTPS2PD     Y2, Z5
 	VMOVDDUP      Z4, Z6
@@ -9742,7 +9830,9 @@ TEXT ·foldProdComplex128AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD   (AX), Z4
@@ -9777,11 +9867,11 @@ blocks:
 	VMULPD    Z4, Z3, Z3
 	VXORPD    c8000000000000000_0<>+0(SB), Z3, Z3
 	VADDPD    Z3, Z5, Z3
+	ADDQ      $+256, AX
+	CMPQ      AX, CX
+	JCS       blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VMOVDDUP   Z0, Z4
 	VMULPD     Z2, Z4, Z4
 	VPERMILPD  $0x55, Z2, Z2
@@ -9892,18 +9982,20 @@ TEXT ·foldMinInt8AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMINSB (AX), Z0, Z0
 	VPMINSB 64(AX), Z1, Z1
 	VPMINSB 128(AX), Z2, Z2
 	VPMINSB 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMINSB    Z2, Z0, Z0
 	VPMINSB    Z3, Z1, Z1
 	VPMINSB    Z1, Z0, Z0
@@ -9984,18 +10076,20 @@ TEXT ·foldMinInt16AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMINSW (AX), Z0, Z0
 	VPMINSW 64(AX), Z1, Z1
 	VPMINSW 128(AX), Z2, Z2
 	VPMINSW 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMINSW    Z2, Z0, Z0
 	VPMINSW    Z3, Z1, Z1
 	VPMINSW    Z1, Z0, Z0
@@ -10076,18 +10170,20 @@ TEXT ·foldMinInt32AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMINSD (AX), Z0, Z0
 	VPMINSD 64(AX), Z1, Z1
 	VPMINSD 128(AX), Z2, Z2
 	VPMINSD 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMINSD    Z2, Z0, Z0
 	VPMINSD    Z3, Z1, Z1
 	VPMINSD    Z1, Z0, Z0
@@ -10168,18 +10264,20 @@ TEXT ·foldMinInt64AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMINSQ (AX), Z0, Z0
 	VPMINSQ 64(AX), Z1, Z1
 	VPMINSQ 128(AX), Z2, Z2
 	VPMINSQ 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMINSQ    Z2, Z0, Z0
 	VPMINSQ    Z3, Z1, Z1
 	VPMINSQ    Z1, Z0, Z0
@@ -10260,18 +10358,20 @@ TEXT ·foldMinUint8AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMINUB (AX), Z0, Z0
 	VPMINUB 64(AX), Z1, Z1
 	VPMINUB 128(AX), Z2, Z2
 	VPMINUB 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMINUB    Z2, Z0, Z0
 	VPMINUB    Z3, Z1, Z1
 	VPMINUB    Z1, Z0, Z0
@@ -10352,18 +10452,20 @@ TEXT ·foldMinUint16AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMINUW (AX), Z0, Z0
 	VPMINUW 64(AX), Z1, Z1
 	VPMINUW 128(AX), Z2, Z2
 	VPMINUW 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMINUW    Z2, Z0, Z0
 	VPMINUW    Z3, Z1, Z1
 	VPMINUW    Z1, Z0, Z0
@@ -10444,18 +10546,20 @@ TEXT ·foldMinUint32AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMINUD (AX), Z0, Z0
 	VPMINUD 64(AX), Z1, Z1
 	VPMINUD 128(AX), Z2, Z2
 	VPMINUD 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMINUD    Z2, Z0, Z0
 	VPMINUD    Z3, Z1, Z1
 	VPMINUD    Z1, Z0, Z0
@@ -10536,18 +10640,20 @@ TEXT ·foldMinUint64AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMINUQ (AX), Z0, Z0
 	VPMINUQ 64(AX), Z1, Z1
 	VPMINUQ 128(AX), Z2, Z2
 	VPMINUQ 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMINUQ    Z2, Z0, Z0
 	VPMINUQ    Z3, Z1, Z1
 	VPMINUQ    Z1, Z0, Z0
@@ -10638,8 +10744,6 @@ done:
 // func foldMinFloat32AVX512(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·foldMinFloat32AVX512(SB), NOSPLIT, $0-32
-	KXNORW  K0, K0, K1
-	KXNORW  K0, K0, K2
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -10647,9 +10751,11 @@ TEXT ·foldMinFloat32AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	VCMPPS  $0x07, Z1, Z0, K1, K1
-	VCMPPS  $0x07, Z3, Z2, K2, K2
-	JMP     next
+	VCMPPS  $0x07, Z1, Z0, K1
+	VCMPPS  $0x07, Z3, Z2, K2
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD  (AX), Z4
@@ -10662,11 +10768,11 @@ blocks:
 	VRANGEPS $0x04, Z5, Z1, Z1
 	VRANGEPS $0x04, Z6, Z2, Z2
 	VRANGEPS $0x04, Z7, Z3, Z3
+	ADDQ     $+256, AX
+	CMPQ     AX, CX
+	JCS      blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VRANGEPS   $0x04, Z2, Z0, Z0
 	VRANGEPS   $0x04, Z3, Z1, Z1
 	VRANGEPS   $0x04, Z1, Z0, Z0
@@ -10675,76 +10781,87 @@ next:
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VRANGEPS   $0x04, Z1, Z0, Z0
 	KANDW      K1, K2, K1
-	KMOVW      K1, AX
-	CMPL       AX, $0x0000ffff
-	JEQ        done
-	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+	KORTESTW   K1, K1
+	JCC        nan
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
 
-done:
+nan:
+	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
 	VMOVQ   X0, lo+16(FP)
 	VMOVHPD X0, hi+24(FP)
 	VZEROUPPER
 	RET
 
-// func wholeMinFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
+DATA cffffffffffffffff_ffffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+8(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+16(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+24(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+32(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+40(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+48(SB)/8, $0xffffffffffffffff
+DATA cffffffffffffffff_ffffffffffffffff<>+56(SB)/8, $0xffffffffffffffff
+GLOBL cffffffffffffffff_ffffffffffffffff<>(SB), RODATA|NOPTR, $64
+
+// func wholeMinFloat32AVX512(run *byte, loop uintptr)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·wholeMinFloat32AVX512(SB), NOSPLIT, $0-36
-	KXNORW  K0, K0, K1
-	KXNORW  K0, K0, K2
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Z0
-	VMOVUPD 64(AX), Z1
-	VMOVUPD 128(AX), Z2
-	VMOVUPD 192(AX), Z3
-	VCMPPS  $0x07, Z1, Z0, K1, K1
-	VCMPPS  $0x07, Z3, Z2, K2, K2
-	JMP     next
+TEXT ·wholeMinFloat32AVX512(SB), NOSPLIT, $0-16
+	MOVQ    run+0(FP), AX
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VCMPPS  $0x07, Z1, Z0, K1
+	VCMPPS  $0x07, Z3, Z2, K2
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VMOVUPD  (AX), Z4
-	VMOVUPD  64(AX), Z5
-	VMOVUPD  128(AX), Z6
-	VMOVUPD  192(AX), Z7
+	VMOVUPD  (CX), Z4
+	VMOVUPD  64(CX), Z5
+	VMOVUPD  128(CX), Z6
+	VMOVUPD  192(CX), Z7
 	VCMPPS   $0x07, Z5, Z4, K1, K1
 	VCMPPS   $0x07, Z7, Z6, K2, K2
 	VRANGEPS $0x04, Z4, Z0, Z0
 	VRANGEPS $0x04, Z5, Z1, Z1
 	VRANGEPS $0x04, Z6, Z2, Z2
 	VRANGEPS $0x04, Z7, Z3, Z3
+	ADDQ     $+256, CX
+	CMPQ     CX, DX
+	JCS      blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
-	VRANGEPS   $0x04, Z2, Z0, Z0
-	VRANGEPS   $0x04, Z3, Z1, Z1
-	VRANGEPS   $0x04, Z1, Z0, Z0
-	VSHUFF64X2 $0x4e, Z0, Z0, Z1
-	VRANGEPS   $0x04, Z1, Z0, Z0
-	VSHUFF64X2 $0xb1, Z0, Z0, Z1
-	VRANGEPS   $0x04, Z1, Z0, Z0
-	KANDW      K1, K2, K1
-	KMOVW      K1, AX
-	CMPL       AX, $0x0000ffff
-	JEQ        done
-	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+halves:
+	VRANGEPS     $0x04, Z2, Z0, Z0
+	VRANGEPS     $0x04, Z3, Z1, Z1
+	VRANGEPS     $0x04, Z1, Z0, Z0
+	VSHUFF64X2   $0x4e, Z0, Z0, Z1
+	VRANGEPS     $0x04, Z1, Z0, Z0
+	VSHUFF64X2   $0xb1, Z0, Z0, Z1
+	VRANGEPS     $0x04, Z1, Z0, Z0
+	VBROADCASTSS 16(AX), Z1
+	VCMPPS       $0x07, Z1, Z1, K1, K1
+	VPERMILPS    $0x4e, Z0, Z2
+	VRANGEPS     $0x04, Z2, Z0, Z0
+	VPERMILPS    $0xb1, Z0, Z2
+	VRANGEPS     $0x04, Z2, Z0, Z0
+	VRANGEPS     $0x04, Z1, Z0, Z0
+	KANDW        K1, K2, K1
+	KORTESTW     K1, K1
+	JCC          nan
+	VMOVSS       X0, 16(AX)
+	VZEROUPPER
+	RET
 
-done:
-	VPERMILPS    $0x4e, Z0, Z1
-	VMINPS       Z1, Z0, Z2
-	VMINPS       Z0, Z1, Z0
-	VORPD        Z2, Z0, Z0
-	VPERMILPS    $0xb1, Z0, Z1
-	VMINPS       Z1, Z0, Z2
-	VMINPS       Z0, Z1, Z0
-	VORPD        Z2, Z0, Z0
-	VBROADCASTSS init+24(FP), Z1
-	VMINPS       Z1, Z0, Z2
-	VMINPS       Z0, Z1, Z0
-	VORPD        Z2, Z0, Z0
-	VMOVSS       X0, lo+32(FP)
+nan:
+	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+	VMOVSS  X0, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -10838,8 +10955,6 @@ done:
 // func foldMinFloat64AVX512(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·foldMinFloat64AVX512(SB), NOSPLIT, $0-32
-	KXNORW  K0, K0, K1
-	KXNORW  K0, K0, K2
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -10847,9 +10962,11 @@ TEXT ·foldMinFloat64AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	VCMPPD  $0x07, Z1, Z0, K1, K1
-	VCMPPD  $0x07, Z3, Z2, K2, K2
-	JMP     next
+	VCMPPD  $0x07, Z1, Z0, K1
+	VCMPPD  $0x07, Z3, Z2, K2
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD  (AX), Z4
@@ -10862,11 +10979,11 @@ blocks:
 	VRANGEPD $0x04, Z5, Z1, Z1
 	VRANGEPD $0x04, Z6, Z2, Z2
 	VRANGEPD $0x04, Z7, Z3, Z3
+	ADDQ     $+256, AX
+	CMPQ     AX, CX
+	JCS      blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VRANGEPD   $0x04, Z2, Z0, Z0
 	VRANGEPD   $0x04, Z3, Z1, Z1
 	VRANGEPD   $0x04, Z1, Z0, Z0
@@ -10875,72 +10992,75 @@ next:
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VRANGEPD   $0x04, Z1, Z0, Z0
 	KANDW      K1, K2, K1
-	KMOVW      K1, AX
-	CMPL       AX, $0x000000ff
-	JEQ        done
-	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+	KORTESTB   K1, K1
+	JCC        nan
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
 
-done:
+nan:
+	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
 	VMOVQ   X0, lo+16(FP)
 	VMOVHPD X0, hi+24(FP)
 	VZEROUPPER
 	RET
 
-// func wholeMinFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
+// func wholeMinFloat64AVX512(run *byte, loop uintptr)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·wholeMinFloat64AVX512(SB), NOSPLIT, $0-40
-	KXNORW  K0, K0, K1
-	KXNORW  K0, K0, K2
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Z0
-	VMOVUPD 64(AX), Z1
-	VMOVUPD 128(AX), Z2
-	VMOVUPD 192(AX), Z3
-	VCMPPD  $0x07, Z1, Z0, K1, K1
-	VCMPPD  $0x07, Z3, Z2, K2, K2
-	JMP     next
+TEXT ·wholeMinFloat64AVX512(SB), NOSPLIT, $0-16
+	MOVQ    run+0(FP), AX
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VCMPPD  $0x07, Z1, Z0, K1
+	VCMPPD  $0x07, Z3, Z2, K2
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VMOVUPD  (AX), Z4
-	VMOVUPD  64(AX), Z5
-	VMOVUPD  128(AX), Z6
-	VMOVUPD  192(AX), Z7
+	VMOVUPD  (CX), Z4
+	VMOVUPD  64(CX), Z5
+	VMOVUPD  128(CX), Z6
+	VMOVUPD  192(CX), Z7
 	VCMPPD   $0x07, Z5, Z4, K1, K1
 	VCMPPD   $0x07, Z7, Z6, K2, K2
 	VRANGEPD $0x04, Z4, Z0, Z0
 	VRANGEPD $0x04, Z5, Z1, Z1
 	VRANGEPD $0x04, Z6, Z2, Z2
 	VRANGEPD $0x04, Z7, Z3, Z3
+	ADDQ     $+256, CX
+	CMPQ     CX, DX
+	JCS      blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
-	VRANGEPD   $0x04, Z2, Z0, Z0
-	VRANGEPD   $0x04, Z3, Z1, Z1
-	VRANGEPD   $0x04, Z1, Z0, Z0
-	VSHUFF64X2 $0x4e, Z0, Z0, Z1
-	VRANGEPD   $0x04, Z1, Z0, Z0
-	VSHUFF64X2 $0xb1, Z0, Z0, Z1
-	VRANGEPD   $0x04, Z1, Z0, Z0
-	KANDW      K1, K2, K1
-	KMOVW      K1, AX
-	CMPL       AX, $0x000000ff
-	JEQ        done
-	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+halves:
+	VRANGEPD     $0x04, Z2, Z0, Z0
+	VRANGEPD     $0x04, Z3, Z1, Z1
+	VRANGEPD     $0x04, Z1, Z0, Z0
+	VSHUFF64X2   $0x4e, Z0, Z0, Z1
+	VRANGEPD     $0x04, Z1, Z0, Z0
+	VSHUFF64X2   $0xb1, Z0, Z0, Z1
+	VRANGEPD     $0x04, Z1, Z0, Z0
+	VBROADCASTSD 16(AX), Z1
+	VCMPPD       $0x07, Z1, Z1, K1, K1
+	VPERMILPS    $0x4e, Z0, Z2
+	VRANGEPD     $0x04, Z2, Z0, Z0
+	VRANGEPD     $0x04, Z1, Z0, Z0
+	KANDW        K1, K2, K1
+	KORTESTB     K1, K1
+	JCC          nan
+	VMOVSD       X0, 16(AX)
+	VZEROUPPER
+	RET
 
-done:
-	VPERMILPS    $0x4e, Z0, Z1
-	VMINPD       Z1, Z0, Z2
-	VMINPD       Z0, Z1, Z0
-	VORPD        Z2, Z0, Z0
-	VBROADCASTSD init+24(FP), Z1
-	VMINPD       Z1, Z0, Z2
-	VMINPD       Z0, Z1, Z0
-	VORPD        Z2, Z0, Z0
-	VMOVSD       X0, lo+32(FP)
+nan:
+	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+	VMOVSD  X0, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -11057,7 +11177,9 @@ TEXT ·foldMinFloat16AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD (AX), Z4
@@ -11080,11 +11202,11 @@ blocks:
 	VPCMPUW $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z5, K1
 	VPMINSW Z4, Z3, K1, Z5
 	VMOVAPD Z5, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXSW    Z2, Z0, Z4
 	VPCMPUW    $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z4, K1
 	VPMINSW    Z2, Z0, K1, Z4
@@ -11213,7 +11335,9 @@ TEXT ·foldMinBFloat16AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD (AX), Z4
@@ -11236,11 +11360,11 @@ blocks:
 	VPCMPUW $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z5, K1
 	VPMINSW Z4, Z3, K1, Z5
 	VMOVAPD Z5, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXSW    Z2, Z0, Z4
 	VPCMPUW    $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z4, K1
 	VPMINSW    Z2, Z0, K1, Z4
@@ -11336,18 +11460,20 @@ TEXT ·foldMaxInt8AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMAXSB (AX), Z0, Z0
 	VPMAXSB 64(AX), Z1, Z1
 	VPMAXSB 128(AX), Z2, Z2
 	VPMAXSB 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXSB    Z2, Z0, Z0
 	VPMAXSB    Z3, Z1, Z1
 	VPMAXSB    Z1, Z0, Z0
@@ -11428,18 +11554,20 @@ TEXT ·foldMaxInt16AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMAXSW (AX), Z0, Z0
 	VPMAXSW 64(AX), Z1, Z1
 	VPMAXSW 128(AX), Z2, Z2
 	VPMAXSW 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXSW    Z2, Z0, Z0
 	VPMAXSW    Z3, Z1, Z1
 	VPMAXSW    Z1, Z0, Z0
@@ -11520,18 +11648,20 @@ TEXT ·foldMaxInt32AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMAXSD (AX), Z0, Z0
 	VPMAXSD 64(AX), Z1, Z1
 	VPMAXSD 128(AX), Z2, Z2
 	VPMAXSD 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXSD    Z2, Z0, Z0
 	VPMAXSD    Z3, Z1, Z1
 	VPMAXSD    Z1, Z0, Z0
@@ -11612,18 +11742,20 @@ TEXT ·foldMaxInt64AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMAXSQ (AX), Z0, Z0
 	VPMAXSQ 64(AX), Z1, Z1
 	VPMAXSQ 128(AX), Z2, Z2
 	VPMAXSQ 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXSQ    Z2, Z0, Z0
 	VPMAXSQ    Z3, Z1, Z1
 	VPMAXSQ    Z1, Z0, Z0
@@ -11704,18 +11836,20 @@ TEXT ·foldMaxUint8AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMAXUB (AX), Z0, Z0
 	VPMAXUB 64(AX), Z1, Z1
 	VPMAXUB 128(AX), Z2, Z2
 	VPMAXUB 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXUB    Z2, Z0, Z0
 	VPMAXUB    Z3, Z1, Z1
 	VPMAXUB    Z1, Z0, Z0
@@ -11796,18 +11930,20 @@ TEXT ·foldMaxUint16AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMAXUW (AX), Z0, Z0
 	VPMAXUW 64(AX), Z1, Z1
 	VPMAXUW 128(AX), Z2, Z2
 	VPMAXUW 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXUW    Z2, Z0, Z0
 	VPMAXUW    Z3, Z1, Z1
 	VPMAXUW    Z1, Z0, Z0
@@ -11888,18 +12024,20 @@ TEXT ·foldMaxUint32AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMAXUD (AX), Z0, Z0
 	VPMAXUD 64(AX), Z1, Z1
 	VPMAXUD 128(AX), Z2, Z2
 	VPMAXUD 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXUD    Z2, Z0, Z0
 	VPMAXUD    Z3, Z1, Z1
 	VPMAXUD    Z1, Z0, Z0
@@ -11980,18 +12118,20 @@ TEXT ·foldMaxUint64AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VPMAXUQ (AX), Z0, Z0
 	VPMAXUQ 64(AX), Z1, Z1
 	VPMAXUQ 128(AX), Z2, Z2
 	VPMAXUQ 192(AX), Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXUQ    Z2, Z0, Z0
 	VPMAXUQ    Z3, Z1, Z1
 	VPMAXUQ    Z1, Z0, Z0
@@ -12083,8 +12223,6 @@ done:
 // func foldMaxFloat32AVX512(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·foldMaxFloat32AVX512(SB), NOSPLIT, $0-32
-	KXNORW  K0, K0, K1
-	KXNORW  K0, K0, K2
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -12092,9 +12230,11 @@ TEXT ·foldMaxFloat32AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	VCMPPS  $0x07, Z1, Z0, K1, K1
-	VCMPPS  $0x07, Z3, Z2, K2, K2
-	JMP     next
+	VCMPPS  $0x07, Z1, Z0, K1
+	VCMPPS  $0x07, Z3, Z2, K2
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD  (AX), Z4
@@ -12107,11 +12247,11 @@ blocks:
 	VRANGEPS $0x05, Z5, Z1, Z1
 	VRANGEPS $0x05, Z6, Z2, Z2
 	VRANGEPS $0x05, Z7, Z3, Z3
+	ADDQ     $+256, AX
+	CMPQ     AX, CX
+	JCS      blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VRANGEPS   $0x05, Z2, Z0, Z0
 	VRANGEPS   $0x05, Z3, Z1, Z1
 	VRANGEPS   $0x05, Z1, Z0, Z0
@@ -12120,76 +12260,77 @@ next:
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VRANGEPS   $0x05, Z1, Z0, Z0
 	KANDW      K1, K2, K1
-	KMOVW      K1, AX
-	CMPL       AX, $0x0000ffff
-	JEQ        done
-	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+	KORTESTW   K1, K1
+	JCC        nan
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
 
-done:
+nan:
+	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
 	VMOVQ   X0, lo+16(FP)
 	VMOVHPD X0, hi+24(FP)
 	VZEROUPPER
 	RET
 
-// func wholeMaxFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
+// func wholeMaxFloat32AVX512(run *byte, loop uintptr)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·wholeMaxFloat32AVX512(SB), NOSPLIT, $0-36
-	KXNORW  K0, K0, K1
-	KXNORW  K0, K0, K2
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Z0
-	VMOVUPD 64(AX), Z1
-	VMOVUPD 128(AX), Z2
-	VMOVUPD 192(AX), Z3
-	VCMPPS  $0x07, Z1, Z0, K1, K1
-	VCMPPS  $0x07, Z3, Z2, K2, K2
-	JMP     next
+TEXT ·wholeMaxFloat32AVX512(SB), NOSPLIT, $0-16
+	MOVQ    run+0(FP), AX
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VCMPPS  $0x07, Z1, Z0, K1
+	VCMPPS  $0x07, Z3, Z2, K2
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VMOVUPD  (AX), Z4
-	VMOVUPD  64(AX), Z5
-	VMOVUPD  128(AX), Z6
-	VMOVUPD  192(AX), Z7
+	VMOVUPD  (CX), Z4
+	VMOVUPD  64(CX), Z5
+	VMOVUPD  128(CX), Z6
+	VMOVUPD  192(CX), Z7
 	VCMPPS   $0x07, Z5, Z4, K1, K1
 	VCMPPS   $0x07, Z7, Z6, K2, K2
 	VRANGEPS $0x05, Z4, Z0, Z0
 	VRANGEPS $0x05, Z5, Z1, Z1
 	VRANGEPS $0x05, Z6, Z2, Z2
 	VRANGEPS $0x05, Z7, Z3, Z3
+	ADDQ     $+256, CX
+	CMPQ     CX, DX
+	JCS      blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
-	VRANGEPS   $0x05, Z2, Z0, Z0
-	VRANGEPS   $0x05, Z3, Z1, Z1
-	VRANGEPS   $0x05, Z1, Z0, Z0
-	VSHUFF64X2 $0x4e, Z0, Z0, Z1
-	VRANGEPS   $0x05, Z1, Z0, Z0
-	VSHUFF64X2 $0xb1, Z0, Z0, Z1
-	VRANGEPS   $0x05, Z1, Z0, Z0
-	KANDW      K1, K2, K1
-	KMOVW      K1, AX
-	CMPL       AX, $0x0000ffff
-	JEQ        done
-	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+halves:
+	VRANGEPS     $0x05, Z2, Z0, Z0
+	VRANGEPS     $0x05, Z3, Z1, Z1
+	VRANGEPS     $0x05, Z1, Z0, Z0
+	VSHUFF64X2   $0x4e, Z0, Z0, Z1
+	VRANGEPS     $0x05, Z1, Z0, Z0
+	VSHUFF64X2   $0xb1, Z0, Z0, Z1
+	VRANGEPS     $0x05, Z1, Z0, Z0
+	VBROADCASTSS 16(AX), Z1
+	VCMPPS       $0x07, Z1, Z1, K1, K1
+	VPERMILPS    $0x4e, Z0, Z2
+	VRANGEPS     $0x05, Z2, Z0, Z0
+	VPERMILPS    $0xb1, Z0, Z2
+	VRANGEPS     $0x05, Z2, Z0, Z0
+	VRANGEPS     $0x05, Z1, Z0, Z0
+	KANDW        K1, K2, K1
+	KORTESTW     K1, K1
+	JCC          nan
+	VMOVSS       X0, 16(AX)
+	VZEROUPPER
+	RET
 
-done:
-	VPERMILPS    $0x4e, Z0, Z1
-	VMAXPS       Z1, Z0, Z2
-	VMAXPS       Z0, Z1, Z0
-	VPTERNLOGQ   $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z0
-	VPERMILPS    $0xb1, Z0, Z1
-	VMAXPS       Z1, Z0, Z2
-	VMAXPS       Z0, Z1, Z0
-	VPTERNLOGQ   $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z0
-	VBROADCASTSS init+24(FP), Z1
-	VMAXPS       Z1, Z0, Z2
-	VMAXPS       Z0, Z1, Z0
-	VPTERNLOGQ   $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z0
-	VMOVSS       X0, lo+32(FP)
+nan:
+	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+	VMOVSS  X0, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -12284,8 +12425,6 @@ done:
 // func foldMaxFloat64AVX512(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·foldMaxFloat64AVX512(SB), NOSPLIT, $0-32
-	KXNORW  K0, K0, K1
-	KXNORW  K0, K0, K2
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
@@ -12293,9 +12432,11 @@ TEXT ·foldMaxFloat64AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	VCMPPD  $0x07, Z1, Z0, K1, K1
-	VCMPPD  $0x07, Z3, Z2, K2, K2
-	JMP     next
+	VCMPPD  $0x07, Z1, Z0, K1
+	VCMPPD  $0x07, Z3, Z2, K2
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD  (AX), Z4
@@ -12308,11 +12449,11 @@ blocks:
 	VRANGEPD $0x05, Z5, Z1, Z1
 	VRANGEPD $0x05, Z6, Z2, Z2
 	VRANGEPD $0x05, Z7, Z3, Z3
+	ADDQ     $+256, AX
+	CMPQ     AX, CX
+	JCS      blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VRANGEPD   $0x05, Z2, Z0, Z0
 	VRANGEPD   $0x05, Z3, Z1, Z1
 	VRANGEPD   $0x05, Z1, Z0, Z0
@@ -12321,72 +12462,75 @@ next:
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VRANGEPD   $0x05, Z1, Z0, Z0
 	KANDW      K1, K2, K1
-	KMOVW      K1, AX
-	CMPL       AX, $0x000000ff
-	JEQ        done
-	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+	KORTESTB   K1, K1
+	JCC        nan
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
 
-done:
+nan:
+	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
 	VMOVQ   X0, lo+16(FP)
 	VMOVHPD X0, hi+24(FP)
 	VZEROUPPER
 	RET
 
-// func wholeMaxFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
+// func wholeMaxFloat64AVX512(run *byte, loop uintptr)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·wholeMaxFloat64AVX512(SB), NOSPLIT, $0-40
-	KXNORW  K0, K0, K1
-	KXNORW  K0, K0, K2
-	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Z0
-	VMOVUPD 64(AX), Z1
-	VMOVUPD 128(AX), Z2
-	VMOVUPD 192(AX), Z3
-	VCMPPD  $0x07, Z1, Z0, K1, K1
-	VCMPPD  $0x07, Z3, Z2, K2, K2
-	JMP     next
+TEXT ·wholeMaxFloat64AVX512(SB), NOSPLIT, $0-16
+	MOVQ    run+0(FP), AX
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VCMPPD  $0x07, Z1, Z0, K1
+	VCMPPD  $0x07, Z3, Z2, K2
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     halves
 
 blocks:
-	VMOVUPD  (AX), Z4
-	VMOVUPD  64(AX), Z5
-	VMOVUPD  128(AX), Z6
-	VMOVUPD  192(AX), Z7
+	VMOVUPD  (CX), Z4
+	VMOVUPD  64(CX), Z5
+	VMOVUPD  128(CX), Z6
+	VMOVUPD  192(CX), Z7
 	VCMPPD   $0x07, Z5, Z4, K1, K1
 	VCMPPD   $0x07, Z7, Z6, K2, K2
 	VRANGEPD $0x05, Z4, Z0, Z0
 	VRANGEPD $0x05, Z5, Z1, Z1
 	VRANGEPD $0x05, Z6, Z2, Z2
 	VRANGEPD $0x05, Z7, Z3, Z3
+	ADDQ     $+256, CX
+	CMPQ     CX, DX
+	JCS      blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
-	VRANGEPD   $0x05, Z2, Z0, Z0
-	VRANGEPD   $0x05, Z3, Z1, Z1
-	VRANGEPD   $0x05, Z1, Z0, Z0
-	VSHUFF64X2 $0x4e, Z0, Z0, Z1
-	VRANGEPD   $0x05, Z1, Z0, Z0
-	VSHUFF64X2 $0xb1, Z0, Z0, Z1
-	VRANGEPD   $0x05, Z1, Z0, Z0
-	KANDW      K1, K2, K1
-	KMOVW      K1, AX
-	CMPL       AX, $0x000000ff
-	JEQ        done
-	VMOVUPD    cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+halves:
+	VRANGEPD     $0x05, Z2, Z0, Z0
+	VRANGEPD     $0x05, Z3, Z1, Z1
+	VRANGEPD     $0x05, Z1, Z0, Z0
+	VSHUFF64X2   $0x4e, Z0, Z0, Z1
+	VRANGEPD     $0x05, Z1, Z0, Z0
+	VSHUFF64X2   $0xb1, Z0, Z0, Z1
+	VRANGEPD     $0x05, Z1, Z0, Z0
+	VBROADCASTSD 16(AX), Z1
+	VCMPPD       $0x07, Z1, Z1, K1, K1
+	VPERMILPS    $0x4e, Z0, Z2
+	VRANGEPD     $0x05, Z2, Z0, Z0
+	VRANGEPD     $0x05, Z1, Z0, Z0
+	KANDW        K1, K2, K1
+	KORTESTB     K1, K1
+	JCC          nan
+	VMOVSD       X0, 16(AX)
+	VZEROUPPER
+	RET
 
-done:
-	VPERMILPS    $0x4e, Z0, Z1
-	VMAXPD       Z1, Z0, Z2
-	VMAXPD       Z0, Z1, Z0
-	VPTERNLOGQ   $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z2, Z0
-	VBROADCASTSD init+24(FP), Z1
-	VMAXPD       Z1, Z0, Z2
-	VMAXPD       Z0, Z1, Z0
-	VPTERNLOGQ   $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z2, Z0
-	VMOVSD       X0, lo+32(FP)
+nan:
+	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
+	VMOVSD  X0, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -12493,7 +12637,9 @@ TEXT ·foldMaxFloat16AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD (AX), Z4
@@ -12516,11 +12662,11 @@ blocks:
 	VPCMPW  $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z5, K1
 	VPMINUW Z4, Z3, K1, Z5
 	VMOVAPD Z5, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXUW    Z2, Z0, Z4
 	VPCMPW     $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z4, K1
 	VPMINUW    Z2, Z0, K1, Z4
@@ -12639,7 +12785,9 @@ TEXT ·foldMaxBFloat16AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD (AX), Z4
@@ -12662,11 +12810,11 @@ blocks:
 	VPCMPW  $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z5, K1
 	VPMINUW Z4, Z3, K1, Z5
 	VMOVAPD Z5, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VPMAXUW    Z2, Z0, Z4
 	VPCMPW     $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z4, K1
 	VPMINUW    Z2, Z0, K1, Z4
@@ -12762,18 +12910,20 @@ TEXT ·foldBitAndUint8AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VANDPD (AX), Z0, Z0
 	VANDPD 64(AX), Z1, Z1
 	VANDPD 128(AX), Z2, Z2
 	VANDPD 192(AX), Z3, Z3
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VANDPD     Z2, Z0, Z0
 	VANDPD     Z3, Z1, Z1
 	VANDPD     Z1, Z0, Z0
@@ -12854,18 +13004,20 @@ TEXT ·foldBitOrUint8AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VORPD (AX), Z0, Z0
 	VORPD 64(AX), Z1, Z1
 	VORPD 128(AX), Z2, Z2
 	VORPD 192(AX), Z3, Z3
+	ADDQ  $+256, AX
+	CMPQ  AX, CX
+	JCS   blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VORPD      Z2, Z0, Z0
 	VORPD      Z3, Z1, Z1
 	VORPD      Z1, Z0, Z0
@@ -12946,18 +13098,20 @@ TEXT ·foldBitXorUint8AVX512(SB), NOSPLIT, $0-32
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
-	JMP     next
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VXORPD (AX), Z0, Z0
 	VXORPD 64(AX), Z1, Z1
 	VXORPD 128(AX), Z2, Z2
 	VXORPD 192(AX), Z3, Z3
+	ADDQ   $+256, AX
+	CMPQ   AX, CX
+	JCS    blocks
 
-next:
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VXORPD     Z2, Z0, Z0
 	VXORPD     Z3, Z1, Z1
 	VXORPD     Z1, Z0, Z0
@@ -13018,18 +13172,20 @@ TEXT ·foldAndBoolAVX512(SB), NOSPLIT, $0-32
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
 	VMOVUPD (AX), Z0
-	JMP     next
+	ADDQ    $+64, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z1
 	VPMINUB (AX), Z1, Z2
 	VPMINUB Z0, Z1, Z0
 	VANDPD  Z2, Z0, Z0
+	ADDQ    $+64, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+64, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VMOVUPD    c101010101010101_101010101010101<>+0(SB), Z2
 	VPMINUB    Z1, Z2, Z1
@@ -13093,18 +13249,20 @@ TEXT ·foldOrBoolAVX512(SB), NOSPLIT, $0-32
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
 	VMOVUPD (AX), Z0
-	JMP     next
+	ADDQ    $+64, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z1
 	VPMINUB (AX), Z1, Z2
 	VPMINUB Z0, Z1, Z0
 	VORPD   Z2, Z0, Z0
+	ADDQ    $+64, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+64, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VMOVUPD    c101010101010101_101010101010101<>+0(SB), Z2
 	VPMINUB    Z1, Z2, Z1
@@ -13168,18 +13326,20 @@ TEXT ·foldXorBoolAVX512(SB), NOSPLIT, $0-32
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
 	VMOVUPD (AX), Z0
-	JMP     next
+	ADDQ    $+64, AX
+	CMPQ    AX, CX
+	JCC     halves
 
 blocks:
 	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z1
 	VPMINUB (AX), Z1, Z2
 	VPMINUB Z0, Z1, Z0
 	VXORPD  Z2, Z0, Z0
+	ADDQ    $+64, AX
+	CMPQ    AX, CX
+	JCS     blocks
 
-next:
-	ADDQ       $+64, AX
-	CMPQ       AX, CX
-	JCS        blocks
+halves:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VMOVUPD    c101010101010101_101010101010101<>+0(SB), Z2
 	VPMINUB    Z1, Z2, Z1

@@ -25,51 +25,51 @@ func init() {
 	direct.All[direct.Name{ISA: "avx512", Loops: "Max Float64"}] = direct.Loops{Into: direct.Loop(intoMaxFloat64AVX512At()), Whole: direct.Loop(wholeMaxFloat64AVX512At())}
 }
 
-func wholeSumFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
+func wholeSumFloat32AVX2(run *byte, loop uintptr)
 func wholeSumFloat32AVX2At() uintptr
 func intoSumFloat32AVX2At() uintptr
-func wholeSumFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
+func wholeSumFloat64AVX2(run *byte, loop uintptr)
 func wholeSumFloat64AVX2At() uintptr
 func intoSumFloat64AVX2At() uintptr
-func wholeProdFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
+func wholeProdFloat32AVX2(run *byte, loop uintptr)
 func wholeProdFloat32AVX2At() uintptr
 func intoProdFloat32AVX2At() uintptr
-func wholeProdFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
+func wholeProdFloat64AVX2(run *byte, loop uintptr)
 func wholeProdFloat64AVX2At() uintptr
 func intoProdFloat64AVX2At() uintptr
-func wholeMinFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
+func wholeMinFloat32AVX2(run *byte, loop uintptr)
 func wholeMinFloat32AVX2At() uintptr
 func intoMinFloat32AVX2At() uintptr
-func wholeMinFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
+func wholeMinFloat64AVX2(run *byte, loop uintptr)
 func wholeMinFloat64AVX2At() uintptr
 func intoMinFloat64AVX2At() uintptr
-func wholeMaxFloat32AVX2(x *byte, n int, loop uintptr, init float32) (lo float32)
+func wholeMaxFloat32AVX2(run *byte, loop uintptr)
 func wholeMaxFloat32AVX2At() uintptr
 func intoMaxFloat32AVX2At() uintptr
-func wholeMaxFloat64AVX2(x *byte, n int, loop uintptr, init float64) (lo float64)
+func wholeMaxFloat64AVX2(run *byte, loop uintptr)
 func wholeMaxFloat64AVX2At() uintptr
 func intoMaxFloat64AVX2At() uintptr
-func wholeSumFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
+func wholeSumFloat32AVX512(run *byte, loop uintptr)
 func wholeSumFloat32AVX512At() uintptr
 func intoSumFloat32AVX512At() uintptr
-func wholeSumFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
+func wholeSumFloat64AVX512(run *byte, loop uintptr)
 func wholeSumFloat64AVX512At() uintptr
 func intoSumFloat64AVX512At() uintptr
-func wholeProdFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
+func wholeProdFloat32AVX512(run *byte, loop uintptr)
 func wholeProdFloat32AVX512At() uintptr
 func intoProdFloat32AVX512At() uintptr
-func wholeProdFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
+func wholeProdFloat64AVX512(run *byte, loop uintptr)
 func wholeProdFloat64AVX512At() uintptr
 func intoProdFloat64AVX512At() uintptr
-func wholeMinFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
+func wholeMinFloat32AVX512(run *byte, loop uintptr)
 func wholeMinFloat32AVX512At() uintptr
 func intoMinFloat32AVX512At() uintptr
-func wholeMinFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
+func wholeMinFloat64AVX512(run *byte, loop uintptr)
 func wholeMinFloat64AVX512At() uintptr
 func intoMinFloat64AVX512At() uintptr
-func wholeMaxFloat32AVX512(x *byte, n int, loop uintptr, init float32) (lo float32)
+func wholeMaxFloat32AVX512(run *byte, loop uintptr)
 func wholeMaxFloat32AVX512At() uintptr
 func intoMaxFloat32AVX512At() uintptr
-func wholeMaxFloat64AVX512(x *byte, n int, loop uintptr, init float64) (lo float64)
+func wholeMaxFloat64AVX512(run *byte, loop uintptr)
 func wholeMaxFloat64AVX512At() uintptr
 func intoMaxFloat64AVX512At() uintptr

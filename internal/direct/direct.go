@@ -8,7 +8,7 @@ type Loop uintptr
 // Loops are those of one operator on one type.
 type Loops struct {
 	Into Loop
-	// Whole is a Fold that also takes the last step.
+	// Whole is a Fold of one [Run], which also takes the last step.
 	Whole Loop
 }
 
@@ -17,3 +17,11 @@ type Name struct{ ISA, Loops string }
 
 // All has those of this build. Package asm fills it as it is initialised.
 var All = map[Name]Loops{}
+
+// A Run is what a Whole loop works on. Its caller must put all three in memory anyway,
+// while it fetches the operator, so the loop reads them there. The assembly knows this layout.
+type Run[T any] struct {
+	First *byte
+	Bytes int // a positive multiple of asm.FoldBlock
+	Value T
+}

@@ -137,7 +137,7 @@ func Hidden[T any](b []T) []T {
 // Shifted reports whether the n > 0 bytes at a and at b overlap without being the same.
 func Shifted[T any](a, b []T, n int) bool {
 	gap := uintptr(unsafe.Pointer(unsafe.SliceData(a))) - uintptr(unsafe.Pointer(unsafe.SliceData(b)))
-	return gap+uintptr(n)-1 < 2*uintptr(n)-1 && gap != 0
+	return min(gap-1, ^gap) < uintptr(n)-1 // the lesser is one short of the distance, unless that is zero
 }
 
 // First returns the address of s's first byte.

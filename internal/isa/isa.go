@@ -36,7 +36,7 @@ var Chosen, Err = choose(Usable(), os.Getenv("LOCKSTEP_ISA")) //nolint:revive //
 // machines hide those instructions, and there the other loops of AVX2 are still used.
 var F16C = reportedByCPUID(&cpuid.CPU).f16c && allowedByGo().f16c
 
-// FMA is the same for the fused product that AVX2's Max of floats uses.
+// FMA is the same for the fused product that AVX2's Min and Max of floats use.
 var FMA = reportedByCPUID(&cpuid.CPU).fma && allowedByGo().fma
 
 // Usable lists the instruction sets that this build can run here, the best last.

@@ -23,7 +23,6 @@ type Kernel struct {
 	Vector asm.Loops
 	ragged int  // the bits of a length that it leaves to Plain
 	direct uint // how many lengths, from Short up, it may take in one call
-	folds  uint // the same for a Fold that ends in Last, from asm.FoldBlock up
 	// Plain sets dst = a ∘ b in Go.
 	Plain func(dst, a, b []byte)
 	// Left is a func(T, []T) T that folds from left to right in Go, or nil for
@@ -75,9 +74,6 @@ func (k *Kernel) Whole(n int) bool { return k.Width == 1 || n%k.Width == 0 }
 func (k *Kernel) SetVector(level asm.Level, name string) {
 	if loops, ok := level.Loops[name]; ok {
 		k.Vector, k.ragged, k.direct = loops, level.Grain-1, Chunk-Short+1
-		if k.Last != nil {
-			k.folds = Chunk - asm.FoldBlock + 1
-		}
 	}
 }
 
@@ -86,11 +82,6 @@ func (k *Kernel) SetVector(level asm.Level, name string) {
 // are inlined into generic code that a user's package instantiates.
 func (o Of[T]) Direct(n int) bool {
 	return o.k != nil && uint(n-Short) < o.k.direct && n&o.k.ragged == 0
-}
-
-// FoldsDirectly is the same for one call of Vector.Fold, and then Last.
-func (o Of[T]) FoldsDirectly(n int) bool {
-	return o.k != nil && uint(n-asm.FoldBlock) < o.k.folds && n&(asm.FoldBlock-1) == 0
 }
 
 // Apply sets dst = a ∘ b. The views are equally long, hold whole records, and

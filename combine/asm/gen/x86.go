@@ -18,8 +18,8 @@ type x86Recipe func(v x86, dst, a vec, b Op)
 // x86 emits the loops that surround recipes, at one level.
 type x86 struct {
 	level
-	held     Op   // the row's constant: see shape.constant
-	finishes *row // in a loop of x86_whole.go
+	held  Op     // the row's constant: see shape.constant
+	whole *whole // or nil, in any other loop
 }
 
 func (v x86) wide() bool { return v.level == avx512 }

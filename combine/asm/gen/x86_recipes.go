@@ -25,14 +25,15 @@ const (
 
 // floats names what differs between the two sizes of float.
 type floats struct {
-	min, max, between, compare, multiplyAdd, toVector func(...Op)
-	signs, allLanes                                   uint64
-	tiny                                              uint64 // 2⁻⁶⁴ in each lane
+	min, max, between, compare, multiply, multiplyAdd, accumulate, toVector func(...Op)
+	testAllLanes                                                            func(a, b Op) // of two masks, into the carry flag
+	signs                                                                   uint64
+	tiny                                                                    uint64 // 2⁻⁶⁴ in each lane
 }
 
 var (
-	float32s = floats{VMINPS, VMAXPS, VRANGEPS, VCMPPS, VFMADD132PS, func(o ...Op) { VPMOVM2D(o[0], o[1]) }, signBit | signBit>>32, 0xffff, 0x1f80_0000_1f80_0000}
-	float64s = floats{VMINPD, VMAXPD, VRANGEPD, VCMPPD, VFMADD132PD, func(o ...Op) { VPMOVM2Q(o[0], o[1]) }, signBit, 0xff, 0x3bf0 << 48}
+	float32s = floats{VMINPS, VMAXPS, VRANGEPS, VCMPPS, VMULPS, VFMADD132PS, VFMADD231PS, func(o ...Op) { VPMOVM2D(o[0], o[1]) }, KORTESTW, signBit | signBit>>32, 0x1f80_0000_1f80_0000}
+	float64s = floats{VMINPD, VMAXPD, VRANGEPD, VCMPPD, VMULPD, VFMADD132PD, VFMADD231PD, func(o ...Op) { VPMOVM2Q(o[0], o[1]) }, KORTESTB, signBit, 0x3bf0 << 48}
 )
 
 func one(instruction func(...Op)) x86Recipe {

@@ -23,13 +23,33 @@ func (r row) wholeType() string {
 
 func (r row) whole(l level) string { return "whole" + r.op + r.wholeType() + l.name }
 
-func (r row) wholeSignature() string {
-	return fmt.Sprintf("(x *byte, n int, loop uintptr, init %[1]s) (lo %[1]s)", strings.ToLower(r.wholeType()))
+const wholeSignature = "(run *byte, loop uintptr)"
+
+// Where the fields of a direct.Run lie.
+const runFirst, runBytes, runValue = 0, 8, 16
+
+// A whole is such a loop, as it is being emitted.
+type whole struct {
+	row
+	scalar
+	run Mem
+}
+
+// A scalar names the instructions that work on one float.
+type scalar struct {
+	bytes           int
+	move, broadcast func(...Op)
+	operators       map[string]func(...Op)
+}
+
+var scalars = map[string]scalar{
+	"Float32": {4, VMOVSS, VBROADCASTSS, map[string]func(...Op){"Sum": VADDSS, "Prod": VMULSS, "Min": VMINSS, "Max": VMAXSS}},
+	"Float64": {8, VMOVSD, VBROADCASTSD, map[string]func(...Op){"Sum": VADDSD, "Prod": VMULSD, "Min": VMINSD, "Max": VMAXSD}},
 }
 
 func (v x86) wholeLoop(r row) {
-	TEXT(r.whole(v.level), NOSPLIT, "func"+r.wholeSignature())
-	v.finishes = &r
+	TEXT(r.whole(v.level), NOSPLIT, "func"+wholeSignature)
+	v.whole = &whole{r, scalars[r.wholeType()], Mem{Base: Load(Param("run"), GP64())}}
 	v.foldBody(r)
 
 	for _, name := range []string{r.into(v.level), r.whole(v.level)} {
@@ -50,7 +70,7 @@ func wholeDeclarations(levels ...level) ([]byte, error) {
 			if r.wholeType() != "" {
 				fmt.Fprintf(&out, "direct.All[direct.Name{ISA: %q, Loops: \"%s %s\"}] = ", strings.ToLower(l.name), r.op, r.wholeType())
 				fmt.Fprintf(&out, "direct.Loops{Into: direct.Loop(%sAt()), Whole: direct.Loop(%sAt())}\n", r.into(l), r.whole(l))
-				fmt.Fprintf(&stubs, "func %[1]s%[2]s\nfunc %[1]sAt() uintptr\nfunc %[3]sAt() uintptr\n", r.whole(l), r.wholeSignature(), r.into(l))
+				fmt.Fprintf(&stubs, "func %[1]s%[2]s\nfunc %[1]sAt() uintptr\nfunc %[3]sAt() uintptr\n", r.whole(l), wholeSignature, r.into(l))
 			}
 		}
 	}
@@ -58,47 +78,43 @@ func wholeDeclarations(levels ...level) ([]byte, error) {
 	return format.Source(append(out.Bytes(), stubs.Bytes()...))
 }
 
-// returnWhole combines init with the low 16 bytes of last, and returns that.
-func (v x86) returnWhole(r row, last vec) {
-	single, init := r.wholeType() == "Float32", inFrame(Param("init"))
-	var value vec
-	if r.shape.extreme != nil {
-		value = v.lastInAnyOrder(r, single, init, last)
-	} else {
-		value = lastInOrder(r, single, init, last)
-	}
-	if single {
-		VMOVSS(value.AsX(), result("lo"))
-	} else {
-		VMOVSD(value.AsX(), result("lo"))
-	}
-	VZEROUPPER()
-	RET()
-}
+func (w *whole) value() Mem { return w.run.Offset(runValue) }
 
-func (v x86) lastInAnyOrder(r row, single bool, init Mem, last vec) vec {
-	r.x86(v, last, last, v.do(VPERMILPS, U8(0b01_00_11_10), last))
-	broadcast := VBROADCASTSD
-	if single {
-		r.x86(v, last, last, v.do(VPERMILPS, U8(0b10_11_00_01), last))
-		broadcast = VBROADCASTSS
+// finish combines the run's value with the low 16 bytes of last, and returns.
+func (w *whole) finish(v x86, last vec) {
+	if w.shape.extreme != nil {
+		w.foldLanes(v, w.x86, last)
+		w.x86(v, last, last, v.do(w.broadcast, w.value()))
+		w.leave(last)
+		return
 	}
-	r.x86(v, last, last, v.do(broadcast, init))
-	return last
-}
-
-func lastInOrder(r row, single bool, init Mem, last vec) vec {
-	instruction, load, size := map[string]func(...Op){"Sum": VADDSD, "Prod": VMULSD}[r.op], VMOVSD, 8
-	if single {
-		instruction, load, size = map[string]func(...Op){"Sum": VADDSS, "Prod": VMULSS}[r.op], VMOVSS, 4
-	}
-	value := XMM()
-	load(init, value)
-	instruction(last.AsX(), value, value)
-	for at := size; at < 16; at += size {
+	instruction, value := w.operators[w.op], XMM()
+	instruction(w.value(), last.AsX(), value) // it commutes
+	for at := w.bytes; at < 16; at += w.bytes {
 		lane := XMM()
 		VPSRLDQ(U8(at), last.AsX(), lane)
 		instruction(lane, value, value)
 	}
-	return value
+	w.leave(value)
+}
+
+// finishPlainly is finish for a Min or a Max whose lowest lane has the result, which is
+// neither NaN nor zero. x86's instruction will then do, since it keeps a NaN that is in memory.
+func (w *whole) finishPlainly(last vec) {
+	w.operators[w.op](w.value(), last.AsX(), last.AsX())
+	w.leave(last)
+}
+
+// foldLanes folds each 16 bytes of last, in any order, into all their lanes.
+func (w *whole) foldLanes(v x86, recipe x86Recipe, last vec) {
+	recipe(v, last, last, v.do(VPERMILPS, U8(0b01_00_11_10), last))
+	if w.bytes == 4 {
+		recipe(v, last, last, v.do(VPERMILPS, U8(0b10_11_00_01), last))
+	}
+}
+
+func (w *whole) leave(value vec) {
+	w.move(value.AsX(), w.value())
+	VZEROUPPER()
+	RET()
 }
