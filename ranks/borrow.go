@@ -2,6 +2,7 @@ package ranks
 
 import (
 	"fmt"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/lockstep/lockstep/internal/diagnose"
@@ -24,13 +25,27 @@ import (
 //
 // In MPI it is a shared window, read between two fences.
 func Borrow[T any](c *Comm, src []T, f func(Loan[T])) {
-	if len(src) <= 2 {
+	t := elem.Known[T]()
+	if t == nil {
+		t = elem.TypeOf[T]()
+	}
+	c.borrow(t, elem.First(src), len(src), elem.Cast[func(Loan[byte])](f)) // all Loans have one layout
+}
+
+// borrow is Borrow of count elements. It is written out as the functions of word.go are.
+func (c *Comm) borrow(t *elem.Type, src *byte, count int, f func(Loan[byte])) {
+	if count <= 2 {
 		c.expectWord()
 	}
-	t := elem.Known[T]()
-	if t == nil || f == nil || !c.takesWords() || !c.enterBorrow(t, len(src)) {
-		t = elem.TypeOf[T]()
-		c.enterBorrowSlowly(t, len(src))
+	if !c.takesWords() {
+		c.enterBorrow(t, count)
+	} else if r := c.self; goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
+		c.enterBorrow(t, count)
+	} else {
+		now, m := &r.call, c.engine
+		r.phase, now.kind, now.comm, now.typ, now.n, now.op, now.root = inCall, callBorrow, c, t, count, nil, noRoot
+		m.Signature, c.began = meet.Signature{Code: wordCode(callBorrow, t, 0, noRoot)}, m.Seq
+		m.Writes(elem.Ref{})
 	}
 	r := c.self
 	defer func() { // leave, with one call fewer
@@ -41,37 +56,39 @@ func Borrow[T any](c *Comm, src []T, f func(Loan[T])) {
 	if f == nil {
 		reject("f is nil")
 	}
-	m, data := c.engine, elem.Bytes(src)
+	m, loans, data := c.engine, &c.loans, elem.BytesAt(src, count*t.Size)
+	loans.own = view{elem.RefOf(data).Addr, count}
+	var peers *meet.Slot
 	if len(c.ranks) == 2 && len(data) <= meet.ShownInline && !t.Pointers {
 		var first, second uint64
-		if len(data) <= 8 {
-			first = elem.GetWord(data)
-		} else {
+		if len(data) > 8 {
 			first, second = elem.GetWord(data[:8]), elem.GetWord(data[8:])
+		} else if len(data) > 0 {
+			first = elem.GetWord(data)
 		}
-		c.shown = m.ShowWords(first, second, len(src))
-		c.guardShown()
+		peers = m.ShowWords(first, second, count)
+		m.GuardShown()
 	} else {
-		c.shown = m.Show(t, data, len(src))
+		peers = m.Show(t, data, count)
 	}
-	r.loans++
-	r.openLoan = r.loans
-	f(Loan[T]{c, r.loans, elem.Cast[*T](elem.First(src)), len(src)})
-	r.openLoan = 0
+	if peers != nil {
+		loans.peers, loans.paired = viewOf(peers), true
+	}
+	loans.made++
+	loans.open = loans.made
+	f(Loan[byte]{comm: c, number: loans.made})
+	loans.open = 0
+	runtime.KeepAlive(src)
 	r.signal.Check() // f may have recovered from a call that failed the run
-	c.hide()
+	m.Hide()
 	if r.observer.on {
 		r.finish()
 	}
 	r.phase = computing
 }
 
-// Generic code is compiled in the user's package, which can inline these only if this one has.
-func (c *Comm) guardShown() { c.engine.GuardShown() }
-func (c *Comm) hide()       { c.engine.Hide() }
-
-// enterBorrowSlowly is enter, and the check that only a call on the general path can fail.
-func (c *Comm) enterBorrowSlowly(t *elem.Type, n int) {
+// enterBorrow is enter, and the check that only a call on the general path can fail.
+func (c *Comm) enterBorrow(t *elem.Type, n int) {
 	r := c.enter(callBorrow, t, n, nil, noRoot)
 	if c.spans() {
 		defer r.leave()
@@ -79,28 +96,36 @@ func (c *Comm) enterBorrowSlowly(t *elem.Type, n int) {
 	}
 }
 
-// enterBorrow is enter for a c that takes words, if that would only record the call. If it
-// reports false, it has done nothing. It is written out as the functions of word.go are.
-func (c *Comm) enterBorrow(t *elem.Type, n int) bool {
-	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
-		return false
-	}
-	now := &r.call
-	r.phase, now.kind, now.comm, now.typ, now.n, now.op, now.root = inCall, callBorrow, c, t, n, nil, noRoot
-	m := c.engine
-	m.Signature, c.began = meet.Signature{Code: wordCode(callBorrow, t, 0, noRoot)}, m.Seq
-	m.Writes(elem.Ref{})
-	return true
-}
-
 // A Loan is every rank's src, for the length of one call of [Borrow]'s f.
 type Loan[T any] struct {
+	_      [0]*T // so that it cannot be converted to a Loan of another type
 	comm   *Comm
 	number uint64
-	// The rank's own src is not a slice, since a Loan of four words travels in registers.
-	own    *T
-	length int
+}
+
+// loans is what a Comm keeps for its Loans.
+type loans struct {
+	// made counts them, and open is that count while the rank is in one's f.
+	made, open uint64
+	// own is the rank's src. If the rank is paired with just one other, peers is that one's.
+	own, peers view
+	paired     bool
+}
+
+// A view locates a src, which its rank keeps alive.
+type view struct {
+	addr  uintptr
+	count int
+}
+
+func viewOf(slot *meet.Slot) view {
+	addr, count := slot.Shown()
+	return view{addr, count}
+}
+
+// elements has no type of its own, since each generic function that From inlined would cost it a load.
+func (v view) elements() []struct{} {
+	return elem.TypedAt[struct{}](elem.First(elem.Ref{Addr: v.addr}.Bytes()), v.count)
 }
 
 // From returns a view of a rank's src, with no spare capacity. The view lasts as long
@@ -108,23 +133,29 @@ type Loan[T any] struct {
 // Goroutines that f waits for may call From too.
 func (l Loan[T]) From(rank int) []T {
 	c := l.comm
-	if c == nil || c.original != c || c.self.openLoan != l.number || !c.hasRank(rank) {
-		panic(c.refuseLoan(l.number, rank))
+	if c != nil && c.loans.open == l.number {
+		if rank == c.rank {
+			return elem.Cast[[]T](c.loans.own.elements())
+		}
+		if rank == c.rank^1 && c.loans.paired {
+			return elem.Cast[[]T](c.loans.peers.elements())
+		}
 	}
-	if rank == c.rank {
-		return elem.TypedAt[T](elem.Cast[*byte](l.own), l.length)
+	return elem.Cast[[]T](c.shownBy(l.number, rank))
+}
+
+// shownBy is From for all other ranks, and for misuse.
+func (c *Comm) shownBy(number uint64, rank int) []struct{} {
+	if c == nil || c.loans.open != number || !c.hasRank(rank) {
+		panic(c.refuseLoan(number, rank))
 	}
-	slot := c.shown
-	if slot == nil {
-		slot = c.engine.First(rank)
-	}
-	return elem.TypedAt[T](slot.Shown())
+	return viewOf(c.engine.First(rank)).elements()
 }
 
 // refuseLoan fails the run, if there is one, and returns the error to panic with.
 func (c *Comm) refuseLoan(number uint64, rank int) error {
 	fault := "the Loan is used outside the f that Borrow gave it to"
-	if c != nil && c.original == c && c.self.openLoan == number {
+	if c != nil && c.loans.open == number {
 		fault = fmt.Sprintf("rank %d is outside [0, %d)", rank, c.Size())
 	}
 	err := words.Errorf(ErrArgument, "From(%d) at %s: %s", rank, diagnose.Caller(), fault)

@@ -102,6 +102,18 @@ func TestMisuseOfBorrowIsRefused(t *testing.T) {
 			ranks.Borrow(c, src, func(l loan) { old = l })
 			ranks.Borrow(c, src, func(loan) { old.From(0) })
 		},
+		"From(1) at|used outside": func(c *ranks.Comm, src []int) {
+			var old loan
+			twin := c.Dup()
+			ranks.Borrow(twin, src, func(l loan) { old = l })
+			ranks.Borrow(c, src, func(loan) { old.From(1) })
+		},
+		"rank 1 is outside [0, 1)": func(c *ranks.Comm, src []int) {
+			ranks.Borrow(c.Split(c.Rank(), 0), src, func(l loan) { l.From(1) })
+		},
+		"Bcast at|inside Borrow": func(c *ranks.Comm, src []int) {
+			ranks.Borrow(c.Dup(), src, func(loan) { ranks.Bcast(c, src, 0) })
+		},
 		"From(3)|used outside":        func(*ranks.Comm, []int) { loan{}.From(3) },
 		"Borrow(int × |f is nil":      func(c *ranks.Comm, src []int) { ranks.Borrow(c, src, nil) },
 		"Barrier at|inside Borrow":    func(c *ranks.Comm, src []int) { ranks.Borrow(c, src, func(loan) { c.Barrier() }) },
@@ -158,4 +170,23 @@ func TestBorrowAllocatesNothing(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALoanEndsWhenItsFPanics(t *testing.T) {
+	var kept ranks.Loan[int]
+	err := try(t, 1, func(c *ranks.Comm) {
+		ranks.Borrow(c, []int{1}, func(l ranks.Loan[int]) {
+			kept = l
+			panic("oops")
+		})
+	})
+	if err == nil {
+		t.Error("the run did not fail")
+	}
+	defer func() {
+		if err, _ := recover().(error); !errors.Is(err, ranks.ErrArgument) {
+			t.Errorf("From panics with %v", err)
+		}
+	}()
+	kept.From(0)
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/mail"
-	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/remote"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/topo"
@@ -33,7 +32,7 @@ type Comm struct {
 	remote   *remote.Member // or nil, if all the ranks are in this process
 	proposal proposal
 	loop     loopMember
-	shown    *meet.Slot // in a Borrow, the only peer's if that is at hand, or else nil
+	loans    loans
 	_        elem.Pad
 }
 

@@ -24,7 +24,7 @@ func (r *rank) unwind(p any) {
 	}
 	r.blame(p)
 
-	r.openLoan = 0
+	r.call.comm.loans.open = 0
 	r.drain()
 	r.dropAwaited()
 	r.call.comm.engine.Release()

@@ -37,14 +37,12 @@ type rank struct {
 	// The first unsettled of these are pending, and the rest are spare.
 	started   []*startedCall
 	unsettled int
-	advancing *Comm // that of the started call that the rank is working on
-	// loans counts its calls of Borrow, and openLoan is that count while it is in one's f.
-	loans, openLoan uint64
-	lastWords       *diagnose.LastWords // once it has unwound
-	observer        observer
-	engine          engine.Rank
-	temp            engine.Scratch
-	worker          remote.Worker // its Node is nil in a team of one process
+	advancing *Comm               // that of the started call that the rank is working on
+	lastWords *diagnose.LastWords // once it has unwound
+	observer  observer
+	engine    engine.Rank
+	temp      engine.Scratch
+	worker    remote.Worker // its Node is nil in a team of one process
 
 	// Each of these says who may use what of it.
 	team.Rank

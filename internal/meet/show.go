@@ -54,10 +54,9 @@ func (m *Member) ShowWords(first, second uint64, count int) *Slot {
 }
 
 // Shown returns where the data that the slot shows starts, and its count of elements.
-func (s *Slot) Shown() (first *byte, count int) {
-	data := elem.Bytes(s.body[:])
+func (s *Slot) Shown() (addr uintptr, count int) {
 	if Flags(s.code)&ownFlags != 0 {
-		data = s.lending().data.Bytes()
+		return s.lending().data.Addr, int(s.lending().kept)
 	}
-	return elem.First(data), int(s.lending().kept)
+	return elem.AddrOf(&s.body), int(s.lending().kept)
 }
