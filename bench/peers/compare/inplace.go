@@ -54,6 +54,11 @@ func borrowFromAll(c *ranks.Comm, w *worker) func(float64, int) int64 {
 	return func(v float64, _ int) (bits int64) {
 		write(w.src, line, v)
 		ranks.Borrow(c, w.src, func(l ranks.Loan[float64]) {
+			if len(blocks) == 2 { // with no loop, as in c/bare.c
+				own, peers := &blocks[0], &blocks[1]
+				bits = read(l.From(own.rank)[own.lo:own.hi], line) + read(l.From(peers.rank)[peers.lo:peers.hi], line)
+				return
+			}
 			for _, b := range blocks {
 				bits += read(l.From(b.rank)[b.lo:b.hi], line)
 			}
