@@ -123,7 +123,7 @@
  *   m.Guard.Exit()  => NO_TASK_EXIT
  * Code: internal/mail/deliver.go Box.deliver
  *   b.Guard.Enter()  => NO_COPY_ENTER
- *   m.unbuffer(l, r.Type, dst)
+ *   b.unbuffer(m, l, r.Type, dst)
  *   b.Guard.Exit()  => NO_COPY_EXIT
  *   b.Guard.Enter()  => NO_COPY_ENTER
  *   move.Copy(r.Type, dst, m.ref().Bytes(), b.way(to))

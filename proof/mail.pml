@@ -24,7 +24,7 @@
  * Code: internal/mail/receive.go Box.Take
  *   l := b.clearLink(g.Boxes[from])
  *   b.Flush()
- *   c.unbuffer(l, t, data[:c.count*t.Size])
+ *   b.unbuffer(&c.message, l, t, data[:c.count*t.Size])
  *   l.pass()  => NO_TAKE_PASS
  * Code: internal/mail/word.go Port.SwapWord
  *   in = b.clearLink(p.Group.Boxes[from])

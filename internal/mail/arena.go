@@ -67,14 +67,16 @@ func (a *arena) affords(n int) bool {
 	return a.spent+int64(n)-a.seenRepaid <= Budget
 }
 
-// spend returns n bytes for the message in a free slot.
-func (a *arena) spend(l *link, slot, n int) []byte {
-	a.spent += int64(n)
+// bufferOf returns n bytes for the message in a free slot.
+func (a *arena) bufferOf(l *link, slot, n int) []byte {
 	if n > len(l.buffers[slot]) {
-		a.stock(l, slot, max(len(elem.Pad{}), 1<<bits.Len(uint(n-1))))
+		a.stock(l, slot, bufferSize(n))
 	}
 	return l.buffers[slot][:n]
 }
+
+// bufferSize returns that of a buffer for n bytes.
+func bufferSize(n int) int { return max(len(elem.Pad{}), 1<<bits.Len(uint(n-1))) }
 
 // stock gives a slot a buffer of this size.
 func (a *arena) stock(l *link, slot, size int) {

@@ -48,6 +48,7 @@ type Box struct {
 	turn    int // watched[:turn] have yet to be looked at in this round
 	routes  routes
 	arena   arena
+	hand    hand
 	owed    *link // has a message of which its receiver has not been told
 	// These are the unfinished requests that may have copying to do.
 	lent, long ring[Request]

@@ -47,11 +47,11 @@ func (b *Box) deliver(to *Box, l *link, m *message, r *Request) {
 	dst, sender := r.Data[:m.count*r.Type.Size], l.sender.Waiter
 	switch {
 	case m.slot != noSlot && to == b:
-		m.unbuffer(l, r.Type, dst)
+		b.unbuffer(m, l, r.Type, dst)
 		r.state.Set(delivered)
 	case m.slot != noSlot:
 		b.Guard.Enter()
-		m.unbuffer(l, r.Type, dst)
+		b.unbuffer(m, l, r.Type, dst)
 		b.Guard.Exit()
 		r.state.Set(delivered)
 	case len(dst) < sharedFrom:
@@ -92,12 +92,13 @@ func (b *Box) refuse(to *Box, m *message, misfit Misfit) {
 }
 
 // unbuffer copies a buffered message, and gives back all that it held but its cell.
-func (m *message) unbuffer(l *link, t *elem.Type, dst []byte) {
+func (b *Box) unbuffer(m *message, l *link, t *elem.Type, dst []byte) {
 	if len(dst) <= inlineBytes {
 		copy(dst, m.inline())
 	} else {
 		move.Copy(t, dst, m.ref().Bytes(), move.Pull)
 		move.Adopt(m.ref().Bytes())
+		b.hand.keep(m)
 		l.repay(len(dst))
 	}
 	l.release(m.slot)

@@ -29,8 +29,10 @@ type message struct {
 	typeID  uint32
 	source  uint16 // the sender's rank in the communicator
 	slot    uint8
-	body    [inlineBytes / 8]uint64 // the data, or where it is
-	terms                           // if it is lent
+	// passedBits is the logarithm of the size of a buffer that is passed on, and 0 for a slot's.
+	passedBits uint8
+	body       [inlineBytes / 8]uint64 // the data, or where it is
+	terms                              // if it is lent
 }
 
 // bodyOf returns the body of a message whose data lies elsewhere.

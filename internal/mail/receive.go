@@ -21,7 +21,7 @@ func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int
 		return Status{}, false
 	}
 	status := c.status()
-	c.unbuffer(l, t, data[:c.count*t.Size])
+	b.unbuffer(&c.message, l, t, data[:c.count*t.Size])
 	l.pass()
 	b.Balance--
 	b.expectSend(out, l)

@@ -9,19 +9,19 @@ import (
 // Buffer sends count elements from rank source of g, if they can be buffered.
 // It reports whether it did. See [Box.Flush].
 func (b *Box) Buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, count int) bool {
-	return len(data) <= b.Eager && b.buffer(g, source, to, tag, t, data, count)
+	return len(data) <= b.Eager && b.buffer(g, source, to, tag, t, data, count, false)
 }
 
 // BufferInSwap is Buffer for a rank that receives in the same call.
 func (b *Box) BufferInSwap(g *Group, source, to, tag int, t *elem.Type, data []byte, count int) bool {
-	return b.mayBuffer(len(data), true) && b.buffer(g, source, to, tag, t, data, count)
+	return b.mayBuffer(len(data), true) && b.buffer(g, source, to, tag, t, data, count, true)
 }
 
 func (b *Box) mayBuffer(n int, receives bool) bool {
 	return n <= b.Eager || receives && n <= b.EagerInSwap
 }
 
-func (b *Box) buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, count int) bool {
+func (b *Box) buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, count int, receives bool) bool {
 	n := len(data)
 	if t.Pointers && count > 0 || g.Boxes[to] == nil {
 		return false
@@ -31,17 +31,26 @@ func (b *Box) buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, c
 		return false
 	}
 	var body [inlineBytes / 8]uint64
+	var passedBits uint8
 	if n <= inlineBytes {
 		copy(elem.Bytes(body[:]), data)
 	} else {
-		buffer := b.arena.spend(l, l.nextSlot(), n)
+		var buffer []byte
+		if receives && move.PassesOn {
+			buffer, passedBits = b.giveHand(n)
+		}
+		if buffer == nil {
+			buffer = b.arena.bufferOf(l, l.nextSlot(), n)
+		}
+		b.arena.spent += int64(n)
 		move.Copy(t, buffer, data, move.Push)
 		body = bodyOf(buffer)
 	}
 	c := l.tail
-	c.context, c.source, c.tag, c.typeID, c.count, c.body = g.Context, uint16(source), tag, t.ID, count, body
+	c.context, c.source, c.tag, c.typeID, c.count = g.Context, uint16(source), tag, t.ID, count
+	c.body, c.passedBits = body, passedBits
 	b.post(l, l.takeSlot())
-	if next := l.nextSlot(); n > inlineBytes && next != noSlot && n <= len(l.buffers[next]) {
+	if next := l.nextSlot(); n > inlineBytes && passedBits == 0 && next != noSlot && n <= len(l.buffers[next]) {
 		move.PrefetchForWrite(l.buffers[next][:n]) // the next message is likely to be as long
 	}
 	return true

@@ -1,0 +1,47 @@
+package mail
+
+import (
+	"math/bits"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/move"
+)
+
+// This file lets a rank that sends and receives in one call send in the buffer that it
+// last received in: see [move.PassesOn].
+//
+// Such a buffer belongs to no slot. It is in one rank's hand, or in one message, and whoever
+// copies that message out has it next. A rank brings in only one buffer of each size, so if
+// they are not passed back, it sends in its slots' buffers and allocates no more.
+
+// A hand is a rank's part in that.
+type hand struct {
+	buffer elem.Ref // or empty
+	// made are those that the rank has brought in, the longest last. This keeps them
+	// alive wherever they are, since all boxes are reset together.
+	made [][]byte
+}
+
+// giveHand returns n bytes of a buffer that the rank then no longer has, and its passedBits. It may have none.
+func (b *Box) giveHand(n int) (buffer []byte, passedBits uint8) {
+	h := &b.hand
+	if n > int(h.buffer.Len) {
+		if len(h.made) > 0 && n <= len(h.made[len(h.made)-1]) {
+			return nil, 0
+		}
+		made := move.NewStaging(bufferSize(n))
+		h.buffer, h.made = elem.RefOf(made), append(h.made, made)
+		b.allocated += move.StagingBytes(len(made))
+	}
+	whole := h.buffer
+	h.buffer.Len = 0
+	return whole.Bytes()[:n], uint8(bits.TrailingZeros(uint(whole.Len)))
+}
+
+// keep takes the buffer of a message that the rank has copied out, if
+// that was passed on. Of two it keeps the longer, or else the later.
+func (h *hand) keep(m *message) {
+	if size := uintptr(1) << m.passedBits; m.passedBits != 0 && size >= h.buffer.Len {
+		h.buffer = elem.Ref{Addr: m.ref().Addr, Len: size}
+	}
+}
