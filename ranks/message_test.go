@@ -69,13 +69,14 @@ func TestEveryWayOfCrossing(t *testing.T) {
 	defer func(push bool, from, setOut int, adopted move.Lengths) {
 		move.PreferPush, move.StreamFrom, move.LongestSetOut, move.Adopted = push, from, setOut, adopted
 	}(move.PreferPush, move.StreamFrom, move.LongestSetOut, move.Adopted)
-	defer func(saved bool) { move.JustInTime = saved }(move.JustInTime)
+	defer func(late, passes bool) { move.JustInTime, move.PassesOn = late, passes }(move.JustInTime, move.PassesOn)
 	for _, cpu := range []struct {
 		pushes          bool
 		adopts, setsOut int
 	}{{false, 0, 0}, {true, 0, 0}, {true, 400_000, 0}, {true, 0, 1 << 20}} {
 		move.PreferPush, move.LongestSetOut, move.Adopted = cpu.pushes, cpu.setsOut, move.Lengths{Shortest: 1024, Longest: cpu.adopts}
-		move.JustInTime = cpu.setsOut > 0
+		move.JustInTime, move.PassesOn = cpu.setsOut > 0, cpu.setsOut > 0
+		run(t, 2, program{seed: 2, steps: 1000}.run)
 		for _, move.StreamFrom = range []int{1, 1 << 30} {
 			checkTree(t, []int{3}, combine.Sum, add, wild, 2)
 			checkTree(t, []int{2, 3}, mix, oracle.Mix, identity, 2, ranks.Tiny)

@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/schedule"
 )
 
@@ -240,4 +241,42 @@ func TestJoiningOpensTheShortWaysThatThePlanAllows(t *testing.T) {
 			t.Errorf("%+v: the epochs are %d, %d and %d", c, word, tree, flat)
 		}
 	}
+}
+
+// An echo is a staged algorithm whose result combines what the rank has sent with what it has received.
+type echo struct{ schedule.Algorithm }
+
+func (echo) Stages(*schedule.Job) bool { return true }
+
+func (echo) Stage(x schedule.Meeting, j *schedule.Job, seat *schedule.Seat) {
+	x.Reserve(0, j.Bytes)
+	x.Copy(schedule.Out(0), schedule.Src(seat.Rank), j.Bytes)
+	x.Swap(0)
+	x.Combine(schedule.Dst(seat.Rank), schedule.Out(0), schedule.In(0), j.Bytes)
+}
+
+// Rank 1's operator takes an hour, in which rank 0 fills its next payload.
+func TestAPayloadThatItsSenderReadsAgainIsNotPassedOn(t *testing.T) {
+	defer func(saved bool) { move.PassesOn = saved }(move.PassesOn)
+	move.PassesOn = true
+	inBubble(t, func() {
+		panics := newStage(2, 2).together(func(rank int, m *engine.Member) {
+			takeLeft := &kernel.Kernel{Width: 1, Plain: func(dst, left, _ []byte) {
+				time.Sleep(time.Duration(rank) * time.Hour)
+				copy(dst, left)
+			}}
+			for round := range 3 {
+				dst, src := make([]uint64, 128), slices.Repeat([]uint64{uint64(10*round + rank)}, 128)
+				data := dataOf(dst, src)
+				data.Kernel, m.Signature = takeLeft, meet.Signature{Len: 128}
+				m.Run(echo{}, data, len(data.Src), schedule.Everyone)
+				if !slices.Equal(dst, src) {
+					t.Errorf("rank %d sent %d, and then found %d there", rank, src[0], dst[0])
+				}
+			}
+		})
+		if !slices.Equal(panics, []any{nil, nil}) {
+			t.Errorf("the ranks panicked with %v", panics)
+		}
+	})
 }

@@ -27,7 +27,7 @@ func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
 		copy(step.ShowInline(count), src)
 	default:
 		step = m.Begin(0)
-		if room := step.ShowCopy(n, count); move.ByLines(n) {
+		if room := m.ShowCopy(step, n, count); move.ByLines(n) {
 			move.CopyByLines(elem.First(room), elem.First(src), n)
 		} else {
 			move.Copy(t, room, src, move.Push)

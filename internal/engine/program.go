@@ -77,6 +77,7 @@ type instruction struct {
 	action           action
 	way              move.Way
 	byLines          bool // of a plain copy
+	passes           bool // of room that is reserved: see [meet.Member.Pass]
 	n                int  // for findPost the rank, and for hop its index
 	dst, left, right place
 	steps            [2]*meet.Step // by turn
@@ -147,6 +148,7 @@ func (m *Member) blankProgram(d *Data) *Program {
 // closeProgram ends the writing. The first chain has so many instructions.
 func (m *Member) closeProgram(p *Program, length int) {
 	m.scribe.expectPayloads()
+	m.scribe.passPayload()
 	p.first, p.second = chain(p.instructions[:length]), chain(p.instructions[length:])
 	m.scribe.kernel = nil // a user's operator may hold any of the user's memory
 	p.replayable = p.staged || p.lent || p.posted

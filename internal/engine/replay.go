@@ -78,8 +78,10 @@ func (m *Member) execute(in *instruction, k *kernel.Kernel) {
 		if in.action <= swap { //nolint:gocritic // a switch would search, where this tries the commonest first
 			step := in.steps[m.Seq&1]
 			if in.action == sendAndSwap {
-				room := step.Restage(in.n)
-				if room == nil {
+				var room []byte
+				if in.passes {
+					room = m.Pass(step, in.n)
+				} else if room = step.Restage(in.n); room == nil {
 					room = step.Reserve(in.n)
 				}
 				*in.dst.base = elem.RefOf(room).Addr
@@ -115,7 +117,11 @@ func (m *Member) executeOther(in *instruction, k *kernel.Kernel) {
 	case copyTuned:
 		move.Copy(plainBytes, in.dst.bytes(in.n), in.left.bytes(in.n), in.way)
 	case reserve:
-		*in.dst.base = elem.RefOf(in.steps[m.Seq&1].Reserve(in.n)).Addr
+		if step := in.steps[m.Seq&1]; in.passes {
+			*in.dst.base = elem.RefOf(m.Pass(step, in.n)).Addr
+		} else {
+			*in.dst.base = elem.RefOf(step.Reserve(in.n)).Addr
+		}
 	case reserveTiles:
 		m.bases.tiles = elem.RefOf(m.self.tiles.Get(plainBytes, in.n)).Addr
 	case findPost:

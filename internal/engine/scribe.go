@@ -152,6 +152,15 @@ func (x *scribe) expectPayloads() {
 	}
 }
 
+// passPayload has the rank pass its payload on, if that pays and the program never reads it.
+func (x *scribe) passPayload() {
+	for i := range x.instructions {
+		if in := &x.instructions[i]; in.action == sendAndSwap || in.action == reserve {
+			in.passes = x.member.Passes(in.n) && x.readFrom(in.dst.base) == 0
+		}
+	}
+}
+
 // readFrom returns how far beyond a base the instructions read.
 func (x *scribe) readFrom(base *uintptr) (end int) {
 	for _, in := range x.instructions {

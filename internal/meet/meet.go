@@ -45,6 +45,7 @@ type Table struct {
 	// audiences has one for each member of a wide plan. They are not on the desks,
 	// since a member may be awaited before it has one.
 	audiences []audience
+	passed    *passed // or nil, unless there are two members
 }
 
 // A desk is what one member writes and others read.
@@ -66,6 +67,8 @@ func NewTable(plan *schedule.Plan, waiters []*wait.Waiter) *Table {
 	t := &Table{plan: plan, waiters: waiters, desks: make([]atomic.Pointer[desk], len(waiters))}
 	if plan.Wide() {
 		t.audiences = elem.Padded[audience](len(waiters))
+	} else if len(waiters) == 2 {
+		t.passed = new(passed)
 	}
 	return t
 }
@@ -84,6 +87,7 @@ type Step struct {
 
 	staging []byte   // for long payloads
 	payload elem.Ref // of the next swap
+	passes  bool     // that lies in a passed buffer
 	// likely is where the peer last had a long payload, and how much of one the next swap expects.
 	likely elem.Ref
 	// shown is how much of the peer's last payload ShowWords expects again.
@@ -118,6 +122,8 @@ type Member struct {
 	kept     elem.Ref
 	lends    bool
 	wide     bool
+	holds    uint8 // its last bit says which of the passed buffers
+	passed   *passed
 	tally    tally
 	phases   uint64
 	desk     *desk
@@ -128,7 +134,7 @@ type Member struct {
 
 // Join makes m rank's side of the table.
 func (m *Member) Join(t *Table, rank int) {
-	*m = Member{Seat: t.plan.Seat(rank), waiter: t.waiters[rank], table: t}
+	*m = Member{Seat: t.plan.Seat(rank), waiter: t.waiters[rank], table: t, passed: t.passed, holds: uint8(rank)}
 	stages := len(m.Seat.Stages)
 	m.desk = &desk{slots: NewSlots(2 * stages)}
 	steps := elem.Padded[Step](2 * stages)
@@ -264,15 +270,19 @@ func (m *Member) Swap(s *Step) *Slot {
 		theirs = m.await(s)
 	}
 
-	if Flags(theirs.code)&hasLongPayload != 0 {
+	receives := Flags(theirs.code)&hasLongPayload != 0
+	if receives {
 		s.likely.Addr = theirs.lending().data.Addr
+	}
+	if receives || sent > Inline {
+		m.tradeBuffers()
 	}
 	s.likely.Len = 0
 	if !move.JustInTime {
 		s.prefetch(theirs)
 	}
-	if next := s.otherTurn.staging; sent > Inline && move.TakesBack(sent) && sent <= len(next) {
-		move.PrefetchForWrite(next[:sent])
+	if sent > Inline && move.TakesBack(sent) {
+		m.takeBack(s, sent, receives)
 	}
 	if !m.PlainlyAgrees(theirs) {
 		m.Agree(theirs, s.peer)

@@ -17,9 +17,12 @@ func (s *Step) ShowInline(count int) []byte {
 	return elem.Bytes(s.mine.body[:])[:ShownInline]
 }
 
-// ShowCopy is ShowInline for n bytes that do not fit the slot.
-func (s *Step) ShowCopy(n, count int) []byte {
+// ShowCopy is ShowInline for n bytes that do not fit the slot. The member may not read the copy.
+func (m *Member) ShowCopy(s *Step, n, count int) []byte {
 	s.mine.lending().kept = uintptr(count)
+	if m.Passes(n) {
+		return m.Pass(s, n)
+	}
 	if room := s.Restage(n); room != nil {
 		return room
 	}
@@ -44,6 +47,7 @@ func (m *Member) ShowWords(first, second uint64, count int) *Slot {
 	theirs := s.theirs
 	m.Flags = Flags(theirs.code) & Lent
 	if Flags(theirs.code)&hasLongPayload != 0 {
+		m.tradeBuffers()
 		payload := theirs.lending().data
 		move.PrefetchForRead(payload.Addr, min(int(payload.Len), longestPrefetch))
 		if move.Anticipates(int(payload.Len)) {

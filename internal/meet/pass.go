@@ -1,0 +1,54 @@
+package meet
+
+import (
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/move"
+)
+
+// This file lets two members send in the memory that they have just read: see [move.PassesOn].
+//
+// They have two buffers between them, and each holds one. After every rendezvous in
+// which either sends a long payload, in whatever memory, each holds the other one. That
+// was last written by the peer, before it published, and the peer does not read what it
+// has passed. So only the holder can still have been reading it, and it has finished with
+// that by the time it begins the next rendezvous. proof/passed.pml is the model.
+
+// passed is the two buffers. Only a buffer's holder uses its element.
+type passed struct {
+	_       elem.Pad
+	buffers [2][]byte
+	_       elem.Pad
+}
+
+// Passes reports whether the member should Pass a payload of n bytes, if it need not read it again.
+// One that its reader anticipates gains nothing, since that takes the lines back before they are written.
+func (m *Member) Passes(n int) bool {
+	return m.passed != nil && move.PassesOn && n > Inline && !move.Anticipates(n)
+}
+
+// Pass is Reserve, where Passes says so. The room is the peer's once it has been sent.
+func (m *Member) Pass(s *Step, n int) []byte {
+	room := s.mine.Room(n, m.held())
+	s.payload, s.passes = elem.RefOf(room), true
+	return room
+}
+
+func (m *Member) held() *[]byte { return &m.passed.buffers[m.holds&1] }
+
+// tradeBuffers follows a rendezvous with a long payload.
+func (m *Member) tradeBuffers() { m.holds++ }
+
+// takeBack starts to fetch the lines that the member will write next, if it
+// again sends n bytes at this stage. It has no need if it is about to read those.
+func (m *Member) takeBack(s *Step, n int, receives bool) {
+	next := s.otherTurn.staging
+	if s.passes {
+		s.passes, next = false, *m.held()
+		if receives {
+			return
+		}
+	}
+	if n <= len(next) {
+		move.PrefetchForWrite(next[:n])
+	}
+}

@@ -1,0 +1,71 @@
+package meet_test
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/move"
+)
+
+func passing(t *testing.T) {
+	saved := move.PassesOn
+	t.Cleanup(func() { move.PassesOn = saved })
+	move.PassesOn = true
+}
+
+func TestOnlyAPairPassesAndOnlyWhatIsLongEnough(t *testing.T) {
+	passing(t)
+	for _, dims := range shapes {
+		gather(t, dims, func(_ int, m *meet.Member) {
+			if m.Passes(meet.Inline) || m.Passes(1000) != (size(dims) == 2) {
+				t.Errorf("%v: Passes gives %v for what fits a slot, and %v for 1000 bytes", dims, m.Passes(meet.Inline), m.Passes(1000))
+			}
+		})
+	}
+}
+
+// In each round a member passes a payload, stages one, or only shows words. One reads an hour late.
+func TestAMemberSendsInWhatItLastReadAndASlowReaderLosesNothing(t *testing.T) {
+	const passes, stages, showsWords = 0, 1, 2
+	passing(t)
+	payload := func(rank, round int) []byte { return bytes.Repeat([]byte{byte(rank), byte(round)}, 150) }
+	gather(t, []int{2}, func(rank int, m *meet.Member) {
+		random := rand.New(rand.NewPCG(1, 2))
+		var read uintptr // the passed buffer that the member must hold, if it knows of one
+		for round := range 600 {
+			ways, slow := [2]int{random.IntN(3), random.IntN(3)}, random.IntN(2)
+			var peers *meet.Slot
+			switch ways[rank] {
+			case passes:
+				step := m.Begin(0)
+				room := m.Pass(step, 300)
+				if read != 0 && elem.RefOf(room).Addr != read {
+					t.Errorf("in round %d, rank %d sends in other memory than it has read", round, rank)
+				}
+				copy(room, payload(rank, round))
+				peers = m.Swap(step)
+			case stages:
+				step := m.Begin(0)
+				copy(step.Reserve(300), payload(rank, round))
+				peers = m.Swap(step)
+			case showsWords:
+				peers = m.ShowWords(1, 2, 2)
+			}
+			if rank == slow {
+				time.Sleep(time.Hour)
+			}
+			if ways[1-rank] != showsWords && !bytes.Equal(peers.Payload(), payload(1-rank, round)) {
+				t.Errorf("in round %d, rank %d reads another payload", round, rank)
+			}
+			if ways[1-rank] == passes {
+				read = peers.PayloadAddr()
+			} else if ways != [2]int{showsWords, showsWords} {
+				read = 0
+			}
+		}
+	})
+}

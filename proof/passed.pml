@@ -1,0 +1,62 @@
+/* The two buffers that two members pass between them, for four rendezvous. In each, a
+ * member sends a long payload in the buffer that it holds, or in its own staging, or
+ * sends none. It then reads its peer's, for as long as it likes.
+ *
+ * Holds: a passed payload stays as it was sent until its reader begins the next
+ * rendezvous. A member that has read one holds that buffer next.
+ *
+ * Leaves out: the slots and their checks (rendezvous.pml).
+ *
+ * Ranks: 2
+ * Faults: NO_TRADE ONLY_SENDER_TRADES READS_WHAT_IT_PASSED
+ *
+ * Code: internal/meet/pass.go Member.Pass
+ *   room := s.mine.Room(n, m.held())
+ * Code: internal/meet/meet.go Member.Swap
+ *   mine.Stamp.Set(m.stamp)
+ *   arrived := theirs.Stamp.Load() == m.stamp
+ *   !arrived && !move.Anticipate(m.waiter, &theirs.Stamp, m.stamp, s.likely)
+ *   theirs = m.await(s)
+ *   receives || sent > Inline
+ *   m.tradeBuffers()  => NO_TRADE
+ * Code: internal/meet/show.go Member.ShowWords
+ *   m.tradeBuffers()  => ONLY_SENDER_TRADES
+ * Code: internal/engine/scribe.go scribe.passPayload
+ *   in.passes = x.member.Passes(in.n) && x.readFrom(in.dst.base) == 0  => READS_WHAT_IT_PASSED
+ */
+#define CALLS 4
+#define NONE 2 /* where a payload lies, if not in a passed buffer */
+#define STAGING 3
+#define MINE lies[2 * me + seq[me] % 2]
+#define THEIRS lies[2 * (1 - me) + seq[me] % 2]
+#define PAYLOAD(rank) (2 * seq[me] + (rank))
+
+byte buffers[2], lies[4], seq[2], stamp[2];
+
+active [2] proctype member() {
+	byte me = _pid, holds = _pid;
+	do
+	:: seq[me] == CALLS -> break
+	:: else ->
+		seq[me]++;
+		if
+		:: buffers[holds] = PAYLOAD(me); MINE = holds
+		:: MINE = STAGING
+		:: MINE = NONE
+		fi;
+		stamp[me] = seq[me];
+		stamp[1 - me] >= seq[me];
+		if
+#if defined(ONLY_SENDER_TRADES)
+		:: MINE != NONE -> holds = 1 - holds
+#elif !defined(NO_TRADE)
+		:: MINE != NONE || THEIRS != NONE -> holds = 1 - holds
+#endif
+		:: else
+		fi;
+#ifdef READS_WHAT_IT_PASSED
+		assert(MINE >= NONE || buffers[MINE % 2] == PAYLOAD(me));
+#endif
+		assert(THEIRS >= NONE || buffers[THEIRS % 2] == PAYLOAD(1 - me) && holds == THEIRS)
+	od
+}
