@@ -13,7 +13,9 @@ type bcast struct {
 	noClimb
 }
 
-func (bcast) Stages(j *Job) bool { return j.fits(j.Bytes, j.limits.bcast) }
+func (bcast) Stages(j *Job) bool {
+	return j.fits(j.Bytes, j.limits.bcast) || j.swapsBlocks() && j.Bytes <= j.Small
+}
 
 func (bcast) Stage(x Meeting, j *Job, seat *Seat) {
 	tell := tellByStages
