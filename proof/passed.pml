@@ -1,6 +1,6 @@
 /* The two buffers that two members pass between them, for four rendezvous. In each, a
- * member sends a long payload in the buffer that it holds, or in its own staging, or
- * sends none. It then reads its peer's, for as long as it likes.
+ * member sends a long payload in the buffer that it holds, or in its own staging; or
+ * it lends that staging, or sends nothing. It then reads its peer's, for as long as it likes.
  *
  * Holds: a passed payload stays as it was sent until its reader begins the next
  * rendezvous. A member that has read one holds that buffer next.
@@ -8,7 +8,7 @@
  * Leaves out: the slots and their checks (rendezvous.pml).
  *
  * Ranks: 2
- * Faults: NO_TRADE ONLY_SENDER_TRADES READS_WHAT_IT_PASSED
+ * Faults: NO_TRADE ONLY_SENDER_TRADES LENDER_TRADES READS_WHAT_IT_PASSED
  *
  * Code: internal/meet/pass.go Member.Pass
  *   room := s.mine.Room(n, m.held())
@@ -17,7 +17,7 @@
  *   arrived := theirs.Stamp.Load() == m.stamp
  *   !arrived && !move.Anticipate(m.waiter, &theirs.Stamp, m.stamp, s.likely)
  *   theirs = m.await(s)
- *   receives || sent > Inline
+ *   receives || staged > Inline && !m.lends  => LENDER_TRADES
  *   m.tradeBuffers()  => NO_TRADE
  * Code: internal/meet/show.go Member.ShowWords
  *   m.tradeBuffers()  => ONLY_SENDER_TRADES
@@ -35,20 +35,25 @@ byte buffers[2], lies[4], seq[2], stamp[2];
 
 active [2] proctype member() {
 	byte me = _pid, holds = _pid;
+	bool lends;
 	do
 	:: seq[me] == CALLS -> break
 	:: else ->
 		seq[me]++;
+		lends = false;
 		if
 		:: buffers[holds] = PAYLOAD(me); MINE = holds
 		:: MINE = STAGING
 		:: MINE = NONE
+		:: MINE = NONE; lends = true
 		fi;
 		stamp[me] = seq[me];
 		stamp[1 - me] >= seq[me];
 		if
 #if defined(ONLY_SENDER_TRADES)
 		:: MINE != NONE -> holds = 1 - holds
+#elif defined(LENDER_TRADES)
+		:: MINE != NONE || THEIRS != NONE || lends -> holds = 1 - holds
 #elif !defined(NO_TRADE)
 		:: MINE != NONE || THEIRS != NONE -> holds = 1 - holds
 #endif

@@ -2,6 +2,7 @@ package ranks
 
 import (
 	"context"
+	"reflect"
 	"sync"
 	"time"
 
@@ -89,4 +90,12 @@ type hookedHost struct {
 func (h hookedHost) Progress() {
 	h.hook()
 	h.Host.Progress()
+}
+
+// HeldBuffer returns which of a pair's two passed buffers the rank holds, or -1 if it has yet to meet.
+func (c *Comm) HeldBuffer() int {
+	if c.engine.Seq == 0 {
+		return -1
+	}
+	return int(reflect.ValueOf(&c.engine.Member).Elem().FieldByName("holds").Uint() & 1)
 }

@@ -37,7 +37,7 @@ func (c *Comm) admit(k kind) {
 		fault = fmt.Sprintf("the Comm belongs to rank %d; each rank must use the one that it was given", r.number)
 	case c.original != c:
 		fault = "the Comm is a copy; keep the pointer"
-	case r.phase == inCall && r.call.comm.loans.open != 0:
+	case r.phase == inCall && r.call.comm != nil && r.call.comm.loans.open != 0:
 		fault = "the rank is inside Borrow, whose f may not communicate"
 	case r.phase == inCall && r.call.kind == callFor:
 		fault = "the rank is inside For, whose f may not communicate"

@@ -72,6 +72,8 @@ type program struct {
 	before        func(c *ranks.Comm, step int)
 	inside        func()
 	written, lent func(rank int, poison poisoner)
+	// after, if not nil, follows each step on its communicator.
+	after func(c *ranks.Comm)
 }
 
 // A poisoner fills a buffer with values that no call would write.
@@ -101,6 +103,9 @@ func (p program) run(world *ranks.Comm) {
 			comms = append(comms, s.derive())
 		} else {
 			s.kit()(s)
+		}
+		if p.after != nil {
+			p.after(m.c)
 		}
 	}
 	for len(pending.requests) > 0 {

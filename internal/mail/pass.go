@@ -22,7 +22,7 @@ type hand struct {
 	made [][]byte
 }
 
-// giveHand returns n bytes of a buffer that the rank then no longer has, and its passedBits. It may have none.
+// giveHand returns n bytes of a buffer that the rank then no longer has, and its passedBits. If it has none to give, it returns nil.
 func (b *Box) giveHand(n int) (buffer []byte, passedBits uint8) {
 	h := &b.hand
 	if n > int(h.buffer.Len) {
@@ -39,7 +39,7 @@ func (b *Box) giveHand(n int) (buffer []byte, passedBits uint8) {
 }
 
 // keep takes the buffer of a message that the rank has copied out, if
-// that was passed on. Of two it keeps the longer, or else the later.
+// that was passed on. Of two it keeps the longer, or else the later. The other goes unused until Reset.
 func (h *hand) keep(m *message) {
 	if size := uintptr(1) << m.passedBits; m.passedBits != 0 && size >= h.buffer.Len {
 		h.buffer = elem.Ref{Addr: m.ref().Addr, Len: size}

@@ -168,7 +168,8 @@ func (m *Member) Join(t *Table, rank int) {
 // Writes declares the buffer that the call will write. Peers check it against their own.
 func (m *Member) Writes(dst elem.Ref) { m.Dst = dst }
 
-// Lend lets peers into these buffers. The caller keeps them alive, and sends no payloads.
+// Lend lets peers into these buffers. The caller keeps them alive. No payload is
+// sent then, though kept may be room that has been reserved.
 func (m *Member) Lend(dst, src, kept []byte) {
 	m.Dst, m.Src, m.kept, m.lends = elem.RefOf(dst), elem.RefOf(src), elem.RefOf(kept), true
 }
@@ -250,7 +251,7 @@ func (m *Member) Swap(s *Step) *Slot {
 	} else {
 		mine.Fill(sig, m.Dst, s.payload)
 	}
-	sent := int(s.payload.Len)
+	staged := int(s.payload.Len)
 	s.payload.Len = 0
 	if theirs == nil {
 		return mine
@@ -274,15 +275,15 @@ func (m *Member) Swap(s *Step) *Slot {
 	if receives {
 		s.likely.Addr = theirs.lending().data.Addr
 	}
-	if receives || sent > Inline {
+	if receives || staged > Inline && !m.lends { // which is whether either slot has hasLongPayload
 		m.tradeBuffers()
 	}
 	s.likely.Len = 0
 	if !move.JustInTime {
 		s.prefetch(theirs)
 	}
-	if sent > Inline && move.TakesBack(sent) {
-		m.takeBack(s, sent, receives)
+	if staged > Inline && move.TakesBack(staged) { // as it does of all that is passed
+		m.prefetchStaging(s, staged, receives)
 	}
 	if !m.PlainlyAgrees(theirs) {
 		m.Agree(theirs, s.peer)

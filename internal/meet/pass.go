@@ -7,11 +7,11 @@ import (
 
 // This file lets two members send in the memory that they have just read: see [move.PassesOn].
 //
-// They have two buffers between them, and each holds one. After every rendezvous in
-// which either sends a long payload, in whatever memory, each holds the other one. That
-// was last written by the peer, before it published, and the peer does not read what it
-// has passed. So only the holder can still have been reading it, and it has finished with
-// that by the time it begins the next rendezvous. proof/passed.pml is the model.
+// They have two buffers between them, and each holds one. They trade them after every
+// rendezvous in which either slot has hasLongPayload, whatever memory that payload lies in.
+// The buffer that a member gets was written by its peer before that published, and the peer
+// does not read what it has passed. So only its new holder can still be reading it, which
+// has finished by the time that it begins the next rendezvous. proof/passed.pml is the model.
 
 // passed is the two buffers. Only a buffer's holder uses its element.
 type passed struct {
@@ -35,12 +35,12 @@ func (m *Member) Pass(s *Step, n int) []byte {
 
 func (m *Member) held() *[]byte { return &m.passed.buffers[m.holds&1] }
 
-// tradeBuffers follows a rendezvous with a long payload.
+// tradeBuffers follows such a rendezvous. Both members must call it, or neither.
 func (m *Member) tradeBuffers() { m.holds++ }
 
-// takeBack starts to fetch the lines that the member will write next, if it
+// prefetchStaging starts to fetch the lines that the member will write next, if it
 // again sends n bytes at this stage. It has no need if it is about to read those.
-func (m *Member) takeBack(s *Step, n int, receives bool) {
+func (m *Member) prefetchStaging(s *Step, n int, receives bool) {
 	next := s.otherTurn.staging
 	if s.passes {
 		s.passes, next = false, *m.held()

@@ -28,16 +28,16 @@ func TestOnlyAPairPassesAndOnlyWhatIsLongEnough(t *testing.T) {
 	}
 }
 
-// In each round a member passes a payload, stages one, or only shows words. One reads an hour late.
+// In each round a member passes a payload, stages one, only shows words, or lends its staging. One reads an hour late.
 func TestAMemberSendsInWhatItLastReadAndASlowReaderLosesNothing(t *testing.T) {
-	const passes, stages, showsWords = 0, 1, 2
+	const passes, stages, showsWords, lends = 0, 1, 2, 3
 	passing(t)
 	payload := func(rank, round int) []byte { return bytes.Repeat([]byte{byte(rank), byte(round)}, 150) }
 	gather(t, []int{2}, func(rank int, m *meet.Member) {
 		random := rand.New(rand.NewPCG(1, 2))
 		var read uintptr // the passed buffer that the member must hold, if it knows of one
 		for round := range 600 {
-			ways, slow := [2]int{random.IntN(3), random.IntN(3)}, random.IntN(2)
+			ways, slow := [2]int{random.IntN(4), random.IntN(4)}, random.IntN(2)
 			var peers *meet.Slot
 			switch ways[rank] {
 			case passes:
@@ -54,16 +54,21 @@ func TestAMemberSendsInWhatItLastReadAndASlowReaderLosesNothing(t *testing.T) {
 				peers = m.Swap(step)
 			case showsWords:
 				peers = m.ShowWords(1, 2, 2)
+			case lends:
+				step := m.Begin(0)
+				m.Lend(nil, nil, step.Reserve(300))
+				peers = m.Swap(step)
+				m.Forget()
 			}
 			if rank == slow {
 				time.Sleep(time.Hour)
 			}
-			if ways[1-rank] != showsWords && !bytes.Equal(peers.Payload(), payload(1-rank, round)) {
+			if ways[1-rank] <= stages && !bytes.Equal(peers.Payload(), payload(1-rank, round)) {
 				t.Errorf("in round %d, rank %d reads another payload", round, rank)
 			}
 			if ways[1-rank] == passes {
 				read = peers.PayloadAddr()
-			} else if ways != [2]int{showsWords, showsWords} {
+			} else if min(ways[0], ways[1]) <= stages {
 				read = 0
 			}
 		}

@@ -29,7 +29,8 @@ func (m *Member) NextSlot() *uintptr {
 // if op does. It returns the step at which it is held up, for FinishWord, or nil.
 //
 // It is [Member.Swap] with all that a word does not need left out, since here the
-// instructions take as long as the transfer.
+// instructions take as long as the transfer. If the peer may send a long payload, the caller must
+// see to [Member.tradeBuffers], as ShowWords does.
 func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint64) (uint64, *Step) {
 	if m.wide {
 		return word, s
