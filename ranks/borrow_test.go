@@ -21,7 +21,7 @@ func TestBorrowShowsEveryLength(t *testing.T) {
 		opts []ranks.Option
 	}{{1, nil}, {2, nil}, {3, nil}, {7, nil}, {31, []ranks.Option{ranks.On(oracle.Machine(2, 4, 4))}}} {
 		run(t, c.n, func(c *ranks.Comm) {
-			for _, length := range append(numbers(40), 0, 1000, c.Buffered()/4, c.Buffered(), 100_000) {
+			for _, length := range append(numbers(40), 0, 1000, c.Buffered()/4, c.Buffered(), 16<<10, 100_000) {
 				of := func(rank int) []byte {
 					return tabulate(length+rank%2, func(i int) byte { return byte(i + 5*rank + length) })
 				}
@@ -38,9 +38,14 @@ func TestBorrowShowsEveryLength(t *testing.T) {
 }
 
 func TestBorrowDoesNotCopyALongSlice(t *testing.T) {
-	slicesOf := tabulate(3, func(int) []int { return make([]int, 10_000) })
-	run(t, 3, func(c *ranks.Comm) {
-		ranks.Borrow(c, slicesOf[c.Rank()], func(l ranks.Loan[int]) {
+	checkBorrowedInPlace(t, 2)
+	checkBorrowedInPlace(t, 3)
+}
+
+func checkBorrowedInPlace(t *testing.T, n int) {
+	slicesOf := tabulate(n, func(int) []byte { return make([]byte, 16<<10+1) })
+	run(t, n, func(c *ranks.Comm) {
+		ranks.Borrow(c, slicesOf[c.Rank()], func(l ranks.Loan[byte]) {
 			var readers sync.WaitGroup
 			for rank := range c.Size() {
 				readers.Go(func() {

@@ -47,10 +47,15 @@ func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
 	return peers
 }
 
-// longestShown returns the most bytes that a rank copies to show them, given what other calls
-// stage. They must copy it anyway, but here the copy buys only the second rendezvous,
-// unless it also spares the caller's stores.
-func longestShown(staged int) int { return max(staged/4, min(staged, move.LongestSetOut)) }
+// longestShown returns the most bytes that a rank copies to show them. Other calls must copy what they
+// stage anyway, but here the copy buys only the second rendezvous, unless it also spares the caller's stores.
+func longestShown(plan *schedule.Plan) int {
+	const small = 16 << 10 // a copy that is passed on pays for longer, but Borrow promises not to make one
+	if plan.Size == 2 && move.PassesOn {
+		return min(2*plan.Small, small)
+	}
+	return max(plan.Small/4, min(plan.Small, move.LongestSetOut))
+}
 
 // GuardShown follows [meet.Member.ShowWords], which is Show on two ranks for elements that fit two words and hold no pointers.
 func (m *Member) GuardShown() {

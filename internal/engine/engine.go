@@ -147,7 +147,7 @@ func (m *Member) Join() {
 	if m.Seat.Wide {
 		m.bases.heard = elem.Padded[[schedule.MostChildren]uintptr](len(m.Seat.Hops))
 	}
-	m.job, m.runner, m.longestShown = schedule.Job{Plan: plan}, runner{Member: m}, longestShown(plan.Small)
+	m.job, m.runner, m.longestShown = schedule.Job{Plan: plan}, runner{Member: m}, longestShown(plan)
 	m.started, m.programs = started{board: board}, [programs]*Program{}
 	for rank := 0; plan.Flat() && rank < plan.Size; rank++ {
 		if rank != m.rank {
