@@ -38,6 +38,9 @@ func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
 	}
 	if m.job.Size == 2 {
 		peers = m.Swap(step)
+		if move.JustInTime {
+			peers.PrefetchPayload()
+		}
 	} else {
 		m.Finish()
 	}

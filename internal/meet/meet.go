@@ -297,12 +297,17 @@ func (m *Member) Swap(s *Step) *Slot {
 	return theirs
 }
 
-// prefetch follows the peer's arrival.
-func (s *Step) prefetch(theirs *Slot) {
-	if Flags(theirs.code)&hasLongPayload != 0 { // so that it crosses during the checks
-		payload := theirs.lending().data
+// PrefetchPayload asks for the start of a long payload, if the slot has one.
+func (s *Slot) PrefetchPayload() {
+	if Flags(s.code)&hasLongPayload != 0 {
+		payload := s.lending().data
 		move.PrefetchForRead(payload.Addr, min(int(payload.Len), longestPrefetch))
 	}
+}
+
+// prefetch follows the peer's arrival.
+func (s *Step) prefetch(theirs *Slot) {
+	theirs.PrefetchPayload() // so that it crosses during the checks
 	// The peer has finished with the other turn, so its lines can be taken back
 	// now, and not when the next call is waiting for them.
 	move.PrefetchLineForWrite(s.otherStamp)
