@@ -25,6 +25,9 @@ import (
 //
 // In MPI it is a shared window, read between two fences.
 func Borrow[T any](c *Comm, src []T, f func(Loan[T])) {
+	if len(src) <= 2 {
+		c.expectWord()
+	}
 	t := elem.Known[T]()
 	if t == nil {
 		t = elem.TypeOf[T]()
@@ -34,9 +37,6 @@ func Borrow[T any](c *Comm, src []T, f func(Loan[T])) {
 
 // borrow is Borrow of count elements. It is written out as the functions of word.go are.
 func (c *Comm) borrow(t *elem.Type, src *byte, count int, f func(Loan[byte])) {
-	if count <= 2 {
-		c.expectWord()
-	}
 	if !c.takesWords() {
 		c.enterBorrow(t, count)
 	} else if r := c.self; goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
