@@ -146,14 +146,12 @@ func (f *field) addBare(ctx context.Context, dir string) error {
 		func(j job) bool { return f.ranks == 2 && j.inGrid() && j.call >= bcast && j.call != sendrecv },
 		func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)) },
 	})
-	f.contestants = append(f.contestants, contestant{
-		"tuned-push", kindTuned,
-		func(j job) bool { return f.ranks == 2 && j.inGrid() },
-		func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)+1) },
-	}, contestant{
-		"tuned-stage", kindTuned,
-		func(j job) bool { return f.ranks == 2 && j.inGrid() && j.bytes <= 64<<10 },
-		func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)+2) },
-	})
+	for way, name := range []string{"push", "stage", "pass"} {
+		f.contestants = append(f.contestants, contestant{
+			"tuned-" + name, kindTuned,
+			func(j job) bool { return f.ranks == 2 && j.inGrid() && (name == "push" || j.bytes <= 64<<10) },
+			func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)+1+way) },
+		})
+	}
 	return nil
 }

@@ -58,7 +58,7 @@ func (s *standing) write(out io.Writer) {
 	for _, who := range []struct{ key, name string }{
 		{kindMPI, "the fastest MPI in each case"}, {"openmpi", "Open MPI"}, {"mpich", "MPICH"}, {"intelmpi", "Intel MPI"},
 		{kindChannels, "goroutines and channels"}, {kindBare, "the best of the bare threads"},
-		{kindTuned, "those, with our spin and our way to reduce as well"}, {kindRevision, "the other revision"},
+		{kindTuned, "those, with our spin, our way to reduce and our passing as well"}, {kindRevision, "the other revision"},
 	} {
 		var jobs []job
 		var ratios []float64

@@ -7,13 +7,14 @@
 #include <immintrin.h>
 #endif
 
-enum { PULL, PUSH, STREAM, STAGE, BORROW, TUNED_PUSH, TUNED_STAGE };
+enum { PULL, PUSH, STREAM, STAGE, BORROW, TUNED_PUSH, TUNED_STAGE, TUNED_PASS };
 enum { STAGED = 8192, TILE = 1024 }; // doubles
 
 static struct {
 	_Alignas(128) long seq;
 	double data[STAGED];
 } slots[2][2];
+static struct { _Alignas(4096) double data[STAGED + 512]; } passed[2]; // with a page between
 static struct { _Alignas(128) struct job *job; } jobs[2];
 static _Thread_local long seq;
 static _Thread_local double *their_src, *their_dst;
@@ -31,7 +32,7 @@ static void barrier(struct job *j) {
 }
 
 static void prepare(struct job *j) {
-	jobs[j->rank].job = j, j->in_place = j->way == BORROW, j->tuned = j->way >= TUNED_PUSH;
+	jobs[j->rank].job = j, j->in_place = j->way == BORROW, j->tuned = j->way >= TUNED_PUSH, j->passes = j->way == TUNED_PASS;
 	if (j->tuned) j->way = j->way == TUNED_PUSH ? PUSH : STAGE;
 	barrier(j);
 	their_src = jobs[!j->rank].job->src, their_dst = jobs[!j->rank].job->dst;
@@ -61,6 +62,11 @@ static void push(int way, double *dst, const double *src, long n) {
 
 // staged sends n doubles through the slots, and returns what the peer sent.
 static double *staged(struct job *j, const double *src, long n) {
+	if (j->passes) { // each sends in the buffer that it last read
+		memcpy(passed[(j->rank ^ (seq + 1)) & 1].data, src, n * 8);
+		barrier(j);
+		return passed[(!j->rank ^ seq) & 1].data;
+	}
 	memcpy(slots[j->rank][(seq + 1) & 1].data, src, n * 8);
 	barrier(j);
 	return slots[!j->rank][seq & 1].data;

@@ -25,6 +25,7 @@ struct job {
 	int in_place; // the call reads its result where it lies, and leaves the sum in read
 	unsigned long read;
 	int tuned; // the bare threads spin and reduce as lockstep does on Zen 5
+	int passes; // and also pass their staging on
 };
 
 // What a contestant supplies.
