@@ -100,7 +100,7 @@ func Fold[T any](init T, x []T, op Op[T]) T {
 			direct.Fold(elem.Cast[*byte](&run), loop)
 			return run.Value
 		}
-		return foldRun(k, &run)
+		return foldOneRun(k, &run)
 	}
 	x = x[:len(x):len(x)] // one word fewer to keep
 	k := kernel.Of[T](op()).Unwrap()
@@ -110,8 +110,8 @@ func Fold[T any](init T, x []T, op Op[T]) T {
 	return checkedFold(k, init, x)
 }
 
-// foldRun is Fold of one run, where package direct has no loop.
-func foldRun[T any](k *kernel.Kernel, run *direct.Run[T]) T {
+// foldOneRun is Fold of one run, where package direct has no loop.
+func foldOneRun[T any](k *kernel.Kernel, run *direct.Run[T]) T {
 	if k.Vector.Fold == nil || k.Err != nil {
 		return checkedFold(k, run.Value, elem.Typed[T](elem.BytesAt(run.First, run.Bytes)))
 	}

@@ -9,12 +9,12 @@ import (
 // Buffer sends count elements from rank source of g, if they can be buffered.
 // It reports whether it did. See [Box.Flush].
 func (b *Box) Buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, count int) bool {
-	return len(data) <= b.Eager && b.buffer(g, source, to, tag, t, data, count, false)
+	return b.buffer(g, source, to, tag, t, data, count, false)
 }
 
 // BufferInSwap is Buffer for a rank that receives in the same call.
 func (b *Box) BufferInSwap(g *Group, source, to, tag int, t *elem.Type, data []byte, count int) bool {
-	return b.mayBuffer(len(data), true) && b.buffer(g, source, to, tag, t, data, count, true)
+	return b.buffer(g, source, to, tag, t, data, count, true)
 }
 
 func (b *Box) mayBuffer(n int, receives bool) bool {
@@ -23,7 +23,7 @@ func (b *Box) mayBuffer(n int, receives bool) bool {
 
 func (b *Box) buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, count int, receives bool) bool {
 	n := len(data)
-	if t.Pointers && count > 0 || g.Boxes[to] == nil {
+	if !b.mayBuffer(n, receives) || t.Pointers && count > 0 || g.Boxes[to] == nil {
 		return false
 	}
 	l := b.linkTo(g.Boxes[to])

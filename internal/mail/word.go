@@ -29,7 +29,7 @@ const (
 // elements of a type with no pointers. It also returns the count of a message received.
 func (p *Port) Swap(t *elem.Type, dst, src *byte, count, from, to, tag int) (Swap, int) {
 	b, n := p.Box, count*t.Size
-	if src != nil && (!b.mayBuffer(n, dst != nil) || !b.buffer(p.Group, p.Source, to, tag, t, elem.BytesAt(src, n), count, dst != nil)) {
+	if src != nil && !b.buffer(p.Group, p.Source, to, tag, t, elem.BytesAt(src, n), count, dst != nil) {
 		return NotBegun, 0
 	}
 	if dst == nil {

@@ -48,9 +48,8 @@ func (m *Member) ShowWords(first, second uint64, count int) *Slot {
 	m.Flags = Flags(theirs.code) & Lent
 	if Flags(theirs.code)&hasLongPayload != 0 {
 		m.tradeBuffers()
-		payload := theirs.lending().data
-		move.PrefetchForRead(payload.Addr, min(int(payload.Len), longestPrefetch))
-		if move.Anticipates(int(payload.Len)) {
+		theirs.PrefetchPayload()
+		if payload := theirs.lending().data; move.Anticipates(int(payload.Len)) {
 			s.likely.Addr, s.shown = payload.Addr, payload.Len
 		}
 	}
