@@ -15,62 +15,10 @@ import (
 	"time"
 
 	"github.com/klauspost/cpuid/v2"
-	"github.com/viterin/vek"
-	"github.com/viterin/vek/vek32"
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/lockstep/lockstep/bench/peers/stats"
 	"github.com/lockstep/lockstep/combine"
 )
-
-// A race is one job, as ours and then as each peer that has it would do it.
-type race[T any] struct {
-	name     string
-	entrants []func(dst, a, b []T)
-}
-
-//go:noinline
-func into[T any](op combine.Op[T]) func(dst, a, b []T) {
-	return func(dst, a, b []T) { _ = combine.Into(dst, a, b, op) }
-}
-
-//go:noinline
-func inPlace[T any](op combine.Op[T]) func(dst, a, b []T) {
-	return func(dst, a, _ []T) { _ = combine.Into(dst, dst, a, op) }
-}
-
-//go:noinline
-func fold[T any](init T, op combine.Op[T]) func(dst, a, b []T) {
-	return func(dst, a, _ []T) { dst[0] = combine.Fold(init, a, op) }
-}
-
-func entrants[T any](f ...func(dst, a, b []T)) []func(dst, a, b []T) { return f }
-
-type (
-	f64 = []float64
-	f32 = []float32
-)
-
-var doubles = []race[float64]{
-	{"Sum", entrants(into(combine.Sum[float64]), func(d, a, b f64) { vek.Add_Into(d, a, b) }, func(d, a, b f64) { floats.AddTo(d, a, b) })},
-	{"Sum in place", entrants(inPlace(combine.Sum[float64]), func(d, a, _ f64) { vek.Add_Inplace(d, a) }, func(d, a, _ f64) { floats.Add(d, a) })},
-	{"Prod", entrants(into(combine.Prod[float64]), func(d, a, b f64) { vek.Mul_Into(d, a, b) }, func(d, a, b f64) { floats.MulTo(d, a, b) })},
-	{"Min", entrants(into(combine.Min[float64]), func(d, a, b f64) { vek.Minimum_Into(d, a, b) })},
-	{"Max", entrants(into(combine.Max[float64]), func(d, a, b f64) { vek.Maximum_Into(d, a, b) })},
-	{"Max in place", entrants(inPlace(combine.Max[float64]), func(d, a, _ f64) { vek.Maximum_Inplace(d, a) })},
-	{"Fold Sum", entrants(fold(0, combine.Sum[float64]), func(d, a, _ f64) { d[0] = vek.Sum(a) }, func(d, a, _ f64) { d[0] = floats.Sum(a) })},
-	{"Fold Prod", entrants(fold(1, combine.Prod[float64]), func(d, a, _ f64) { d[0] = vek.Prod(a) }, func(d, a, _ f64) { d[0] = floats.Prod(a) })},
-	{"Fold Min", entrants(fold(9, combine.Min[float64]), func(d, a, _ f64) { d[0] = vek.Min(a) }, func(d, a, _ f64) { d[0] = floats.Min(a) })},
-	{"Fold Max", entrants(fold(0, combine.Max[float64]), func(d, a, _ f64) { d[0] = vek.Max(a) }, func(d, a, _ f64) { d[0] = floats.Max(a) })},
-}
-
-var singles = []race[float32]{
-	{"Sum", entrants(into(combine.Sum[float32]), func(d, a, b f32) { vek32.Add_Into(d, a, b) })},
-	{"Sum in place", entrants(inPlace(combine.Sum[float32]), func(d, a, _ f32) { vek32.Add_Inplace(d, a) })},
-	{"Min", entrants(into(combine.Min[float32]), func(d, a, b f32) { vek32.Minimum_Into(d, a, b) })},
-	{"Fold Sum", entrants(fold(0, combine.Sum[float32]), func(d, a, _ f32) { d[0] = vek32.Sum(a) })},
-	{"Fold Max", entrants(fold(0, combine.Max[float32]), func(d, a, _ f32) { d[0] = vek32.Max(a) })},
-}
 
 var sizes = []int{1 << 10, 8 << 10, 64 << 10, 1 << 20, 16 << 20}
 
@@ -84,37 +32,6 @@ func main() {
 	fmt.Print("\nSpeed-up over a plain Go loop.\n\n| | 8 elements | 1 KiB | 8 KiB |\n|---|---|---|---|\n")
 	run(os.Stdout, loops[float64](), []int{64, 1 << 10, 8 << 10}, max(1, *rounds))
 	run(os.Stdout, loops[float32](), []int{32, 1 << 10, 8 << 10}, max(1, *rounds))
-	if combine.ISA() != "generic" {
-		fmt.Print("\nOur loop with no checks and no last step, over the faster peer.\n\n| | 1 KiB | 8 KiB |\n|---|---|---|\n")
-		run(os.Stdout, unchecked(), sizes[:2], max(1, *rounds))
-	}
-}
-
-func loops[T float32 | float64]() []race[T] {
-	return []race[T]{
-		{"Sum", entrants(into(combine.Sum[T]), func(dst, a, b []T) {
-			for i := range dst {
-				dst[i] = a[i] + b[i]
-			}
-		})},
-		{"Min", entrants(into(combine.Min[T]), func(dst, a, b []T) {
-			for i := range dst {
-				dst[i] = min(a[i], b[i])
-			}
-		})},
-		{"Max", entrants(into(combine.Max[T]), func(dst, a, b []T) {
-			for i := range dst {
-				dst[i] = max(a[i], b[i])
-			}
-		})},
-		{"Fold Sum", entrants(fold(0, combine.Sum[T]), func(dst, a, _ []T) {
-			var sum T
-			for _, v := range a {
-				sum += v
-			}
-			dst[0] = sum
-		})},
-	}
 }
 
 // operands returns values near 1, whose products neither overflow nor vanish.
