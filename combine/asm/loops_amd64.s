@@ -3451,58 +3451,55 @@ TEXT ·foldMinFloat32AVX2(SB), NOSPLIT, $0-32
 	JGE  long
 
 unflagged:
-	MOVQ        x+0(FP), AX
-	MOVQ        n+8(FP), CX
-	ADDQ        AX, CX
-	VMOVUPD     (AX), Y0
-	VMOVUPD     32(AX), Y1
-	VMOVUPD     64(AX), Y2
-	VMOVUPD     96(AX), Y3
-	VMOVUPD     128(AX), Y4
-	VMOVUPD     160(AX), Y5
-	VMOVUPD     192(AX), Y6
-	VMOVUPD     224(AX), Y7
-	VMULPS      Y0, Y1, Y8
-	VMULPS      Y2, Y3, Y9
-	VFMADD231PS Y4, Y5, Y8
-	VFMADD231PS Y6, Y7, Y9
-	ADDQ        $+256, AX
-	CMPQ        AX, CX
-	JCC         watchedhalves
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMULPS  Y0, Y1, Y4
+	VMULPS  Y2, Y3, Y5
+	VMINPS  128(AX), Y0, Y0
+	VMINPS  160(AX), Y1, Y1
+	VMINPS  192(AX), Y2, Y2
+	VMINPS  224(AX), Y3, Y3
+	VMULPS  Y0, Y1, Y6
+	VMULPS  Y2, Y3, Y7
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     watchedhalves
 
 watchedblocks:
 	VMINPS      (AX), Y0, Y0
 	VMINPS      32(AX), Y1, Y1
 	VMINPS      64(AX), Y2, Y2
 	VMINPS      96(AX), Y3, Y3
-	VMINPS      128(AX), Y4, Y4
-	VMINPS      160(AX), Y5, Y5
-	VMINPS      192(AX), Y6, Y6
-	VMINPS      224(AX), Y7, Y7
-	VFMADD231PS Y0, Y1, Y8
-	VFMADD231PS Y2, Y3, Y9
-	VFMADD231PS Y4, Y5, Y8
-	VFMADD231PS Y6, Y7, Y9
+	VFMADD231PS Y0, Y1, Y4
+	VFMADD231PS Y2, Y3, Y5
+	VMINPS      128(AX), Y0, Y0
+	VMINPS      160(AX), Y1, Y1
+	VMINPS      192(AX), Y2, Y2
+	VMINPS      224(AX), Y3, Y3
+	VFMADD231PS Y0, Y1, Y6
+	VFMADD231PS Y2, Y3, Y7
 	ADDQ        $+256, AX
 	CMPQ        AX, CX
 	JCS         watchedblocks
 
 watchedhalves:
-	VMINPS     Y4, Y0, Y0
-	VMINPS     Y5, Y1, Y1
-	VMINPS     Y6, Y2, Y2
-	VMINPS     Y7, Y3, Y3
-	VMINPS     Y2, Y0, Y0
-	VMINPS     Y3, Y1, Y1
-	VMINPS     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VMINPS     Y1, Y0, Y0
-	VCMPPS     $0x03, Y9, Y8, Y1
-	VCMPPS     $0x08, Y1, Y0, Y1
-	VTESTPS    Y1, Y1
-	JNE        again
-	VMOVQ      X0, lo+16(FP)
-	VMOVHPD    X0, hi+24(FP)
+	VMINPS      Y2, Y0, Y0
+	VMINPS      Y3, Y1, Y1
+	VMINPS      Y1, Y0, Y0
+	VPERM2F128  $0x01, Y0, Y0, Y1
+	VMINPS      Y1, Y0, Y0
+	VFMADD231PS Y6, Y7, Y4
+	VCMPPS      $0x03, Y5, Y4, Y1
+	VCMPPS      $0x08, Y1, Y0, Y1
+	VTESTPS     Y1, Y1
+	JNE         again
+	VMOVQ       X0, lo+16(FP)
+	VMOVHPD     X0, hi+24(FP)
 	VZEROUPPER
 	RET
 
@@ -3624,62 +3621,59 @@ TEXT ·wholeMinFloat32AVX2(SB), NOSPLIT, $0-16
 	JGE  long
 
 unflagged:
-	MOVQ        (AX), CX
-	MOVQ        8(AX), DX
-	ADDQ        CX, DX
-	VMOVUPD     (CX), Y0
-	VMOVUPD     32(CX), Y1
-	VMOVUPD     64(CX), Y2
-	VMOVUPD     96(CX), Y3
-	VMOVUPD     128(CX), Y4
-	VMOVUPD     160(CX), Y5
-	VMOVUPD     192(CX), Y6
-	VMOVUPD     224(CX), Y7
-	VMULPS      Y0, Y1, Y8
-	VMULPS      Y2, Y3, Y9
-	VFMADD231PS Y4, Y5, Y8
-	VFMADD231PS Y6, Y7, Y9
-	ADDQ        $+256, CX
-	CMPQ        CX, DX
-	JCC         watchedhalves
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMULPS  Y0, Y1, Y4
+	VMULPS  Y2, Y3, Y5
+	VMINPS  128(CX), Y0, Y0
+	VMINPS  160(CX), Y1, Y1
+	VMINPS  192(CX), Y2, Y2
+	VMINPS  224(CX), Y3, Y3
+	VMULPS  Y0, Y1, Y6
+	VMULPS  Y2, Y3, Y7
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     watchedhalves
 
 watchedblocks:
 	VMINPS      (CX), Y0, Y0
 	VMINPS      32(CX), Y1, Y1
 	VMINPS      64(CX), Y2, Y2
 	VMINPS      96(CX), Y3, Y3
-	VMINPS      128(CX), Y4, Y4
-	VMINPS      160(CX), Y5, Y5
-	VMINPS      192(CX), Y6, Y6
-	VMINPS      224(CX), Y7, Y7
-	VFMADD231PS Y0, Y1, Y8
-	VFMADD231PS Y2, Y3, Y9
-	VFMADD231PS Y4, Y5, Y8
-	VFMADD231PS Y6, Y7, Y9
+	VFMADD231PS Y0, Y1, Y4
+	VFMADD231PS Y2, Y3, Y5
+	VMINPS      128(CX), Y0, Y0
+	VMINPS      160(CX), Y1, Y1
+	VMINPS      192(CX), Y2, Y2
+	VMINPS      224(CX), Y3, Y3
+	VFMADD231PS Y0, Y1, Y6
+	VFMADD231PS Y2, Y3, Y7
 	ADDQ        $+256, CX
 	CMPQ        CX, DX
 	JCS         watchedblocks
 
 watchedhalves:
-	VMINPS     Y4, Y0, Y0
-	VMINPS     Y5, Y1, Y1
-	VMINPS     Y6, Y2, Y2
-	VMINPS     Y7, Y3, Y3
-	VMINPS     Y2, Y0, Y0
-	VMINPS     Y3, Y1, Y1
-	VMINPS     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VMINPS     Y1, Y0, Y0
-	VCMPPS     $0x03, Y9, Y8, Y1
-	VPERMILPS  $0x4e, Y0, Y2
-	VMINPS     Y2, Y0, Y0
-	VPERMILPS  $0xb1, Y0, Y2
-	VMINPS     Y2, Y0, Y0
-	VCMPPS     $0x08, Y1, Y0, Y1
-	VTESTPS    Y1, Y1
-	JNE        again
-	VMINSS     16(AX), X0, X0
-	VMOVSS     X0, 16(AX)
+	VMINPS      Y2, Y0, Y0
+	VMINPS      Y3, Y1, Y1
+	VMINPS      Y1, Y0, Y0
+	VPERM2F128  $0x01, Y0, Y0, Y1
+	VMINPS      Y1, Y0, Y0
+	VFMADD231PS Y6, Y7, Y4
+	VCMPPS      $0x03, Y5, Y4, Y1
+	VPERMILPS   $0x4e, Y0, Y2
+	VMINPS      Y2, Y0, Y0
+	VPERMILPS   $0xb1, Y0, Y2
+	VMINPS      Y2, Y0, Y0
+	VCMPPS      $0x08, Y1, Y0, Y1
+	VTESTPS     Y1, Y1
+	JNE         again
+	VMINSS      16(AX), X0, X0
+	VMOVSS      X0, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -3889,58 +3883,55 @@ TEXT ·foldMinFloat64AVX2(SB), NOSPLIT, $0-32
 	JGE  long
 
 unflagged:
-	MOVQ        x+0(FP), AX
-	MOVQ        n+8(FP), CX
-	ADDQ        AX, CX
-	VMOVUPD     (AX), Y0
-	VMOVUPD     32(AX), Y1
-	VMOVUPD     64(AX), Y2
-	VMOVUPD     96(AX), Y3
-	VMOVUPD     128(AX), Y4
-	VMOVUPD     160(AX), Y5
-	VMOVUPD     192(AX), Y6
-	VMOVUPD     224(AX), Y7
-	VMULPD      Y0, Y1, Y8
-	VMULPD      Y2, Y3, Y9
-	VFMADD231PD Y4, Y5, Y8
-	VFMADD231PD Y6, Y7, Y9
-	ADDQ        $+256, AX
-	CMPQ        AX, CX
-	JCC         watchedhalves
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMULPD  Y0, Y1, Y4
+	VMULPD  Y2, Y3, Y5
+	VMINPD  128(AX), Y0, Y0
+	VMINPD  160(AX), Y1, Y1
+	VMINPD  192(AX), Y2, Y2
+	VMINPD  224(AX), Y3, Y3
+	VMULPD  Y0, Y1, Y6
+	VMULPD  Y2, Y3, Y7
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     watchedhalves
 
 watchedblocks:
 	VMINPD      (AX), Y0, Y0
 	VMINPD      32(AX), Y1, Y1
 	VMINPD      64(AX), Y2, Y2
 	VMINPD      96(AX), Y3, Y3
-	VMINPD      128(AX), Y4, Y4
-	VMINPD      160(AX), Y5, Y5
-	VMINPD      192(AX), Y6, Y6
-	VMINPD      224(AX), Y7, Y7
-	VFMADD231PD Y0, Y1, Y8
-	VFMADD231PD Y2, Y3, Y9
-	VFMADD231PD Y4, Y5, Y8
-	VFMADD231PD Y6, Y7, Y9
+	VFMADD231PD Y0, Y1, Y4
+	VFMADD231PD Y2, Y3, Y5
+	VMINPD      128(AX), Y0, Y0
+	VMINPD      160(AX), Y1, Y1
+	VMINPD      192(AX), Y2, Y2
+	VMINPD      224(AX), Y3, Y3
+	VFMADD231PD Y0, Y1, Y6
+	VFMADD231PD Y2, Y3, Y7
 	ADDQ        $+256, AX
 	CMPQ        AX, CX
 	JCS         watchedblocks
 
 watchedhalves:
-	VMINPD     Y4, Y0, Y0
-	VMINPD     Y5, Y1, Y1
-	VMINPD     Y6, Y2, Y2
-	VMINPD     Y7, Y3, Y3
-	VMINPD     Y2, Y0, Y0
-	VMINPD     Y3, Y1, Y1
-	VMINPD     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VMINPD     Y1, Y0, Y0
-	VCMPPD     $0x03, Y9, Y8, Y1
-	VCMPPD     $0x08, Y1, Y0, Y1
-	VTESTPS    Y1, Y1
-	JNE        again
-	VMOVQ      X0, lo+16(FP)
-	VMOVHPD    X0, hi+24(FP)
+	VMINPD      Y2, Y0, Y0
+	VMINPD      Y3, Y1, Y1
+	VMINPD      Y1, Y0, Y0
+	VPERM2F128  $0x01, Y0, Y0, Y1
+	VMINPD      Y1, Y0, Y0
+	VFMADD231PD Y6, Y7, Y4
+	VCMPPD      $0x03, Y5, Y4, Y1
+	VCMPPD      $0x08, Y1, Y0, Y1
+	VTESTPS     Y1, Y1
+	JNE         again
+	VMOVQ       X0, lo+16(FP)
+	VMOVHPD     X0, hi+24(FP)
 	VZEROUPPER
 	RET
 
@@ -4062,60 +4053,57 @@ TEXT ·wholeMinFloat64AVX2(SB), NOSPLIT, $0-16
 	JGE  long
 
 unflagged:
-	MOVQ        (AX), CX
-	MOVQ        8(AX), DX
-	ADDQ        CX, DX
-	VMOVUPD     (CX), Y0
-	VMOVUPD     32(CX), Y1
-	VMOVUPD     64(CX), Y2
-	VMOVUPD     96(CX), Y3
-	VMOVUPD     128(CX), Y4
-	VMOVUPD     160(CX), Y5
-	VMOVUPD     192(CX), Y6
-	VMOVUPD     224(CX), Y7
-	VMULPD      Y0, Y1, Y8
-	VMULPD      Y2, Y3, Y9
-	VFMADD231PD Y4, Y5, Y8
-	VFMADD231PD Y6, Y7, Y9
-	ADDQ        $+256, CX
-	CMPQ        CX, DX
-	JCC         watchedhalves
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMULPD  Y0, Y1, Y4
+	VMULPD  Y2, Y3, Y5
+	VMINPD  128(CX), Y0, Y0
+	VMINPD  160(CX), Y1, Y1
+	VMINPD  192(CX), Y2, Y2
+	VMINPD  224(CX), Y3, Y3
+	VMULPD  Y0, Y1, Y6
+	VMULPD  Y2, Y3, Y7
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     watchedhalves
 
 watchedblocks:
 	VMINPD      (CX), Y0, Y0
 	VMINPD      32(CX), Y1, Y1
 	VMINPD      64(CX), Y2, Y2
 	VMINPD      96(CX), Y3, Y3
-	VMINPD      128(CX), Y4, Y4
-	VMINPD      160(CX), Y5, Y5
-	VMINPD      192(CX), Y6, Y6
-	VMINPD      224(CX), Y7, Y7
-	VFMADD231PD Y0, Y1, Y8
-	VFMADD231PD Y2, Y3, Y9
-	VFMADD231PD Y4, Y5, Y8
-	VFMADD231PD Y6, Y7, Y9
+	VFMADD231PD Y0, Y1, Y4
+	VFMADD231PD Y2, Y3, Y5
+	VMINPD      128(CX), Y0, Y0
+	VMINPD      160(CX), Y1, Y1
+	VMINPD      192(CX), Y2, Y2
+	VMINPD      224(CX), Y3, Y3
+	VFMADD231PD Y0, Y1, Y6
+	VFMADD231PD Y2, Y3, Y7
 	ADDQ        $+256, CX
 	CMPQ        CX, DX
 	JCS         watchedblocks
 
 watchedhalves:
-	VMINPD     Y4, Y0, Y0
-	VMINPD     Y5, Y1, Y1
-	VMINPD     Y6, Y2, Y2
-	VMINPD     Y7, Y3, Y3
-	VMINPD     Y2, Y0, Y0
-	VMINPD     Y3, Y1, Y1
-	VMINPD     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VMINPD     Y1, Y0, Y0
-	VCMPPD     $0x03, Y9, Y8, Y1
-	VPERMILPS  $0x4e, Y0, Y2
-	VMINPD     Y2, Y0, Y0
-	VCMPPD     $0x08, Y1, Y0, Y1
-	VTESTPS    Y1, Y1
-	JNE        again
-	VMINSD     16(AX), X0, X0
-	VMOVSD     X0, 16(AX)
+	VMINPD      Y2, Y0, Y0
+	VMINPD      Y3, Y1, Y1
+	VMINPD      Y1, Y0, Y0
+	VPERM2F128  $0x01, Y0, Y0, Y1
+	VMINPD      Y1, Y0, Y0
+	VFMADD231PD Y6, Y7, Y4
+	VCMPPD      $0x03, Y5, Y4, Y1
+	VPERMILPS   $0x4e, Y0, Y2
+	VMINPD      Y2, Y0, Y0
+	VCMPPD      $0x08, Y1, Y0, Y1
+	VTESTPS     Y1, Y1
+	JNE         again
+	VMINSD      16(AX), X0, X0
+	VMOVSD      X0, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -5356,58 +5344,55 @@ TEXT ·foldMaxFloat32AVX2(SB), NOSPLIT, $0-32
 	JGE  long
 
 unflagged:
-	MOVQ        x+0(FP), AX
-	MOVQ        n+8(FP), CX
-	ADDQ        AX, CX
-	VMOVUPD     (AX), Y0
-	VMOVUPD     32(AX), Y1
-	VMOVUPD     64(AX), Y2
-	VMOVUPD     96(AX), Y3
-	VMOVUPD     128(AX), Y4
-	VMOVUPD     160(AX), Y5
-	VMOVUPD     192(AX), Y6
-	VMOVUPD     224(AX), Y7
-	VMULPS      Y0, Y1, Y8
-	VMULPS      Y2, Y3, Y9
-	VFMADD231PS Y4, Y5, Y8
-	VFMADD231PS Y6, Y7, Y9
-	ADDQ        $+256, AX
-	CMPQ        AX, CX
-	JCC         watchedhalves
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMULPS  Y0, Y1, Y4
+	VMULPS  Y2, Y3, Y5
+	VMAXPS  128(AX), Y0, Y0
+	VMAXPS  160(AX), Y1, Y1
+	VMAXPS  192(AX), Y2, Y2
+	VMAXPS  224(AX), Y3, Y3
+	VMULPS  Y0, Y1, Y6
+	VMULPS  Y2, Y3, Y7
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     watchedhalves
 
 watchedblocks:
 	VMAXPS      (AX), Y0, Y0
 	VMAXPS      32(AX), Y1, Y1
 	VMAXPS      64(AX), Y2, Y2
 	VMAXPS      96(AX), Y3, Y3
-	VMAXPS      128(AX), Y4, Y4
-	VMAXPS      160(AX), Y5, Y5
-	VMAXPS      192(AX), Y6, Y6
-	VMAXPS      224(AX), Y7, Y7
-	VFMADD231PS Y0, Y1, Y8
-	VFMADD231PS Y2, Y3, Y9
-	VFMADD231PS Y4, Y5, Y8
-	VFMADD231PS Y6, Y7, Y9
+	VFMADD231PS Y0, Y1, Y4
+	VFMADD231PS Y2, Y3, Y5
+	VMAXPS      128(AX), Y0, Y0
+	VMAXPS      160(AX), Y1, Y1
+	VMAXPS      192(AX), Y2, Y2
+	VMAXPS      224(AX), Y3, Y3
+	VFMADD231PS Y0, Y1, Y6
+	VFMADD231PS Y2, Y3, Y7
 	ADDQ        $+256, AX
 	CMPQ        AX, CX
 	JCS         watchedblocks
 
 watchedhalves:
-	VMAXPS     Y4, Y0, Y0
-	VMAXPS     Y5, Y1, Y1
-	VMAXPS     Y6, Y2, Y2
-	VMAXPS     Y7, Y3, Y3
-	VMAXPS     Y2, Y0, Y0
-	VMAXPS     Y3, Y1, Y1
-	VMAXPS     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VMAXPS     Y1, Y0, Y0
-	VCMPPS     $0x03, Y9, Y8, Y1
-	VCMPPS     $0x08, Y1, Y0, Y1
-	VTESTPS    Y1, Y1
-	JNE        again
-	VMOVQ      X0, lo+16(FP)
-	VMOVHPD    X0, hi+24(FP)
+	VMAXPS      Y2, Y0, Y0
+	VMAXPS      Y3, Y1, Y1
+	VMAXPS      Y1, Y0, Y0
+	VPERM2F128  $0x01, Y0, Y0, Y1
+	VMAXPS      Y1, Y0, Y0
+	VFMADD231PS Y6, Y7, Y4
+	VCMPPS      $0x03, Y5, Y4, Y1
+	VCMPPS      $0x08, Y1, Y0, Y1
+	VTESTPS     Y1, Y1
+	JNE         again
+	VMOVQ       X0, lo+16(FP)
+	VMOVHPD     X0, hi+24(FP)
 	VZEROUPPER
 	RET
 
@@ -5529,62 +5514,59 @@ TEXT ·wholeMaxFloat32AVX2(SB), NOSPLIT, $0-16
 	JGE  long
 
 unflagged:
-	MOVQ        (AX), CX
-	MOVQ        8(AX), DX
-	ADDQ        CX, DX
-	VMOVUPD     (CX), Y0
-	VMOVUPD     32(CX), Y1
-	VMOVUPD     64(CX), Y2
-	VMOVUPD     96(CX), Y3
-	VMOVUPD     128(CX), Y4
-	VMOVUPD     160(CX), Y5
-	VMOVUPD     192(CX), Y6
-	VMOVUPD     224(CX), Y7
-	VMULPS      Y0, Y1, Y8
-	VMULPS      Y2, Y3, Y9
-	VFMADD231PS Y4, Y5, Y8
-	VFMADD231PS Y6, Y7, Y9
-	ADDQ        $+256, CX
-	CMPQ        CX, DX
-	JCC         watchedhalves
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMULPS  Y0, Y1, Y4
+	VMULPS  Y2, Y3, Y5
+	VMAXPS  128(CX), Y0, Y0
+	VMAXPS  160(CX), Y1, Y1
+	VMAXPS  192(CX), Y2, Y2
+	VMAXPS  224(CX), Y3, Y3
+	VMULPS  Y0, Y1, Y6
+	VMULPS  Y2, Y3, Y7
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     watchedhalves
 
 watchedblocks:
 	VMAXPS      (CX), Y0, Y0
 	VMAXPS      32(CX), Y1, Y1
 	VMAXPS      64(CX), Y2, Y2
 	VMAXPS      96(CX), Y3, Y3
-	VMAXPS      128(CX), Y4, Y4
-	VMAXPS      160(CX), Y5, Y5
-	VMAXPS      192(CX), Y6, Y6
-	VMAXPS      224(CX), Y7, Y7
-	VFMADD231PS Y0, Y1, Y8
-	VFMADD231PS Y2, Y3, Y9
-	VFMADD231PS Y4, Y5, Y8
-	VFMADD231PS Y6, Y7, Y9
+	VFMADD231PS Y0, Y1, Y4
+	VFMADD231PS Y2, Y3, Y5
+	VMAXPS      128(CX), Y0, Y0
+	VMAXPS      160(CX), Y1, Y1
+	VMAXPS      192(CX), Y2, Y2
+	VMAXPS      224(CX), Y3, Y3
+	VFMADD231PS Y0, Y1, Y6
+	VFMADD231PS Y2, Y3, Y7
 	ADDQ        $+256, CX
 	CMPQ        CX, DX
 	JCS         watchedblocks
 
 watchedhalves:
-	VMAXPS     Y4, Y0, Y0
-	VMAXPS     Y5, Y1, Y1
-	VMAXPS     Y6, Y2, Y2
-	VMAXPS     Y7, Y3, Y3
-	VMAXPS     Y2, Y0, Y0
-	VMAXPS     Y3, Y1, Y1
-	VMAXPS     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VMAXPS     Y1, Y0, Y0
-	VCMPPS     $0x03, Y9, Y8, Y1
-	VPERMILPS  $0x4e, Y0, Y2
-	VMAXPS     Y2, Y0, Y0
-	VPERMILPS  $0xb1, Y0, Y2
-	VMAXPS     Y2, Y0, Y0
-	VCMPPS     $0x08, Y1, Y0, Y1
-	VTESTPS    Y1, Y1
-	JNE        again
-	VMAXSS     16(AX), X0, X0
-	VMOVSS     X0, 16(AX)
+	VMAXPS      Y2, Y0, Y0
+	VMAXPS      Y3, Y1, Y1
+	VMAXPS      Y1, Y0, Y0
+	VPERM2F128  $0x01, Y0, Y0, Y1
+	VMAXPS      Y1, Y0, Y0
+	VFMADD231PS Y6, Y7, Y4
+	VCMPPS      $0x03, Y5, Y4, Y1
+	VPERMILPS   $0x4e, Y0, Y2
+	VMAXPS      Y2, Y0, Y0
+	VPERMILPS   $0xb1, Y0, Y2
+	VMAXPS      Y2, Y0, Y0
+	VCMPPS      $0x08, Y1, Y0, Y1
+	VTESTPS     Y1, Y1
+	JNE         again
+	VMAXSS      16(AX), X0, X0
+	VMOVSS      X0, 16(AX)
 	VZEROUPPER
 	RET
 
@@ -5805,58 +5787,55 @@ TEXT ·foldMaxFloat64AVX2(SB), NOSPLIT, $0-32
 	JGE  long
 
 unflagged:
-	MOVQ        x+0(FP), AX
-	MOVQ        n+8(FP), CX
-	ADDQ        AX, CX
-	VMOVUPD     (AX), Y0
-	VMOVUPD     32(AX), Y1
-	VMOVUPD     64(AX), Y2
-	VMOVUPD     96(AX), Y3
-	VMOVUPD     128(AX), Y4
-	VMOVUPD     160(AX), Y5
-	VMOVUPD     192(AX), Y6
-	VMOVUPD     224(AX), Y7
-	VMULPD      Y0, Y1, Y8
-	VMULPD      Y2, Y3, Y9
-	VFMADD231PD Y4, Y5, Y8
-	VFMADD231PD Y6, Y7, Y9
-	ADDQ        $+256, AX
-	CMPQ        AX, CX
-	JCC         watchedhalves
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	ADDQ    AX, CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	VMULPD  Y0, Y1, Y4
+	VMULPD  Y2, Y3, Y5
+	VMAXPD  128(AX), Y0, Y0
+	VMAXPD  160(AX), Y1, Y1
+	VMAXPD  192(AX), Y2, Y2
+	VMAXPD  224(AX), Y3, Y3
+	VMULPD  Y0, Y1, Y6
+	VMULPD  Y2, Y3, Y7
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JCC     watchedhalves
 
 watchedblocks:
 	VMAXPD      (AX), Y0, Y0
 	VMAXPD      32(AX), Y1, Y1
 	VMAXPD      64(AX), Y2, Y2
 	VMAXPD      96(AX), Y3, Y3
-	VMAXPD      128(AX), Y4, Y4
-	VMAXPD      160(AX), Y5, Y5
-	VMAXPD      192(AX), Y6, Y6
-	VMAXPD      224(AX), Y7, Y7
-	VFMADD231PD Y0, Y1, Y8
-	VFMADD231PD Y2, Y3, Y9
-	VFMADD231PD Y4, Y5, Y8
-	VFMADD231PD Y6, Y7, Y9
+	VFMADD231PD Y0, Y1, Y4
+	VFMADD231PD Y2, Y3, Y5
+	VMAXPD      128(AX), Y0, Y0
+	VMAXPD      160(AX), Y1, Y1
+	VMAXPD      192(AX), Y2, Y2
+	VMAXPD      224(AX), Y3, Y3
+	VFMADD231PD Y0, Y1, Y6
+	VFMADD231PD Y2, Y3, Y7
 	ADDQ        $+256, AX
 	CMPQ        AX, CX
 	JCS         watchedblocks
 
 watchedhalves:
-	VMAXPD     Y4, Y0, Y0
-	VMAXPD     Y5, Y1, Y1
-	VMAXPD     Y6, Y2, Y2
-	VMAXPD     Y7, Y3, Y3
-	VMAXPD     Y2, Y0, Y0
-	VMAXPD     Y3, Y1, Y1
-	VMAXPD     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VMAXPD     Y1, Y0, Y0
-	VCMPPD     $0x03, Y9, Y8, Y1
-	VCMPPD     $0x08, Y1, Y0, Y1
-	VTESTPS    Y1, Y1
-	JNE        again
-	VMOVQ      X0, lo+16(FP)
-	VMOVHPD    X0, hi+24(FP)
+	VMAXPD      Y2, Y0, Y0
+	VMAXPD      Y3, Y1, Y1
+	VMAXPD      Y1, Y0, Y0
+	VPERM2F128  $0x01, Y0, Y0, Y1
+	VMAXPD      Y1, Y0, Y0
+	VFMADD231PD Y6, Y7, Y4
+	VCMPPD      $0x03, Y5, Y4, Y1
+	VCMPPD      $0x08, Y1, Y0, Y1
+	VTESTPS     Y1, Y1
+	JNE         again
+	VMOVQ       X0, lo+16(FP)
+	VMOVHPD     X0, hi+24(FP)
 	VZEROUPPER
 	RET
 
@@ -5978,60 +5957,57 @@ TEXT ·wholeMaxFloat64AVX2(SB), NOSPLIT, $0-16
 	JGE  long
 
 unflagged:
-	MOVQ        (AX), CX
-	MOVQ        8(AX), DX
-	ADDQ        CX, DX
-	VMOVUPD     (CX), Y0
-	VMOVUPD     32(CX), Y1
-	VMOVUPD     64(CX), Y2
-	VMOVUPD     96(CX), Y3
-	VMOVUPD     128(CX), Y4
-	VMOVUPD     160(CX), Y5
-	VMOVUPD     192(CX), Y6
-	VMOVUPD     224(CX), Y7
-	VMULPD      Y0, Y1, Y8
-	VMULPD      Y2, Y3, Y9
-	VFMADD231PD Y4, Y5, Y8
-	VFMADD231PD Y6, Y7, Y9
-	ADDQ        $+256, CX
-	CMPQ        CX, DX
-	JCC         watchedhalves
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	ADDQ    CX, DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMULPD  Y0, Y1, Y4
+	VMULPD  Y2, Y3, Y5
+	VMAXPD  128(CX), Y0, Y0
+	VMAXPD  160(CX), Y1, Y1
+	VMAXPD  192(CX), Y2, Y2
+	VMAXPD  224(CX), Y3, Y3
+	VMULPD  Y0, Y1, Y6
+	VMULPD  Y2, Y3, Y7
+	ADDQ    $+256, CX
+	CMPQ    CX, DX
+	JCC     watchedhalves
 
 watchedblocks:
 	VMAXPD      (CX), Y0, Y0
 	VMAXPD      32(CX), Y1, Y1
 	VMAXPD      64(CX), Y2, Y2
 	VMAXPD      96(CX), Y3, Y3
-	VMAXPD      128(CX), Y4, Y4
-	VMAXPD      160(CX), Y5, Y5
-	VMAXPD      192(CX), Y6, Y6
-	VMAXPD      224(CX), Y7, Y7
-	VFMADD231PD Y0, Y1, Y8
-	VFMADD231PD Y2, Y3, Y9
-	VFMADD231PD Y4, Y5, Y8
-	VFMADD231PD Y6, Y7, Y9
+	VFMADD231PD Y0, Y1, Y4
+	VFMADD231PD Y2, Y3, Y5
+	VMAXPD      128(CX), Y0, Y0
+	VMAXPD      160(CX), Y1, Y1
+	VMAXPD      192(CX), Y2, Y2
+	VMAXPD      224(CX), Y3, Y3
+	VFMADD231PD Y0, Y1, Y6
+	VFMADD231PD Y2, Y3, Y7
 	ADDQ        $+256, CX
 	CMPQ        CX, DX
 	JCS         watchedblocks
 
 watchedhalves:
-	VMAXPD     Y4, Y0, Y0
-	VMAXPD     Y5, Y1, Y1
-	VMAXPD     Y6, Y2, Y2
-	VMAXPD     Y7, Y3, Y3
-	VMAXPD     Y2, Y0, Y0
-	VMAXPD     Y3, Y1, Y1
-	VMAXPD     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VMAXPD     Y1, Y0, Y0
-	VCMPPD     $0x03, Y9, Y8, Y1
-	VPERMILPS  $0x4e, Y0, Y2
-	VMAXPD     Y2, Y0, Y0
-	VCMPPD     $0x08, Y1, Y0, Y1
-	VTESTPS    Y1, Y1
-	JNE        again
-	VMAXSD     16(AX), X0, X0
-	VMOVSD     X0, 16(AX)
+	VMAXPD      Y2, Y0, Y0
+	VMAXPD      Y3, Y1, Y1
+	VMAXPD      Y1, Y0, Y0
+	VPERM2F128  $0x01, Y0, Y0, Y1
+	VMAXPD      Y1, Y0, Y0
+	VFMADD231PD Y6, Y7, Y4
+	VCMPPD      $0x03, Y5, Y4, Y1
+	VPERMILPS   $0x4e, Y0, Y2
+	VMAXPD      Y2, Y0, Y0
+	VCMPPD      $0x08, Y1, Y0, Y1
+	VTESTPS     Y1, Y1
+	JNE         again
+	VMAXSD      16(AX), X0, X0
+	VMOVSD      X0, 16(AX)
 	VZEROUPPER
 	RET
 

@@ -31,12 +31,12 @@ func (v x86) foldByRange(r row, e extreme) {
 	byRange := func(_ x86, dst, a vec, b Op) {
 		e.between(map[end]U8{least: 0b0100, greatest: 0b0101}[e.end], b, a, dst)
 	}
-	last := v.foldPass(r, "", byRange, watcher{read: func(block []vec, first bool) {
+	last := v.foldPass(r, "", byRange, watcher{read: func(step []vec, first bool) {
 		for i, mask := range numbers {
 			if first {
-				e.compare(isOrdered, block[2*i+1], block[2*i], mask)
+				e.compare(isOrdered, step[2*i+1], step[2*i], mask)
 			} else {
-				e.compare(isOrdered, block[2*i+1], block[2*i], mask, mask)
+				e.compare(isOrdered, step[2*i+1], step[2*i], mask, mask)
 			}
 		}
 	}})
@@ -63,12 +63,12 @@ const flaggedFrom = 4096
 // folds again, by Go's rules, only if it may have met a NaN, or is left with a zero.
 func (v x86) foldPlainlyFirst(r row, e extreme) {
 	wider := r
-	wider.shape.ordered = true // more accumulators, since nothing else hides the instruction's latency
+	wider.shape.ordered = true // more accumulators hide the instruction's latency, but each adds one to a short call
 	_, bytes := v.foldOperand()
 	CMPQ(bytes, U32(flaggedFrom))
 	JGE(LabelRef("long"))
 	Label("unflagged")
-	v.foldWatchingProducts(wider, e)
+	v.foldWatchingProducts(r, e)
 	Label("long")
 	CMPB(NewDataAddr(Symbol{Name: "·keepsFlag"}, 0), U8(0))
 	JEQ(LabelRef("unflagged"))
@@ -77,19 +77,22 @@ func (v x86) foldPlainlyFirst(r row, e extreme) {
 	v.returnLanes(v.foldPass(r, "", r.x86, watcher{}))
 }
 
-// foldWatchingProducts relies on the instruction's leaving a NaN in its accumulator until the next block.
+// foldWatchingProducts relies on the instruction's leaving a NaN in its accumulator until the next step.
 // A sum of the accumulators' products then keeps it. Infinities can make a NaN too, which costs only time.
 func (v x86) foldWatchingProducts(r row, e extreme) {
-	var sums [2]vec
-	last := v.foldPass(r, "watched", one(e.instruction()), watcher{accumulated: func(block []vec, first bool) {
-		for i := range len(block) / 2 {
-			if first && i < len(sums) {
-				sums[i] = v.do(e.multiply, block[2*i], block[2*i+1])
+	var sums [4]vec // enough to hide a product's latency
+	products := 0
+	last := v.foldPass(r, "watched", one(e.instruction()), watcher{wholeBlocks: true, accumulated: func(step []vec) {
+		for i := 0; i < len(step); i += 2 {
+			if products < len(sums) {
+				sums[products] = v.do(e.multiply, step[i], step[i+1])
 			} else {
-				e.accumulate(block[2*i], block[2*i+1], sums[i%len(sums)])
+				e.accumulate(step[i], step[i+1], sums[products%len(sums)])
 			}
+			products++
 		}
 	}})
+	e.accumulate(sums[2], sums[3], sums[0])
 	v.returnUnlessZero(e, last, v.unordered(e.floats, sums[0], sums[1]))
 }
 

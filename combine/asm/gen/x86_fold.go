@@ -35,8 +35,13 @@ func (v x86) foldOperand() (first, bytes Mem) {
 	return inFrame(Param("x")), inFrame(Param("n"))
 }
 
-// A watcher is shown each block of a pass: as it was read, or as it has left the accumulators.
-type watcher struct{ read, accumulated func(block []vec, first bool) }
+// A watcher is shown each step of a pass, which is one vector for each accumulator: as they were read,
+// or as they have left the accumulators. With wholeBlocks, a turn of the loop is all the steps of a block.
+type watcher struct {
+	read        func(step []vec, first bool)
+	accumulated func(step []vec)
+	wholeBlocks bool
+}
 
 // foldPass emits one pass over x, and returns the vector whose low 16 bytes are the
 // result. The labels begin with prefix.
@@ -47,38 +52,21 @@ func (v x86) foldPass(r row, prefix string, recipe x86Recipe, watch watcher) vec
 	MOVQ(bytes, end)
 	ADDQ(x, end)
 	count := r.accumulators(v.level)
-	block := func(first bool) []Op {
-		operands, vectors := make([]Op, count), make([]vec, count)
-		for i := range operands {
-			operands[i] = Mem{Base: x, Disp: i * v.bytes}
-			if first || watch.read != nil {
-				vectors[i] = v.load(operands[i])
-				operands[i] = vectors[i]
-			}
-		}
-		if watch.read != nil {
-			watch.read(vectors, first)
-		}
-		return operands
+	acc, turnBytes := make([]vec, count), count*v.bytes
+	if watch.wholeBlocks {
+		turnBytes = foldBlockBytes
 	}
-	acc := make([]vec, count)
-	for i, first := range block(true) {
-		acc[i] = v.load(first)
-	}
-	advance := func(first bool) {
-		if watch.accumulated != nil {
-			watch.accumulated(acc, first)
+	turn := func(first bool) {
+		for at := 0; at < turnBytes; at += count * v.bytes {
+			v.foldStep(acc, Mem{Base: x, Disp: at}, first && at == 0, recipe, watch)
 		}
-		ADDQ(I32(count*v.bytes), x)
+		ADDQ(I32(turnBytes), x)
 		CMPQ(x, end)
 	}
-	advance(true)
+	turn(true)
 	JCC(LabelRef(prefix + "halves"))
 	Label(prefix + "blocks")
-	for i, next := range block(false) {
-		recipe(v, acc[i], acc[i], next)
-	}
-	advance(false)
+	turn(false)
 	JCS(LabelRef(prefix + "blocks"))
 	Label(prefix + "halves")
 	for half := count / 2; half > 0; half /= 2 {
@@ -87,6 +75,31 @@ func (v x86) foldPass(r row, prefix string, recipe x86Recipe, watch watcher) vec
 		}
 	}
 	return v.foldVector(recipe, acc[0])
+}
+
+// foldStep combines the vectors at x into acc. The first step fills acc instead.
+func (v x86) foldStep(acc []vec, x Mem, first bool, recipe x86Recipe, watch watcher) {
+	operands, vectors := make([]Op, len(acc)), make([]vec, len(acc))
+	for i := range operands {
+		operands[i] = x.Offset(i * v.bytes)
+		if first || watch.read != nil {
+			vectors[i] = v.load(operands[i])
+			operands[i] = vectors[i]
+		}
+	}
+	if watch.read != nil {
+		watch.read(vectors, first)
+	}
+	for i, next := range operands {
+		if first {
+			acc[i] = v.load(next)
+		} else {
+			recipe(v, acc[i], acc[i], next)
+		}
+	}
+	if watch.accumulated != nil {
+		watch.accumulated(acc)
+	}
 }
 
 // foldVector folds last by halves into its low 16 bytes, and returns it.
