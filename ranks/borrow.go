@@ -1,21 +1,17 @@
 package ranks
 
 import (
-	"fmt"
 	"runtime"
-	"runtime/debug"
 
-	"github.com/lockstep/lockstep/internal/diagnose"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/meet"
-	"github.com/lockstep/lockstep/internal/team"
-	"github.com/lockstep/lockstep/internal/words"
 )
 
 // Borrow calls f on every rank, and lets it read any rank's src where it lies. So it
 // does the job of every gather, scatter and transpose, with no copy and no allocation.
 // Lengths may differ, and a rank pays nothing for the ranks that it does not read.
+// f reads through [Loan.From] or [Loan.Piece].
 //
 // Nobody may write a src or a view meanwhile. f may ask for [Comm.Rank], [Comm.Size],
 // [Comm.Block] and the like, but may not communicate, nor wait for another rank.
@@ -94,73 +90,4 @@ func (c *Comm) enterBorrow(t *elem.Type, n int) {
 		defer r.leave()
 		c.needOneProcess()
 	}
-}
-
-// A Loan is every rank's src, for the length of one call of [Borrow]'s f.
-type Loan[T any] struct {
-	_      [0]*T // so that it cannot be converted to a Loan of another type
-	comm   *Comm
-	number uint64
-}
-
-// loans is what a Comm keeps for its Loans.
-type loans struct {
-	// made counts them, and open is that count while the rank is in one's f.
-	made, open uint64
-	// own is the rank's src. If the rank is paired with just one other, peers is that one's.
-	own, peers view
-	paired     bool
-}
-
-// A view locates a src, which its rank keeps alive.
-type view struct {
-	addr  uintptr
-	count int
-}
-
-func viewOf(slot *meet.Slot) view {
-	addr, count := slot.Shown()
-	return view{addr, count}
-}
-
-// elements has no type of its own, since each generic function that From inlined would cost it a load.
-func (v view) elements() []struct{} {
-	return elem.TypedAt[struct{}](elem.First(elem.Ref{Addr: v.addr}.Bytes()), v.count)
-}
-
-// From returns a view of a rank's src, with no spare capacity. The view lasts as long
-// as f does, and one that is kept longer is not caught. A Loan that is, is [ErrArgument].
-// Goroutines that f waits for may call From too.
-func (l Loan[T]) From(rank int) []T {
-	c := l.comm
-	if c != nil && c.loans.open == l.number {
-		if rank == c.rank {
-			return elem.Cast[[]T](c.loans.own.elements())
-		}
-		if rank == c.rank^1 && c.loans.paired {
-			return elem.Cast[[]T](c.loans.peers.elements())
-		}
-	}
-	return elem.Cast[[]T](c.shownBy(l.number, rank))
-}
-
-// shownBy is From for all other ranks, and for misuse.
-func (c *Comm) shownBy(number uint64, rank int) []struct{} {
-	if c == nil || c.loans.open != number || !c.hasRank(rank) {
-		panic(c.refuseLoan(number, rank))
-	}
-	return viewOf(c.engine.First(rank)).elements()
-}
-
-// refuseLoan fails the run, if there is one, and returns the error to panic with.
-func (c *Comm) refuseLoan(number uint64, rank int) error {
-	fault := "the Loan is used outside the f that Borrow gave it to"
-	if c != nil && c.loans.open == number {
-		fault = fmt.Sprintf("rank %d is outside [0, %d)", rank, c.Size())
-	}
-	err := words.Errorf(ErrArgument, "From(%d) at %s: %s", rank, diagnose.Caller(), fault)
-	if c != nil && !c.retired.Load() {
-		c.self.team.life.Fail(&team.Failure{Cause: &RankError{c.self.callingRank().number, err, debug.Stack()}})
-	}
-	return err
 }

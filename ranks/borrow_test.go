@@ -37,6 +37,29 @@ func TestBorrowShowsEveryLength(t *testing.T) {
 	}
 }
 
+// The ranks' ranges overlap and are read at once, so that a piece's promises are broken too.
+func TestAPieceIsThatRangeOfTheRanksSlice(t *testing.T) {
+	for _, n := range []int{1, 2, 3, 7} {
+		run(t, n, func(c *ranks.Comm) {
+			for _, length := range []int{0, 1, 2, 100, 3000, 40_000} {
+				of := func(rank int) []int { return tabulate(length, func(i int) int { return 10*i + rank }) }
+				src := of(c.Rank())
+				ranks.Borrow(c, src, func(l ranks.Loan[int]) {
+					for rank := range n {
+						want := of(rank)
+						for _, r := range [][2]int{{0, length}, {0, 0}, {length, length}, {length / 3, length - length/7}} {
+							piece := l.Piece(rank, r[0], r[1])
+							same(fmt.Sprint("rank ", rank, r), piece, want[r[0]:r[1]])
+							check(cap(piece) == len(piece), "a piece of %d has room for %d", len(piece), cap(piece))
+						}
+					}
+				})
+				same("src", src, of(c.Rank()))
+			}
+		})
+	}
+}
+
 func TestBorrowDoesNotCopyALongSlice(t *testing.T) {
 	checkBorrowedInPlace(t, 2)
 	checkBorrowedInPlace(t, 3)
@@ -49,7 +72,7 @@ func checkBorrowedInPlace(t *testing.T, n int) {
 			var readers sync.WaitGroup
 			for rank := range c.Size() {
 				readers.Go(func() {
-					if &l.From(rank)[0] != &slicesOf[rank][0] {
+					if &l.From(rank)[0] != &slicesOf[rank][0] || &l.Piece(rank, 5, 900)[0] != &slicesOf[rank][5] {
 						t.Errorf("rank %d sees a copy of rank %d's slice", c.Rank(), rank)
 					}
 				})
@@ -119,10 +142,23 @@ func TestMisuseOfBorrowIsRefused(t *testing.T) {
 		"Bcast at|inside Borrow": func(c *ranks.Comm, src []int) {
 			ranks.Borrow(c.Dup(), src, func(loan) { ranks.Bcast(c, src, 0) })
 		},
-		"From(3)|used outside":        func(*ranks.Comm, []int) { loan{}.From(3) },
-		"Borrow(int × |f is nil":      func(c *ranks.Comm, src []int) { ranks.Borrow(c, src, nil) },
-		"Barrier at|inside Borrow":    func(c *ranks.Comm, src []int) { ranks.Borrow(c, src, func(loan) { c.Barrier() }) },
-		"Send at|may not communicate": func(c *ranks.Comm, src []int) { ranks.Borrow(c, src, func(loan) { ranks.Send(c, src, 0, 0) }) },
+		"rank 1: |Piece(0, 0, 3) at borrow_test.go|no range of the rank's 2 elements": func(c *ranks.Comm, src []int) {
+			lent := [][]int{make([]int, 2, 9), src}[c.Rank()]
+			ranks.Borrow(c, lent, func(l loan) { l.Piece(0, 0, 2+c.Rank()) })
+		},
+		"Piece(1, 0, 1)|used outside": func(c *ranks.Comm, src []int) {
+			var old loan
+			ranks.Borrow(c, src, func(l loan) { old = l })
+			ranks.Borrow(c, src, func(loan) { old.Piece(1, 0, 1) })
+		},
+		"Piece(0, -1, 1)|no range":         func(c *ranks.Comm, src []int) { ranks.Borrow(c, src, func(l loan) { l.Piece(0, -1, 1) }) },
+		"Piece(0, 1, 0)|no range":          func(c *ranks.Comm, src []int) { ranks.Borrow(c, src, func(l loan) { l.Piece(0, 1, 0) }) },
+		"Piece(2, 0, 0)|rank 2 is outside": func(c *ranks.Comm, src []int) { ranks.Borrow(c, src, func(l loan) { l.Piece(2, 0, 0) }) },
+		"Piece(0, 0, 0)|used outside":      func(*ranks.Comm, []int) { loan{}.Piece(0, 0, 0) },
+		"From(3)|used outside":             func(*ranks.Comm, []int) { loan{}.From(3) },
+		"Borrow(int × |f is nil":           func(c *ranks.Comm, src []int) { ranks.Borrow(c, src, nil) },
+		"Barrier at|inside Borrow":         func(c *ranks.Comm, src []int) { ranks.Borrow(c, src, func(loan) { c.Barrier() }) },
+		"Send at|may not communicate":      func(c *ranks.Comm, src []int) { ranks.Borrow(c, src, func(loan) { ranks.Send(c, src, 0, 0) }) },
 		"Wait at|inside Borrow": func(c *ranks.Comm, src []int) {
 			r := c.Ibarrier()
 			ranks.Borrow(c, src, func(loan) { r.Wait() })
@@ -164,7 +200,10 @@ func TestBorrowAllocatesNothing(t *testing.T) {
 	for _, n := range []int{1, 100, 10_000} {
 		run(t, 2, func(c *ranks.Comm) {
 			src, sum := numbers(n), 0
-			step := func() { ranks.Borrow(c, src, func(l ranks.Loan[int]) { sum += l.From(1 - c.Rank())[0] }) }
+			peer := 1 - c.Rank()
+			step := func() {
+				ranks.Borrow(c, src, func(l ranks.Loan[int]) { sum += l.From(peer)[0] * l.Piece(peer, 0, n)[0] })
+			}
 			step()
 			step()
 			if c.Rank() == 0 {

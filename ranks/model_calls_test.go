@@ -236,6 +236,8 @@ func (p play[T]) borrow() {
 			view := l.From(rank)
 			check(cap(view) == len(view), "a view of %d has room for %d", len(view), cap(view))
 			p.expect("Borrow", view, part(rank))
+			lo, hi := len(view)/3, len(view)-len(view)/4
+			p.expect("Piece", l.Piece(rank, lo, hi), part(rank)[lo:hi])
 		}
 	})
 	copy(src, p.blank(len(src))) // which no peer may see

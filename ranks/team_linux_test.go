@@ -178,6 +178,9 @@ func TestCallsThatAdoptLeaveTheirSourcesUnwritten(t *testing.T) {
 				fills("Bcast", fromRoot, func(dst []byte) { ranks.Bcast(c, rooted(dst), 0) })
 				fills("Ibcast", fromRoot, func(dst []byte) { ranks.Ibcast(c, rooted(dst), 0).Wait() })
 				fills("Sendrecv", of(last), func(dst []byte) { ranks.Sendrecv(c, dst, last, of(me), (me+1)%size, 0) })
+				fills("Piece", of(last), func(dst []byte) {
+					ranks.Borrow(c, of(me), func(l ranks.Loan[byte]) { copy(dst, l.Piece(last, 0, n)) })
+				})
 			}
 		})
 	}

@@ -60,6 +60,19 @@ func longestShown(plan *schedule.Plan) int {
 	return max(plan.Small/4, min(plan.Small, move.LongestSetOut))
 }
 
+// WillRead says that the member alone is about to read this part of a peer's src, which has so many
+// bytes and will be rewritten. It is a hint, and any goroutine may give it between Show and Hide.
+func (m *Member) WillRead(part []byte, srcBytes int) {
+	if move.AdoptsAhead && m.repaysAdopting(srcBytes) {
+		move.AdoptAhead(part)
+	}
+}
+
+// repaysAdopting is false of a src that was copied, and of one that leaves the caches anyway.
+func (m *Member) repaysAdopting(srcBytes int) bool {
+	return srcBytes > m.longestShown && !move.OverflowsL3(srcBytes, m.job.PerL3)
+}
+
 // GuardShown follows [meet.Member.ShowWords], which is Show on two ranks for elements that fit two words and hold no pointers.
 func (m *Member) GuardShown() {
 	if m.Flags != 0 {

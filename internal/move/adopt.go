@@ -3,6 +3,9 @@ package move
 import (
 	"github.com/klauspost/cpuid/v2"
 
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/isa"
+	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -40,6 +43,24 @@ func Adopt(b []byte) {
 		race.Read(b)
 		rewriteLines(&b[0], len(b))
 	}
+}
+
+// AdoptsAhead says that [AdoptAhead] pays on this CPU, and may be called.
+var AdoptsAhead = isa.FromZen5(&cpuid.CPU) && isa.Chosen == isa.AVX512
+
+// AdoptAhead adopts the whole lines in b, which the caller is about to read. It stores under an empty
+// mask, which changes nothing and cannot fault, so b may be read-only, and others may be reading it.
+// Lines beyond the first Chunk are left, since they would push the others out of the L2.
+func AdoptAhead(b []byte) {
+	if lines := wholeLines(b[:min(len(b), kernel.Chunk)]); len(lines) > 0 {
+		storeNothing(&lines[0], len(lines))
+	}
+}
+
+// wholeLines returns b without the lines that it shares with its neighbours.
+func wholeLines(b []byte) []byte {
+	b = b[min(len(b), int(-elem.RefOf(b).Addr&(elem.Line-1))):]
+	return b[:len(b)&^(elem.Line-1)]
 }
 
 // Pushes reports whether the sender should copy n bytes, where either side could. See [PreferPush].

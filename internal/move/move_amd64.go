@@ -62,3 +62,8 @@ func PrefetchForRead(addr uintptr, n int)
 //
 //go:noescape
 func rewriteLines(p *byte, n int)
+
+// storeNothing stores to each line of the n bytes at p, under an empty mask. It needs AVX-512.
+//
+//go:noescape
+func storeNothing(p *byte, n int)

@@ -115,3 +115,15 @@ line:
 	SUBQ $64, CX
 	JGT  line
 	RET
+
+TEXT ·storeNothing(SB), NOSPLIT, $0-16
+	MOVQ  p+0(FP), AX
+	MOVQ  n+8(FP), CX
+	KXORW K1, K1, K1
+
+line:
+	VMOVDQU32 X0, K1, (AX)
+	ADDQ      $64, AX
+	SUBQ      $64, CX
+	JGT       line
+	RET

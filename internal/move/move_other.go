@@ -14,6 +14,8 @@ func CopyByLines(dst, src *byte, n int) { copy(elem.BytesAt(dst, n), elem.BytesA
 
 func rewriteLines(*byte, int) {}
 
+func storeNothing(*byte, int) {}
+
 // PrefetchForWrite is a hint that b will soon be written.
 func PrefetchForWrite([]byte) {}
 

@@ -243,6 +243,23 @@ func TestAdoptChangesNothingAndStaysInside(t *testing.T) {
 	}
 }
 
+func TestAdoptingAheadLeavesTheLinesThatNeighboursShare(t *testing.T) {
+	page := guard.Pages(t, 4*elem.Line)
+	for lo := range 2 * elem.Line {
+		for hi := lo; hi <= 4*elem.Line; hi++ {
+			var want []byte
+			for at := 0; at+elem.Line <= hi; at += elem.Line {
+				if at >= lo {
+					want = page[at-len(want) : at+elem.Line]
+				}
+			}
+			if got := move.WholeLines(page[lo:hi]); len(got) != len(want) || len(got) > 0 && &got[0] != &want[0] {
+				t.Fatalf("of [%d, %d) it takes %d bytes, want %d, or they lie elsewhere", lo, hi, len(got), len(want))
+			}
+		}
+	}
+}
+
 func TestACPUThatAdoptsPushesOnlyWhatCanBeAdoptedOrStreamed(t *testing.T) {
 	defer func(push bool, from int) { move.PreferPush, move.StreamFrom = push, from }(move.PreferPush, move.StreamFrom)
 	move.StreamFrom = 32 << 20

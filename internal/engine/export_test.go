@@ -1,0 +1,3 @@
+package engine
+
+func (m *Member) RepaysAdopting(srcBytes int) bool { return m.repaysAdopting(srcBytes) }
