@@ -141,16 +141,22 @@ func (f *field) addBare(ctx context.Context, dir string) error {
 			func(j job, count int) (result, error) { return f.bare.run(j, count, way) },
 		})
 	}
-	f.contestants = append(f.contestants, contestant{
-		kindBareInPlace, kindBareInPlace,
-		func(j job) bool { return f.ranks == 2 && j.inGrid() && j.call >= bcast && j.call != sendrecv },
-		func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)) },
-	})
+	borrowers := []string{kindBareInPlace, kindAdopting, kindShowingCopy}
+	for way, kind := range borrowers {
+		f.contestants = append(f.contestants, contestant{
+			kind, kind,
+			func(j job) bool {
+				fits := kind != kindShowingCopy || j.bytes <= 8<<10
+				return f.ranks == 2 && j.inGrid() && j.call >= bcast && j.call != sendrecv && fits
+			},
+			func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)+way) },
+		})
+	}
 	for way, name := range []string{"push", "stage", "pass"} {
 		f.contestants = append(f.contestants, contestant{
 			"tuned-" + name, kindTuned,
 			func(j job) bool { return f.ranks == 2 && j.inGrid() && (name == "push" || j.bytes <= 64<<10) },
-			func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)+1+way) },
+			func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)+len(borrowers)+way) },
 		})
 	}
 	return nil

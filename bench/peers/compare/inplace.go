@@ -12,11 +12,13 @@ import (
 // their copy. It writes and reads the same lines as the others.
 func readingInPlace(ctx context.Context, team *ranks.Team) contestant {
 	entrant := lockstepWith(ctx, team, kindInPlace, func(c *ranks.Comm, w *worker) func(int) {
-		switch w.call {
-		case bcast:
-			w.whole = borrowFromRoot(c, w)
-		case sendrecv:
+		switch {
+		case w.call == sendrecv:
 			w.whole = handOver(c, w)
+		case w.bytes > piece && (w.size == 2 || w.call == alltoall): // so a line has one peer that reads it
+			w.whole = borrowInPieces(c, w)
+		case w.call == bcast:
+			w.whole = borrowFromRoot(c, w)
 		default:
 			w.whole = borrowFromAll(c, w)
 		}
@@ -61,6 +63,36 @@ func borrowFromAll(c *ranks.Comm, w *worker) func(float64, int) int64 {
 			}
 			for _, b := range blocks {
 				bits += read(l.From(b.rank)[b.lo:b.hi], line)
+			}
+		})
+		return bits
+	}
+}
+
+// piece is the most bytes to ask for at once.
+const piece = 16 << 10
+
+// borrowInPieces is any of those jobs, on a whole number of pieces.
+func borrowInPieces(c *ranks.Comm, w *worker) func(float64, int) int64 {
+	n, start := w.bytes/8, 0
+	if w.call == alltoall {
+		start = w.rank * n
+	}
+	readFrom := func(l ranks.Loan[float64], rank int) (bits int64) {
+		for lo := start; lo < start+n; lo += piece / 8 {
+			bits += read(l.Piece(rank, lo, lo+piece/8), line)
+		}
+		return bits
+	}
+	return func(v float64, root int) (bits int64) {
+		if w.call == bcast && w.rank != root {
+			ranks.Borrow(c, nil, func(l ranks.Loan[float64]) { bits = readFrom(l, root) })
+			return bits
+		}
+		write(w.src, line, v)
+		ranks.Borrow(c, w.src, func(l ranks.Loan[float64]) {
+			for i := 0; i < w.size && w.call != bcast; i++ {
+				bits += readFrom(l, (w.rank+i)%w.size)
 			}
 		})
 		return bits

@@ -29,6 +29,8 @@ const (
 	kindMPI         = "mpi"
 	kindBare        = "bare"
 	kindBareInPlace = "in-place-bare"
+	kindAdopting    = "in-place-adopting"
+	kindShowingCopy = "in-place-copy"
 	kindTuned       = "tuned"
 	kindChannels    = "channels"
 )

@@ -84,6 +84,10 @@ func (s *standing) write(out io.Writer) {
 		{"Reading in place, over our own copying call.", kindInPlace, kindOurs},
 		{"Bare threads that read in place, over the fastest MPI's copying call.", kindBareInPlace, kindMPI},
 		{"Bare threads that read in place, over our own copying call.", kindBareInPlace, kindOurs},
+		{"Reading in place, over bare threads that adopt each line first.", kindInPlace, kindAdopting},
+		{"Those threads, over the fastest MPI's copying call.", kindAdopting, kindMPI},
+		{"Those threads, over our own copying call.", kindAdopting, kindOurs},
+		{"Bare threads that read a copy of all of src, as a short Borrow does, over their own best copying call.", kindShowingCopy, kindTuned},
 	} {
 		s.grid(out, t.caption, func(j job) string {
 			switch r := s.median(j, t.over, t.of); {

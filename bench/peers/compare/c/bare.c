@@ -7,8 +7,8 @@
 #include <immintrin.h>
 #endif
 
-enum { PULL, PUSH, STREAM, STAGE, BORROW, TUNED_PUSH, TUNED_STAGE, TUNED_PASS };
-enum { STAGED = 8192, TILE = 1024 }; // doubles
+enum { PULL, PUSH, STREAM, STAGE, BORROW, BORROW_ADOPT, BORROW_COPY, TUNED_PUSH, TUNED_STAGE, TUNED_PASS };
+enum { STAGED = 8192, TILE = 1024, PIECE = 2048 }; // doubles
 
 static struct {
 	_Alignas(128) long seq;
@@ -32,7 +32,10 @@ static void barrier(struct job *j) {
 }
 
 static void prepare(struct job *j) {
-	jobs[j->rank].job = j, j->in_place = j->way == BORROW, j->tuned = j->way >= TUNED_PUSH, j->passes = j->way == TUNED_PASS;
+	jobs[j->rank].job = j;
+	j->in_place = j->way >= BORROW && j->way <= BORROW_COPY;
+	j->tuned = j->way >= TUNED_PUSH;
+	j->passes = j->way == TUNED_PASS || j->way == BORROW_COPY;
 	if (j->tuned) j->way = j->way == TUNED_PUSH ? PUSH : STAGE;
 	barrier(j);
 	their_src = jobs[!j->rank].job->src, their_dst = jobs[!j->rank].job->dst;
@@ -140,17 +143,39 @@ static void exchange(struct job *j) {
 	if (j->way != STAGE) barrier(j);
 }
 
-// borrow is the twin of inplace.go.
+// adopt takes each line as a writer would, by a store whose mask is empty. On Zen 5 the
+// owner gets such a line back sooner than one that was only read.
+static void adopt(const double *lines, long n) {
+#ifdef __AVX__
+	for (long i = 0; i < n; i += LINE)
+		__asm__ volatile("vxorpd %%xmm0, %%xmm0, %%xmm0; vmaskmovpd %%xmm0, %%xmm0, (%0)" : : "r"(lines + i) : "xmm0");
+#endif
+}
+
+static unsigned long read_peers(struct job *j, const double *lines, long n) {
+	if (j->way != BORROW_ADOPT) return read_lines(lines, n, LINE);
+	unsigned long sum = 0;
+	for (long i = 0; i < n; i += PIECE) {
+		long m = n - i < PIECE ? n - i : PIECE;
+		adopt(lines + i, m);
+		sum += read_lines(lines + i, m, LINE);
+	}
+	return sum;
+}
+
+// borrow is the twin of inplace.go. A copy is of all of src, since Borrow cannot know what will be read.
 static void borrow(struct job *j, int root) {
 	long n = j->n, me = j->rank, start = j->call == ALLTOALL ? me * n : 0;
-	barrier(j);
-	if (j->call == BCAST) j->read = me == root ? 0 : read_lines(their_src, n, LINE);
+	const double *peers = their_src;
+	if (j->way == BORROW_COPY) peers = staged(j, j->src, j->call == ALLTOALL ? 2 * n : j->call == BCAST && me != root ? 0 : n);
+	else barrier(j);
+	if (j->call == BCAST) j->read = me == root ? 0 : read_peers(j, peers, n);
 	else {
 		long own = -me * n & (LINE - 1), theirs = -!me * n & (LINE - 1);
 		j->read = read_lines(j->src + start + own, n - own, LINE);
-		j->read += read_lines(their_src + start + theirs, n - theirs, LINE);
+		j->read += read_peers(j, peers + start + theirs, n - theirs);
 	}
-	barrier(j);
+	if (j->way != BORROW_COPY) barrier(j);
 }
 
 static void call(struct job *j, int root) {
