@@ -91,7 +91,11 @@ func borrowInPieces(c *ranks.Comm, w *worker) func(float64, int) int64 {
 		}
 		write(w.src, line, v)
 		ranks.Borrow(c, w.src, func(l ranks.Loan[float64]) {
-			for i := 0; i < w.size && w.call != bcast; i++ {
+			if w.call == bcast {
+				return
+			}
+			bits = read(l.From(w.rank)[start:start+n], line)
+			for i := 1; i < w.size; i++ {
 				bits += readFrom(l, (w.rank+i)%w.size)
 			}
 		})
