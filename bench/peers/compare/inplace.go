@@ -90,11 +90,12 @@ func borrowInPieces(c *ranks.Comm, w *worker) func(float64, int) int64 {
 			return bits
 		}
 		write(w.src, line, v)
+		if w.call == bcast {
+			ranks.Borrow(c, w.src, func(ranks.Loan[float64]) {})
+			return 0
+		}
+		bits = read(w.src[start:start+n], line) // before a peer can take the lines
 		ranks.Borrow(c, w.src, func(l ranks.Loan[float64]) {
-			if w.call == bcast {
-				return
-			}
-			bits = read(l.From(w.rank)[start:start+n], line)
 			for i := 1; i < w.size; i++ {
 				bits += readFrom(l, (w.rank+i)%w.size)
 			}

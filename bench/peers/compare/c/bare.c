@@ -166,13 +166,15 @@ static unsigned long read_peers(struct job *j, const double *lines, long n) {
 // borrow is the twin of inplace.go. A copy is of all of src, since Borrow cannot know what will be read.
 static void borrow(struct job *j, int root) {
 	long n = j->n, me = j->rank, start = j->call == ALLTOALL ? me * n : 0;
+	long own = -me * n & (LINE - 1), theirs = -!me * n & (LINE - 1);
+	int own_first = j->way == BORROW_ADOPT && j->call != BCAST;
 	const double *peers = their_src;
+	if (own_first) j->read = read_lines(j->src + start + own, n - own, LINE);
 	if (j->way == BORROW_COPY) peers = staged(j, j->src, j->call == ALLTOALL ? 2 * n : j->call == BCAST && me != root ? 0 : n);
 	else barrier(j);
 	if (j->call == BCAST) j->read = me == root ? 0 : read_peers(j, peers, n);
 	else {
-		long own = -me * n & (LINE - 1), theirs = -!me * n & (LINE - 1);
-		j->read = read_lines(j->src + start + own, n - own, LINE);
+		if (!own_first) j->read = read_lines(j->src + start + own, n - own, LINE);
 		j->read += read_peers(j, peers + start + theirs, n - theirs);
 	}
 	if (j->way != BORROW_COPY) barrier(j);
