@@ -16,6 +16,7 @@ import (
 func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
 	n, lends := len(src), len(src) > m.longestShown || t.Pointers && count > 0
 	var step *meet.Step
+	copied := 0
 	switch {
 	case lends:
 		m.runner.Src = src
@@ -26,7 +27,7 @@ func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
 		step = m.Begin(0)
 		copy(step.ShowInline(count), src)
 	default:
-		step = m.Begin(0)
+		step, copied = m.Begin(0), n
 		if room := m.ShowCopy(step, n, count); move.ByLines(n) {
 			move.CopyByLines(elem.First(room), elem.First(src), n)
 		} else {
@@ -39,7 +40,7 @@ func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
 	if m.job.Size == 2 {
 		peers = m.Swap(step)
 		if move.JustInTime {
-			peers.PrefetchPayload()
+			m.PrefetchShown(peers, copied)
 		}
 	} else {
 		m.Finish()

@@ -298,10 +298,12 @@ func (m *Member) Swap(s *Step) *Slot {
 }
 
 // PrefetchPayload asks for the start of a long payload, if the slot has one.
-func (s *Slot) PrefetchPayload() {
+func (s *Slot) PrefetchPayload() { s.prefetchUpTo(longestPrefetch) }
+
+func (s *Slot) prefetchUpTo(n int) {
 	if Flags(s.code)&hasLongPayload != 0 {
 		payload := s.lending().data
-		move.PrefetchForRead(payload.Addr, min(int(payload.Len), longestPrefetch))
+		move.PrefetchForRead(payload.Addr, min(int(payload.Len), n))
 	}
 }
 

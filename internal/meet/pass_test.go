@@ -28,6 +28,23 @@ func TestOnlyAPairPassesAndOnlyWhatIsLongEnough(t *testing.T) {
 	}
 }
 
+func TestOnlyLinesThatMustCrossAnywayAreAskedForBeyondTheFirstKiB(t *testing.T) {
+	passing(t)
+	for _, passesOn := range []bool{true, false} {
+		move.PassesOn = passesOn
+		gather(t, []int{2}, func(_ int, m *meet.Member) {
+			for copied, want := range map[int]int{0: 1024, 1000: 1024, 1025: 1025, 16 << 10: 16 << 10} {
+				if !passesOn {
+					want = 1024
+				}
+				if got := m.ShownAhead(copied); got != want {
+					t.Errorf("passing is %v, and %d bytes were copied: got %d, want %d", passesOn, copied, got, want)
+				}
+			}
+		})
+	}
+}
+
 // In each round a member passes a payload, stages one, only shows words, or lends its staging. One reads an hour late.
 func TestAMemberSendsInWhatItLastReadAndASlowReaderLosesNothing(t *testing.T) {
 	const passes, stages, showsWords, lends = 0, 1, 2, 3

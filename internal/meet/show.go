@@ -29,6 +29,20 @@ func (m *Member) ShowCopy(s *Step, n, count int) []byte {
 	return s.Reserve(max(n, Inline+1))[:n]
 }
 
+// PrefetchShown asks for the copy that the one peer shows, where the member has shown a copy of so many bytes.
+func (m *Member) PrefetchShown(peers *Slot, copied int) {
+	peers.prefetchUpTo(m.shownAhead(copied))
+}
+
+// shownAhead is the most of that copy to ask for. A member that passes will write its next copy in the same
+// lines. So that many must cross, whether it reads them or not, and they cross sooner together.
+func (m *Member) shownAhead(copied int) int {
+	if copied > longestPrefetch && m.Passes(copied) {
+		return copied
+	}
+	return longestPrefetch
+}
+
 // ShowAt has the current rendezvous show count elements, which the caller keeps alive.
 func (m *Member) ShowAt(data []byte, count int) {
 	m.Dst, m.Src, m.kept, m.lends = elem.Ref{}, elem.RefOf(data), elem.Ref{Addr: uintptr(count)}, true

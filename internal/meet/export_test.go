@@ -1,0 +1,3 @@
+package meet
+
+func (m *Member) ShownAhead(copied int) int { return m.shownAhead(copied) }
