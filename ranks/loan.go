@@ -71,10 +71,11 @@ func (c *Comm) shownBy(number uint64, rank int) []struct{} {
 //
 // It also says that the caller will now read all of it, that no other peer will, and that its
 // owner rewrites it between calls, as in a scatter or a transpose. On AMD's Zen 5 the owner's
-// next writes are then quicker. Pieces of about 16 KiB gain most, each read before the next is asked for.
+// next writes are then quicker. If any of that is untrue the view is still right, but From is
+// quicker: on memory that is read-only or was never written, by a hundred times.
 //
-// If any of that is untrue the view is still right, but From is quicker: on memory that is
-// read-only or was never written, by a hundred times.
+// Pieces of about 16 KiB gain most, each read before the next is asked for. Nothing is gained beyond
+// a piece's first 256 KiB, without AVX-512, or on a src that is short enough to be copied or too long for the L3.
 func (l Loan[T]) Piece(rank, lo, hi int) []T {
 	c := l.comm
 	if !c.lends(l.number, rank) {
