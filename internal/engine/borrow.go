@@ -27,7 +27,8 @@ func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
 		step = m.Begin(0)
 		copy(step.ShowInline(count), src)
 	default:
-		step, copied = m.Begin(0), n
+		step = m.Begin(0)
+		copied = n
 		if room := m.ShowCopy(step, n, count); move.ByLines(n) {
 			move.CopyByLines(elem.First(room), elem.First(src), n)
 		} else {

@@ -231,7 +231,7 @@ func (s *Step) Out() []byte {
 // In returns what the peer sent, after Swap.
 func (s *Step) In() []byte { return s.theirs.Payload() }
 
-// longestPrefetch is the most of a payload that is asked for ahead. More holds up its first bytes.
+// longestPrefetch is the most of a payload that is asked for ahead, but see shownAhead. More holds up its first bytes.
 const longestPrefetch = 1024
 
 // Swap publishes a step, and returns the peer's slot once the two agree. A member
@@ -297,10 +297,8 @@ func (m *Member) Swap(s *Step) *Slot {
 	return theirs
 }
 
-// PrefetchPayload asks for the start of a long payload, if the slot has one.
-func (s *Slot) PrefetchPayload() { s.prefetchUpTo(longestPrefetch) }
-
-func (s *Slot) prefetchUpTo(n int) {
+// prefetchPayload asks for up to n bytes of a long payload, if the slot has one.
+func (s *Slot) prefetchPayload(n int) {
 	if Flags(s.code)&hasLongPayload != 0 {
 		payload := s.lending().data
 		move.PrefetchForRead(payload.Addr, min(int(payload.Len), n))
@@ -309,7 +307,7 @@ func (s *Slot) prefetchUpTo(n int) {
 
 // prefetch follows the peer's arrival.
 func (s *Step) prefetch(theirs *Slot) {
-	theirs.PrefetchPayload() // so that it crosses during the checks
+	theirs.prefetchPayload(longestPrefetch) // so that it crosses during the checks
 	// The peer has finished with the other turn, so its lines can be taken back
 	// now, and not when the next call is waiting for them.
 	move.PrefetchLineForWrite(s.otherStamp)

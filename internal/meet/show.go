@@ -31,7 +31,7 @@ func (m *Member) ShowCopy(s *Step, n, count int) []byte {
 
 // PrefetchShown asks for the copy that the one peer shows, where the member has shown a copy of so many bytes.
 func (m *Member) PrefetchShown(peers *Slot, copied int) {
-	peers.prefetchUpTo(m.shownAhead(copied))
+	peers.prefetchPayload(m.shownAhead(copied))
 }
 
 // shownAhead is the most of that copy to ask for. A member that passes will write its next copy in the same
@@ -62,7 +62,7 @@ func (m *Member) ShowWords(first, second uint64, count int) *Slot {
 	m.Flags = Flags(theirs.code) & Lent
 	if Flags(theirs.code)&hasLongPayload != 0 {
 		m.tradeBuffers()
-		theirs.PrefetchPayload()
+		theirs.prefetchPayload(longestPrefetch)
 		if payload := theirs.lending().data; move.Anticipates(int(payload.Len)) {
 			s.likely.Addr, s.shown = payload.Addr, payload.Len
 		}
