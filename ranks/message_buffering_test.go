@@ -61,8 +61,8 @@ func TestOnlySendrecvBuffersLongerMessagesAndOnlyWhereRanksSetOut(t *testing.T) 
 		setsOut, bytes, room int // room is that of rank 0's receive, or 0 if it only sends
 		want                 error
 	}{
-		{1 << 20, 768, 768, nil}, {1 << 20, 768, 1, nil},
-		{1 << 20, 769, 769, ranks.ErrDeadlock}, {1 << 20, 129, 0, ranks.ErrDeadlock}, {0, 129, 129, ranks.ErrDeadlock},
+		{1 << 20, 1024, 1024, nil}, {1 << 20, 1024, 1, nil},
+		{1 << 20, 1025, 1025, ranks.ErrDeadlock}, {1 << 20, 129, 0, ranks.ErrDeadlock}, {0, 129, 129, ranks.ErrDeadlock},
 	} {
 		move.LongestSetOut = c.setsOut
 		sent := tabulate(c.bytes, func(i int) byte { return byte(i / 3) })

@@ -69,13 +69,16 @@ func TestEveryWayOfCrossing(t *testing.T) {
 	defer func(push bool, from, setOut int, adopted move.Lengths) {
 		move.PreferPush, move.StreamFrom, move.LongestSetOut, move.Adopted = push, from, setOut, adopted
 	}(move.PreferPush, move.StreamFrom, move.LongestSetOut, move.Adopted)
-	defer func(late, passes bool) { move.JustInTime, move.PassesOn = late, passes }(move.JustInTime, move.PassesOn)
+	defer func(late, passes, ahead, inScratch bool) {
+		move.JustInTime, move.PassesOn, move.WordsAhead, move.SetsOutInScratch = late, passes, ahead, inScratch
+	}(move.JustInTime, move.PassesOn, move.WordsAhead, move.SetsOutInScratch)
 	for _, cpu := range []struct {
-		pushes          bool
+		pushes, zen5    bool
 		adopts, setsOut int
-	}{{false, 0, 0}, {true, 0, 0}, {true, 400_000, 0}, {true, 0, 1 << 20}} {
+	}{{}, {pushes: true}, {pushes: true, adopts: 400_000, setsOut: 1 << 20}, {pushes: true, zen5: true, setsOut: 1 << 20}} {
 		move.PreferPush, move.LongestSetOut, move.Adopted = cpu.pushes, cpu.setsOut, move.Lengths{Shortest: 1024, Longest: cpu.adopts}
 		move.JustInTime, move.PassesOn = cpu.setsOut > 0, cpu.setsOut > 0
+		move.WordsAhead, move.SetsOutInScratch = !cpu.zen5, cpu.zen5
 		run(t, 2, program{seed: 2, steps: 1000}.run)
 		for _, move.StreamFrom = range []int{1, 1 << 30} {
 			checkTree(t, []int{3}, combine.Sum, add, wild, 2)

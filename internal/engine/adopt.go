@@ -44,7 +44,7 @@ func (x *scribe) noteWritten(s schedule.Span, n int) {
 	}
 }
 
-// adopt follows a reading of n bytes. It adopts them if a peer has staged them for this rank alone.
+// adopt follows a reading of n bytes. It adopts them if a peer has staged them for this rank alone, and does not pass them on.
 func (x *scribe) adopt(s schedule.Span, n int) {
 	alone := false
 	switch s.Buffer() {
@@ -54,7 +54,8 @@ func (x *scribe) adopt(s schedule.Span, n int) {
 	case schedule.InPost:
 		alone = s.Of() != x.seat.Rank && len(x.seat.Stages) == 1 && x.seat.Stages[0].Len() == 2
 	}
-	if alone && move.Adopts(n) {
+	passed := x.staged && x.member.Passes(n)
+	if alone && !passed && move.Adopts(n) {
 		x.add(instruction{action: adopt, n: n, left: x.place(s)})
 	}
 }

@@ -280,3 +280,24 @@ func TestAPayloadThatItsSenderReadsAgainIsNotPassedOn(t *testing.T) {
 		}
 	})
 }
+
+func TestStagingThatIsPassedOnIsNotAdopted(t *testing.T) {
+	defer func(passes bool, longest int, adopted move.Lengths) {
+		move.PassesOn, move.LongestSetOut, move.Adopted = passes, longest, adopted
+	}(move.PassesOn, move.LongestSetOut, move.Adopted)
+	move.LongestSetOut, move.Adopted = 1024, move.Lengths{Shortest: 1024, Longest: 1024}
+	for _, move.PassesOn = range []bool{false, true} {
+		inBubble(t, func() {
+			panics := newStage(2, 2).together(func(_ int, m *engine.Member) {
+				m.Signature = meet.Signature{Len: 128}
+				m.Run(schedule.Allgather, dataOf(make([]uint64, 256), make([]uint64, 128)), 1024, schedule.Everyone)
+				if m.Adopts() == move.PassesOn {
+					t.Errorf("with PassesOn %v, adopting is %v too", move.PassesOn, m.Adopts())
+				}
+			})
+			if !slices.Equal(panics, []any{nil, nil}) {
+				t.Errorf("the ranks panicked with %v", panics)
+			}
+		})
+	}
+}

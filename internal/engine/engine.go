@@ -198,7 +198,7 @@ type Data struct {
 func (d *Data) describe(j *schedule.Job, bytes, root int) {
 	j.Bytes, j.Root, j.Record = bytes, root, d.Type.Size
 	j.Pointers, j.Push, j.Unequal = d.Type.Pointers, move.Pushes(j.Size*bytes), false
-	j.SetsOut = bytes <= move.LongestSetOut && !d.Type.Pointers
+	j.SetsOut, j.SetsOutInKept = move.SetsOut(bytes, j.PerL3) && !d.Type.Pointers, move.SetsOutInScratch
 	j.InPlace = move.LongestSetOut > 0 && d.Kernel != nil && elem.Same(d.Dst, d.Src)
 	if d.Kernel != nil {
 		j.Record *= d.Kernel.Width

@@ -117,11 +117,14 @@ func ForCollectives(chosen string) string {
 // ForLong returns the set for data that is beyond the L2. Zen 4 splits each 512-bit load
 // in two, and reads memory a fifth slower that way. Zen 5 loses nearly as much.
 func ForLong(chosen string) string {
-	if info := &cpuid.CPU; chosen == AVX512 && info.VendorID == cpuid.AMD && info.Family >= 25 {
+	if chosen == AVX512 && FromZen3(&cpuid.CPU) {
 		return AVX2
 	}
 	return ForCollectives(chosen)
 }
 
-// FromZen5 reports whether a CPU is AMD's Zen 5 or later, on which lines are best handed over in other ways.
+// FromZen3 reports whether a CPU is AMD's Zen 3 or later, on which lines are best handed over in other ways.
+func FromZen3(info *cpuid.CPUInfo) bool { return info.VendorID == cpuid.AMD && info.Family >= 0x19 }
+
+// FromZen5 is the same for Zen 5.
 func FromZen5(info *cpuid.CPUInfo) bool { return info.VendorID == cpuid.AMD && info.Family >= 0x1a }

@@ -97,7 +97,9 @@ func (b *Box) unbuffer(m *message, l *link, t *elem.Type, dst []byte) {
 		copy(dst, m.inline())
 	} else {
 		move.Copy(t, dst, m.ref().Bytes(), move.Pull)
-		move.Adopt(m.ref().Bytes())
+		if m.passedBits == 0 { // or else its sender will not write it next
+			move.Adopt(m.ref().Bytes())
+		}
 		b.hand.keep(m)
 		l.repay(len(dst))
 	}

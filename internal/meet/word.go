@@ -53,7 +53,7 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 		if op != nil {
 			word = op(s.inOrder(word, theirs.Word()))
 		}
-		if !move.JustInTime {
+		if move.WordsAhead {
 			move.PrefetchLineForWrite(s.otherStamp)
 		}
 		s = s.nextStage
@@ -74,7 +74,7 @@ func (m *Member) FinishWord(s *Step, word uint64, op func(left, right uint64) ui
 		if op != nil {
 			word = op(s.inOrder(word, theirs.Word()))
 		}
-		if !move.JustInTime {
+		if move.WordsAhead {
 			move.PrefetchLineForWrite(s.otherStamp)
 		}
 		s = s.nextStage

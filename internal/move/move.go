@@ -33,10 +33,14 @@ const (
 // On Zen 3 and Zen 4 it also depends on the length: see [Pushes].
 var PreferPush = cpuid.CPU.VendorID == cpuid.AMD
 
-// JustInTime says that a meeting should ask for a line only just before it needs it. Elsewhere
-// it asks for the next call's lines as soon as the peer has done with them. On Zen 5 that
+// JustInTime says that a meeting should ask for a line just before it needs it. Elsewhere
+// it asks for the next call's lines as soon as the peer has done with them. From Zen 3 on, that
 // gains only if the next call comes at once, and otherwise costs a transfer.
-var JustInTime = isa.FromZen5(&cpuid.CPU)
+var JustInTime = isa.FromZen3(&cpuid.CPU)
+
+// WordsAhead says that a one-word call should ask for the next call's line in any case.
+// On Zen 3 that takes a quarter off such a call between two L3s.
+var WordsAhead = !isa.FromZen5(&cpuid.CPU)
 
 // StreamFrom is the size of a call's data at which it overflows the caches.
 // Below it, streaming stores lose up to threefold.
@@ -72,8 +76,11 @@ func StagingBytes(n int) int { return n + min(2*n, 32*elem.Line) }
 var Short, longPull = plainLengths(&cpuid.CPU)
 
 func plainLengths(cpu *cpuid.CPUInfo) (short, longPull int) {
-	if isa.FromZen5(cpu) {
+	switch {
+	case isa.FromZen5(cpu):
 		return 2048 + elem.Line, 32 << 10
+	case isa.FromZen3(cpu):
+		return 2048 + elem.Line, math.MaxInt
 	}
 	return 1024, math.MaxInt
 }

@@ -218,15 +218,31 @@ func TestOnlyZen3AndLaterAdopt(t *testing.T) {
 	}
 }
 
-func TestOnlyZen5AndLaterSetOut(t *testing.T) {
-	for cpu, want := range map[*cpuid.CPUInfo]int{
-		{VendorID: cpuid.Intel, Family: 0x1a}: 0,
-		{VendorID: cpuid.AMD, Family: 0x19}:   0,
-		{VendorID: cpuid.AMD, Family: 0x1a}:   1 << 20,
+func TestOnlyZen3AndLaterSetOut(t *testing.T) {
+	for name, c := range map[string]struct {
+		vendor                   cpuid.Vendor
+		family, onMetal, asGuest int
+	}{
+		"Intel": {cpuid.Intel, 0x1a, 0, 0},
+		"Zen 2": {cpuid.AMD, 0x17, 0, 0},
+		"Zen 3": {cpuid.AMD, 0x19, 1 << 20, 8 << 20},
+		"Zen 5": {cpuid.AMD, 0x1a, 1 << 20, 1 << 20},
 	} {
-		if got := move.WorthSettingOut(cpu, 1<<20); got != want {
-			t.Errorf("%v's family %#x sets out up to %d bytes, and not %d", cpu.VendorID, cpu.Family, got, want)
+		cpu := cpuid.CPUInfo{VendorID: c.vendor, Family: c.family}
+		onMetal := move.WorthSettingOut(&cpu, 1<<20)
+		cpu.Enable(cpuid.HYPERVISOR)
+		if asGuest := move.WorthSettingOut(&cpu, 1<<20); onMetal != c.onMetal || asGuest != c.asGuest {
+			t.Errorf("%s sets out up to %d bytes, and %d as a guest; want %d and %d", name, onMetal, asGuest, c.onMetal, c.asGuest)
 		}
+	}
+}
+
+func TestNothingIsSetOutThatWouldOverflowTheL3(t *testing.T) {
+	defer func(longest, from int) { move.LongestSetOut, move.StreamFrom = longest, from }(move.LongestSetOut, move.StreamFrom)
+	move.LongestSetOut, move.StreamFrom = 4<<20, 32<<20
+	got := []bool{move.SetsOut(4<<20, 2), move.SetsOut(4<<20+1, 2), move.SetsOut(2<<20-1, 8), move.SetsOut(2<<20, 8)}
+	if want := []bool{true, false, true, false}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

@@ -64,6 +64,9 @@ func tellByStages(x Meeting, j *Job, seat *Seat) Span {
 func (bcast) Lay(j *Job) {
 	j.layLevels(j.Bytes, nil, 0)
 	j.PeersFillDst = j.Size > 1
+	if j.Push { // a rank has one buffer where other calls have two, so pushing through the caches pays for twice as long
+		j.Footprint /= 2
+	}
 }
 
 // The holders at the top read the root, and so do those in its own lowest block. The

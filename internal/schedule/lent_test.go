@@ -284,20 +284,32 @@ func TestAReductionThatTakesItselfToBeInPlaceIsRightEitherWay(t *testing.T) {
 }
 
 func TestAReductionThatSetsOutIsRightAndNoPeerTouchesASrc(t *testing.T) {
+	checkSettingOut(t, true)
+}
+
+func TestWithoutKeptOnlyTheRanksThatGetAResultSetOut(t *testing.T) {
+	checkSettingOut(t, false)
+}
+
+func checkSettingOut(t *testing.T, inKept bool) {
 	cases := append(slices.Clone(lentCases[:3]), lentCase{name: "Reduce", algorithm: Reduce, rooted: true, want: reduced})
 	flat := 0
 	oddPlans(t, func(t *testing.T, p *Plan) {
 		for _, c := range cases {
 			for _, words := range []int{3, 43, 211} {
 				c.checkBy(t, p, words, 2*p.Size/3, func(m *memory, j *Job) {
-					j.SetsOut = true
+					j.SetsOut, j.SetsOutInKept = true, inKept
 					m.lend(c.algorithm, j)
 					if c.inPlace || !p.Flat() || p.Size == 1 {
 						return
 					}
 					flat++
+					if !inKept && j.Kept > 0 {
+						t.Fatalf("%s keeps %d bytes", c.name, j.Kept)
+					}
 					for s, cell := range m.cells {
-						if s.Buffer() == InSrc && slices.ContainsFunc(cell.readers, func(r turn) bool { return r.rank != s.Of() }) {
+						setsOut := inKept || j.Root == Everyone || j.Root == s.Of()
+						if setsOut && s.Buffer() == InSrc && slices.ContainsFunc(cell.readers, func(r turn) bool { return r.rank != s.Of() }) {
 							t.Fatalf("%s: a peer read byte %d of rank %d's Src", c.name, s.At, s.Of())
 						}
 					}
@@ -308,4 +320,15 @@ func TestAReductionThatSetsOutIsRightAndNoPeerTouchesASrc(t *testing.T) {
 	if flat == 0 {
 		t.Error("no plan was flat")
 	}
+}
+
+func TestABcastThatIsPushedStaysInTheCachesTwiceAsLong(t *testing.T) {
+	oddPlans(t, func(t *testing.T, p *Plan) {
+		for push, want := range map[bool]int{false: 4096, true: 2048} {
+			j := Job{Plan: p, Bytes: 4096, Record: 8, Push: push}
+			if Bcast.Lay(&j); j.Footprint != want {
+				t.Errorf("with Push %v its footprint is %d, want %d", push, j.Footprint, want)
+			}
+		}
+	})
 }

@@ -106,6 +106,8 @@ type Job struct {
 	// SetsOut says that peers should read a copy of Src. InPlace says that the CPU is of
 	// that kind, and that the rank's Dst is its Src. See setout.go.
 	SetsOut, InPlace bool
+	// SetsOutInKept says that a rank with no Dst to hold that copy should still make one.
+	SetsOutInKept bool
 	// Unequal says that the ranks' blocks differ in length, and v is their total.
 	Unequal bool
 	Layout

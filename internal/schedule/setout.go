@@ -5,14 +5,17 @@ package schedule
 // A caller soon rewrites its Src, and must then fetch back each line that a peer has read.
 // So here no peer reads it. Each rank first sets out the other ranks' slices in memory that
 // is overwritten in whole lines, and then the holders fold from there.
+//
+// Unless the job SetsOutInKept, a rank that gets no result does let its Src be read. Its caller
+// then fetches those lines back while the root's caller is fetching the result.
 
 // setsOut reports whether a reduction takes this form.
 func (j *Job) setsOut() bool { return j.SetsOut && j.Flat() && j.Size > 1 }
 
 // laySetOut follows layLevels.
 func (j *Job) laySetOut() {
-	j.Phases = 2
-	if j.Root != Everyone {
+	j.Phases, j.PeersFillDst = 2, false
+	if j.Root != Everyone && j.SetsOutInKept {
 		j.Kept = j.Bytes
 	}
 }
@@ -21,21 +24,27 @@ func (j *Job) laySetOut() {
 // in place. Its ranks need not agree on that: it changes nothing that another waits for.
 func (j *Job) foldsInPlace() bool { return j.InPlace && j.Flat() && j.Root == Everyone }
 
-// setOutIn returns where rank sets out its vector. If it works in place, that is there already.
+// setOutIn returns where the peers find rank's vector. If it works in place, that is there already.
 func (j *Job) setOutIn(rank int) Span {
 	switch {
 	case !j.setsOut():
 		return Src(rank)
 	case j.Root == Everyone || j.Root == rank:
 		return Dst(rank)
+	case j.SetsOutInKept:
+		return Kept(rank)
 	}
-	return Kept(rank)
+	return Src(rank)
 }
 
 // setOut is the first phase.
 func (t *task) setOut(x Runner) {
+	place := t.setOutIn(t.rank)
+	if place == Src(t.rank) {
+		return
+	}
 	for _, part := range [...]Range{{0, t.slice.Lo}, {t.slice.Hi, t.length}} {
-		x.SetOut(t.setOutIn(t.rank).Plus(part.Lo), Src(t.rank).Plus(part.Lo), part.Len())
+		x.SetOut(place.Plus(part.Lo), Src(t.rank).Plus(part.Lo), part.Len())
 	}
 }
 
@@ -67,4 +76,4 @@ func (j *Job) swapsBlocks() bool {
 }
 
 // LongestSwapped returns the longest such block, given the longest that is staged otherwise.
-func LongestSwapped(small int) int { return min(6*small, 64<<10) }
+func LongestSwapped(small int) int { return min(8*small, 64<<10) }
