@@ -26,6 +26,7 @@
  *   l.alert()
  * Code: internal/mail/word.go Port.SwapWord
  *   mustAsk := out.publish(slot)
+ *   in.head.seq.Load()
  *   wait.Fence()  => NO_FENCE
  *   out.state.Load() != watched || !out.receiver.Waiter.Awake()
  *   out.alert()

@@ -33,6 +33,7 @@
  * Code: internal/meet/word.go Member.TryWord
  *   mine.FillWord(m.Signature, m.Dst, word)
  *   mine.Stamp.Set(stamp)  => NO_FLAG
+ *   theirs.Stamp.Load()
  *   arrived := theirs.Stamp.Load() == stamp
  *   !arrived && !move.Anticipate(m.waiter, &theirs.Stamp, stamp, s.likely)  => NO_WAIT
  *   theirs.signature() != m.Signature || m.Dst.Overlaps(theirs.dst)  => NO_CHECK

@@ -6,14 +6,18 @@ import (
 
 // Bcast copies root's buf to every other rank's. It is MPI_Bcast.
 func Bcast[T any](c *Comm, buf []T, root int) {
+	var caller uint64
 	if len(buf) == 1 {
-		c.expectWord()
+		caller = c.expectWord()
 	}
-	t := elem.TypeOf[T]()
+	t := elem.Known[T]()
+	if t == nil { // TypeOf is not inlined
+		t = elem.TypeOf[T]()
+	}
 	if c.takesWords() && c.hasRank(root) {
 		dst, src := c.bcastBuffers(elem.Bytes(buf), root)
 		if len(buf) == 1 && isWord[T](t) {
-			c.wordOfSlices(wordCode(callBcast, t, 0, root), either, elem.First(dst), elem.First(src), len(dst), len(src))
+			c.wordOfSlices(caller, wordCode(callBcast, t, 0, root), either, elem.First(dst), elem.First(src), len(dst), len(src))
 			return
 		}
 		if c.repeat(wordCode(callBcast, t, 0, root), len(buf), nil, elem.First(dst), elem.First(src)) {
@@ -34,7 +38,7 @@ func (c *Comm) bcast(t *elem.Type, buf []byte, n, root int) {
 
 // BcastValue returns root's v on every rank.
 func BcastValue[T any](c *Comm, v T, root int) T {
-	c.expectWord()
+	caller := c.expectWord()
 	t := elem.TypeOf[T]()
 	if !isWord[T](t) || !c.takesWords() || !c.hasRank(root) {
 		return bcastValue(c, v, t, root)
@@ -43,7 +47,7 @@ func BcastValue[T any](c *Comm, v T, root int) T {
 	if c.rank == root {
 		word = elem.ToWord(v)
 	}
-	return elem.FromWord[T](c.word(wordCode(callBcastValue, t, 0, root), word, either))
+	return elem.FromWord[T](c.word(caller, wordCode(callBcastValue, t, 0, root), word, either))
 }
 
 func bcastValue[T any](c *Comm, v T, t *elem.Type, root int) T {

@@ -21,21 +21,22 @@ import (
 //
 // In MPI it is a shared window, read between two fences.
 func Borrow[T any](c *Comm, src []T, f func(Loan[T])) {
-	if len(src) <= 2 {
-		c.expectWord()
+	var slot *uintptr
+	if len(src) <= 2 && c != nil { // as in expectWord
+		slot = c.nextSlot
 	}
-	t := elem.Known[T]()
+	caller, t := goid.CurrentAsking(slot), elem.Known[T]()
 	if t == nil {
 		t = elem.TypeOf[T]()
 	}
-	c.borrow(t, elem.First(src), len(src), elem.Cast[func(Loan[byte])](f)) // all Loans have one layout
+	c.borrow(caller, t, elem.First(src), len(src), elem.Cast[func(Loan[byte])](f)) // all Loans have one layout
 }
 
 // borrow is Borrow of count elements. It is written out as the functions of word.go are.
-func (c *Comm) borrow(t *elem.Type, src *byte, count int, f func(Loan[byte])) {
+func (c *Comm) borrow(caller uint64, t *elem.Type, src *byte, count int, f func(Loan[byte])) {
 	if !c.takesWords() {
 		c.enterBorrow(t, count)
-	} else if r := c.self; goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
+	} else if r := c.self; goid.Quick && !r.PlayedBy(caller) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
 		c.enterBorrow(t, count)
 	} else {
 		now, m := &r.call, c.engine

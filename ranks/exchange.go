@@ -41,20 +41,21 @@ func Scatter[T any](c *Comm, dst, src []T, root int) {
 
 // Allgather is [Gather] to every rank. It is MPI_Allgather.
 func Allgather[T any](c *Comm, dst, src []T) {
-	if len(src) == 1 {
-		c.expectWord()
+	if len(src) == 1 && len(dst) == 2 && elem.FitsWord[T]() {
+		caller, t := c.expectWord(), elem.Known[T]()
+		if t == nil { // TypeOf is not inlined
+			t = elem.TypeOf[T]()
+		}
+		if c.swapsWords(t) && (!elem.Overlap(elem.Bytes(dst), elem.Bytes(src)) || &src[0] == &dst[c.rank&1]) {
+			swapWord(c, caller, wordCode(callAllgather, t, 0, noRoot), (*[2]T)(dst), src)
+			return
+		}
 	}
 	t := elem.TypeOf[T]()
-	if c.takesWords() && gathers(c, dst, src) {
-		if len(src) == 1 && len(dst) == 2 && isWord[T](t) {
-			swapWord(c, wordCode(callAllgather, t, 0, noRoot), (*[2]T)(dst), src)
-			return
-		}
-		if c.repeat(wordCode(callAllgather, t, 0, noRoot), len(src), nil, elem.First(dst), elem.First(src)) {
-			return
-		}
+	if !c.takesWords() || !gathers(c, dst, src) ||
+		!c.repeat(wordCode(callAllgather, t, 0, noRoot), len(src), nil, elem.First(dst), elem.First(src)) {
+		allgather(c, dst, src, t)
 	}
-	allgather(c, dst, src, t)
 }
 
 func allgather[T any](c *Comm, dst, src []T, t *elem.Type) {
@@ -107,20 +108,21 @@ func gathers[T any](c *Comm, dst, src []T) bool {
 // Alltoall sends block j of rank i's src to block i of rank j's dst. Both hold
 // one equal block for each rank. It is MPI_Alltoall.
 func Alltoall[T any](c *Comm, dst, src []T) {
-	if len(src) == 2 {
-		c.expectWord()
+	if len(src) == 2 && len(dst) == 2 && elem.FitsWord[T]() {
+		caller, t := c.expectWord(), elem.Known[T]()
+		if t == nil { // TypeOf is not inlined
+			t = elem.TypeOf[T]()
+		}
+		if c.swapsWords(t) && !elem.Overlap(elem.Bytes(dst), elem.Bytes(src)) {
+			swapWord(c, caller, wordCode(callAlltoall, t, 0, noRoot), (*[2]T)(dst), src)
+			return
+		}
 	}
 	t := elem.TypeOf[T]()
-	if c.takesWords() && swaps(dst, src) {
-		if len(src) == 2 && len(c.ranks) == 2 && isWord[T](t) {
-			swapWord(c, wordCode(callAlltoall, t, 0, noRoot), (*[2]T)(dst), src)
-			return
-		}
-		if c.repeat(wordCode(callAlltoall, t, 0, noRoot), len(src), nil, elem.First(dst), elem.First(src)) {
-			return
-		}
+	if !c.takesWords() || !swaps(dst, src) ||
+		!c.repeat(wordCode(callAlltoall, t, 0, noRoot), len(src), nil, elem.First(dst), elem.First(src)) {
+		alltoall(c, dst, src, t)
 	}
-	alltoall(c, dst, src, t)
 }
 
 func alltoall[T any](c *Comm, dst, src []T, t *elem.Type) {

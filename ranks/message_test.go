@@ -7,6 +7,7 @@ import (
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/oracle"
+	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -69,9 +70,9 @@ func TestEveryWayOfCrossing(t *testing.T) {
 	defer func(push bool, from, setOut int, adopted move.Lengths) {
 		move.PreferPush, move.StreamFrom, move.LongestSetOut, move.Adopted = push, from, setOut, adopted
 	}(move.PreferPush, move.StreamFrom, move.LongestSetOut, move.Adopted)
-	defer func(late, passes, ahead, inScratch bool) {
-		move.JustInTime, move.PassesOn, move.WordsAhead, move.SetsOutInScratch = late, passes, ahead, inScratch
-	}(move.JustInTime, move.PassesOn, move.WordsAhead, move.SetsOutInScratch)
+	defer func(late, passes, ahead, inScratch, holds bool) {
+		move.JustInTime, move.PassesOn, move.WordsAhead, move.SetsOutInScratch, wait.HoldsBack = late, passes, ahead, inScratch, holds
+	}(move.JustInTime, move.PassesOn, move.WordsAhead, move.SetsOutInScratch, wait.HoldsBack)
 	for _, cpu := range []struct {
 		pushes, zen5    bool
 		adopts, setsOut int
@@ -79,6 +80,7 @@ func TestEveryWayOfCrossing(t *testing.T) {
 		move.PreferPush, move.LongestSetOut, move.Adopted = cpu.pushes, cpu.setsOut, move.Lengths{Shortest: 1024, Longest: cpu.adopts}
 		move.JustInTime, move.PassesOn = cpu.setsOut > 0, cpu.setsOut > 0
 		move.WordsAhead, move.SetsOutInScratch = !cpu.zen5, cpu.zen5
+		wait.HoldsBack = cpu.adopts > 0
 		run(t, 2, program{seed: 2, steps: 1000}.run)
 		for _, move.StreamFrom = range []int{1, 1 << 30} {
 			checkTree(t, []int{3}, combine.Sum, add, wild, 2)

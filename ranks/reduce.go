@@ -16,13 +16,13 @@ import (
 // it orders all ranks' memory. It is MPI_Allreduce.
 func Allreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 	if len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() {
-		c.expectWord()
+		caller := c.expectWord()
 		k, t, size := kernelOf(op), elem.Known[T](), elem.Size[T]()
 		if t == nil { // another rank may know it by now, and all must take the same path
 			t = elem.TypeOf[T]()
 		}
 		if c.reducesWords(k) {
-			c.wordOfSlices(wordCode(callAllreduce, t, k.Code, noRoot), k.Word, elem.First(dst), elem.First(src), size, size)
+			c.wordOfSlices(caller, wordCode(callAllreduce, t, k.Code, noRoot), k.Word, elem.First(dst), elem.First(src), size, size)
 		} else {
 			c.allreduce(t, k, elem.One(&dst[0]), elem.One(&src[0]), 1, 1)
 		}
@@ -50,10 +50,10 @@ func (c *Comm) allreduce(t *elem.Type, k *kernel.Kernel, dst, src []byte, dstLen
 
 // AllreduceValue returns the reduction of all ranks' v.
 func AllreduceValue[T any](c *Comm, v T, op combine.Op[T]) T {
-	c.expectWord()
+	caller := c.expectWord()
 	k := kernelOf(op)
 	if t := elem.Known[T](); t != nil && elem.FitsWord[T]() && c.reducesWords(k) {
-		return elem.FromWord[T](c.word(wordCode(callAllreduceValue, t, k.Code, noRoot), elem.ToWord(v), k.Word))
+		return elem.FromWord[T](c.word(caller, wordCode(callAllreduceValue, t, k.Code, noRoot), elem.ToWord(v), k.Word))
 	}
 	return allreduceValue(c, v, k)
 }
@@ -61,7 +61,7 @@ func AllreduceValue[T any](c *Comm, v T, op combine.Op[T]) T {
 func allreduceValue[T any](c *Comm, v T, k *kernel.Kernel) T {
 	t := elem.TypeOf[T]()
 	if elem.FitsWord[T]() && c.reducesWords(k) { // only the type was not known, as in Allreduce
-		return elem.FromWord[T](c.word(wordCode(callAllreduceValue, t, k.Code, noRoot), elem.ToWord(v), k.Word))
+		return elem.FromWord[T](c.word(c.expectWord(), wordCode(callAllreduceValue, t, k.Code, noRoot), elem.ToWord(v), k.Word))
 	}
 	r := c.enter(callAllreduceValue, t, 1, k, noRoot)
 	defer r.leave()
@@ -99,8 +99,9 @@ func iallreduce[T any](c *Comm, dst, src []T, k *kernel.Kernel) Request {
 // Reduce is [Allreduce] for root alone, with the same bits whichever that is.
 // On the other ranks dst is ignored. It is MPI_Reduce.
 func Reduce[T any](c *Comm, dst, src []T, op combine.Op[T], root int) {
+	var caller uint64
 	if len(src) == 1 {
-		c.expectWord()
+		caller = c.expectWord()
 	}
 	t, k := elem.TypeOf[T](), kernelOf(op)
 	isRoot := c != nil && c.rank == root
@@ -108,7 +109,7 @@ func Reduce[T any](c *Comm, dst, src []T, op combine.Op[T], root int) {
 		dst = nil
 	}
 	if len(src) == 1 && (len(dst) == 1 || !isRoot) && elem.FitsWord[T]() && c.reducesWords(k) && c.hasRank(root) {
-		c.wordOfSlices(wordCode(callReduce, t, k.Code, root), k.Word, elem.First(dst), elem.First(src), len(dst)*elem.Size[T](), elem.Size[T]())
+		c.wordOfSlices(caller, wordCode(callReduce, t, k.Code, root), k.Word, elem.First(dst), elem.First(src), len(dst)*elem.Size[T](), elem.Size[T]())
 		return
 	}
 	checked := dst

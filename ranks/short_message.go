@@ -24,8 +24,10 @@ func (c *Comm) shortMessage(k kind, t *elem.Type, dst, src *byte, n, from, to, t
 		return untaken
 	}
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing ||
-		r.observer.on || r.signal.Raised() || !c.hasRank(from) || !c.hasRank(to) || tag < 0 || r.Tick() {
+	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on {
+		return untaken
+	}
+	if r.signal.Raised() || !c.hasRank(from) || !c.hasRank(to) || tag < 0 || r.Tick() { // an atomic load is cheapest first
 		return untaken
 	}
 	r.phase = inCall

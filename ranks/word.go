@@ -6,7 +6,6 @@ import (
 	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/meet"
-	"github.com/lockstep/lockstep/internal/move"
 )
 
 // This file is the one-word path, for barriers and for reductions and broadcasts of
@@ -29,11 +28,14 @@ func (c *Comm) startsWords() bool {
 	return c != nil && c.original == c && c.engine.FlatEpoch.Load() == c.self.engine.Epoch
 }
 
-// expectWord is the first thing that a call does if it is likely to take the path.
-func (c *Comm) expectWord() {
-	if c != nil && c.nextSlot != nil {
-		move.PrefetchLineFrom(c.nextSlot)
+// expectWord is the first thing that a call does if it is likely to take the path. It returns
+// the calling goroutine, where that is quick to find.
+func (c *Comm) expectWord() (caller uint64) {
+	var slot *uintptr
+	if c != nil {
+		slot = c.nextSlot
 	}
+	return goid.CurrentAsking(slot)
 }
 
 // isWord reports whether a T can travel in a register.
@@ -45,9 +47,9 @@ func either(a, b uint64) uint64 { return a | b }
 // Barrier returns once every rank has called it. It orders every rank's earlier
 // writes before every rank's later reads. It is MPI_Barrier.
 func (c *Comm) Barrier() {
-	c.expectWord()
+	caller := c.expectWord()
 	if c.takesWords() {
-		c.word(code(callBarrier, noRoot), 0, nil)
+		c.word(caller, code(callBarrier, noRoot), 0, nil)
 	} else {
 		c.generalBarrier()
 	}
@@ -70,9 +72,9 @@ func wordCode(k kind, t *elem.Type, opcode int32, root int) uint64 {
 // the Comm and the signature, from which the rest is worked out if the call fails.
 
 // word is a whole call, which joins the ranks' words by join.
-func (c *Comm) word(code, word uint64, join func(a, b uint64) uint64) uint64 {
+func (c *Comm) word(caller, code, word uint64, join func(a, b uint64) uint64) uint64 {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
+	if goid.Quick && !r.PlayedBy(caller) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
 		return c.carefulWord(code, word, join, nil, nil)
 	}
 	m := c.engine
@@ -102,9 +104,9 @@ func (c *Comm) finishWord(held *meet.Step, word uint64, join func(a, b uint64) u
 
 // wordOfSlices is word for the user's buffers, which have so many bytes, and either of
 // which may be empty. They may fault, so they are touched only inside the call.
-func (c *Comm) wordOfSlices(code uint64, join func(a, b uint64) uint64, dst, src *byte, dstBytes, srcBytes int) {
+func (c *Comm) wordOfSlices(caller, code uint64, join func(a, b uint64) uint64, dst, src *byte, dstBytes, srcBytes int) {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
+	if goid.Quick && !r.PlayedBy(caller) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
 		c.carefulWord(code, 0, join, elem.BytesAt(dst, dstBytes), elem.BytesAt(src, srcBytes))
 		return
 	}

@@ -8,10 +8,15 @@ import (
 // This file is the one-word path for an Allgather or an Alltoall on two ranks, which
 // then only swap a word. It is written out by hand, as word.go is.
 
+// swapsWords reports whether c's exchanges of one element take that path, if the element fits a word.
+func (c *Comm) swapsWords(t *elem.Type) bool {
+	return c.takesWords() && len(c.ranks) == 2 && !t.Pointers
+}
+
 // swapWord is a whole call with good arguments. src has one element for both ranks, or one for each.
-func swapWord[T any](c *Comm, code uint64, dst *[2]T, src []T) {
+func swapWord[T any](c *Comm, caller, code uint64, dst *[2]T, src []T) {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
+	if goid.Quick && !r.PlayedBy(caller) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
 		carefulSwapWord(c, code, dst, src)
 		return
 	}

@@ -24,6 +24,9 @@ func GetWord(src []byte) uint64 {
 		*(*[8]byte)(unsafe.Pointer(&word)) = [8]byte(src)
 		return word
 	}
+	if len(src) == 0 {
+		return 0
+	}
 	var word uint64 // a second, so that the first can stay in a register
 	copy((*[8]byte)(unsafe.Pointer(&word))[:], src)
 	return word
@@ -34,7 +37,7 @@ func PutWord(dst []byte, word uint64) {
 	bytes := (*[8]byte)(unsafe.Pointer(&word))
 	if len(dst) == len(bytes) {
 		*(*[8]byte)(dst) = *bytes
-	} else {
+	} else if len(dst) > 0 {
 		copy(dst, bytes[:])
 	}
 }

@@ -6,3 +6,15 @@ TEXT ·current(SB), NOSPLIT, $0-8
 	MOVQ (TLS), AX
 	MOVQ AX, ret+0(FP)
 	RET
+
+TEXT ·CurrentAsking(SB), NOSPLIT, $0-16
+	MOVQ  p+0(FP), AX
+	TESTQ AX, AX
+	JEQ   asked
+	MOVQ  (AX), AX
+	BYTE  $0x0f; BYTE $0x0d; BYTE $0x08 // PREFETCHW (AX), which the assembler lacks
+
+asked:
+	MOVQ (TLS), AX
+	MOVQ AX, ret+8(FP)
+	RET

@@ -65,3 +65,16 @@ func TestCurrentAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
+
+func TestAskingForAnyLineGivesTheSameNumber(t *testing.T) {
+	var want uint64
+	if goid.Quick {
+		want = goid.Current()
+	}
+	unmapped := uintptr(64)
+	for _, p := range []*uintptr{nil, new(uintptr), &unmapped} {
+		if got := goid.CurrentAsking(p); got != want {
+			t.Errorf("got %d, want %d", got, want)
+		}
+	}
+}

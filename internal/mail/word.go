@@ -72,14 +72,18 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 	if dst != nil {
 		in = b.clearLink(p.Group.Boxes[from])
 	}
-	here := in != nil && in.hasNext()
 	if out != nil {
+		if in != nil && wait.HoldsBack {
+			wait.HoldBack()
+		} else if in != nil {
+			in.head.seq.Load() // so that the two lines cross together
+		}
 		wait.Fence()
 		if out.state.Load() != watched || !out.receiver.Waiter.Awake() {
 			out.alert()
 		}
 	}
-	if !here && (in == nil || !b.comesSoon(in)) {
+	if in == nil || !in.hasNext() && !b.comesSoon(in) {
 		return NotReceived
 	}
 	c := in.head

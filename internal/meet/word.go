@@ -39,8 +39,13 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 		mine, theirs, stamp := s.mine, s.theirs, m.stamp
 		mine.FillWord(m.Signature, m.Dst, word)
 		mine.Stamp.Set(stamp)
-		arrived := theirs.Stamp.Load() == stamp
+		if wait.HoldsBack {
+			wait.HoldBack()
+		} else {
+			theirs.Stamp.Load() // so that the two lines cross together
+		}
 		wait.Fence()
+		arrived := theirs.Stamp.Load() == stamp
 		if s.soleReader == nil || !s.soleReader.Awake() {
 			s.wakeReaders()
 		}
@@ -53,13 +58,19 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 		if op != nil {
 			word = op(s.inOrder(word, theirs.Word()))
 		}
-		if move.WordsAhead {
-			move.PrefetchLineForWrite(s.otherStamp)
-		}
-		s = s.nextStage
-		if s == nil {
+		if s.nextStage == nil { // apart from the others, so that less has to outlive the prefetch
+			s.prefetchAhead()
 			return word, nil
 		}
+		s.prefetchAhead()
+		s = s.nextStage
+	}
+}
+
+// prefetchAhead follows the peer's arrival in a one-word call, when it has finished with the other turn.
+func (s *Step) prefetchAhead() {
+	if move.WordsAhead {
+		move.PrefetchLineForWrite(s.otherStamp)
 	}
 }
 
@@ -74,9 +85,7 @@ func (m *Member) FinishWord(s *Step, word uint64, op func(left, right uint64) ui
 		if op != nil {
 			word = op(s.inOrder(word, theirs.Word()))
 		}
-		if move.WordsAhead {
-			move.PrefetchLineForWrite(s.otherStamp)
-		}
+		s.prefetchAhead()
 		s = s.nextStage
 		if s != nil {
 			word, s = m.TryWord(s, word, op)

@@ -49,12 +49,6 @@ func prefetch(p *byte, n int)
 //go:noescape
 func PrefetchLineForWrite(flag *wait.Flag)
 
-// PrefetchLineFrom is the same for the line whose address is at p, and need not be valid.
-// It may race with a writer of that address.
-//
-//go:noescape
-func PrefetchLineFrom(p *uintptr)
-
 // PrefetchForRead starts to fetch the n bytes at an address, which need not be valid.
 func PrefetchForRead(addr uintptr, n int)
 

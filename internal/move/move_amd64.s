@@ -88,12 +88,6 @@ TEXT ·PrefetchLineForWrite(SB), NOSPLIT, $0-8
 	BYTE $0x0f; BYTE $0x0d; BYTE $0x08
 	RET
 
-TEXT ·PrefetchLineFrom(SB), NOSPLIT, $0-8
-	MOVQ p+0(FP), AX
-	MOVQ (AX), AX
-	BYTE $0x0f; BYTE $0x0d; BYTE $0x08
-	RET
-
 TEXT ·PrefetchForRead(SB), NOSPLIT, $0-16
 	MOVQ addr+0(FP), AX
 	MOVQ n+8(FP), CX

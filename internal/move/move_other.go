@@ -22,8 +22,5 @@ func PrefetchForWrite([]byte) {}
 // PrefetchLineForWrite is the same for a flag's line.
 func PrefetchLineForWrite(*wait.Flag) {}
 
-// PrefetchLineFrom is the same for the line whose address is at p.
-func PrefetchLineFrom(*uintptr) {}
-
 // PrefetchForRead is a hint that the bytes at an address will soon be read.
 func PrefetchForRead(uintptr, int) {}

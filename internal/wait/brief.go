@@ -36,6 +36,20 @@ func Pause() {
 	}
 }
 
+// Two ranks that each set a flag usually ask for the other's before their fence, so that the lines
+// cross together. But to ask just before the peer's store takes its line away, which costs two more transfers.
+
+// HoldsBack says that a one-word call should call [HoldBack] instead. Each caller makes the
+// choice itself, since Go reads a flag to check for nil when its address is passed.
+var HoldsBack = isa.FromZen3(&cpuid.CPU) && !isa.FromZen5(&cpuid.CPU)
+
+// HoldBack puts the first look off. With the fence it is four locked instructions. On Zen 3,
+// three to six of them take a sixth off a barrier, and eight add a third.
+func HoldBack() {
+	var word uint32
+	atomic.SwapUint32(&word, atomic.SwapUint32(&word, atomic.SwapUint32(&word, 0)))
+}
+
 // Spins reports whether the owner may make one.
 func (w *Waiter) Spins() bool { return w.Spin > 0 && !w.Timed && !w.outOfStep && !pin.Crowded() }
 
