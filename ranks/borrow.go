@@ -58,10 +58,10 @@ func (c *Comm) borrow(caller uint64, t *elem.Type, src *byte, count int, f func(
 	var peers *meet.Slot
 	if len(c.ranks) == 2 && len(data) <= meet.ShownInline && !t.Pointers {
 		var first, second uint64
-		if len(data) > 8 {
-			first, second = elem.GetWord(data[:8]), elem.GetWord(data[8:])
-		} else if len(data) > 0 {
+		if len(data) <= 8 {
 			first = elem.GetWord(data)
+		} else {
+			first, second = elem.GetWord(data[:8]), elem.GetWord(data[8:])
 		}
 		peers = m.ShowWords(first, second, count)
 		m.GuardShown()

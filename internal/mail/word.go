@@ -74,7 +74,7 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 	}
 	if out != nil {
 		if in != nil && wait.HoldsBack {
-			wait.HoldBack()
+			wait.HoldBack(false)
 		} else if in != nil {
 			in.head.seq.Load() // so that the two lines cross together
 		}

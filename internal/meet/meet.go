@@ -92,6 +92,7 @@ type Step struct {
 	likely elem.Ref
 	// shown is how much of the peer's last payload ShowWords expects again.
 	shown uintptr
+	shows bool // ShowWords is at this step
 }
 
 // unseen is a slot that is never stamped.

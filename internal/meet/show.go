@@ -52,12 +52,12 @@ func (m *Member) ShowAt(data []byte, count int) {
 // fit two words. It returns the peer's slot. The peer is likely to show what it did two calls ago.
 func (m *Member) ShowWords(first, second uint64, count int) *Slot {
 	s := m.Begin(0)
-	s.likely.Len = s.shown
+	s.likely.Len, s.shows = s.shown, true
 	s.mine.body[1], s.mine.lending().kept = second, uintptr(count)
 	if _, held := m.TryWord(s, first, nil); held != nil {
 		m.FinishWord(held, first, nil)
 	}
-	s.likely.Len, s.shown = 0, 0
+	s.likely.Len, s.shown, s.shows = 0, 0, false
 	theirs := s.theirs
 	m.Flags = Flags(theirs.code) & Lent
 	if Flags(theirs.code)&hasLongPayload != 0 {

@@ -40,7 +40,7 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 		mine.FillWord(m.Signature, m.Dst, word)
 		mine.Stamp.Set(stamp)
 		if wait.HoldsBack {
-			wait.HoldBack()
+			wait.HoldBack(s.shows)
 		} else {
 			theirs.Stamp.Load() // so that the two lines cross together
 		}
@@ -68,8 +68,9 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 }
 
 // prefetchAhead follows the peer's arrival in a one-word call, when it has finished with the other turn.
+// A step that expects a payload asks for lines as Swap does.
 func (s *Step) prefetchAhead() {
-	if move.WordsAhead {
+	if move.WordsAhead && (s.likely.Len == 0 || !move.JustInTime) {
 		move.PrefetchLineForWrite(s.otherStamp)
 	}
 }

@@ -43,11 +43,14 @@ func Pause() {
 // choice itself, since Go reads a flag to check for nil when its address is passed.
 var HoldsBack = isa.FromZen3(&cpuid.CPU) && !isa.FromZen5(&cpuid.CPU)
 
-// HoldBack puts the first look off. With the fence it is four locked instructions. On Zen 3,
-// three to six of them take a sixth off a barrier, and eight add a third.
-func HoldBack() {
+// HoldBack puts the first look off by three locked instructions, which on Zen 3 is about 7 ns. Twice as many
+// lose the gain. A Borrow, which does more between two meetings, is quickest if it waits a little longer.
+func HoldBack(longer bool) {
 	var word uint32
-	atomic.SwapUint32(&word, atomic.SwapUint32(&word, atomic.SwapUint32(&word, 0)))
+	last := atomic.SwapUint32(&word, atomic.SwapUint32(&word, atomic.SwapUint32(&word, 0)))
+	if longer {
+		atomic.SwapUint32(&word, atomic.SwapUint32(&word, last))
+	}
 }
 
 // Spins reports whether the owner may make one.

@@ -31,6 +31,7 @@ func main() {
 	fmt.Printf("\nGeometric mean %.2f×, worst %.2f×.\n", stats.Geomean(ratios), slices.Min(ratios))
 	fmt.Print("\nSpeed-up over a plain Go loop.\n\n| | 8 elements | 1 KiB | 8 KiB |\n|---|---|---|---|\n")
 	run(os.Stdout, loops[float64](), []int{64, 1 << 10, 8 << 10}, max(1, *rounds))
+	run(os.Stdout, namedFold, []int{64, 1 << 10, 8 << 10}, max(1, *rounds))
 	run(os.Stdout, loops[float32](), []int{32, 1 << 10, 8 << 10}, max(1, *rounds))
 }
 

@@ -122,12 +122,22 @@ func loops[T float32 | float64]() []race[T] {
 				dst[i] = max(a[i], b[i])
 			}
 		})},
-		{"Fold Sum", entrants(fold(0, combine.Sum[T]), func(dst, a, _ []T) {
-			var sum T
-			for _, v := range a {
-				sum += v
-			}
-			dst[0] = sum
-		})},
+		{"Fold Sum", entrants(fold(0, combine.Sum[T]), plainSum[T]())},
+	}
+}
+
+// namedFold is the last of those where the caller is not generic, so that the operator is found without its type.
+var namedFold = []race[float64]{
+	{"Fold Sum, named", entrants(func(d, a, _ f64) { d[0] = combine.Fold(0, a, combine.Sum) }, plainSum[float64]())},
+}
+
+//go:noinline
+func plainSum[T float32 | float64]() func(dst, a, b []T) {
+	return func(dst, a, _ []T) {
+		var sum T
+		for _, v := range a {
+			sum += v
+		}
+		dst[0] = sum
 	}
 }
