@@ -43,8 +43,8 @@ func Pause() {
 // choice itself, since Go reads a flag to check for nil when its address is passed.
 var HoldsBack = isa.FromZen3(&cpuid.CPU) && !isa.FromZen5(&cpuid.CPU)
 
-// HoldBack puts the first look off by three locked instructions, which on Zen 3 is about 7 ns. Twice as many
-// lose the gain. A Borrow, which does more between two meetings, is quickest if it waits a little longer.
+// HoldBack puts the first look off by three locked instructions. On Zen 3, twice as many lose
+// the gain. A Borrow, which does more between two meetings, is quickest if it waits a little longer.
 func HoldBack(longer bool) {
 	var word uint32
 	last := atomic.SwapUint32(&word, atomic.SwapUint32(&word, atomic.SwapUint32(&word, 0)))
