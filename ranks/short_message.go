@@ -27,7 +27,8 @@ func (c *Comm) shortMessage(k kind, t *elem.Type, dst, src *byte, n, from, to, t
 	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on {
 		return untaken
 	}
-	if r.signal.Raised() || !c.hasRank(from) || !c.hasRank(to) || tag < 0 || r.Tick() { // an atomic load is cheapest first
+	// This is a second test because an atomic load takes three more instructions in the middle of one.
+	if r.signal.Raised() || !c.hasRank(from) || !c.hasRank(to) || tag < 0 || r.Tick() {
 		return untaken
 	}
 	r.phase = inCall

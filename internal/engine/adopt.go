@@ -44,7 +44,8 @@ func (x *scribe) noteWritten(s schedule.Span, n int) {
 	}
 }
 
-// adopt follows a reading of n bytes. It adopts them if a peer has staged them for this rank alone, and does not pass them on.
+// adopt follows a reading of n bytes. It adopts them if a peer has staged them for this rank alone,
+// unless a payload of that length is one to pass on.
 func (x *scribe) adopt(s schedule.Span, n int) {
 	alone := false
 	switch s.Buffer() {

@@ -68,7 +68,7 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 }
 
 // prefetchAhead follows the peer's arrival in a one-word call, when it has finished with the other turn.
-// A step that expects a payload asks for lines as Swap does.
+// Where meetings are just in time, a step that expects a payload asks for nothing here, as in Swap.
 func (s *Step) prefetchAhead() {
 	if move.WordsAhead && (s.likely.Len == 0 || !move.JustInTime) {
 		move.PrefetchLineForWrite(s.otherStamp)

@@ -38,7 +38,7 @@ var PreferPush = cpuid.CPU.VendorID == cpuid.AMD
 // gains only if the next call comes at once, and otherwise costs a transfer.
 var JustInTime = isa.FromZen3(&cpuid.CPU)
 
-// WordsAhead says that a one-word call should ask for the next call's line in any case.
+// WordsAhead says that a one-word call should ask for the next call's line, even where meetings are JustInTime.
 // On Zen 3 that takes a quarter off such a call between two L3s.
 var WordsAhead = !isa.FromZen5(&cpuid.CPU)
 

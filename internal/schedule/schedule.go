@@ -103,8 +103,8 @@ type Job struct {
 	Root     int  // or Everyone
 	Pointers bool // the elements hold some, so they cannot be staged or posted
 	Push     bool // where either end could copy, the sender should
-	// SetsOut says that peers should read a copy of Src. InPlace says that the CPU is of
-	// that kind, and that the rank's Dst is its Src. See setout.go.
+	// SetsOut says that peers should read a copy of Src, where there is one. InPlace says that
+	// the CPU is of that kind, and that the rank's Dst is its Src. See setout.go.
 	SetsOut, InPlace bool
 	// SetsOutInKept says that a rank with no Dst to hold that copy should still make one.
 	SetsOutInKept bool
@@ -122,7 +122,7 @@ type Layout struct {
 	// Kept is the bytes of Kept that each rank must lend.
 	Kept int
 	// Footprint is the bytes that a rank's tasks write or read just once. It
-	// decides whether they go round the caches.
+	// decides whether they go round the caches, so a call that suits those better counts less.
 	Footprint int
 	// EndsWithAll says that the last needs are all the ranks, so a meeting will do.
 	EndsWithAll bool

@@ -3,7 +3,7 @@ package schedule
 // This file is the forms of a job that SetsOut, and chiefly the lent form of a reduction on one level.
 //
 // A caller soon rewrites its Src, and must then fetch back each line that a peer has read.
-// So here no peer reads it. Each rank first sets out the other ranks' slices in memory that
+// So here a rank keeps its peers out of it. It first sets out the other ranks' slices in memory that
 // is overwritten in whole lines, and then the holders fold from there.
 //
 // Unless the job SetsOutInKept, a rank that gets no result does let its Src be read. Its caller

@@ -40,11 +40,11 @@ func Pause() {
 // cross together. But to ask just before the peer's store takes its line away, which costs two more transfers.
 
 // HoldsBack says that a one-word call should call [HoldBack] instead. Each caller makes the
-// choice itself, since Go reads a flag to check for nil when its address is passed.
+// choice itself: a helper that took the peer's flag would read its line, in Go's check for nil.
 var HoldsBack = isa.FromZen3(&cpuid.CPU) && !isa.FromZen5(&cpuid.CPU)
 
-// HoldBack puts the first look off by three locked instructions. On Zen 3, twice as many lose
-// the gain. A Borrow, which does more between two meetings, is quickest if it waits a little longer.
+// HoldBack puts the first look off by three locked instructions, or by five if longer. On Zen 3, six lose the
+// gain in a copying call. A Borrow does more between two meetings, and is quickest with five.
 func HoldBack(longer bool) {
 	var word uint32
 	last := atomic.SwapUint32(&word, atomic.SwapUint32(&word, atomic.SwapUint32(&word, 0)))

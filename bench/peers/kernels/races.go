@@ -126,7 +126,7 @@ func loops[T float32 | float64]() []race[T] {
 	}
 }
 
-// namedFold is the last of those where the caller is not generic, so that the operator is found without its type.
+// namedFold is the race of Fold Sum again, from code that is not generic, which finds its operator sooner.
 var namedFold = []race[float64]{
 	{"Fold Sum, named", entrants(func(d, a, _ f64) { d[0] = combine.Fold(0, a, combine.Sum) }, plainSum[float64]())},
 }
