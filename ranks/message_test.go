@@ -76,7 +76,10 @@ func TestEveryWayOfCrossing(t *testing.T) {
 	for _, cpu := range []struct {
 		pushes, zen5    bool
 		adopts, setsOut int
-	}{{}, {pushes: true}, {pushes: true, adopts: 400_000, setsOut: 1 << 20}, {pushes: true, zen5: true, setsOut: 1 << 20}} {
+	}{
+		{}, {pushes: true}, {pushes: true, adopts: 400_000},
+		{pushes: true, adopts: 400_000, setsOut: 1 << 20}, {pushes: true, zen5: true, setsOut: 1 << 20},
+	} {
 		move.PreferPush, move.LongestSetOut, move.Adopted = cpu.pushes, cpu.setsOut, move.Lengths{Shortest: 1024, Longest: cpu.adopts}
 		move.JustInTime, move.PassesOn = cpu.setsOut > 0, cpu.setsOut > 0
 		move.WordsAhead, move.SetsOutInScratch = !cpu.zen5, cpu.zen5
