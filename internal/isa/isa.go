@@ -128,3 +128,6 @@ func FromZen3(info *cpuid.CPUInfo) bool { return info.VendorID == cpuid.AMD && i
 
 // FromZen5 is the same for Zen 5.
 func FromZen5(info *cpuid.CPUInfo) bool { return info.VendorID == cpuid.AMD && info.Family >= 0x1a }
+
+// IsZen3Or4 reports whether a CPU is of the family between those.
+func IsZen3Or4(info *cpuid.CPUInfo) bool { return FromZen3(info) && !FromZen5(info) }

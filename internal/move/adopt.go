@@ -23,11 +23,10 @@ type Lengths struct{ Shortest, Longest int }
 
 // WorthAdopting returns the lengths that repay adoption on a CPU with an L2 of this size.
 func WorthAdopting(cpu *cpuid.CPUInfo, l2 int) Lengths {
-	const familyOfZen3 = 0x19 // and of Zen 4, which was the first to have AVX-512
 	switch {
-	case cpu.VendorID != cpuid.AMD || cpu.Family != familyOfZen3: // on Zen 5 it costs a twelfth inside an L3, and gains nothing between two
+	case !isa.IsZen3Or4(cpu): // on Zen 5 it costs a twelfth inside an L3, and gains nothing between two
 		return Lengths{}
-	case !cpu.Has(cpuid.AVX512F):
+	case !cpu.Has(cpuid.AVX512F): // which Zen 4 was the first to have
 		return Lengths{4096, l2 / 2}
 	}
 	return Lengths{1024, l2 / 2}

@@ -21,7 +21,7 @@ func WorthSettingOut(cpu *cpuid.CPUInfo, l2 int) int {
 	switch {
 	case !isa.FromZen3(cpu):
 		return 0
-	case !isa.FromZen5(cpu) && cpu.Has(cpuid.HYPERVISOR):
+	case isa.IsZen3Or4(cpu) && cpu.Has(cpuid.HYPERVISOR):
 		return 8 * l2
 	}
 	return l2

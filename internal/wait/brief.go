@@ -41,7 +41,7 @@ func Pause() {
 
 // HoldsBack says that a one-word call should call [HoldBack] instead. Each caller makes the
 // choice itself: a helper that took the peer's flag would read its line, in Go's check for nil.
-var HoldsBack = isa.FromZen3(&cpuid.CPU) && !isa.FromZen5(&cpuid.CPU)
+var HoldsBack = isa.IsZen3Or4(&cpuid.CPU)
 
 // HoldBack puts the first look off by three locked instructions, or by five if longer. On Zen 3, six lose the
 // gain in a copying call. A Borrow does more between two meetings, and is quickest with five.
