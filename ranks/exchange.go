@@ -46,6 +46,7 @@ func Allgather[T any](c *Comm, dst, src []T) {
 		if t == nil { // TypeOf is not inlined
 			t = elem.TypeOf[T]()
 		}
+		// This is gathers written out, since calling its checks takes a fifteenth of such a call.
 		if c.swapsWords(t) && (!elem.Overlap(elem.Bytes(dst), elem.Bytes(src)) || &src[0] == &dst[c.rank&1]) {
 			swapWord(c, caller, wordCode(callAllgather, t, 0, noRoot), (*[2]T)(dst), src)
 			return
@@ -113,6 +114,7 @@ func Alltoall[T any](c *Comm, dst, src []T) {
 		if t == nil { // TypeOf is not inlined
 			t = elem.TypeOf[T]()
 		}
+		// This is swaps written out, as in Allgather.
 		if c.swapsWords(t) && !elem.Overlap(elem.Bytes(dst), elem.Bytes(src)) {
 			swapWord(c, caller, wordCode(callAlltoall, t, 0, noRoot), (*[2]T)(dst), src)
 			return
