@@ -83,7 +83,7 @@ func TestEveryWayOfCrossing(t *testing.T) {
 		move.PreferPush, move.LongestSetOut, move.Adopted = cpu.pushes, cpu.setsOut, move.Lengths{Shortest: 1024, Longest: cpu.adopts}
 		move.JustInTime, move.PassesOn = cpu.setsOut > 0, cpu.setsOut > 0
 		move.WordsAhead, move.SetsOutInScratch = !cpu.zen5, cpu.zen5
-		wait.HoldsBack = cpu.adopts > 0
+		wait.HoldsBack = cpu.adopts > 0 || cpu.zen5
 		run(t, 2, program{seed: 2, steps: 1000}.run)
 		for _, move.StreamFrom = range []int{1, 1 << 30} {
 			checkTree(t, []int{3}, combine.Sum, add, wild, 2)

@@ -41,15 +41,18 @@ func Pause() {
 
 // HoldsBack says that a one-word call should call [HoldBack] instead. Each caller makes the
 // choice itself: a helper that took the peer's flag would read its line, in Go's check for nil.
-var HoldsBack = isa.IsZen3Or4(&cpuid.CPU)
+var HoldsBack = isa.FromZen3(&cpuid.CPU)
 
-// HoldBack puts the first look off by three locked instructions, or by five if longer. On Zen 3, six lose the
-// gain in a copying call. A Borrow does more between two meetings, and is quickest with five.
+// HoldBack puts the first look off by locked instructions. On Zen 5 one is best. Before that it runs three, or five
+// if longer: on Zen 3, six lose the gain in a copying call, and a Borrow does more between two meetings.
 func HoldBack(longer bool) {
 	var word uint32
-	last := atomic.SwapUint32(&word, atomic.SwapUint32(&word, atomic.SwapUint32(&word, 0)))
-	if longer {
-		atomic.SwapUint32(&word, atomic.SwapUint32(&word, last))
+	last := atomic.SwapUint32(&word, 0)
+	if !interlocks {
+		last = atomic.SwapUint32(&word, atomic.SwapUint32(&word, last))
+		if longer {
+			atomic.SwapUint32(&word, atomic.SwapUint32(&word, last))
+		}
 	}
 }
 
