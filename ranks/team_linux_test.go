@@ -143,10 +143,16 @@ func TestALostMappingFailsTheRunAndNotTheProcess(t *testing.T) {
 	}
 }
 
+// pushAndAdopt has data cross as it does on Zen 4, until the test ends.
+func pushAndAdopt(t *testing.T) {
+	push, plain, adopted := move.PreferPush, move.PlainPush, move.Adopted
+	t.Cleanup(func() { move.PreferPush, move.PlainPush, move.Adopted = push, plain, adopted })
+	move.PreferPush, move.PlainPush, move.Adopted = true, false, move.Lengths{Shortest: 1024, Longest: 1 << 20}
+}
+
 // A rank may rewrite what has crossed to it, but never a buffer that its call only reads.
 func TestCallsThatAdoptLeaveTheirSourcesUnwritten(t *testing.T) {
-	defer func(push bool, adopted move.Lengths) { move.PreferPush, move.Adopted = push, adopted }(move.PreferPush, move.Adopted)
-	move.PreferPush, move.Adopted = true, move.Lengths{Shortest: 1024, Longest: 1 << 20}
+	pushAndAdopt(t)
 	path := filepath.Join(t.TempDir(), "x")
 	check(os.WriteFile(path, tabulate(4<<18, func(i int) byte { return byte(i / 5) }), 0o444) == nil, "WriteFile")
 	b := must(shm.OpenReadOnly[byte](path))
@@ -187,8 +193,7 @@ func TestCallsThatAdoptLeaveTheirSourcesUnwritten(t *testing.T) {
 }
 
 func TestCallsThatAdoptLeaveAloneWhatTheyDoNotFill(t *testing.T) {
-	defer func(push bool, adopted move.Lengths) { move.PreferPush, move.Adopted = push, adopted }(move.PreferPush, move.Adopted)
-	move.PreferPush, move.Adopted = true, move.Lengths{Shortest: 1024, Longest: 1 << 20}
+	pushAndAdopt(t)
 	for _, n := range []int{64 << 10, 192 << 10} { // replayed, and not
 		// Each rank has two blocks, of which the one with its own number is read-only and zero.
 		blocks := tabulate(2, func(rank int) []byte {

@@ -275,7 +275,7 @@ func (m *Member) lend(kept []byte) {
 func streams(j *schedule.Job) bool { return move.OverflowsL3(j.Footprint, j.PerL3) }
 
 // shouldStream is streams for the runner's data. A reduction in place has just read the
-// lines that it writes, and on Intel and from Zen 3 on, streaming over those loses a tenth or more.
+// lines that it writes, and on Intel and from Zen 2 on, streaming over those loses a tenth or more.
 func (x *runner) shouldStream(j *schedule.Job) bool {
 	return streams(j) && !j.InPlace && (move.PreferPush || x.Kernel == nil || !elem.Same(x.Dst, x.Src))
 }

@@ -123,11 +123,20 @@ func ForLong(chosen string) string {
 	return ForCollectives(chosen)
 }
 
-// FromZen3 reports whether a CPU is AMD's Zen 3 or later, on which lines are best handed over in other ways.
+// FromZen2 reports whether a CPU is AMD's Zen 2 or later, on which lines are best handed over in other ways.
+// Zen 2 shares its family with the first Zen, whose models are lower.
+func FromZen2(info *cpuid.CPUInfo) bool {
+	return FromZen3(info) || info.VendorID == cpuid.AMD && info.Family == 0x17 && info.Model >= 0x30
+}
+
+// FromZen3 is the same for Zen 3.
 func FromZen3(info *cpuid.CPUInfo) bool { return info.VendorID == cpuid.AMD && info.Family >= 0x19 }
 
 // FromZen5 is the same for Zen 5.
 func FromZen5(info *cpuid.CPUInfo) bool { return info.VendorID == cpuid.AMD && info.Family >= 0x1a }
 
-// IsZen3Or4 reports whether a CPU is of the family between those.
+// IsZen2 reports whether a CPU is of just that generation.
+func IsZen2(info *cpuid.CPUInfo) bool { return FromZen2(info) && !FromZen3(info) }
+
+// IsZen3Or4 is the same for the two generations that follow, which are one family.
 func IsZen3Or4(info *cpuid.CPUInfo) bool { return FromZen3(info) && !FromZen5(info) }

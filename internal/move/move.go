@@ -30,16 +30,20 @@ const (
 // instructions that write whole lines without fetching them. On AMD's Zen that is
 // as quick as pulling inside an L3, and twice as quick between two. On Intel's
 // Skylake it is a tenth slower. Every CPU but AMD's pulls, with Go's own copy.
-// On Zen 3 and Zen 4 it also depends on the length: see [Pushes].
+// From Zen 2 to Zen 4 it also depends on the length: see [Pushes].
 var PreferPush = cpuid.CPU.VendorID == cpuid.AMD
 
+// PlainPush says that those instructions gain nothing, although PreferPush holds. On
+// Zen 2, Go's copy takes a fifth less time between two L3s.
+var PlainPush = isa.IsZen2(&cpuid.CPU)
+
 // JustInTime says that a meeting should ask for a line just before it needs it. Elsewhere
-// it asks for the next call's lines as soon as the peer has done with them. From Zen 3 on, that
+// it asks for the next call's lines as soon as the peer has done with them. From Zen 2 on, that
 // gains only if the next call comes at once, and otherwise costs a transfer.
-var JustInTime = isa.FromZen3(&cpuid.CPU)
+var JustInTime = isa.FromZen2(&cpuid.CPU)
 
 // WordsAhead says that a one-word call should ask for the next call's line, even where meetings are JustInTime.
-// On Zen 3 that takes a quarter off such a call between two L3s.
+// On Zen 2 and Zen 3 that takes a quarter off such a call between two L3s.
 var WordsAhead = !isa.FromZen5(&cpuid.CPU)
 
 // StreamFrom is the size of a call's data at which it overflows the caches.
@@ -79,7 +83,7 @@ func plainLengths(cpu *cpuid.CPUInfo) (short, longPull int) {
 	switch {
 	case isa.FromZen5(cpu):
 		return 2048 + elem.Line, 32 << 10
-	case isa.FromZen3(cpu):
+	case isa.FromZen2(cpu):
 		return 2048 + elem.Line, math.MaxInt
 	}
 	return 1024, math.MaxInt
@@ -87,7 +91,7 @@ func plainLengths(cpu *cpuid.CPUInfo) (short, longPull int) {
 
 // Plain reports whether Copy of n bytes that hold no pointers is just Go's copy.
 func Plain(n int, way Way) bool {
-	return n < Short || n <= kernel.Chunk && (way == Pull && n < longPull || way == Push && !PreferPush)
+	return n < Short || n <= kernel.Chunk && (way == Pull && n < longPull || way == Push && (!PreferPush || PlainPush))
 }
 
 // ByLines reports whether a copy of n bytes that hold no pointers is best made by [CopyByLines].

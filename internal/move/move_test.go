@@ -23,10 +23,9 @@ import (
 
 // eachWay runs f for every Way, both as a CPU that pushes and as one that pulls.
 func eachWay(t *testing.T, f func(t *testing.T, way move.Way)) {
-	saved := move.PreferPush
-	defer func() { move.PreferPush = saved }()
+	defer func(push, plain bool) { move.PreferPush, move.PlainPush = push, plain }(move.PreferPush, move.PlainPush)
 	for _, push := range []bool{false, true} {
-		move.PreferPush = push
+		move.PreferPush, move.PlainPush = push, false
 		for way, name := range []string{move.Pull: "Pull", move.Push: "Push", move.Stream: "Stream"} {
 			t.Run(fmt.Sprintf("%s,PreferPush=%v", name, push), func(t *testing.T) { f(t, move.Way(way)) })
 		}
@@ -218,17 +217,18 @@ func TestOnlyZen3AndLaterAdopt(t *testing.T) {
 	}
 }
 
-func TestOnlyZen3AndLaterSetOut(t *testing.T) {
+func TestOnlyZen2AndLaterSetOut(t *testing.T) {
 	for name, c := range map[string]struct {
-		vendor                   cpuid.Vendor
-		family, onMetal, asGuest int
+		vendor                          cpuid.Vendor
+		family, model, onMetal, asGuest int
 	}{
-		"Intel": {cpuid.Intel, 0x1a, 0, 0},
-		"Zen 2": {cpuid.AMD, 0x17, 0, 0},
-		"Zen 3": {cpuid.AMD, 0x19, 1 << 20, 8 << 20},
-		"Zen 5": {cpuid.AMD, 0x1a, 1 << 20, 1 << 20},
+		"Intel": {cpuid.Intel, 0x1a, 0x31, 0, 0},
+		"Zen+":  {cpuid.AMD, 0x17, 0x18, 0, 0},
+		"Zen 2": {cpuid.AMD, 0x17, 0x31, 1 << 20, 8 << 20},
+		"Zen 3": {cpuid.AMD, 0x19, 0x01, 1 << 20, 8 << 20},
+		"Zen 5": {cpuid.AMD, 0x1a, 0x02, 1 << 20, 1 << 20},
 	} {
-		cpu := cpuid.CPUInfo{VendorID: c.vendor, Family: c.family}
+		cpu := cpuid.CPUInfo{VendorID: c.vendor, Family: c.family, Model: c.model}
 		onMetal := move.WorthSettingOut(&cpu, 1<<20)
 		cpu.Enable(cpuid.HYPERVISOR)
 		if asGuest := move.WorthSettingOut(&cpu, 1<<20); onMetal != c.onMetal || asGuest != c.asGuest {
@@ -276,20 +276,26 @@ func TestAdoptingAheadLeavesTheLinesThatNeighboursShare(t *testing.T) {
 	}
 }
 
-func TestACPUThatAdoptsPushesOnlyWhatCanBeAdoptedOrStreamed(t *testing.T) {
-	defer func(push bool, from int) { move.PreferPush, move.StreamFrom = push, from }(move.PreferPush, move.StreamFrom)
+func TestWhichLengthsArePushed(t *testing.T) {
+	defer func(push, plain bool, from int) {
+		move.PreferPush, move.PlainPush, move.StreamFrom = push, plain, from
+	}(move.PreferPush, move.PlainPush, move.StreamFrom)
 	move.StreamFrom = 32 << 20
 	for _, c := range []struct {
-		push    bool
-		longest int
-		want    []bool
+		push, plain bool
+		longest     int
+		want        []bool
 	}{
-		{false, 0, []bool{false, false, false, false}},
-		{true, 0, []bool{true, true, true, true}},
-		{true, 4096, []bool{true, false, false, true}},
+		{false, false, 0, []bool{false, false, false, false}},
+		{true, false, 0, []bool{true, true, true, true}},
+		{true, false, 4096, []bool{true, false, false, true}},
+		{true, true, 0, []bool{false, false, false, true}},
 	} {
 		adopting(t, c.longest)
-		move.PreferPush = c.push
+		move.PreferPush, move.PlainPush = c.push, c.plain
+		if got, want := move.Plain(8192, move.Push), c.plain || !c.push; got != want {
+			t.Errorf("%+v: whether a Push is Go's copy is %v", c, got)
+		}
 		if got := []bool{move.Pushes(4096), move.Pushes(4097), move.Pushes(16<<20 - 1), move.Pushes(16 << 20)}; !slices.Equal(got, c.want) {
 			t.Errorf("%+v: got %v", c, got)
 		}

@@ -6,9 +6,9 @@ import (
 	"github.com/lockstep/lockstep/internal/isa"
 )
 
-// From Zen 3 on, a core that reads a line which another has written takes it away. So staging
+// From Zen 2 on, a core that reads a line which another has written takes it away. So staging
 // that always has the same writer crosses twice: to be read, and back to be written. If its
 // reader keeps it, and sends its own data in it, then it crosses only once for each use.
 
 // PassesOn says that a rank should send in the staging that it has last read.
-var PassesOn = isa.FromZen3(&cpuid.CPU)
+var PassesOn = isa.FromZen2(&cpuid.CPU)

@@ -7,7 +7,7 @@ import (
 	"github.com/lockstep/lockstep/topo"
 )
 
-// From Zen 3 on, a store to a line that another core has read costs as much as that reading did.
+// From Zen 2 on, a store to a line that another core has read costs as much as that reading did.
 // So a rank spares its caller's stores if it sets out a copy of its data, and lets its peers read that.
 
 // LongestSetOut is the longest vector for which that pays on this CPU, or 0.
@@ -16,12 +16,12 @@ var LongestSetOut = WorthSettingOut(&cpuid.CPU, topo.HostCaches().L2)
 // WorthSettingOut returns that length on a CPU with an L2 of this size.
 //
 // Beyond the L2, it costs a Zen 3 up to a fifth inside an L3, and nearly halves the
-// time between two. A virtual machine's cores may lie so without our knowing.
+// time between two, as on Zen 2. A virtual machine's cores may lie so without our knowing.
 func WorthSettingOut(cpu *cpuid.CPUInfo, l2 int) int {
 	switch {
-	case !isa.FromZen3(cpu):
+	case !isa.FromZen2(cpu):
 		return 0
-	case isa.IsZen3Or4(cpu) && cpu.Has(cpuid.HYPERVISOR):
+	case !isa.FromZen5(cpu) && cpu.Has(cpuid.HYPERVISOR):
 		return 8 * l2
 	}
 	return l2
