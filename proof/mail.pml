@@ -28,11 +28,12 @@
  *   l.pass()  => NO_TAKE_PASS
  * Code: internal/mail/word.go Port.SwapWord
  *   in = b.clearLink(p.Group.Boxes[from])
- *   *dst = *c.word()
+ *   binary.NativeEndian.PutUint64(dst[:], c.body[0])
  *   in.release(c.slot)
  *   in.pass()  => NO_TAKE_PASS
  * Code: internal/mail/receive.go Box.clearLink
- *   all[i].sender == sender && b.posted.Load() == 0 && l.shelved == 0  => TAKES_PAST_POSTED
+ *   all[i].sender == sender
+ *   b.posted.Load() == 0 && l.shelved == 0  => TAKES_PAST_POSTED
  * Code: internal/mail/receive.go Box.Receive
  *   b.mu.Lock()  => NO_RECEIVE_LOCK
  *   defer b.unlock()

@@ -48,8 +48,5 @@ func AddrOf[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
 // WordAt reads the word at an address from AddrOf. Its owner must keep it alive.
 func WordAt(addr uintptr) uint64 { return **(**uint64)(unsafe.Pointer(&addr)) }
 
-// AsWord views s, which is eight bytes long, as an array.
-func AsWord[T any](s []T) *[8]byte { return (*[8]byte)(unsafe.Pointer(unsafe.SliceData(s))) }
-
 // WordFrom views the eight bytes from first on as an array, and nil as nil.
 func WordFrom(first *byte) *[8]byte { return (*[8]byte)(unsafe.Pointer(first)) }

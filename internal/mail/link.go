@@ -42,7 +42,6 @@ func bodyOf(data []byte) (body [inlineBytes / 8]uint64) {
 }
 
 func (m *message) inline() []byte { return elem.Bytes(m.body[:]) }
-func (m *message) word() *Word    { return elem.AsWord(m.body[:1]) }
 func (m *message) ref() *elem.Ref { return elem.Cast[*elem.Ref](&m.body) }
 func (m *message) status() Status { return Status{int(m.source), m.tag, m.count} }
 

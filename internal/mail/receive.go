@@ -32,8 +32,10 @@ func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int
 // ahead of what comes on it next. No other rank is then matching for the box.
 func (b *Box) clearLink(sender *Box) *link {
 	for i, all := 0, b.watched; i < len(all) && i < mostWatched; i++ {
-		if l := all[i].link; all[i].sender == sender && b.posted.Load() == 0 && l.shelved == 0 {
-			return l
+		if l := all[i].link; all[i].sender == sender { // an atomic load takes more instructions in the middle of a test
+			if b.posted.Load() == 0 && l.shelved == 0 {
+				return l
+			}
 		}
 	}
 	return nil

@@ -1,6 +1,8 @@
 package mail
 
 import (
+	"encoding/binary"
+
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/wait"
 )
@@ -57,9 +59,9 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 			return NotBegun
 		}
 		b.Balance++
-		c, word, slot := out.tail, *src, out.takeSlot()
+		c, word, slot := out.tail, binary.NativeEndian.Uint64(src[:]), out.takeSlot()
 		c.context, c.source, c.tag, c.typeID, c.count = p.Group.Context, uint16(p.Source), tag, t.ID, count
-		*c.word() = word
+		c.body[0] = word
 		mustAsk := out.publish(slot)
 		if mustAsk {
 			out.askWhatIsFree()
@@ -73,9 +75,13 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 		in = b.clearLink(p.Group.Boxes[from])
 	}
 	if out != nil {
-		if in != nil && wait.HoldsBack {
+		switch {
+		case in == nil:
+		case wait.HoldsLong:
+			wait.HoldLong()
+		case wait.HoldsBack:
 			wait.HoldBack(false)
-		} else if in != nil {
+		default:
 			in.head.seq.Load() // so that the two lines cross together
 		}
 		wait.Fence()
@@ -83,21 +89,24 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 			out.alert()
 		}
 	}
-	if in == nil || !in.hasNext() && !b.comesSoon(in) {
+	if in == nil { // apart, since an atomic load takes more instructions in the middle of a test
+		return NotReceived
+	}
+	if !in.hasNext() && !b.comesSoon(in) {
 		return NotReceived
 	}
 	c := in.head
 	if c.context != p.Group.Context || c.tag != tag || c.typeID != t.ID || c.count != count || c.slot == noSlot {
 		return NotReceived
 	}
-	*dst = *c.word()
+	binary.NativeEndian.PutUint64(dst[:], c.body[0])
 	in.release(c.slot)
 	in.pass()
 	b.Balance--
-	if out != nil {
-		out.expectSend()
-	} else {
+	if out == nil {
 		b.expectSend(nil, in)
+	} else if !wait.HoldsLong { // or else it sends as in a stream, since the spare's line can cross during the hold
+		out.expectSend()
 	}
 	return Swapped
 }

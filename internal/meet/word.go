@@ -39,9 +39,12 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 		mine, theirs, stamp := s.mine, s.theirs, m.stamp
 		mine.FillWord(m.Signature, m.Dst, word)
 		mine.Stamp.Set(stamp)
-		if wait.HoldsBack {
+		switch {
+		case wait.HoldsLong && (op != nil || s.shows):
+			wait.HoldLong()
+		case wait.HoldsBack:
 			wait.HoldBack(s.shows)
-		} else {
+		default:
 			theirs.Stamp.Load() // so that the two lines cross together
 		}
 		wait.Fence()
