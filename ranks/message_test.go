@@ -3,6 +3,7 @@ package ranks_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/move"
@@ -73,7 +74,10 @@ func TestEveryWayOfCrossing(t *testing.T) {
 	defer func(late, passes, ahead, inScratch, holds bool) {
 		move.JustInTime, move.PassesOn, move.WordsAhead, move.SetsOutInScratch, wait.HoldsBack = late, passes, ahead, inScratch, holds
 	}(move.JustInTime, move.PassesOn, move.WordsAhead, move.SetsOutInScratch, wait.HoldsBack)
-	defer func(plain, long bool) { move.PlainPush, wait.HoldsLong = plain, long }(move.PlainPush, wait.HoldsLong)
+	defer func(plain, gauges bool, far time.Duration) {
+		move.PlainPush, wait.Gauges, wait.FarFrom = plain, gauges, far
+	}(move.PlainPush, wait.Gauges, wait.FarFrom)
+	wait.FarFrom = -time.Hour // so that any rank that gauges is far
 	for _, cpu := range []struct {
 		pushes, zen2, zen5 bool
 		adopts, setsOut    int
@@ -84,7 +88,7 @@ func TestEveryWayOfCrossing(t *testing.T) {
 		move.PreferPush, move.LongestSetOut, move.Adopted = cpu.pushes, cpu.setsOut, move.Lengths{Shortest: 1024, Longest: cpu.adopts}
 		move.JustInTime, move.PassesOn = cpu.setsOut > 0, cpu.setsOut > 0
 		move.WordsAhead, move.SetsOutInScratch = !cpu.zen5, cpu.zen5
-		move.PlainPush, wait.HoldsLong = cpu.zen2, cpu.zen2
+		move.PlainPush, wait.Gauges = cpu.zen2, cpu.zen2
 		wait.HoldsBack = cpu.adopts > 0 || cpu.zen5
 		run(t, 2, program{seed: 2, steps: 1000}.run)
 		for _, move.StreamFrom = range []int{1, 1 << 30} {

@@ -45,7 +45,7 @@ func (c *Comm) shortMessage(k kind, t *elem.Type, dst, src *byte, n, from, to, t
 	} else {
 		swap, n = c.port.Swap(t, dst, src, n, from, to, tag)
 	}
-	if swap == mail.NotBegun || swap == mail.NotReceived && dst != nil {
+	if swap != mail.Swapped && (swap == mail.NotBegun || dst != nil) {
 		n = r.finishSwap(swap, dst)
 	}
 	r.phase = computing

@@ -58,10 +58,10 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 		if out == nil || out.receiver != receiver || out.free == 0 || b.Eager < len(src) {
 			return NotBegun
 		}
-		b.Balance++
 		c, word, slot := out.tail, binary.NativeEndian.Uint64(src[:]), out.takeSlot()
 		c.context, c.source, c.tag, c.typeID, c.count = p.Group.Context, uint16(p.Source), tag, t.ID, count
 		c.body[0] = word
+		b.Balance++
 		mustAsk := out.publish(slot)
 		if mustAsk {
 			out.askWhatIsFree()
@@ -77,7 +77,8 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 	if out != nil {
 		switch {
 		case in == nil:
-		case wait.HoldsLong:
+		case b.Waiter.Far:
+			out.spare.fetch() // or else the hold gains nothing
 			wait.HoldLong()
 		case wait.HoldsBack:
 			wait.HoldBack(false)
@@ -103,10 +104,10 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 	in.release(c.slot)
 	in.pass()
 	b.Balance--
-	if out == nil {
-		b.expectSend(nil, in)
-	} else if !wait.HoldsLong { // or else it sends as in a stream, since the spare's line can cross during the hold
+	if out != nil {
 		out.expectSend()
+	} else {
+		b.expectSend(nil, in)
 	}
 	return Swapped
 }

@@ -40,7 +40,7 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 		mine.FillWord(m.Signature, m.Dst, word)
 		mine.Stamp.Set(stamp)
 		switch {
-		case wait.HoldsLong && (op != nil || s.shows):
+		case m.waiter.Far:
 			wait.HoldLong()
 		case wait.HoldsBack:
 			wait.HoldBack(s.shows)

@@ -49,6 +49,9 @@ func (r *Rank) Beat() {
 	}
 	now := wait.Now()
 	yieldDue := now/yieldEvery != p.last/yieldEvery
+	if neighbour := r.ID ^ 1; wait.Gauges && now/beatEvery != p.last/beatEvery && neighbour < len(t.ranks) {
+		r.Waiter.Gauge(&t.ranks[neighbour].Waiter)
+	}
 	p.pace(now)
 	if yieldDue {
 		t.review(now)

@@ -56,22 +56,13 @@ func HoldBack(longer bool) {
 	}
 }
 
-// HoldsLong says that a one-word call should call [HoldLong] instead. A barrier should not:
-// it gains a tenth between two L3s, and would take twice as long inside one.
-var HoldsLong = worthHoldingLong(&cpuid.CPU)
-
-// On Zen 2 a hold pays only between L3s, and only if it is long. An L3 there has just four
-// cores, so those of a virtual machine seldom share one, whatever it reports.
-func worthHoldingLong(cpu *cpuid.CPUInfo) bool { return isa.IsZen2(cpu) && cpu.Has(cpuid.HYPERVISOR) }
-
-// HoldLong is HoldBack with ten locked instructions. A loop would run three times as many instructions.
+// HoldLong takes its place for a rank that is [Waiter.Far]. Between two L3s of a Zen 2, a hold of
+// ten locked instructions pays only at times. Inside one, it would double a barrier's time.
 func HoldLong() {
 	var word uint32
-	last := atomic.SwapUint32(&word, atomic.SwapUint32(&word, 0))
-	last = atomic.SwapUint32(&word, atomic.SwapUint32(&word, last))
-	last = atomic.SwapUint32(&word, atomic.SwapUint32(&word, last))
-	last = atomic.SwapUint32(&word, atomic.SwapUint32(&word, last))
-	atomic.SwapUint32(&word, atomic.SwapUint32(&word, last))
+	for range 14 {
+		atomic.SwapUint32(&word, 0)
+	}
 }
 
 // Spins reports whether the owner may make one.

@@ -48,9 +48,12 @@ type Waiter struct {
 	bellLock sync.Mutex
 	gate     sync.Mutex // held by the detector to keep a woken sleeper from moving on
 	_        elem.Pad
+	mark     Flag // see Gauge
+	_        elem.Pad
 
 	// Only the owner uses the rest.
 	Policy
+	gauge
 	// Timed makes Until add its time to Waited.
 	Timed  bool
 	Waited time.Duration

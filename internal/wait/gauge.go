@@ -1,0 +1,53 @@
+package wait
+
+import (
+	"time"
+
+	"github.com/klauspost/cpuid/v2"
+
+	"github.com/lockstep/lockstep/internal/isa"
+)
+
+// This file finds out whether a rank's neighbour is in another L3, by timing a line that comes
+// from it. The topology cannot tell, since the host of a virtual machine moves its cores about.
+
+// Gauges says that ranks should call [Waiter.Gauge] now and then. Only on Zen 2 does the best
+// way to wait depend much on the answer.
+var Gauges = isa.IsZen2(&cpuid.CPU)
+
+// FarFrom divides near from far. Gauge finds up to 40 ns inside a Zen 2's L3, and 90 or more between two.
+var FarFrom = 70 * time.Nanosecond
+
+// surest is the most that a gauge leans. So a timing that an interrupt has spoilt changes nothing.
+const surest = 5
+
+// A gauge is what a Waiter's owner has found.
+type gauge struct {
+	// Far says that the neighbour is in another L3. It affects only how long the rank waits, so ranks need not agree.
+	Far      bool
+	leansFar int    // from 0 to surest
+	lastSeen uint64 // of the neighbour's mark
+}
+
+// Gauge times a reading of the neighbour's mark, which has to cross if it has changed.
+// It then changes the owner's, for the neighbour to time.
+func (w *Waiter) Gauge(neighbour *Waiter) {
+	Now() // which brings the clock's own lines in
+	start := Now()
+	mark := neighbour.mark.Load()
+	loaded := Now()
+	clock := Now() - loaded
+	w.note(mark, loaded-start-clock)
+	w.mark.Set(w.mark.Load() + 1)
+}
+
+func (g *gauge) note(mark uint64, took time.Duration) {
+	switch {
+	case mark == g.lastSeen:
+	case took >= FarFrom:
+		g.leansFar = min(g.leansFar+1, surest)
+	default:
+		g.leansFar = max(g.leansFar-1, 0)
+	}
+	g.lastSeen, g.Far = mark, 2*g.leansFar > surest
+}
