@@ -3,7 +3,6 @@ package ranks_test
 import (
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/move"
@@ -71,25 +70,24 @@ func TestEveryWayOfCrossing(t *testing.T) {
 	defer func(push bool, from, setOut int, adopted move.Lengths) {
 		move.PreferPush, move.StreamFrom, move.LongestSetOut, move.Adopted = push, from, setOut, adopted
 	}(move.PreferPush, move.StreamFrom, move.LongestSetOut, move.Adopted)
-	defer func(late, passes, ahead, inScratch, holds bool) {
-		move.JustInTime, move.PassesOn, move.WordsAhead, move.SetsOutInScratch, wait.HoldsBack = late, passes, ahead, inScratch, holds
-	}(move.JustInTime, move.PassesOn, move.WordsAhead, move.SetsOutInScratch, wait.HoldsBack)
-	defer func(plain, gauges bool, far time.Duration) {
-		move.PlainPush, wait.Gauges, wait.FarFrom = plain, gauges, far
-	}(move.PlainPush, wait.Gauges, wait.FarFrom)
-	wait.FarFrom = -time.Hour // so that any rank that gauges is far
+	defer func(late, passes, inScratch, plain bool) {
+		move.JustInTime, move.PassesOn, move.SetsOutInScratch, move.PlainPush = late, passes, inScratch, plain
+	}(move.JustInTime, move.PassesOn, move.SetsOutInScratch, move.PlainPush)
+	defer func(rhythm wait.Rhythm, gauges bool) { wait.UsualRhythm, wait.Gauges = rhythm, gauges }(wait.UsualRhythm, wait.Gauges)
 	for _, cpu := range []struct {
 		pushes, zen2, zen5 bool
 		adopts, setsOut    int
+		hold               wait.Hold
 	}{
-		{}, {pushes: true}, {pushes: true, adopts: 400_000}, {pushes: true, zen2: true, setsOut: 1 << 20},
-		{pushes: true, adopts: 400_000, setsOut: 1 << 20}, {pushes: true, zen5: true, setsOut: 1 << 20},
+		{}, {pushes: true}, {pushes: true, adopts: 400_000, hold: wait.ShortHold},
+		{pushes: true, zen2: true, setsOut: 1 << 20}, {pushes: true, zen2: true, setsOut: 1 << 20, hold: wait.LongHold},
+		{pushes: true, adopts: 400_000, setsOut: 1 << 20, hold: wait.ShortHold},
+		{pushes: true, zen5: true, setsOut: 1 << 20, hold: wait.ShortHold},
 	} {
 		move.PreferPush, move.LongestSetOut, move.Adopted = cpu.pushes, cpu.setsOut, move.Lengths{Shortest: 1024, Longest: cpu.adopts}
 		move.JustInTime, move.PassesOn = cpu.setsOut > 0, cpu.setsOut > 0
-		move.WordsAhead, move.SetsOutInScratch = !cpu.zen5, cpu.zen5
-		move.PlainPush, wait.Gauges = cpu.zen2, cpu.zen2
-		wait.HoldsBack = cpu.adopts > 0 || cpu.zen5
+		move.PlainPush, move.SetsOutInScratch = cpu.zen2, cpu.zen5
+		wait.UsualRhythm, wait.Gauges = wait.Rhythm{Hold: cpu.hold, Ahead: !cpu.zen5}, cpu.zen2 && cpu.hold == wait.NoHold
 		run(t, 2, program{seed: 2, steps: 1000}.run)
 		for _, move.StreamFrom = range []int{1, 1 << 30} {
 			checkTree(t, []int{3}, combine.Sum, add, wild, 2)

@@ -77,11 +77,11 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 	if out != nil {
 		switch {
 		case in == nil:
-		case b.Waiter.Far:
+		case b.Waiter.Rhythm.Hold == wait.ShortHold:
+			wait.HoldBack(false)
+		case b.Waiter.Rhythm.Hold == wait.LongHold:
 			out.spare.fetch() // or else the hold gains nothing
 			wait.HoldLong()
-		case wait.HoldsBack:
-			wait.HoldBack(false)
 		default:
 			in.head.seq.Load() // so that the two lines cross together
 		}

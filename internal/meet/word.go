@@ -39,11 +39,11 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 		mine, theirs, stamp := s.mine, s.theirs, m.stamp
 		mine.FillWord(m.Signature, m.Dst, word)
 		mine.Stamp.Set(stamp)
-		switch {
-		case m.waiter.Far:
-			wait.HoldLong()
-		case wait.HoldsBack:
+		switch m.waiter.Rhythm.Hold {
+		case wait.ShortHold:
 			wait.HoldBack(s.shows)
+		case wait.LongHold:
+			wait.HoldLong()
 		default:
 			theirs.Stamp.Load() // so that the two lines cross together
 		}
@@ -62,18 +62,18 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 			word = op(s.inOrder(word, theirs.Word()))
 		}
 		if s.nextStage == nil { // apart from the others, so that less has to outlive the prefetch
-			s.prefetchAhead()
+			m.prefetchAhead(s)
 			return word, nil
 		}
-		s.prefetchAhead()
+		m.prefetchAhead(s)
 		s = s.nextStage
 	}
 }
 
 // prefetchAhead follows the peer's arrival in a one-word call, when it has finished with the other turn.
 // Where meetings are just in time, a step that expects a payload asks for nothing here, as in Swap.
-func (s *Step) prefetchAhead() {
-	if move.WordsAhead && (s.likely.Len == 0 || !move.JustInTime) {
+func (m *Member) prefetchAhead(s *Step) {
+	if m.waiter.Rhythm.Ahead && (s.likely.Len == 0 || !move.JustInTime) {
 		move.PrefetchLineForWrite(s.otherStamp)
 	}
 }
@@ -89,7 +89,7 @@ func (m *Member) FinishWord(s *Step, word uint64, op func(left, right uint64) ui
 		if op != nil {
 			word = op(s.inOrder(word, theirs.Word()))
 		}
-		s.prefetchAhead()
+		m.prefetchAhead(s)
 		s = s.nextStage
 		if s != nil {
 			word, s = m.TryWord(s, word, op)

@@ -42,10 +42,6 @@ var PlainPush = isa.IsZen2(&cpuid.CPU)
 // gains only if the next call comes at once, and otherwise costs a transfer.
 var JustInTime = isa.FromZen2(&cpuid.CPU)
 
-// WordsAhead says that a one-word call should ask for the next call's line, even where meetings are JustInTime.
-// On Zen 2 and Zen 3 that takes a quarter off such a call between two L3s.
-var WordsAhead = !isa.FromZen5(&cpuid.CPU)
-
 // StreamFrom is the size of a call's data at which it overflows the caches.
 // Below it, streaming stores lose up to threefold.
 var StreamFrom = WorthStreaming(&cpuid.CPU, topo.HostCaches().L3)

@@ -49,8 +49,8 @@ func (r *Rank) Beat() {
 	}
 	now := wait.Now()
 	yieldDue := now/yieldEvery != p.last/yieldEvery
-	if neighbour := r.ID ^ 1; wait.Gauges && now/beatEvery != p.last/beatEvery && neighbour < len(t.ranks) {
-		r.Waiter.Gauge(&t.ranks[neighbour].Waiter)
+	if wait.Gauges && t.Size() == 2 && now/beatEvery != p.last/beatEvery {
+		r.Waiter.Gauge(&t.ranks[1-r.ID].Waiter)
 	}
 	p.pace(now)
 	if yieldDue {

@@ -36,35 +36,6 @@ func Pause() {
 	}
 }
 
-// Two ranks that each set a flag usually ask for the other's before their fence, so that the lines
-// cross together. But to ask just before the peer's store takes its line away, which costs two more transfers.
-
-// HoldsBack says that a one-word call should call [HoldBack] instead. Each caller makes the
-// choice itself: a helper that took the peer's flag would read its line, in Go's check for nil.
-var HoldsBack = isa.FromZen3(&cpuid.CPU)
-
-// HoldBack puts the first look off by locked instructions. On Zen 5 one is best. Before that it runs three, or five
-// if longer: on Zen 3, six lose the gain in a copying call, and a Borrow does more between two meetings.
-func HoldBack(longer bool) {
-	var word uint32
-	last := atomic.SwapUint32(&word, 0)
-	if !interlocks {
-		last = atomic.SwapUint32(&word, atomic.SwapUint32(&word, last))
-		if longer {
-			atomic.SwapUint32(&word, atomic.SwapUint32(&word, last))
-		}
-	}
-}
-
-// HoldLong takes its place for a rank that is [Waiter.Far]. Between two L3s of a Zen 2, a hold of
-// ten locked instructions pays only at times. Inside one, it would double a barrier's time.
-func HoldLong() {
-	var word uint32
-	for range 14 {
-		atomic.SwapUint32(&word, 0)
-	}
-}
-
 // Spins reports whether the owner may make one.
 func (w *Waiter) Spins() bool { return w.Spin > 0 && !w.Timed && !w.outOfStep && !pin.Crowded() }
 

@@ -8,11 +8,11 @@ import (
 	"github.com/lockstep/lockstep/internal/isa"
 )
 
-// This file finds out whether a rank's neighbour is in another L3, by timing a line that comes
-// from it. The topology cannot tell, since the host of a virtual machine moves its cores about.
+// This file finds out whether the two ranks of a team share an L3, by timing a line that
+// crosses between them. The topology cannot tell, since the host of a virtual machine moves its cores about.
 
-// Gauges says that ranks should call [Waiter.Gauge] now and then. Only on Zen 2 does the best
-// way to wait depend much on the answer.
+// Gauges says that two such ranks should call [Waiter.Gauge] now and then. Only on Zen 2 does the best
+// [Rhythm] depend much on the answer.
 var Gauges = isa.IsZen2(&cpuid.CPU)
 
 // FarFrom divides near from far. Gauge finds up to 40 ns inside a Zen 2's L3, and 90 or more between two.
@@ -23,21 +23,20 @@ const surest = 5
 
 // A gauge is what a Waiter's owner has found.
 type gauge struct {
-	// Far says that the neighbour is in another L3. It affects only how long the rank waits, so ranks need not agree.
-	Far      bool
 	leansFar int    // from 0 to surest
-	lastSeen uint64 // of the neighbour's mark
+	lastSeen uint64 // of the peer's mark
 }
 
-// Gauge times a reading of the neighbour's mark, which has to cross if it has changed.
-// It then changes the owner's, for the neighbour to time.
-func (w *Waiter) Gauge(neighbour *Waiter) {
+// Gauge times a reading of the peer's mark, which has to cross if it has changed.
+// It then sets the owner's rhythm, and changes the owner's mark for the peer to time.
+func (w *Waiter) Gauge(peer *Waiter) {
 	Now() // which brings the clock's own lines in
 	start := Now()
-	mark := neighbour.mark.Load()
+	mark := peer.mark.Load()
 	loaded := Now()
 	clock := Now() - loaded
 	w.note(mark, loaded-start-clock)
+	w.Rhythm = w.bestRhythm()
 	w.mark.Set(w.mark.Load() + 1)
 }
 
@@ -49,5 +48,12 @@ func (g *gauge) note(mark uint64, took time.Duration) {
 	default:
 		g.leansFar = max(g.leansFar-1, 0)
 	}
-	g.lastSeen, g.Far = mark, 2*g.leansFar > surest
+	g.lastSeen = mark
+}
+
+func (g *gauge) bestRhythm() Rhythm {
+	if 2*g.leansFar > surest {
+		return Rhythm{LongHold, true}
+	}
+	return Rhythm{ShortHold, false}
 }

@@ -5,11 +5,13 @@ import (
 	"time"
 )
 
+var near, far = Rhythm{ShortHold, false}, Rhythm{LongHold, true}
+
 func TestAGaugeFollowsMostOfItsLatestTimings(t *testing.T) {
 	// n and f are timings, near and far. A capital is one of a mark that has not changed.
-	for timings, want := range map[string]bool{
-		"": false, "ff": false, "fff": true, "nnnnnnnnfff": true, "fnfnfnfnf": false, "fFFFF": false,
-		"ffffffffnn": true, "ffffffffnnn": false, "fffNNNN": true,
+	for timings, want := range map[string]Rhythm{
+		"": near, "ff": near, "fff": far, "nnnnnnnnfff": far, "fnfnfnfnf": near, "fFFFF": near,
+		"ffffffffnn": far, "ffffffffnnn": near, "fffNNNN": far,
 	} {
 		var g gauge
 		mark := uint64(0)
@@ -23,13 +25,13 @@ func TestAGaugeFollowsMostOfItsLatestTimings(t *testing.T) {
 			}
 			g.note(mark, took)
 		}
-		if g.Far != want {
-			t.Errorf("after %q, Far is %v", timings, g.Far)
+		if got := g.bestRhythm(); got != want {
+			t.Errorf("after %q, the rhythm is %v", timings, got)
 		}
 	}
 }
 
-func TestARankIsFarOnlyFromANeighbourThatGaugesToo(t *testing.T) {
+func TestARankIsFarOnlyFromAPeerThatGaugesToo(t *testing.T) {
 	defer func(from time.Duration) { FarFrom = from }(FarFrom)
 	FarFrom = -time.Hour
 	var a, b, lonely, absent Waiter
@@ -38,7 +40,7 @@ func TestARankIsFarOnlyFromANeighbourThatGaugesToo(t *testing.T) {
 		b.Gauge(&a)
 		lonely.Gauge(&absent)
 	}
-	if !a.Far || !b.Far || lonely.Far {
-		t.Errorf("the pair's Far is %v and %v, and the lonely rank's %v", a.Far, b.Far, lonely.Far)
+	if a.Rhythm != far || b.Rhythm != far || lonely.Rhythm != near {
+		t.Errorf("the pair's rhythms are %v and %v, and the lonely rank's is %v", a.Rhythm, b.Rhythm, lonely.Rhythm)
 	}
 }

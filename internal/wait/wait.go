@@ -53,6 +53,7 @@ type Waiter struct {
 
 	// Only the owner uses the rest.
 	Policy
+	Rhythm Rhythm
 	gauge
 	// Timed makes Until add its time to Waited.
 	Timed  bool
@@ -80,7 +81,7 @@ type Host interface {
 }
 
 // Init prepares a new Waiter.
-func (w *Waiter) Init() { w.bell.L = &w.bellLock }
+func (w *Waiter) Init() { w.bell.L, w.Rhythm = &w.bellLock, UsualRhythm }
 
 // Until returns once ready does. Whoever makes it true must then wake w.
 func (w *Waiter) Until(ready func() bool) {

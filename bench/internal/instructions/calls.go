@@ -58,7 +58,7 @@ const samples = 3
 // play makes each call so many times between marks, on rank 0.
 func play(calls []call) error {
 	wait.ProcessCompany.Decree(false) // the tracer is company, but the peer must go on spinning
-	wait.Gauges = false               // to a rank that is traced, every peer seems far, and its hold is a wait
+	wait.FarFrom = time.Hour          // to a traced rank, every peer would seem far
 	pid := os.Getpid()
 	var peerIsAt atomic.Int64
 	return ranks.Run(context.Background(), 2, func(c *ranks.Comm) error {
