@@ -135,8 +135,8 @@ func FromZen3(info *cpuid.CPUInfo) bool { return info.VendorID == cpuid.AMD && i
 // FromZen5 is the same for Zen 5.
 func FromZen5(info *cpuid.CPUInfo) bool { return info.VendorID == cpuid.AMD && info.Family >= 0x1a }
 
-// IsZen2 reports whether a CPU is of just that generation.
+// IsZen2 reports whether a CPU is a Zen 2, and no later one.
 func IsZen2(info *cpuid.CPUInfo) bool { return FromZen2(info) && !FromZen3(info) }
 
-// IsZen3Or4 is the same for the two generations that follow, which are one family.
+// IsZen3Or4 reports whether a CPU is of the family that those two share.
 func IsZen3Or4(info *cpuid.CPUInfo) bool { return FromZen3(info) && !FromZen5(info) }

@@ -80,7 +80,7 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 		case b.Waiter.Rhythm.Hold == wait.ShortHold:
 			wait.HoldBack(false)
 		case b.Waiter.Rhythm.Hold == wait.LongHold:
-			out.spare.fetch() // or else the hold gains nothing
+			out.spare.fetch() // a later send's line crosses during the hold, which otherwise gains nothing
 			wait.HoldLong()
 		default:
 			in.head.seq.Load() // so that the two lines cross together

@@ -64,7 +64,7 @@ func wholeLines(b []byte) []byte {
 
 // Pushes reports whether the sender should copy n bytes, where either side could. See [PreferPush].
 // On a CPU that adopts, pushing is slower than pulling unless the receiver can adopt them.
-// With PlainPush it is never quicker. But on all of them, the sender is the better one to stream.
+// With PlainPush it is no quicker. But wherever PreferPush holds, the sender is the better one to stream.
 func Pushes(n int) bool {
 	return PreferPush && (!PlainPush && (Adopted.Longest == 0 || n <= Adopted.Longest) || OverflowsL3(n, 2))
 }

@@ -27,10 +27,10 @@ const (
 )
 
 // PreferPush says that, where either side could copy, the sender should, and with
-// instructions that write whole lines without fetching them. On AMD's Zen that is
+// instructions that write whole lines without fetching them. From AMD's Zen 3 on, that is
 // as quick as pulling inside an L3, and twice as quick between two. On Intel's
 // Skylake it is a tenth slower. Every CPU but AMD's pulls, with Go's own copy.
-// From Zen 2 to Zen 4 it also depends on the length: see [Pushes].
+// On Zen 3 and Zen 4 it also depends on the length: see [Pushes]. For Zen 2, see [PlainPush].
 var PreferPush = cpuid.CPU.VendorID == cpuid.AMD
 
 // PlainPush says that those instructions gain nothing, although PreferPush holds. On

@@ -11,14 +11,14 @@ import (
 // This file finds out whether the two ranks of a team share an L3, by timing a line that
 // crosses between them. The topology cannot tell, since the host of a virtual machine moves its cores about.
 
-// Gauges says that two such ranks should call [Waiter.Gauge] now and then. Only on Zen 2 does the best
-// [Rhythm] depend much on the answer.
+// Gauges says that the ranks of a team of two should call [Waiter.Gauge] now and then. Only on
+// Zen 2 does the best [Rhythm] depend much on the answer.
 var Gauges = isa.IsZen2(&cpuid.CPU)
 
 // FarFrom divides near from far. Gauge finds up to 40 ns inside a Zen 2's L3, and 90 or more between two.
 var FarFrom = 70 * time.Nanosecond
 
-// surest is the most that a gauge leans. So a timing that an interrupt has spoilt changes nothing.
+// surest is the most that a gauge leans. Once it has settled, it takes three timings in a row to turn it.
 const surest = 5
 
 // A gauge is what a Waiter's owner has found.

@@ -54,8 +54,8 @@ func HoldBack(longer bool) {
 	}
 }
 
-// HoldLong is for two L3s of a Zen 2, between which ten such instructions pay only at times.
-// Inside one, even ten would double a barrier's time.
+// HoldLong is HoldBack for two ranks in different L3s of a Zen 2. There 14 to 20 locked instructions
+// do equally well, and ten pay only at times. Inside one L3, it would more than double a barrier's time.
 func HoldLong() {
 	var word uint32
 	for range 16 {

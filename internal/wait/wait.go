@@ -38,7 +38,7 @@ const (
 	asleep
 )
 
-// A Waiter is how one goroutine waits. Others only wake or freeze it.
+// A Waiter is how one goroutine waits. Others only wake or freeze it, or read its mark.
 type Waiter struct {
 	_     elem.Pad
 	state atomic.Uint32 // every publisher reads this, so its line is otherwise quiet
