@@ -45,7 +45,8 @@ func (p *Port) Swap(t *elem.Type, dst, src *byte, count, from, to, tag int) (Swa
 // SwapWord is Swap for one word. It takes only a message of just that length.
 //
 // It is [Box.Buffer], [Box.Flush] and [Box.Take] with all that a word does not need left
-// out, since here the instructions take as long as the transfer.
+// out, since here the instructions take as long as the transfer. For that reason the word
+// goes by package binary, where [elem.GetWord] and [elem.PutWord] would take four more.
 func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) Swap {
 	b := p.Box
 	var out, in *link

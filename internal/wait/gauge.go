@@ -11,8 +11,8 @@ import (
 // This file finds out whether the two ranks of a team share an L3, by timing a line that
 // crosses between them. The topology cannot tell, since the host of a virtual machine moves its cores about.
 
-// Gauges says that the ranks of a team of two should call [Waiter.Gauge] now and then. Only on
-// Zen 2 does the best [Rhythm] depend much on the answer.
+// Gauges says that the ranks of a team of two should call [Waiter.Gauge] now and then. It is
+// tuned only for Zen 2, where the best [Rhythm] depends much on the answer.
 var Gauges = isa.IsZen2(&cpuid.CPU)
 
 // FarFrom divides near from far. Gauge finds up to 40 ns inside a Zen 2's L3, and 90 or more between two.
