@@ -126,3 +126,26 @@ func TestSyncWorksOnEmptyAndRenamedFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestANumPyFileOpensOnlyAsBytes(t *testing.T) {
+	content := string(must(os.ReadFile("../internal/npy/testdata/version1.npy"))) // six float64s
+	path := fileOf(t, content, 0o600)
+	for i, err := range []error{
+		errOf(shm.Open[float64](path)), errOf(shm.OpenReadOnly[float64](path)), errOf(shm.Open[int8](path)),
+		errOf(shm.Open[[3]float64](path)), // the file is no whole number of these either
+	} {
+		if !errors.Is(err, shm.ErrType) || !strings.Contains(err.Error(), ".npy, whose header of 128 bytes") {
+			t.Errorf("call %d gave %v", i, err)
+		}
+	}
+	raw := must(shm.OpenReadOnly[byte](path))
+	defer raw.Close()
+	if string(raw.Slice()) != content {
+		t.Errorf("the bytes are %q", raw.Slice())
+	}
+	bare := must(shm.Open[float64](fileOf(t, content[:16]+strings.Repeat("\x00", 160), 0o600)))
+	defer bare.Close()
+	if len(bare.Slice()) != 22 {
+		t.Errorf("a bare array that starts like one has %d elements", len(bare.Slice()))
+	}
+}

@@ -22,6 +22,7 @@ import (
 	"os"
 
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/npy"
 	"github.com/lockstep/lockstep/internal/race"
 )
 
@@ -30,7 +31,7 @@ var (
 	// ErrSize marks a length that is negative or overflows, or a file that is
 	// no whole number of elements.
 	ErrSize = errors.New("invalid size")
-	// ErrType marks an element type that holds pointers.
+	// ErrType marks an element type that holds pointers, or that does not suit the file.
 	ErrType = errors.New("invalid element type")
 	// ErrClosed marks the use of a closed handle.
 	ErrClosed = errors.New("buffer is closed")
@@ -101,7 +102,8 @@ func Create[T any](path string, n int) (*Buffer[T], error) {
 	return newBuffer[T](m, n), nil
 }
 
-// Open maps an existing file of bare elements for reading and writing.
+// Open maps an existing file of bare elements for reading and writing. NumPy's .npy
+// has a header, and so is [ErrType] unless T is a byte.
 func Open[T any](path string) (*Buffer[T], error) {
 	b, err := open[T](path, readWrite)
 	if err != nil {
@@ -110,8 +112,8 @@ func Open[T any](path string) (*Buffer[T], error) {
 	return b, nil
 }
 
-// OpenReadOnly maps an existing file of bare elements, and needs only the right
-// to read it. The slice shows what others write to the file. Writing to the slice
+// OpenReadOnly is [Open] for reading alone, and needs only the right to read the
+// file. The slice shows what others write to the file. Writing to the slice
 // faults, which inside a rank is an error from Run.
 func OpenReadOnly[T any](path string) (*Buffer[T], error) {
 	b, err := open[T](path, readOnly)
@@ -150,7 +152,12 @@ func open[T any](path string, mode access) (*Buffer[T], error) {
 		return nil, notRegular(info)
 	case info.Size() > math.MaxInt:
 		return nil, fmt.Errorf("%w: %d bytes overflow", ErrSize, info.Size())
-	case info.Size()%int64(t.Size) != 0:
+	}
+	if header := npy.MisreadHeader[T](f); header > 0 {
+		return nil, fmt.Errorf("%w: the file is NumPy's .npy, whose header of %d bytes would be mapped as %s; "+
+			"map it as bytes, or write bare elements with NumPy's tofile", ErrType, header, t.Name)
+	}
+	if info.Size()%int64(t.Size) != 0 {
 		return nil, fmt.Errorf("%w: %d bytes are no whole number of %d-byte %s", ErrSize, info.Size(), t.Size, t.Name)
 	}
 	size := int(info.Size())
