@@ -3,7 +3,6 @@ package ranks
 import (
 	"io"
 	"math"
-	"reflect"
 	"slices"
 
 	"github.com/lockstep/lockstep/combine"
@@ -19,10 +18,14 @@ import (
 // ghosts on both sides in each dimension, as for [ExchangeHalo]. Only inner cells are
 // written, so the file does not depend on the grid or on width. T may hold no pointers.
 //
-// The call is collective, and all ranks pass the same global and width. Every rank
-// passes a w onto that one file, and it may be the same w. Up to 64 ranks write at once, in
-// calls of 1 MiB however short the tiles' rows are, and each needs that much scratch.
-// w may not communicate, nor wait for another rank.
+// The call is collective, and all ranks pass the same global and width. Only rank 0's w is
+// used, and only in its process. The others' are ignored, and may be nil. It is written in calls
+// of 1 MiB however short the tiles' rows are. In one process up to 64 ranks make those calls at
+// once, and each needs that much scratch. w may not communicate, nor wait for another rank.
+//
+// A regular file that is longer than the array is [ErrArgument], since its old end would pass for
+// a part of the array. That holds for an [os.File], and for any w with its Stat method. Truncate
+// it first, or pass an [io.OffsetWriter] to write a part of it.
 //
 // No rank returns before all is written. The file is neither truncated nor synced. An
 // error from w fails the run, and [errors.Is] finds it. Wrong arguments fail the run
@@ -32,12 +35,15 @@ func WriteArray[T any](c *Comm, w io.WriterAt, block []T, global []int, width in
 	r := c.enter(callWriteArray, t, width, nil, noRoot)
 	defer r.leave()
 	r.call.shape, r.call.cells = slices.Clone(global), len(block)
-	needFile("w", w)
 	layout := c.arrayLayout(t, len(block), global, width)
+	if c.rank == 0 {
+		needWritable(w, layout)
+	}
 	if c.spans() {
 		needIO(layout.WriteByPost(w, c.rank, r.ownMemory(elem.Bytes(block)), c.postParcels))
 		c.sync()
 	} else {
+		w = shareFile(c, w, nil)
 		c.engine.LendBuffers(nil, elem.Bytes(block))
 		memory := arrayfile.Memory{Block: c.engine.LentSrc, Scratch: r.scratchBytes}
 		c.transferChunks(layout, func(chunk arrayfile.Chunk) error { return layout.Write(w, chunk, memory) })
@@ -47,9 +53,13 @@ func WriteArray[T any](c *Comm, w io.WriterAt, block []T, global []int, width in
 }
 
 // ReadArray is the reverse of [WriteArray]. It fills the inner cells of every rank's
-// block from the start of the file, which any grid may have written. Ghosts are left
-// alone. The ranks' blocks may not overlap. The file does not say which type and shape it
-// was written with, so others give wrong values, and no error unless it is too short.
+// block from rank 0's r, which any grid may have written. Ghosts are left alone. Blocks
+// that overlap are [ErrArgument].
+//
+// The file does not say which type and shape it was written with, so its length is the only check.
+// One that is longer than the array is ErrArgument, if r tells its length by a Stat or a Size method,
+// as an [os.File] and a [bytes.Reader] do. To read a part of a file, pass an [io.SectionReader], which
+// may be longer. Unless T is a byte, NumPy's .npy is ErrArgument too, and [shm.ErrType].
 //
 // A file that is too short fails the run before any block is written, and [errors.Is]
 // finds both [io.ErrUnexpectedEOF] and [io.EOF]. Any other error from r fails it too, and
@@ -59,14 +69,15 @@ func ReadArray[T any](c *Comm, block []T, r io.ReaderAt, global []int, width int
 	self := c.enter(callReadArray, t, width, nil, noRoot)
 	defer self.leave()
 	self.call.shape, self.call.cells = slices.Clone(global), len(block)
-	needFile("r", r)
 	layout := c.arrayLayout(t, len(block), global, width)
-	if c.rank == 0 { // the others wait for it in the next rendezvous
-		needIO(layout.Probe(r))
+	if c.rank == 0 {
+		needReadable[T](r, layout)
 	}
 	if c.spans() {
+		c.needBlocksApartAcross(elem.Bytes(block))
 		needIO(layout.ReadByPost(r, c.rank, self.ownMemory(elem.Bytes(block)), c.postParcels))
 	} else {
+		r = shareFile(c, r, elem.Bytes(block))
 		c.engine.LendBuffers(elem.Bytes(block), nil)
 		memory := arrayfile.Memory{Block: c.engine.LentDst, Scratch: self.scratchBytes}
 		c.transferChunks(layout, func(chunk arrayfile.Chunk) error { return layout.Read(r, chunk, memory) })
@@ -153,13 +164,6 @@ func (c *Comm) needSameGlobal(global []int) {
 func cellsOf(shape []int, width int) (cells int, ok bool) {
 	exact := volume(shape, width)
 	return int(exact.Int64()), exact.IsInt64() && exact.Int64() <= math.MaxInt
-}
-
-// needFile also refuses a nil pointer, which is what a failed os.Open returns.
-func needFile[F any](name string, file F) {
-	if v := reflect.ValueOf(file); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
-		reject("%s is nil", name)
-	}
 }
 
 // needIO fails the call with a file's error, which is no fault in its arguments.

@@ -155,10 +155,10 @@ func TestArrayFaultsWaitForPeersThatAreInTheBlock(t *testing.T) {
 				var left time.Duration
 				start := time.Now()
 				err := try(t, 2, func(c *ranks.Comm) {
-					file := func(p []byte, _ int64) (int, error) {
+					file := func(p []byte, offset int64) (int, error) {
 						switch {
-						case len(p) == 1: // the look at the last byte
-						case c.Rank() == 1:
+						case len(p) <= npyPrefix: // the looks at the first bytes and the last
+						case offset >= 3*mebibyte: // rank 1's chunks
 							time.Sleep(time.Second)
 							return len(p), end()
 						default:

@@ -16,7 +16,11 @@ import (
 	"github.com/lockstep/lockstep/topo"
 )
 
-const mebibyte = 1 << 20
+const (
+	mebibyte = 1 << 20
+	// npyPrefix is how many bytes ReadArray reads to tell a bare array from a .npy file.
+	npyPrefix = 12
+)
 
 // A memoryFile has a fixed length, and records the length of each call. It returns
 // io.EOF even with a full read that reaches its end.
@@ -100,12 +104,13 @@ func roundTrip[T comparable](t *testing.T, dims, global []int, width int, cell f
 	if err != nil {
 		t.Fatalf("%v over %v, width %d: %v", global, dims, width, err)
 	}
-	var writes, reads []int
+	var writes []int
 	for rest := len(want); rest > 0; rest -= mebibyte {
 		writes = append(writes, min(rest, mebibyte))
 	}
+	reads := append(slices.Clone(writes), npyPrefix)
 	if len(want) > 0 {
-		reads = append(slices.Clone(writes), 1) // the last byte is read first
+		reads = append(reads, 1) // the last byte is read first
 	}
 	sorted := func(calls []int) []int { return slices.Sorted(slices.Values(calls)) }
 	if !slices.Equal(sorted(written.calls), sorted(writes)) || !slices.Equal(sorted(read.calls), sorted(reads)) {

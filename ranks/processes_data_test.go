@@ -73,7 +73,7 @@ func TestReductionsOfManyProcessesFollowTheOneTree(t *testing.T) {
 }
 
 func TestArrayFilesAreTheSameInSeveralProcesses(t *testing.T) {
-	global, path := []int{131, 90, 53}, filepath.Join(t.TempDir(), "array") // five chunks, for four workers
+	global, path := []int{131, 90, 53}, filepath.Join(t.TempDir(), "array") // five chunks
 	file := must(os.Create(path))
 	defer file.Close()
 	// block returns a rank's, with one ghost on each side, in which a cell holds its place in the file.

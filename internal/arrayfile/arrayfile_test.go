@@ -115,3 +115,21 @@ func TestThePiecesOfThinTilesSpanManyRows(t *testing.T) {
 		t.Errorf("%d pieces", n)
 	}
 }
+
+func TestRoundsNeedRoomForAFewChunksHoweverManyTheRanks(t *testing.T) {
+	for _, dims := range [][]int{{1, 1}, {2, 1}, {1, 251}, {16, 16}} {
+		l := NewLayout([]int{4096, 8192}, dims, 1, 8)
+		for rank, most := range map[int]int{0: 3 * chunkBytes, max(1, l.ranks-1): chunkBytes} {
+			scratch := make([]byte, most)
+			m := Memory{Scratch: func(n int) []byte {
+				if n > most {
+					t.Fatalf("rank %d of %v asks for %d bytes", rank, dims, n)
+				}
+				return scratch[:n]
+			}}
+			for i := range l.chunkCount() {
+				l.newRound(l.chunk(i), rank, m)
+			}
+		}
+	}
+}

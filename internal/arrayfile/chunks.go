@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// chunkBytes is the length of an I/O call, and the most scratch that a rank needs. A
-	// system call costs little beside copying so much, and whole pages need not be read
+	// chunkBytes is the length of an I/O call, and in one process the most scratch that a rank
+	// needs. A system call costs little beside copying so much, and whole pages need not be read
 	// before they are written.
 	chunkBytes = 1 << 20
 	// mostWorkers is the most ranks that take chunks. It bounds the scratch of all together.
@@ -22,7 +22,8 @@ type Chunk struct{ lo, hi int }
 // the ranks, and so over the machine. Their runs are in rank order, as the tiles roughly are.
 func (l *Layout) Chunks(rank int) iter.Seq[Chunk] {
 	return func(yield func(Chunk) bool) {
-		chunks, workers := l.counts()
+		chunks := l.chunkCount()
+		workers := min(chunks, l.ranks, mostWorkers)
 		if workers == 0 {
 			return
 		}
@@ -32,25 +33,16 @@ func (l *Layout) Chunks(rank int) iter.Seq[Chunk] {
 		}
 		first, end := topo.Block(chunks, workers, worker)
 		for i := first; i < end; i++ {
-			lo := i * chunkBytes
-			if !yield(Chunk{lo, lo + min(chunkBytes, l.bytes-lo)}) {
+			if !yield(l.chunk(i)) {
 				return
 			}
 		}
 	}
 }
 
-func (l *Layout) counts() (chunks, workers int) {
-	chunks = l.bytes/chunkBytes + min(1, l.bytes%chunkBytes)
-	return chunks, min(chunks, l.ranks, mostWorkers)
-}
+func (l *Layout) chunkCount() int { return l.bytes/chunkBytes + min(1, l.bytes%chunkBytes) }
 
-// workers returns the ranks that have chunks.
-func (l *Layout) workers() []int {
-	_, workers := l.counts()
-	ranks := make([]int, workers)
-	for worker := range ranks {
-		ranks[worker], _ = topo.Block(l.ranks, workers, worker)
-	}
-	return ranks
+func (l *Layout) chunk(i int) Chunk {
+	lo := i * chunkBytes
+	return Chunk{lo, lo + min(chunkBytes, l.bytes-lo)}
 }

@@ -10,7 +10,7 @@
 // block. A rank finds the owners of a chunk by arithmetic, and looks at no other rank.
 //
 // The caller keeps the blocks safe to touch. Nothing here waits for a rank. Between processes
-// the exchange is by parcels: see rounds.go.
+// rank 0 takes every chunk, and the exchange is by parcels: see rounds.go.
 package arrayfile
 
 import (
@@ -59,6 +59,9 @@ func NewLayout(global, dims []int, width, size int) *Layout {
 	l.outer, l.inner, l.row = axes[:last], axes[last], axes[last].n*l.cell
 	return l
 }
+
+// Bytes returns the length of the array in the file.
+func (l *Layout) Bytes() int { return l.bytes }
 
 // A piece is the same stretch of some consecutive rows of the file, all in one block.
 // Its offsets and lengths are in bytes.

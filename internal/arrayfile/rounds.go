@@ -1,91 +1,80 @@
 package arrayfile
 
-import (
-	"io"
-	"slices"
-)
+import "io"
 
-// This file moves the chunks when ranks cannot reach each other's blocks. It goes in rounds.
-// In each, every worker takes one of its chunks, and exchanges a parcel with each rank that
-// has a part of it. A parcel is that rank's rows of the chunk, in the file's order.
+// This file moves the chunks when ranks cannot reach each other's blocks. Only rank 0 then
+// touches the file, since other machines may not see it, and on NFS two that write one page
+// undo each other's work. There is a round for each chunk, in which rank 0 exchanges a parcel
+// with each rank that has a part of it. A parcel is that rank's rows of the chunk, in the
+// file's order. So rank 0 needs room for three chunks, and any other rank for one.
 
 // A Post carries one round's parcels. It sends and fills them, each by its peer, and is collective.
 type Post func(receives, sends map[int][]byte)
 
-// A round has a chunk for each of some workers.
-type round map[int]Chunk
-
-func (l *Layout) rounds() (rounds []round) {
-	for _, worker := range l.workers() {
-		for i, chunk := range slices.Collect(l.Chunks(worker)) {
-			if i == len(rounds) {
-				rounds = append(rounds, round{})
-			}
-			rounds[i][worker] = chunk
-		}
-	}
-	return rounds
+// A round is one rank's room for moving one chunk.
+type round struct {
+	own    map[int][]byte // the rank's parcel, if it has one, under its peer: rank 0
+	byRank map[int][]byte // on rank 0, every parcel
+	data   []byte         // on rank 0, the chunk
 }
 
-// parcels returns room for those of a round: the rank's as an owner of cells, and as a worker.
-func (l *Layout) parcels(r round, rank int, m Memory) (owned, worked map[int][]byte, chunk []byte) {
-	lengths, total := [2]map[int]int{{}, {}}, r[rank].hi-r[rank].lo
-	for worker, c := range r {
-		for p := range l.pieces(c) {
-			if p.rank == rank {
-				lengths[0][worker] += p.rows * p.length
-				total += p.rows * p.length
-			}
-			if worker == rank {
-				lengths[1][p.rank] += p.rows * p.length
-				total += p.rows * p.length
-			}
+func (l *Layout) newRound(c Chunk, rank int, m Memory) round {
+	lengths := map[int]int{}
+	for p := range l.pieces(c) {
+		if rank == 0 || p.rank == rank {
+			lengths[p.rank] += p.rows * p.length
 		}
+	}
+	total := lengths[rank]
+	if rank == 0 {
+		total += 2 * (c.hi - c.lo)
 	}
 	room := m.Scratch(total)
-	cut := func(lengths map[int]int) map[int][]byte {
-		parcels := map[int][]byte{}
-		for peer, n := range lengths {
-			parcels[peer], room = room[:n], room[n:]
-		}
-		return parcels
+	var r round
+	if n := lengths[rank]; n > 0 {
+		r.own, room = map[int][]byte{0: room[:n]}, room[n:]
 	}
-	owned = cut(lengths[0])
-	worked = cut(lengths[1])
-	return owned, worked, room
+	if rank == 0 {
+		r.byRank = map[int][]byte{}
+		for owner, n := range lengths {
+			r.byRank[owner], room = room[:n], room[n:]
+		}
+		r.data = room
+	}
+	return r
 }
 
-// ownRows calls f on each of the rank's pieces in a round, with its place in a parcel.
-func (l *Layout) ownRows(r round, rank int, parcels map[int][]byte, f func(p piece, packed []byte)) {
-	for worker, c := range r {
-		rest := parcels[worker]
-		for p := range l.pieces(c) {
-			if p.rank == rank {
-				f(p, rest)
-				rest = rest[p.rows*p.length:]
-			}
+// ownRows calls f on each of the rank's pieces of a chunk, with its place in the rank's parcel.
+func (l *Layout) ownRows(c Chunk, rank int, r round, f func(p piece, packed []byte)) {
+	rest := r.own[0]
+	for p := range l.pieces(c) {
+		if p.rank == rank {
+			f(p, rest)
+			rest = rest[p.rows*p.length:]
 		}
 	}
 }
 
 // chunkRows calls f on each piece of a chunk, with its place in its owner's parcel.
-func (l *Layout) chunkRows(c Chunk, parcels map[int][]byte, f func(p piece, packed []byte)) {
+func (l *Layout) chunkRows(c Chunk, r round, f func(p piece, packed []byte)) {
 	used := map[int]int{}
 	for p := range l.pieces(c) {
-		f(p, parcels[p.rank][used[p.rank]:])
+		f(p, r.byRank[p.rank][used[p.rank]:])
 		used[p.rank] += p.rows * p.length
 	}
 }
 
-// WriteByPost is one rank's part in writing the whole file. It asks only for that rank's block.
+// WriteByPost is one rank's part in writing the whole file. It asks only for that rank's
+// block, and only rank 0 uses w.
 func (l *Layout) WriteByPost(w io.WriterAt, rank int, m Memory, post Post) error {
-	for _, r := range l.rounds() {
-		owned, worked, data := l.parcels(r, rank, m)
-		l.ownRows(r, rank, owned, func(p piece, packed []byte) { p.copyRows(packed, m.Block(rank)[p.inBlock:], p.length, p.stride) })
-		post(worked, owned)
-		if c, works := r[rank]; works {
-			l.chunkRows(c, worked, func(p piece, packed []byte) { p.copyRows(data[p.inFile-c.lo:], packed, l.row, p.length) })
-			if err := l.writeAt(w, data, c.lo); err != nil {
+	for i := range l.chunkCount() {
+		c := l.chunk(i)
+		r := l.newRound(c, rank, m)
+		l.ownRows(c, rank, r, func(p piece, packed []byte) { p.copyRows(packed, m.Block(rank)[p.inBlock:], p.length, p.stride) })
+		post(r.byRank, r.own)
+		if rank == 0 {
+			l.chunkRows(c, r, func(p piece, packed []byte) { p.copyRows(r.data[p.inFile-c.lo:], packed, l.row, p.length) })
+			if err := l.writeAt(w, r.data, c.lo); err != nil {
 				return err
 			}
 		}
@@ -95,16 +84,17 @@ func (l *Layout) WriteByPost(w io.WriterAt, rank int, m Memory, post Post) error
 
 // ReadByPost is the reverse.
 func (l *Layout) ReadByPost(from io.ReaderAt, rank int, m Memory, post Post) error {
-	for _, r := range l.rounds() {
-		owned, worked, data := l.parcels(r, rank, m)
-		if c, works := r[rank]; works {
-			if err := l.readAt(from, data, c.lo); err != nil {
+	for i := range l.chunkCount() {
+		c := l.chunk(i)
+		r := l.newRound(c, rank, m)
+		if rank == 0 {
+			if err := l.readAt(from, r.data, c.lo); err != nil {
 				return err
 			}
-			l.chunkRows(c, worked, func(p piece, packed []byte) { p.copyRows(packed, data[p.inFile-c.lo:], p.length, l.row) })
+			l.chunkRows(c, r, func(p piece, packed []byte) { p.copyRows(packed, r.data[p.inFile-c.lo:], p.length, l.row) })
 		}
-		post(owned, worked)
-		l.ownRows(r, rank, owned, func(p piece, packed []byte) { p.copyRows(m.Block(rank)[p.inBlock:], packed, p.stride, p.length) })
+		post(r.own, r.byRank)
+		l.ownRows(c, rank, r, func(p piece, packed []byte) { p.copyRows(m.Block(rank)[p.inBlock:], packed, p.stride, p.length) })
 	}
 	return nil
 }
