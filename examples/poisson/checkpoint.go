@@ -31,23 +31,19 @@ func vectorOffset(n, i int) int64 {
 	return int64(binary.Size(header{})) + int64(i)*side*side*side*8
 }
 
-// save replaces the file at path with the solver's state. It writes another file, syncs
+// save replaces the file at path with the solver's state. Rank 0 writes another file, syncs
 // it and renames it, so that a crash leaves either the old checkpoint or the new.
-func (s *solver) save(path string) error {
-	var file *os.File
-	var name []byte
+func (s *solver) save(path string) (err error) {
+	var file *os.File // WriteArray uses only rank 0's
 	if s.grid.Rank() == 0 {
-		var err error
 		if file, err = draft(path); err != nil {
 			return err
 		}
 		defer discard(file)
-		name = []byte(file.Name())
 	}
-	if err := s.writeVectors(string(ranks.Allgatherv(s.grid, nil, name, nil))); err != nil {
-		return err
+	for i, v := range s.vectors() {
+		ranks.WriteArray(s.grid, io.NewOffsetWriter(file, vectorOffset(s.global[0], i)), *v, s.global, 1)
 	}
-	s.grid.Barrier()
 	if s.grid.Rank() != 0 {
 		return nil
 	}
@@ -56,27 +52,6 @@ func (s *solver) save(path string) error {
 		return err
 	}
 	return publish(file, path)
-}
-
-// writeVectors writes them to a file that every machine can open. Each process opens it once,
-// and syncs what it has written.
-func (s *solver) writeVectors(name string) (err error) {
-	var file *os.File
-	local := s.grid.Local()
-	if local.Rank() == 0 {
-		if file, err = os.OpenFile(name, os.O_WRONLY, 0); err != nil {
-			return err
-		}
-		defer file.Close()
-	}
-	file = ranks.BcastValue(local, file, 0)
-	for i, v := range s.vectors() {
-		ranks.WriteArray(s.grid, io.NewOffsetWriter(file, vectorOffset(s.global[0], i)), *v, s.global, 1)
-	}
-	if local.Rank() == 0 {
-		return file.Sync()
-	}
-	return nil
 }
 
 // draft opens a new file beside path.
@@ -171,10 +146,13 @@ func (s scalars) possible() bool {
 	return s.Iterations > 0 && s.FirstGamma > 0 && s.Gamma > 0 && s.Alpha > 0
 }
 
-// load returns the tile's share of the checkpoint's state.
+// load returns the tile's share of the checkpoint's state. Only rank 0's c is used.
 func (t *tile) load(c *checkpoint) state {
 	s, n := t.zeroState(), t.global[0]
-	s.scalars = c.Scalars
+	if t.grid.Rank() == 0 {
+		s.scalars = c.Scalars
+	}
+	s.scalars = ranks.BcastValue(t.grid, s.scalars, 0)
 	for i, v := range s.vectors() {
 		start, end := vectorOffset(n, i), vectorOffset(n, i+1)
 		ranks.ReadArray(t.grid, *v, io.NewSectionReader(c, start, end-start), t.global, 1)

@@ -90,7 +90,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		discard(file)
 	}
 	j := job{settings: s, out: out}
-	if s.restart != "" {
+	if leads && s.restart != "" { // other machines need not have the file
 		if j.from, err = openCheckpoint(s.restart, s.n, s.exactSums); err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 // A job is what the ranks share. Only rank 0 prints, and writes the results.
 type job struct {
 	settings
-	from                *checkpoint // or nil
+	from                *checkpoint // or nil; only rank 0's process opens it
 	out                 io.Writer
 	overlapped, blocked result
 }
@@ -127,7 +127,7 @@ type result struct {
 
 func (j *job) solveTwice(t *tile) error {
 	var start state
-	if j.from != nil {
+	if j.restart != "" {
 		start = t.load(j.from)
 	} else {
 		start = t.firstState()

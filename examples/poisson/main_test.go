@@ -121,6 +121,19 @@ func TestAPeriodicCheckpointRestartsOnTheSameRanksWithTheSameBits(t *testing.T) 
 	}
 }
 
+// The first release wrote this checkpoint, on 4 ranks after iteration 3, and ended with these bits.
+func TestAStoredCheckpointRestarts(t *testing.T) {
+	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
+		t.Skip("the checkpoint is little-endian")
+	}
+	const want = "iterations 15\nbits       8840f5ad2e5b48c1"
+	for _, n := range []string{"1", "3", "8"} {
+		if got := answer(t, "-n 5 -exact -restart testdata/n5-exact.checkpoint -ranks "+n); got != want {
+			t.Errorf("on %s ranks: got %s, want %s", n, got, want)
+		}
+	}
+}
+
 func TestAWrongAnswerIsNotVerified(t *testing.T) {
 	t.Chdir(t.TempDir())
 	data := stopped(t, "-n 8 -ranks 2 -stop 5")
