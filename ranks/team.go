@@ -30,7 +30,8 @@ type Team struct {
 }
 
 // NewTeam makes n ranks. If n is 0 it makes one for each allowed core, up to
-// GOMAXPROCS. Any n up to [MaxRanks] works, however few the cores.
+// GOMAXPROCS and to a container's CPU quota, rounded up. Any n up to [MaxRanks] works,
+// however few the cores.
 func NewTeam(n int, opts ...Option) (*Team, error) {
 	c, err := configFor(n, opts)
 	switch {

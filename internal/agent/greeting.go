@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"runtime"
 
 	"github.com/lockstep/lockstep/internal/remote"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/internal/words"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
@@ -23,7 +23,7 @@ type hello struct {
 
 	Host       string
 	CPUs       []topo.CPU
-	Processors int // GOMAXPROCS
+	Processors int // GOMAXPROCS, within the CPU quota
 }
 
 // A deal is the answer to a hello.
@@ -37,7 +37,7 @@ func (a *Agent) greet(own remote.Application) (d deal, err error) {
 	host, _ := os.Hostname() // it is only for reports, and for telling who shares CPUs
 	// The first note is short, so that every version can take it.
 	a.tell(chairProcess, note{})
-	a.tell(chairProcess, note{Hello: &hello{own.Ranks, own.CPUs, own.Lengths, causeOf(own.Refusal), host, topo.Host().CPUs(), runtime.GOMAXPROCS(0)}})
+	a.tell(chairProcess, note{Hello: &hello{own.Ranks, own.CPUs, own.Lengths, causeOf(own.Refusal), host, topo.Host().CPUs(), team.Processors()}})
 	hellos, missing := make([]*hello, a.processes), a.processes
 	err = a.serve(func(notes []note) (over bool) {
 		for _, n := range notes {

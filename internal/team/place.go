@@ -2,11 +2,14 @@ package team
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"runtime"
 	"slices"
 	"sync/atomic"
+	"time"
 
+	"github.com/lockstep/lockstep/internal/cgroup"
 	"github.com/lockstep/lockstep/internal/pin"
 	"github.com/lockstep/lockstep/internal/words"
 	"github.com/lockstep/lockstep/topo"
@@ -57,11 +60,37 @@ func (t *Team) seat(n int) error {
 	return nil
 }
 
-// DefaultSize is one rank for each allowed core, up to GOMAXPROCS.
-func DefaultSize() int { return min(topo.Host().Cores(), runtime.GOMAXPROCS(0)) }
+// DefaultSize is one rank for each allowed core, up to [Processors].
+func DefaultSize() int { return min(topo.Host().Cores(), Processors()) }
+
+// Processors is GOMAXPROCS, or the CPU quota rounded up if that is less.
+func Processors() int { return int(min(float64(runtime.GOMAXPROCS(0)), math.Ceil(cpuQuota()))) }
+
+// cpuQuota is a variable so that tests can describe a container.
+var cpuQuota = cgroup.Quota
+
+// quota returns the CPU quota that the team heeds. One that insists on pinning heeds none.
+func (c *Config) quota() float64 {
+	if c.insists() {
+		return math.Inf(1)
+	}
+	return cpuQuota()
+}
+
+// spinBeyondQuota is the longest spin of ranks that outnumber their quota, for which spinning uses
+// up the time to work. It is about what a sleep and a wake-up cost, so short steps keep their speed.
+const spinBeyondQuota = 30 * time.Microsecond
+
+// spin returns the longest that a wait spins in this run.
+func (t *Team) spin() time.Duration {
+	if t.beyondQuota {
+		return min(t.Spin, spinBeyondQuota)
+	}
+	return t.Spin
+}
 
 // place decides where n ranks run when they have the machine to themselves.
-func (c Config) place(n int, machine topo.Machine, procs, turn int) Placement {
+func (c Config) place(n int, machine topo.Machine, procs int, quota float64, turn int) Placement {
 	p, allowed := Placement{Ranks: n}, machine.CPUs()
 	switch {
 	case c.Pinning == PinNever:
@@ -82,6 +111,8 @@ func (c Config) place(n int, machine topo.Machine, procs, turn int) Placement {
 		}
 	case c.Pinning == PinIfAlone && procs < len(allowed):
 		p.Reason = fmt.Sprintf("GOMAXPROCS is %d on %d CPUs, so other programs may be using them", procs, len(allowed))
+	case quota < float64(len(allowed)):
+		p.Reason = fmt.Sprintf("the CPU quota is %.4g on %s, so other programs may be using them", quota, words.Plural(len(allowed), "CPU"))
 	default:
 		p.CPUs, _ = machine.Place(n, turn) // there is room, so it cannot fail
 	}

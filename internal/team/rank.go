@@ -125,7 +125,7 @@ func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 	}
 	r.goroutine.Set(goid.Current())
 	r.thread.Lock(t.locks)
-	policy := wait.Policy{Spin: t.Spin, Locked: t.locks, Company: t.Company, Starting: t.Transient}
+	policy := wait.Policy{Spin: t.spin(), Locked: t.locks, Company: t.Company, Starting: t.Transient}
 	if t.bubbled { // the bubble's clock moves only while every rank sleeps in Go's own way
 		policy.Spin, policy.Locked = 0, false
 	}

@@ -37,6 +37,7 @@ type seating struct {
 	allowed []int
 	procs   int
 	checked time.Duration // when a run last asked for those two
+	quota   float64       // in CPUs, when the placement was made
 	process []int         // what pin.Process last said
 	// Why the latest run does not have the placement, by the ledger and by the system.
 	unheld, refusal string
@@ -56,7 +57,8 @@ func (t *Team) reseat() {
 		return
 	}
 	s.allowed, s.procs, s.seats, s.unheld, s.refusal = allowed, procs, nil, "", ""
-	s.Placement = t.place(t.Size(), t.machine(allowed), procs, t.turn)
+	s.quota = t.quota()
+	s.Placement = t.place(t.Size(), t.machine(allowed), procs, s.quota, t.turn)
 	if s.CPUs != nil {
 		s.seats = new(seats)
 		for _, cpu := range s.CPUs {

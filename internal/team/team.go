@@ -119,6 +119,8 @@ type manner struct {
 	bubbled bool // the run is in a testing/synctest bubble
 	locks   bool // the ranks are locked to their threads
 	lingers bool // their goroutines wait for the next run
+
+	beyondQuota bool // they outnumber the CPUs of the quota
 }
 
 // A Runner is a Team with its work.
@@ -196,7 +198,7 @@ func (t *Team) begin(ctx context.Context) (now, pinAt time.Duration, err error) 
 	t.watchContext()
 	t.book(true)
 	// Storing only what changes leaves this line in the ranks' caches.
-	if m := (manner{bubbled, t.claim.Fits && t.seating.CPUs != nil, t.claim.Fits && !bubbled && !t.Transient}); m != t.manner {
+	if m := (manner{bubbled, t.claim.Fits && t.seating.CPUs != nil, t.claim.Fits && !bubbled && !t.Transient, float64(t.Size()) > t.seating.quota}); m != t.manner {
 		t.manner = m
 	}
 	if t.brief && !bubbled {
