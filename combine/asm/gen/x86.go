@@ -142,6 +142,7 @@ func writeX86(path string) error {
 			}
 		}
 	}
+	flagProbe()
 	if err := flag.Set("out", path); err != nil { // avo's flag
 		return err
 	}

@@ -56,7 +56,7 @@ func (v x86) foldByRange(r row, e extreme) {
 	leave(v.load(splat(1<<64 - 1)))
 }
 
-// flaggedFrom is the length from which foldWatchingFlag is the quicker. Package asm's has the same value.
+// flaggedFrom is the length from which foldWatchingFlag is the quicker.
 const flaggedFrom = 4096
 
 // foldPlainlyFirst uses x86's own instruction, which drops NaN and may take either zero. It
@@ -96,10 +96,35 @@ func (v x86) foldWatchingProducts(r row, e extreme) {
 	v.returnUnlessZero(e, last, v.unordered(e.floats, sums[0], sums[1]))
 }
 
+// In MXCSR, invalid is the flag of an invalid operation, and allMasked has every flag down and traps nothing.
+const invalid, allMasked = 1, 0x1f80
+
+// flagProbe emits a function that reports whether each of those instructions raises the flag for a NaN.
+// It masks the traps meanwhile, and leaves MXCSR as it was.
+func flagProbe() {
+	TEXT("nanRaisesFlag", NOSPLIT, "func() bool")
+	v, saved, status, raised := x86{level: avx2}, AllocLocal(4), AllocLocal(4), GP32()
+	nan, number := v.load(splat(1<<64-1)), v.load(splat(signBit))
+	VSTMXCSR(saved)
+	MOVL(U32(invalid), raised)
+	for _, instruction := range []func(...Op){VMINPS, VMAXPS, VMINPD, VMAXPD} {
+		for _, operands := range [][]Op{{nan, number}, {number, nan}} {
+			MOVL(U32(allMasked), status)
+			VLDMXCSR(status)
+			v.do(instruction, operands...)
+			VSTMXCSR(status)
+			ANDL(status, raised)
+		}
+	}
+	VLDMXCSR(saved)
+	Store(raised.As8(), ReturnIndex(0))
+	VZEROUPPER()
+	RET()
+}
+
 // foldWatchingFlag relies on the instruction's raising the invalid flag when it drops a NaN.
 // If the flag is up, it goes on to the code that follows.
 func (v x86) foldWatchingFlag(r row, e extreme) {
-	const invalid = 1
 	// The status is four bytes, and a wider load would have to wait for its store.
 	last, status := v.foldPass(r, "flagged", one(e.instruction()), watcher{}), Mem{Base: GP64()}
 	LEAQ(v.spareWord(), status.Base)
