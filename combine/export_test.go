@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/isa"
+	"github.com/lockstep/lockstep/internal/kernel"
 )
 
 // EachISA runs f once on every instruction set that this CPU has.
@@ -38,7 +39,7 @@ func TestEveryKernelHasItsAssembly(t *testing.T) {
 				if k != nil && (k.Vector.Into == nil && (set != isa.NEON || !pairs) || k.Vector.Fold == nil && !pairs) {
 					t.Errorf("%s lacks %v on %v", set, Opcode(op), Datatype(datatype))
 				}
-				if k != nil && (k.At.Whole != 0 && k.At.Into != 0) != (k.Last != nil && set != isa.NEON) {
+				if k != nil && (k.At.Whole != 0 && k.At.Into != 0) != (k.Last != nil && k.Code < kernel.FirstHalfCode && set != isa.NEON) {
 					t.Errorf("%s has the addresses %#x for %v on %v", set, k.At, Opcode(op), Datatype(datatype))
 				}
 			}

@@ -21,12 +21,15 @@ const (
 	bfloat16Shift      = 23 - 7
 )
 
-func sumFloat16(a, b uint16) uint16 {
-	total := widenFloat16(a) + widenFloat16(b)
+func sumFloat16(a, b uint16) uint16  { return narrowFloat16(widenFloat16(a) + widenFloat16(b)) }
+func sumBFloat16(a, b uint16) uint16 { return narrowBFloat16(widenBFloat16(a) + widenBFloat16(b)) }
+
+// narrowFloat16 rounds a sum of such numbers.
+func narrowFloat16(total float32) uint16 {
 	sign := uint16(math.Float32bits(total)>>16) & halfSign
 	magnitude := math.Float32bits(total) &^ (halfSign << 16)
 	switch size := math.Float32frombits(magnitude); {
-	case size < 0x1p-14: // a whole number of the least subnormal, as both operands are
+	case size < 0x1p-14: // a whole number of the least subnormal, as all the operands are
 		return sign | uint16(size*0x1p24)
 	case size < 0x1p16: // rounding may still carry it to infinity
 		return sign | shiftToNearestEven(magnitude-float16Rebias, float16Shift)
@@ -48,8 +51,9 @@ func widenFloat16(x uint16) float32 {
 	return math.Float32frombits(sign | wide)
 }
 
-func sumBFloat16(a, b uint16) uint16 {
-	total := math.Float32frombits(uint32(a)<<bfloat16Shift) + math.Float32frombits(uint32(b)<<bfloat16Shift)
+func widenBFloat16(x uint16) float32 { return math.Float32frombits(uint32(x) << bfloat16Shift) }
+
+func narrowBFloat16(total float32) uint16 {
 	if total != total { // on some CPUs its payload would carry into the sign
 		return bfloat16NaN
 	}

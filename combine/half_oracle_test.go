@@ -118,7 +118,7 @@ func (f *format[T]) specs() []spec[T] {
 			return edges[r.IntN(len(edges))]
 		}
 		return f.near(r, f.one)
-	}, f.same}
+	}, f.same, f.sumAsDocumented}
 	return []spec[T]{
 		{d, combine.OpSum, f.sum, f.add},
 		{d, combine.OpMin, f.min, func(a, b T) T { return f.holder(a, b, min(f.value(a), f.value(b))) }},

@@ -84,6 +84,10 @@ func reduceLocal(k *kernel.Kernel, x, y []byte, in, inout int) error {
 //  4. init, the 16 bytes of each run, and the remainder are combined from left
 //     to right.
 //
+// [SumFloat16] and [SumBFloat16] are added in wider numbers, so the error does not
+// grow with the length. Step 2 adds a run's element i to lane i mod 64, in float32,
+// and step 3 leaves four lanes. Step 4 is in float64, and its result is rounded once.
+//
 // Having no error to return, Fold panics with [ErrOp] if op is nil or works on
 // records of more than one element, and with [ErrISA] as other calls fail with it.
 func Fold[T any](init T, x []T, op Op[T]) T {
@@ -129,18 +133,27 @@ func checkedFold[T any](k *kernel.Kernel, init T, x []T) T {
 		panic(unusable("Fold", k))
 	}
 	left := elem.Cast[func(T, []T) T](k.Left)
-	if op := Opcode(k.Code); op == 0 || op == OpMinLoc || op == OpMaxLoc {
+	k = k.For(len(x) * elem.Size[T]())
+	switch k.Code {
+	case 0, int32(OpMinLoc), int32(OpMaxLoc):
 		return left(init, x)
+	case kernel.SumFloat16:
+		return elem.Cast[T](float16Sum.fold(k, elem.Cast[uint16](init), elem.Bytes(x)))
+	case kernel.SumBFloat16:
+		return elem.Cast[T](bfloat16Sum.fold(k, elem.Cast[uint16](init), elem.Bytes(x)))
 	}
-	return foldRuns(k.For(len(x)*elem.Size[T]()), left, init, elem.Bytes(x))
+	return foldRuns(k, left, init, elem.Bytes(x))
 }
+
+// firstRun returns the whole blocks at the start of x that assembly takes in one call.
+func firstRun(x []byte) []byte { return x[:min(len(x)&^(asm.FoldBlock-1), kernel.Chunk)] }
 
 func foldRuns[T any](k *kernel.Kernel, left func(T, []T) T, init T, rest []byte) T {
 	for len(rest) >= asm.FoldBlock {
-		n := min(len(rest)&^(asm.FoldBlock-1), kernel.Chunk)
+		run := firstRun(rest)
 		var lanes [2]uint64
-		lanes[0], lanes[1] = k.FoldLanes(rest[:n])
-		init, rest = left(init, elem.Hidden(elem.Typed[T](elem.Bytes(lanes[:])))), rest[n:]
+		lanes[0], lanes[1] = k.FoldLanes(run)
+		init, rest = left(init, elem.Hidden(elem.Typed[T](elem.Bytes(lanes[:])))), rest[len(run):]
 	}
 	if len(rest) == 0 {
 		return init

@@ -143,6 +143,9 @@ func (s spec[T]) checkInto(t *testing.T, pages [3][]byte, e effort) {
 
 // foldAsDocumented follows the four steps in Fold's doc comment.
 func (s spec[T]) foldAsDocumented(acc T, x []T) T {
+	if s.code == combine.OpSum && s.wideSum != nil {
+		return s.wideSum(acc, x)
+	}
 	block := 256 / elem.Size[T]()
 	var last []T
 	for s.code < combine.OpMinLoc && len(x) >= block {

@@ -42,11 +42,15 @@ var lastOfSingles = [opcodes]func(init float32, lo, hi uint64) float32{
 
 // lastOf returns that step with its type erased, or nil if there is none.
 func lastOf(op Opcode, t Datatype) func() {
-	switch t {
-	case Float64:
+	switch {
+	case t == Float64:
 		return elem.Cast[func()](lastOfDoubles[op])
-	case Float32:
+	case t == Float32:
 		return elem.Cast[func()](lastOfSingles[op])
+	case op == OpSum && t == Float16:
+		return elem.Cast[func()](float16Sum.last)
+	case op == OpSum && t == BFloat16:
+		return elem.Cast[func()](bfloat16Sum.last)
 	}
 	return nil
 }

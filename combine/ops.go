@@ -87,7 +87,8 @@ func half[T ~uint16](op Opcode, format Datatype) Kernel[T] {
 
 // SumFloat16 is a + b, where a T holds the bits of an IEEE 754 binary16. Each
 // combination is the exact sum rounded once, to nearest even, and subnormals are
-// kept. So a long sum is rounded to 11 bits at every step, in [Fold] too.
+// kept. So a sum made of many calls is rounded to 11 bits at every step, which
+// [Fold] avoids by adding in wider numbers.
 func SumFloat16[T ~uint16]() Kernel[T] { return half[T](OpSum, Float16) }
 
 // MinFloat16 is [Min] on the numbers of [SumFloat16]: NaN wins, and -0 < +0.
@@ -98,7 +99,8 @@ func MaxFloat16[T ~uint16]() Kernel[T] { return half[T](OpMax, Float16) }
 
 // SumBFloat16 is a + b, where a T holds a bfloat16: the upper 16 bits of a float32.
 // Each combination is the exact sum rounded once, to nearest even, and subnormals are
-// kept. So a long sum is rounded to 8 bits at every step, in [Fold] too.
+// kept. So a sum made of many calls is rounded to 8 bits at every step, which
+// [Fold] avoids by adding in wider numbers.
 func SumBFloat16[T ~uint16]() Kernel[T] { return half[T](OpSum, BFloat16) }
 
 // MinBFloat16 is [Min] on the numbers of [SumBFloat16]: NaN wins, and -0 < +0.

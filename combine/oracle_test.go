@@ -16,6 +16,7 @@ type domain[T any] struct {
 	datatype combine.Datatype
 	draw     func(*rand.Rand) T
 	same     func(a, b T) bool
+	wideSum  func(init T, x []T) T // a Fold with Sum, if that is not made in T
 }
 
 // A spec is an operator beside its meaning in plain Go.
@@ -32,7 +33,7 @@ func integerDomain[T combine.Integer](t combine.Datatype) domain[T] {
 	return domain[T]{t, func(r *rand.Rand) T {
 		top := T(1) << (8*elem.Size[T]() - 1)
 		return []T{0, 1, ^T(0), top, top - 1, T(r.Uint64()), T(r.Uint64()), T(r.Uint64()) | 1}[r.IntN(8)]
-	}, func(a, b T) bool { return a == b }}
+	}, func(a, b T) bool { return a == b }, nil}
 }
 
 func sameFloat(a, b float64) bool {
@@ -56,7 +57,7 @@ func floatDomain[T ~float32 | ~float64](t combine.Datatype) domain[T] {
 			return T(special[r.IntN(len(special))])
 		}
 		return T(r.NormFloat64())
-	}, func(a, b T) bool { return sameFloat(float64(a), float64(b)) }}
+	}, func(a, b T) bool { return sameFloat(float64(a), float64(b)) }, nil}
 }
 
 func realSpecs[T combine.Real](d domain[T], pair combine.Datatype) []checker {
@@ -67,6 +68,7 @@ func realSpecs[T combine.Real](d domain[T], pair combine.Datatype) []checker {
 			return loc{d.draw(r), []int{0, 1, -1, math.MaxInt, math.MinInt, r.Int()}[r.IntN(6)]}
 		},
 		func(a, b loc) bool { return d.same(a.Value, b.Value) && a.Index == b.Index },
+		nil,
 	}
 	holder := func(a, b loc, best T) loc {
 		if d.same(a.Value, best) && (!d.same(b.Value, best) || a.Index < b.Index) {
@@ -111,7 +113,7 @@ func complexSpecs[T ~complex64 | ~complex128](t combine.Datatype, part func(*ran
 	}, func(a, b T) bool {
 		x, y := complex128(a), complex128(b)
 		return sameFloat(real(x), real(y)) && sameFloat(imag(x), imag(y))
-	}}
+	}, nil}
 	product := func(a, b T) T { return a * b }
 	if runtime.GOARCH != "amd64" {
 		product = func(a, b T) T {
@@ -126,7 +128,7 @@ func complexSpecs[T ~complex64 | ~complex128](t combine.Datatype, part func(*ran
 }
 
 func boolSpecs[T ~bool]() []checker {
-	d := domain[T]{combine.Bool, func(r *rand.Rand) T { return r.IntN(2) == 0 }, func(a, b T) bool { return a == b }}
+	d := domain[T]{combine.Bool, func(r *rand.Rand) T { return r.IntN(2) == 0 }, func(a, b T) bool { return a == b }, nil}
 	return []checker{
 		spec[T]{d, combine.OpAnd, combine.And[T], func(a, b T) T { return a && b }},
 		spec[T]{d, combine.OpOr, combine.Or[T], func(a, b T) T { return a || b }},

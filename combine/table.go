@@ -43,12 +43,12 @@ func newTable(set string, err error) table {
 	add(&t, OpAnd, Bool, reflect.Bool, loopsOf(and))
 	add(&t, OpOr, Bool, reflect.Bool, loopsOf(or))
 	add(&t, OpXor, Bool, reflect.Bool, loopsOf(xor))
-	addHalf(&t, OpSum, Float16, kernel.SumFloat16, sumFloat16)
-	addHalf(&t, OpMin, Float16, kernel.MinFloat16, minFloat16)
-	addHalf(&t, OpMax, Float16, kernel.MaxFloat16, maxFloat16)
-	addHalf(&t, OpSum, BFloat16, kernel.SumBFloat16, sumBFloat16)
-	addHalf(&t, OpMin, BFloat16, kernel.MinBFloat16, minBFloat16)
-	addHalf(&t, OpMax, BFloat16, kernel.MaxBFloat16, maxBFloat16)
+	addHalf(&t, OpSum, Float16, kernel.SumFloat16, float16Sum.loops(sumFloat16))
+	addHalf(&t, OpMin, Float16, kernel.MinFloat16, loopsOf(minFloat16))
+	addHalf(&t, OpMax, Float16, kernel.MaxFloat16, loopsOf(maxFloat16))
+	addHalf(&t, OpSum, BFloat16, kernel.SumBFloat16, bfloat16Sum.loops(sumBFloat16))
+	addHalf(&t, OpMin, BFloat16, kernel.MinBFloat16, loopsOf(minBFloat16))
+	addHalf(&t, OpMax, BFloat16, kernel.MaxBFloat16, loopsOf(maxBFloat16))
 
 	signed, unsigned := reflect.Int64, reflect.Uint64
 	if bits.UintSize == 32 {
@@ -102,8 +102,8 @@ func add[T any](t *table, op Opcode, datatype Datatype, kind reflect.Kind, p pla
 }
 
 // addHalf leaves the kind of its elements to the integers.
-func addHalf(t *table, op Opcode, datatype Datatype, code int32, f func(a, b uint16) uint16) {
-	addByType(t, op, datatype, code, kernel.HalfNames[code], loopsOf(f))
+func addHalf(t *table, op Opcode, datatype Datatype, code int32, p plain[uint16]) {
+	addByType(t, op, datatype, code, kernel.HalfNames[code], p)
 }
 
 func addByType[T any](t *table, op Opcode, datatype Datatype, code int32, name string, p plain[T]) {

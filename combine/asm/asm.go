@@ -15,7 +15,8 @@ type Loops struct {
 	// level's Grain.
 	Into func(dst, a, b *byte, n int)
 	// Fold combines x, a positive multiple of FoldBlock, down to 16 bytes in
-	// the order that combine.Fold documents. It may be nil.
+	// the order that combine.Fold documents. For a sum in half precision those
+	// are four float32s. It may be nil.
 	Fold func(x *byte, n int) (lo, hi uint64)
 }
 

@@ -457,267 +457,82 @@ TEXT ·foldSumFloat16NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
-	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
-	VLD1.P 64(R0), [V4.B16, V5.B16, V6.B16, V7.B16]
-	VLD1.P 64(R0), [V8.B16, V9.B16, V10.B16, V11.B16]
-	VLD1.P 64(R0), [V12.B16, V13.B16, V14.B16, V15.B16]
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x0e217b00 // fcvtl v0.4s, v24.4h
+	WORD $0x4e217b01 // fcvtl2 v1.4s, v24.8h
+	WORD $0x0e217b22 // fcvtl v2.4s, v25.4h
+	WORD $0x4e217b23 // fcvtl2 v3.4s, v25.8h
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x0e217b04 // fcvtl v4.4s, v24.4h
+	WORD $0x4e217b05 // fcvtl2 v5.4s, v24.8h
+	WORD $0x0e217b26 // fcvtl v6.4s, v25.4h
+	WORD $0x4e217b27 // fcvtl2 v7.4s, v25.8h
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x0e217b08 // fcvtl v8.4s, v24.4h
+	WORD $0x4e217b09 // fcvtl2 v9.4s, v24.8h
+	WORD $0x0e217b2a // fcvtl v10.4s, v25.4h
+	WORD $0x4e217b2b // fcvtl2 v11.4s, v25.8h
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x0e217b0c // fcvtl v12.4s, v24.4h
+	WORD $0x4e217b0d // fcvtl2 v13.4s, v24.8h
+	WORD $0x0e217b2e // fcvtl v14.4s, v25.4h
+	WORD $0x4e217b2f // fcvtl2 v15.4s, v25.8h
 	B next
 blocks:
-	VLD1.P 64(R0), [V16.B16, V17.B16, V18.B16, V19.B16]
-	WORD $0x0e217818 // fcvtl v24.4s, v0.4h
-	WORD $0x0e217a19 // fcvtl v25.4s, v16.4h
-	WORD $0x4e21781a // fcvtl2 v26.4s, v0.8h
-	WORD $0x4e217a1b // fcvtl2 v27.4s, v16.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b00 // fcvtn v0.4h, v24.4s
-	WORD $0x4e216b40 // fcvtn2 v0.8h, v26.4s
-	WORD $0x0e217838 // fcvtl v24.4s, v1.4h
-	WORD $0x0e217a39 // fcvtl v25.4s, v17.4h
-	WORD $0x4e21783a // fcvtl2 v26.4s, v1.8h
-	WORD $0x4e217a3b // fcvtl2 v27.4s, v17.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b01 // fcvtn v1.4h, v24.4s
-	WORD $0x4e216b41 // fcvtn2 v1.8h, v26.4s
-	WORD $0x0e217858 // fcvtl v24.4s, v2.4h
-	WORD $0x0e217a59 // fcvtl v25.4s, v18.4h
-	WORD $0x4e21785a // fcvtl2 v26.4s, v2.8h
-	WORD $0x4e217a5b // fcvtl2 v27.4s, v18.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b02 // fcvtn v2.4h, v24.4s
-	WORD $0x4e216b42 // fcvtn2 v2.8h, v26.4s
-	WORD $0x0e217878 // fcvtl v24.4s, v3.4h
-	WORD $0x0e217a79 // fcvtl v25.4s, v19.4h
-	WORD $0x4e21787a // fcvtl2 v26.4s, v3.8h
-	WORD $0x4e217a7b // fcvtl2 v27.4s, v19.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b03 // fcvtn v3.4h, v24.4s
-	WORD $0x4e216b43 // fcvtn2 v3.8h, v26.4s
-	VLD1.P 64(R0), [V16.B16, V17.B16, V18.B16, V19.B16]
-	WORD $0x0e217898 // fcvtl v24.4s, v4.4h
-	WORD $0x0e217a19 // fcvtl v25.4s, v16.4h
-	WORD $0x4e21789a // fcvtl2 v26.4s, v4.8h
-	WORD $0x4e217a1b // fcvtl2 v27.4s, v16.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b04 // fcvtn v4.4h, v24.4s
-	WORD $0x4e216b44 // fcvtn2 v4.8h, v26.4s
-	WORD $0x0e2178b8 // fcvtl v24.4s, v5.4h
-	WORD $0x0e217a39 // fcvtl v25.4s, v17.4h
-	WORD $0x4e2178ba // fcvtl2 v26.4s, v5.8h
-	WORD $0x4e217a3b // fcvtl2 v27.4s, v17.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b05 // fcvtn v5.4h, v24.4s
-	WORD $0x4e216b45 // fcvtn2 v5.8h, v26.4s
-	WORD $0x0e2178d8 // fcvtl v24.4s, v6.4h
-	WORD $0x0e217a59 // fcvtl v25.4s, v18.4h
-	WORD $0x4e2178da // fcvtl2 v26.4s, v6.8h
-	WORD $0x4e217a5b // fcvtl2 v27.4s, v18.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b06 // fcvtn v6.4h, v24.4s
-	WORD $0x4e216b46 // fcvtn2 v6.8h, v26.4s
-	WORD $0x0e2178f8 // fcvtl v24.4s, v7.4h
-	WORD $0x0e217a79 // fcvtl v25.4s, v19.4h
-	WORD $0x4e2178fa // fcvtl2 v26.4s, v7.8h
-	WORD $0x4e217a7b // fcvtl2 v27.4s, v19.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b07 // fcvtn v7.4h, v24.4s
-	WORD $0x4e216b47 // fcvtn2 v7.8h, v26.4s
-	VLD1.P 64(R0), [V16.B16, V17.B16, V18.B16, V19.B16]
-	WORD $0x0e217918 // fcvtl v24.4s, v8.4h
-	WORD $0x0e217a19 // fcvtl v25.4s, v16.4h
-	WORD $0x4e21791a // fcvtl2 v26.4s, v8.8h
-	WORD $0x4e217a1b // fcvtl2 v27.4s, v16.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b08 // fcvtn v8.4h, v24.4s
-	WORD $0x4e216b48 // fcvtn2 v8.8h, v26.4s
-	WORD $0x0e217938 // fcvtl v24.4s, v9.4h
-	WORD $0x0e217a39 // fcvtl v25.4s, v17.4h
-	WORD $0x4e21793a // fcvtl2 v26.4s, v9.8h
-	WORD $0x4e217a3b // fcvtl2 v27.4s, v17.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b09 // fcvtn v9.4h, v24.4s
-	WORD $0x4e216b49 // fcvtn2 v9.8h, v26.4s
-	WORD $0x0e217958 // fcvtl v24.4s, v10.4h
-	WORD $0x0e217a59 // fcvtl v25.4s, v18.4h
-	WORD $0x4e21795a // fcvtl2 v26.4s, v10.8h
-	WORD $0x4e217a5b // fcvtl2 v27.4s, v18.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b0a // fcvtn v10.4h, v24.4s
-	WORD $0x4e216b4a // fcvtn2 v10.8h, v26.4s
-	WORD $0x0e217978 // fcvtl v24.4s, v11.4h
-	WORD $0x0e217a79 // fcvtl v25.4s, v19.4h
-	WORD $0x4e21797a // fcvtl2 v26.4s, v11.8h
-	WORD $0x4e217a7b // fcvtl2 v27.4s, v19.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b0b // fcvtn v11.4h, v24.4s
-	WORD $0x4e216b4b // fcvtn2 v11.8h, v26.4s
-	VLD1.P 64(R0), [V16.B16, V17.B16, V18.B16, V19.B16]
-	WORD $0x0e217998 // fcvtl v24.4s, v12.4h
-	WORD $0x0e217a19 // fcvtl v25.4s, v16.4h
-	WORD $0x4e21799a // fcvtl2 v26.4s, v12.8h
-	WORD $0x4e217a1b // fcvtl2 v27.4s, v16.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b0c // fcvtn v12.4h, v24.4s
-	WORD $0x4e216b4c // fcvtn2 v12.8h, v26.4s
-	WORD $0x0e2179b8 // fcvtl v24.4s, v13.4h
-	WORD $0x0e217a39 // fcvtl v25.4s, v17.4h
-	WORD $0x4e2179ba // fcvtl2 v26.4s, v13.8h
-	WORD $0x4e217a3b // fcvtl2 v27.4s, v17.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b0d // fcvtn v13.4h, v24.4s
-	WORD $0x4e216b4d // fcvtn2 v13.8h, v26.4s
-	WORD $0x0e2179d8 // fcvtl v24.4s, v14.4h
-	WORD $0x0e217a59 // fcvtl v25.4s, v18.4h
-	WORD $0x4e2179da // fcvtl2 v26.4s, v14.8h
-	WORD $0x4e217a5b // fcvtl2 v27.4s, v18.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b0e // fcvtn v14.4h, v24.4s
-	WORD $0x4e216b4e // fcvtn2 v14.8h, v26.4s
-	WORD $0x0e2179f8 // fcvtl v24.4s, v15.4h
-	WORD $0x0e217a79 // fcvtl v25.4s, v19.4h
-	WORD $0x4e2179fa // fcvtl2 v26.4s, v15.8h
-	WORD $0x4e217a7b // fcvtl2 v27.4s, v19.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b0f // fcvtn v15.4h, v24.4s
-	WORD $0x4e216b4f // fcvtn2 v15.8h, v26.4s
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x0e217b10 // fcvtl v16.4s, v24.4h
+	WORD $0x4e217b11 // fcvtl2 v17.4s, v24.8h
+	WORD $0x0e217b32 // fcvtl v18.4s, v25.4h
+	WORD $0x4e217b33 // fcvtl2 v19.4s, v25.8h
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x0e217b10 // fcvtl v16.4s, v24.4h
+	WORD $0x4e217b11 // fcvtl2 v17.4s, v24.8h
+	WORD $0x0e217b32 // fcvtl v18.4s, v25.4h
+	WORD $0x4e217b33 // fcvtl2 v19.4s, v25.8h
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x0e217b10 // fcvtl v16.4s, v24.4h
+	WORD $0x4e217b11 // fcvtl2 v17.4s, v24.8h
+	WORD $0x0e217b32 // fcvtl v18.4s, v25.4h
+	WORD $0x4e217b33 // fcvtl2 v19.4s, v25.8h
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x0e217b10 // fcvtl v16.4s, v24.4h
+	WORD $0x4e217b11 // fcvtl2 v17.4s, v24.8h
+	WORD $0x0e217b32 // fcvtl v18.4s, v25.4h
+	WORD $0x4e217b33 // fcvtl2 v19.4s, v25.8h
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 next:
 	CMP R1, R0
 	BLO blocks
-	WORD $0x0e217818 // fcvtl v24.4s, v0.4h
-	WORD $0x0e217919 // fcvtl v25.4s, v8.4h
-	WORD $0x4e21781a // fcvtl2 v26.4s, v0.8h
-	WORD $0x4e21791b // fcvtl2 v27.4s, v8.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b00 // fcvtn v0.4h, v24.4s
-	WORD $0x4e216b40 // fcvtn2 v0.8h, v26.4s
-	WORD $0x0e217838 // fcvtl v24.4s, v1.4h
-	WORD $0x0e217939 // fcvtl v25.4s, v9.4h
-	WORD $0x4e21783a // fcvtl2 v26.4s, v1.8h
-	WORD $0x4e21793b // fcvtl2 v27.4s, v9.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b01 // fcvtn v1.4h, v24.4s
-	WORD $0x4e216b41 // fcvtn2 v1.8h, v26.4s
-	WORD $0x0e217858 // fcvtl v24.4s, v2.4h
-	WORD $0x0e217959 // fcvtl v25.4s, v10.4h
-	WORD $0x4e21785a // fcvtl2 v26.4s, v2.8h
-	WORD $0x4e21795b // fcvtl2 v27.4s, v10.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b02 // fcvtn v2.4h, v24.4s
-	WORD $0x4e216b42 // fcvtn2 v2.8h, v26.4s
-	WORD $0x0e217878 // fcvtl v24.4s, v3.4h
-	WORD $0x0e217979 // fcvtl v25.4s, v11.4h
-	WORD $0x4e21787a // fcvtl2 v26.4s, v3.8h
-	WORD $0x4e21797b // fcvtl2 v27.4s, v11.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b03 // fcvtn v3.4h, v24.4s
-	WORD $0x4e216b43 // fcvtn2 v3.8h, v26.4s
-	WORD $0x0e217898 // fcvtl v24.4s, v4.4h
-	WORD $0x0e217999 // fcvtl v25.4s, v12.4h
-	WORD $0x4e21789a // fcvtl2 v26.4s, v4.8h
-	WORD $0x4e21799b // fcvtl2 v27.4s, v12.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b04 // fcvtn v4.4h, v24.4s
-	WORD $0x4e216b44 // fcvtn2 v4.8h, v26.4s
-	WORD $0x0e2178b8 // fcvtl v24.4s, v5.4h
-	WORD $0x0e2179b9 // fcvtl v25.4s, v13.4h
-	WORD $0x4e2178ba // fcvtl2 v26.4s, v5.8h
-	WORD $0x4e2179bb // fcvtl2 v27.4s, v13.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b05 // fcvtn v5.4h, v24.4s
-	WORD $0x4e216b45 // fcvtn2 v5.8h, v26.4s
-	WORD $0x0e2178d8 // fcvtl v24.4s, v6.4h
-	WORD $0x0e2179d9 // fcvtl v25.4s, v14.4h
-	WORD $0x4e2178da // fcvtl2 v26.4s, v6.8h
-	WORD $0x4e2179db // fcvtl2 v27.4s, v14.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b06 // fcvtn v6.4h, v24.4s
-	WORD $0x4e216b46 // fcvtn2 v6.8h, v26.4s
-	WORD $0x0e2178f8 // fcvtl v24.4s, v7.4h
-	WORD $0x0e2179f9 // fcvtl v25.4s, v15.4h
-	WORD $0x4e2178fa // fcvtl2 v26.4s, v7.8h
-	WORD $0x4e2179fb // fcvtl2 v27.4s, v15.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b07 // fcvtn v7.4h, v24.4s
-	WORD $0x4e216b47 // fcvtn2 v7.8h, v26.4s
-	WORD $0x0e217818 // fcvtl v24.4s, v0.4h
-	WORD $0x0e217899 // fcvtl v25.4s, v4.4h
-	WORD $0x4e21781a // fcvtl2 v26.4s, v0.8h
-	WORD $0x4e21789b // fcvtl2 v27.4s, v4.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b00 // fcvtn v0.4h, v24.4s
-	WORD $0x4e216b40 // fcvtn2 v0.8h, v26.4s
-	WORD $0x0e217838 // fcvtl v24.4s, v1.4h
-	WORD $0x0e2178b9 // fcvtl v25.4s, v5.4h
-	WORD $0x4e21783a // fcvtl2 v26.4s, v1.8h
-	WORD $0x4e2178bb // fcvtl2 v27.4s, v5.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b01 // fcvtn v1.4h, v24.4s
-	WORD $0x4e216b41 // fcvtn2 v1.8h, v26.4s
-	WORD $0x0e217858 // fcvtl v24.4s, v2.4h
-	WORD $0x0e2178d9 // fcvtl v25.4s, v6.4h
-	WORD $0x4e21785a // fcvtl2 v26.4s, v2.8h
-	WORD $0x4e2178db // fcvtl2 v27.4s, v6.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b02 // fcvtn v2.4h, v24.4s
-	WORD $0x4e216b42 // fcvtn2 v2.8h, v26.4s
-	WORD $0x0e217878 // fcvtl v24.4s, v3.4h
-	WORD $0x0e2178f9 // fcvtl v25.4s, v7.4h
-	WORD $0x4e21787a // fcvtl2 v26.4s, v3.8h
-	WORD $0x4e2178fb // fcvtl2 v27.4s, v7.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b03 // fcvtn v3.4h, v24.4s
-	WORD $0x4e216b43 // fcvtn2 v3.8h, v26.4s
-	WORD $0x0e217818 // fcvtl v24.4s, v0.4h
-	WORD $0x0e217859 // fcvtl v25.4s, v2.4h
-	WORD $0x4e21781a // fcvtl2 v26.4s, v0.8h
-	WORD $0x4e21785b // fcvtl2 v27.4s, v2.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b00 // fcvtn v0.4h, v24.4s
-	WORD $0x4e216b40 // fcvtn2 v0.8h, v26.4s
-	WORD $0x0e217838 // fcvtl v24.4s, v1.4h
-	WORD $0x0e217879 // fcvtl v25.4s, v3.4h
-	WORD $0x4e21783a // fcvtl2 v26.4s, v1.8h
-	WORD $0x4e21787b // fcvtl2 v27.4s, v3.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b01 // fcvtn v1.4h, v24.4s
-	WORD $0x4e216b41 // fcvtn2 v1.8h, v26.4s
-	WORD $0x0e217818 // fcvtl v24.4s, v0.4h
-	WORD $0x0e217839 // fcvtl v25.4s, v1.4h
-	WORD $0x4e21781a // fcvtl2 v26.4s, v0.8h
-	WORD $0x4e21783b // fcvtl2 v27.4s, v1.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x0e216b00 // fcvtn v0.4h, v24.4s
-	WORD $0x4e216b40 // fcvtn2 v0.8h, v26.4s
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
@@ -812,364 +627,82 @@ TEXT ·foldSumBFloat16NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
-	MOVD $0x0, R4
-	VDUP R4, V20.H8
-	MOVD $0x1, R4
-	VDUP R4, V21.H8
-	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
-	VLD1.P 64(R0), [V4.B16, V5.B16, V6.B16, V7.B16]
-	VLD1.P 64(R0), [V8.B16, V9.B16, V10.B16, V11.B16]
-	VLD1.P 64(R0), [V12.B16, V13.B16, V14.B16, V15.B16]
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x2e613b00 // shll v0.4s, v24.4h, #16
+	WORD $0x6e613b01 // shll2 v1.4s, v24.8h, #16
+	WORD $0x2e613b22 // shll v2.4s, v25.4h, #16
+	WORD $0x6e613b23 // shll2 v3.4s, v25.8h, #16
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x2e613b04 // shll v4.4s, v24.4h, #16
+	WORD $0x6e613b05 // shll2 v5.4s, v24.8h, #16
+	WORD $0x2e613b26 // shll v6.4s, v25.4h, #16
+	WORD $0x6e613b27 // shll2 v7.4s, v25.8h, #16
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x2e613b08 // shll v8.4s, v24.4h, #16
+	WORD $0x6e613b09 // shll2 v9.4s, v24.8h, #16
+	WORD $0x2e613b2a // shll v10.4s, v25.4h, #16
+	WORD $0x6e613b2b // shll2 v11.4s, v25.8h, #16
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x2e613b0c // shll v12.4s, v24.4h, #16
+	WORD $0x6e613b0d // shll2 v13.4s, v24.8h, #16
+	WORD $0x2e613b2e // shll v14.4s, v25.4h, #16
+	WORD $0x6e613b2f // shll2 v15.4s, v25.8h, #16
 	B next
 blocks:
-	VLD1.P 64(R0), [V16.B16, V17.B16, V18.B16, V19.B16]
-	WORD $0x4e402a98 // trn1 v24.8h, v20.8h, v0.8h
-	WORD $0x4e502a99 // trn1 v25.8h, v20.8h, v16.8h
-	WORD $0x4e406a9a // trn2 v26.8h, v20.8h, v0.8h
-	WORD $0x4e506a9b // trn2 v27.8h, v20.8h, v16.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b00 // trn2 v0.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e601eb9 // bic v25.16b, v21.16b, v0.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111700 // usra v0.8h, v24.8h, #15
-	WORD $0x4e412a98 // trn1 v24.8h, v20.8h, v1.8h
-	WORD $0x4e512a99 // trn1 v25.8h, v20.8h, v17.8h
-	WORD $0x4e416a9a // trn2 v26.8h, v20.8h, v1.8h
-	WORD $0x4e516a9b // trn2 v27.8h, v20.8h, v17.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b01 // trn2 v1.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e611eb9 // bic v25.16b, v21.16b, v1.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111701 // usra v1.8h, v24.8h, #15
-	WORD $0x4e422a98 // trn1 v24.8h, v20.8h, v2.8h
-	WORD $0x4e522a99 // trn1 v25.8h, v20.8h, v18.8h
-	WORD $0x4e426a9a // trn2 v26.8h, v20.8h, v2.8h
-	WORD $0x4e526a9b // trn2 v27.8h, v20.8h, v18.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b02 // trn2 v2.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e621eb9 // bic v25.16b, v21.16b, v2.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111702 // usra v2.8h, v24.8h, #15
-	WORD $0x4e432a98 // trn1 v24.8h, v20.8h, v3.8h
-	WORD $0x4e532a99 // trn1 v25.8h, v20.8h, v19.8h
-	WORD $0x4e436a9a // trn2 v26.8h, v20.8h, v3.8h
-	WORD $0x4e536a9b // trn2 v27.8h, v20.8h, v19.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b03 // trn2 v3.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e631eb9 // bic v25.16b, v21.16b, v3.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111703 // usra v3.8h, v24.8h, #15
-	VLD1.P 64(R0), [V16.B16, V17.B16, V18.B16, V19.B16]
-	WORD $0x4e442a98 // trn1 v24.8h, v20.8h, v4.8h
-	WORD $0x4e502a99 // trn1 v25.8h, v20.8h, v16.8h
-	WORD $0x4e446a9a // trn2 v26.8h, v20.8h, v4.8h
-	WORD $0x4e506a9b // trn2 v27.8h, v20.8h, v16.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b04 // trn2 v4.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e641eb9 // bic v25.16b, v21.16b, v4.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111704 // usra v4.8h, v24.8h, #15
-	WORD $0x4e452a98 // trn1 v24.8h, v20.8h, v5.8h
-	WORD $0x4e512a99 // trn1 v25.8h, v20.8h, v17.8h
-	WORD $0x4e456a9a // trn2 v26.8h, v20.8h, v5.8h
-	WORD $0x4e516a9b // trn2 v27.8h, v20.8h, v17.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b05 // trn2 v5.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e651eb9 // bic v25.16b, v21.16b, v5.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111705 // usra v5.8h, v24.8h, #15
-	WORD $0x4e462a98 // trn1 v24.8h, v20.8h, v6.8h
-	WORD $0x4e522a99 // trn1 v25.8h, v20.8h, v18.8h
-	WORD $0x4e466a9a // trn2 v26.8h, v20.8h, v6.8h
-	WORD $0x4e526a9b // trn2 v27.8h, v20.8h, v18.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b06 // trn2 v6.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e661eb9 // bic v25.16b, v21.16b, v6.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111706 // usra v6.8h, v24.8h, #15
-	WORD $0x4e472a98 // trn1 v24.8h, v20.8h, v7.8h
-	WORD $0x4e532a99 // trn1 v25.8h, v20.8h, v19.8h
-	WORD $0x4e476a9a // trn2 v26.8h, v20.8h, v7.8h
-	WORD $0x4e536a9b // trn2 v27.8h, v20.8h, v19.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b07 // trn2 v7.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e671eb9 // bic v25.16b, v21.16b, v7.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111707 // usra v7.8h, v24.8h, #15
-	VLD1.P 64(R0), [V16.B16, V17.B16, V18.B16, V19.B16]
-	WORD $0x4e482a98 // trn1 v24.8h, v20.8h, v8.8h
-	WORD $0x4e502a99 // trn1 v25.8h, v20.8h, v16.8h
-	WORD $0x4e486a9a // trn2 v26.8h, v20.8h, v8.8h
-	WORD $0x4e506a9b // trn2 v27.8h, v20.8h, v16.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b08 // trn2 v8.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e681eb9 // bic v25.16b, v21.16b, v8.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111708 // usra v8.8h, v24.8h, #15
-	WORD $0x4e492a98 // trn1 v24.8h, v20.8h, v9.8h
-	WORD $0x4e512a99 // trn1 v25.8h, v20.8h, v17.8h
-	WORD $0x4e496a9a // trn2 v26.8h, v20.8h, v9.8h
-	WORD $0x4e516a9b // trn2 v27.8h, v20.8h, v17.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b09 // trn2 v9.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e691eb9 // bic v25.16b, v21.16b, v9.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111709 // usra v9.8h, v24.8h, #15
-	WORD $0x4e4a2a98 // trn1 v24.8h, v20.8h, v10.8h
-	WORD $0x4e522a99 // trn1 v25.8h, v20.8h, v18.8h
-	WORD $0x4e4a6a9a // trn2 v26.8h, v20.8h, v10.8h
-	WORD $0x4e526a9b // trn2 v27.8h, v20.8h, v18.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b0a // trn2 v10.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e6a1eb9 // bic v25.16b, v21.16b, v10.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f11170a // usra v10.8h, v24.8h, #15
-	WORD $0x4e4b2a98 // trn1 v24.8h, v20.8h, v11.8h
-	WORD $0x4e532a99 // trn1 v25.8h, v20.8h, v19.8h
-	WORD $0x4e4b6a9a // trn2 v26.8h, v20.8h, v11.8h
-	WORD $0x4e536a9b // trn2 v27.8h, v20.8h, v19.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b0b // trn2 v11.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e6b1eb9 // bic v25.16b, v21.16b, v11.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f11170b // usra v11.8h, v24.8h, #15
-	VLD1.P 64(R0), [V16.B16, V17.B16, V18.B16, V19.B16]
-	WORD $0x4e4c2a98 // trn1 v24.8h, v20.8h, v12.8h
-	WORD $0x4e502a99 // trn1 v25.8h, v20.8h, v16.8h
-	WORD $0x4e4c6a9a // trn2 v26.8h, v20.8h, v12.8h
-	WORD $0x4e506a9b // trn2 v27.8h, v20.8h, v16.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b0c // trn2 v12.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e6c1eb9 // bic v25.16b, v21.16b, v12.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f11170c // usra v12.8h, v24.8h, #15
-	WORD $0x4e4d2a98 // trn1 v24.8h, v20.8h, v13.8h
-	WORD $0x4e512a99 // trn1 v25.8h, v20.8h, v17.8h
-	WORD $0x4e4d6a9a // trn2 v26.8h, v20.8h, v13.8h
-	WORD $0x4e516a9b // trn2 v27.8h, v20.8h, v17.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b0d // trn2 v13.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e6d1eb9 // bic v25.16b, v21.16b, v13.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f11170d // usra v13.8h, v24.8h, #15
-	WORD $0x4e4e2a98 // trn1 v24.8h, v20.8h, v14.8h
-	WORD $0x4e522a99 // trn1 v25.8h, v20.8h, v18.8h
-	WORD $0x4e4e6a9a // trn2 v26.8h, v20.8h, v14.8h
-	WORD $0x4e526a9b // trn2 v27.8h, v20.8h, v18.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b0e // trn2 v14.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e6e1eb9 // bic v25.16b, v21.16b, v14.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f11170e // usra v14.8h, v24.8h, #15
-	WORD $0x4e4f2a98 // trn1 v24.8h, v20.8h, v15.8h
-	WORD $0x4e532a99 // trn1 v25.8h, v20.8h, v19.8h
-	WORD $0x4e4f6a9a // trn2 v26.8h, v20.8h, v15.8h
-	WORD $0x4e536a9b // trn2 v27.8h, v20.8h, v19.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b0f // trn2 v15.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e6f1eb9 // bic v25.16b, v21.16b, v15.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f11170f // usra v15.8h, v24.8h, #15
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x2e613b10 // shll v16.4s, v24.4h, #16
+	WORD $0x6e613b11 // shll2 v17.4s, v24.8h, #16
+	WORD $0x2e613b32 // shll v18.4s, v25.4h, #16
+	WORD $0x6e613b33 // shll2 v19.4s, v25.8h, #16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x2e613b10 // shll v16.4s, v24.4h, #16
+	WORD $0x6e613b11 // shll2 v17.4s, v24.8h, #16
+	WORD $0x2e613b32 // shll v18.4s, v25.4h, #16
+	WORD $0x6e613b33 // shll2 v19.4s, v25.8h, #16
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x2e613b10 // shll v16.4s, v24.4h, #16
+	WORD $0x6e613b11 // shll2 v17.4s, v24.8h, #16
+	WORD $0x2e613b32 // shll v18.4s, v25.4h, #16
+	WORD $0x6e613b33 // shll2 v19.4s, v25.8h, #16
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	VLD1.P 32(R0), [V24.B16, V25.B16]
+	WORD $0x2e613b10 // shll v16.4s, v24.4h, #16
+	WORD $0x6e613b11 // shll2 v17.4s, v24.8h, #16
+	WORD $0x2e613b32 // shll v18.4s, v25.4h, #16
+	WORD $0x6e613b33 // shll2 v19.4s, v25.8h, #16
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 next:
 	CMP R1, R0
 	BLO blocks
-	WORD $0x4e402a98 // trn1 v24.8h, v20.8h, v0.8h
-	WORD $0x4e482a99 // trn1 v25.8h, v20.8h, v8.8h
-	WORD $0x4e406a9a // trn2 v26.8h, v20.8h, v0.8h
-	WORD $0x4e486a9b // trn2 v27.8h, v20.8h, v8.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b00 // trn2 v0.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e601eb9 // bic v25.16b, v21.16b, v0.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111700 // usra v0.8h, v24.8h, #15
-	WORD $0x4e412a98 // trn1 v24.8h, v20.8h, v1.8h
-	WORD $0x4e492a99 // trn1 v25.8h, v20.8h, v9.8h
-	WORD $0x4e416a9a // trn2 v26.8h, v20.8h, v1.8h
-	WORD $0x4e496a9b // trn2 v27.8h, v20.8h, v9.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b01 // trn2 v1.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e611eb9 // bic v25.16b, v21.16b, v1.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111701 // usra v1.8h, v24.8h, #15
-	WORD $0x4e422a98 // trn1 v24.8h, v20.8h, v2.8h
-	WORD $0x4e4a2a99 // trn1 v25.8h, v20.8h, v10.8h
-	WORD $0x4e426a9a // trn2 v26.8h, v20.8h, v2.8h
-	WORD $0x4e4a6a9b // trn2 v27.8h, v20.8h, v10.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b02 // trn2 v2.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e621eb9 // bic v25.16b, v21.16b, v2.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111702 // usra v2.8h, v24.8h, #15
-	WORD $0x4e432a98 // trn1 v24.8h, v20.8h, v3.8h
-	WORD $0x4e4b2a99 // trn1 v25.8h, v20.8h, v11.8h
-	WORD $0x4e436a9a // trn2 v26.8h, v20.8h, v3.8h
-	WORD $0x4e4b6a9b // trn2 v27.8h, v20.8h, v11.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b03 // trn2 v3.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e631eb9 // bic v25.16b, v21.16b, v3.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111703 // usra v3.8h, v24.8h, #15
-	WORD $0x4e442a98 // trn1 v24.8h, v20.8h, v4.8h
-	WORD $0x4e4c2a99 // trn1 v25.8h, v20.8h, v12.8h
-	WORD $0x4e446a9a // trn2 v26.8h, v20.8h, v4.8h
-	WORD $0x4e4c6a9b // trn2 v27.8h, v20.8h, v12.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b04 // trn2 v4.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e641eb9 // bic v25.16b, v21.16b, v4.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111704 // usra v4.8h, v24.8h, #15
-	WORD $0x4e452a98 // trn1 v24.8h, v20.8h, v5.8h
-	WORD $0x4e4d2a99 // trn1 v25.8h, v20.8h, v13.8h
-	WORD $0x4e456a9a // trn2 v26.8h, v20.8h, v5.8h
-	WORD $0x4e4d6a9b // trn2 v27.8h, v20.8h, v13.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b05 // trn2 v5.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e651eb9 // bic v25.16b, v21.16b, v5.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111705 // usra v5.8h, v24.8h, #15
-	WORD $0x4e462a98 // trn1 v24.8h, v20.8h, v6.8h
-	WORD $0x4e4e2a99 // trn1 v25.8h, v20.8h, v14.8h
-	WORD $0x4e466a9a // trn2 v26.8h, v20.8h, v6.8h
-	WORD $0x4e4e6a9b // trn2 v27.8h, v20.8h, v14.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b06 // trn2 v6.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e661eb9 // bic v25.16b, v21.16b, v6.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111706 // usra v6.8h, v24.8h, #15
-	WORD $0x4e472a98 // trn1 v24.8h, v20.8h, v7.8h
-	WORD $0x4e4f2a99 // trn1 v25.8h, v20.8h, v15.8h
-	WORD $0x4e476a9a // trn2 v26.8h, v20.8h, v7.8h
-	WORD $0x4e4f6a9b // trn2 v27.8h, v20.8h, v15.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b07 // trn2 v7.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e671eb9 // bic v25.16b, v21.16b, v7.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111707 // usra v7.8h, v24.8h, #15
-	WORD $0x4e402a98 // trn1 v24.8h, v20.8h, v0.8h
-	WORD $0x4e442a99 // trn1 v25.8h, v20.8h, v4.8h
-	WORD $0x4e406a9a // trn2 v26.8h, v20.8h, v0.8h
-	WORD $0x4e446a9b // trn2 v27.8h, v20.8h, v4.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b00 // trn2 v0.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e601eb9 // bic v25.16b, v21.16b, v0.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111700 // usra v0.8h, v24.8h, #15
-	WORD $0x4e412a98 // trn1 v24.8h, v20.8h, v1.8h
-	WORD $0x4e452a99 // trn1 v25.8h, v20.8h, v5.8h
-	WORD $0x4e416a9a // trn2 v26.8h, v20.8h, v1.8h
-	WORD $0x4e456a9b // trn2 v27.8h, v20.8h, v5.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b01 // trn2 v1.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e611eb9 // bic v25.16b, v21.16b, v1.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111701 // usra v1.8h, v24.8h, #15
-	WORD $0x4e422a98 // trn1 v24.8h, v20.8h, v2.8h
-	WORD $0x4e462a99 // trn1 v25.8h, v20.8h, v6.8h
-	WORD $0x4e426a9a // trn2 v26.8h, v20.8h, v2.8h
-	WORD $0x4e466a9b // trn2 v27.8h, v20.8h, v6.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b02 // trn2 v2.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e621eb9 // bic v25.16b, v21.16b, v2.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111702 // usra v2.8h, v24.8h, #15
-	WORD $0x4e432a98 // trn1 v24.8h, v20.8h, v3.8h
-	WORD $0x4e472a99 // trn1 v25.8h, v20.8h, v7.8h
-	WORD $0x4e436a9a // trn2 v26.8h, v20.8h, v3.8h
-	WORD $0x4e476a9b // trn2 v27.8h, v20.8h, v7.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b03 // trn2 v3.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e631eb9 // bic v25.16b, v21.16b, v3.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111703 // usra v3.8h, v24.8h, #15
-	WORD $0x4e402a98 // trn1 v24.8h, v20.8h, v0.8h
-	WORD $0x4e422a99 // trn1 v25.8h, v20.8h, v2.8h
-	WORD $0x4e406a9a // trn2 v26.8h, v20.8h, v0.8h
-	WORD $0x4e426a9b // trn2 v27.8h, v20.8h, v2.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b00 // trn2 v0.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e601eb9 // bic v25.16b, v21.16b, v0.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111700 // usra v0.8h, v24.8h, #15
-	WORD $0x4e412a98 // trn1 v24.8h, v20.8h, v1.8h
-	WORD $0x4e432a99 // trn1 v25.8h, v20.8h, v3.8h
-	WORD $0x4e416a9a // trn2 v26.8h, v20.8h, v1.8h
-	WORD $0x4e436a9b // trn2 v27.8h, v20.8h, v3.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b01 // trn2 v1.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e611eb9 // bic v25.16b, v21.16b, v1.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111701 // usra v1.8h, v24.8h, #15
-	WORD $0x4e402a98 // trn1 v24.8h, v20.8h, v0.8h
-	WORD $0x4e412a99 // trn1 v25.8h, v20.8h, v1.8h
-	WORD $0x4e406a9a // trn2 v26.8h, v20.8h, v0.8h
-	WORD $0x4e416a9b // trn2 v27.8h, v20.8h, v1.8h
-	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
-	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
-	WORD $0x4e5a6b00 // trn2 v0.8h, v24.8h, v26.8h
-	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
-	WORD $0x4e601eb9 // bic v25.16b, v21.16b, v0.16b
-	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
-	WORD $0x6f111700 // usra v0.8h, v24.8h, #15
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)

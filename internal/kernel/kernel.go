@@ -26,7 +26,8 @@ type Kernel struct {
 	// Plain sets dst = a ∘ b in Go.
 	Plain func(dst, a, b []byte)
 	// Left is a func(T, []T) T that folds from left to right in Go, or nil for
-	// an operator on wider records, and for one that has an Err.
+	// an operator on wider records, and for one that has an Err. That of a
+	// half-precision sum rounds only at its end.
 	Left func()
 	// Last is a func(init T, lo, hi uint64) T that is Left over the result of Vector.Fold, or nil.
 	Last func()

@@ -26,13 +26,16 @@ func (t *arm) emit(format string, args ...any) {
 }
 
 // combine emits va = va ∘ vb.
-func (t *arm) combine(r row, a, b int) {
+func (t *arm) combine(r row, a, b int) { t.follow(r.neon, a, b) }
+
+// follow emits a recipe on va and vb.
+func (t *arm) follow(recipe neonRecipe, a, b int) {
 	names := []string{"{a}", fmt.Sprint("v", a), "{b}", fmt.Sprint("v", b)}
-	for i, constant := range r.neon.constants() {
+	for i, constant := range recipe.constants() {
 		names = append(names, constant, fmt.Sprint("v", firstConstant+i))
 	}
 	registers := strings.NewReplacer(names...)
-	for _, instruction := range r.neon {
+	for _, instruction := range recipe {
 		t.lines = append(t.lines, blank+registers.Replace(instruction))
 	}
 }
@@ -53,6 +56,8 @@ func (t *arm) load(pointer string, first, count int) {
 const operand = 16 // the first register for right operands, clear of Fold's accumulators
 
 const firstConstant = operand + 4 // the first of four registers for a recipe's constants
+
+const firstScratch = firstConstant + 4 // the first register that a recipe may overwrite
 
 func (t *arm) loadConstants(r row) {
 	for i, constant := range r.neon.constants() {
@@ -77,6 +82,18 @@ func (t *arm) intoLoop(r row) {
 	t.emit("RET")
 }
 
+// loadForFold reads so many vectors of the lanes in which Fold combines.
+func (t *arm) loadForFold(r row, first, count int) {
+	if r.shape.widening == nil {
+		t.load("R0", first, count)
+		return
+	}
+	t.load("R0", firstScratch, count/2)
+	for i := range count {
+		t.follow(r.shape.widening.neon[i%2], first+i, firstScratch+i/2)
+	}
+}
+
 func (t *arm) foldLoop(r row) {
 	t.emit("\nTEXT ·%s(SB), NOSPLIT, $0-32", r.fold(neonLevel))
 	t.emit("MOVD x+0(FP), R0; MOVD n+8(FP), R1; ADD R0, R1")
@@ -84,12 +101,12 @@ func (t *arm) foldLoop(r row) {
 	count := r.accumulators(neonLevel)
 	group := min(count, 4)
 	for first := 0; first < count; first += group {
-		t.load("R0", first, group)
+		t.loadForFold(r, first, group)
 	}
 	t.emit("B next; blocks:")
 	for i := range count {
 		if i%group == 0 {
-			t.load("R0", operand, group)
+			t.loadForFold(r, operand, group)
 		}
 		t.combine(r, i, operand+i%group)
 	}
@@ -107,7 +124,7 @@ func neonText() ([]byte, error) {
 	for _, r := range table {
 		if r.neon != nil {
 			t.intoLoop(r)
-			t.foldLoop(r)
+			t.foldLoop(r.forFold())
 		}
 	}
 	blanks := slices.DeleteFunc(slices.Clone(t.lines), func(line string) bool { return !strings.HasPrefix(line, blank) })

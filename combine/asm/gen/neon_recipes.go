@@ -104,6 +104,11 @@ var neonSumBFloat16 = neonRecipe{
 	"usra {a}.8h, v24.8h, #15",
 }
 
+var (
+	neonWidenFloat16  = [2]neonRecipe{{"fcvtl {a}.4s, {b}.4h"}, {"fcvtl2 {a}.4s, {b}.8h"}}
+	neonWidenBFloat16 = [2]neonRecipe{{"shll {a}.4s, {b}.4h, #16"}, {"shll2 {a}.4s, {b}.8h, #16"}}
+)
+
 func neonMinHalves(inf uint16) neonRecipe { return neonPickHalves("smax", "smin", "cmhi", inf) }
 func neonMaxHalves(inf uint16) neonRecipe {
 	return neonPickHalves("umax", "umin", "cmgt", inf^halfSign)

@@ -26,14 +26,31 @@ type shape struct {
 
 	candidates []func(...Op)              // a shorter way for AVX2 to fold: see foldByCandidates
 	inMemory   func(v x86, dst, a, b Mem) // a shorter way for x86's Into to do a whole vector
+
+	widening *widening // makes Fold a sum in float32
+}
+
+// A widening turns half-precision numbers into float32s.
+type widening struct {
+	x86 func(v x86, x Mem) vec // of the half of a vector at x
+	// neon has two recipes, which set {a} to the first and to the second half of {b}.
+	neon [2]neonRecipe
+}
+
+// forFold returns the row by whose recipes Fold combines.
+func (r row) forFold() row {
+	if r.shape.widening != nil {
+		r.x86, r.neon = one(VADDPS), neon("fadd", "4s")
+	}
+	return r
 }
 
 var (
 	exact      = shape{unroll: 4, fold: true}
-	rounded    = shape{unroll: 4, fold: true, ordered: true}
 	arithmetic = shape{unroll: 4, fold: true, ordered: true, oneInstruction: true}
-	// The numbers are converted on their way from memory and back.
-	converted = shape{unroll: 4, fold: true, ordered: true, inMemory: sumFloat16InMemory}
+	// A Float16 is converted on its way from memory and back.
+	float16Sum  = shape{unroll: 4, fold: true, ordered: true, widening: &widening{widenFloat16, neonWidenFloat16}, inMemory: sumFloat16InMemory}
+	bfloat16Sum = shape{unroll: 4, fold: true, ordered: true, widening: &widening{widenBFloat16, neonWidenBFloat16}}
 	// A long recipe hides the loop's own cost without unrolling.
 	long        = shape{unroll: 1, fold: true}
 	longRounded = shape{unroll: 1, fold: true, ordered: true}
@@ -51,8 +68,8 @@ var table = []row{
 	{"Sum", "Int64 Uint64", exact, one(VPADDQ), neon("add", "2d")},
 	{"Sum", "Float32 Complex64", arithmetic, one(VADDPS), neon("fadd", "4s")},
 	{"Sum", "Float64 Complex128", arithmetic, one(VADDPD), neon("fadd", "2d")},
-	{"Sum", "Float16", converted, sumFloat16, neonSumFloat16},
-	{"Sum", "BFloat16", rounded, sumBFloat16, neonSumBFloat16},
+	{"Sum", "Float16", float16Sum, sumFloat16, neonSumFloat16},
+	{"Sum", "BFloat16", bfloat16Sum, sumBFloat16, neonSumBFloat16},
 
 	{"Prod", "Int8 Uint8", long, mulBytes, neon("mul", "16b")},
 	{"Prod", "Int16 Uint16", exact, one(VPMULLW), neon("mul", "8h")},

@@ -8,7 +8,7 @@ import (
 
 func (v x86) foldLoop(r row) {
 	TEXT(r.fold(v.level), NOSPLIT, "func"+foldSignature)
-	v.foldBody(r)
+	v.foldBody(r.forFold())
 }
 
 func (v x86) foldBody(r row) {
@@ -52,13 +52,23 @@ func (v x86) foldPass(r row, prefix string, recipe x86Recipe, watch watcher) vec
 	MOVQ(bytes, end)
 	ADDQ(x, end)
 	count := r.accumulators(v.level)
-	acc, turnBytes := make([]vec, count), count*v.bytes
+	acc, stepBytes := make([]vec, count), count*v.bytes
+	operand := func(step Mem, i int) Op { return step.Offset(i * v.bytes) }
+	if w := r.shape.widening; w != nil {
+		stepBytes /= 2
+		operand = func(step Mem, i int) Op { return w.x86(v, step.Offset(i*v.bytes/2)) }
+	}
+	turnBytes := stepBytes
 	if watch.wholeBlocks {
 		turnBytes = foldBlockBytes
 	}
 	turn := func(first bool) {
-		for at := 0; at < turnBytes; at += count * v.bytes {
-			v.foldStep(acc, Mem{Base: x, Disp: at}, first && at == 0, recipe, watch)
+		for at := 0; at < turnBytes; at += stepBytes {
+			operands := make([]Op, count)
+			for i := range operands {
+				operands[i] = operand(Mem{Base: x, Disp: at}, i)
+			}
+			v.foldStep(acc, operands, first && at == 0, recipe, watch)
 		}
 		ADDQ(I32(turnBytes), x)
 		CMPQ(x, end)
@@ -77,11 +87,10 @@ func (v x86) foldPass(r row, prefix string, recipe x86Recipe, watch watcher) vec
 	return v.foldVector(recipe, acc[0])
 }
 
-// foldStep combines the vectors at x into acc. The first step fills acc instead.
-func (v x86) foldStep(acc []vec, x Mem, first bool, recipe x86Recipe, watch watcher) {
-	operands, vectors := make([]Op, len(acc)), make([]vec, len(acc))
+// foldStep combines the operands into acc. The first step fills acc instead.
+func (v x86) foldStep(acc []vec, operands []Op, first bool, recipe x86Recipe, watch watcher) {
+	vectors := make([]vec, len(acc))
 	for i := range operands {
-		operands[i] = x.Offset(i * v.bytes)
 		if first || watch.read != nil {
 			vectors[i] = v.load(operands[i])
 			operands[i] = vectors[i]

@@ -64,6 +64,9 @@ func sumFloat16InMemory(v x86, dst, a, b Mem) {
 	v.addFloat16s(v.upperHalf(dst), v.upperHalf(a), v.upperHalf(b))
 }
 
+func widenFloat16(v x86, x Mem) vec  { return v.do(VCVTPH2PS, x) }
+func widenBFloat16(v x86, x Mem) vec { return v.do(VPSLLD, U8(16), v.do(VPMOVZXWD, x)) }
+
 // sumBFloat16 adds the even and the odd words as float32s, and then rounds them all at
 // once. A NaN has the payload of an operand, or none, so nothing is dropped from it.
 func sumBFloat16(v x86, dst, a vec, b Op) {
