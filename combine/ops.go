@@ -1,6 +1,9 @@
 package combine
 
 import (
+	"unsafe" // only for Sizeof, which costs the inliner less than elem.Size does
+
+
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
 )
@@ -36,22 +39,34 @@ func builtin[T, V any](op Opcode) Kernel[T] {
 	return Kernel[T](kernel.Wrap[T](kernels.byKind[op][elem.Kind[V]()]))
 }
 
+// A typeCheck is always unlessMisread. It is passed because calling a parameter costs the inliner
+// a third of what calling a function does. An operator is then inlined whole, and the
+// compiler drops the check for every type but a named one of 16 bits.
+type typeCheck = func(k *kernel.Kernel, size uintptr, pointer any) *kernel.Kernel
+
+// arithmetic is builtin for an operator that takes the bits of a V for a number.
+func arithmetic[T, V any](op Opcode, check typeCheck) Kernel[T] {
+	return Kernel[T](kernel.Wrap[T](check(kernels.byKind[op][elem.Kind[V]()], unsafe.Sizeof(*new(V)), (*V)(nil))))
+}
+
 // Sum is a + b. It is MPI_SUM.
 //
-// A half-precision type that is defined as a uint16 is an integer to Go, so Sum adds
-// its bit patterns, and [Min] and [Max] compare them. Use [SumFloat16], [SumBFloat16]
-// and their like for such a type.
-func Sum[T Number]() Kernel[T] { return builtin[T, T](OpSum) }
+// A half-precision type is a 16-bit integer to Go, and needs [SumFloat16], [SumBFloat16]
+// or their like. If its method Float32() float32 shows which it is, then Sum, [Prod],
+// [Min], [Max], [MinLoc], [MaxLoc] and the other format's operators fail with [ErrOp].
+// To learn that, they call the method on a few values. A type that has no such method
+// cannot be told from an integer, so Sum adds its bit patterns.
+func Sum[T Number]() Kernel[T] { return arithmetic[T, T](OpSum, unlessMisread) }
 
 // Prod is a * b. On every CPU a complex product is rounded as Go rounds it on
 // amd64, without fusing. It is MPI_PROD.
-func Prod[T Number]() Kernel[T] { return builtin[T, T](OpProd) }
+func Prod[T Number]() Kernel[T] { return arithmetic[T, T](OpProd, unlessMisread) }
 
 // Min is min(a, b). It is MPI_MIN.
-func Min[T Real]() Kernel[T] { return builtin[T, T](OpMin) }
+func Min[T Real]() Kernel[T] { return arithmetic[T, T](OpMin, unlessMisread) }
 
 // Max is max(a, b). It is MPI_MAX.
-func Max[T Real]() Kernel[T] { return builtin[T, T](OpMax) }
+func Max[T Real]() Kernel[T] { return arithmetic[T, T](OpMax, unlessMisread) }
 
 // BitAnd is a & b. It is MPI_BAND.
 func BitAnd[T Integer]() Kernel[T] { return builtin[T, T](OpBitAnd) }
@@ -74,37 +89,37 @@ func Xor[T ~bool]() Kernel[T] { return builtin[T, T](OpXor) }
 // MinLoc is the pair whose value [Min] would choose, and of equal values the
 // one with the lower index. So NaN beats every number, and -0 beats +0. It is
 // MPI_MINLOC.
-func MinLoc[T Real]() Kernel[Loc[T]] { return builtin[Loc[T], T](OpMinLoc) }
+func MinLoc[T Real]() Kernel[Loc[T]] { return arithmetic[Loc[T], T](OpMinLoc, unlessMisread) }
 
 // MaxLoc is the pair whose value [Max] would choose, and of equal values the
 // one with the lower index. It is MPI_MAXLOC.
-func MaxLoc[T Real]() Kernel[Loc[T]] { return builtin[Loc[T], T](OpMaxLoc) }
+func MaxLoc[T Real]() Kernel[Loc[T]] { return arithmetic[Loc[T], T](OpMaxLoc, unlessMisread) }
 
 // half chooses by the format, which the kind of T does not tell.
-func half[T ~uint16](op Opcode, format Datatype) Kernel[T] {
-	return Kernel[T](kernel.Wrap[T](kernels.byType[op][format]))
+func half[T ~uint16 | ~int16](op Opcode, format Datatype, check typeCheck) Kernel[T] {
+	return Kernel[T](kernel.Wrap[T](check(kernels.byType[op][format], unsafe.Sizeof(T(0)), (*T)(nil))))
 }
 
 // SumFloat16 is a + b, where a T holds the bits of an IEEE 754 binary16. Each
 // combination is the exact sum rounded once, to nearest even, and subnormals are
 // kept. So a sum made of many calls is rounded to 11 bits at every step, which
 // [Fold] avoids by adding in wider numbers.
-func SumFloat16[T ~uint16]() Kernel[T] { return half[T](OpSum, Float16) }
+func SumFloat16[T ~uint16 | ~int16]() Kernel[T] { return half[T](OpSum, Float16, unlessMisread) }
 
 // MinFloat16 is [Min] on the numbers of [SumFloat16]: NaN wins, and -0 < +0.
-func MinFloat16[T ~uint16]() Kernel[T] { return half[T](OpMin, Float16) }
+func MinFloat16[T ~uint16 | ~int16]() Kernel[T] { return half[T](OpMin, Float16, unlessMisread) }
 
 // MaxFloat16 is [Max] on the numbers of [SumFloat16]: NaN wins, and -0 < +0.
-func MaxFloat16[T ~uint16]() Kernel[T] { return half[T](OpMax, Float16) }
+func MaxFloat16[T ~uint16 | ~int16]() Kernel[T] { return half[T](OpMax, Float16, unlessMisread) }
 
 // SumBFloat16 is a + b, where a T holds a bfloat16: the upper 16 bits of a float32.
 // Each combination is the exact sum rounded once, to nearest even, and subnormals are
 // kept. So a sum made of many calls is rounded to 8 bits at every step, which
 // [Fold] avoids by adding in wider numbers.
-func SumBFloat16[T ~uint16]() Kernel[T] { return half[T](OpSum, BFloat16) }
+func SumBFloat16[T ~uint16 | ~int16]() Kernel[T] { return half[T](OpSum, BFloat16, unlessMisread) }
 
 // MinBFloat16 is [Min] on the numbers of [SumBFloat16]: NaN wins, and -0 < +0.
-func MinBFloat16[T ~uint16]() Kernel[T] { return half[T](OpMin, BFloat16) }
+func MinBFloat16[T ~uint16 | ~int16]() Kernel[T] { return half[T](OpMin, BFloat16, unlessMisread) }
 
 // MaxBFloat16 is [Max] on the numbers of [SumBFloat16]: NaN wins, and -0 < +0.
-func MaxBFloat16[T ~uint16]() Kernel[T] { return half[T](OpMax, BFloat16) }
+func MaxBFloat16[T ~uint16 | ~int16]() Kernel[T] { return half[T](OpMax, BFloat16, unlessMisread) }

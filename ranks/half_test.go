@@ -3,7 +3,10 @@ package ranks_test
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -134,6 +137,33 @@ func TestUnlikeHalfOperatorsAreAMismatchByName(t *testing.T) {
 							t.Fatalf("want %q in:\n%v", want, err)
 						}
 					}
+				}
+			}
+		}
+	}
+}
+
+// brainFloat shows by its method that it is a bfloat16.
+type brainFloat uint16
+
+func (x brainFloat) Float32() float32 { return math.Float32frombits(uint32(x) << 16) }
+
+func TestEveryReductionRefusesAnOperatorThatWouldMisreadAHalf(t *testing.T) {
+	type op = combine.Op[brainFloat]
+	calls := reductions[brainFloat]()
+	maps.Copy(calls, scans[brainFloat]())
+	for name, call := range calls {
+		for _, n := range []int{1, 64} {
+			for _, wrong := range []op{combine.Sum[brainFloat], combine.Max[brainFloat], combine.SumFloat16[brainFloat]} {
+				err := try(t, 2, func(c *ranks.Comm) {
+					src, dst := slices.Repeat([]brainFloat{0x3f80}, n), make([]brainFloat, n)
+					for range 3 { // so that the short paths are open
+						call(c, dst, src, combine.SumBFloat16)
+					}
+					call(c, dst, src, wrong)
+				})
+				if !errors.Is(err, combine.ErrOp) || !errors.Is(err, ranks.ErrArgument) || !strings.Contains(err.Error(), "use SumBFloat16") {
+					t.Errorf("%s of %d: got %v", name, n, err)
 				}
 			}
 		}
