@@ -11,6 +11,16 @@ import (
 // Func makes an operator of f, which must be associative. Ranks call f at the
 // same time, and on any rank's data. Make the operator once: doing so
 // allocates, and using it does not. It is MPI_Op_create.
+//
+// f may change a and b themselves, which are copies, and may return either. What they
+// refer to, such as a map, a slice's elements or a *big.Int, is not copied:
+//
+//   - A reduction or a [Fold] uses each operand once. There f may add into one and return
+//     it, which changes the inputs. Those must then not share memory with each other.
+//   - A scan uses an operand again, so f must leave both as they are, and return a new
+//     value or an operand unchanged. If it writes one, the scan fails with ranks.ErrArgument.
+//     It cannot see a write to a struct that has a lock, to an atomic, behind a function
+//     or a channel, or beyond the nearest 64 MiB.
 func Func[T any](f func(a, b T) T) Op[T] {
 	if f == nil {
 		return invalid[T]("Func of nil")
@@ -21,7 +31,8 @@ func Func[T any](f func(a, b T) T) Op[T] {
 // SliceFunc makes an operator on records of width elements, such as small
 // matrices, or wraps vector code of your own. f sets acc = acc ∘ x. It is given
 // one or more whole records in slices that never overlap. It must not write x
-// or keep either slice. Otherwise it is like [Func].
+// or keep either slice. Otherwise it is like [Func], so in a scan it must replace
+// an element of acc, and not write what that refers to.
 func SliceFunc[T any](width int, f func(acc, x []T)) Op[T] {
 	switch {
 	case f == nil:

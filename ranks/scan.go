@@ -7,11 +7,20 @@ import (
 
 // Scan sets rank r's dst to the reduction of src over ranks 0…r, bracketed as a
 // line of r+1 ranks is, whatever c's grid. dst may be src itself. It is MPI_Scan.
+//
+// A scan uses a partial result more than once, so op must not write what its operands
+// refer to, such as a map: see [combine.Func]. One that does is [ErrArgument], and dst
+// is left as it was. To find that, a scan of such elements calls op on one rank at
+// a time, and hashes what they refer to, up to 64 MiB. Results may share that memory.
 func Scan[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 	t := elem.TypeOf[T]()
 	defer c.enter(callScan, t, len(src), kernelOf(op), noRoot).leave()
 	needLen("dst", len(dst), len(src))
-	c.reduce(c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src))
+	if t.Pointers {
+		scanReferences(c, dst, src)
+	} else {
+		c.reduce(c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src))
+	}
 	c.self.finish()
 }
 
@@ -24,7 +33,11 @@ func Exscan[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 	} else {
 		dst = nil
 	}
-	c.reduce(c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src))
+	if t.Pointers {
+		scanReferences(c, dst, src)
+	} else {
+		c.reduce(c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src))
+	}
 	c.self.finish()
 }
 
@@ -35,6 +48,10 @@ func ExscanValue[T any](c *Comm, v T, op combine.Op[T]) T {
 	defer c.enter(callExscanValue, t, 1, kernelOf(op), noRoot).leave()
 	buf := values[T](c.self, 2)
 	buf[0], buf[1] = *new(T), v
-	c.reduce(c.self.call.operator(), elem.Bytes(buf[:1]), elem.Bytes(buf[1:]))
+	if t.Pointers {
+		scanReferences(c, buf[:1], buf[1:])
+	} else {
+		c.reduce(c.self.call.operator(), elem.Bytes(buf[:1]), elem.Bytes(buf[1:]))
+	}
 	return finished(c.self, buf[0])
 }

@@ -16,7 +16,7 @@ func main() {
 	for _, size := range []int{1, 2, 3, 7, 16, 29} {
 		for _, n := range []int{3, 1009} {
 			for _, check := range []func(*ranks.Comm, int) error{
-				checkMoments, checkTopK, checkTensors, checkTranspose, checkPassOn, checkUneven, checkGradient,
+				checkMoments, checkTopK, checkCounts, checkTensors, checkTranspose, checkPassOn, checkUneven, checkGradient,
 			} {
 				if err := ranks.Run(context.Background(), size, func(c *ranks.Comm) error { return check(c, n) }); err != nil {
 					fmt.Printf("%d ranks, n %d: %v\n", size, n, err)
@@ -59,6 +59,12 @@ func checkTopK(c *ranks.Comm, n int) error {
 	lo, hi := c.Block(n)
 	got := topK(c, scores[lo:hi], lo)
 	return same("topK", got[:], append(want, make([]entry, k)...)[:k])
+}
+
+func checkCounts(c *ranks.Comm, n int) error {
+	r := c.Rank()
+	got := countsBefore(c, map[string]int{"all": n, []string{"even", "odd"}[r%2]: 1})
+	return same("countsBefore", []int{got["all"], got["even"], got["odd"]}, []int{r * n, (r + 1) / 2, r / 2})
 }
 
 func checkTensors(c *ranks.Comm, n int) error {
