@@ -3,7 +3,6 @@ package combine
 import (
 	"unsafe" // only for Sizeof, which costs the inliner less than elem.Size does
 
-
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
 )

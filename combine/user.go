@@ -20,7 +20,7 @@ import (
 //   - A scan uses an operand again, so f must leave both as they are, and return a new
 //     value or an operand unchanged. If it writes one, the scan fails with ranks.ErrArgument.
 //     It cannot see a write to a struct that has a lock, to an atomic, behind a function
-//     or a channel, or beyond the nearest 64 MiB.
+//     or a channel, or beyond the nearest 64 MiB or 250,000 objects.
 func Func[T any](f func(a, b T) T) Op[T] {
 	if f == nil {
 		return invalid[T]("Func of nil")

@@ -11,7 +11,8 @@ import (
 // A scan uses a partial result more than once, so op must not write what its operands
 // refer to, such as a map: see [combine.Func]. One that does is [ErrArgument], and dst
 // is left as it was. To find that, a scan of such elements calls op on one rank at
-// a time, and hashes what they refer to, up to 64 MiB. Results may share that memory.
+// a time, and hashes what they refer to, which is slow: for speed, scan indices or
+// arrays. Results may share memory with each other and with the inputs.
 func Scan[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 	t := elem.TypeOf[T]()
 	defer c.enter(callScan, t, len(src), kernelOf(op), noRoot).leave()

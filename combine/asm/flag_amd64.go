@@ -9,4 +9,4 @@ import "golang.org/x/sys/cpu"
 var keepsFlag = cpu.X86.HasAVX2 && nanRaisesFlag() //nolint:unused // only the assembly reads it
 
 // nanRaisesFlag tries it with the traps masked, since a host that has loaded us as a shared library may have enabled them.
-func nanRaisesFlag() bool
+func nanRaisesFlag() bool //nolint:unused // as keepsFlag is
