@@ -3,6 +3,7 @@ package elem
 import (
 	"fmt"
 	"hash/fnv"
+	"io"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -17,7 +18,8 @@ type Type struct {
 	Size     int
 	Pointers bool // whether an element holds any
 	Name     string
-	// Fingerprint stands for the type between processes, whose IDs differ.
+	// Fingerprint stands for the type between processes, whose IDs differ. It covers the
+	// layout, since another build may give one name to another type.
 	Fingerprint uint64
 
 	// New returns a view of n new elements.
@@ -85,9 +87,26 @@ func describe[T any](key uintptr) *Type {
 		Clear: func(b []byte) { clear(Typed[T](b)) },
 	}
 	hash := fnv.New64a()
-	fmt.Fprint(hash, rt.PkgPath(), t.Name, t.Size)
+	fmt.Fprint(hash, rt.PkgPath(), t.Name)
+	writeLayout(hash, rt)
 	t.ID, t.Fingerprint = t.newID(), hash.Sum64()
 	return t
+}
+
+// writeLayout writes all that gives an element's bytes their meaning. It follows no pointer,
+// since none crosses a process.
+func writeLayout(w io.Writer, t reflect.Type) {
+	fmt.Fprintf(w, "(%s %v %d", t.Name(), t.Kind(), t.Size())
+	switch t.Kind() {
+	case reflect.Array:
+		writeLayout(w, t.Elem())
+	case reflect.Struct:
+		for field := range t.Fields() {
+			fmt.Fprintf(w, " %s %d", field.Name, field.Offset)
+			writeLayout(w, field.Type)
+		}
+	}
+	fmt.Fprint(w, ")")
 }
 
 func hasPointers(t reflect.Type) bool {

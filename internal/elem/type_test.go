@@ -34,3 +34,73 @@ func TestTypesAgreeWithReflect(t *testing.T) {
 	check[func()](t, true, seen)
 	check[[2]struct{ M map[int]int }](t, true, seen)
 }
+
+// Types that are declared in different functions have one name, as they would in different builds.
+func TestAFingerprintCoversTheLayout(t *testing.T) {
+	original := func() *elem.Type {
+		type V struct{ X, Y float32 }
+		type P struct {
+			At [2][3]V
+			ID int32
+		}
+		return elem.TypeOf[P]()
+	}()
+	same := func() *elem.Type {
+		type V struct{ X, Y float32 }
+		type P struct {
+			At [2][3]V
+			ID int32 `json:"id"`
+		}
+		return elem.TypeOf[P]()
+	}()
+	if same == original || same.Fingerprint != original.Fingerprint {
+		t.Errorf("equal types are %+v and %+v", original, same)
+	}
+	type V struct{ X, Y float32 }
+	for change, other := range map[string]func() *elem.Type{
+		"reordered": func() *elem.Type {
+			type P struct {
+				ID int32
+				At [2][3]V
+			}
+			return elem.TypeOf[P]()
+		},
+		"renamed": func() *elem.Type {
+			type P struct {
+				At   [2][3]V
+				Cell int32
+			}
+			return elem.TypeOf[P]()
+		},
+		"retyped": func() *elem.Type {
+			type P struct {
+				At [2][3]V
+				ID uint32
+			}
+			return elem.TypeOf[P]()
+		},
+		"reshaped": func() *elem.Type {
+			type P struct {
+				At [3][2]V
+				ID int32
+			}
+			return elem.TypeOf[P]()
+		},
+		"reordered inside": func() *elem.Type {
+			type V struct{ Y, X float32 }
+			type P struct {
+				At [2][3]V
+				ID int32
+			}
+			return elem.TypeOf[P]()
+		},
+		"no struct": func() *elem.Type {
+			type P [13]int32
+			return elem.TypeOf[P]()
+		},
+	} {
+		if o := other(); o.Name != original.Name || o.Size != original.Size || o.Fingerprint == original.Fingerprint {
+			t.Errorf("%s: it is %+v, and the original %+v", change, o, original)
+		}
+	}
+}
