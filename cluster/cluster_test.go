@@ -22,7 +22,10 @@ import (
 
 // The random programs and the wrong ones are in package ranks. These are the tests of a job's life.
 
-const roleVariable = "LOCKSTEP_TEST_ROLE"
+const (
+	roleVariable      = "LOCKSTEP_TEST_ROLE"
+	directoryVariable = "LOCKSTEP_TEST_DIRECTORY" // which the processes of one launch share
+)
 
 // roles are what a launched process does. It prints the error that one returns.
 var roles = map[string]func(ctx context.Context) error{
@@ -60,6 +63,14 @@ var roles = map[string]func(ctx context.Context) error{
 		})
 	},
 	"huge": func(ctx context.Context) error { return cluster.Run(ctx, 2, moveHuge) },
+
+	"teams":    inJob(makeTeams),
+	"sentinel": inJob(returnOneError),
+	"panic":    panicBetweenRuns,
+	"stop":     inJob(losePeer(stopProcess)),
+	"cut":      inJob(losePeer(cutNetwork)),
+	"absent":   awaitAbsentPeer,
+	"slow":     saveSlowly,
 }
 
 func TestMain(m *testing.M) {
@@ -107,12 +118,17 @@ func moveHuge(c *ranks.Comm) error {
 // launch starts a role in two processes, under each MPI, and checks what they print.
 // Each text must come so many times. The program starts after the words of before.
 func launch(t *testing.T, role string, env, before []string, texts map[string]int) {
+	launchOver(t, mpitest.SharedMemory, role, env, before, texts)
+}
+
+func launchOver(t *testing.T, over mpitest.Transport, role string, env, before []string, texts map[string]int) {
 	for _, m := range mpitest.MPIs(t) {
 		t.Run(m.Name, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 			defer cancel()
 			words := append(before, os.Args[0])
-			out, err := m.Command(ctx, 2, mpitest.SharedMemory, append(env, roleVariable+"="+role), words[0], words[1:]...).CombinedOutput()
+			env := append(env, roleVariable+"="+role, directoryVariable+"="+t.TempDir())
+			out, err := m.Command(ctx, 2, over, env, words[0], words[1:]...).CombinedOutput()
 			if ctx.Err() != nil || role == "die" && err == nil {
 				t.Fatalf("the launcher ended with %v:\n%s", err, out)
 			}

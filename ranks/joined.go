@@ -51,9 +51,7 @@ func joinTeam(n int, c *config, refusal error) (*Team, error) {
 	node.Host = j
 
 	// The processes now know how many ranks they have, and any may find that too many.
-	j.agent.Begin(context.Background(), func(error) {})
-	if _, err := j.agent.End(remote.Account{Failure: refusal}, nil); err != nil {
-		_ = j.agent.Close() // the refusal is the error to report
+	if err := j.agent.Confirm(refusal); err != nil {
 		return nil, fmt.Errorf("cluster.NewTeam: %w", err)
 	}
 	return j.team, nil
@@ -86,12 +84,28 @@ func (j *joining) run(ctx context.Context, f func(*Comm) error, refusal error) (
 	if err := j.reserve(false); err != nil {
 		return ofRun(err)
 	}
-	ctx, stop := context.WithCancelCause(cmp.Or(ctx, context.Background()))
+	ctx = cmp.Or(ctx, context.Background())
+	stoppable, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	j.agent.Begin(ctx, stop)
-	defer func() { err = j.conclude(refusal) }() // also if rank 0 ends the goroutine
+	refusal = cmp.Or(refusal, j.node.Broken())
+
+	// A failure elsewhere must not keep the ranks from starting: they may be about to return
+	// the same error, which only then has its identity in this process.
+	started, start := context.WithCancel(context.Background())
+	defer start()
+	j.agent.Begin(ctx, func(cause error) { context.AfterFunc(started, func() { stop(cause) }) })
+
+	returned := make([]error, len(j.team.ranks))
+	defer func() { err = j.conclude(refusal, returned) }() // also if rank 0 ends the goroutine
 	if refusal == nil {
-		refusal, _ = j.team.life.Run(ctx, f) // failing has the failure
+		refusal, _ = j.team.life.Run(stoppable, func(c *Comm) error { // failing has the failure
+			id := c.self.ID
+			if id == 0 {
+				start()
+			}
+			returned[id] = f(c)
+			return returned[id]
+		})
 	}
 	return nil
 }
@@ -104,9 +118,9 @@ func (j *joining) failing(f *team.Failure) {
 }
 
 // conclude returns the outcome of a run whose ranks in this process have stopped.
-func (j *joining) conclude(refusal error) error {
+func (j *joining) conclude(refusal error, returned []error) error {
 	t := j.team
-	var account remote.Account
+	account := remote.Account{Returned: slices.DeleteFunc(returned, func(err error) bool { return err == nil })}
 	var profiles []RankProfile
 	for _, r := range t.ranks {
 		account.Balance += r.box.Balance
@@ -141,20 +155,20 @@ func (j *joining) conclude(refusal error) error {
 }
 
 func (j *joining) close() error {
-	err := j.reserve(true)
-	if err == nil {
-		return cmp.Or(j.team.life.Close(), j.agent.Close())
+	if err := j.reserve(true); errors.Is(err, ErrBusy) {
+		return err
 	}
-	if errors.Is(err, ErrClosed) { // closing again does nothing
-		return nil
-	}
-	return err
+	return cmp.Or(j.team.life.Close(), j.agent.Close()) // a second time too, since a panic may have put it off
 }
 
 func (j *joining) Box(rank int) *mail.Box { return &j.team.rankOf(rank).box }
 
 func (j *joining) Disagree(ours, theirs meet.Signature, sameType bool) {
-	j.Misfit(disagreement(ours, theirs, sameType))
+	what := disagreement(ours, theirs, sameType)
+	if what == "element type" { // the report may show one name for both
+		what += ", by its name or its layout"
+	}
+	j.Misfit(what)
 }
 
 func (j *joining) Misfit(what string) {
@@ -164,14 +178,9 @@ func (j *joining) Misfit(what string) {
 func (j *joining) Abandon(cause error) { j.team.life.Fail(&team.Failure{Cause: cause}) }
 
 func (j *joining) Sleeping() bool {
-	return j.team != nil && slices.ContainsFunc(j.team.ranks, func(r *rank) bool { return r.Waiter.Asleep() })
+	return slices.ContainsFunc(j.team.ranks, func(r *rank) bool { return r.Waiter.Asleep() })
 }
 
-func (j *joining) AtRest() (sleepers int, atRest bool) {
-	if j.team == nil {
-		return 0, false
-	}
-	return j.team.life.AtRest()
-}
+func (j *joining) AtRest() (sleepers int, atRest bool) { return j.team.life.AtRest() }
 
 func (j *joining) Unreceived() []string { return j.team.unreceived() }

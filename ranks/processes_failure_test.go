@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -49,12 +50,27 @@ var wrongInProcesses = []struct {
 	{ranks.ErrMismatch, "disagree on the operator", func(p trial) {
 		ranks.Scan(p.Comm, p.dst[:12], p.src[:12], []combine.Op[int]{quads, triples}[on(p, p.me, p.me/2, 0)])
 	}},
-	{ranks.ErrMismatch, "disagree on the element type|uint ×", func(p trial) {
+	{ranks.ErrMismatch, "disagree on the element type, by its name or its layout|uint ×", func(p trial) {
 		if p.wrong && p.me >= 2 {
 			ranks.AllgatherValue(p.Comm, uint(0))
 		} else {
 			ranks.AllgatherValue(p.Comm, 0)
 		}
+	}},
+	{ranks.ErrMismatch, "disagree on the element type, by its name or its layout|point ×", func(p trial) {
+		if p.wrong && p.me >= 2 {
+			type point struct{ Y, X int } // as another build might have it
+			ranks.BcastValue(p.Comm, point{}, 0)
+		} else {
+			ranks.BcastValue(p.Comm, point{}, 0)
+		}
+	}},
+	{ranks.ErrMismatch, "rank 2: |matches a message (ranks_test.point × 1", func(p trial) {
+		swapped := func() {
+			type point struct{ Y, X int }
+			ranks.Send(p.Comm, []point{{}}, 2, 0)
+		}
+		p.pair(on(p, 1, swapped, func() { ranks.Send(p.Comm, []point{{}}, 2, 0) }), func() { ranks.Recv(p.Comm, []point{{}}, 1, 0) })
 	}},
 	{ranks.ErrMismatch, "with Iallgather(int × 2) on the team pending", func(p trial) {
 		n := on(p, p.me, 1+p.me/2, 1)
@@ -106,6 +122,8 @@ var wrongInProcesses = []struct {
 	{ranks.ErrArgument, "Shared|share no memory|Local", func(p trial) { _ = ranks.Shared[int](p.sharing(), 1).Close() }},
 	{ranks.ErrArgument, "Borrow|share no memory|Local", func(p trial) { ranks.Borrow(p.sharing(), p.src, func(ranks.Loan[int]) {}) }},
 }
+
+type point struct{ X, Y int }
 
 // A stunted file has only its last byte, if it is broken.
 type stunted struct{ broken bool }
@@ -277,7 +295,7 @@ func TestTeamsThatCannotBeAreRefusedInEveryProcess(t *testing.T) {
 		{3, 3, nil, wire.Version, ranks.ErrArgument, "is nil"},
 		{6, 6, ranks.WithCPUs(topo.Host().CPUs()[0].ID), wire.Version, ranks.ErrArgument, "1 CPU for 2 ranks|in process 1"},
 		{3, 3, ranks.Tiny, wire.Version, ranks.ErrMismatch, "other lengths"},
-		{3, 3, ranks.Impatient, wire.Version + 1, ranks.ErrMismatch, "version 2|version 1|one release"},
+		{3, 3, ranks.Impatient, wire.Version + 1, ranks.ErrMismatch, fmt.Sprintf("version %d|version %d|one release", wire.Version+1, wire.Version)},
 	} {
 		agents := agentsOf(wiretest.NewNet(3), 3)
 		agents[1].Version = bad.version
@@ -407,25 +425,32 @@ func TestPeersInAProcessAreOutOfAMessageBeforeItsDefersRun(t *testing.T) {
 }
 
 func TestPeersInAProcessAreOutOfASendBeforeItsDefersRun(t *testing.T) {
-	var polling atomic.Bool // in process 1, without which the carrier holds on to a long body
+	var mended atomic.Bool // until then the carrier holds on to a long body
 	net := wiretest.NewNet(2)
 	agents := agentsOf(net, 2)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
+	var made sync.WaitGroup
+	made.Add(2)
 	together(2, func(i int) {
 		team := must(ranks.NewTeam(2, agents[i].Option()))
 		defer func() { check(team.Close() == nil, "Close") }()
-		if i == 1 {
+		made.Done()
+		made.Wait()
+		if i == 0 {
+			net.Cut(0, 1)
+		} else {
 			for net.Sent(wire.Step) == 0 {
 				time.Sleep(time.Millisecond)
 			}
 			cancel()
 			time.Sleep(30 * time.Millisecond) // in which a rank that did not wait would leave
-			polling.Store(true)
+			mended.Store(true)
+			net.Mend()
 		}
 		err := team.Run(ctx, func(c *ranks.Comm) error {
 			defer func() {
-				if !polling.Load() {
+				if !mended.Load() {
 					t.Error("the rank left while its buffer was being sent")
 				}
 			}()

@@ -57,9 +57,9 @@ func kindsOf(err error) (kinds []int) {
 	return kinds
 }
 
-// asError returns c, followed by a report. If the process's own failure reads the same,
-// that takes its place, and so keeps its identity.
-func (c *cause) asError(own error, report string) error {
+// asError returns c. If the process's own failure reads the same, that takes its place, and
+// so keeps its identity.
+func (c *cause) asError(own error) error {
 	var err error = foreign{c}
 	if mine := causeOf(own); mine != nil && mine.Text == c.Text && mine.OfRank == c.OfRank && slices.Equal(mine.Kinds, c.Kinds) {
 		err = own
@@ -70,10 +70,30 @@ func (c *cause) asError(own error, report string) error {
 	if c.OfRank {
 		err = &ranks.RankError{Rank: c.Rank, Err: err, Stack: c.Stack}
 	}
-	if report == "" {
-		return err
-	}
-	return fmt.Errorf("%w%s", err, report)
+	return err
+}
+
+// A failure is the error of a run. It reads the same in every process, but errors.Is and
+// errors.As also find in it whatever the process's own ranks have returned.
+type failure struct {
+	cause    error
+	report   string
+	returned []error
+}
+
+func (f *failure) Error() string { return f.cause.Error() + f.report }
+func (f *failure) Unwrap() error { return f.cause }
+
+// Is leaves a context's errors to the cause. A rank that watches its context returns one
+// whenever the run fails, which would make every failure pass for a cancellation.
+func (f *failure) Is(target error) bool {
+	ofContext := target == context.Canceled || target == context.DeadlineExceeded
+	return !ofContext && slices.ContainsFunc(f.returned, func(err error) bool { return errors.Is(err, target) })
+}
+
+// As prefers the cause.
+func (f *failure) As(target any) bool {
+	return errors.As(f.cause, target) || slices.ContainsFunc(f.returned, func(err error) bool { return errors.As(err, target) })
 }
 
 // A foreign error is one from another process.

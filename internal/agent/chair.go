@@ -36,7 +36,15 @@ type account struct {
 	Balance   int
 	Profiles  []ranks.RankProfile
 	remote.Traffic
-	Closing bool
+
+	// These say what a run with no ranks is for.
+	Joining bool   // to join the job
+	Hello   *hello // to make a team
+	Closing bool   // to close the team or the job
+
+	Host string // of a process that is joining
+	// testsLinks holds the account back until every process has answered a ping.
+	testsLinks bool
 }
 
 // A verdict is the outcome of a run.
@@ -44,8 +52,11 @@ type verdict struct {
 	Cause    *cause
 	Report   string
 	Profiles []ranks.RankProfile
-	// Closed says that every process is closing, and that every frame has arrived.
-	Closed bool
+	Hosts    []string    // by process, if they are joining the job
+	Deal     remote.Deal // the answer to a hello
+	// AllClosing says that every process is, and Closed that every frame has arrived as well.
+	// Processes of different versions can agree on nothing else, and so are closed at once.
+	AllClosing, Closed bool
 }
 
 // A chair is what process 0 knows of a run.
@@ -63,6 +74,7 @@ type chair struct {
 	before    *pulse
 	nextSweep time.Time
 	concluded bool
+	strangers bool // some process speaks another version
 }
 
 // wholeTeam is the origin of a cause that the chair has found by a sweep.
@@ -74,6 +86,11 @@ func newChair(a *Agent) *chair {
 
 func (c *chair) hear(n note) {
 	switch {
+	case n.stranger != nil && c.accounts[n.from] == nil:
+		c.strangers = true
+		c.hear(note{from: n.from, Account: &account{Cause: c.otherVersion(n)}})
+	case n.Overdue != nil:
+		c.decide(n.Overdue, n.from)
 	case n.Failed != nil:
 		c.decide(n.Failed, n.from)
 	case n.Pulse != nil:
@@ -93,7 +110,9 @@ func (c *chair) hear(n note) {
 func (c *chair) decide(failure *cause, origin int) {
 	if failure != nil && c.cause == nil && !c.concluded {
 		c.cause, c.origin = failure, origin
-		c.tellAll(note{Stop: failure})
+		if c.roster.hosts != nil { // or else they are joining, and one of another version takes a single note
+			c.tellAll(note{Stop: failure})
+		}
 	}
 }
 
@@ -102,7 +121,7 @@ func (c *chair) act(own func() pulse) {
 	switch {
 	case c.concluded || c.silent > 0:
 	case c.missing == 0 && (c.cause != nil || c.balance == 0):
-		c.conclude()
+		c.conclude("")
 	case c.cause == nil && (c.missing == 0 || time.Now().After(c.nextSweep)):
 		c.nextSweep = time.Now().Add(c.Patience + time.Duration(c.processes)*100*time.Microsecond)
 		if own().AtRest {
@@ -131,29 +150,44 @@ func (c *chair) count(p *pulse) {
 	}
 }
 
-func (c *chair) conclude() {
+// conclude sends the verdict. If some processes have not begun the run, remark says so.
+func (c *chair) conclude(remark string) {
 	c.concluded = true
-	v := verdict{Cause: c.cause, Closed: true}
+	v := verdict{Cause: c.cause, AllClosing: true}
 	var traffic remote.Traffic
-	for _, a := range c.accounts {
-		v.Closed = v.Closed && a.Closing
+	var hellos []*hello
+	for process, a := range c.accounts {
+		if a == nil {
+			a = &account{Cause: c.cause}
+			c.accounts[process] = a
+		}
+		v.AllClosing = v.AllClosing && a.Closing
 		traffic.Sent, traffic.Received = traffic.Sent+a.Sent, traffic.Received+a.Received
+		if a.Joining {
+			v.Hosts = append(v.Hosts, a.Host)
+		}
+		hellos = append(hellos, a.Hello)
 	}
-	v.Closed = v.Closed && traffic.Sent == traffic.Received
+	v.Closed = v.AllClosing && traffic.Sent == traffic.Received || c.strangers
+	var deals []remote.Deal
 	switch {
 	case c.unreceived != nil:
 		v.Report = diagnose.Indent(c.unreceived)
-	case c.cause != nil:
-		v.Report = c.roster.report(c.origin, c.accounts)
+	case c.cause != nil && !c.strangers:
+		v.Report = c.roster.report(c.origin, remark, c.accounts)
+	case c.cause == nil && hellos[chairProcess] != nil:
+		deals, v.Cause = dealRanks(hellos)
 	}
-	profiled := v
-	profiled.Profiles = c.profiles()
+	profiles := c.profiles()
 	for process, a := range c.accounts {
+		own := v
 		if a.Profiles != nil {
-			c.tell(process, note{Verdict: &profiled})
-		} else {
-			c.tell(process, note{Verdict: &v})
+			own.Profiles = profiles
 		}
+		if deals != nil {
+			own.Deal = deals[process]
+		}
+		c.tell(process, note{Verdict: &own})
 	}
 }
 

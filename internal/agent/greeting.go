@@ -19,60 +19,19 @@ import (
 type hello struct {
 	Ranks, NamedCPUs int
 	Lengths          schedule.Lengths
-	Refusal          *cause
 
 	Host       string
 	CPUs       []topo.CPU
 	Processors int // GOMAXPROCS, within the CPU quota
 }
 
-// A deal is the answer to a hello.
-type deal struct {
-	remote.Deal
-	Refusal *cause
+func newHello(own remote.Application) *hello {
+	return &hello{own.Ranks, own.CPUs, own.Lengths, hostname(), topo.Host().CPUs(), team.Processors()}
 }
 
-// greet says hello, and returns the answer.
-func (a *Agent) greet(own remote.Application) (d deal, err error) {
+func hostname() string {
 	host, _ := os.Hostname() // it is only for reports, and for telling who shares CPUs
-	// The first note is short, so that every version can take it.
-	a.tell(chairProcess, note{})
-	a.tell(chairProcess, note{Hello: &hello{own.Ranks, own.CPUs, own.Lengths, causeOf(own.Refusal), host, topo.Host().CPUs(), team.Processors()}})
-	hellos, missing := make([]*hello, a.processes), a.processes
-	err = a.serve(func(notes []note) (over bool) {
-		for _, n := range notes {
-			if n.stranger != nil {
-				refusal := causeOf(words.Errorf(ranks.ErrMismatch, "process %d speaks version %d of the protocol, and process %d version %d; "+
-					"build all from one release of lockstep", n.from, *n.stranger, a.process, a.Version))
-				n.Hello, n.Deal = &hello{Refusal: refusal}, &deal{Refusal: refusal}
-			}
-			switch {
-			case n.from == chairProcess && n.Deal != nil:
-				d, over = *n.Deal, true
-			case n.Hello != nil && hellos[n.from] == nil:
-				hellos[n.from] = n.Hello
-				missing--
-				if missing == 0 {
-					a.answer(hellos)
-				}
-			}
-		}
-		return over
-	}, func() bool { return true })
-	return d, err
-}
-
-func (a *Agent) answer(hellos []*hello) {
-	deals, refusal := dealRanks(hellos)
-	if refusal != nil {
-		a.tellAll(note{Deal: &deal{Refusal: refusal}})
-		return
-	}
-	a.roster.starts = deals[0].Starts
-	for process, d := range deals {
-		a.roster.hosts = append(a.roster.hosts, hellos[process].Host)
-		a.tell(process, note{Deal: &deal{Deal: d}})
-	}
+	return host
 }
 
 // dealRanks returns each process's place, or else why there can be no team.
@@ -93,11 +52,6 @@ func dealRanks(hellos []*hello) ([]remote.Deal, *cause) {
 }
 
 func refusalOf(hellos []*hello) *cause {
-	for _, h := range hellos {
-		if h.Refusal != nil {
-			return h.Refusal
-		}
-	}
 	n := hellos[0].Ranks
 	for process, h := range hellos {
 		who := fmt.Sprintf("process %d, on %s,", process, h.Host)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/internal/words"
+	"github.com/lockstep/lockstep/ranks"
 )
 
 // A note is what one agent tells another. One of its fields is set.
@@ -13,18 +15,21 @@ type note struct {
 	from int
 	// stranger says that it is of this other version, and so cannot be read.
 	stranger *uint32
+	// pong says that it answers a ping, and how far its sender has got.
+	pong progress
 
 	// These go to the chair.
-	Hello   *hello
 	Failed  *cause
 	Pulse   *pulse
 	Account *account
 
 	// These come from it.
-	Deal    *deal
 	Stop    *cause
 	Probe   bool
 	Verdict *verdict
+
+	// This goes from any agent to all: its context has ended, and no verdict has followed.
+	Overdue *cause
 }
 
 // chairProcess is the process whose agent decides.
@@ -38,7 +43,7 @@ func (a *Agent) tell(process int, n note) {
 	}
 	var body bytes.Buffer
 	_ = gob.NewEncoder(&body).Encode(n) // every field can be encoded, and a buffer does not fail
-	a.node.SendNote(process, body.Bytes())
+	a.node.Tell(process, wire.Note, body.Bytes())
 }
 
 func (a *Agent) tellAll(n note) {
@@ -47,17 +52,29 @@ func (a *Agent) tellAll(n note) {
 	}
 }
 
-// takeNotes returns those that have come. After an error no more will.
-func (a *Agent) takeNotes() ([]note, error) {
+// otherVersion returns why there can be no job with a stranger.
+func (a *Agent) otherVersion(n note) *cause {
+	return causeOf(words.Errorf(ranks.ErrMismatch, "process %d speaks version %d of the protocol, and process %d version %d; "+
+		"build all from one release of lockstep, for one byte order", n.from, *n.stranger, a.process, a.Version))
+}
+
+// takeNotes returns those that have come in a run. After an error no more will.
+func (a *Agent) takeNotes(run uint64) ([]note, error) {
 	frames, err := a.node.TakeNotes()
 	notes := a.inbox
 	a.inbox = nil
 	for _, f := range frames {
 		n := note{from: f.From}
-		if f.Version != a.Version {
+		switch {
+		case f.Version != a.Version:
 			n.stranger = &f.Version
-		} else if err := gob.NewDecoder(bytes.NewReader(f.Body)).Decode(&n); err != nil {
-			return nil, fmt.Errorf("%w: a note from process %d cannot be read: %w", wire.ErrMPI, f.From, err)
+		case f.Kind == wire.Pong:
+			n.pong = progressOf(&f.Head, run)
+		default:
+			if err := gob.NewDecoder(bytes.NewReader(f.Body)).Decode(&n); err != nil {
+				a.node.Break(fmt.Errorf("%w: a note from process %d cannot be read: %w", wire.ErrMPI, f.From, err))
+				return nil, a.node.Broken()
+			}
 		}
 		notes = append(notes, n)
 	}

@@ -32,11 +32,14 @@ func newAccount(own remote.Account, profiles []ranks.RankProfile) account {
 
 // A roster says where the team's ranks are.
 type roster struct {
-	hosts  []string // by process
+	hosts  []string // by process, once all have joined
 	starts remote.Starts
 }
 
 func (r roster) describe(process int) string {
+	if r.hosts == nil {
+		return fmt.Sprint("process ", process)
+	}
 	return fmt.Sprintf("process %d, on %s", process, r.hosts[process])
 }
 
@@ -45,23 +48,44 @@ const namedHosts = 3
 
 // name names some ranks, and their hosts.
 func (r roster) name(ids []int) string {
+	processes := make([]int, len(ids))
+	for i, id := range ids {
+		processes[i] = r.starts.ProcessOf(id)
+	}
+	return words.Ranks(ids) + r.where(processes)
+}
+
+// nameProcesses names some processes, and their hosts.
+func (r roster) nameProcesses(processes []int) string {
+	if len(processes) == 1 {
+		return fmt.Sprint("process ", processes[0], r.where(processes))
+	}
+	return "processes " + words.Spans(processes) + r.where(processes)
+}
+
+// where names the hosts of some processes, if those are known.
+func (r roster) where(processes []int) string {
+	if r.hosts == nil {
+		return ""
+	}
 	var hosts []string
-	for _, id := range ids {
-		hosts = append(hosts, r.hosts[r.starts.ProcessOf(id)])
+	for _, process := range processes {
+		hosts = append(hosts, r.hosts[process])
 	}
 	slices.Sort(hosts)
 	hosts = slices.Compact(hosts)
 	if more := len(hosts) - namedHosts; more > 0 {
 		hosts = append(hosts[:namedHosts], "and "+words.Plural(more, "more host"))
 	}
-	return fmt.Sprintf("%s (on %s)", words.Ranks(ids), strings.Join(hosts, ", "))
+	return " (on " + strings.Join(hosts, ", ") + ")"
 }
 
 // report says where a failure came from, and what every rank was doing.
-func (r roster) report(origin int, accounts []*account) (text string) {
+func (r roster) report(origin int, remark string, accounts []*account) (text string) {
 	if origin != wholeTeam {
 		text = " (in " + r.describe(origin) + ")"
 	}
+	text += remark
 	if !slices.ContainsFunc(accounts, func(a *account) bool { return len(a.LastWords) > 0 }) {
 		return text
 	}

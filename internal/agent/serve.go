@@ -22,22 +22,21 @@ const (
 	idlePause = 32 * time.Millisecond
 )
 
-// serve polls, and gives turn the notes that come, until that has reported true and all has
-// been sent. awaited says whether anyone is waiting for what a poll may bring.
-func (a *Agent) serve(turn func([]note) (over bool), awaited func() bool) error {
+// serve polls and calls turn, until that says it is over. awaited says whether anyone is
+// waiting for what a poll may bring.
+func (a *Agent) serve(turn func() (active, over bool), awaited func() bool) {
 	timer := time.NewTimer(longestPause)
 	defer timer.Stop()
 	last := time.Now()
-	for over := false; !over || !a.flushed(); {
+	for {
 		busy := a.poll()
-		notes, err := a.takeNotes()
-		if err != nil {
-			return err
+		active, over := turn()
+		if over {
+			return
 		}
-		over = over || turn(notes)
 		pause, attended := time.Since(last)/pauseShare, a.node.RanksPoll()
 		switch {
-		case len(notes)+len(a.inbox) > 0, busy && !attended:
+		case active, busy && !attended:
 			last = time.Now()
 			continue
 		case !awaited() && attended:
@@ -46,7 +45,7 @@ func (a *Agent) serve(turn func([]note) (over bool), awaited func() bool) error 
 			runtime.Gosched()
 			pin.Offer()
 			pause = 0
-		case !awaited():
+		case !awaited() && !a.node.Moving.Load():
 			pause = min(max(pause, timerPause), idlePause)
 		case pause > longestPause:
 			pause = longestPause
@@ -62,7 +61,12 @@ func (a *Agent) serve(turn func([]note) (over bool), awaited func() bool) error 
 			last = time.Now()
 		}
 	}
-	return nil
+}
+
+// idle polls between runs, until there is an order. The process then answers pings, and
+// takes in what those who are a run ahead send, however long its own program computes.
+func (a *Agent) idle() {
+	a.serve(func() (active, over bool) { return false, len(a.orders) > 0 || a.node.Broken() != nil }, func() bool { return false })
 }
 
 // rings reports whether the bell does, within a pause.

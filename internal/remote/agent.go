@@ -16,8 +16,10 @@ import (
 // An Agent speaks for its process, so that all agree on their team and on how each run ends.
 // Its methods are collective, but for Fail. P is one rank's profile.
 type Agent[P any] interface {
-	// Join starts the carrier, and deals the ranks. If it fails, it has ended the carrier too.
+	// Join deals the ranks.
 	Join(a Application) (*Node, Deal, error)
+	// Confirm follows Join, and closes the team if any process has a refusal.
+	Confirm(refusal error) error
 	// Begin opens a run, which fails if ctx ends before the verdict. stop ends it because of a failure elsewhere.
 	Begin(ctx context.Context, stop func(cause error))
 	// Fail tells the others of the run's first failure in this process. It never waits.
@@ -25,7 +27,7 @@ type Agent[P any] interface {
 	// End returns once the ranks of every process have stopped, with the run's outcome. It
 	// also returns all ranks' profiles, if it is given any.
 	End(a Account, profiles []P) ([]P, error)
-	// Close ends the carrier, once every process has called it.
+	// Close returns once every process has called it. Only its first call returns an error.
 	Close() error
 }
 
@@ -64,6 +66,7 @@ type Deal struct {
 // An Account is how a run went in one process, whose ranks have all stopped.
 type Account struct {
 	Failure   error
+	Returned  []error               // by those of the ranks' functions that returned one
 	LastWords []*diagnose.LastWords // by local rank, if the run has failed
 	Balance   int                   // of the ranks' mailboxes
 }

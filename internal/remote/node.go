@@ -10,12 +10,16 @@
 // expected. So every send completes, and a failed run has nothing to withdraw: its late frames are
 // known by their run's number, and dropped. A failing rank waits for the sends that read its buffers.
 //
+// A node outlasts its teams, and numbers their runs in one sequence. So no frame of one team reaches the next.
+//
 // # Locks
 //
 // They are taken in this order: a group's, the node's, a mailbox's, the team's.
 package remote
 
 import (
+	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -23,16 +27,16 @@ import (
 	"github.com/lockstep/lockstep/internal/wire"
 )
 
-// A Node is one process's end of a team's frames.
+// A Node is one process's end of a job's frames.
 type Node struct {
-	// These do not change once a run has begun.
+	// Host is the team, if there is one. It changes only between runs.
 	Host
 	// Bell has the agent look at the node. It has room for one ring.
 	Bell chan struct{}
 
 	// Moving is what the carrier said of that at the last poll.
 	Moving atomic.Bool
-	// halted says that the run has failed, so that no user's memory may be touched any more.
+	// halted says that the run has failed or ended, so that no user's memory may be touched any more.
 	halted atomic.Bool
 	_      elem.Pad
 	// wanted counts those that hold mu or wait for it. A poll gives way to them.
@@ -43,9 +47,10 @@ type Node struct {
 	mu        sync.Mutex // guards the rest
 	carrier   wire.Carrier
 	pool      wire.Pool
-	broken    error // the carrier's first
+	broken    error // why the carrier is left alone
 	version   uint32
 	run       uint64
+	working   bool         // the process has yet to report on the run
 	head      wire.Head    // of the frame being sent
 	frame     wire.Frame   // being taken in
 	early     []wire.Frame // of later runs
@@ -89,17 +94,20 @@ func (n *Node) Ring() {
 // RanksPoll reports whether a rank has polled since the last call.
 func (n *Node) RanksPoll() bool { return n.polled.Load() && n.polled.Swap(false) }
 
-// Begin opens the next run, before any rank starts on it.
-func (n *Node) Begin() {
+// Begin opens the next run, before any rank starts on it, and returns its number.
+func (n *Node) Begin() uint64 {
 	n.lock()
 	defer n.unlock()
 	n.run++
+	n.working = true
+	n.notes = slices.DeleteFunc(n.notes, func(f wire.Frame) bool { return f.Version == n.version }) // they are of earlier runs
 	n.halted.Store(false)
 	early := n.early
 	n.early, n.lanes, n.post = nil, map[laneKey]*lane{}, newPost()
 	for i := range early {
 		n.takeIn(&early[i])
 	}
+	return n.run
 }
 
 // Halt says that the run has failed. It takes no lock.
@@ -115,7 +123,9 @@ func (n *Node) Drain() {
 func (n *Node) End() {
 	n.lock()
 	defer n.unlock()
-	n.lanes, n.post, n.notes = nil, post{}, nil
+	n.Halt()
+	n.working = false
+	n.lanes, n.post = nil, post{}
 	n.pool.Empty()
 }
 
@@ -133,15 +143,25 @@ func (n *Node) send(to int, body []byte, done func()) {
 	}
 }
 
-func (n *Node) isBroken() bool {
+func (n *Node) isBroken() bool { return n.Broken() != nil }
+
+// Broken returns why nothing more can be sent or received, or nil.
+func (n *Node) Broken() error {
 	n.lock()
 	defer n.unlock()
-	return n.broken != nil
+	return n.broken
+}
+
+// Break leaves the carrier alone from now on, so that it never again reads a body that it holds.
+func (n *Node) Break(reason error) {
+	n.lock()
+	defer n.unlock()
+	n.record(reason)
 }
 
 // record notes the carrier's failure, after which it is left alone. The caller holds mu.
 func (n *Node) record(err error) {
-	if err != nil {
+	if err != nil && n.broken == nil {
 		n.broken = err
 		n.Ring()
 	}
@@ -161,7 +181,7 @@ func (n *Node) poll(stirred []*Group) (_ []*Group, found bool) {
 		n.frame.Body = nil
 	}
 	sent := n.sendPieces()
-	if moving := n.carrier.Moving(); moving != n.Moving.Load() {
+	if moving := n.broken == nil && n.carrier.Moving(); moving != n.Moving.Load() {
 		n.Moving.Store(moving)
 	}
 	stirred = append(stirred, n.stirred...)
@@ -172,6 +192,9 @@ func (n *Node) poll(stirred []*Group) (_ []*Group, found bool) {
 
 func (n *Node) takeIn(f *wire.Frame) {
 	switch {
+	case f.Version == n.version && (f.Kind == wire.Ping || f.Kind == wire.Pong || f.Kind == wire.Quit):
+		n.takeSignOfLife(f)
+		return
 	case f.Version == n.version && f.Run > n.run:
 		n.early = append(n.early, *f)
 		return
@@ -193,15 +216,40 @@ func (n *Node) takeIn(f *wire.Frame) {
 	}
 }
 
-// SendNote sends a note to another agent.
-func (n *Node) SendNote(to int, body []byte) {
+// takeSignOfLife takes in a frame that counts in any run. A ping is answered by whoever polls,
+// so that a process whose ranks keep its agent from a CPU does not seem lost.
+func (n *Node) takeSignOfLife(f *wire.Frame) {
+	n.traffic.Received++
+	switch f.Kind {
+	case wire.Ping:
+		n.head = wire.Head{Kind: wire.Pong}
+		if n.working {
+			n.head.Count = 1
+		}
+		n.send(f.From, nil, nil)
+	case wire.Pong:
+		n.notes = append(n.notes, *f)
+	case wire.Quit:
+		n.record(fmt.Errorf("%w: %s", wire.ErrMPI, f.Body))
+	}
+}
+
+// Reported says that the process's ranks have stopped, and that its agent has told the chair.
+func (n *Node) Reported() {
 	n.lock()
 	defer n.unlock()
-	n.head = wire.Head{Kind: wire.Note}
+	n.working = false
+}
+
+// Tell sends another agent a note, a ping, or word that this one quits.
+func (n *Node) Tell(to int, kind wire.Kind, body []byte) {
+	n.lock()
+	defer n.unlock()
+	n.head = wire.Head{Kind: kind}
 	n.send(to, body, nil)
 }
 
-// TakeNotes returns those that have come, and the carrier's failure if it has had one.
+// TakeNotes returns the notes and the pongs that have come, and what [Node.Broken] does.
 func (n *Node) TakeNotes() ([]wire.Frame, error) {
 	n.lock()
 	defer n.unlock()

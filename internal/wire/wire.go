@@ -27,13 +27,16 @@ const (
 	Accept               // the answer to an offer, once it has been matched
 	Piece                // of an accepted message
 	Credit               // for buffered messages that have been received
+	Ping                 // asks whether a process is still there
+	Pong                 // the answer, whose Count is 1 if the sender's ranks have yet to stop
+	Quit                 // its sender has given the job up, for the reason in the body
 )
 
 // A Head describes a frame. It holds no pointers, and travels as its bytes.
 type Head struct {
 	Version uint32
 	Kind    Kind
-	Run     uint64 // counts the team's runs
+	Run     uint64 // counts the runs of all the job's teams
 	Context uint64 // names the communicator
 
 	// A step has these.

@@ -19,7 +19,9 @@ type Net struct {
 	random *rand.Rand
 	links  [][][]*flight // by receiver and sender
 	sent   map[wire.Kind]int
-	errs   []error // by process
+	closed int
+	errs   []error         // by process
+	cut    map[[2]int]bool // by receiver and sender
 }
 
 // A flight is a frame under way.
@@ -32,7 +34,7 @@ type flight struct {
 
 // NewNet returns a net of so many processes.
 func NewNet(processes int) *Net {
-	n := &Net{random: rand.New(rand.NewPCG(1, 2)), sent: map[wire.Kind]int{}, errs: make([]error, processes)}
+	n := &Net{random: rand.New(rand.NewPCG(1, 2)), sent: map[wire.Kind]int{}, errs: make([]error, processes), cut: map[[2]int]bool{}}
 	for range processes {
 		n.links = append(n.links, make([][]*flight, processes))
 	}
@@ -46,11 +48,34 @@ func (n *Net) Sent(kind wire.Kind) int {
 	return n.sent[kind]
 }
 
+// Closed returns how many carriers have been.
+func (n *Net) Closed() int {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.closed
+}
+
 // Break makes a process's carrier fail from now on.
 func (n *Net) Break(process int, err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.errs[process] = err
+}
+
+// Cut holds up every frame between a process and some others, until Mend.
+func (n *Net) Cut(process int, others ...int) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, other := range others {
+		n.cut[[2]int{process, other}], n.cut[[2]int{other, process}] = true, true
+	}
+}
+
+// Mend undoes every Cut.
+func (n *Net) Mend() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	clear(n.cut)
 }
 
 // Carrier returns a process's.
@@ -95,7 +120,7 @@ func (c *carrier) Poll(f *wire.Frame) (bool, error) {
 	})
 	links := c.links[c.process]
 	for _, from := range c.random.Perm(len(links)) {
-		if len(links[from]) > 0 && c.errs[c.process] == nil {
+		if len(links[from]) > 0 && c.errs[c.process] == nil && !c.cut[[2]int{c.process, from}] {
 			next := links[from][0]
 			links[from], next.arrived = links[from][1:], true
 			*f = wire.Frame{From: from, Head: next.Head, Body: c.pool.Get(len(next.Body))}
@@ -108,4 +133,10 @@ func (c *carrier) Poll(f *wire.Frame) (bool, error) {
 
 func (c *carrier) Flushed() bool { return len(c.held) == 0 }
 func (c *carrier) Moving() bool  { return false }
-func (c *carrier) Close() error  { return nil }
+
+func (c *carrier) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed++
+	return nil
+}

@@ -1,0 +1,5 @@
+//go:build !swapped
+
+package main
+
+type particle struct{ Mass, Charge float64 }
