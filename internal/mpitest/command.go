@@ -21,6 +21,12 @@ func (m MPI) Command(ctx context.Context, processes int, over Transport, env []s
 	return m.command(ctx, `ip link set lo up && exec "$@"`, "lo", processes, over, env, append([]string{program}, args...))
 }
 
+// Launch returns the words that launch a program. They are for a process that Command has
+// started, which is in its namespace already.
+func (m MPI) Launch(processes int) []string {
+	return slices.Concat([]string{m.Launcher}, strings.Fields(kinds[m.Kind].args), []string{"-n", strconv.Itoa(processes)})
+}
+
 // twoHosts joins its own network namespace to a second by a veth pair. The launcher starts
 // every process in the first, and the odd ones then move, as onSecondHost has it.
 const twoHosts = `set -e
@@ -57,9 +63,8 @@ func (m MPI) command(ctx context.Context, script, device string, processes int, 
 	}
 	cmd := exec.CommandContext(ctx, "unshare", slices.Concat(
 		namespaces,
-		[]string{"sh", "-c", script, "sh", m.Launcher},
-		strings.Fields(k.args),
-		[]string{"-n", strconv.Itoa(processes)},
+		[]string{"sh", "-c", script, "sh"},
+		m.Launch(processes),
 		program,
 	)...)
 
