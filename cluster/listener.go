@@ -14,15 +14,25 @@ import (
 
 // A listener is the receive of one first message.
 type listener struct {
-	buffer  []byte
+	buffer  mpi.Buffer
 	from    int // or nobody, while it is not posted
 	request mpi.Request
 }
 
 const nobody = -1
 
-func newListener() listener {
-	return listener{buffer: make([]byte, prefixBytes+wire.Short), from: nobody}
+func newListener(w *mpi.World) (listener, error) {
+	buffer, err := w.Alloc(int32(prefixBytes + wire.Short))
+	return listener{buffer: buffer, from: nobody}, err
+}
+
+func (l *listener) close(w *mpi.World) error {
+	if l.from != nobody {
+		if err := w.Cancel(l.request); err != nil {
+			return err
+		}
+	}
+	return w.Free(l.buffer)
 }
 
 const (
@@ -83,13 +93,14 @@ func (c *carrier) hear(l *listener, f *wire.Frame) (found bool, err error) {
 	if done, err := c.world.Test(l.request); !done || err != nil {
 		return false, err
 	}
-	p := &elem.Typed[prefix](l.buffer)[0]
+	opening := l.buffer.Bytes()
+	p := &elem.Typed[prefix](opening)[0]
 	*f, l.from = wire.Frame{From: l.from, Head: p.Head}, nobody
 	if p.Version == wire.Version { // the rest of another version's means nothing
 		f.Body = c.pool.Get(int(p.length))
 	}
 	if len(f.Body) <= wire.Short {
-		copy(f.Body, l.buffer[prefixBytes:])
+		copy(f.Body, opening[prefixBytes:])
 	}
 	return true, nil
 }

@@ -5,7 +5,7 @@ package mpi
 // A handle is a C int in the MPICH family and a pointer elsewhere. Either travels
 // in one word, so that no code depends on its width.
 type abi struct {
-	commWorld, commSelf, byteType, errorsReturn constant
+	commWorld, commSelf, byteType, errorsReturn, infoNull constant
 
 	anySource        int
 	threadSerialized int32
@@ -26,6 +26,7 @@ var (
 		commSelf:     constant{symbol: "ompi_mpi_comm_self"},
 		byteType:     constant{symbol: "ompi_mpi_byte"},
 		errorsReturn: constant{symbol: "ompi_mpi_errors_return"},
+		infoNull:     constant{symbol: "ompi_mpi_info_null"},
 		anySource:    -1, threadSerialized: 2,
 		sourceIndex: 0,
 	}
@@ -34,6 +35,7 @@ var (
 		commSelf:     constant{number: 0x44000001},
 		byteType:     constant{number: 0x4c00010d},
 		errorsReturn: constant{number: 0x54000001},
+		infoNull:     constant{number: 0x1c000000},
 		anySource:    -2, threadSerialized: 2,
 		sourceIndex: 2,
 	}
@@ -42,6 +44,7 @@ var (
 		commSelf:     constant{number: 0x102},
 		byteType:     constant{number: 0x247},
 		errorsReturn: constant{number: 0x143},
+		infoNull:     constant{number: 0x130},
 		anySource:    -1, threadSerialized: 2048,
 		sourceIndex: 0,
 	}

@@ -11,22 +11,10 @@ import (
 	"github.com/lockstep/lockstep/internal/mpitest"
 )
 
-func compile(t *testing.T, source string, args ...string) {
-	t.Helper()
-	if _, err := exec.LookPath("cc"); err != nil {
-		t.Skip("this needs a C compiler")
-	}
-	cmd := exec.CommandContext(t.Context(), "cc", append(args, "-x", "c", "-")...)
-	cmd.Stdin = strings.NewReader(source)
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v:\n%s", err, out)
-	}
-}
-
 // readHeader returns what testdata/header.c prints, by name.
 func readHeader(t *testing.T, header string) map[string]string {
 	program := filepath.Join(t.TempDir(), "header")
-	compile(t, string(must(os.ReadFile("testdata/header.c"))), "-DHEADER="+strconv.Quote(header), "-I", filepath.Dir(header), "-o", program)
+	mpitest.Compile(t, "c", string(must(os.ReadFile("testdata/header.c"))), "-DHEADER="+strconv.Quote(header), "-I", filepath.Dir(header), "-o", program)
 	values := map[string]string{}
 	for line := range strings.Lines(string(must(exec.CommandContext(t.Context(), program).Output()))) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -50,6 +38,7 @@ func TestTableMatchesTheHeader(t *testing.T) {
 		}
 		for name, c := range map[string]constant{
 			"MPI_COMM_WORLD": a.commWorld, "MPI_COMM_SELF": a.commSelf, "MPI_BYTE": a.byteType, "MPI_ERRORS_RETURN": a.errorsReturn,
+			"MPI_INFO_NULL": a.infoNull,
 		} {
 			if c.symbol == "" {
 				numbers[name] = int(c.number)

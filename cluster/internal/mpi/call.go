@@ -8,7 +8,7 @@ import (
 // statusInts is the length of the longest MPI_Status, in C ints.
 const statusInts = 8
 
-// scratch is all the Go memory that C sees, apart from messages. It is a global
+// scratch is all the Go memory that C sees. It is a global,
 // so that it never moves or dies. One is enough, since a process joins once and
 // makes one call at a time.
 var scratch struct {
@@ -17,6 +17,7 @@ var scratch struct {
 	// before C makes a new handle in it.
 	handle  uintptr
 	status  [statusInts]int32 // It follows a word, since Open MPI's holds a size_t.
+	memory  *byte             // It is what MPI_Alloc_mem gives.
 	ints    [2]int32
 	text    [8192]byte // The longest MPI_MAX_LIBRARY_VERSION_STRING.
 	actions [signalLimit]signalAction
@@ -30,7 +31,7 @@ func call(function uintptr, args ...uintptr) int32 {
 }
 
 // address returns a pointer as an argument for C. The garbage collector cannot
-// follow the result, so p must point into [scratch] or into a pinned buffer.
+// follow the result, so p must point into [scratch] or outside Go's memory.
 func address[T any](p *T) uintptr {
 	return uintptr(unsafe.Pointer(p))
 }

@@ -20,8 +20,8 @@ func (w *World) sayFarewell() error {
 		if !met || peer == w.rank || w.lib.family() != mpich {
 			continue
 		}
-		for _, start := range []func([]byte, int, int) (Request, error){w.Irecv, w.Isend} {
-			request, err := start(nil, peer, farewellTag)
+		for _, start := range []func(Buffer, int, int) (Request, error){w.Irecv, w.Isend} {
+			request, err := start(Buffer{}, peer, farewellTag)
 			if err != nil {
 				return err
 			}

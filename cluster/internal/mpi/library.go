@@ -12,12 +12,13 @@ type library struct {
 	version string // It is the first line of the library's own.
 	abi     *abi
 
-	commWorld, commSelf, byteType, errorsReturn uintptr
+	commWorld, commSelf, byteType, errorsReturn, infoNull uintptr
 
 	getLibraryVersion, errorString                 function
 	initialized, initThread, finalize              function
 	commRank, commSize, commDup, commSetErrhandler function
 	isend, irecv, test, iprobe, cancel             function
+	allocMem, freeMem                              function
 }
 
 // A function is one of the library's. Each returns 0 or an error code.
@@ -68,6 +69,7 @@ func (lib *library) resolve(handle uintptr) (missing []string) {
 	lib.commSelf = value(lib.abi.commSelf)
 	lib.byteType = value(lib.abi.byteType)
 	lib.errorsReturn = value(lib.abi.errorsReturn)
+	lib.infoNull = value(lib.abi.infoNull)
 
 	lib.getLibraryVersion = find("MPI_Get_library_version")
 	lib.errorString = find("MPI_Error_string")
@@ -83,6 +85,8 @@ func (lib *library) resolve(handle uintptr) (missing []string) {
 	lib.test = find("MPI_Test")
 	lib.cancel = find("MPI_Cancel")
 	lib.iprobe = find("MPI_Iprobe")
+	lib.allocMem = find("MPI_Alloc_mem")
+	lib.freeMem = find("MPI_Free_mem")
 	return missing
 }
 

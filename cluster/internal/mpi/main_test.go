@@ -58,9 +58,25 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func send(w *World, data []byte, to, tag int) { check(w.wait(must(w.Isend(data, to, tag)))) }
+// buffer returns a copy of data in the library's memory.
+func buffer(w *World, data []byte) Buffer {
+	b := must(w.Alloc(int32(len(data) + 1))).Resize(len(data))
+	copy(b.Bytes(), data)
+	return b
+}
 
-func receive(w *World, buf []byte, from, tag int) { check(w.wait(must(w.Irecv(buf, from, tag)))) }
+func send(w *World, data []byte, to, tag int) {
+	b := buffer(w, data)
+	check(w.wait(must(w.Isend(b, to, tag))))
+	check(w.Free(b))
+}
+
+func receive(w *World, buf []byte, from, tag int) {
+	b := buffer(w, buf)
+	check(w.wait(must(w.Irecv(b, from, tag))))
+	copy(buf, b.Bytes())
+	check(w.Free(b))
+}
 
 func eachMPI(t *testing.T, f func(*testing.T, mpitest.MPI)) {
 	t.Helper()

@@ -5,6 +5,8 @@
 // one of MPI 5. [Join] reads the launcher's environment, loads a library that
 // suits it, and tells the ABI from the library's symbols.
 //
+// Messages lie only in memory that the library has allocated: see [Buffer].
+//
 // The caller makes one call at a time. [Join] and [World.Finalize] must come from
 // the same thread, and the calls between them may come from any.
 package mpi
@@ -18,12 +20,8 @@ import (
 // ErrMPI is wrapped by every error of this package.
 var ErrMPI = wire.ErrMPI
 
-const (
-	// MaxBytes is the length of the longest message. It fits a C int.
-	MaxBytes = 1 << 30
-	// MaxTag is the greatest tag that every MPI must accept.
-	MaxTag = 32767
-)
+// MaxTag is the greatest tag that every MPI must accept.
+const MaxTag = 32767
 
 // libraryVariable is the environment variable that gives the library's path.
 const libraryVariable = "LOCKSTEP_MPI"

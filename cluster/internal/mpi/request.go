@@ -1,7 +1,5 @@
 package mpi
 
-import "runtime"
-
 // A Request is a send or a receive, from its start until [World.Test] reports it done.
 type Request struct {
 	slot *slot
@@ -10,20 +8,18 @@ type Request struct {
 
 // A slot holds a pending request. Slots are reused, so that a request allocates nothing.
 type slot struct {
-	use    uint64         // It counts completed requests, and so exposes a stale Request.
-	handle uintptr        // It is the MPI_Request.
-	pinner runtime.Pinner // It keeps the buffer alive and in place.
+	use    uint64  // It counts completed requests, and so exposes a stale Request.
+	handle uintptr // It is the MPI_Request.
 }
 
-// Isend starts to send data, like MPI_Isend. The data may be empty, must be no
-// longer than [MaxBytes], and must not change until the request is done. Tags run
-// from 0 to [MaxTag].
-func (w *World) Isend(data []byte, to, tag int) (Request, error) {
+// Isend starts to send data, like MPI_Isend. The data must not change, or be freed, until the
+// request is done. Tags run from 0 to [MaxTag].
+func (w *World) Isend(data Buffer, to, tag int) (Request, error) {
 	return w.post(w.lib.isend, data, to, tag)
 }
 
-// Irecv starts to receive at most len(buf) bytes, like MPI_Irecv. The library owns buf until the request is done.
-func (w *World) Irecv(buf []byte, from, tag int) (Request, error) {
+// Irecv starts to receive at most buf's length, like MPI_Irecv. The library owns buf until the request is done.
+func (w *World) Irecv(buf Buffer, from, tag int) (Request, error) {
 	return w.post(w.lib.irecv, buf, from, tag)
 }
 
@@ -42,7 +38,7 @@ func (w *World) Probe(tag int) (from int, found bool, err error) {
 }
 
 // post calls MPI_Isend or MPI_Irecv, which take the same arguments.
-func (w *World) post(f function, buf []byte, peer, tag int) (Request, error) {
+func (w *World) post(f function, buf Buffer, peer, tag int) (Request, error) {
 	if peer < 0 || peer >= w.size { // Each ABI gives its own meanings to negative ranks.
 		return Request{}, errorf("there is no process %d", peer)
 	}
@@ -53,13 +49,8 @@ func (w *World) post(f function, buf []byte, peer, tag int) (Request, error) {
 		return Request{}, errorf("tag %d is not from 0 to %d", tag, MaxTag)
 	}
 	s := w.takeSlot()
-	var start uintptr
-	if len(buf) > 0 {
-		s.pinner.Pin(&buf[0]) // This does nothing to memory that is not Go's.
-		start = address(&buf[0])
-	}
 	scratch.handle = 0
-	err := w.lib.call(f, start, uintptr(len(buf)), w.lib.byteType, uintptr(peer), uintptr(tag), w.comm, address(&scratch.handle))
+	err := w.lib.call(f, address(buf.start), uintptr(buf.length), w.lib.byteType, uintptr(peer), uintptr(tag), w.comm, address(&scratch.handle))
 	if err != nil {
 		w.releaseSlot(s)
 		return Request{}, err
@@ -112,9 +103,7 @@ func (w *World) checkPending(r Request) error {
 
 func (w *World) takeSlot() *slot {
 	if len(w.free) == 0 {
-		s := new(slot)
-		w.slots = append(w.slots, s)
-		return s
+		return new(slot)
 	}
 	last := len(w.free) - 1
 	s := w.free[last]
@@ -123,7 +112,6 @@ func (w *World) takeSlot() *slot {
 }
 
 func (w *World) releaseSlot(s *slot) {
-	s.pinner.Unpin()
 	s.use++
 	w.free = append(w.free, s)
 }

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"weak"
 
 	"github.com/lockstep/lockstep/internal/mpitest"
 )
@@ -29,9 +28,7 @@ func checkMessages(w *World) {
 	cancelledReceiveTakesNothing(w)
 	longMessageIsAnError(w)
 	misuseIsRefused(w)
-	bufferLivesUntilDone(w)
 	callsAllocateNothing(w)
-	mappedMemoryCrosses(w)
 
 	// From another thread.
 	done := make(chan struct{})
@@ -55,7 +52,7 @@ func everyLengthCrossesTheRing(w *World) {
 	previous, next := neighbours(w)
 	for _, length := range []int{0, 1, 7, 4096, 65537, 3 << 20} {
 		buf := make([]byte, length+5)
-		sending := must(w.Isend(pattern(w.Rank(), length), next, MaxTag))
+		sending := must(w.Isend(buffer(w, pattern(w.Rank(), length)), next, MaxTag))
 		receive(w, buf, previous, MaxTag)
 		expect(bytes.Equal(buf, append(pattern(previous, length), 0, 0, 0, 0, 0)), "%d bytes came wrong", length)
 		check(w.wait(sending))
@@ -80,31 +77,32 @@ func probeNamesTheSender(w *World) {
 
 func manyRequestsKeepTheirOrder(w *World) {
 	previous, next := neighbours(w)
-	got := make([]byte, 200)
+	got := make([]Buffer, 200)
 	var requests []Request
 	for i := range got {
-		requests = append(requests, must(w.Irecv(got[i:i+1], previous, 1)), must(w.Isend([]byte{byte(i)}, next, 1)))
+		got[i] = must(w.Alloc(1))
+		requests = append(requests, must(w.Irecv(got[i], previous, 1)), must(w.Isend(buffer(w, []byte{byte(i)}), next, 1)))
 	}
 	for _, r := range requests {
 		check(w.wait(r))
 	}
 	for i, b := range got {
-		expect(int(b) == i, "message %d came as number %d", b, i)
+		expect(int(b.Bytes()[0]) == i, "message %d came as number %d", b.Bytes(), i)
 	}
 }
 
 func cancelledReceiveTakesNothing(w *World) {
-	withdrawn, got := make([]byte, 1), make([]byte, 1)
+	withdrawn, got := buffer(w, []byte{0}), buffer(w, []byte{0})
 	check(w.Cancel(must(w.Irecv(withdrawn, w.Rank(), 2))))
 	r := must(w.Irecv(got, w.Rank(), 2))
 	send(w, []byte{7}, w.Rank(), 2)
 	check(w.wait(r))
-	expect(got[0] == 7 && withdrawn[0] == 0, "got %v, and the cancelled one %v", got, withdrawn)
+	expect(got.Bytes()[0] == 7 && withdrawn.Bytes()[0] == 0, "got %v, and the cancelled one %v", got.Bytes(), withdrawn.Bytes())
 }
 
 func longMessageIsAnError(w *World) {
 	previous, next := neighbours(w)
-	r := must(w.Irecv(make([]byte, 4), previous, 4))
+	r := must(w.Irecv(must(w.Alloc(4)), previous, 4))
 	send(w, make([]byte, 16), next, 4)
 	err := w.wait(r)
 	expect(errors.Is(err, ErrMPI) && strings.Contains(err.Error(), "truncated"), "got %v", err)
@@ -112,16 +110,16 @@ func longMessageIsAnError(w *World) {
 
 func misuseIsRefused(w *World) {
 	refused := func(_ Request, err error) { expect(errors.Is(err, ErrMPI), "got %v", err) }
-	refused(w.Isend(nil, w.Size(), 0))
-	refused(w.Isend(nil, -1, 0))
-	refused(w.Irecv(nil, -2, 0))
-	refused(w.Irecv(nil, 0, -1))
-	refused(w.Isend(nil, 0, MaxTag+1))
+	refused(w.Isend(Buffer{}, w.Size(), 0))
+	refused(w.Isend(Buffer{}, -1, 0))
+	refused(w.Irecv(Buffer{}, -2, 0))
+	refused(w.Irecv(Buffer{}, 0, -1))
+	refused(w.Isend(Buffer{}, 0, MaxTag+1))
 
-	stale := must(w.Isend(nil, w.Rank(), 5))
+	stale := must(w.Isend(Buffer{}, w.Rank(), 5))
 	receive(w, nil, w.Rank(), 5)
 	check(w.wait(stale))
-	heir := must(w.Irecv(nil, w.Rank(), 5))
+	heir := must(w.Irecv(Buffer{}, w.Rank(), 5))
 	expect(heir.slot == stale.slot, "the slot was not reused")
 	for _, r := range []Request{{}, stale} {
 		_, err := w.Test(r)
@@ -131,20 +129,8 @@ func misuseIsRefused(w *World) {
 	check(w.wait(heir))
 }
 
-func bufferLivesUntilDone(w *World) {
-	buf := make([]byte, 1024)
-	watch := weak.Make(&buf[0])
-	r := must(w.Irecv(buf, w.Rank(), 6))
-	runtime.GC()
-	expect(watch.Value() != nil, "a pending buffer was collected")
-	send(w, nil, w.Rank(), 6)
-	check(w.wait(r))
-	runtime.GC()
-	expect(watch.Value() == nil, "a buffer outlived its request")
-}
-
 func callsAllocateNothing(w *World) {
-	data, buf := make([]byte, 8), make([]byte, 8)
+	data, buf := must(w.Alloc(8)), must(w.Alloc(8))
 	allocations := testing.AllocsPerRun(100, func() {
 		receiving, _ := w.Irecv(buf, w.Rank(), 7)
 		sending, _ := w.Isend(data, w.Rank(), 7)

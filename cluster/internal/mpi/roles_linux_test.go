@@ -1,7 +1,6 @@
 package mpi
 
 import (
-	"bytes"
 	"os"
 	"os/signal"
 	"runtime"
@@ -11,19 +10,6 @@ import (
 
 	"github.com/lockstep/lockstep/internal/mpitest"
 )
-
-func mappedMemoryCrosses(w *World) {
-	const length = 1 << 16
-	memory := must(syscall.Mmap(-1, 0, 2*length, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE))
-	data, buf := memory[:length], memory[length:]
-	copy(data, pattern(w.Rank(), length))
-	previous, next := neighbours(w)
-	sending := must(w.Isend(data, next, 8))
-	receive(w, buf, previous, 8)
-	check(w.wait(sending))
-	expect(bytes.Equal(buf, pattern(previous, length)), "mapped memory came wrong")
-	check(syscall.Munmap(memory))
-}
 
 func TestGoKeepsItsSignals(t *testing.T) {
 	eachTransport(t, func(t *testing.T, m mpitest.MPI, over mpitest.Transport) {

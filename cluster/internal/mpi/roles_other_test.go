@@ -2,7 +2,5 @@
 
 package mpi
 
-// These roles need Linux, as launching does.
-
-func mappedMemoryCrosses(*World) {}
-func checkSignals(*World)        {}
+// This role needs Linux, as launching does.
+func checkSignals(*World) {}

@@ -14,18 +14,12 @@ type World struct {
 	comm       uintptr // It is our copy of MPI_COMM_WORLD.
 	rank, size int
 
-	slots     []*slot // They are every slot ever made.
 	free      []*slot // They are the slots that hold no request.
 	peers     []bool  // They are the processes that it has sent to or heard from.
 	finalized atomic.Bool
 }
 
-var (
-	joinCalled atomic.Bool
-	// joined keeps the buffers of pending requests alive even if the caller drops
-	// the World, since the library may still write to them.
-	joined *World
-)
+var joinCalled atomic.Bool
 
 // Join loads the library and starts it. LOCKSTEP_MPI gives its path; otherwise
 // Join looks in the launcher's installation, and then where the system does.
@@ -67,8 +61,7 @@ func Join() (*World, error) {
 	if err := w.prepare(); err != nil {
 		return nil, err
 	}
-	joined = w
-	return joined, nil
+	return w, nil
 }
 
 // start initialises the library, makes its errors return, and learns our place.
@@ -118,15 +111,6 @@ func (w *World) Rank() int { return w.rank }
 // Size returns the number of processes.
 func (w *World) Size() int { return w.size }
 
-// BestBytes returns the length of the messages in which long data goes quickest, up to [MaxBytes].
-// Over TCP, MPICH takes a fifth longer with those of 256 KiB or more, and Open MPI with shorter ones.
-func (w *World) BestBytes() int {
-	if w.lib.family() == mpich {
-		return 250 << 10
-	}
-	return MaxBytes
-}
-
 // Finalize ends the MPI, and may wait for the other processes to do so. The caller
 // completes its requests first, and has heard from every process that has
 // sent to it. Later calls fail.
@@ -145,9 +129,6 @@ func (w *World) Finalize() error {
 	code := call(w.lib.finalize.entry)
 	if code != 0 {
 		return errorf("%s returned %d", w.lib.finalize.name, code)
-	}
-	for _, s := range w.slots {
-		s.pinner.Unpin()
 	}
 	if runExitHandlers := processSymbol("__cxa_finalize"); runExitHandlers != 0 {
 		call(runExitHandlers, 0)

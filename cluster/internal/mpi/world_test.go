@@ -26,7 +26,7 @@ func reportJoin() {
 	expect(errors.Is(err, ErrMPI) && strings.Contains(err.Error(), "only once"), "a second Join gave %v", err)
 	check(w.Finalize())
 	expect(errors.Is(w.Finalize(), ErrMPI), "a second Finalize was not refused")
-	_, err = w.Isend(nil, 0, 0)
+	_, err = w.Isend(Buffer{}, 0, 0)
 	expect(errors.Is(err, ErrMPI), "Isend after Finalize gave %v", err)
 }
 
@@ -111,7 +111,7 @@ func TestJoinRefusesWhatIsNoMPI(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			path := filepath.Join(directory, c.name+".so")
 			if c.source != "" {
-				compile(t, c.source, "-shared", "-fPIC", "-o", path)
+				mpitest.Compile(t, "c", c.source, "-shared", "-fPIC", "-o", path)
 			}
 			out := join(t, "PMI_RANK=1", "PMI_SIZE=4", libraryVariable+"="+path)
 			wantText(t, out, "refused", "as 1 of 4", advice, "\t"+path+": "+c.want)

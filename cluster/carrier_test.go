@@ -1,0 +1,294 @@
+//go:build linux
+
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/mpitest"
+	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/ranks"
+)
+
+// auditVariable starts the names of the files that audited processes share.
+const auditVariable = "AUDIT"
+
+// audited runs a test's f in so many processes, under each MPI with testdata/audit.c in front of it.
+func audited(t *testing.T, processes int, f func()) {
+	if os.Getenv(auditVariable) != "" {
+		runtime.LockOSThread()
+		f()
+		if now, _ := allocated(t); now != 0 {
+			t.Fatalf("%d bytes of the MPI's were never freed", now)
+		}
+		return
+	}
+	source, err := os.ReadFile("testdata/audit.c")
+	if err != nil {
+		t.Fatal(err)
+	}
+	args := []string{"-test.run=^" + t.Name() + "$"}
+	for _, m := range mpitest.MPIs(t) {
+		library := m.Wrap(t, string(source))
+		for _, over := range []mpitest.Transport{mpitest.SharedMemory, mpitest.TCP} {
+			t.Run(m.Name+"/"+over.String(), func(t *testing.T) {
+				ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+				defer cancel()
+				env := []string{"LOCKSTEP_MPI=" + library, auditVariable + "=" + t.TempDir() + "/audit"}
+				out, err := m.Command(ctx, processes, over, env, os.Args[0], args...).CombinedOutput()
+				if err != nil || strings.Count(string(out), "PASS") != processes {
+					t.Errorf("%v:\n%s", err, out)
+				}
+			})
+		}
+	}
+}
+
+// allocated returns the bytes that this process has from MPI_Alloc_mem, and the most that it has had.
+func allocated(t *testing.T) (now, most int) {
+	counts, _ := os.ReadFile(fmt.Sprint(os.Getenv(auditVariable), ".", os.Getpid()))
+	if _, err := fmt.Sscan(string(counts), &now, &most); err != nil {
+		t.Fatal("nothing has been allocated: ", err)
+	}
+	return now, most
+}
+
+func wantAtMost(t *testing.T, limit int) {
+	if _, most := allocated(t); most > limit {
+		t.Errorf("the MPI has had %d bytes allocated, and the limit is %d", most, limit)
+	}
+}
+
+// numbered returns the body of a frame, which depends on its sender and its number.
+func numbered(from, number, length int) []byte {
+	period := fmt.Appendf(nil, "%9d from %2d", number, from) // of a prime length
+	return bytes.Repeat(period, length/len(period)+1)[:length]
+}
+
+// An end is one process's carrier. It numbers the frames that it sends, and checks those that it gets.
+type end struct {
+	carrier
+	t         *testing.T
+	process   int
+	sent, got []int // by process
+	unsent    int   // frames whose done has not been called
+}
+
+func openEnd(t *testing.T) *end {
+	e := &end{t: t}
+	process, processes, err := e.Open(new(wire.Pool))
+	e.must(err)
+	e.process, e.sent, e.got = process, make([]int, processes), make([]int, processes)
+	return e
+}
+
+func (e *end) must(err error) {
+	if err != nil {
+		e.t.Fatal(err)
+	}
+}
+
+// send spoils the body as soon as it may.
+func (e *end) send(to, length int) {
+	body := numbered(e.process, e.sent[to], length)
+	e.sendBody(to, body, length, func() { clear(body) })
+	if length <= wire.Short {
+		clear(body)
+	}
+}
+
+// sendBody sends a frame that must arrive with a body of so many bytes.
+func (e *end) sendBody(to int, body []byte, arrives int, done func()) {
+	head := &wire.Head{Version: wire.Version, Tag: int64(e.sent[to]), Count: int64(arrives)}
+	e.must(e.Send(to, head, body, func() { e.unsent--; done() }))
+	e.sent[to]++
+	e.unsent++
+}
+
+func (e *end) pollUntil(over func() bool) {
+	for !over() {
+		var f wire.Frame
+		found, err := e.Poll(&f)
+		if e.must(err); !found {
+			continue
+		}
+		if number := e.got[f.From]; int(f.Tag) != number || !bytes.Equal(f.Body, numbered(f.From, number, int(f.Count))) {
+			e.t.Fatalf("as frame %d from process %d came frame %d, with %d bytes of %d, or wrong ones", number, f.From, f.Tag, len(f.Body), f.Count)
+		}
+		e.got[f.From]++
+		e.pool.Put(f.Body)
+	}
+}
+
+func (e *end) close() {
+	e.pollUntil(e.Flushed)
+	if e.unsent != 0 || e.Moving() {
+		e.t.Errorf("it is flushed, but %d sends are not done, and Moving is %t", e.unsent, e.Moving())
+	}
+	e.must(e.Close())
+}
+
+// signal and await let processes take turns without polling.
+func signal(t *testing.T, event string) {
+	if err := os.WriteFile(os.Getenv(auditVariable)+"."+event, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func signalled(event string) bool {
+	_, err := os.Stat(os.Getenv(auditVariable) + "." + event)
+	return err == nil
+}
+
+func await(event string) {
+	for !signalled(event) {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func TestTheMPIIsGivenOnlyItsOwnMemory(t *testing.T) {
+	audited(t, 2, func() {
+		err := Run(t.Context(), 3, func(c *ranks.Comm) error {
+			for i, length := range []int{1, 40 << 10, 4 << 20, 20<<20 + 1, 7 << 20} {
+				want, root := numbered(0, i, length), i%c.Size()
+				got := make([]byte, length)
+				if c.Rank() == root {
+					copy(got, want)
+				}
+				ranks.Bcast(c, got, root)
+				passed := make([]byte, length)
+				ranks.Sendrecv(c, passed, (c.Rank()+2)%3, got, (c.Rank()+1)%3, 0)
+				if !bytes.Equal(passed, want) {
+					return fmt.Errorf("%d bytes came wrong", length)
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			t.Error(err)
+		}
+		wantAtMost(t, 7<<20)
+	})
+}
+
+func TestFramesOfEveryLengthKeepTheirOrder(t *testing.T) {
+	const processes, frames = 3, 60
+	lengths := []int{0, 1, 200, wire.Short, wire.Short + 1, pieceBytes - 1, pieceBytes, pieceBytes + 1, 2 * pieceBytes, windowBytes + 12345}
+	audited(t, processes, func() {
+		e := openEnd(t)
+		random := rand.New(rand.NewPCG(1, uint64(e.process)))
+		next, previous := (e.process+1)%processes, (e.process+2)%processes
+		for range frames {
+			e.send(next, lengths[random.IntN(len(lengths))])
+			e.send(previous, lengths[random.IntN(len(lengths))])
+			polls := random.IntN(4)
+			e.pollUntil(func() bool { polls--; return polls < 0 })
+		}
+		e.pollUntil(func() bool { return e.got[next]+e.got[previous] == 2*frames })
+		e.close()
+	})
+}
+
+// Process 1 stalls with a long body half sent, and another on its way to it. Meanwhile the others swap long bodies.
+// Then process 2 stalls too, and is sent many short ones. Those come last, since MPICH 5 has 64 cells
+// of shared memory for all of a process's peers, and itself sends nothing while a stalled one holds them.
+func TestAStalledProcessTakesLittleMemoryAndHoldsUpNoOther(t *testing.T) {
+	const small, limit = 10_000, 10 << 20
+	long := 32 << 20
+	if os.Getenv("LOCKSTEP_TEST_GIANT") != "" {
+		long = 1 << 30
+	}
+	audited(t, 3, func() {
+		e := openEnd(t)
+		switch e.process {
+		case 0:
+			e.pollUntil(func() bool { return e.receiving.len() > 0 })
+			signal(t, "begun")
+			await("stalled")
+			e.send(1, long)
+			e.send(2, 2*limit)
+			e.pollUntil(func() bool { return e.got[2] == 1 && signalled("swapped") })
+			if e.got[1] != 0 {
+				t.Error("the stalled process's frame has come")
+			}
+			for range small {
+				e.send(2, 4<<10)
+			}
+			signal(t, "flooded")
+			e.pollUntil(func() bool { return e.got[1] == 1 })
+		case 1:
+			e.send(0, 2*limit)
+			e.pollUntil(func() bool { return signalled("begun") || len(e.outboxes[0].waiting.first().rest) < limit })
+			signal(t, "stalled")
+			await("flooded")
+			e.pollUntil(func() bool { return e.got[0] == 1 })
+		case 2:
+			await("stalled")
+			e.send(0, 2*limit)
+			e.pollUntil(func() bool { return e.got[0] == 1 && e.Flushed() })
+			signal(t, "swapped")
+			await("flooded")
+			e.pollUntil(func() bool { return e.got[0] == 1+small })
+		}
+		wantAtMost(t, limit)
+		e.pollUntil(func() bool { now, _ := allocated(t); return e.Flushed() && now <= 2*(prefixBytes+wire.Short) })
+		e.close()
+	})
+}
+
+func TestAnEmptyWindowTakesAMessageWhateverOthersHold(t *testing.T) {
+	audited(t, 2, func() {
+		e := openEnd(t)
+		e.buffers.usedBytes = sharedBytes // as if many stalled processes held it all
+		other := 1 - e.process
+		for _, length := range []int{8, 3 << 20, 8, 3 << 20} {
+			e.send(other, length)
+		}
+		e.pollUntil(func() bool { return e.got[other] == 4 })
+		wantAtMost(t, 1<<20)
+		e.close()
+	})
+}
+
+func TestABodyThatFaultsPanicsOnceAndArrivesAsNone(t *testing.T) {
+	audited(t, 2, func() {
+		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+		e := openEnd(t)
+		if e.process == 1 {
+			e.pollUntil(func() bool { return e.got[0] == 3 })
+			e.close()
+			return
+		}
+		const length, readable = 8 << 20, 3 << 20
+		memory, err := syscall.Mmap(-1, 0, length, syscall.PROT_READ, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+		e.must(err)
+		e.must(syscall.Mprotect(memory[readable:], syscall.PROT_NONE))
+		wantFault := func(f func()) {
+			defer func() {
+				if _, is := recover().(interface{ Addr() uintptr }); !is {
+					t.Error("there was no fault")
+				}
+			}()
+			f()
+		}
+		sendShort := func() { e.sendBody(1, memory[readable:][:100], 100, func() {}) }
+		wantFault(sendShort) // at once
+		e.sendBody(1, memory, 0, func() {})
+		wantFault(sendShort) // behind that one
+		e.sendBody(1, memory[readable:], 0, func() {})
+		e.send(1, 1<<20)
+		wantFault(func() { e.pollUntil(e.Flushed) })
+		wantFault(func() { e.pollUntil(e.Flushed) })
+		e.close()
+	})
+}

@@ -1,0 +1,102 @@
+package cluster
+
+import "github.com/lockstep/lockstep/internal/wire"
+
+// An inbox holds the frames from one process that have long bodies, and those that came after one, in order.
+type inbox struct {
+	from     int
+	arrivals queue[*arrival]
+	unposted queue[*arrival] // those with pieces whose receives wait for room in the window
+	window   window[piece]
+}
+
+// An arrival is a frame whose first message has come.
+type arrival struct {
+	wire.Frame
+	rest    []byte // of the body, for which no receive has been started
+	missing int    // bytes of the body
+	spoilt  bool   // Its sender could not read all of it.
+}
+
+// A piece is where the data of a message belongs.
+type piece struct {
+	arrival *arrival
+	data    []byte
+}
+
+// take fills f with a frame that is whole, and that follows none from its sender that is not.
+func (c *carrier) take(f *wire.Frame) (bool, error) {
+	if found, err := c.advanceReceives(f); found || err != nil {
+		return found, err
+	}
+	found, err := c.listen(f)
+	if !found || err != nil {
+		return false, err
+	}
+	if c.inboxes[f.From] == nil {
+		c.inboxes[f.From] = &inbox{from: f.From}
+	}
+	in, long := c.inboxes[f.From], len(f.Body) > wire.Short
+	if in.arrivals.len() == 0 {
+		if !long {
+			return true, nil
+		}
+		c.receiving.push(in)
+	}
+	a := &arrival{Frame: *f}
+	in.arrivals.push(a)
+	if long {
+		a.rest, a.missing = a.Body, len(a.Body)
+		in.unposted.push(a)
+	}
+	return false, c.postPieces(in)
+}
+
+// advanceReceives gives one inbox its turn, and fills f with its oldest frame if all of that has come.
+//
+// A body that its sender could not read comes as none, which no step of a call takes for its data.
+func (c *carrier) advanceReceives(f *wire.Frame) (found bool, err error) {
+	if c.receiving.len() == 0 {
+		return false, nil
+	}
+	in := c.receiving.pop()
+	if err := in.window.retire(&c.buffers, unpack); err != nil {
+		return false, err
+	}
+	if found = (*in.arrivals.first()).missing == 0; found {
+		a := in.arrivals.pop()
+		if *f = a.Frame; a.spoilt {
+			c.pool.Put(f.Body)
+			f.Body = nil
+		}
+	}
+	if in.arrivals.len() > 0 {
+		c.receiving.push(in)
+	}
+	return found, c.postPieces(in)
+}
+
+func unpack(m message[piece]) {
+	a, n := m.of.arrival, copy(m.of.data, m.buffer.Bytes())
+	a.missing -= n
+	a.spoilt = a.spoilt || m.buffer.Bytes()[n] != intact
+}
+
+// postPieces starts as many receives as the window has room for.
+func (c *carrier) postPieces(in *inbox) (err error) {
+	for in.unposted.len() > 0 && in.window.hasRoom(&c.buffers) {
+		a := *in.unposted.first()
+		m := message[piece]{of: piece{a, nextPiece(&a.rest)}}
+		if len(a.rest) == 0 {
+			in.unposted.pop()
+		}
+		if m.buffer, err = c.buffers.get(len(m.of.data) + 1); err != nil {
+			return err
+		}
+		if m.request, err = c.world.Irecv(m.buffer, in.from, pieceTag); err != nil {
+			return err
+		}
+		in.window.add(m)
+	}
+	return nil
+}
