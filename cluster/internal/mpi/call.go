@@ -18,6 +18,7 @@ var scratch struct {
 	handle  uintptr
 	status  [statusInts]int32 // It follows a word, since Open MPI's holds a size_t.
 	memory  *byte             // It is what MPI_Alloc_mem gives.
+	object  dlInfo
 	ints    [2]int32
 	text    [8192]byte // The longest MPI_MAX_LIBRARY_VERSION_STRING.
 	actions [signalLimit]signalAction

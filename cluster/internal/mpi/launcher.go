@@ -3,6 +3,7 @@ package mpi
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -25,23 +26,30 @@ type launcher struct {
 
 	rank, size string
 	localSize  string // It counts this host's processes, and so bounds a size that is not given.
+	// job lists the variables that differ between two of its launches. Where socket is set,
+	// they need not, but each launch gives the process a socket of its own, as PMI_FD.
+	job    string
+	socket bool
 	// applies, if there is one, tells this launcher from others that set rank.
 	applies func(getenv func(string) string) bool
 }
 
+// hydra is the name of MPICH's launcher, and of Intel MPI's.
+const hydra = "the MPICH family's mpiexec"
+
 // launchers are tried in order. Slurm's own variables come late, since an mpirun
 // inside a job starts its helpers with srun, and its processes inherit theirs.
 var launchers = []launcher{
-	{name: "Open MPI's mpirun", family: openMPI, exclusive: true, rank: "OMPI_COMM_WORLD_RANK", size: "OMPI_COMM_WORLD_SIZE"},
-	{name: "MVAPICH's launcher", family: mpich, exclusive: true, rank: "MV2_COMM_WORLD_RANK", size: "MV2_COMM_WORLD_SIZE"},
-	{name: "the MPICH family's mpiexec", family: mpich, exclusive: true, rank: "PMI_RANK", size: "PMI_SIZE", localSize: "MPI_LOCALNRANKS", applies: isHydra},
-	{name: "the MPICH family's mpiexec", family: mpich, exclusive: true, rank: "PMI_ID", localSize: "MPI_LOCALNRANKS", applies: isHydra},
-	{name: "a PMI launcher", family: mpich, rank: "PMI_RANK", size: "PMI_SIZE"},
-	{name: "Cray's mpiexec", family: mpich, rank: "PALS_RANKID", localSize: "PALS_LOCAL_SIZE"},
-	{name: "Cray's aprun", family: mpich, rank: "ALPS_APP_PE"},
-	{name: "srun", family: openMPI, rank: "PMIX_RANK", size: "SLURM_STEP_NUM_TASKS", applies: isSlurmPMIx},
-	{name: "a PMIx launcher", family: openMPI, rank: "PMIX_RANK"},
-	{name: "srun", family: mpich, rank: "SLURM_PROCID", size: "SLURM_STEP_NUM_TASKS", applies: isSlurmStep},
+	{name: "Open MPI's mpirun", family: openMPI, exclusive: true, rank: "OMPI_COMM_WORLD_RANK", size: "OMPI_COMM_WORLD_SIZE", job: "PMIX_NAMESPACE"},
+	{name: "MVAPICH's launcher", family: mpich, exclusive: true, rank: "MV2_COMM_WORLD_RANK", size: "MV2_COMM_WORLD_SIZE", job: "MPIRUN_ID PMI_PORT", socket: true},
+	{name: hydra, family: mpich, exclusive: true, rank: "PMI_RANK", size: "PMI_SIZE", localSize: "MPI_LOCALNRANKS", socket: true, applies: isHydra},
+	{name: hydra, family: mpich, exclusive: true, rank: "PMI_ID", localSize: "MPI_LOCALNRANKS", job: "PMI_PORT", applies: isHydra},
+	{name: "a PMI launcher", family: mpich, rank: "PMI_RANK", size: "PMI_SIZE", job: "PMI_JOBID", socket: true},
+	{name: "Cray's mpiexec", family: mpich, rank: "PALS_RANKID", localSize: "PALS_LOCAL_SIZE", job: "PALS_APID"},
+	{name: "Cray's aprun", family: mpich, rank: "ALPS_APP_PE", job: "ALPS_APP_ID"},
+	{name: "srun", family: openMPI, rank: "PMIX_RANK", size: "SLURM_STEP_NUM_TASKS", job: "PMIX_NAMESPACE", applies: isSlurmPMIx},
+	{name: "a PMIx launcher", family: openMPI, rank: "PMIX_RANK", job: "PMIX_NAMESPACE"},
+	{name: "srun", family: mpich, rank: "SLURM_PROCID", size: "SLURM_STEP_NUM_TASKS", job: "SLURM_JOB_ID SLURM_STEP_ID", applies: isSlurmStep},
 }
 
 func isHydra(getenv func(string) string) bool {
@@ -64,16 +72,33 @@ func isSlurmStep(getenv func(string) string) bool {
 type launch struct {
 	by                    launcher
 	rank, size, localSize int
+	job                   string // It is the values of by.job.
 }
 
-// Launched reports whether a launcher started this process: mpirun or mpiexec of
-// any family, or srun. A Slurm allocation or batch script is not one. It loads nothing.
+// Launched reports whether this process has others to join, and loads nothing. It has if
+// mpirun or mpiexec of any family, or srun, started it as one of several, directly or through
+// a wrapper. It has not in a Slurm allocation or batch script, if LOCKSTEP_MPI is "off", or if
+// it is the child of a program that imports this package.
 func Launched() bool {
 	_, launched := detectLaunch(os.Getenv)
 	return launched
 }
 
+// detectLaunch returns the launch that started this process, if that has others to join.
 func detectLaunch(getenv func(string) string) (launch, bool) {
+	for _, l := range launchesIn(getenv) {
+		if !slices.Contains(inherited, l.name()) {
+			return l, l.size != 1
+		}
+	}
+	return launch{}, false
+}
+
+// launchesIn returns every launch that an environment tells of, in the order of [launchers].
+func launchesIn(getenv func(string) string) (launches []launch) {
+	if getenv(libraryVariable) == off {
+		return nil
+	}
 	number := func(variable string) (int, bool) {
 		n, err := strconv.ParseUint(getenv(variable), 10, 31)
 		if err != nil {
@@ -86,11 +111,15 @@ func detectLaunch(getenv func(string) string) (launch, bool) {
 		if !given || by.applies != nil && !by.applies(getenv) {
 			continue
 		}
-		size, _ := number(by.size)
-		localSize, _ := number(by.localSize)
-		return launch{by, rank, size, localSize}, true
+		l := launch{by: by, rank: rank}
+		l.size, _ = number(by.size)
+		l.localSize, _ = number(by.localSize)
+		for variable := range strings.FieldsSeq(by.job) {
+			l.job += getenv(variable) + " "
+		}
+		launches = append(launches, l)
 	}
-	return launch{}, false
+	return launches
 }
 
 // agrees reports whether an MPI's rank and size fit all that the launcher told.

@@ -9,7 +9,8 @@ import (
 // A library is a loaded MPI. Nothing changes it after [load].
 type library struct {
 	path    string
-	version string // It is the first line of the library's own.
+	handle  uintptr // It is the loader's.
+	version string  // It is the first line of the library's own.
 	abi     *abi
 
 	commWorld, commSelf, byteType, errorsReturn, infoNull uintptr
@@ -32,14 +33,18 @@ type function struct {
 // one tried. It is never unloaded, since not every MPI survives that.
 func load(path string, by launcher) (*library, error) {
 	handle, err := openPrivately(path)
+	if err != nil && (by.family == mpich || !by.exclusive) {
+		// On macOS, MPICH is two libraries that need each other's symbols, and so loads only globally.
+		handle, err = openGlobally(path)
+	}
 	if err != nil {
 		return nil, err
 	}
-	lib := &library{path: path, abi: abiOf(handle)}
+	lib := &library{path: path, handle: handle, abi: abiOf(handle)}
 	if lib.abi == nil {
 		return nil, errors.New("it has the ABI of neither Open MPI, MPICH nor MPI 5")
 	}
-	if missing := lib.resolve(handle); len(missing) > 0 {
+	if missing := lib.resolve(); len(missing) > 0 {
 		return nil, fmt.Errorf("it lacks %s", strings.Join(missing, ", "))
 	}
 	lib.version = lib.readVersion()
@@ -47,13 +52,14 @@ func load(path string, by launcher) (*library, error) {
 	if by.exclusive && lib.family() != by.family {
 		return nil, fmt.Errorf("it belongs to %s (%s), and the launcher to %s", lib.family(), lib.version, by.family)
 	}
-	return lib, openGlobally(path)
+	_, err = openGlobally(path)
+	return lib, err
 }
 
 // resolve fills in the handles and functions, and returns the names that are missing.
-func (lib *library) resolve(handle uintptr) (missing []string) {
+func (lib *library) resolve() (missing []string) {
 	find := func(name string) function {
-		entry := symbol(handle, name)
+		entry := symbol(lib.handle, name)
 		if entry == 0 {
 			missing = append(missing, name)
 		}

@@ -14,9 +14,8 @@ func openPrivately(path string) (uintptr, error) {
 }
 
 // openGlobally offers a library's symbols to later ones. An MPI's plugins need that.
-func openGlobally(path string) error {
-	_, err := purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_GLOBAL)
-	return err
+func openGlobally(path string) (uintptr, error) {
+	return purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_GLOBAL)
 }
 
 // symbol returns the address of a name in a library, or 0 if it has none.

@@ -8,7 +8,10 @@ import "errors"
 const canLoad = false
 
 func openPrivately(string) (uintptr, error) { return 0, errors.ErrUnsupported }
-func openGlobally(string) error             { return errors.ErrUnsupported }
+func openGlobally(string) (uintptr, error)  { return 0, errors.ErrUnsupported }
 func symbol(uintptr, string) uintptr        { return 0 }
 func processSymbol(string) uintptr          { return 0 }
 func invoke(uintptr, []uintptr) int32       { return -1 }
+
+func inheritedSocket() string           { return "" }
+func watchExit(launch) (dismiss func()) { return func() {} }

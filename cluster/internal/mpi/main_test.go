@@ -112,6 +112,18 @@ func play(t *testing.T, m mpitest.MPI, processes int, over mpitest.Transport, ro
 	return string(out)
 }
 
+// joinAlone tries to join with no launcher and no environment but env, and returns its output.
+func joinAlone(t *testing.T, env ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), must(os.Executable()))
+	cmd.Env = append(env, roleVariable+"=join", "GORACE=atexit_sleep_ms=0")
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v:\n%s", err, out)
+	}
+	return string(out)
+}
+
 func wantText(t *testing.T, got string, wants ...string) {
 	t.Helper()
 	for _, want := range wants {

@@ -23,8 +23,12 @@ var ErrMPI = wire.ErrMPI
 // MaxTag is the greatest tag that every MPI must accept.
 const MaxTag = 32767
 
-// libraryVariable is the environment variable that gives the library's path.
-const libraryVariable = "LOCKSTEP_MPI"
+const (
+	// libraryVariable is the environment variable that gives the library's path.
+	libraryVariable = "LOCKSTEP_MPI"
+	// off, in place of a path, has the process run alone.
+	off = "off"
+)
 
 func errorf(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrMPI, fmt.Sprintf(format, args...))

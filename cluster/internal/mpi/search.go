@@ -16,7 +16,8 @@ const advice = "set " + libraryVariable + " to the path of the libmpi that belon
 // findLibrary loads the first library that suits the launcher.
 func findLibrary(l launch) (*library, error) {
 	var tried strings.Builder
-	for _, path := range candidates(l.by, os.Getenv, launcherDirectory()) {
+	bin, _ := findLauncher()
+	for _, path := range candidates(l.by, os.Getenv, bin) {
 		lib, err := load(path, l.by)
 		if err == nil {
 			return lib, nil
@@ -34,16 +35,31 @@ func candidates(by launcher, getenv func(string) string, bin string) []string {
 	}
 	names := libraryNames(by)
 	var paths []string
-	for _, directory := range libraryDirectories(getenv, bin) {
-		for _, name := range names {
-			path := filepath.Join(directory, name)
-			_, err := os.Stat(path)
-			if err == nil && !slices.Contains(paths, path) {
-				paths = append(paths, path)
-			}
+	add := func(directory, name string) {
+		path := filepath.Join(directory, name)
+		_, err := os.Stat(path)
+		if err == nil && !slices.Contains(paths, path) {
+			paths = append(paths, path)
 		}
 	}
-	return append(paths, names...)
+	for _, directory := range libraryDirectories(getenv, bin) {
+		for _, name := range names {
+			add(directory, name)
+		}
+	}
+	// A launcher such as srun is no part of an MPI, so the user's paths say which is meant.
+	// That is only a hint, and so does not put a less likely name before a likelier one.
+	var hinted []string
+	if bin == "" {
+		hinted = directoriesOnPaths(getenv)
+	}
+	for _, name := range names {
+		for _, directory := range hinted {
+			add(directory, name)
+		}
+		paths = append(paths, name)
+	}
+	return paths
 }
 
 // libraryNames returns the file names of the libraries that may suit a launcher.
@@ -79,27 +95,57 @@ func libraryDirectories(getenv func(string) string, bin string) []string {
 		}
 	}
 	add(getenv("OMPI_LIBDIR_LOC"), ".")
-	add(bin, "../lib", "../lib64", "../lib/release")
+	add(bin, besideBin...)
 	add(getenv("OPAL_PREFIX"), "lib", "lib64")
 	add(getenv("I_MPI_ROOT"), "lib", "lib/release")
 	add(getenv("CRAY_MPICH_DIR"), "lib")
 	return directories
 }
 
+// besideBin is where an installation's library may be, from the directory of its programs.
+var besideBin = []string{"../lib", "../lib64", "../lib/release"}
+
+// directoriesOnPaths returns the directories of LD_LIBRARY_PATH, and then those beside each
+// mpiexec or mpirun on PATH. One that is a link counts where it leads, and then where it is.
+func directoriesOnPaths(getenv func(string) string) []string {
+	directories := absolutePaths(getenv("LD_LIBRARY_PATH"))
+	for _, bin := range absolutePaths(getenv("PATH")) {
+		for _, name := range []string{"mpiexec", "mpirun"} {
+			program, err := filepath.EvalSymlinks(filepath.Join(bin, name))
+			if err != nil {
+				continue
+			}
+			for _, root := range []string{filepath.Dir(program), bin} {
+				for _, directory := range besideBin {
+					directories = append(directories, filepath.Join(root, directory))
+				}
+			}
+		}
+	}
+	return directories
+}
+
+// absolutePaths splits a list such as PATH, less the entries that depend on the working directory.
+func absolutePaths(list string) []string {
+	return slices.DeleteFunc(filepath.SplitList(list), func(path string) bool { return !filepath.IsAbs(path) })
+}
+
 // launcherPrograms are the parts of launchers that start the processes of a host.
 var launcherPrograms = []string{"hydra_pmi_proxy", "orterun", "orted", "prte", "prted", "mpispawn"}
 
-// launcherDirectory returns the directory of the nearest ancestor of this process
-// that is part of a launcher, or "" if /proc shows none. MPICH's launcher leaves
-// no other trace of where it is installed.
-func launcherDirectory() string {
-	for pid := os.Getppid(); pid > 0; pid = parentOf(pid) {
+// findLauncher returns the directory of the nearest ancestor of this process that is part of a
+// launcher. MPICH's leaves no other trace of where it is installed. It also returns the process
+// that the launcher started: this one, or its outermost wrapper. If /proc shows no launcher, it
+// returns "" and this process.
+func findLauncher() (bin string, started int) {
+	started = os.Getpid()
+	for pid := os.Getppid(); pid > 0; started, pid = pid, parentOf(pid) {
 		program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
 		if slices.Contains(launcherPrograms, filepath.Base(program)) {
-			return filepath.Dir(program)
+			return filepath.Dir(program), started
 		}
 	}
-	return ""
+	return "", os.Getpid()
 }
 
 // parentOf returns the parent of a process, or 0 if that cannot be told.

@@ -10,9 +10,10 @@ import (
 // but for Rank and Size, which may be called at any moment.
 type World struct {
 	// Join sets these, and nothing changes them.
-	lib        *library
-	comm       uintptr // It is our copy of MPI_COMM_WORLD.
-	rank, size int
+	lib            *library
+	comm           uintptr // It is our copy of MPI_COMM_WORLD.
+	rank, size     int
+	dismissWatcher func()
 
 	free      []*slot // They are the slots that hold no request.
 	peers     []bool  // They are the processes that it has sent to or heard from.
@@ -22,10 +23,10 @@ type World struct {
 var joinCalled atomic.Bool
 
 // Join loads the library and starts it. LOCKSTEP_MPI gives its path; otherwise
-// Join looks in the launcher's installation, and then where the system does.
+// Join looks in the launcher's installation, or else in the one on PATH, and then where the system does.
 //
 // The caller has locked its goroutine to its thread, and calls [World.Finalize]
-// from the same one. Join fails if no launcher started the process, if no library
+// from the same one. Join fails if the process is not [Launched], if no library
 // suits the launcher, or if it was called before. Go keeps its signal handlers.
 func Join() (*World, error) {
 	if !canLoad {
@@ -33,11 +34,12 @@ func Join() (*World, error) {
 	}
 	l, launched := detectLaunch(os.Getenv)
 	if !launched {
-		return nil, errorf("no launcher started this process; use mpirun, mpiexec or srun")
+		return nil, errorf("no launcher started this process as one of several; use mpirun, mpiexec or srun")
 	}
 	if !joinCalled.CompareAndSwap(false, true) {
-		return nil, errorf("a process can join only once; to run several functions, keep the team that cluster.NewTeam returns")
+		return nil, errorf("a process can join only once; to run several functions, call cluster.Join first, and close its Job last")
 	}
+	spendClaim()
 
 	restoreSignalHandlers := saveSignalHandlers()
 	defer restoreSignalHandlers()
@@ -47,7 +49,7 @@ func Join() (*World, error) {
 	}
 	restoreSignalHandlers() // Other goroutines run on, and starting can take seconds.
 
-	w := &World{lib: lib}
+	w := &World{lib: lib, dismissWatcher: func() {}}
 	if err := w.start(); err != nil {
 		return nil, err
 	}
@@ -58,6 +60,7 @@ func Join() (*World, error) {
 		return nil, errorf("%v, but %s (%s) made it %d of %d; %s. With srun, also check its --mpi option",
 			l, lib.path, lib.version, w.rank, w.size, advice)
 	}
+	w.dismissWatcher = watchExit(l)
 	if err := w.prepare(); err != nil {
 		return nil, err
 	}
@@ -113,11 +116,7 @@ func (w *World) Size() int { return w.size }
 
 // Finalize ends the MPI, and may wait for the other processes to do so. The caller
 // completes its requests first, and has heard from every process that has
-// sent to it. Later calls fail.
-//
-// It also runs the process's C exit handlers, which Go's exit skips. MPICH takes
-// leave of its launcher in one, and without that the launcher kills the processes
-// that are still running. So no C library that has such a handler may be used afterwards.
+// sent to it. Later calls fail, and no [Buffer] may be used.
 func (w *World) Finalize() error {
 	if w.finalized.Load() {
 		return errFinalized
@@ -130,9 +129,8 @@ func (w *World) Finalize() error {
 	if code != 0 {
 		return errorf("%s returned %d", w.lib.finalize.name, code)
 	}
-	if runExitHandlers := processSymbol("__cxa_finalize"); runExitHandlers != 0 {
-		call(runExitHandlers, 0)
-	}
+	w.lib.runExitHandlers()
+	w.dismissWatcher()
 	return nil
 }
 

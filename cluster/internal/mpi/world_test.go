@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -23,7 +22,7 @@ func reportJoin() {
 	}
 	fmt.Printf("joined as %d of %d with %s, which is %q\n", w.Rank(), w.Size(), w.lib.path, w.lib.version)
 	_, err = Join()
-	expect(errors.Is(err, ErrMPI) && strings.Contains(err.Error(), "only once"), "a second Join gave %v", err)
+	expect(errors.Is(err, ErrMPI) && strings.Contains(err.Error(), "call cluster.Join"), "a second Join gave %v", err)
 	check(w.Finalize())
 	expect(errors.Is(w.Finalize(), ErrMPI), "a second Finalize was not refused")
 	_, err = w.Isend(Buffer{}, 0, 0)
@@ -84,15 +83,6 @@ func TestJoinRefusesWhatIsNoMPI(t *testing.T) {
 	directory := t.TempDir()
 	text := filepath.Join(directory, "text.so")
 	check(os.WriteFile(text, []byte("not a library"), 0o600))
-	join := func(t *testing.T, env ...string) string {
-		cmd := exec.CommandContext(t.Context(), must(os.Executable()))
-		cmd.Env = append(env, roleVariable+"=join", "GORACE=atexit_sleep_ms=0")
-		out, err := cmd.CombinedOutput()
-		if err != nil {
-			t.Fatalf("%v:\n%s", err, out)
-		}
-		return string(out)
-	}
 	if !canLoad {
 		if _, err := Join(); !errors.Is(err, ErrMPI) {
 			t.Fatalf("got %v", err)
@@ -100,7 +90,7 @@ func TestJoinRefusesWhatIsNoMPI(t *testing.T) {
 		return
 	}
 	t.Run("no launcher", func(t *testing.T) {
-		wantText(t, join(t, libraryVariable+"="+text), "no launcher started")
+		wantText(t, joinAlone(t, libraryVariable+"="+text), "no launcher started")
 	})
 	for _, c := range []struct{ name, source, want string }{
 		{"missing", "", ""},
@@ -113,7 +103,7 @@ func TestJoinRefusesWhatIsNoMPI(t *testing.T) {
 			if c.source != "" {
 				mpitest.Compile(t, "c", c.source, "-shared", "-fPIC", "-o", path)
 			}
-			out := join(t, "PMI_RANK=1", "PMI_SIZE=4", libraryVariable+"="+path)
+			out := joinAlone(t, "PMI_RANK=1", "PMI_SIZE=4", libraryVariable+"="+path)
 			wantText(t, out, "refused", "as 1 of 4", advice, "\t"+path+": "+c.want)
 		})
 	}
