@@ -37,7 +37,7 @@ func audited(t *testing.T, processes int, f func()) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	args := []string{"-test.run=^" + t.Name() + "$"}
+	args := []string{"-test.run=^" + t.Name() + "$", "-test.timeout=100s"}
 	for _, m := range mpitest.MPIs(t) {
 		library := m.Wrap(t, string(source))
 		for _, over := range []mpitest.Transport{mpitest.SharedMemory, mpitest.TCP} {
