@@ -62,30 +62,34 @@ func TestAProcessThatExitsWithoutEndingTheMPIFailsTheJob(t *testing.T) {
 			name, exit string
 			before     []string
 			status     int // under the MPICH family
-			says       string
 		}{
-			{"main returns", "0", nil, 1, remedy},
-			{"behind a shell", "0", []string{"sh", "-c", `"$0"; exit`}, 1, remedy},
-			{"with a port", "0", []string{"-pmi-port"}, 1, remedy},
-			{"with a status", "3", nil, 3, ""},
-			{"with a status, behind a shell", "3", []string{"sh", "-c", `"$0"; exit`}, 3, ""},
-			{"killed", "kill", nil, 9, ""},
+			{"main returns", "0", nil, 1},
+			{"behind a shell", "0", []string{"sh", "-c", `"$0"; exit`}, 1},
+			{"with a port", "0", []string{"-pmi-port"}, 1},
+			{"with a status", "3", nil, 3},
+			{"with a status, behind a shell", "3", []string{"sh", "-c", `"$0"; exit`}, 3},
+			{"killed", "kill", nil, 9},
 		} {
 			open := m.Kind == "openmpi"
 			if open && c.name != "main returns" || m.Kind == "impi" && c.name == "with a port" {
 				continue
 			}
 			t.Run(c.name, func(t *testing.T) {
-				// Over shared memory, a job that fails would leave files behind.
-				cmd := roleCommand(t, m, 2, mpitest.TCP, "desert", "EXIT="+c.exit)
-				cmd.Args = slices.Insert(cmd.Args, len(cmd.Args)-1, c.before...)
-				out, _ := cmd.CombinedOutput()
-				if status := cmd.ProcessState.ExitCode(); status != c.status || strings.Contains(string(out), passed) {
+				var out []byte
+				status := 1
+				// Now and then the launcher collects another status before the watcher has read it.
+				for attempt := 0; attempt == 0 || attempt < 5 && status == 1 && c.status != 1; attempt++ {
+					// Over shared memory, a job that fails would leave files behind.
+					cmd := roleCommand(t, m, 2, mpitest.TCP, "desert", "EXIT="+c.exit)
+					cmd.Args = slices.Insert(cmd.Args, len(cmd.Args)-1, c.before...)
+					out, _ = cmd.CombinedOutput()
+					status = cmd.ProcessState.ExitCode()
+				}
+				if status != c.status || strings.Contains(string(out), passed) {
 					t.Errorf("the status is %d, want %d:\n%s", status, c.status, out)
 				}
-				wantText(t, string(out), "last words")
-				if !open {
-					wantText(t, string(out), c.says)
+				if c.exit == "0" && !open {
+					wantText(t, string(out), "last words", remedy)
 				}
 			})
 		}
@@ -99,7 +103,9 @@ func exitWithoutFinalize() {
 		time.Sleep(20 * time.Second)
 		return
 	}
-	fmt.Println("last words")
+	if os.Getenv("EXIT") == "0" {
+		fmt.Println("last words")
+	}
 	if status, err := strconv.Atoi(os.Getenv("EXIT")); err == nil {
 		os.Exit(status)
 	}

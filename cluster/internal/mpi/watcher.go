@@ -17,7 +17,8 @@ import (
 
 // watcher is its script. It has the launcher's socket as file 3, and as file 4 a pipe from us,
 // on which a line dismisses it. If the pipe closes first, it waits for the end of process $1,
-// which the launcher started, and aborts the job with that one's status, or 1 in place of 0.
+// which the launcher started, and aborts the job with that one's status. It gives 1 if that is 0,
+// or if the launcher has already collected it.
 // It is in the background, so that it is not our child, and no wait of the program's finds it.
 const watcher = `{
 	read -r line <&4 && exit
@@ -34,7 +35,7 @@ const watcher = `{
 		echo "lockstep: process $process was killed by signal $signal" >&2
 	elif [ $code = 0 ]; then
 		code=1
-		echo "lockstep: process $process exited before the MPI had ended, so the others are killed; every process must Close its team, and its Job if it has one" >&2
+		echo "lockstep: process $process has ended while it was joined, so the others are killed; to end normally, every process must Close its team, and its Job if it has one" >&2
 	fi
 	sleep 0.1 # The launcher drops the output that it has not yet passed on.
 	echo "cmd=abort exitcode=$code" >&3
@@ -67,7 +68,9 @@ func watchExit(l launch) (dismiss func()) {
 	_, started := findLauncher()
 	cmd := exec.Command("/bin/sh", "-c", watcher, "lockstep-watcher", strconv.Itoa(started), strconv.Itoa(l.rank))
 	cmd.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
-	cmd.Stderr, cmd.ExtraFiles = os.Stderr, []*os.File{socket, theirs}
+	// If our output closed as we exit, that would wake the launcher to collect the status first.
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.ExtraFiles = []*os.File{socket, theirs}
 	_ = cmd.Run()
 	watcherPipe = ours
 	return func() {
