@@ -19,6 +19,7 @@ var roles = map[string]func(){
 	"transport": inWorld(reportTransport),
 	"signals":   inWorld(checkSignals),
 	"linger":    finalizeAndLinger,
+	"late":      inWorld(finalizeLate),
 	"join":      reportJoin,
 }
 

@@ -118,3 +118,23 @@ func finalizeAndLinger() {
 	check(w.Finalize())
 	time.Sleep(time.Duration(w.Rank()) * 300 * time.Millisecond)
 }
+
+func TestOneProcessMayEndLongAfterTheOthers(t *testing.T) {
+	eachMPI(t, func(t *testing.T, m mpitest.MPI) { play(t, m, 3, mpitest.TCP, "late") })
+}
+
+// finalizeLate has processes 1 and 2 meet only process 0.
+func finalizeLate(w *World) {
+	peers := []int{0}
+	if w.Rank() == 0 {
+		peers = []int{1, 2}
+	}
+	for _, peer := range peers {
+		sending := must(w.Isend(buffer(w, pattern(0, 1<<20)), peer, 0))
+		receive(w, make([]byte, 1<<20), peer, 0)
+		check(w.wait(sending))
+	}
+	if w.Rank() == 1 {
+		time.Sleep(4 * quiet)
+	}
+}
