@@ -60,7 +60,7 @@
  *   t.Signal.Raise()
  *   r.Waiter.Interrupt()  => NO_INTERRUPT
  * Code: ranks/fail.go rank.unwind
- *   r.blame(p)  => NO_BLAME
+ *   r.blame(p, r.lastWords)  => NO_BLAME
  *   r.drain()  => NO_DRAIN
  * Code: ranks/fail.go rank.drain
  *   guard.Drop()  => NO_DROP

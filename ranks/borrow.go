@@ -36,7 +36,7 @@ func Borrow[T any](c *Comm, src []T, f func(Loan[T])) {
 func (c *Comm) borrow(caller uint64, t *elem.Type, src *byte, count int, f func(Loan[byte])) {
 	if !c.takesWords() {
 		c.enterBorrow(t, count)
-	} else if r := c.self; goid.Quick && !r.PlayedBy(caller) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
+	} else if r := c.self; !goid.Quick || !r.PlayedBy(caller) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
 		c.enterBorrow(t, count)
 	} else {
 		now, m := &r.call, c.engine
@@ -48,6 +48,8 @@ func (c *Comm) borrow(caller uint64, t *elem.Type, src *byte, count int, f func(
 	defer func() { // leave, with one call fewer
 		if r.phase == inCall {
 			r.unwind(recover())
+		} else if r.gate.held {
+			r.gate.release()
 		}
 	}()
 	if f == nil {

@@ -40,7 +40,7 @@ func (c *Comm) enter(k kind, t *elem.Type, n int, op *kernel.Kernel, root int) *
 	}
 	r := c.self
 	now := &r.call
-	if c.original != c || goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing {
+	if c.original != c || !goid.Quick || !r.PlayedBy(goid.Current()) || r.phase != computing {
 		c.admit(k)
 	}
 	r.phase = inCall
@@ -81,6 +81,8 @@ func (r *rank) attend() {
 func (r *rank) leave() {
 	if r.phase == inCall {
 		r.unwind(recover())
+	} else if r.gate.held {
+		r.gate.release()
 	}
 }
 

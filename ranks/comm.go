@@ -17,7 +17,8 @@ import (
 //
 // Only that rank may use it, only during a run, and only by its pointer. A rank
 // makes one call at a time, over all its Comms. Another goroutine, such as an
-// iterator from iter.Pull, may make it while the rank's own makes none.
+// iterator from iter.Pull, may make it while the rank's own makes none. The
+// rank must not return before that call has, which is [ErrUnfinished].
 type Comm struct {
 	_ elem.Pad
 	*group

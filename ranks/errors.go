@@ -20,7 +20,8 @@ var (
 	ErrDeadlock = errors.New("deadlock")
 	// ErrTruncated marks a message that is longer than its receive's buffer.
 	ErrTruncated = errors.New("message too long")
-	// ErrUnfinished marks a request left pending, or a message never received.
+	// ErrUnfinished marks a request left pending, a message never received, or a rank
+	// that returned while another of its goroutines was making its calls.
 	ErrUnfinished = errors.New("unfinished communication")
 	// ErrBusy marks Run or Close on a team that is running.
 	ErrBusy = team.ErrBusy

@@ -99,3 +99,9 @@ func (c *Comm) HeldBuffer() int {
 	}
 	return int(reflect.ValueOf(&c.engine.Member).Elem().FieldByName("holds").Uint() & 1)
 }
+
+// SearchingAfter sets the time from a rank's sleep to the search for a deadlock.
+func SearchingAfter(d time.Duration) Option { return func(c *config) { c.life.Patience = d } }
+
+// Stopped reports, to any goroutine, whether c's rank has left the current run.
+func (c *Comm) Stopped() bool { return c.self.Stopped() }

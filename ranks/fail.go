@@ -22,13 +22,16 @@ func (r *rank) unwind(p any) {
 	if r.lastWords == nil {
 		r.lastWords = r.describe()
 	}
-	r.blame(p)
+	r.blame(p, r.lastWords)
 
 	r.call.comm.loans.open = 0
 	r.drain()
 	r.dropAwaited()
 	r.call.comm.engine.Release()
 	r.finish()
+	if r.gate.held {
+		r.dismissProxy(p != nil)
+	}
 	if p != nil {
 		panic(abort.Unwinding{})
 	}
@@ -71,8 +74,8 @@ func (r *rank) drainAbroad() {
 	r.worker.Node.Drain()
 }
 
-// blame fails the run because of the rank's panic or, if p is nil, its Goexit.
-func (r *rank) blame(p any) {
+// blame fails the run because of the rank's panic or, if p is nil, its Goexit. call is nil outside a call.
+func (r *rank) blame(p any, call *diagnose.LastWords) {
 	t := r.team
 	if t.life.Signal.Raised() {
 		return
@@ -91,14 +94,14 @@ func (r *rank) blame(p any) {
 		t.life.Fail(r.mismatch(fmt.Sprintf("face between ranks %d and %d", slices.Min(ids), slices.Max(ids))))
 		return
 	case rejection:
-		err = fmt.Errorf("%s: %w", r.lastWords.Text, p.error)
+		err = fmt.Errorf("%s: %w", call.Text, p.error)
 	case meet.Overlap:
-		err = fmt.Errorf("%s: %w", r.lastWords.Text,
+		err = fmt.Errorf("%s: %w", call.Text,
 			words.Errorf(ErrArgument, "its buffers overlap those of rank %d, and one of them writes", r.comparing().ids[p.Peer]))
 	case nil:
 		err = errGoexit
 	case memoryFault:
-		err = r.explainFault(p)
+		err = explainFault(p, call)
 	case error:
 		err = fmt.Errorf("panic: %w (at %s)", p, diagnose.Caller())
 	default:
@@ -113,10 +116,10 @@ type memoryFault interface {
 	Addr() uintptr
 }
 
-func (r *rank) explainFault(p memoryFault) error {
+func explainFault(p memoryFault, call *diagnose.LastWords) error {
 	where := "at " + diagnose.Caller()
-	if r.phase == inCall {
-		where = r.lastWords.Text
+	if call != nil {
+		where = call.Text
 	}
 	return fmt.Errorf("%s: the memory at %#x is unmapped, as a closed or truncated shm buffer is, or is read-only: %w", where, p.Addr(), p)
 }

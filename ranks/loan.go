@@ -112,8 +112,8 @@ func (c *Comm) refusePiece(rank, lo, hi int, fault string) error {
 // refuseLoan fails the run, if there is one, and returns the error to panic with.
 func (c *Comm) refuseLoan(call, fault string) error {
 	err := words.Errorf(ErrArgument, "%s at %s: %s", call, diagnose.Caller(), fault)
-	if c != nil && !c.retired.Load() {
-		c.self.team.life.Fail(&team.Failure{Cause: &RankError{c.self.callingRank().number, err, debug.Stack()}})
+	if c != nil {
+		c.self.team.life.FailUnless(&c.retired, &team.Failure{Cause: &RankError{c.self.callingRank().number, err, debug.Stack()}})
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package ranks
 
 import (
 	"fmt"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/lockstep/lockstep/internal/diagnose"
@@ -22,33 +23,45 @@ func nilComm(name string) error {
 
 // admit decides on a call that does not come from a computing rank, on its own
 // goroutine, by its own Comm. It returns only to a goroutine that is no other
-// rank, and so is taken to be acting for this one. Until then the caller may be
-// a stranger, and nothing of the rank's is changed.
+// rank, and so is taken to be a proxy for this one, and holds its gate. Until then
+// the caller may be a stranger, and nothing of the rank's is changed.
 func (c *Comm) admit(k kind) {
-	r, culprit := c.self, c.self
-	if goid.Quick {
-		culprit = r.callingRank()
+	r := c.self
+	if (!goid.Quick || r.callingRank() == r) && !c.retired.Load() && r.gate.take() {
+		if c.original == c && r.phase == computing { // only now, since the Comm may just have been retired
+			r.gate.held = true
+			return
+		}
+		r.gate.vacate()
 	}
-	var fault string
+	culprit := r.callingRank()
+	kind, fault := c.faultInCaller(culprit)
+	err := words.Errorf(kind, "%v at %s: %s", k, diagnose.Caller(), fault)
+	failure := &team.Failure{Cause: &RankError{culprit.number, err, debug.Stack()}}
 	switch {
-	case c.retired.Load(), culprit == r && r.phase == betweenRuns:
-		panic(words.Errorf(ErrClosed, "%v at %s: the Comm of rank %d is used outside a run", k, diagnose.Caller(), r.number))
-	case culprit != r:
-		fault = fmt.Sprintf("the Comm belongs to rank %d; each rank must use the one that it was given", r.number)
-	case c.original != c:
-		fault = "the Comm is a copy; keep the pointer"
-	case r.phase == inCall && r.call.comm != nil && r.call.comm.loans.open != 0:
-		fault = "the rank is inside Borrow, whose f may not communicate"
-	case r.phase == inCall && r.call.kind == callFor:
-		fault = "the rank is inside For, whose f may not communicate"
-	case r.phase != computing:
-		fault = "the rank is already in a call, so an operator, a second goroutine or a rank of a nested Run is using one of its Comms"
-	default:
-		return
+	case !r.team.life.FailUnless(&c.retired, failure):
+		err = words.Errorf(ErrClosed, "%v at %s: the Comm of rank %d is used outside a run", k, diagnose.Caller(), r.number)
+	case kind == ErrUnfinished: //nolint:errorlint // it is not wrapped
+		runtime.Goexit() // as an abandoned proxy does
 	}
-	err := words.Errorf(ErrArgument, "%v at %s: %s", k, diagnose.Caller(), fault)
-	r.team.life.Fail(&team.Failure{Cause: &RankError{culprit.number, err, debug.Stack()}})
 	panic(err) // which says more than Unwinding to a goroutine that nobody recovers
+}
+
+// faultInCaller says why a goroutine that plays the culprit, or is its proxy, may not use c now.
+func (c *Comm) faultInCaller(culprit *rank) (kind error, fault string) { //nolint:staticcheck // kind is no failure of this function
+	switch r := c.self; {
+	case culprit != r:
+		return ErrArgument, fmt.Sprintf("the Comm belongs to rank %d; each rank must use the one that it was given", r.number)
+	case c.retired.Load() || r.gate.state.Load() == shut:
+		return ErrUnfinished, "the rank has returned, and one of its goroutines goes on making calls; wait for that goroutine"
+	case c.original != c:
+		return ErrArgument, "the Comm is a copy; keep the pointer"
+	case r.phase == inCall && r.call.comm != nil && r.call.comm.loans.open != 0:
+		return ErrArgument, "the rank is inside Borrow, whose f may not communicate"
+	case r.phase == inCall && r.call.kind == callFor:
+		return ErrArgument, "the rank is inside For, whose f may not communicate"
+	}
+	return ErrArgument, "the rank is already in a call, so an operator, a second goroutine or a rank of a nested Run is using one of its Comms"
 }
 
 // callingRank returns the rank of r's team that the caller is playing, or r if none.

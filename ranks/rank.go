@@ -46,6 +46,7 @@ type rank struct {
 
 	// Each of these says who may use what of it.
 	team.Rank
+	gate    gate
 	copying abort.Guard // held while it is in a peer's message
 	box     mail.Box
 }
@@ -53,8 +54,7 @@ type rank struct {
 type phase uint8
 
 const (
-	betweenRuns phase = iota
-	computing
+	computing phase = iota
 	inCall
 	inWord // a call of which only the Comm is recorded
 )
@@ -122,7 +122,6 @@ func (w *work) Play(ctx context.Context, id int, f func(*Comm) error) {
 	if id == 0 { // the others' goroutines are the team's own
 		defer pprof.SetGoroutineLabels(after)
 	}
-	r.phase = computing
 	r.observer.begin(ctx, w.config.profile != nil)
 	if r.Tick() {
 		r.beat()
@@ -133,17 +132,25 @@ func (w *work) Play(ctx context.Context, id int, f func(*Comm) error) {
 	returned := false
 	defer func() {
 		if !returned {
-			r.blame(recover())
+			r.blame(recover(), nil)
+			r.shutGate()
 		}
 		r.stop()
 	}()
+	r.gate.open()
 	err := f(r.world)
 	returned = true
-	if err == nil && !r.signal.Raised() {
-		err = r.unfinished()
+	r.failWith(err)
+	r.shutGate()
+	if !r.signal.Raised() {
+		r.failWith(r.unfinished())
 	}
+}
+
+// failWith fails the run with an error of the rank's, unless that is nil.
+func (r *rank) failWith(err error) {
 	if err != nil {
-		w.life.Fail(&team.Failure{Cause: &RankError{Rank: r.number, Err: err}})
+		r.team.life.Fail(&team.Failure{Cause: &RankError{Rank: r.number, Err: err}})
 	}
 }
 
@@ -177,7 +184,6 @@ func (r *rank) stop() {
 	if r.engine.Swollen() || r.box.Swollen() || len(r.started) > idleStartedCalls {
 		r.team.untidy.Store(true)
 	}
-	r.phase = betweenRuns
 	if r.team.joined == nil { // or else the agents add it up
 		r.Balance = r.box.Balance
 	}

@@ -15,7 +15,7 @@ import (
 // src. k is nil or built in, and c takes words. If it reports false, it has done nothing.
 func (c *Comm) repeat(code uint64, n int, k *kernel.Kernel, dst, src *byte) bool {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on || r.signal.Raised() {
+	if !goid.Quick || !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on || r.signal.Raised() {
 		return false
 	}
 	signature := meet.Signature{Code: code, Len: uint64(n)}
@@ -37,7 +37,7 @@ func (c *Comm) repeat(code uint64, n int, k *kernel.Kernel, dst, src *byte) bool
 // restart is repeat for a call that is started, on a c that starts words. It returns nil if it has done nothing.
 func (c *Comm) restart(code uint64, n int, k *kernel.Kernel, dst, src *byte) *startedCall {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on || r.signal.Raised() {
+	if !goid.Quick || !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on || r.signal.Raised() {
 		return nil
 	}
 	signature := meet.Signature{Code: code, Len: uint64(n)}

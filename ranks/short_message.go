@@ -24,7 +24,7 @@ func (c *Comm) shortMessage(k kind, t *elem.Type, dst, src *byte, n, from, to, t
 		return untaken
 	}
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on {
+	if !goid.Quick || !r.PlayedBy(goid.Current()) || r.phase != computing || r.observer.on {
 		return untaken
 	}
 	// This is a second test because an atomic load takes three more instructions in the middle of one.

@@ -74,7 +74,7 @@ func wordCode(k kind, t *elem.Type, opcode int32, root int) uint64 {
 // word is a whole call, which joins the ranks' words by join.
 func (c *Comm) word(caller, code, word uint64, join func(a, b uint64) uint64) uint64 {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(caller) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
+	if !goid.Quick || !r.PlayedBy(caller) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
 		return c.carefulWord(code, word, join, nil, nil)
 	}
 	m := c.engine
@@ -106,7 +106,7 @@ func (c *Comm) finishWord(held *meet.Step, word uint64, join func(a, b uint64) u
 // which may be empty. They may fault, so they are touched only inside the call.
 func (c *Comm) wordOfSlices(caller, code uint64, join func(a, b uint64) uint64, dst, src *byte, dstBytes, srcBytes int) {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(caller) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
+	if !goid.Quick || !r.PlayedBy(caller) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
 		c.carefulWord(code, 0, join, elem.BytesAt(dst, dstBytes), elem.BytesAt(src, srcBytes))
 		return
 	}
@@ -142,7 +142,7 @@ func (c *Comm) carefulWord(code, word uint64, join func(a, b uint64) uint64, dst
 // startWord is wordOfSlices for a call that is started. Its buffers have so many bytes.
 func (c *Comm) startWord(code uint64, join func(a, b uint64) uint64, dst, src *byte, dstBytes, srcBytes int) Request {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(goid.Current()) || r.phase != computing ||
+	if !goid.Quick || !r.PlayedBy(goid.Current()) || r.phase != computing ||
 		r.observer.on || r.signal.Raised() || r.unsettled == len(r.started) || r.Tick() {
 		return c.carefulStartWord(code, join, elem.BytesAt(dst, dstBytes), elem.BytesAt(src, srcBytes))
 	}

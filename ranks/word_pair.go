@@ -16,7 +16,7 @@ func (c *Comm) swapsWords(t *elem.Type) bool {
 // swapWord is a whole call with good arguments. src has one element for both ranks, or one for each.
 func swapWord[T any](c *Comm, caller, code uint64, dst *[2]T, src []T) {
 	r := c.self
-	if goid.Quick && !r.PlayedBy(caller) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
+	if !goid.Quick || !r.PlayedBy(caller) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
 		carefulSwapWord(c, code, dst, src)
 		return
 	}

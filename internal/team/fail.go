@@ -34,13 +34,21 @@ func (f *Failure) error() error {
 }
 
 // Fail ends the run with f, unless it has already failed.
-func (t *Team) Fail(f *Failure) {
+func (t *Team) Fail(f *Failure) { t.FailUnless(new(atomic.Bool), f) }
+
+// FailUnless is Fail for a caller whose own run may be over. It does nothing if stale was set
+// before the current run began. It reports whether a run is under way, and has now failed.
+func (t *Team) FailUnless(stale *atomic.Bool, f *Failure) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.running && t.ctx.Err() != nil { // the context came first, and f probably of it
+	if !t.running || stale.Load() {
+		return false
+	}
+	if t.ctx.Err() != nil { // the context came first, and f probably of it
 		t.failLocked(t.expiry())
 	}
 	t.failLocked(f)
+	return true
 }
 
 func (t *Team) failLocked(f *Failure) {
