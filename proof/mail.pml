@@ -29,7 +29,7 @@
  * Code: internal/mail/word.go Port.SwapWord
  *   in = b.clearLink(p.Group.Boxes[from])
  *   binary.NativeEndian.PutUint64(dst[:], c.body[0])
- *   in.release(c.slot)
+ *   in.releaseSlot(c.slot)
  *   in.pass()  => NO_TAKE_PASS
  * Code: internal/mail/receive.go Box.clearLink
  *   all[i].sender == sender

@@ -21,7 +21,7 @@
  * Code: internal/engine/board.go Member.nextCall
  *   m.growRing()  => NO_GROWTH
  *   return m.callAt(m.Started)
- * Code: internal/engine/board.go Member.growRing
+ * Code: internal/engine/board.go Member.resizeRing
  *   *m.ring.at(number) = *old.at(number)  => NO_COPY
  *   m.board.rings[m.rank].Store(m.ring)  => NO_NEW_RING
  * Code: internal/engine/board.go board.notice

@@ -107,7 +107,7 @@ func (c *Comm) postParcels(receives, sends map[int][]byte) {
 		}
 		return parcels
 	}
-	c.transfer(list(receives), list(sends))
+	c.transfer(nil, list(receives), list(sends))
 }
 
 // arrayLayout returns an array's layout, once every rank is known to have passed the

@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/race"
 )
 
 // Borrow calls f on every rank, and lets it read any rank's src where it lies. So it
@@ -73,10 +74,16 @@ func (c *Comm) borrow(caller uint64, t *elem.Type, src *byte, count int, f func(
 	if peers != nil {
 		loans.peers, loans.paired = viewOf(peers), true
 	}
+	if race.Enabled {
+		loans.copies = &viewCopies{typ: t, byRank: map[int][]byte{}}
+	}
 	loans.made++
 	loans.open = loans.made
 	f(Loan[byte]{comm: c, number: loans.made})
 	loans.open = 0
+	if race.Enabled {
+		loans.copies.expire()
+	}
 	runtime.KeepAlive(src)
 	r.signal.Check() // f may have recovered from a call that failed the run
 	m.Hide()

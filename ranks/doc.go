@@ -35,7 +35,7 @@
 // Any slice will do, and elements that hold pointers are copied shallowly. A
 // call reads src and writes dst, and nothing else. They must not overlap, except
 // where a call says so. Ranks may pass the same read-only src, but none may write
-// memory that another has passed. That is caught only between some pairs of ranks,
+// memory that another has passed, except in [Gather]. That is caught only between some pairs of ranks,
 // and perhaps after others have written their buffers.
 //
 // # Memory model

@@ -6,8 +6,8 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 )
 
-// Gather sets root's dst to all ranks' src, in rank order. There src may be the
-// root's own block of dst, and elsewhere dst is ignored. It is MPI_Gather.
+// Gather sets root's dst to all ranks' src, in rank order. Elsewhere dst is ignored. Any rank's
+// src may be its own block of the root's dst, so the ranks may share one array. It is MPI_Gather.
 func Gather[T any](c *Comm, dst, src []T, root int) {
 	t := elem.TypeOf[T]()
 	r := c.enter(callGather, t, len(src), nil, root)
@@ -18,7 +18,9 @@ func Gather[T any](c *Comm, dst, src []T, root int) {
 	} else {
 		dst = nil
 	}
+	c.engine.Gathers = true
 	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
+	c.engine.Gathers = false
 	r.finish()
 }
 

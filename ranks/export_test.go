@@ -14,7 +14,7 @@ import (
 
 // Tiny shrinks every threshold, so that short vectors take the deep paths.
 func Tiny(c *config) {
-	c.sizes = schedule.Sizes{Small: 128, Tile: 128, Partial: 512}
+	c.eager, c.sizes = 128, schedule.Sizes{Small: 128, Tile: 128, Partial: 512}
 	c.lengths = schedule.Lengths{Carried: 48, Stretch: 400}
 }
 
@@ -28,7 +28,7 @@ func Beside(company *wait.Company) Option { return func(c *config) { c.life.Comp
 func On(cpus []topo.CPU) Option { return func(c *config) { c.described = cpus } }
 
 // Buffered returns the length in bytes of the longest message that may be buffered.
-func (c *Comm) Buffered() int { return c.self.team.config.sizes.Small }
+func (c *Comm) Buffered() int { return c.self.team.config.eager }
 
 // Thresholds returns the lengths in bytes at which c's calls change path.
 func (c *Comm) Thresholds() []int {
@@ -105,3 +105,6 @@ func SearchingAfter(d time.Duration) Option { return func(c *config) { c.life.Pa
 
 // Stopped reports, to any goroutine, whether c's rank has left the current run.
 func (c *Comm) Stopped() bool { return c.self.Stopped() }
+
+// MostAwaited bounds the number of requests that any one of the rank's waits has worked on.
+func (c *Comm) MostAwaited() int { return cap(c.self.awaited) }

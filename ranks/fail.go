@@ -26,6 +26,7 @@ func (r *rank) unwind(p any) {
 
 	r.call.comm.loans.open = 0
 	r.drain()
+	r.engine.Pending.Acquire()
 	r.dropAwaited()
 	r.call.comm.engine.Release()
 	r.finish()
@@ -127,10 +128,19 @@ func explainFault(p memoryFault, call *diagnose.LastWords) error {
 // refuseMessage fails the run because of one of r's receives. The sender may be the
 // one that calls it, so the error gets r's line only when r has unwound.
 func (r *rank) refuseMessage(m mail.Misfit) {
-	kind := [...]error{mail.OtherType: ErrMismatch, mail.TooLong: ErrTruncated, mail.Overlapping: ErrArgument}[m.Reason]
-	how := "matches"
-	if m.Reason == mail.Overlapping {
+	kind, how := ErrArgument, "matches"
+	switch m.Reason {
+	case mail.OtherType:
+		kind = ErrMismatch
+		if m.Letter.Type == m.Request.Type.Name {
+			how = "matches, with a type of another package or layout,"
+		}
+	case mail.TooLong:
+		kind = ErrTruncated
+	case mail.Overlapping:
 		how = "overlaps the buffer of"
+	case mail.SharedDst:
+		how = "overlaps the dst of the Sendrecv that has sent"
 	}
 	text := fmt.Sprintf("%s %s %s", describeRequest(m.Request), how, describeLetter(m.Letter))
 	stack := debug.Stack()

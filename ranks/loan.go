@@ -3,10 +3,13 @@ package ranks
 import (
 	"fmt"
 	"runtime/debug"
+	"sync"
 
 	"github.com/lockstep/lockstep/internal/diagnose"
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/internal/words"
 )
@@ -25,6 +28,7 @@ type loans struct {
 	// own is the rank's src. If the rank is paired with just one other, peers is that one's.
 	own, peers view
 	paired     bool
+	copies     *viewCopies // in a build with the race detector
 }
 
 // A view locates a src, which its rank keeps alive.
@@ -43,8 +47,38 @@ func (v view) elements() []struct{} {
 	return elem.TypedAt[struct{}](elem.First(elem.Ref{Addr: v.addr}.Bytes()), v.count)
 }
 
+// viewCopies stand for the views of one Borrow that may lie in our own memory, which later calls reuse.
+// The race detector reports any use of them after that Borrow. A longer view is always its owner's slice.
+type viewCopies struct {
+	typ    *elem.Type
+	mu     sync.Mutex // guards byRank, for f's goroutines
+	byRank map[int][]byte
+}
+
+func (c *viewCopies) of(rank int, v view) view {
+	n := v.count * c.typ.Size
+	if n == 0 || n > engine.LongestShown || c.typ.Pointers {
+		return v
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byRank[rank] == nil {
+		c.byRank[rank] = c.typ.New(v.count)
+		copy(c.byRank[rank], elem.Ref{Addr: v.addr, Len: uintptr(n)}.Bytes())
+	}
+	return view{elem.RefOf(c.byRank[rank]).Addr, v.count}
+}
+
+func (c *viewCopies) expire() {
+	race.Elsewhere(func() {
+		for _, copied := range c.byRank {
+			race.Write(copied)
+		}
+	})
+}
+
 // From returns a view of a rank's src, with no spare capacity. The view lasts as long
-// as f does, and one that is kept longer is not caught. A Loan that is, is [ErrArgument].
+// as f does, and only the race detector catches one that is kept longer. A Loan that is, is [ErrArgument].
 // Goroutines that f waits for may call From too.
 func (l Loan[T]) From(rank int) []T {
 	c := l.comm
@@ -52,7 +86,7 @@ func (l Loan[T]) From(rank int) []T {
 		if rank == c.rank {
 			return elem.Cast[[]T](c.loans.own.elements())
 		}
-		if rank == c.rank^1 && c.loans.paired {
+		if rank == c.rank^1 && c.loans.paired && !race.Enabled {
 			return elem.Cast[[]T](c.loans.peers.elements())
 		}
 	}
@@ -63,6 +97,9 @@ func (l Loan[T]) From(rank int) []T {
 func (c *Comm) shownBy(number uint64, rank int) []struct{} {
 	if !c.lends(number, rank) {
 		panic(c.refuseLoan(fmt.Sprintf("From(%d)", rank), c.loanFault(number, rank)))
+	}
+	if race.Enabled {
+		return c.loans.copies.of(rank, viewOf(c.engine.First(rank))).elements()
 	}
 	return viewOf(c.engine.First(rank)).elements()
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -24,7 +25,8 @@ type Status struct {
 var noMessage = mail.Status{Source: topo.NoRank, Tag: AnyTag}
 
 // Send sends src to rank to, with a tag that is not negative. It returns once src
-// may be reused, which may be only when the message has been received. Of two
+// may be reused. Up to 16 KiB with no pointers is buffered, while the sender has under 1 MiB
+// in flight. Any other send returns only once a receive has matched it. Of two
 // messages from one sender that both match a receive, the first sent is received
 // first. Sending to [topo.NoRank] does nothing. It is MPI_Send.
 func Send[T any](c *Comm, src []T, to, tag int) {
@@ -49,7 +51,7 @@ func (c *Comm) send(t *elem.Type, src []byte, n, to, tag int) {
 
 // Recv waits for a message from rank from, or [AnySource], with this tag, or
 // [AnyTag], and copies it to the start of dst. A longer message is [ErrTruncated],
-// and one of another element type is [ErrMismatch]. Receiving from [topo.NoRank]
+// and one of another element type is [ErrMismatch], unless it is empty. Receiving from [topo.NoRank]
 // returns at once, with that as the source. It is MPI_Recv.
 func Recv[T any](c *Comm, dst []T, from, tag int) Status {
 	if t := elem.Known[T](); isPlainMessage(t, dst) {
@@ -79,7 +81,8 @@ func (c *Comm) take(t *elem.Type, dst []byte, n, from, tag int) Status {
 }
 
 // Sendrecv is a [Recv] and a [Send] at the same time, so that ranks can shift data
-// round a ring. dst may be src itself. It is MPI_Sendrecv.
+// round a ring. dst may be src itself. Two ranks of a ring that pass one dst are [ErrArgument].
+// It is MPI_Sendrecv.
 func Sendrecv[T any](c *Comm, dst []T, from int, src []T, to, tag int) Status {
 	if t := elem.Known[T](); isPlainMessage(t, src) && len(dst) == len(src) && !elem.Shifted(dst, src, len(src)*elem.Size[T]()) {
 		if n := c.shortMessage(callSendrecv, t, elem.First(dst), elem.First(src), len(src), from, to, tag); n != untaken {
@@ -98,15 +101,31 @@ func sendrecv[T any](c *Comm, dst []T, from int, src []T, to, tag int) Status {
 	c.needSource(from, tag)
 	in, out := elem.Bytes(dst), elem.Bytes(src)
 	needApart(in, out, 0)
-	if to == topo.NoRank || r.box.BufferInSwap(&c.mail, c.rank, to, tag, t, out, len(src)) {
-		return finished(r, c.take(t, in, len(dst), from, tag))
+	if from != topo.NoRank && len(in) > 0 {
+		r.box.BeginSwap(&in[0])
 	}
-	if from != topo.NoRank && elem.Overlap(in, out) {
-		out = r.temp.Get(t, len(out))
-		move.Copy(t, out, elem.Bytes(src), move.Pull)
+	status := c.swap(t, in, out, len(dst), len(src), from, to, tag)
+	r.box.EndSwap()
+	return finished(r, status)
+}
+
+// swap is the work of a Sendrecv.
+func (c *Comm) swap(t *elem.Type, dst, src []byte, dstLen, srcLen, from, to, tag int) Status {
+	if c.buffer(t, src, srcLen, to, tag) {
+		return c.take(t, dst, dstLen, from, tag)
 	}
-	send := c.lendMessage(t, out, len(src), to, tag)
-	return finished(r, r.complete(c.receive(mail.Receiving, t, in, len(dst), from, tag), send))
+	r, send := c.self, c.request(mail.Sending, t, src, srcLen, to, tag)
+	if r.box.Stage(send, c.rank) {
+		status := c.take(t, dst, dstLen, from, tag)
+		r.complete(send)
+		return status
+	}
+	if from != topo.NoRank && elem.Overlap(dst, src) {
+		send.Data = r.temp.Get(t, len(src))
+		move.Copy(t, send.Data, src, move.Pull)
+	}
+	c.lend(send)
+	return r.complete(c.receive(mail.Receiving, t, dst, dstLen, from, tag), send)
 }
 
 // Probe waits for a message that a [Recv] with these arguments would match, and
@@ -174,14 +193,21 @@ func Irecv[T any](c *Comm, dst []T, from, tag int) Request {
 	r := c.enterMessage(callIrecv, t, len(dst), from, tag)
 	defer r.leave()
 	c.needSource(from, tag)
-	return r.messageRequest(c.receive(mail.Receiving, t, elem.Bytes(dst), len(dst), from, tag))
+	request := c.request(mail.Receiving, t, elem.Bytes(dst), len(dst), from, tag)
+	if race.Enabled && from != topo.NoRank {
+		request.Watch(&r.engine.Pending)
+	}
+	return r.messageRequest(c.postReceive(request))
 }
 
 // messageRequest finishes a call that has started a message.
 func (r *rank) messageRequest(request *mail.Request) Request {
+	if race.Enabled && request.Kind != mail.Receiving && request.Data != nil {
+		request.Watch(&r.engine.Pending)
+	}
 	request.Call, request.Site = uint8(r.call.kind), r.observer.current
 	r.finish()
-	return Request{owner: r, message: request, generation: request.Generation}
+	return Request{owner: r, message: request, start: request.Start}
 }
 
 // enterMessage is enter, for a call that must then check its peers.
@@ -229,12 +255,17 @@ func (c *Comm) sent(t *elem.Type, n, to, tag int) *mail.Request {
 
 func (c *Comm) lendMessage(t *elem.Type, data []byte, n, to, tag int) *mail.Request {
 	request := c.request(mail.Sending, t, data, n, to, tag)
-	if c.ranks[to] == nil {
+	c.lend(request)
+	return request
+}
+
+// lend starts a send that could not be buffered in this process.
+func (c *Comm) lend(request *mail.Request) {
+	if c.ranks[request.Peer] == nil {
 		c.sendAbroad(request)
 	} else {
 		c.self.box.Lend(request, c.rank)
 	}
-	return request
 }
 
 // sendAbroad starts a send to another process, which may be buffered after all.
@@ -248,10 +279,13 @@ func (c *Comm) sendAbroad(request *mail.Request) {
 }
 
 func (c *Comm) receive(k mail.Kind, t *elem.Type, data []byte, n, from, tag int) *mail.Request {
-	request := c.request(k, t, data, n, from, tag)
-	if from == topo.NoRank {
+	return c.postReceive(c.request(k, t, data, n, from, tag))
+}
+
+func (c *Comm) postReceive(request *mail.Request) *mail.Request {
+	if request.Peer == topo.NoRank {
 		request.Complete(noMessage)
-	} else if k == mail.Receiving {
+	} else if request.Kind == mail.Receiving {
 		if envelope := c.self.box.Receive(request); envelope != nil {
 			c.self.worker.Node.Deliver(&c.self.box, request, envelope)
 		}

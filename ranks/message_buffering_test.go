@@ -3,6 +3,7 @@ package ranks_test
 import (
 	"errors"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/move"
@@ -34,10 +35,13 @@ func buffersNow(c *ranks.Comm, n int) (buffered int) {
 func TestWhatIsBufferedDependsOnlyOnWhatIsInFlight(t *testing.T) {
 	for _, peers := range []int{1, 8, 41} {
 		team := must(ranks.NewTeam(1 + peers))
-		for _, lengths := range [][]int{{8, 8192}, {24, 8192, 17, 4000, 0}, {4000, 4000}} {
+		for _, lengths := range [][]int{{8, 16384}, {24, 8192, 17, 4000, 0}, {4000, 4000}} {
 			err := team.Run(t.Context(), func(c *ranks.Comm) error {
 				for _, n := range lengths {
-					n, want := min(n, c.Buffered()), 64*peers
+					want := 16384 * peers
+					if n <= 16 && peers > 1 { // that is many messages, and each pair has its own limit
+						continue
+					}
 					if n > 16 {
 						want = min(want, 1<<20/n)
 					}
@@ -54,40 +58,104 @@ func TestWhatIsBufferedDependsOnlyOnWhatIsInFlight(t *testing.T) {
 	}
 }
 
-// Rank 1 sends at once, and receives only after a Barrier, which rank 0 reaches only if its send is buffered.
-func TestOnlySendrecvBuffersLongerMessagesAndOnlyWhereRanksSetOut(t *testing.T) {
+// onEachCPU calls f as if on a CPU that stages long swaps, and on one that lends them.
+func onEachCPU(f func()) {
 	defer func(saved int) { move.LongestSetOut = saved }(move.LongestSetOut)
-	for _, c := range []struct {
-		setsOut, bytes, room int // room is that of rank 0's receive, or 0 if it only sends
-		want                 error
-	}{
-		{1 << 20, 1024, 1024, nil}, {1 << 20, 1024, 1, nil},
-		{1 << 20, 1025, 1025, ranks.ErrDeadlock}, {1 << 20, 129, 0, ranks.ErrDeadlock}, {0, 129, 129, ranks.ErrDeadlock},
-	} {
-		move.LongestSetOut = c.setsOut
-		sent := tabulate(c.bytes, func(i int) byte { return byte(i / 3) })
-		err := try(t, 2, func(comm *ranks.Comm) {
-			for x, peer := []byte{0}, 1-comm.Rank(); x[0] < 100; x[0]++ { // so that the short path is open
-				ranks.Sendrecv(comm, x, peer, x, peer, 1)
-			}
-			switch {
-			case comm.Rank() == 0 && c.room == 0:
-				ranks.Send(comm, sent, 1, 0)
-			case comm.Rank() == 0:
-				ranks.Sendrecv(comm, make([]byte, c.room), 1, sent, 1, 0)
-			case c.room > 0:
-				ranks.Send(comm, []byte{1}, 0, 0)
-			}
-			comm.Barrier()
-			if got := make([]byte, c.bytes); comm.Rank() == 1 {
-				ranks.Recv(comm, got, 0, 0)
-				same("the message", got, sent)
-			}
-		}, ranks.Tiny, ranks.Impatient)
-		if !errors.Is(err, c.want) {
-			t.Errorf("%+v: got %v", c, err)
+	for _, move.LongestSetOut = range []int{0, 1 << 20} {
+		f()
+	}
+}
+
+// sendsBeforeABarrier has rank 0 send n bytes, which the last rank receives only after a Barrier.
+// In a swap rank 0 also receives, a message that is already on its way.
+func sendsBeforeABarrier(n int, swaps bool) func(*ranks.Comm) {
+	return func(c *ranks.Comm) {
+		last, sent := c.Size()-1, tabulate(n, func(i int) byte { return byte(i / 3) })
+		for x := []byte{0}; x[0] < 100; x[0]++ { // so that the short path is open
+			ranks.Sendrecv(c, x, last-c.Rank(), x, last-c.Rank(), 1)
+		}
+		switch {
+		case c.Rank() == 0 && swaps:
+			ranks.Sendrecv(c, make([]byte, n), last, sent, last, 0)
+		case c.Rank() == 0:
+			ranks.Send(c, sent, last, 0)
+		case c.Rank() == last && swaps:
+			ranks.Send(c, []byte{1}, 0, 0)
+		}
+		c.Barrier()
+		if got := make([]byte, n); c.Rank() == last {
+			ranks.Recv(c, got, 0, 0)
+			same("the message", got, sent)
 		}
 	}
+}
+
+func (p process) checkWhatIsBuffered() {
+	for i, n := range []int{10_000, 16 << 10, 16<<10 + 1, 40_000} {
+		want := []error{nil, ranks.ErrDeadlock}[i/2]
+		for _, swaps := range []bool{false, true} {
+			if err := p.try(sendsBeforeABarrier(n, swaps)); !errors.Is(err, want) {
+				p.t.Errorf("%d bytes, in a swap: %v: got %v", n, swaps, err)
+			}
+		}
+	}
+	for _, length := range []int{1, 3, 13} {
+		p.run(func(c *ranks.Comm) {
+			peer := c.Size() - 1 - c.Rank()
+			for i := range 10_000 {
+				ranks.Send(c, slices.Repeat([]int{i}, length), peer, 0)
+			}
+			for i, got := 0, make([]int, length); i < 10_000; i++ {
+				ranks.Recv(c, got, peer, 0)
+				check(got[0] == i && got[length-1] == i, "message %d is %v", i, got)
+			}
+		})
+	}
+}
+
+func (p process) checkEmptyMessages() {
+	p.run(func(c *ranks.Comm) {
+		peer, dst := c.Size()-1-c.Rank(), []float64{7}
+		for _, send := range []func(*ranks.Comm, []byte, int, int) ranks.Request{ranks.Isend[byte], ranks.Issend[byte]} {
+			for _, room := range [][]float64{dst, nil} {
+				r := send(c, nil, peer, 5)
+				status := ranks.Recv(c, room, peer, ranks.AnyTag)
+				check(status == ranks.Status{Source: peer, Tag: 5} && dst[0] == 7, "got %+v and %v", status, dst)
+				r.Wait()
+			}
+		}
+	})
+	wantError(p.t, p.try(func(c *ranks.Comm) {
+		ranks.Send(c, []struct{}{{}}, c.Size()-1-c.Rank(), 0)
+		ranks.Recv(c, []float64{7}, c.Size()-1-c.Rank(), 0)
+	}), ranks.ErrMismatch, "struct {} × 1")
+}
+
+func TestTheSameMessagesAreBufferedOnEveryCPU(t *testing.T) {
+	onEachCPU(func() { inOneProcessAndInTwo(t, 3, process.checkWhatIsBuffered, ranks.Impatient) })
+}
+
+func TestAnEmptyMessageHasNoType(t *testing.T) {
+	inOneProcessAndInTwo(t, 3, process.checkEmptyMessages)
+}
+
+func TestALongSwapNeedsNothingMoreOfARankThatHasPostedItsReceive(t *testing.T) {
+	onEachCPU(func() {
+		sent, returned := numbers(5000), make(chan bool)
+		run(t, 2, func(c *ranks.Comm) {
+			got := make([]int, len(sent))
+			if c.Rank() == 0 {
+				ranks.Sendrecv(c, got, 1, sent, 1, 0)
+				close(returned)
+				return
+			}
+			r := ranks.Irecv(c, got, 0, 0)
+			ranks.Send(c, sent[:1], 0, 0)
+			<-returned
+			r.Wait()
+			same("the message", got, sent)
+		})
+	})
 }
 
 func TestASwapIsBufferedAfterARunThatUsedTheWholeBudget(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"weak"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -56,7 +57,7 @@ func TestEitherEndOfAMessageFinishesAlone(t *testing.T) {
 					}
 					await(c, started[1-alone])
 					finish(r)
-					if alone == 1 || way>>3 == 1 {
+					if alone == 1 || way>>3 == 1 && !race.Enabled { // which would report the sender's look
 						same("dst", dst, numbers(n))
 					}
 					close(finished)
@@ -103,6 +104,9 @@ func TestASenderAloneGetsPastTheBufferingLimits(t *testing.T) {
 }
 
 func TestAMessageReachesARankThatNeverWaits(t *testing.T) {
+	if race.Enabled {
+		t.Skip("it looks at the dst of a pending request")
+	}
 	synctest.Test(t, func(t *testing.T) {
 		dst := make([]byte, 32<<10)
 		run(t, 2, func(c *ranks.Comm) {
@@ -186,8 +190,8 @@ func TestIprobeSeesWhatRecvWouldTake(t *testing.T) {
 func TestCancelWithdrawsOnlyAnUnmatchedReceive(t *testing.T) {
 	for _, n := range messageLengths {
 		run(t, 2, func(c *ranks.Comm) {
-			peer, untouched, dst := 1-c.Rank(), make([]int, n), make([]int, n)
-			withdrawn, forgotten := ranks.Irecv(c, untouched, peer, 0), ranks.Irecv(c, untouched, ranks.AnySource, ranks.AnyTag)
+			peer, untouched, dst := 1-c.Rank(), make([]int, 2*n), make([]int, n)
+			withdrawn, forgotten := ranks.Irecv(c, untouched[:n], peer, 0), ranks.Irecv(c, untouched[n:], ranks.AnySource, ranks.AnyTag)
 			kept := ranks.Irecv(c, dst, peer, 0)
 			check(withdrawn.Cancel() && forgotten.Cancel(), "an unmatched receive was not withdrawn")
 			check(!withdrawn.Cancel() && withdrawn.Done() && withdrawn.Wait() == zeroStatus, "a withdrawn receive is not as if Done")
@@ -200,7 +204,7 @@ func TestCancelWithdrawsOnlyAnUnmatchedReceive(t *testing.T) {
 			check(!kept.Cancel() && kept.Wait().Count == n && !kept.Cancel(), "a matched receive was cancelled")
 			send.Wait()
 			same("dst", dst, numbers(n))
-			same("the withdrawn dst", untouched, make([]int, n))
+			same("the withdrawn dst", untouched, make([]int, 2*n))
 		})
 	}
 	err := try(t, 2, func(c *ranks.Comm) {
@@ -391,6 +395,27 @@ func TestAMatchedMessageIsNoPartOfADeadlock(t *testing.T) {
 				}
 				ranks.WaitAll(others...)
 			}, ranks.WithSpin(0))
+		})
+	}
+}
+
+func TestWaitAnyWorksOnFewOfThousandsOfRequests(t *testing.T) {
+	const n = 3000
+	for name, arrange := range map[string]func([]ranks.Request){"in order": func([]ranks.Request) {}, "reversed": slices.Reverse[[]ranks.Request]} {
+		run(t, 1, func(c *ranks.Comm) {
+			got := make([]int, n+1)
+			rs := tabulate(n+1, func(tag int) ranks.Request { return ranks.Irecv(c, got[tag:][:1], 0, tag) })
+			for tag := range n { // the oldest request stays incomplete
+				ranks.Send(c, []int{tag}, 0, tag+1)
+			}
+			standing := rs[0]
+			arrange(rs)
+			for tag := range n {
+				_, status := ranks.WaitAny(rs...)
+				check(status.Tag == tag+1, "%s: got tag %d, want %d", name, status.Tag, tag+1)
+			}
+			check(c.MostAwaited() <= 4, "%s: one call worked on up to %d requests", name, c.MostAwaited())
+			standing.Cancel()
 		})
 	}
 }

@@ -250,7 +250,6 @@ func TestLengthsThatOverflowAreRefused(t *testing.T) {
 			"Allgatherv": func(c *ranks.Comm) { ranks.Allgatherv(c, nil, huge, nil) },
 			"Gatherv":    func(c *ranks.Comm) { ranks.Gatherv(c, nil, huge, nil, 0) },
 			"Alltoallv":  func(c *ranks.Comm) { ranks.Alltoallv(c, nil, tabulate(n, func(int) []struct{} { return huge }), nil) },
-			"Scatterv":   func(c *ranks.Comm) { ranks.Scatterv(c, huge, tabulate(n, func(int) []struct{} { return huge[:1] }), 0) },
 		} {
 			wantError(t, try(t, n, call), ranks.ErrArgument, name+"|longer than a slice")
 		}

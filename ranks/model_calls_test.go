@@ -186,16 +186,16 @@ func (p play[T]) count(from, to int) int {
 	return int(oracle.Mix(p.salt, uint64(from*64+to)) >> 20 % uint64(p.len+1))
 }
 
-// prefix returns a dst to append to, with room to spare or without.
-func (p play[T]) prefix() []T { return append(p.out(p.blank(2 + p.root*p.len))[:0], p.blank(2)...) }
+// room returns an empty dst, with enough capacity or without.
+func (p play[T]) room() []T { return p.out(p.blank(2 + p.root*p.len))[:0] }
 
 func (p play[T]) gatherv() {
 	src, counts := p.input(p.me, 0, p.count(p.me, 0)), make([]int, p.n)
-	want := append(p.blank(2), p.joined(func(rank int) []T { return p.input(rank, 0, p.count(rank, 0)) })...)
-	dst := p.prefix()
+	want := p.joined(func(rank int) []T { return p.input(rank, 0, p.count(rank, 0)) })
+	dst := p.room()
 	if p.inPlace && p.me%2 == 0 { // src lies in dst's spare room, but out of reach
 		dst = slices.Concat(p.blank(len(want)), src)
-		dst, src = dst[:2], dst[len(want):]
+		dst, src = dst[:0], dst[len(want):]
 	}
 	switch {
 	case p.IntN(2) == 0:
@@ -203,7 +203,7 @@ func (p play[T]) gatherv() {
 	case p.me == p.root:
 		dst = ranks.Gatherv(p.c, dst, src, counts, p.root)
 	default:
-		p.expect("Gatherv off the root", ranks.Gatherv(p.c, dst, src, nil, p.root), p.blank(2))
+		p.expect("Gatherv off the root", ranks.Gatherv(p.c, p.blank(2), src, nil, p.root), p.blank(2))
 		return
 	}
 	p.expect("Gatherv", dst, want)
@@ -214,11 +214,11 @@ func (p play[T]) alltoallv() {
 	part := func(from, to int) []T { return p.input(from, 1000*to, p.count(from, to)) }
 	src, counts := tabulate(p.n, func(to int) []T { return part(p.me, to) }), make([]int, p.n)
 	if p.IntN(2) == 0 {
-		p.expect("Scatterv", ranks.Scatterv(p.c, p.prefix(), src, p.root), append(p.blank(2), part(p.root, p.me)...))
+		p.expect("Scatterv", ranks.Scatterv(p.c, p.room(), src, p.root), part(p.root, p.me))
 		return
 	}
-	want := append(p.blank(2), p.joined(func(from int) []T { return part(from, p.me) })...)
-	p.expect("Alltoallv", ranks.Alltoallv(p.c, p.prefix(), src, counts), want)
+	want := p.joined(func(from int) []T { return part(from, p.me) })
+	p.expect("Alltoallv", ranks.Alltoallv(p.c, p.room(), src, counts), want)
 	same("counts", counts, tabulate(p.n, func(from int) int { return p.count(from, p.me) }))
 }
 

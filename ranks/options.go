@@ -21,6 +21,7 @@ type config struct {
 	agent       remote.Agent[RankProfile] // or nil, in a team of one process
 
 	// Tests change the rest, to reach deep paths cheaply.
+	eager     int // the longest message that is buffered
 	sizes     schedule.Sizes
 	lengths   schedule.Lengths
 	described []topo.CPU // a made-up placement to plan for
@@ -31,6 +32,8 @@ var defaults = sync.OnceValue(func() config {
 	caches := topo.HostCaches()
 	return config{
 		life: team.Defaults(),
+		// Whether a program deadlocks can depend on this, so it is the same on every CPU.
+		eager: 16 << 10,
 		sizes: schedule.Sizes{
 			// Staging costs a copy and saves a rendezvous, which pays while both
 			// turns of it, src and dst stay in L1.
@@ -72,7 +75,7 @@ func WithCPUs(cpus ...int) Option {
 }
 
 // WithPinning says whether ranks are bound to CPUs. By default they are, unless
-// GOMAXPROCS is below the allowed CPUs, which suggests a shared machine, and they
+// GOMAXPROCS or the CPU quota is below the allowed CPUs, which suggests a shared machine, and they
 // let go for as long as other threads want those CPUs. With on they stay. A team
 // with more ranks than free processors is never pinned, nor is any outside
 // Linux. [Team.Placement] says what happened.
@@ -93,7 +96,8 @@ func WithPinning(on bool) Option {
 // 0.5 ms, and 0 never spins, which suits ranks that wait for a device or for I/O.
 // Whatever d is, a wait does not spin while other threads want its CPU, nor for
 // more than a second, since only sleeping ranks are searched for a deadlock.
-// A negative d is [ErrArgument].
+// Ranks that outnumber the CPU quota spin for at most 30 µs, unless the team has
+// WithPinning(true) or WithCPUs. A negative d is [ErrArgument].
 func WithSpin(d time.Duration) Option { return func(c *config) { c.life.Spin = min(d, time.Second) } }
 
 // WithSynchronousSends makes every send wait for its receive, as MPI_Ssend

@@ -183,18 +183,18 @@ func TestAFloodOfSendsToAnotherProcessWaits(t *testing.T) {
 	net := inProcesses(t, 2, 2, func(p process) {
 		p.run(func(c *ranks.Comm) {
 			var sends []ranks.Request
-			for i := 0; c.Rank() == 0 && i < 1000; i++ {
+			for i := 0; c.Rank() == 0 && i < 40_000; i++ {
 				sends = append(sends, ranks.Isend(c, []int{i}, 1, 0))
 			}
 			c.Barrier()
-			for i, got := 0, make([]int, 1); c.Rank() == 1 && i < 1000; i++ {
+			for i, got := 0, make([]int, 1); c.Rank() == 1 && i < 40_000; i++ {
 				ranks.Recv(c, got, 0, 0)
 				same("the message", got, []int{i})
 			}
 			ranks.WaitAll(sends...)
 		})
 	})
-	if buffered := net.Sent(wire.Buffered); buffered != 128 {
+	if buffered := net.Sent(wire.Buffered); buffered != 1<<15 {
 		t.Errorf("%d were buffered", buffered)
 	}
 }

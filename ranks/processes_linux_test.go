@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -22,6 +23,9 @@ func TestALostMappingFailsARunOfSeveralProcesses(t *testing.T) {
 			<-c.Context().Done()
 		},
 	} {
+		if race.Enabled && strings.Contains(name, "agent") { // there only a Wait writes the dst
+			continue
+		}
 		lost := must(syscall.Mmap(-1, 0, 1<<16, syscall.PROT_NONE, syscall.MAP_ANON|syscall.MAP_PRIVATE))
 		defer func() { check(syscall.Munmap(lost) == nil, "Munmap") }()
 		inProcesses(t, 2, 2, func(p process) {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -182,6 +183,9 @@ func TestAProfileOutlivesAFailedStart(t *testing.T) {
 }
 
 func TestAProfiledCallAllocatesOnlyAtANewSite(t *testing.T) {
+	if race.Enabled {
+		t.Skip("the detector allocates")
+	}
 	run(t, 1, func(c *ranks.Comm) {
 		x, y := make([]int, 4), make([]int, 4)
 		allocations := testing.AllocsPerRun(100, func() {

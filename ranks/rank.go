@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/remote"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/spare"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/internal/words"
 )
@@ -35,14 +36,15 @@ type rank struct {
 	awaited []Request // what the call is waiting for, if it is no collective
 	anyOf   bool      // one of those is enough
 	// The first unsettled of these are pending, and the rest are spare.
-	started   []*startedCall
-	unsettled int
-	advancing *Comm               // that of the started call that the rank is working on
-	lastWords *diagnose.LastWords // once it has unwound
-	observer  observer
-	engine    engine.Rank
-	temp      engine.Scratch
-	worker    remote.Worker // its Node is nil in a team of one process
+	started      []*startedCall
+	unsettled    int
+	spareStarted spare.Stack[startedCall]
+	advancing    *Comm               // that of the started call that the rank is working on
+	lastWords    *diagnose.LastWords // once it has unwound
+	observer     observer
+	engine       engine.Rank
+	temp         engine.Scratch
+	worker       remote.Worker // its Node is nil in a team of one process
 
 	// Each of these says who may use what of it.
 	team.Rank
@@ -75,18 +77,15 @@ func newRank(t *Team) *rank {
 }
 
 func (r *rank) resetMail() {
-	eager := r.team.config.sizes.Small
+	eager, staged := r.team.config.eager, 0
 	if r.team.config.synchronous {
 		eager = -1
-	}
-	// Both ends of a Sendrecv copy at once, so on a CPU that sets out, lending would save no time.
-	inSwap := eager
-	if move.LongestSetOut > 0 {
-		inSwap = schedule.LongestSwapped(eager)
+	} else if move.LongestSetOut > 0 { // both ends of a Sendrecv copy at once, so there lending would save no time
+		staged = schedule.LongestSwapped(r.team.config.sizes.Small)
 	}
 	r.box.Reset(mail.Config{
 		Rank: r.number, Waiter: &r.Waiter, Guard: &r.copying, Fail: r.refuseMessage,
-		Eager: eager, EagerInSwap: inSwap,
+		Eager: eager, Staged: staged,
 	})
 }
 
@@ -171,6 +170,9 @@ func (r *rank) unfinished() error {
 
 func (r *rank) beat() {
 	r.Beat()
+	r.box.Trim()
+	r.trimStarted()
+	r.engine.Trim()
 	r.observer.checkTracer()
 }
 
@@ -178,6 +180,7 @@ func (r *rank) beat() {
 // pending requests, but they too stop before the run returns.
 func (r *rank) stop() {
 	r.observer.end()
+	r.engine.Pending.Acquire()
 	r.call.op = nil // a user's operator may hold any of the user's memory
 	r.temp.Trim()
 	r.engine.TrimScratch()

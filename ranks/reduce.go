@@ -151,7 +151,7 @@ func allreduceOwn[T any](c *Comm, data []T, op combine.Op[T]) {
 
 // ReduceScatter reduces as [Allreduce] does, and deals the result out in rank
 // order: len(dst) is the caller's share, and the shares add up to len(src). dst
-// may be the start of src. It is MPI_Reduce_scatter.
+// may be the start of src, or the share's own place in it. It is MPI_Reduce_scatter.
 func ReduceScatter[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 	t := elem.TypeOf[T]()
 	r := c.enter(callReduceScatter, t, len(src), kernelOf(op), noRoot)
@@ -172,14 +172,27 @@ func ReduceScatter[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 }
 
 func (c *Comm) reduceScatter(t *elem.Type, k *kernel.Kernel, dst, src []byte) {
-	needApart(dst, src, 0)
+	switch c.rank { // only these two can tell where their shares start, before the ranks have met
+	case 0:
+		needShareApart(dst, src, 0)
+	case len(c.ranks) - 1:
+		needShareApart(dst, src, len(src)-len(dst))
+	}
 	out := dst
-	if c.rank > 0 && elem.Overlap(dst, src) { // the lower ranks' shares are still to be read there
+	if c.rank > 0 && elem.Overlap(dst, src) { // the other ranks' shares are still to be read there
 		out = c.self.temp.Get(t, len(dst))
 	}
 	c.engine.Use(t, k, out, src)
-	c.engine.RunShares(schedule.ReduceScatter, len(src), len(dst), schedule.Everyone)
+	start := c.engine.RunShares(schedule.ReduceScatter, len(src), len(dst), schedule.Everyone)
+	needShareApart(dst, src, start)
 	move.Copy(t, dst, out, move.Pull)
+}
+
+// needShareApart checks the dst of a share that starts at this byte of src.
+func needShareApart(dst, src []byte, start int) {
+	if !elem.Same(dst, src) {
+		needApart(dst, src, -start)
+	}
 }
 
 // needEmptyShares checks shares whose elements have no bytes to count, or to move.

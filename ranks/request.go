@@ -32,9 +32,11 @@ import (
 type Request struct {
 	owner *rank
 	// One of these two is set.
-	message    *mail.Request
-	started    *startedCall
-	generation uint64
+	message *mail.Request
+	started *startedCall
+	// start is its place, from 1, in the order in which the rank started its requests. The
+	// record has the same until it is reused, which shows a stale Request.
+	start uint64
 }
 
 // Wait returns once r is complete. The status of a send describes what was sent,
@@ -42,7 +44,7 @@ type Request struct {
 func (r Request) Wait() Status {
 	self, s := r.owner, r.started
 	if !goid.Quick || s == nil || !self.PlayedBy(goid.Current()) || self.phase != computing ||
-		self.observer.on || self.signal.Raised() || r.generation != s.generation || s.comm.remote != nil {
+		self.observer.on || self.signal.Raised() || r.start != s.start || s.comm.remote != nil {
 		return r.wait()
 	}
 	// A small collective that every rank has started needs none of a call's records, unless its dst faults.
@@ -111,8 +113,8 @@ func (r Request) Done() bool {
 	case r.message != nil:
 		self.box.Settle(r.message)
 	default:
+		r.started.polled = r.start
 		self.settle(r.started)
-		r.started.polled = r.started.generation
 	}
 	return finished(self, done)
 }
@@ -140,7 +142,7 @@ func (r Request) Cancel() bool {
 	self := r.enter(callCancel)
 	defer self.leave()
 	r.needOwner(self)
-	if r.message == nil || r.generation != r.message.Generation || !self.box.Cancel(r.message, noMessage) {
+	if r.message == nil || r.start != r.message.Start || !self.box.Cancel(r.message, noMessage) {
 		return finished(self, false)
 	}
 	self.box.Settle(r.message)
@@ -177,38 +179,66 @@ func WaitAny(rs ...Request) (int, Status) {
 	}
 	self := rs[first].enter(callWaitAny)
 	defer self.leave()
-	if allLive := self.gather(rs); allLive {
+	self.progress()
+	i := self.oldestComplete(rs[first:])
+	if i < 0 {
+		self.gather(rs)
 		self.await(true)
+		self.dropAwaited()
+		i = self.oldestComplete(rs[first:])
 	}
-	self.dropAwaited()
-	i := self.oldestComplete(rs)
+	i += first
 	status := rs[i].retire(self)
 	rs[i] = Request{}
 	self.finish()
 	return i, status
 }
 
-// oldestComplete returns the index of the first to be started, of the complete requests.
+// oldestComplete returns the index of the first to be started of the complete requests, or -1. rs[0] is active.
+//
+// It works on only those that are older than the best so far. Going from the older end of
+// the slice, those are few, so a loop that drains thousands costs one quick pass for each.
 func (r *rank) oldestComplete(rs []Request) (index int) {
-	oldest := uint64(math.MaxUint64)
-	for i, request := range rs {
-		switch {
-		case !request.active():
-		case !request.live(r):
-			return i
-		case request.start() < oldest && request.complete():
-			index, oldest = i, request.start()
+	for !rs[len(rs)-1].active() {
+		rs = rs[:len(rs)-1]
+	}
+	i, step := 0, 1
+	if rs[len(rs)-1].start < rs[0].start {
+		i, step = len(rs)-1, -1
+	}
+	index = -1
+	for best := uint64(math.MaxUint64); ; i += step {
+		i = nextOlder(rs, i, step, best)
+		if i < 0 {
+			break
+		}
+		if r.completes(rs[i]) {
+			index, best = i, rs[i].start
 		}
 	}
+	r.dropAwaited()
 	return index
 }
 
-// start returns a live request's place in the order in which its rank started them.
-func (r Request) start() uint64 {
-	if r.message != nil {
-		return r.message.Start
+// nextOlder returns the index of the next active request, from i on, that was started before this start, or -1.
+//
+//go:noinline
+func nextOlder(rs []Request, i, step int, start uint64) int {
+	for ; uint(i) < uint(len(rs)); i += step {
+		if rs[i].start-1 < start-1 { // the zero Request's wraps round
+			return i
+		}
 	}
-	return r.started.start
+	return -1
+}
+
+// completes does what can be done now towards an active request, and reports whether it is complete.
+func (r *rank) completes(request Request) bool {
+	if !request.live(r) {
+		return true
+	}
+	r.awaited = append(r.awaited, request)
+	return request.advance(false)
 }
 
 // active reports whether r is not the zero Request.
@@ -224,9 +254,9 @@ func (r Request) enter(k kind) *rank {
 func (r Request) live(self *rank) bool {
 	r.needOwner(self)
 	switch {
-	case r.message != nil && r.generation == r.message.Generation, r.started != nil && r.generation == r.started.generation:
+	case r.message != nil && r.start == r.message.Start, r.started != nil && r.start == r.started.start:
 		return true
-	case r.message != nil || r.generation >= r.started.polled:
+	case r.message != nil || r.start > r.started.polled:
 		reject("the request has already been waited for")
 	}
 	return false
@@ -267,23 +297,22 @@ func (r Request) retire(self *rank) Status {
 	return Status(noMessage)
 }
 
-// gather makes the live requests the awaited ones, and reports whether all active ones were.
-func (r *rank) gather(rs []Request) (allLive bool) {
-	allLive = true
+// gather makes the live requests the awaited ones.
+func (r *rank) gather(rs []Request) {
 	for _, request := range rs {
-		switch {
-		case !request.active():
-		case request.live(r):
+		if request.active() && request.live(r) {
 			r.awaited = append(r.awaited, request)
-		default:
-			allLive = false
 		}
 	}
-	return allLive
 }
 
-// dropAwaited empties the list. What stays in its array is the rank's own, and holds no buffer.
-func (r *rank) dropAwaited() { r.awaited = r.awaited[:0] }
+// dropAwaited empties the list. What stays in a short one's array is the rank's own, and holds no buffer.
+func (r *rank) dropAwaited() {
+	if len(r.awaited) > idleStartedCalls {
+		clear(r.awaited)
+	}
+	r.awaited = r.awaited[:0]
+}
 
 // complete waits for the messages, frees them, and returns the first one's status.
 func (r *rank) complete(messages ...*mail.Request) Status {

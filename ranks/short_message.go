@@ -48,6 +48,7 @@ func (c *Comm) shortMessage(k kind, t *elem.Type, dst, src *byte, n, from, to, t
 	if swap != mail.Swapped && (swap == mail.NotBegun || dst != nil) {
 		n = r.finishSwap(swap, dst)
 	}
+	r.box.EndSwap()
 	r.phase = computing
 	return n
 }

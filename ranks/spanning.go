@@ -97,9 +97,10 @@ func (c *Comm) allCounts(own int) []int {
 	return all
 }
 
-// transfer sends and receives blocks whose lengths both ends know.
-func (c *Comm) transfer(receives, sends []remote.Parcel) {
-	c.cross(remote.Entry{Algorithm: schedule.Transfers, Type: elem.TypeOf[byte](), Receives: receives, Sends: sends})
+// transfer sends and receives blocks whose lengths both ends know. room, unless it
+// is nil, holds all the receives, and is checked against the neighbours'.
+func (c *Comm) transfer(room []byte, receives, sends []remote.Parcel) {
+	c.cross(remote.Entry{Algorithm: schedule.Transfers, Type: elem.TypeOf[byte](), Dst: room, Receives: receives, Sends: sends})
 }
 
 // looksAbroad reports whether the rank's call may be waiting for another process.

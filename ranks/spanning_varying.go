@@ -67,7 +67,7 @@ func gatherAcross[T any](c *Comm, dst, src []T, counts []int, root int) []T {
 		receives = parcelsIn(room, lengths, size)
 		fallthrough
 	default:
-		c.transfer(receives, sends)
+		c.transfer(room, receives, sends)
 	}
 	copy(counts, lengths)
 	return dst
@@ -82,7 +82,7 @@ func scatterAcross[T any](c *Comm, dst []T, src [][]T, root int) []T {
 	if len(room) > 0 {
 		receives = []remote.Parcel{{Peer: root, Data: room}}
 	}
-	c.transfer(receives, sends)
+	c.transfer(room, receives, sends)
 	if c.rank != root {
 		c.self.call.n = own[0] // for a profile
 	}
@@ -94,18 +94,18 @@ func alltoallAcross[T any](c *Comm, dst []T, src [][]T, counts []int) []T {
 	lengths := make([]int, len(src))
 	crossOwn(c, schedule.Alltoall, lengths, sent, 1, schedule.Everyone)
 	dst, room := extend(dst, sumOf(lengths), src, home{part: noPart})
-	c.transfer(parcelsIn(room, lengths, elem.Size[T]()), sends)
+	c.transfer(room, parcelsIn(room, lengths, elem.Size[T]()), sends)
 	copy(counts, lengths)
 	return dst
 }
 
 // reduceScatterAcross is for a share of so many elements.
 func (c *Comm) reduceScatterAcross(k *kernel.Kernel, dst, src []byte, share int) {
-	needApart(dst, src, 0)
 	now, shares := &c.self.call, c.allCounts(share)
 	if total := sumOf(shares); total != uint(now.n) {
 		panic(engine.UnequalShares(uint64(total), now.n))
 	}
+	needShareApart(dst, src, int(sumOf(shares[:c.rank]))*now.typ.Size)
 	e := c.entryOf(schedule.ReduceScatter, k, dst, src)
 	e.Counts = scaled(shares, now.typ.Size)
 	c.cross(e)

@@ -1,6 +1,8 @@
 package ranks
 
 import (
+	"slices"
+
 	"github.com/lockstep/lockstep/internal/diagnose"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
@@ -16,17 +18,16 @@ type startedCall struct {
 	code     uint64
 	number   uint64 // on its communicator
 	crossing uint64 // its number in package remote, if the communicator spans processes
-	start    uint64 // among the rank's requests
+	start    uint64 // the Request's, or 0 once it is settled
 	index    int    // in the rank's list
-	// generation changes with each reuse, which shows a stale Request. polled is
-	// above the last generation that ended in Done, and so may still be waited for.
-	generation, polled uint64
-	polls              uint // calls of Done that have returned false
+	// polled is the start of its last use that ended in Done, and so may still be waited for.
+	polled uint64
+	polls  uint // calls of Done that have returned false
 
 	site siteNumber // where it was started
 }
 
-// idleStartedCalls is the most of them that a rank keeps between runs.
+// idleStartedCalls is the most of them that a rank holds on to. The collector may take the rest of a burst.
 const idleStartedCalls = 64
 
 // Ibarrier starts a barrier, which is complete once every rank has started it. It
@@ -85,7 +86,11 @@ func (r *rank) addStarted() {
 	if r.unsettled == engine.MostPending {
 		reject("the rank already has %d collectives pending, which is the most", r.unsettled)
 	}
-	r.started = append(r.started, &startedCall{index: r.unsettled})
+	s := r.spareStarted.Get()
+	if s == nil {
+		s = new(startedCall)
+	}
+	s.index, r.started = r.unsettled, append(r.started, s)
 }
 
 func (r *rank) requestOf(s *startedCall) Request {
@@ -94,7 +99,7 @@ func (r *rank) requestOf(s *startedCall) Request {
 }
 
 func (s *startedCall) request() Request {
-	return Request{owner: s.comm.self, started: s, generation: s.generation}
+	return Request{owner: s.comm.self, started: s, start: s.start}
 }
 
 // settle records that the user has seen s complete.
@@ -104,8 +109,18 @@ func (r *rank) settle(s *startedCall) {
 		r.started[s.index], r.started[r.unsettled] = last, s
 		last.index, s.index = s.index, r.unsettled
 	}
-	s.generation++
+	s.start = 0
 	s.comm, s.op = nil, nil // so that they can be collected
+}
+
+// trimStarted lets go of the spare records that a burst has left.
+func (r *rank) trimStarted() {
+	if keep := r.unsettled + idleStartedCalls; keep < len(r.started) {
+		for _, s := range r.started[keep:] {
+			r.spareStarted.Put(s)
+		}
+		r.started = slices.Delete(r.started, keep, len(r.started))
+	}
 }
 
 func (s *startedCall) describe(peer func(int) string) string {

@@ -12,13 +12,13 @@ import (
 	"github.com/lockstep/lockstep/internal/words"
 )
 
-// Gatherv appends, as in dst = Gatherv(c, dst[:0], src, counts, root). The root's
-// result is its dst and then all ranks' src, of any lengths, in rank order. Unless counts
+// Gatherv returns all ranks' src, of any lengths, in rank order, as in dst = Gatherv(c, dst[:0], src, counts, root).
+// The root's dst must be empty, and only lends its capacity: a result that does not fit is a new slice. Unless counts
 // is nil it has one element for each rank, and is set to those lengths. The other ranks
 // get dst back as it was, and their counts is ignored.
 //
 // The root's src may already lie where it is to go, in dst's capacity, and is then only
-// read. Any other overlap with what is appended is [ErrArgument]. It is MPI_Gatherv.
+// read. Any other overlap with the result is [ErrArgument]. It is MPI_Gatherv.
 func Gatherv[T any](c *Comm, dst, src []T, counts []int, root int) []T {
 	r := c.enter(callGatherv, elem.TypeOf[T](), len(src), nil, root)
 	defer r.leave()
@@ -26,8 +26,8 @@ func Gatherv[T any](c *Comm, dst, src []T, counts []int, root int) []T {
 	return finished(r, gatherVarying(c, dst, src, counts, root))
 }
 
-// Allgatherv appends, as in dst = Allgatherv(c, dst[:0], src, counts). It is [Gatherv]
-// to every rank. So if each rank has its own block of its x, Allgatherv(c, x[:0], x[lo:hi], nil)
+// Allgatherv is [Gatherv] to every rank, as in dst = Allgatherv(c, dst[:0], src, counts).
+// So if each rank has its own block of its x, Allgatherv(c, x[:0], x[lo:hi], nil)
 // fills in the rest. It is MPI_Allgatherv.
 func Allgatherv[T any](c *Comm, dst, src []T, counts []int) []T {
 	r := c.enter(callAllgatherv, elem.TypeOf[T](), len(src), nil, noRoot)
@@ -35,11 +35,11 @@ func Allgatherv[T any](c *Comm, dst, src []T, counts []int) []T {
 	return finished(r, gatherVarying(c, dst, src, counts, schedule.Everyone))
 }
 
-// Scatterv appends, as in dst = Scatterv(c, dst[:0], src, root). Rank r's result is
-// its dst and then root's src[r]. On the other ranks src is ignored.
+// Scatterv returns root's src[r] on rank r, as in dst = Scatterv(c, dst[:0], src, root).
+// dst must be empty, and only lends its capacity. On the other ranks src is ignored.
 //
 // The root may pass src[root][:0] as dst, and that part is then only read. Any other
-// overlap with what is appended is [ErrArgument]. It is MPI_Scatterv.
+// overlap with a result is [ErrArgument]. It is MPI_Scatterv.
 func Scatterv[T any](c *Comm, dst []T, src [][]T, root int) []T {
 	if c != nil && c.rank != root {
 		src = nil
@@ -48,6 +48,7 @@ func Scatterv[T any](c *Comm, dst []T, src [][]T, root int) []T {
 	r := c.enter(callScatterv, t, total(src), nil, root)
 	defer r.leave()
 	c.needRoot(root)
+	c.needEmpty(len(dst))
 	if c.rank == root {
 		c.needOneForEachRank("src", len(src))
 	}
@@ -65,20 +66,20 @@ func Scatterv[T any](c *Comm, dst []T, src [][]T, root int) []T {
 	return finished(r, dst)
 }
 
-// Alltoallv appends, as in dst = Alltoallv(c, dst[:0], src, counts). Rank r's result
-// is its dst and then every rank's src[r], in rank order. counts is as in [Gatherv].
-// What is appended may not overlap src. It is MPI_Alltoallv.
+// Alltoallv returns every rank's src[r] on rank r, in rank order, as in dst = Alltoallv(c, dst[:0], src, counts).
+// dst and counts are as in [Gatherv]. The result may not overlap src. It is MPI_Alltoallv.
 func Alltoallv[T any](c *Comm, dst []T, src [][]T, counts []int) []T {
 	t := elem.TypeOf[T]()
 	r := c.enter(callAlltoallv, t, total(src), nil, noRoot)
 	defer r.leave()
+	c.needEmpty(len(dst))
 	c.needOneForEachRank("src", len(src))
 	needCounts(c, counts, dst, src)
 	if c.spans() {
 		return finished(r, alltoallAcross(c, dst, src, counts))
 	}
 	c.engine.Use(t, nil, nil, elem.Bytes(src))
-	listParcels(c, src)
+	listParcels(c, dst, src)
 	return finished(r, takeParcels(c, dst, src, counts, c.engine.OfferAndSurvey(mayReach(dst, src)), home{part: noPart}))
 }
 
@@ -95,6 +96,8 @@ func gatherVarying[T any](c *Comm, dst, src []T, counts []int, root int) []T {
 	t, parts, senders := c.self.call.typ, [][]T{src}, schedule.Range{Hi: len(c.ranks)}
 	if root != schedule.Everyone && root != c.rank {
 		senders, counts = schedule.Range{}, nil
+	} else {
+		c.needEmpty(len(dst))
 	}
 	needCounts(c, counts, dst, parts)
 	if c.spans() {
@@ -140,34 +143,37 @@ func gatherParcels[T any](c *Comm, dst []T, parts [][]T, counts []int, senders s
 // Parts that may be in place are lent, however short. The rank can then see that its own
 // needs no copy, and its peers that they have passed the same array.
 func offerParcels[T any](c *Comm, dst []T, parts [][]T, senders schedule.Range, limit int) {
-	listParcels(c, parts)
 	reaches := mayReach(dst, parts)
 	if reaches {
 		limit = 0
 	}
-	c.engine.Offer(limit, senders.Len() > 0 && reaches)
+	if senders.Len() == 0 { // the rank receives nothing
+		dst, reaches = nil, false
+	}
+	listParcels(c, dst, parts)
+	c.engine.Offer(limit, reaches)
 }
 
-func listParcels[T any](c *Comm, parts [][]T) {
-	table := c.engine.Outgoing(len(parts))
+func listParcels[T any](c *Comm, dst []T, parts [][]T) {
+	table := c.engine.Outgoing(len(parts), elem.RefOf(elem.Bytes(dst[:cap(dst)])))
 	for i, part := range parts {
 		table[i] = engine.Parcel{Data: elem.RefOf(elem.Bytes(part)), Count: len(part)}
 	}
 }
 
-// mayReach reports whether any part lies in dst's spare room. That is harmless, unless
+// mayReach reports whether any part lies in dst's capacity. That is harmless, unless
 // the result turns out to reach it, and it is not in place.
 func mayReach[T any](dst []T, parts [][]T) bool {
-	return overlapsAny(elem.Bytes(dst[len(dst):cap(dst)]), parts)
+	return overlapsAny(elem.Bytes(dst[:cap(dst)]), parts)
 }
 
-// A home says which of a rank's parts may be in place, and at which byte of what the call appends.
+// A home says which of a rank's parts may be in place, and at which byte of the result.
 type home struct{ part, at int }
 
 // noPart is the part of a call that has no in-place form.
 const noPart = -1
 
-// takeParcels appends to dst the n elements that a survey has found.
+// takeParcels returns the n elements that a survey has found.
 func takeParcels[T any](c *Comm, dst []T, parts [][]T, counts []int, n uint, own home) []T {
 	dst, room := extend(dst, n, parts, own)
 	c.engine.Deliver(room)
@@ -175,21 +181,20 @@ func takeParcels[T any](c *Comm, dst []T, parts [][]T, counts []int, n uint, own
 	return dst
 }
 
-// extend makes dst n elements longer, and also returns those. They must lie apart from
-// the parts, except for one that is at home.
+// extend returns an empty dst with n elements, and their bytes. They must lie apart from
+// the parts, except for one that is at home. The dst of a rank that receives nothing may have any length.
 func extend[T any](dst []T, n uint, parts [][]T, own home) ([]T, []byte) {
-	length := engine.AddLengths(uint(len(dst)), n)
-	if over, size := bits.Mul(length, uint(max(1, elem.Size[T]()))); over != 0 || size > math.MaxInt {
+	if n == 0 {
+		return dst, nil
+	}
+	if over, size := bits.Mul(n, uint(max(1, elem.Size[T]()))); over != 0 || size > math.MaxInt {
 		reject("the result would be longer than a slice can be")
 	}
-	at := len(dst)
-	if n > 0 {
-		dst = slices.Grow(dst, int(n))[:length]
-	}
-	room := elem.Bytes(dst[at:])
+	dst = slices.Grow(dst, int(n))[:n]
+	room := elem.Bytes(dst)
 	for i, part := range parts {
 		if in := elem.Bytes(part); elem.Overlap(room, in) && (i != own.part || bytesAfter(room, in) != own.at) {
-			reject("the %s appended to dst would overlap %s", words.Plural(int(n), "element"), describeStray(room, parts, i, own))
+			reject("the result, of %s, would overlap %s", words.Plural(int(n), "element"), describeStray(room, parts, i, own))
 		}
 	}
 	return dst, room
@@ -204,8 +209,19 @@ func describeStray[T any](room []byte, parts [][]T, i int, own home) string {
 	if i != own.part {
 		return name
 	}
-	return fmt.Sprintf("%s, which starts at index %d of them; in place, it starts at %d",
+	return fmt.Sprintf("%s, which starts at index %d of it; in place, it starts at %d",
 		name, bytesAfter(room, elem.Bytes(parts[i]))/size, own.at/size)
+}
+
+// needEmpty refuses the dst that MPI would fill, whose caller is unlikely to look at the result.
+func (c *Comm) needEmpty(n int) {
+	if n > 0 {
+		c.rejectFull(n)
+	}
+}
+
+func (c *Comm) rejectFull(n int) {
+	reject("dst has %s, and must be empty; pass dst[:0] and keep the result, as in dst = %v(c, dst[:0], …)", words.Plural(n, "element"), c.self.call.kind)
 }
 
 func needCounts[T any](c *Comm, counts []int, dst []T, parts [][]T) {

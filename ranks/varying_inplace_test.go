@@ -42,7 +42,7 @@ func whileReading[T comparable](block []T, f func()) {
 	f()
 }
 
-// gatherAndScatterInPlace makes each call on arrays that start with a prefix, which is dst.
+// gatherAndScatterInPlace makes each call on arrays that start with a prefix, which must be left alone.
 func gatherAndScatterInPlace[T comparable](c *ranks.Comm, edges []int, prefix int, value func(i int) T) {
 	n, me := c.Size(), c.Rank()
 	want, lengths := tabulate(prefix+edges[n], value), tabulate(n, func(rank int) int { return edges[rank+1] - edges[rank] })
@@ -57,7 +57,7 @@ func gatherAndScatterInPlace[T comparable](c *ranks.Comm, edges []int, prefix in
 
 	x, own := fresh()
 	counts := make([]int, n)
-	whileReading(own, func() { same("Allgatherv's result", ranks.Allgatherv(c, x[:prefix], own, counts), want) })
+	whileReading(own, func() { same("Allgatherv's result", ranks.Allgatherv(c, x[prefix:prefix], own, counts), want[prefix:]) })
 	same("Allgatherv's array", x, want)
 	same("counts", counts, lengths)
 
@@ -65,10 +65,10 @@ func gatherAndScatterInPlace[T comparable](c *ranks.Comm, edges []int, prefix in
 	if me%2 == 1 {
 		x, own = append(make([]T, 0, len(want)), want[:prefix]...), wantOwn
 	}
-	same("Allgatherv, in place on some ranks", ranks.Allgatherv(c, x[:prefix], own, nil), want)
+	same("Allgatherv, in place on some ranks", ranks.Allgatherv(c, x[prefix:prefix], own, nil), want[prefix:])
 
 	x, own = fresh()
-	same("Allgatherv that outgrows dst", ranks.Allgatherv(c, x[:prefix:prefix+edges[me+1]], own, nil), want)
+	same("Allgatherv that outgrows dst", ranks.Allgatherv(c, x[prefix:prefix:prefix+edges[me+1]], own, nil), want[prefix:])
 
 	for _, root := range []int{0, n / 2, n - 1} {
 		x, own = fresh()
@@ -76,7 +76,7 @@ func gatherAndScatterInPlace[T comparable](c *ranks.Comm, edges []int, prefix in
 		if me == root {
 			expected = want
 		}
-		whileReading(own, func() { ranks.Gatherv(c, x[:prefix], own, nil, root) })
+		whileReading(own, func() { ranks.Gatherv(c, x[prefix:prefix], own, nil, root) })
 		same("Gatherv", x, expected)
 
 		if me != root {
@@ -112,7 +112,7 @@ func TestAResultMayNotGrowOverABlockThatIsOutOfPlace(t *testing.T) {
 			last, edges := n-1, cuts(n, func(int) int { return each })
 			// Only the last rank is wrong. Its block lies one element late.
 			late := func(c *ranks.Comm, x []int) []int { return x[edges[c.Rank()]+(c.Rank()+1)/n:][:each] }
-			misplaced := fmt.Sprintf("overlap src, which starts at index %d of them; in place, it starts at %d", edges[last]+1, edges[last])
+			misplaced := fmt.Sprintf("overlap src, which starts at index %d of it; in place, it starts at %d", edges[last]+1, edges[last])
 			for _, wrong := range []struct {
 				text   string
 				shares bool // all ranks pass one array
@@ -120,7 +120,7 @@ func TestAResultMayNotGrowOverABlockThatIsOutOfPlace(t *testing.T) {
 			}{
 				{misplaced, false, func(c *ranks.Comm, x []int) { ranks.Allgatherv(c, x[:0], late(c, x), nil) }},
 				{misplaced, false, func(c *ranks.Comm, x []int) { ranks.Gatherv(c, x[:0], late(c, x), nil, last) }},
-				{"starts at index -1 of them; in place, it starts at 0", false, func(c *ranks.Comm, x []int) {
+				{"starts at index -1 of it; in place, it starts at 0", false, func(c *ranks.Comm, x []int) {
 					ranks.Scatterv(c, x[edges[last]+1:][:0], cut(x, edges), last)
 				}},
 				{"would overlap src", false, func(c *ranks.Comm, x []int) { ranks.Alltoallv(c, x[:0], cut(x, edges), nil) }},
@@ -152,5 +152,5 @@ func TestAResultMayNotGrowOverThePartOfAnotherRank(t *testing.T) {
 	wantError(t, try(t, 2, func(c *ranks.Comm) {
 		x := make([]int, 4)
 		ranks.Scatterv(c, x[2:2], cut(x, []int{0, 2, 4}), 0)
-	}), ranks.ErrArgument, "the 2 elements appended to dst would overlap src[1]")
+	}), ranks.ErrArgument, "the result, of 2 elements, would overlap src[1]")
 }

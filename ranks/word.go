@@ -156,7 +156,7 @@ func (c *Comm) startWord(code uint64, join func(a, b uint64) uint64, dst, src *b
 	c.engine.StartWord(elem.GetWord(elem.BytesAt(src, srcBytes)), join, dst, dstBytes)
 	r.phase = computing
 	s := c.recordStart()
-	return Request{owner: r, started: s, generation: s.generation}
+	return Request{owner: r, started: s, start: s.start}
 }
 
 func (c *Comm) carefulStartWord(code uint64, join func(a, b uint64) uint64, dst, src []byte) Request {

@@ -46,7 +46,7 @@ func receiveIfAny(c *ranks.Comm, in []edge) []edge {
 }
 
 func alltoallv(c *ranks.Comm, in []edge, out [][]edge) []edge {
-	return ranks.Alltoallv(c, in, out, nil)
+	return append(in, ranks.Alltoallv(c, in[len(in):], out, nil)...)
 }
 
 // unreached is the parent of a vertex that is not in the tree.

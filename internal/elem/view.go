@@ -108,6 +108,9 @@ func (r Ref) Overlaps(s Ref) bool {
 	return r.Addr < s.Addr+s.Len && s.Addr < r.Addr+r.Len && r.Len != 0 && s.Len != 0
 }
 
+// IsBlockOf reports whether r is the ith of whole's blocks of that length.
+func (r Ref) IsBlockOf(whole Ref, i int) bool { return r.Addr == whole.Addr+uintptr(i)*r.Len }
+
 // Overlap reports whether a and b share a byte.
 func Overlap(a, b []byte) bool {
 	gap := uintptr(unsafe.Pointer(unsafe.SliceData(a))) - uintptr(unsafe.Pointer(unsafe.SliceData(b)))

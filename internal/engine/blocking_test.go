@@ -177,7 +177,7 @@ func TestAReplayCombinesNothingOnceTheRunHasFailed(t *testing.T) {
 // offer has a rank offer src to everyone, and survey what the two ranks have.
 func offer(m *engine.Member, src []uint64, unchecked bool) {
 	use(m, nil, src)
-	m.Outgoing(1)[0] = engine.Parcel{Data: elem.RefOf(elem.Bytes(src)), Count: len(src)}
+	m.Outgoing(1, elem.Ref{})[0] = engine.Parcel{Data: elem.RefOf(elem.Bytes(src)), Count: len(src)}
 	m.Offer(m.Plan().Parcels.Allgatherv, unchecked)
 	m.Survey(schedule.Range{Hi: 2}, 0)
 }

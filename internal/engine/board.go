@@ -134,11 +134,11 @@ func (m *Member) ringIsFull() bool { return m.Started-m.reusableBelow == uint64(
 
 func (m *Member) callAt(number uint64) *startedCall { return m.calls[number&uint64(len(m.calls)-1)] }
 
-func (m *Member) growRing() {
-	old, length := m.ring, shortestRing
-	if old != nil {
-		length = 2 * len(old.notices)
-	}
+func (m *Member) growRing() { m.resizeRing(max(shortestRing, 2*len(m.calls))) }
+
+// resizeRing replaces the ring by one that has the notices in use, and new ones for the rest.
+func (m *Member) resizeRing(length int) {
+	old := m.ring
 	if length > longestIdleRing {
 		m.swell()
 	}
@@ -150,8 +150,13 @@ func (m *Member) growRing() {
 	for number := m.reusableBelow; number < m.Started; number++ {
 		*m.ring.at(number) = *old.at(number)
 	}
-	for i, slot := range meet.NewSlots(length - int(m.Started-m.reusableBelow)) {
-		*m.ring.at(m.Started + uint64(i)) = notice{slot, new(lentState), newBlockStates(led), &startedCall{slot: slot, stamp: &slot.Stamp}}
+	var slots []*meet.Slot
+	for number := m.Started; number < m.reusableBelow+uint64(length); number++ {
+		if len(slots) == 0 { // a few at a time, since one that outlives the ring keeps those that were made with it
+			slots = meet.NewSlots(min(length, longestIdleRing))
+		}
+		*m.ring.at(number) = notice{slots[0], new(lentState), newBlockStates(led), &startedCall{slot: slots[0], stamp: &slots[0].Stamp}}
+		slots = slots[1:]
 	}
 	m.calls = make([]*startedCall, length)
 	for i := range m.calls {
@@ -159,29 +164,3 @@ func (m *Member) growRing() {
 	}
 	m.board.rings[m.rank].Store(m.ring)
 }
-
-// These are the most notices that a rank keeps between runs, and the most scratch in each.
-const longestIdleRing, longestIdleKept = 16, 16 << 10
-
-// swell notes that the member's ring should not outlast the run.
-func (m *Member) swell() {
-	if !m.swollen {
-		m.swollen = true
-		m.self.swollen = append(m.self.swollen, m)
-	}
-}
-
-// shrink drops the member's ring. No rank may be running, so nobody reads it.
-func (m *Member) shrink() {
-	m.ring, m.calls, m.swollen, m.reusableBelow = nil, nil, false, m.Started
-	m.board.rings[m.rank].Store(nil)
-	for _, rank := range m.peers {
-		peer := m.group.members[rank]
-		for i := range peer.peerSlots {
-			peer.peerSlots[i] = unseen
-		}
-	}
-}
-
-// Abandon lets go of the buffers of the calls that a failed run has left pending.
-func (m *Member) Abandon() { m.swell() }

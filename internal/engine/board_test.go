@@ -120,6 +120,7 @@ func TestAnOddRankIsFoundBeforeAnythingIsWritten(t *testing.T) {
 				}
 				s.members[machine.n-1].Advance(0, false)
 			})
+			s.abandon()
 			if _, mismatch := p.(meet.Mismatch); !mismatch || len(dst) > 0 && dst[0] != 0 {
 				t.Errorf("%+v, with rank %d odd: got %v, and %v", machine, odd, p, dst)
 			}

@@ -52,14 +52,16 @@ func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
 	return peers
 }
 
+// LongestShown is the most that any rank copies. A copy that is passed on pays for longer, but Borrow promises not to make one.
+const LongestShown = 16 << 10
+
 // longestShown returns the most bytes that a rank copies to show them. Other calls must copy what they
 // stage anyway, but here the copy buys only the second rendezvous, unless it also spares the caller's stores.
 func longestShown(plan *schedule.Plan) int {
-	const small = 16 << 10 // a copy that is passed on pays for longer, but Borrow promises not to make one
 	if plan.Size == 2 && move.PassesOn {
-		return min(2*plan.Small, small)
+		return min(2*plan.Small, LongestShown)
 	}
-	return max(plan.Small/4, min(plan.Small, move.LongestSetOut))
+	return min(max(plan.Small/4, min(plan.Small, move.LongestSetOut)), LongestShown)
 }
 
 // WillRead says that the member alone is about to read this part of a peer's src, which has so many

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"weak"
 
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/elem"
@@ -13,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/wait"
 )
@@ -44,13 +46,17 @@ type Rank struct {
 	// Epoch is never zero, and changes after each failed run. What such a run has
 	// left in a group cannot be trusted, so each member then joins afresh.
 	Epoch uint64
+	// Pending is acquired by a rank that will not finish its requests, whose buffers the race detector watches.
+	Pending race.Key
 
 	tiles, kept Scratch
 	envelopes   Scratch
 	partTable   Scratch
-	subtrees    Scratch   // of the rank's own parts
-	needs       []int     // a stack of the lists that Needs gives
-	swollen     []*Member // those that hold more memory than an idle team should
+	subtrees    Scratch // of the rank's own parts
+	needs       []int   // a stack of the lists that Needs gives
+	// swollen are those that hold more memory than an idle team should. A communicator that is dropped is still collected.
+	swollen  []weak.Pointer[Member]
+	trimTurn int
 }
 
 // TrimScratch gives back the scratch of the rank's busiest moments, as it stops.
@@ -60,17 +66,6 @@ func (r *Rank) TrimScratch() {
 	r.envelopes.Trim()
 	r.subtrees.Trim()
 	r.partTable.Trim()
-}
-
-// Swollen reports whether TrimRings has anything to do.
-func (r *Rank) Swollen() bool { return len(r.swollen) > 0 }
-
-// TrimRings gives back what the rank has needed for started calls. No rank may be running.
-func (r *Rank) TrimRings() {
-	for _, m := range r.swollen {
-		m.shrink()
-	}
-	r.swollen = nil
 }
 
 // A Member is one rank's side of a Group. Only that rank uses it, unless a field says otherwise.
@@ -225,12 +220,13 @@ func (m *Member) Run(a schedule.Algorithm, d Data, bytes, root int) {
 }
 
 // RunShares is Run for a vector of so many bytes, of which the rank's share is own.
-// Unless the shares add up, it panics before anything is written.
-func (m *Member) RunShares(a schedule.Algorithm, bytes, own, root int) {
+// Unless the shares add up, it panics before anything is written. It returns where that share starts.
+func (m *Member) RunShares(a schedule.Algorithm, bytes, own, root int) (start int) {
 	m.runner.describe(&m.job, bytes, root)
 	m.job.Unequal = true
 	m.Count(uint64(own))
 	m.run(a)
+	return m.ShareStart(m.rank)
 }
 
 func (m *Member) run(a schedule.Algorithm) {

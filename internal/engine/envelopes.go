@@ -26,7 +26,10 @@ func (m *Member) chooseEnvelope(unchecked bool) (length int, whole bool) {
 	if unchecked { // only an offer tells the others so
 		wish |= schedule.AlwaysOffer
 	}
-	return m.job.Envelope(schedule.Wish(m.Word(uint64(wish), schedule.JoinWishes)))
+	m.declareCapacity()
+	joined := m.Word(uint64(wish), schedule.JoinWishes)
+	m.findSharers()
+	return m.job.Envelope(schedule.Wish(joined))
 }
 
 // offerRest readies the rank for Deliver, once its envelopes have come.

@@ -16,9 +16,9 @@ func TestAParcelThatFitsNoEnvelopeStaysUntilItIsFetched(t *testing.T) {
 		panics := newStage(n, 8).together(func(rank int, m *engine.Member) {
 			src := slices.Repeat([]uint64{7}, long)
 			use(m, nil, src)
-			clear(m.Outgoing(n))
+			clear(m.Outgoing(n, elem.Ref{}))
 			if rank == 0 {
-				m.Outgoing(n)[slow] = engine.Parcel{Data: elem.RefOf(elem.Bytes(src)), Count: long}
+				m.Outgoing(n, elem.Ref{})[slow] = engine.Parcel{Data: elem.RefOf(elem.Bytes(src)), Count: long}
 			}
 			elements := m.OfferAndSurvey(false)
 			if rank == slow {
@@ -41,7 +41,7 @@ func TestEnvelopesThatAreTheWholeCallLeaveNoGuardHeld(t *testing.T) {
 	inBubble(t, func() {
 		newStage(n, 8).together(func(rank int, m *engine.Member) {
 			use(m, nil, nil)
-			clear(m.Outgoing(n))
+			clear(m.Outgoing(n, elem.Ref{}))
 			m.OfferAndSurvey(false)
 			m.Deliver(nil)
 			if m.Seq != 2 || m.Guard.Drop() {

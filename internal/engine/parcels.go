@@ -21,10 +21,13 @@ type Parcel struct {
 
 type parcels struct {
 	outgoing []Parcel
+	offered  bool // the ranks' tables can be read
 	senders  schedule.Range
 	entry    int
 	incoming []arrival // by sender
 	room     []byte    // where they go
+	capacity elem.Ref  // of the rank's dst, where the room is if they fit
+	sharers  []sharer
 }
 
 type arrival struct {
@@ -37,7 +40,9 @@ type arrival struct {
 func AddLengths(a, b uint) uint { return a + min(b, ^a) }
 
 // Outgoing returns the table of what the rank sends: one parcel for everyone, or one for each rank.
-func (m *Member) Outgoing(n int) []Parcel {
+// It is told the capacity of the rank's dst.
+func (m *Member) Outgoing(n int, capacity elem.Ref) []Parcel {
+	m.capacity, m.sharers, m.offered = capacity, m.sharers[:0], false
 	m.outgoing = slices.Grow(m.outgoing[:0], n)[:n]
 	return m.outgoing
 }
@@ -69,7 +74,10 @@ func (m *Member) Offer(limit int, unchecked bool) {
 		}
 		table[i] = p
 	}
+	m.declareCapacity()
 	m.Finish()
+	m.findSharers()
+	m.offered = true
 }
 
 // Survey reads what these ranks have for this one, and returns the elements in all
@@ -142,13 +150,19 @@ func (m *Member) Regather(room, src []byte, bytes, root int) {
 	m.Deliver(nil)
 }
 
-// needApart checks that no parcel lies in the room, except for the rank's own if it is in place.
+// needApart checks that no parcel lies in the room, except for the rank's own if it is in place,
+// and that no peer's room starts there.
 func (m *Member) needApart(room []byte) {
 	whole := elem.RefOf(room)
 	for i, a := range m.incoming {
 		sender := m.senders.Lo + i
 		if a.Data.Overlaps(whole) && (sender != m.rank || a.Data.Addr != whole.Addr+uintptr(a.at)) {
 			panic(meet.Overlap{Peer: sender})
+		}
+	}
+	for _, s := range m.sharers {
+		if s.start.Overlaps(whole) && m.receivesAny(s) {
+			panic(meet.Overlap{Peer: s.rank})
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/wait"
 )
@@ -22,6 +23,9 @@ func (m *Member) StartWord(word uint64, op func(left, right uint64) uint64, dst 
 	}
 	c, written := m.callAt(m.Started), elem.Ref{Addr: addrOf(dst), Len: uintptr(size)}
 	c.slot.FillWord(m.Signature, written, word)
+	if race.Enabled {
+		m.watch(func() { race.Write(written.Bytes()) })
+	}
 	m.putUp(c)
 	wait.Fence() // it waits for all the stores before it, so the rank's own come after
 	c.form, c.word, c.declared.Signature, c.declared.Dst = oneWord, word, m.Signature, written
@@ -43,7 +47,7 @@ func (m *Member) Restart(p *Program, k *kernel.Kernel, dst, src *byte) {
 	}
 	c := m.callAt(m.Started)
 	c.form, c.declared.Signature, c.declared.Dst = programmed, m.Signature, p.refOfDst(dst)
-	c.post = c.slot.Room(p.postBytes, &c.staging)
+	c.post = m.roomForPost(c, p.postBytes)
 	m.bases.src, m.bases.posts[uint(m.rank)%schedule.MostChildren] = addrOf(src), elem.RefOf(c.post).Addr
 	m.execute(p.first, k)
 	c.program, c.kernel, c.dst, c.src = p, k, dst, src // only now, since src may have faulted
@@ -67,6 +71,7 @@ func (m *Member) restartLent(p *Program, k *kernel.Kernel, dst, src *byte) {
 // FinishAtOnce finishes a call if that needs at most a brief spin, no error and none of the
 // user's code. It reports whether it did, and otherwise changes nothing.
 func (m *Member) FinishAtOnce(number uint64) bool {
+	keyOf(number).Acquire()
 	c := m.callAt(number)
 	if number != m.finished || c.form != oneWord || len(m.peerSlots) != 1 {
 		return m.finishInGroup(c, number)

@@ -80,3 +80,10 @@ func inBubble(t *testing.T, f func()) {
 	t.Helper()
 	synctest.Test(t, func(*testing.T) { f() })
 }
+
+// abandon lets the test look at the buffers of calls that will never finish.
+func (s *stage) abandon() {
+	for _, r := range s.ranks {
+		r.Pending.Acquire()
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/wait"
 )
@@ -43,10 +44,10 @@ type started struct {
 	peerSlots []slotRing
 	// The rank has finished its calls below finished, and all ranks those below reusableBelow.
 	finished, reusableBelow uint64
-	swollen                 bool
 	ahead                   bool // the rank had to wait for its last short call
 	// Examining is the last started call that the rank has compared with its peers'.
 	Examining uint64
+	burst
 }
 
 // A startedCall is what a rank keeps to itself of one call.
@@ -75,9 +76,9 @@ type startedCall struct {
 	runner    runner
 	algorithm schedule.Startable
 	job       schedule.Job
-	kept      Scratch
-	attended  bool // the notice's, whose line a peer may have
-	taskDone  bool // the rank's own, in a call with a program
+	kept      *Scratch // or nil
+	attended  bool     // the notice's, whose line a peer may have
+	taskDone  bool     // the rank's own, in a call with a program
 
 	// All forms but the lent have these.
 	post, staging []byte
@@ -110,7 +111,7 @@ func (m *Member) Start(a schedule.Startable, d Data, bytes, root int, faces *hal
 		if m.startByProgram(x) {
 			return
 		}
-		c.form, c.post = posted, n.slot.Room(length, &c.staging)
+		c.form, c.post = posted, m.roomForPost(c, length)
 		a.Post(x, j, m.rank)
 		n.slot.Fill(m.Signature, elem.RefOf(d.Dst), elem.RefOf(c.post))
 		m.publish(c)
@@ -126,13 +127,10 @@ func (m *Member) Start(a schedule.Startable, d Data, bytes, root int, faces *hal
 	}
 	c.form, c.program, c.post, x.streams = lent, nil, nil, x.shouldStream(j)
 	if faces == nil {
-		x.kept = c.kept.Get(d.Type, j.Kept)
+		x.kept = c.takeKept(d.Type, j.Kept)
 	} else {
-		x.kept, c.seal = c.kept.Get(d.Type, faces.Packed*faces.Size), faces.Seal
+		x.kept, c.seal = c.takeKept(d.Type, faces.Packed*faces.Size), faces.Seal
 		n.slot.Tally = c.seal
-	}
-	if len(x.kept) > longestIdleKept {
-		m.swell()
 	}
 	m.publishLent(c, faces)
 }
@@ -172,6 +170,9 @@ func (m *Member) putUp(c *startedCall) {
 }
 
 func (m *Member) publish(c *startedCall) {
+	if race.Enabled {
+		m.watchCall(c)
+	}
 	m.putUp(c)
 	wait.Fence()
 	if m.job.Flat() || m.climb(m.ring.at(c.number)) {
@@ -261,6 +262,7 @@ func (m *Member) Advance(number uint64, attending bool) bool {
 		if !m.allStarted(n) {
 			return false
 		}
+		keyOf(c.number).Acquire()
 		switch {
 		case c.form <= programmed:
 			m.findPosts(c)
@@ -325,6 +327,6 @@ func (m *Member) releaseTiles(c *startedCall) {
 
 func (m *Member) releaseCall(c *startedCall) {
 	c.runner.Dst, c.runner.Src, c.runner.Kernel = nil, nil, nil
-	c.kept.Release()
+	c.returnKept()
 	m.releaseTiles(c)
 }

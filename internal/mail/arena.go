@@ -67,8 +67,14 @@ func (a *arena) affords(n int) bool {
 	return a.spent+int64(n)-a.seenRepaid <= Budget
 }
 
-// bufferOf returns n bytes for the message in a free slot.
-func (a *arena) bufferOf(l *link, slot, n int) []byte {
+// bufferOf returns n bytes for the link's next message.
+func (a *arena) bufferOf(l *link, n int) []byte {
+	slot := l.nextSlot()
+	if slot == spilled {
+		buffer := make([]byte, n)
+		l.tail.spill = &buffer[0]
+		return buffer
+	}
 	if n > len(l.buffers[slot]) {
 		a.stock(l, slot, bufferSize(n))
 	}

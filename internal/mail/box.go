@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/spare"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -18,8 +19,8 @@ type Config struct {
 	// Eager is the longest message in bytes that may be buffered, or negative
 	// if every send must wait for its receive.
 	Eager int
-	// EagerInSwap takes its place, if it is more, for a rank that receives in the same call.
-	EagerInSwap int
+	// Staged is the longest message that [Box.Stage] takes.
+	Staged int
 	// Fail fails the run because of one of the rank's receives. A sender may call it.
 	Fail func(Misfit)
 }
@@ -31,6 +32,8 @@ type Box struct {
 	Config
 	// announced is a stack of the links that senders have begun to use. The owner takes it whole.
 	announced atomic.Pointer[link]
+	_         elem.Pad
+	swapDst   wait.Flag // the owner writes it: see swap.go
 	_         elem.Pad
 
 	// mu guards these, and the receiving end of each link to the box.
@@ -54,7 +57,7 @@ type Box struct {
 	lent, long ring[Request]
 	pushHope   int           // polls: see hopesToPush
 	live       ring[Request] // those whose end the user has not seen
-	spare      []*Request
+	spare      spare.Stack[Request]
 	starts     uint64
 	allocated  int // roughly the bytes that the rank has allocated for messages
 
@@ -66,7 +69,7 @@ type Box struct {
 // Reset empties the box. No rank may be running, and all boxes must be reset together.
 func (b *Box) Reset(c Config) {
 	for r := range b.live.all {
-		*r = Request{Generation: r.Generation + 1, liveNode: r.liveNode} // the user may still hold it
+		*r = Request{liveNode: r.liveNode} // the user may still hold it
 	}
 	*b = Box{Config: c, starts: b.starts}
 }

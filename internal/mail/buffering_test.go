@@ -2,6 +2,7 @@ package mail
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 )
@@ -9,7 +10,7 @@ import (
 // Messages are received in any order, so slots, cells and buffers come free in any order.
 func TestAMessageIsBufferedJustIfTheLimitsAllow(t *testing.T) {
 	type flight struct{ to, id, length int }
-	for seed, c := range []struct{ receivers, longest int }{{1, inlineBytes + 2}, {2, eager + 100}, {40, eager}} {
+	for seed, c := range []struct{ receivers, longest int }{{1, 3 * eager / 4}, {2, eager + 100}, {40, eager}} {
 		p, random := newTeam(1+c.receivers), rand.New(rand.NewPCG(2, uint64(seed)))
 		var flying []flight
 		counts, spent, refused := make([]int, 1+c.receivers), 0, 0
@@ -29,7 +30,7 @@ func TestAMessageIsBufferedJustIfTheLimitsAllow(t *testing.T) {
 				continue
 			}
 			f := flight{1 + random.IntN(c.receivers), id, random.IntN(c.longest + 1)}
-			want := f.length <= eager && counts[f.to] < slots && spent+cost(f) <= Budget
+			want := f.length <= eager && counts[f.to] < MostBuffered && spent+cost(f) <= Budget
 			if p.buffer(0, f.to, id, payload(id, f.length)) != want {
 				t.Fatalf("%+v: %d bytes behind %d messages, with %d spent: want buffered: %v", c, f.length, counts[f.to], spent, want)
 			}
@@ -52,8 +53,8 @@ func TestASenderMakesRoomByFillingPostedReceives(t *testing.T) {
 	for range 2 * slots {
 		receives = append(receives, p.receive(1, 0, 0, short))
 	}
-	for id := range 3*slots + 1 {
-		if buffered := p.buffer(0, 1, 0, payload(id, short)); buffered != (id < 3*slots) {
+	for id := range 2*slots + Budget/short + 1 {
+		if buffered := p.buffer(0, 1, 0, payload(id, short)); buffered != (id < 2*slots+Budget/short) {
 			t.Fatalf("message %d was buffered: %v", id, buffered)
 		}
 	}
@@ -86,5 +87,68 @@ func TestTheArenaMovesOnlyIdleBuffers(t *testing.T) {
 	receive(1, held)
 	if sender := p.Boxes[0]; sender.allocated > 3*Budget || !sender.Swollen() {
 		t.Errorf("the sender has allocated %d bytes, and is swollen: %v", sender.allocated, sender.Swollen())
+	}
+}
+
+func TestSpilledMessagesKeepTheirOrderAndGiveTheirRoomBack(t *testing.T) {
+	for _, n := range []int{0, tiny, inlineBytes, 40} {
+		p, sender, receiver := newPair()
+		l := p.connect(0, 1)
+		for round := range 3 {
+			for id := range MostBuffered + 1 {
+				if buffered := p.buffer(0, 1, 0, payload(id, n)); buffered != (id < MostBuffered) {
+					t.Fatalf("%d bytes: message %d was buffered: %v", n, id, buffered)
+				}
+			}
+			if round == 1 {
+				p.look(1)
+			}
+			runtime.GC()
+			for id := range MostBuffered {
+				got := make([]byte, n)
+				if round == 2 && n == tiny {
+					p.swap(1, (*Word)(got), nil, 0, 0)
+				} else if !p.take(1, 0, 0, got) {
+					r := p.receive(1, 0, 0, n)
+					got = r.Data
+					receiver.Free(r)
+				}
+				wantPayload(t, got, id)
+			}
+			sender.Trim()
+			if l.cells > mostFreeCells || l.spillsInFlight() != 0 || len(sender.routes.overgrown) != 0 {
+				t.Errorf("%d bytes: the link keeps %d cells, and %d spills", n, l.cells, l.spillsInFlight())
+			}
+		}
+	}
+}
+
+func TestAStagedSendCompletesWhenItIsMatched(t *testing.T) {
+	const n = 2 * eager
+	for way, match := range map[string]func(p *team, send *Request) []byte{
+		"Take": func(p *team, _ *Request) []byte {
+			got := make([]byte, n)
+			p.take(1, 0, 0, got)
+			return got
+		},
+		"Receive": func(p *team, _ *Request) []byte { return p.receive(1, 0, 0, n).Data },
+	} {
+		inBubble(t, way, func(t *testing.T) {
+			p, sender, _ := newPair()
+			p.connect(0, 1)
+			sender.Staged = n
+			sender.BeginSwap(new(byte))
+			send := p.request(0, Sending, 1, 0, payload(7, n))
+			if !sender.Stage(send, 0) {
+				t.Fatal("it was not staged")
+			}
+			sender.Flush()
+			clear(send.Data)
+			ended := sleep(t, sender, func() bool { return sender.finish(send) })
+			wantPayload(t, match(p, send), 7)
+			if !ended() {
+				t.Error("the sender sleeps on")
+			}
+		})
 	}
 }

@@ -20,17 +20,22 @@ const (
 	fits Reason = iota
 	OtherType
 	TooLong
-	Overlapping
+	Overlapping // with the data that is sent
+	SharedDst   // the sender receives there too
 )
 
-func (m *message) fit(r *Request) Reason {
+// fit checks a message on a link against a receive of the box.
+func (b *Box) fit(l *link, m *message, r *Request) Reason {
 	switch {
+	case m.count == 0: // as in MPI, it has no elements to be of another type
 	case m.typeID != r.Type.ID:
 		return OtherType
 	case m.count > r.Count:
 		return TooLong
 	case m.slot == noSlot && m.ref().Overlaps(elem.RefOf(r.Data[:m.count*r.Type.Size])):
 		return Overlapping
+	case r.Type.Size > 0 && b.sharesDst(l.sender, r):
+		return SharedDst
 	}
 	return fits
 }
@@ -39,7 +44,7 @@ func (m *message) fit(r *Request) Reason {
 // sender or the receiver, and holds the lock of the receiver's box, to.
 func (b *Box) deliver(to *Box, l *link, m *message, r *Request) {
 	b.Balance--
-	if reason := m.fit(r); reason != fits {
+	if reason := to.fit(l, m, r); reason != fits {
 		b.refuse(to, m, Misfit{reason, r, m.letter(l)})
 		return
 	}
@@ -86,22 +91,34 @@ func (b *Box) refuse(to *Box, m *message, misfit Misfit) {
 	to.Fail(misfit)
 	if to == b {
 		b.Guard.Check()
-	} else if m.slot == noSlot {
+	} else if m.slot == noSlot || b.isStaged(m.count*elem.ByID(m.typeID).Size) {
 		m.close()
 	}
 }
 
-// unbuffer copies a buffered message, and gives back all that it held but its cell.
+// isStaged reports whether a message of n bytes, which lies in a buffer, has a send that is not complete.
+func (b *Box) isStaged(n int) bool { return n > b.Eager }
+
+// unbuffer copies a buffered or staged message, and gives back all that it held but its cell.
 func (b *Box) unbuffer(m *message, l *link, t *elem.Type, dst []byte) {
 	if len(dst) <= inlineBytes {
 		copy(dst, m.inline())
+		l.release(m)
+		return
+	}
+	if b.isStaged(len(dst)) { // first, so that the sender need not wait for the copy
+		m.close()
+		l.sender.Waiter.Wake()
 	} else {
-		move.Copy(t, dst, m.ref().Bytes(), move.Pull)
-		if m.passedBits == 0 { // or else its sender will not write it next
-			move.Adopt(m.ref().Bytes())
-		}
-		b.hand.keep(m)
 		l.repay(len(dst))
 	}
-	l.release(m.slot)
+	buffer := *m.ref()
+	src := elem.Ref{Addr: buffer.Addr, Len: uintptr(len(dst))}.Bytes()
+	move.Copy(t, dst, src, move.Pull)
+	if buffer.Len == 0 { // its sender will write it next
+		move.Adopt(src)
+	} else {
+		b.hand.keep(buffer)
+	}
+	l.release(m)
 }

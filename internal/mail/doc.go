@@ -6,7 +6,9 @@
 // A sender puts its messages for one receiver on a link, in order, and never waits.
 // A short message is buffered, if few enough are in flight: it is copied, and its
 // send is complete. Any other is lent: it stays in the sender's buffer until it has
-// been copied to its receive.
+// been copied to its receive. A rank that also receives in the same call may stage such a
+// message instead. That is copied as a buffered one is, but its send completes only when it
+// is matched. So staging changes a program's speed, and never whether it deadlocks.
 //
 // A receiver watches only a few links. The sender announces any other when it uses
 // it, and may turn it to another receiver once it is empty again.

@@ -40,7 +40,7 @@ func (b *Box) Admit(e *Envelope) *Request {
 // Open returns the room for a message in the receive that it has matched. If it does not fit, the run fails.
 func (b *Box) Open(r *Request, e *Envelope) (dst []byte, fits bool) {
 	switch {
-	case e.Fingerprint != r.Type.Fingerprint:
+	case e.Fingerprint != r.Type.Fingerprint && e.Count > 0:
 		b.Fail(Misfit{OtherType, r, e.Letter})
 	case e.Count > r.Count:
 		b.Fail(Misfit{TooLong, r, e.Letter})

@@ -93,7 +93,7 @@ func TestAResetMakesPendingRequestsStale(t *testing.T) {
 		b.Reset(b.Config)
 	}
 	for i, r := range ends {
-		if r.Generation == 0 || r.Data != nil {
+		if r.Start != 0 || r.Data != nil {
 			t.Errorf("request %d passes for live, or holds its buffer", i)
 		}
 	}

@@ -11,10 +11,12 @@ import (
 
 const (
 	inlineBytes = 16
-	// Each buffered message holds one of its link's slots until it is received.
+	// Each buffered message holds one of its link's slots until it is received, if one is free.
 	slots = 64
-	// noSlot is the slot of a lent message.
-	noSlot = slots
+	// spilled is the slot of a buffered message that found none free, and noSlot that of a lent one.
+	spilled, noSlot = slots, slots + 1
+	// MostBuffered is the most buffered messages that one rank may have in flight to another.
+	MostBuffered = 1 << 14
 	// A link uses so many cells and slots in turn, so that it seldom has to ask which are free.
 	rotation = 16
 	// mostFreeCells is what a link keeps of the cells that a burst has made.
@@ -29,15 +31,16 @@ type message struct {
 	typeID  uint32
 	source  uint16 // the sender's rank in the communicator
 	slot    uint8
-	// passedBits is the logarithm of the size of a buffer that is passed on, and 0 for a slot's.
-	passedBits uint8
-	body       [inlineBytes / 8]uint64 // the data, or where it is
-	terms                              // if it is lent
+	dstHash uint8                   // see swap.go
+	body    [inlineBytes / 8]uint64 // the data, or where it is
+	terms                           // if its send is not complete
+	spill   *byte                   // keeps the buffer of a spilled message alive
 }
 
-// bodyOf returns the body of a message whose data lies elsewhere.
-func bodyOf(data []byte) (body [inlineBytes / 8]uint64) {
-	*elem.Cast[*elem.Ref](&body) = elem.RefOf(data)
+// bodyOf returns the body of a message whose data lies elsewhere. If that is in a buffer,
+// the Len is the size of one that is passed on, and 0 for any other.
+func bodyOf(data elem.Ref) (body [inlineBytes / 8]uint64) {
+	*elem.Cast[*elem.Ref](&body) = data
 	return body
 }
 
@@ -52,7 +55,7 @@ type cell struct {
 	next *cell     // where the following message will be
 	message
 	after *cell // in the sender's circle of cells
-	_     [32]byte
+	_     [24]byte
 }
 
 const cellBytes = 2 * elem.Line
@@ -74,8 +77,10 @@ type link struct {
 	cells, room int      // in the circle; and known to be free, after spare
 	taken, free uint64   // by slot: flipped at each use; and known to be free
 	buffers     [][]byte // by slot, for those that have been used
+	spills      uint64   // so far
 	answering   bool     // see [Box.expectSend]
 	stocked     bool     // the arena lists it
+	overgrown   bool     // the routes list it as such
 	lending     int      // unfinished sends
 	_           elem.Pad
 
@@ -85,6 +90,7 @@ type link struct {
 	shelved  int
 	arrived  wait.Flag // the number of the last message taken off the link
 	released wait.Flag // by slot: flipped after each use
+	unspilt  wait.Flag // the spilled messages that have been received
 	_        elem.Pad
 }
 
@@ -130,21 +136,39 @@ func (c *cell) fetch() { move.PrefetchLineForWrite(elem.Cast[*wait.Flag](c)) }
 
 // findCells makes room for one cell or more after the tail.
 func (l *link) findCells() {
-	free := l.cells - 1 - int(l.sent-l.arrived.Load())
+	free := l.freeCells()
 	if free == 0 || l.cells < rotation {
-		l.tail.after = &cell{after: l.tail.after}
-		l.cells++
-		l.sender.allocated += cellBytes
+		l.addCell()
 		free++
-	}
-	for ; free > mostFreeCells; free-- {
-		l.tail.after = l.tail.after.after
-		l.cells--
 	}
 	l.room = min(free, rotation)
 	if l.cells < rotation {
 		l.room = 1 // so that the circle is soon whole, and allocates no more
 	}
+}
+
+func (l *link) freeCells() int { return l.cells - 1 - int(l.sent-l.arrived.Load()) }
+
+func (l *link) addCell() {
+	l.tail.after = &cell{after: l.tail.after}
+	l.cells++
+	l.sender.allocated += cellBytes
+	if l.cells > mostFreeCells && !l.overgrown {
+		l.overgrown = true
+		l.sender.routes.overgrown = append(l.sender.routes.overgrown, l)
+	}
+}
+
+// trim drops the free cells beyond those that the link may keep, and reports whether it has no more than that.
+func (l *link) trim() bool {
+	for free := l.freeCells(); free >= mostFreeCells; free-- {
+		dropped := l.spare.after
+		l.spare.after = dropped.after
+		dropped.next, dropped.after = nil, nil // a stale pointer to one must not keep them all
+		l.cells--
+	}
+	l.overgrown = l.cells > mostFreeCells
+	return !l.overgrown
 }
 
 // findSlots leaves free empty only if every slot is in use.
@@ -159,7 +183,7 @@ func (l *link) findSlots() {
 
 func (l *link) freeSlots() uint64 { return ^(l.taken ^ l.released.Load()) & (1<<len(l.buffers) - 1) }
 
-// nextSlot returns the one that the next buffered message will have, or noSlot.
+// nextSlot returns the one that the next buffered message will have, which is spilled if none is free.
 func (l *link) nextSlot() int { return bits.TrailingZeros64(l.free) }
 
 // takeSlot uses it.
@@ -179,10 +203,23 @@ func (l *link) pass() {
 	l.arrived.Set(l.arrived.Load() + 1)
 }
 
-// release gives a slot back to the sender.
-func (l *link) release(slot uint8) { l.released.Set(l.released.Load() ^ 1<<(slot%slots)) }
+// releaseSlot gives a slot back to the sender.
+func (l *link) releaseSlot(slot uint8) { l.released.Set(l.released.Load() ^ 1<<(slot%slots)) }
+
+// release gives back the place of a buffered message that has been received.
+func (l *link) release(m *message) {
+	if m.slot != spilled {
+		l.releaseSlot(m.slot)
+		return
+	}
+	m.spill = nil
+	l.unspilt.Set(l.unspilt.Load() + 1)
+}
+
+// spillsInFlight returns how many spilled messages have yet to be received.
+func (l *link) spillsInFlight() int { return int(l.spills - l.unspilt.Load()) }
 
 // abandoned reports whether nothing is in flight, and the receiver has let go.
 func (l *link) abandoned() bool {
-	return l.lending == 0 && l.state.Load() == unwatched && l.released.Load() == l.taken
+	return l.lending == 0 && l.state.Load() == unwatched && l.released.Load() == l.taken && l.spillsInFlight() == 0
 }

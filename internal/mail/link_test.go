@@ -12,9 +12,7 @@ func TestALinkGrowsForABurstAndShrinksAgain(t *testing.T) {
 	for id := range burst {
 		wantPayload(t, p.receive(1, 0, 0, tiny).Data, id)
 	}
-	for range 2 * rotation {
-		p.connect(0, 1)
-	}
+	p.Boxes[0].Trim()
 	circle := 1
 	for c := l.tail.after; c != l.tail; c = c.after {
 		circle++

@@ -1,5 +1,7 @@
 package mail
 
+import "github.com/lockstep/lockstep/internal/spare"
+
 // This file finds, in constant time, the first receive that a message matches and
 // the first message that a receive matches. A short queue is searched. A longer one
 // is indexed when a search first goes far, and stays so until it is empty.
@@ -57,30 +59,36 @@ func (p pattern) matches(message pattern) bool {
 }
 
 // An index has a queue for each pattern that is in use.
-type index[T any] map[pattern]ring[T]
+type index[T any] struct {
+	queues map[pattern]ring[T]
+	large  bool // it has had many, and a map never shrinks
+}
 
 func (x *index[T]) push(p pattern, n *node[T], item *T) {
-	if *x == nil {
-		*x = index[T]{}
+	if x.queues == nil {
+		x.queues = map[pattern]ring[T]{}
 	}
-	queue := (*x)[p]
+	queue := x.queues[p]
 	queue.push(n, item)
-	(*x)[p] = queue
+	x.queues[p] = queue
+	x.large = x.large || len(x.queues) > 8*spare.Held
 }
 
 func (x *index[T]) remove(p pattern, n *node[T]) {
-	if n.next == n {
-		*n = node[T]{}
-		delete(*x, p)
-		return
-	}
-	queue := (*x)[p]
+	queue := x.queues[p]
 	queue.remove(n)
-	(*x)[p] = queue
+	switch {
+	case queue.len > 0:
+		x.queues[p] = queue
+	case len(x.queues) == 1 && x.large:
+		*x = index[T]{}
+	default:
+		delete(x.queues, p)
+	}
 }
 
 func (x *index[T]) first(p pattern) *T {
-	queue := (*x)[p]
+	queue := x.queues[p]
 	return queue.front()
 }
 
@@ -149,7 +157,7 @@ type shelf struct {
 	inOrder   ring[shelved]
 	indexed   [classes]bool
 	byPattern index[shelved]
-	spare     []*shelved
+	spare     spare.Stack[shelved]
 }
 
 type shelved struct {
@@ -160,17 +168,18 @@ type shelved struct {
 	patternNodes [classes]node[shelved]
 }
 
-const shelvedBytes = 192
+const shelvedBytes = 224
 
 // add returns how many bytes it had to allocate.
 func (q *shelf) add(l *link, m *message) (allocated int) {
-	var s *shelved
-	if len(q.spare) > 0 {
-		s = pop(&q.spare)
-	} else {
+	s := q.spare.Get()
+	if s == nil {
 		s, allocated = new(shelved), shelvedBytes
 	}
-	s.message, s.link, s.envelope = *m, l, nil
+	s.message, s.link = *m, l
+	if m.slot == spilled {
+		m.spill = nil
+	}
 	l.shelved++
 	q.inOrder.push(&s.orderNode, s)
 	for c := range classes {
@@ -190,7 +199,8 @@ func (q *shelf) remove(s *shelved) {
 			q.indexed[c] = q.inOrder.len > 0
 		}
 	}
-	q.spare = append(q.spare, s)
+	s.spill, s.envelope = nil, nil
+	q.spare.Put(s)
 }
 
 // first returns the first to arrive of those that match p, or nil.

@@ -1,8 +1,6 @@
 package mail
 
 import (
-	"math/bits"
-
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/move"
 )
@@ -22,12 +20,12 @@ type hand struct {
 	made [][]byte
 }
 
-// giveHand returns n bytes of a buffer that the rank then no longer has, and its passedBits. If it has none to give, it returns nil.
-func (b *Box) giveHand(n int) (buffer []byte, passedBits uint8) {
+// giveHand returns a buffer for n bytes, which the rank then no longer has. If it has none to give, that is empty.
+func (b *Box) giveHand(n int) elem.Ref {
 	h := &b.hand
 	if n > int(h.buffer.Len) {
 		if len(h.made) > 0 && n <= len(h.made[len(h.made)-1]) {
-			return nil, 0
+			return elem.Ref{}
 		}
 		made := move.NewStaging(bufferSize(n))
 		h.buffer, h.made = elem.RefOf(made), append(h.made, made)
@@ -35,13 +33,13 @@ func (b *Box) giveHand(n int) (buffer []byte, passedBits uint8) {
 	}
 	whole := h.buffer
 	h.buffer.Len = 0
-	return whole.Bytes()[:n], uint8(bits.TrailingZeros(uint(whole.Len)))
+	return whole
 }
 
-// keep takes the buffer of a message that the rank has copied out, if
-// that was passed on. Of two it keeps the longer, or else the later. The other goes unused until Reset.
-func (h *hand) keep(m *message) {
-	if size := uintptr(1) << m.passedBits; m.passedBits != 0 && size >= h.buffer.Len {
-		h.buffer = elem.Ref{Addr: m.ref().Addr, Len: size}
+// keep takes a buffer that was passed on, once the rank has copied its message out.
+// Of two it keeps the longer, or else the later. The other goes unused until Reset.
+func (h *hand) keep(buffer elem.Ref) {
+	if buffer.Len >= h.buffer.Len {
+		h.buffer = buffer
 	}
 }

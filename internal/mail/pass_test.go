@@ -21,7 +21,9 @@ func (g *Group) bufferInSwap(t *testing.T, from, to, id, n int) uintptr {
 	t.Helper()
 	b := g.Boxes[from]
 	cell := b.linkTo(g.Boxes[to]).tail
-	if !b.BufferInSwap(g, from, to, id, byteType, payload(id, n), n) {
+	b.BeginSwap(new(byte))
+	defer b.EndSwap()
+	if !b.Buffer(g, from, to, id, byteType, payload(id, n), n) {
 		t.Fatalf("message %d was not buffered", id)
 	}
 	b.Flush()

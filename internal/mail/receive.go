@@ -6,7 +6,7 @@ import "github.com/lockstep/lockstep/internal/elem"
 const takeSpins = 4
 
 // Take is the commonest receive, done with no request and no lock: one whose
-// buffered message is next on its link, or arrives in a moment, with no receive
+// buffered or staged message is next on its link, or arrives in a moment, with no receive
 // ahead of it. If Take reports false it has changed nothing. It calls [Box.Flush].
 func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int) (Status, bool) {
 	l := b.clearLink(g.Boxes[from])
@@ -17,7 +17,7 @@ func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int
 		return Status{}, false
 	}
 	c := l.head
-	if c.context != g.Context || c.tag != tag && tag != AnyTag || c.typeID != t.ID || c.count > count || c.slot == noSlot {
+	if c.context != g.Context || c.tag != tag && tag != AnyTag || c.typeID != t.ID || c.count > count || c.slot == noSlot || b.mayShareDst(c, c.count*t.Size) {
 		return Status{}, false
 	}
 	status := c.status()
@@ -75,12 +75,12 @@ func (b *Box) Receive(r *Request) *Envelope {
 	b.mu.Lock()
 	defer b.unlock()
 	if s := b.shelf.first(r.pattern()); s != nil {
-		m, l := s.message, s.link
+		m, l, envelope := s.message, s.link, s.envelope
 		b.shelf.remove(s)
-		if s.envelope == nil {
+		if envelope == nil {
 			b.deliver(b, l, &m, r)
 		}
-		return s.envelope
+		return envelope
 	}
 	b.receives.add(r)
 	b.posted.Store(int64(b.receives.inOrder.len))

@@ -3,6 +3,7 @@ package mail
 import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -41,9 +42,8 @@ type Request struct {
 	Data  []byte
 	Count int // elements in Data
 
-	Start uint64 // see [Box.Start]
-	// Generation changes when the request is freed, which shows a stale handle.
-	Generation uint64
+	// Start is from [Box.Start], and is 0 once the request is freed. So it also shows a stale handle.
+	Start uint64
 
 	// Whoever matches a receive writes these, and state publishes them.
 	Status Status
@@ -55,6 +55,7 @@ type Request struct {
 	postedNode, patternNode node[Request]
 
 	// Only the owner uses the rest.
+	watched            *watchedBuffer // in a build with the race detector
 	done               bool
 	looks              uint8 // see press
 	link               *link // of a lent message
@@ -74,10 +75,8 @@ const (
 // New returns a request for the caller to fill in and start. It is pending
 // until [Box.Settle] or [Box.Free].
 func (b *Box) New() *Request {
-	var r *Request
-	if len(b.spare) > 0 {
-		r = pop(&b.spare)
-	} else {
+	r := b.spare.Get()
+	if r == nil {
 		r = new(Request)
 		b.allocated += requestBytes
 	}
@@ -131,6 +130,9 @@ func (b *Box) conclude(r *Request) {
 func (b *Box) Settle(r *Request) {
 	if r.liveNode.inRing() {
 		b.live.remove(&r.liveNode)
+		if race.Enabled && r.watched != nil {
+			r.unwatch()
+		}
 		r.Group, r.Data = nil, nil
 	}
 }
@@ -138,8 +140,8 @@ func (b *Box) Settle(r *Request) {
 // Free settles a request that is done, and reuses it.
 func (b *Box) Free(r *Request) {
 	b.Settle(r)
-	r.Generation++
-	b.spare = append(b.spare, r)
+	r.Start = 0
+	b.spare.Put(r)
 }
 
 // Pending returns the oldest request that is not settled, or nil.

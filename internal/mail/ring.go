@@ -57,11 +57,3 @@ func (r *ring[T]) all(yield func(*T) bool) {
 		n = n.next
 	}
 }
-
-func pop[T any](stack *[]*T) *T {
-	last := len(*stack) - 1
-	top := (*stack)[last]
-	(*stack)[last] = nil
-	*stack = (*stack)[:last]
-	return top
-}

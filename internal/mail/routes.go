@@ -1,6 +1,10 @@
 package mail
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/spare"
+)
 
 // fewLinks is how many a sender makes before it looks for one to reuse.
 const fewLinks = 32
@@ -8,12 +12,13 @@ const fewLinks = 32
 // routes are a sender's links. It has one to each receiver with which it has a
 // message in flight, and few others.
 type routes struct {
-	recent  [8]*link // by the receiver's rank
-	to      map[*Box]*link
-	bound   []*link // the values of to
-	unbound []*link // ready for any receiver
-	made    int
-	sweepAt int // the length of bound
+	recent    [8]*link // by the receiver's rank
+	to        map[*Box]*link
+	bound     []*link // the values of to
+	unbound   []*link // ready for any receiver
+	overgrown []*link // those with more cells than they may keep
+	made      int
+	sweepAt   int // the length of bound
 }
 
 func (r *routes) recentFor(receiver *Box) **link {
@@ -39,7 +44,7 @@ func (b *Box) findLink(receiver *Box) *link {
 	}
 	var l *link
 	if len(r.unbound) > 0 {
-		l = pop(&r.unbound)
+		l = spare.Pop(&r.unbound)
 	} else {
 		l = newLink(b)
 		b.arena.open(l, r.made)
@@ -65,3 +70,6 @@ func (r *routes) sweep() {
 	})
 	r.sweepAt = 2 * len(r.bound)
 }
+
+// Trim gives back the cells that a burst of messages has left. A rank calls it now and then.
+func (b *Box) Trim() { b.routes.overgrown = slices.DeleteFunc(b.routes.overgrown, (*link).trim) }

@@ -9,51 +9,48 @@ import (
 // Buffer sends count elements from rank source of g, if they can be buffered.
 // It reports whether it did. See [Box.Flush].
 func (b *Box) Buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, count int) bool {
-	return b.buffer(g, source, to, tag, t, data, count, false)
-}
-
-// BufferInSwap is Buffer for a rank that receives in the same call.
-func (b *Box) BufferInSwap(g *Group, source, to, tag int, t *elem.Type, data []byte, count int) bool {
-	return b.buffer(g, source, to, tag, t, data, count, true)
-}
-
-func (b *Box) mayBuffer(n int, receives bool) bool {
-	return n <= b.Eager || receives && n <= b.EagerInSwap
-}
-
-func (b *Box) buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, count int, receives bool) bool {
 	n := len(data)
-	if !b.mayBuffer(n, receives) || t.Pointers && count > 0 || g.Boxes[to] == nil {
+	if n > b.Eager || t.Pointers && count > 0 || g.Boxes[to] == nil {
 		return false
 	}
 	l := b.linkTo(g.Boxes[to])
 	if (l.free == 0 || n > inlineBytes && !b.arena.affords(n)) && !b.makeRoom(l, n) {
 		return false
 	}
+	if n > inlineBytes {
+		b.arena.spent += int64(n)
+	}
+	b.copyIn(l, g, source, tag, t, data, count)
+	return true
+}
+
+// copyIn sends a copy of the data on a link.
+func (b *Box) copyIn(l *link, g *Group, source, tag int, t *elem.Type, data []byte, count int) {
+	c, n, swapDst := l.tail, len(data), b.swapDst.Load()
 	var body [inlineBytes / 8]uint64
-	var passedBits uint8
+	var buffer elem.Ref
 	if n <= inlineBytes {
 		copy(elem.Bytes(body[:]), data)
 	} else {
-		var buffer []byte
-		if receives && move.PassesOn {
-			buffer, passedBits = b.giveHand(n)
+		if swapDst != 0 && move.PassesOn {
+			buffer = b.giveHand(n)
 		}
-		if buffer == nil {
-			buffer = b.arena.bufferOf(l, l.nextSlot(), n)
+		if buffer.Len == 0 {
+			buffer.Addr = elem.RefOf(b.arena.bufferOf(l, n)).Addr
 		}
-		b.arena.spent += int64(n)
-		move.Copy(t, buffer, data, move.Push)
+		move.Copy(t, elem.Ref{Addr: buffer.Addr, Len: uintptr(n)}.Bytes(), data, move.Push)
 		body = bodyOf(buffer)
 	}
-	c := l.tail
+	if l.free == 0 {
+		l.spills++
+	}
 	c.context, c.source, c.tag, c.typeID, c.count = g.Context, uint16(source), tag, t.ID, count
-	c.body, c.passedBits = body, passedBits
+	c.body = body
+	c.markDst(n, swapDst, l.sent+1)
 	b.post(l, l.takeSlot())
-	if next := l.nextSlot(); n > inlineBytes && passedBits == 0 && next != noSlot && n <= len(l.buffers[next]) {
+	if next := l.nextSlot(); n > inlineBytes && buffer.Len == 0 && next != spilled && n <= len(l.buffers[next]) {
 		move.PrefetchForWrite(l.buffers[next][:n]) // the next message is likely to be as long
 	}
-	return true
 }
 
 // makeRoom reports whether n bytes can be buffered after all, once the link's
@@ -63,25 +60,57 @@ func (b *Box) makeRoom(l *link, n int) bool {
 		b.matchForReceiver(l)
 	}
 	l.findSlots()
-	return l.free != 0 && (n <= inlineBytes || b.arena.affords(n))
+	spills := l.spillsInFlight()
+	if l.free == 0 && spills == 0 && b.Waiter.Spins() { // a receiver that keeps up frees one sooner than a spill is made
+		for poll := 0; poll < takeSpins*wait.BriefSpin && l.free == 0; poll++ {
+			wait.Pause()
+			l.findSlots()
+		}
+	}
+	return (l.free != 0 || spills < MostBuffered-slots) && (n <= inlineBytes || b.arena.affords(n))
+}
+
+// Stage is Lend for the send of a swap that is too long to be buffered. It sends a copy, and
+// reports whether it did. So r's data may be overwritten, although r is not complete. See [Box.Flush].
+func (b *Box) Stage(r *Request, source int) bool {
+	receiver := r.Group.Boxes[r.Peer]
+	if n := len(r.Data); !b.isStaged(n) || n > b.Staged || r.Type.Pointers || !b.inSwap() || receiver == nil {
+		return false
+	}
+	l := b.linkTo(receiver)
+	if l.free == 0 {
+		l.findSlots()
+	}
+	if l.free == 0 {
+		return false
+	}
+	b.awaitMatch(r, l)
+	b.copyIn(l, r.Group, source, r.Tag, r.Type, r.Data, r.Count)
+	return true
 }
 
 // Lend starts a send from rank source that completes once it has been received.
 func (b *Box) Lend(r *Request, source int) {
 	l := b.linkTo(r.Group.Boxes[r.Peer])
-	r.openLoan()
-	r.link, r.partner, r.looks = l, l.receiver.Waiter, 0
-	l.lending++
-	b.lent.push(&r.workNode, r)
+	b.awaitMatch(r, l)
 	if len(r.Data) >= sharedFrom && move.Pushes(len(r.Data)) {
 		b.pushHope = patience
 	}
 
 	c := l.tail
 	c.context, c.source, c.tag, c.typeID, c.count = r.Group.Context, uint16(source), r.Tag, r.Type.ID, r.Count
-	c.body, c.terms = bodyOf(r.Data), r.terms
+	c.body = bodyOf(elem.RefOf(r.Data))
 	b.post(l, noSlot)
 	b.Flush()
+}
+
+// awaitMatch makes r a send that its receiver completes, and ties the link's next message to it.
+func (b *Box) awaitMatch(r *Request, l *link) {
+	r.openLoan()
+	r.link, r.partner, r.looks = l, l.receiver.Waiter, 0
+	l.lending++
+	b.lent.push(&r.workNode, r)
+	l.tail.terms = r.terms
 }
 
 func (b *Box) post(l *link, slot uint8) {

@@ -29,10 +29,14 @@ const (
 
 // Swap sends from src and receives at dst, either of which may be nil. Each starts count
 // elements of a type with no pointers. It also returns the count of a message received.
+// If it has both, it begins a swap, which the caller must end.
 func (p *Port) Swap(t *elem.Type, dst, src *byte, count, from, to, tag int) (Swap, int) {
 	b, n := p.Box, count*t.Size
-	if src != nil && !b.buffer(p.Group, p.Source, to, tag, t, elem.BytesAt(src, n), count, dst != nil) {
-		return NotBegun, 0
+	if src != nil {
+		b.BeginSwap(dst)
+		if !b.Buffer(p.Group, p.Source, to, tag, t, elem.BytesAt(src, n), count) {
+			return NotBegun, 0
+		}
 	}
 	if dst == nil {
 		b.Flush()
@@ -61,7 +65,8 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 		}
 		c, word, slot := out.tail, binary.NativeEndian.Uint64(src[:]), out.takeSlot()
 		c.context, c.source, c.tag, c.typeID, c.count = p.Group.Context, uint16(p.Source), tag, t.ID, count
-		c.body[0] = word
+		c.body[0], c.body[1] = word, uint64(elem.AddrOf(dst))
+		b.BeginSwap(elem.Cast[*byte](dst))
 		b.Balance++
 		mustAsk := out.publish(slot)
 		if mustAsk {
@@ -98,11 +103,14 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 		return NotReceived
 	}
 	c := in.head
-	if c.context != p.Group.Context || c.tag != tag || c.typeID != t.ID || c.count != count || c.slot == noSlot {
+	if c.context != p.Group.Context || c.tag != tag || c.typeID != t.ID || c.count != count {
 		return NotReceived
 	}
+	if c.slot >= spilled || c.body[1] == uint64(elem.AddrOf(dst)) {
+		return p.takeWord(t, dst, count, from, tag)
+	}
 	binary.NativeEndian.PutUint64(dst[:], c.body[0])
-	in.release(c.slot)
+	in.releaseSlot(c.slot)
 	in.pass()
 	b.Balance--
 	if out != nil {
@@ -111,4 +119,12 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 		b.expectSend(nil, in)
 	}
 	return Swapped
+}
+
+// takeWord ends SwapWord, for a message that it has no time for.
+func (p *Port) takeWord(t *elem.Type, dst *Word, count, from, tag int) Swap {
+	if _, taken := p.Box.Take(p.Group, from, tag, t, dst[:], count); taken {
+		return Swapped
+	}
+	return NotReceived
 }

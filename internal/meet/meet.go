@@ -136,6 +136,7 @@ type Member struct {
 // Join makes m rank's side of the table.
 func (m *Member) Join(t *Table, rank int) {
 	*m = Member{Seat: t.plan.Seat(rank), waiter: t.waiters[rank], table: t, passed: t.passed, holds: uint8(rank)}
+	m.rank = uint16(rank)
 	stages := len(m.Seat.Stages)
 	m.desk = &desk{slots: NewSlots(2 * stages)}
 	steps := elem.Padded[Step](2 * stages)
@@ -401,3 +402,21 @@ func (m *Member) Sync() {
 // First returns any member's first slot. It holds from the end of a rendezvous
 // until the caller begins the next.
 func (m *Member) First(rank int) *Slot { return m.table.desks[rank].Load().slots[m.Seq&1] }
+
+// Met yields the members whose slots this one has read, each with what it declared by Writes. It follows
+// Finish or Word, and holds until the caller begins the next rendezvous.
+func (m *Member) Met(yield func(rank int, dst elem.Ref) bool) {
+	if !m.wide {
+		for s := m.bottom[m.Seq&1]; s != nil && s.theirs != nil && yield(s.peer, s.theirs.dst); {
+			s = s.nextStage
+		}
+		return
+	}
+	for _, h := range m.hops[m.Seq&1] {
+		for i, source := range h.Sources {
+			if !yield(int(source.Rank), h.theirs[i].dst) {
+				return
+			}
+		}
+	}
+}

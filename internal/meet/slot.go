@@ -96,12 +96,13 @@ func (s *Slot) Room(n int, staging *[]byte) []byte {
 		return elem.Bytes(s.body[:])[:n]
 	}
 	if len(*staging) < n {
-		*staging = newStaging(n)
+		*staging = NewStaging(n)
 	}
 	return (*staging)[:n]
 }
 
-func newStaging(n int) []byte { return move.NewStaging(max(slotSize, 1<<bits.Len(uint(n-1)))) }
+// NewStaging returns a buffer for a payload of n bytes. Its length is a power of two.
+func NewStaging(n int) []byte { return move.NewStaging(max(slotSize, 1<<bits.Len(uint(n-1)))) }
 
 // Fill completes a slot whose payload has been put where Room said.
 func (s *Slot) Fill(sig Signature, dst, payload elem.Ref) {
@@ -173,6 +174,14 @@ type Declared struct {
 	Signature Signature
 	Dst       elem.Ref
 	Src       elem.Ref // if it is lent
+	// Gathers says that a rank's src may be its own block of another's dst, as in a Gather on one shared array.
+	Gathers bool
+	rank    uint16
+}
+
+// clash reports whether a rank's src overlaps another's dst in a way that is not allowed.
+func (d *Declared) clash(rank int, src, dst elem.Ref) bool {
+	return src.Overlaps(dst) && (!d.Gathers || !src.IsBlockOf(dst, rank))
 }
 
 // PlainlyAgrees reports that Agree would not panic, of two slots that lend nothing.
@@ -185,7 +194,7 @@ func (d *Declared) Agree(theirs *Slot, peer int) {
 	if d.Signature != theirs.signature() {
 		panic(Mismatch{d.Signature, theirs.signature()})
 	}
-	if d.Dst.Overlaps(theirs.dst) || Flags(theirs.code)&hasSrc != 0 && (d.Src.Overlaps(theirs.dst) || d.Dst.Overlaps(theirs.lending().data)) {
+	if d.Dst.Overlaps(theirs.dst) || Flags(theirs.code)&hasSrc != 0 && (d.clash(int(d.rank), d.Src, theirs.dst) || d.clash(peer, theirs.lending().data, d.Dst)) {
 		panic(Overlap{peer})
 	}
 }

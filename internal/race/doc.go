@@ -1,3 +1,3 @@
-// Package race shows the race detector what assembly touches, which it cannot
-// see for itself.
+// Package race shows the race detector what it cannot see for itself: what assembly
+// touches, and which of a caller's buffers belong to a pending request.
 package race

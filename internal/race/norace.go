@@ -10,3 +10,12 @@ func Read([]byte) {}
 
 // Write tells the detector that assembly writes b.
 func Write([]byte) {}
+
+// Elsewhere does nothing, and does not call touch.
+func Elsewhere(func(), ...*Key) {}
+
+// Acquire does nothing.
+func (*Key) Acquire() {}
+
+// A Key takes no memory.
+type Key struct{}

@@ -130,7 +130,7 @@ func (m *Member) arrive(e *Entry) {
 		return
 	}
 	for _, i := range [...]int{m.index - 1, m.index + 1} {
-		if 0 <= i && i < len(c.entries) && e.overlaps(&c.entries[i]) {
+		if 0 <= i && i < len(c.entries) && (e.writesOver(&c.entries[i], g.Own[i]) || c.entries[i].writesOver(e, g.Own[m.index])) {
 			panic(meet.Overlap{Peer: g.Own[i]})
 		}
 	}
@@ -142,8 +142,10 @@ func (m *Member) arrive(e *Entry) {
 	}
 }
 
-func (e *Entry) overlaps(other *Entry) bool {
-	return elem.Overlap(e.Dst, other.Dst) || elem.Overlap(e.Dst, other.Src) || elem.Overlap(e.Src, other.Dst)
+// writesOver reports whether e's Dst overlaps the buffers of a rank's entry, but for a Gather's block that is in place.
+func (e *Entry) writesOver(other *Entry, rank int) bool {
+	inPlace := e.Algorithm == schedule.Gather && elem.RefOf(other.Src).IsBlockOf(elem.RefOf(e.Dst), rank)
+	return elem.Overlap(e.Dst, other.Dst) || elem.Overlap(e.Dst, other.Src) && !inPlace
 }
 
 // agrees fails the run unless an entry has this signature.

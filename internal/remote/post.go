@@ -14,9 +14,11 @@ import (
 // It then goes in pieces, a few at a time, so neither process needs memory for all of it.
 
 const (
-	// Between two ranks, credit comes back so many messages at a time, and twice as many
+	// Between two ranks, credit comes back so many bytes at a time, and twice as many
 	// may be on credit. So this many can always be in flight, as inside a process.
-	creditBatch = 64
+	creditBatch = mail.Budget
+	// leastCost is what the shortest message costs, so that as many of those can too.
+	leastCost = creditBatch / mail.MostBuffered
 
 	pieceBytes     = 512 << 10
 	piecesInFlight = 4
@@ -28,7 +30,7 @@ type post struct {
 	offered  map[uint64]*transfer // by ticket
 	accepted map[claimKey]*transfer
 	ready    []*transfer // offered ones that may send a piece
-	// These count buffered messages: sent on credit, and received since credit was last given.
+	// These add up the costs of buffered messages: sent on credit, and received since credit was last given.
 	owing, taken map[pair]int
 	balance      int
 }
@@ -70,7 +72,7 @@ func (n *Node) Send(box *mail.Box, r *mail.Request, source, process, buffered in
 	copy(n.head.TypeName[:], r.Type.Name)
 	n.balance++
 	if len(r.Data) <= min(buffered, wire.Short) && n.owing[p] < 2*creditBatch {
-		n.owing[p]++
+		n.owing[p] += max(len(r.Data), leastCost)
 		n.send(process, r.Data, nil)
 		r.Complete(r.Status)
 		return
@@ -99,7 +101,7 @@ func (n *Node) takeMail(f *wire.Frame) {
 	case wire.Piece:
 		n.takePiece(f)
 	case wire.Credit:
-		n.owing[pair{f.Sender, f.Receiver}] -= creditBatch
+		n.owing[pair{f.Sender, f.Receiver}] -= int(f.Count)
 	}
 }
 
@@ -126,10 +128,10 @@ func (n *Node) deliver(box *mail.Box, r *mail.Request, e *mail.Envelope) {
 	n.pool.Put(e.Data)
 	box.Close(r)
 	p := pair{int32(e.From), int32(box.Rank)}
-	n.taken[p]++
-	if n.taken[p] == creditBatch {
+	n.taken[p] += max(len(dst), leastCost)
+	if n.taken[p] >= creditBatch {
+		n.head = wire.Head{Kind: wire.Credit, Sender: p.sender, Receiver: p.receiver, Count: int64(n.taken[p])}
 		delete(n.taken, p)
-		n.head = wire.Head{Kind: wire.Credit, Sender: p.sender, Receiver: p.receiver}
 		n.send(e.Process, nil, nil)
 	}
 }
