@@ -12,8 +12,8 @@ type Pool struct {
 	bytes int                     // in those
 }
 
-// mostPooled is enough for a few stretches of a call.
-const mostPooled = 64 << 20
+// mostPooled is enough bytes for a few stretches of a call. A burst of short frames leaves at most mostOfASize.
+const mostPooled, mostOfASize = 64 << 20, 256
 
 // Get returns n bytes, which hold anything.
 func (p *Pool) Get(n int) []byte {
@@ -36,8 +36,7 @@ func (p *Pool) Get(n int) []byte {
 
 // Put takes back what Get returned.
 func (p *Pool) Put(b []byte) {
-	if cap(b) > 0 && p.bytes+cap(b) <= mostPooled {
-		class := bits.Len(uint(cap(b) - 1))
+	if class := bits.Len(uint(cap(b) - 1)); cap(b) > 0 && p.bytes+cap(b) <= mostPooled && len(p.free[class]) < mostOfASize {
 		p.free[class], p.bytes = append(p.free[class], b), p.bytes+cap(b)
 	}
 }
