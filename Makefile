@@ -18,15 +18,15 @@ EMULATED = ./combine ./ranks ./topo ./shm ./examples/cg $(filter-out %/count,$(s
 ONE_CPU = taskset -c $(shell sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)
 portable: ## test without assembly, on NEON and on an old x86 (needs qemu-user); cross-build
 	go test -short -tags purego ./combine ./ranks
-	go test -race -tags purego ./internal/goid ./internal/elem
+	go test -race -tags purego ./internal/team/goid ./internal/elem
 	GOARCH=arm64 go test -short -tags emulated -exec 'env GOMAXPROCS=2 $(ONE_CPU) qemu-aarch64' $(EMULATED)
 	GOARCH=amd64 go test -short -exec 'qemu-x86_64 -cpu Nehalem' ./combine ./examples/cg
 	for target in darwin/arm64 windows/amd64 linux/386 linux/arm64 netbsd/amd64 wasip1/wasm js/wasm; do \
 		GOOS=$${target%/*} GOARCH=$${target#*/} go vet ./... || exit; done
 
 MPIS = openmpi,mpich
-cluster: ## test under real MPIs, in network namespaces; MPIS names them as internal/mpitest says
-	LOCKSTEP_TEST_MPI=$(MPIS) go test -p 1 ./cluster/... ./internal/mpitest
+cluster: ## test under real MPIs, in network namespaces; MPIS names them as internal/testkit/mpitest says
+	LOCKSTEP_TEST_MPI=$(MPIS) go test -p 1 ./cluster/... ./internal/testkit/mpitest
 	LOCKSTEP_TEST_MPI=$(MPIS) go test -run UnderRealMPIs ./ranks
 	LOCKSTEP_TEST_MPI=$(MPIS) go test -p 1 -run InSeveralProcesses ./examples/...
 	LOCKSTEP_TEST_MPI=$(MPIS) go test -C examples/lu -run InSeveralProcesses
@@ -68,7 +68,7 @@ across: ## race an Allreduce between two processes against the same MPI from C; 
 	LOCKSTEP_TEST_MPI=$(MPIS) go test -C bench/peers -bench . -benchtime 11x $(ARGS) ./across
 
 counts: ## count the transfers of the real schedules on described machines
-	go test -count 1 -v ./internal/count -table
+	go test -count 1 -v ./internal/testkit/count -table
 
 instructions: ## count the instructions of the short calls (Linux); ARGS=-v lists them by function
 	go run ./bench/internal/instructions $(ARGS)

@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep/lockstep/bench"
 	"github.com/lockstep/lockstep/bench/internal/channels"
 	"github.com/lockstep/lockstep/combine"
-	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
 )

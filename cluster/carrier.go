@@ -3,7 +3,7 @@ package cluster
 import (
 	"github.com/lockstep/lockstep/cluster/internal/mpi"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/internal/process/wire"
 )
 
 // A carrier moves frames through an MPI.

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/mpitest"
-	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/internal/process/wire"
+	"github.com/lockstep/lockstep/internal/testkit/mpitest"
 	"github.com/lockstep/lockstep/ranks"
 )
 

@@ -24,7 +24,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/internal/process/wire"
 	"github.com/lockstep/lockstep/ranks"
 )
 

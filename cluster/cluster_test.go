@@ -15,7 +15,7 @@ import (
 
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/combine"
-	"github.com/lockstep/lockstep/internal/mpitest"
+	"github.com/lockstep/lockstep/internal/testkit/mpitest"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -152,7 +152,7 @@ func TestWithNoLauncherNothingIsLoaded(t *testing.T) {
 
 func TestOnlyThisPackageLinksPurego(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "../ranks", "../bench", "../shm", "../examples/cg").CombinedOutput()
-	if err != nil || strings.Contains(string(out), "purego") || strings.Contains(string(out), "internal/agent") {
+	if err != nil || strings.Contains(string(out), "purego") || strings.Contains(string(out), "internal/process/agent") {
 		t.Errorf("%v:\n%s", err, out)
 	}
 }

@@ -1,6 +1,6 @@
 package cluster
 
-import "github.com/lockstep/lockstep/internal/wire"
+import "github.com/lockstep/lockstep/internal/process/wire"
 
 // An inbox holds the frames from one process that have long bodies, and those that came after one, in order.
 type inbox struct {

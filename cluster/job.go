@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/cluster/internal/mpi"
-	"github.com/lockstep/lockstep/internal/agent"
-	"github.com/lockstep/lockstep/internal/words"
+	"github.com/lockstep/lockstep/internal/diagnose/words"
+	"github.com/lockstep/lockstep/internal/process/agent"
 	"github.com/lockstep/lockstep/ranks"
 )
 

@@ -3,7 +3,7 @@ package cluster
 import (
 	"github.com/lockstep/lockstep/cluster/internal/mpi"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/internal/process/wire"
 )
 
 // An outbox holds the frames for one process, which go strictly in order.

@@ -12,7 +12,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/isa"
+	"github.com/lockstep/lockstep/internal/tuning/isa"
 )
 
 // Errors from this package wrap one of these. A call that fails writes nothing.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/isa"
 	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/tuning/isa"
 )
 
 // EachISA runs f once on every instruction set that this CPU has.

@@ -6,8 +6,8 @@ import (
 	"github.com/lockstep/lockstep/combine/asm"
 	"github.com/lockstep/lockstep/internal/direct"
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/kernel"
-	"github.com/lockstep/lockstep/internal/race"
 )
 
 // Into sets dst = a ∘ b, element by element. dst may be a or b itself, and must

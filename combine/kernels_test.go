@@ -11,8 +11,8 @@ import (
 
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/guard"
 	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/testkit/guard"
 )
 
 // A checker is a spec of any element type.

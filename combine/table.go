@@ -7,8 +7,8 @@ import (
 	"github.com/lockstep/lockstep/combine/asm"
 	"github.com/lockstep/lockstep/internal/direct"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/isa"
 	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/tuning/isa"
 )
 
 var kernels = newTable(isa.Chosen, isa.Err)

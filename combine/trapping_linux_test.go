@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/isa"
+	"github.com/lockstep/lockstep/internal/tuning/isa"
 )
 
 func TestAHostThatTrapsFloatingPointExceptionsLoadsEveryPackage(t *testing.T) {

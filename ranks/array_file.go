@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/arrayfile"
+	"github.com/lockstep/lockstep/internal/arrayfile/npy"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/npy"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/shm"
 )

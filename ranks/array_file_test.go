@@ -163,7 +163,7 @@ func (p process) moveAPartOfAFile() {
 }
 
 func (p process) refuseANumPyFile() {
-	content := must(os.ReadFile("../internal/npy/testdata/version1.npy")) // 0 to 5, behind 128 bytes
+	content := must(os.ReadFile("../internal/arrayfile/npy/testdata/version1.npy")) // 0 to 5, behind 128 bytes
 	file := fileWith(p.t, content)
 	for _, r := range []io.ReaderAt{file, io.NewSectionReader(file, 0, 176), readerFunc(file.ReadAt)} {
 		for _, n := range []int{6, 22} {

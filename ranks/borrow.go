@@ -4,9 +4,9 @@ import (
 	"runtime"
 
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/goid"
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/meet"
-	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/team/goid"
 )
 
 // Borrow calls f on every rank, and lets it read any rank's src where it lies. So it

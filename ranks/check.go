@@ -5,9 +5,9 @@ import (
 	"math/bits"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
-	"github.com/lockstep/lockstep/internal/words"
 )
 
 // A rejection is the panic of a call that finds itself wrong.

@@ -3,7 +3,7 @@ package ranks
 import (
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/exact"
+	"github.com/lockstep/lockstep/internal/kernel/exact"
 )
 
 // ExactSum returns the true sum of every rank's x, rounded once to the nearest

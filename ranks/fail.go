@@ -8,12 +8,12 @@ import (
 
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/diagnose"
+	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/team"
-	"github.com/lockstep/lockstep/internal/words"
 )
 
 // unwind takes the rank out of its call, because of a panic or, if p is nil,

@@ -5,9 +5,9 @@ import (
 	"sync"
 
 	"github.com/lockstep/lockstep/internal/engine"
-	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/steal"
+	"github.com/lockstep/lockstep/internal/team/goid"
 )
 
 // For calls f once, on some rank, for each range [k·grain, min(n, (k+1)·grain)) of [0, n).

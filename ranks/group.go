@@ -6,10 +6,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/schedule"
-	"github.com/lockstep/lockstep/internal/words"
 	"github.com/lockstep/lockstep/topo"
 )
 

@@ -3,12 +3,12 @@ package ranks
 import (
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
-	"github.com/lockstep/lockstep/internal/halo"
-	"github.com/lockstep/lockstep/internal/remote"
+	"github.com/lockstep/lockstep/internal/process/remote"
 	"github.com/lockstep/lockstep/internal/schedule"
-	"github.com/lockstep/lockstep/internal/words"
+	"github.com/lockstep/lockstep/internal/schedule/halo"
 )
 
 // ExchangeHalo fills the ghost cells of a row-major block, corners too, from the

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/combine"
-	"github.com/lockstep/lockstep/internal/oracle"
-	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/elem/race"
+	"github.com/lockstep/lockstep/internal/testkit/oracle"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
 )

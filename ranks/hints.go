@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/words"
+	"github.com/lockstep/lockstep/internal/diagnose/words"
 )
 
 // This file words what an error adds about the call that was probably meant.

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/meet"
-	"github.com/lockstep/lockstep/internal/remote"
+	"github.com/lockstep/lockstep/internal/process/remote"
 	"github.com/lockstep/lockstep/internal/team"
-	"github.com/lockstep/lockstep/internal/words"
 )
 
 // This file is a team whose ranks lie in several processes, as package cluster makes them.

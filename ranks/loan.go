@@ -6,12 +6,12 @@ import (
 	"sync"
 
 	"github.com/lockstep/lockstep/internal/diagnose"
+	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/meet"
-	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/internal/team"
-	"github.com/lockstep/lockstep/internal/words"
 )
 
 // A Loan is every rank's src, for the length of one call of [Borrow]'s f.

@@ -2,9 +2,9 @@ package ranks
 
 import (
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/move"
-	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/topo"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/move"
-	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/ranks"
 )
 

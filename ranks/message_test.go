@@ -6,7 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/move"
-	"github.com/lockstep/lockstep/internal/oracle"
+	"github.com/lockstep/lockstep/internal/testkit/oracle"
 	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"

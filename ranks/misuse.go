@@ -6,9 +6,9 @@ import (
 	"runtime/debug"
 
 	"github.com/lockstep/lockstep/internal/diagnose"
-	"github.com/lockstep/lockstep/internal/goid"
+	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/team"
-	"github.com/lockstep/lockstep/internal/words"
+	"github.com/lockstep/lockstep/internal/team/goid"
 )
 
 // noCopy makes go vet flag a copy of the struct that holds it.

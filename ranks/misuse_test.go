@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/combine"
-	"github.com/lockstep/lockstep/internal/goid"
-	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/elem/race"
+	"github.com/lockstep/lockstep/internal/team/goid"
 	"github.com/lockstep/lockstep/ranks"
 )
 

@@ -4,10 +4,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/remote"
+	"github.com/lockstep/lockstep/internal/diagnose/words"
+	"github.com/lockstep/lockstep/internal/process/remote"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/team"
-	"github.com/lockstep/lockstep/internal/words"
 	"github.com/lockstep/lockstep/topo"
 )
 

@@ -4,9 +4,9 @@ import (
 	"runtime"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
-	"github.com/lockstep/lockstep/internal/words"
 )
 
 // AllreduceParts sets every rank's dst to the reduction of all ranks' parts, each as long

@@ -9,9 +9,9 @@ import (
 
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/oracle"
-	"github.com/lockstep/lockstep/internal/wire"
-	"github.com/lockstep/lockstep/internal/wire/wiretest"
+	"github.com/lockstep/lockstep/internal/process/wire"
+	"github.com/lockstep/lockstep/internal/process/wire/wiretest"
+	"github.com/lockstep/lockstep/internal/testkit/oracle"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
 )

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/combine"
-	"github.com/lockstep/lockstep/internal/agent"
-	"github.com/lockstep/lockstep/internal/wire"
-	"github.com/lockstep/lockstep/internal/wire/wiretest"
+	"github.com/lockstep/lockstep/internal/process/agent"
+	"github.com/lockstep/lockstep/internal/process/wire"
+	"github.com/lockstep/lockstep/internal/process/wire/wiretest"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
 )

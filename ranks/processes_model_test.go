@@ -3,7 +3,7 @@ package ranks_test
 import (
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/ranks"
 )
 

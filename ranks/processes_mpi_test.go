@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/cluster"
-	"github.com/lockstep/lockstep/internal/mpitest"
+	"github.com/lockstep/lockstep/internal/testkit/mpitest"
 	"github.com/lockstep/lockstep/ranks"
 )
 

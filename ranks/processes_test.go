@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/agent"
-	"github.com/lockstep/lockstep/internal/wire/wiretest"
+	"github.com/lockstep/lockstep/internal/process/agent"
+	"github.com/lockstep/lockstep/internal/process/wire/wiretest"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
 )

@@ -9,15 +9,15 @@ import (
 
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/diagnose"
+	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/move"
-	"github.com/lockstep/lockstep/internal/remote"
+	"github.com/lockstep/lockstep/internal/process/remote"
+	"github.com/lockstep/lockstep/internal/reuse"
 	"github.com/lockstep/lockstep/internal/schedule"
-	"github.com/lockstep/lockstep/internal/spare"
 	"github.com/lockstep/lockstep/internal/team"
-	"github.com/lockstep/lockstep/internal/words"
 )
 
 // A rank is what one member of a team keeps for its calls.
@@ -38,7 +38,7 @@ type rank struct {
 	// The first unsettled of these are pending, and the rest are spare.
 	started      []*startedCall
 	unsettled    int
-	spareStarted spare.Stack[startedCall]
+	spareStarted reuse.Stack[startedCall]
 	advancing    *Comm               // that of the started call that the rank is working on
 	lastWords    *diagnose.LastWords // once it has unwound
 	observer     observer

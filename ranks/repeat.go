@@ -1,9 +1,9 @@
 package ranks
 
 import (
-	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/team/goid"
 )
 
 // This file is the short path of a call that the rank has made before, and for which

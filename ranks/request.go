@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/mail"
+	"github.com/lockstep/lockstep/internal/team/goid"
 	"github.com/lockstep/lockstep/topo"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/elem/snapshot"
 	"github.com/lockstep/lockstep/internal/kernel"
-	"github.com/lockstep/lockstep/internal/snapshot"
 )
 
 // This file is the scan of elements that refer to other memory. A scan's partial results are

@@ -2,8 +2,8 @@ package ranks
 
 import (
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/mail"
+	"github.com/lockstep/lockstep/internal/team/goid"
 )
 
 // This file is the short path of Send, Recv and Sendrecv, for a named peer and tag. As in

@@ -4,7 +4,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/meet"
-	"github.com/lockstep/lockstep/internal/remote"
+	"github.com/lockstep/lockstep/internal/process/remote"
 	"github.com/lockstep/lockstep/internal/schedule"
 )
 

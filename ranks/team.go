@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/abort"
-	"github.com/lockstep/lockstep/internal/isa"
+	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/team"
-	"github.com/lockstep/lockstep/internal/words"
+	"github.com/lockstep/lockstep/internal/tuning/isa"
 )
 
 // MaxRanks is the most ranks that a team may have.

@@ -6,10 +6,10 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/schedule"
-	"github.com/lockstep/lockstep/internal/words"
 )
 
 // Gatherv returns all ranks' src, of any lengths, in rank order, as in dst = Gatherv(c, dst[:0], src, counts, root).

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/oracle"
+	"github.com/lockstep/lockstep/internal/testkit/oracle"
 	"github.com/lockstep/lockstep/ranks"
 )
 

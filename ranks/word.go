@@ -3,9 +3,9 @@ package ranks
 import (
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/team/goid"
 )
 
 // This file is the one-word path, for barriers and for reductions and broadcasts of

@@ -2,7 +2,7 @@ package ranks
 
 import (
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/goid"
+	"github.com/lockstep/lockstep/internal/team/goid"
 )
 
 // This file is the one-word path for an Allgather or an Alltoall on two ranks, which

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/combine"
-	"github.com/lockstep/lockstep/internal/oracle"
+	"github.com/lockstep/lockstep/internal/testkit/oracle"
 	"github.com/lockstep/lockstep/ranks"
 )
 

@@ -128,7 +128,7 @@ func TestSyncWorksOnEmptyAndRenamedFiles(t *testing.T) {
 }
 
 func TestANumPyFileOpensOnlyAsBytes(t *testing.T) {
-	content := string(must(os.ReadFile("../internal/npy/testdata/version1.npy"))) // six float64s
+	content := string(must(os.ReadFile("../internal/arrayfile/npy/testdata/version1.npy"))) // six float64s
 	path := fileOf(t, content, 0o600)
 	for i, err := range []error{
 		errOf(shm.Open[float64](path)), errOf(shm.OpenReadOnly[float64](path)), errOf(shm.Open[int8](path)),

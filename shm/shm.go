@@ -21,9 +21,9 @@ import (
 	"math"
 	"os"
 
+	"github.com/lockstep/lockstep/internal/arrayfile/npy"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/npy"
-	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/elem/race"
 )
 
 // Errors from this package wrap one of these, or the operating system's.

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/shm"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/examples/internal/clitest"
-	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/elem/race"
 )
 
 var rankCounts = []string{"1", "2", "3", "4", "7", "16"}

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/examples/internal/clitest"
-	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/elem/race"
 )
 
 func TestSumsAreNASAsAndTheSameOnAnyRanks(t *testing.T) {

@@ -3,7 +3,7 @@ package diagnose
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/stuck"
+	"github.com/lockstep/lockstep/internal/diagnose/stuck"
 	"github.com/lockstep/lockstep/internal/team"
 )
 

@@ -3,7 +3,7 @@ package diagnose
 import (
 	"runtime"
 
-	"github.com/lockstep/lockstep/internal/frames"
+	"github.com/lockstep/lockstep/internal/diagnose/frames"
 )
 
 // A Locator finds the user's line for every call of one rank. It allocates only

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/words"
+	"github.com/lockstep/lockstep/internal/diagnose/words"
 )
 
 // LastWords is what a rank was doing when its run failed.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/elem/race"
 )
 
 // holdsAtEveryDepth calls holds on new goroutines, one frame deeper each time,

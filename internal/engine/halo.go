@@ -2,9 +2,9 @@ package engine
 
 import (
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/halo"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/schedule/halo"
 	"github.com/lockstep/lockstep/topo"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
-	"github.com/lockstep/lockstep/internal/halo"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/schedule/halo"
 )
 
 // unlikeBlock returns a block for a column of two ranks, whose rows differ in length.

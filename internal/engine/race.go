@@ -2,8 +2,8 @@ package engine
 
 import (
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/halo"
-	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/elem/race"
+	"github.com/lockstep/lockstep/internal/schedule/halo"
 )
 
 // This file has the race detector report a rank that touches the buffers of a started call.

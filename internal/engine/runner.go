@@ -1,11 +1,11 @@
 package engine
 
 import (
-	"github.com/lockstep/lockstep/internal/halo"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/schedule/halo"
 )
 
 // A runner is the schedule.Runner of one call. It turns spans into memory, and

@@ -6,7 +6,7 @@ import (
 	"github.com/lockstep/lockstep/combine/asm"
 	"github.com/lockstep/lockstep/internal/direct"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/elem/race"
 )
 
 // Chunk is the most bytes given to assembly at once. Assembly cannot be

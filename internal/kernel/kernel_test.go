@@ -10,8 +10,8 @@ import (
 
 	"github.com/lockstep/lockstep/combine/asm"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/guard"
 	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/testkit/guard"
 )
 
 // mix is neither commutative nor associative, so it shows any change of order,

@@ -7,7 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/spare"
+	"github.com/lockstep/lockstep/internal/reuse"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -57,7 +57,7 @@ type Box struct {
 	lent, long ring[Request]
 	pushHope   int           // polls: see hopesToPush
 	live       ring[Request] // those whose end the user has not seen
-	spare      spare.Stack[Request]
+	spare      reuse.Stack[Request]
 	starts     uint64
 	allocated  int // roughly the bytes that the rank has allocated for messages
 

@@ -1,6 +1,6 @@
 package mail
 
-import "github.com/lockstep/lockstep/internal/spare"
+import "github.com/lockstep/lockstep/internal/reuse"
 
 // This file finds, in constant time, the first receive that a message matches and
 // the first message that a receive matches. A short queue is searched. A longer one
@@ -71,7 +71,7 @@ func (x *index[T]) push(p pattern, n *node[T], item *T) {
 	queue := x.queues[p]
 	queue.push(n, item)
 	x.queues[p] = queue
-	x.large = x.large || len(x.queues) > 8*spare.Held
+	x.large = x.large || len(x.queues) > 8*reuse.Held
 }
 
 func (x *index[T]) remove(p pattern, n *node[T]) {
@@ -157,7 +157,7 @@ type shelf struct {
 	inOrder   ring[shelved]
 	indexed   [classes]bool
 	byPattern index[shelved]
-	spare     spare.Stack[shelved]
+	spare     reuse.Stack[shelved]
 }
 
 type shelved struct {

@@ -1,8 +1,8 @@
 package mail
 
 import (
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/move"
-	"github.com/lockstep/lockstep/internal/race"
 )
 
 // This file has the race detector report a rank that touches the buffer of a pending request.

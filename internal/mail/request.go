@@ -2,8 +2,8 @@ package mail
 
 import (
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/move"
-	"github.com/lockstep/lockstep/internal/race"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 

@@ -3,7 +3,7 @@ package mail
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/spare"
+	"github.com/lockstep/lockstep/internal/reuse"
 )
 
 // fewLinks is how many a sender makes before it looks for one to reuse.
@@ -44,7 +44,7 @@ func (b *Box) findLink(receiver *Box) *link {
 	}
 	var l *link
 	if len(r.unbound) > 0 {
-		l = spare.Pop(&r.unbound)
+		l = reuse.Pop(&r.unbound)
 	} else {
 		l = newLink(b)
 		b.arena.open(l, r.made)

@@ -8,9 +8,9 @@ import (
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/isa"
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/kernel"
-	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/tuning/isa"
 	"github.com/lockstep/lockstep/topo"
 )
 

@@ -14,10 +14,10 @@ import (
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/guard"
-	"github.com/lockstep/lockstep/internal/isa"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/testkit/guard"
+	"github.com/lockstep/lockstep/internal/tuning/isa"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 

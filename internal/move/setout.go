@@ -3,7 +3,7 @@ package move
 import (
 	"github.com/klauspost/cpuid/v2"
 
-	"github.com/lockstep/lockstep/internal/isa"
+	"github.com/lockstep/lockstep/internal/tuning/isa"
 	"github.com/lockstep/lockstep/topo"
 )
 

@@ -3,7 +3,7 @@ package schedule
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/halo"
+	"github.com/lockstep/lockstep/internal/schedule/halo"
 )
 
 // This file is what the crossed forms share. Processes cannot read each other's memory, so

@@ -3,7 +3,7 @@ package schedule
 import (
 	"math"
 
-	"github.com/lockstep/lockstep/internal/halo"
+	"github.com/lockstep/lockstep/internal/schedule/halo"
 )
 
 // Halo fills the ghosts of each rank's block, which is its Dst,

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/oracle"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/testkit/oracle"
 	"github.com/lockstep/lockstep/topo"
 )
 

@@ -1,7 +1,7 @@
 package schedule
 
 import (
-	"github.com/lockstep/lockstep/internal/halo"
+	"github.com/lockstep/lockstep/internal/schedule/halo"
 	"github.com/lockstep/lockstep/topo"
 )
 

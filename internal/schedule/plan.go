@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/halo"
+	"github.com/lockstep/lockstep/internal/schedule/halo"
 	"github.com/lockstep/lockstep/topo"
 )
 

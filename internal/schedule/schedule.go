@@ -19,7 +19,7 @@
 // of the machine, and v the bytes in a vector or in one rank's block.
 package schedule
 
-import "github.com/lockstep/lockstep/internal/halo"
+import "github.com/lockstep/lockstep/internal/schedule/halo"
 
 // An Algorithm is how one collective is done. All ranks' jobs agree, and so they
 // all choose the same form.

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/race"
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/topo"
 )

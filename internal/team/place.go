@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/cgroup"
+	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/pin"
-	"github.com/lockstep/lockstep/internal/words"
+	"github.com/lockstep/lockstep/internal/pin/cgroup"
 	"github.com/lockstep/lockstep/topo"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/pin"
+	"github.com/lockstep/lockstep/internal/team/goid"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/goid"
 	"github.com/lockstep/lockstep/internal/pin"
+	"github.com/lockstep/lockstep/internal/team/goid"
 	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/topo"
 )

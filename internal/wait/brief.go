@@ -5,8 +5,8 @@ import (
 
 	"github.com/klauspost/cpuid/v2"
 
-	"github.com/lockstep/lockstep/internal/isa"
 	"github.com/lockstep/lockstep/internal/pin"
+	"github.com/lockstep/lockstep/internal/tuning/isa"
 )
 
 // This file is the brief spin that comes before any other waiting. It covers the usual

@@ -5,7 +5,7 @@ import (
 
 	"github.com/klauspost/cpuid/v2"
 
-	"github.com/lockstep/lockstep/internal/isa"
+	"github.com/lockstep/lockstep/internal/tuning/isa"
 )
 
 // This file finds out whether the two ranks of a team share an L3, by timing a line that

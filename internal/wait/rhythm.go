@@ -5,7 +5,7 @@ import (
 
 	"github.com/klauspost/cpuid/v2"
 
-	"github.com/lockstep/lockstep/internal/isa"
+	"github.com/lockstep/lockstep/internal/tuning/isa"
 )
 
 // Two ranks that each set a flag usually ask for the other's before their fence, so that the lines

@@ -17,7 +17,7 @@ import (
 
 var (
 	libraryPatterns = []string{"./ranks/...", "./internal/..."}
-	testSupport     = []string{"internal/guard", "internal/mpitest", "internal/oracle", "internal/wire/wiretest"}
+	testSupport     = []string{"internal/testkit/guard", "internal/testkit/mpitest", "internal/testkit/oracle", "internal/process/wire/wiretest"}
 )
 
 // A library is the code that is mutated. Its folders are relative to root.

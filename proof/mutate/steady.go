@@ -10,11 +10,11 @@ import (
 // the order of events by a bubble's clock, or check what holds in any order.
 var steadyTests = []string{
 	"internal/abort.",
-	"internal/count.TestAMachineWithNoCores",
-	"internal/count.TestATraceThatCannotEnd",
+	"internal/testkit/count.TestAMachineWithNoCores",
+	"internal/testkit/count.TestATraceThatCannotEnd",
 	"internal/diagnose.",
 	"internal/engine.",
-	"internal/exact.TestBinsThatFill",
+	"internal/kernel/exact.TestBinsThatFill",
 	"internal/mail.TestA",
 	"internal/mail.TestEach",
 	"internal/mail.TestEither",

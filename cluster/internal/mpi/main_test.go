@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/mpitest"
+	"github.com/lockstep/lockstep/internal/testkit/mpitest"
 )
 
 // A role is what this binary does in place of its tests when one of them starts it again.

@@ -14,7 +14,7 @@ package mpi
 import (
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/internal/process/wire"
 )
 
 // ErrMPI is wrapped by every error of this package.

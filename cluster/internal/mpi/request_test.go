@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/mpitest"
+	"github.com/lockstep/lockstep/internal/testkit/mpitest"
 )
 
 // One launch runs every check, since launching takes longer than they do.

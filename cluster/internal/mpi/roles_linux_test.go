@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/mpitest"
+	"github.com/lockstep/lockstep/internal/testkit/mpitest"
 )
 
 func TestGoKeepsItsSignals(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/mpitest"
+	"github.com/lockstep/lockstep/internal/testkit/mpitest"
 )
 
 // srun is what Slurm tells the second of two tasks.

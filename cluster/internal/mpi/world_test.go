@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/mpitest"
+	"github.com/lockstep/lockstep/internal/testkit/mpitest"
 )
 
 // reportJoin prints what Join gave, and checks that nothing works a second time.

@@ -1,0 +1,193 @@
+// Package agent is the one goroutine that a joined process has of its own. It starts and
+// ends the carrier, polls it while no rank does, and agrees with the other processes' agents
+// on each team and on the outcome of each run.
+//
+// The agent of process 0 is the chair, and the others exchange notes with it. A run that
+// works costs one note from each, and one to each. See chair.go. To join the job, to make a team
+// and to close either are runs too, with no ranks. So the processes count their runs alike,
+// and those that disagree on what comes next are told.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/diagnose/words"
+	"github.com/lockstep/lockstep/internal/process/remote"
+	"github.com/lockstep/lockstep/internal/process/wire"
+	"github.com/lockstep/lockstep/ranks"
+)
+
+// An Agent is one process's part in a job, which has one team at a time.
+type Agent struct {
+	// Tests change these two before any use.
+	Version uint32
+	// Patience is the time between two looks for a deadlock of the whole team.
+	Patience time.Duration
+
+	carrier wire.Carrier
+	orders  chan func() // for the goroutine, which does one at a time
+
+	// Open sets these.
+	node               *remote.Node
+	process, processes int
+	leaving            *closer
+	roster             roster // it changes only between runs
+
+	// Only the goroutine uses these.
+	worker remote.Worker
+	inbox  []note // those that it has sent to itself
+	done   bool   // an order has ended its work
+
+	mu   sync.Mutex // guards the rest
+	team *teamAgent // the one that is open, or nil
+	left bool
+}
+
+// New returns an agent that has not joined yet.
+func New(c wire.Carrier) *Agent {
+	return &Agent{Version: wire.Version, Patience: 50 * time.Millisecond, carrier: c, orders: make(chan func(), 1)}
+}
+
+// Open starts the carrier and joins the job, until [Agent.Leave]. If it fails in one process
+// it fails in all, unless that one cannot start its carrier.
+func (a *Agent) Open(ctx context.Context) error {
+	started := make(chan error, 1)
+	go a.live(started)
+	err := awaitCarrier(ctx, started, "start")
+	if errors.Is(err, errStuck) {
+		go func() { // a process that comes after all is told that it is too late
+			if <-started == nil {
+				_ = a.meet(ctx)
+			}
+		}()
+	}
+	if err != nil {
+		return err
+	}
+	a.leaving = newCloser(func() error { return a.leave(context.Background()) })
+	return a.meet(ctx)
+}
+
+// meet is the job's first run. Its notes are short, so that every version can take them.
+func (a *Agent) meet(ctx context.Context) error {
+	v, err := a.agree(ctx, account{Joining: true, Host: hostname()}, nil)
+	switch {
+	case err == nil:
+		a.roster.hosts = v.Hosts
+	case v.Closed:
+		_ = a.closeCarrier(ctx) // the refusal is the error to report
+	default:
+		_ = a.leave(ctx)
+	}
+	return err
+}
+
+// Place returns the number of this process, and how many there are.
+func (a *Agent) Place() (process, processes int) { return a.process, a.processes }
+
+// Leave closes the team, if one is open, and ends the carrier once every process has called it.
+// It does nothing, and returns ranks.ErrBusy, while that team is running or being made.
+func (a *Agent) Leave() error {
+	for {
+		team, free := a.shut()
+		switch {
+		case free:
+			return a.leaving.close()
+		case team == nil:
+			return words.Errorf(ranks.ErrBusy, "it is being made")
+		}
+		if err := team.Close(); errors.Is(err, ranks.ErrBusy) { // any other error comes again on leaving
+			return err
+		}
+	}
+}
+
+// shut refuses all later teams, unless one is open. It then returns that one, if it has been made.
+func (a *Agent) shut() (open *ranks.Team, free bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.team != nil && !a.team.closing.isPutOff() {
+		return a.team.made, false
+	}
+	a.left = true
+	return nil, true
+}
+
+func (a *Agent) leave(ctx context.Context) error {
+	a.mu.Lock()
+	t := a.team
+	a.mu.Unlock()
+	if t != nil {
+		_ = t.closing.finish() // a panic has put it off
+	}
+	if err := a.agreeToClose(ctx, "has left the job"); err != nil { // ending the MPI would wait for processes that may be gone
+		a.order(func() { a.done = true })
+		return err
+	}
+	return a.closeCarrier(ctx)
+}
+
+func (a *Agent) closeCarrier(ctx context.Context) error {
+	closed := make(chan error, 1)
+	a.order(func() {
+		a.done = true
+		closed <- a.carrier.Close()
+	})
+	return awaitCarrier(ctx, closed, "end")
+}
+
+// agree is a run with no ranks. A refusal fails it in every process.
+func (a *Agent) agree(ctx context.Context, own account, refusal error) (verdict, error) {
+	own.Cause = causeOf(refusal)
+	return a.begin(ctx, nil).end(own, remote.Account{Failure: refusal})
+}
+
+// longestWaitForFrames is about the time after which a frame that is still under way suggests a lost link.
+const longestWaitForFrames = 100 * time.Millisecond
+
+// agreeToClose is a run that is refused, so that processes which go on to another are told why.
+// It repeats that until all are closing, and every frame has arrived.
+func (a *Agent) agreeToClose(ctx context.Context, how string) error {
+	refusal := words.Errorf(ranks.ErrClosed, "process %d %s", a.process, how)
+	for pause := time.Millisecond; a.node.Broken() == nil; {
+		v, _ := a.agree(ctx, account{Closing: true, testsLinks: pause > longestWaitForFrames}, refusal) // the error is some process's refusal
+		switch {
+		case v.Closed:
+			return nil
+		case v.AllClosing && pause <= longestWaitForFrames:
+			time.Sleep(pause)
+			pause *= 2
+		}
+	}
+	if ctx.Err() != nil {
+		return fmt.Errorf("%w; %w", ctx.Err(), a.node.Broken())
+	}
+	return a.node.Broken()
+}
+
+// live is the goroutine. An MPI must be ended on the thread that started it.
+func (a *Agent) live(started chan<- error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var err error
+	a.node, a.process, a.processes, err = remote.NewNode(a.carrier, a.Version)
+	a.worker.Node, a.done = a.node, err != nil
+	started <- err
+	debug.SetPanicOnFault(true) // see poll
+	for !a.done {
+		a.idle()
+		(<-a.orders)()
+	}
+}
+
+// order has the goroutine call f.
+func (a *Agent) order(f func()) {
+	a.orders <- f
+	a.node.Ring()
+}

@@ -1,0 +1,69 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/lockstep/lockstep/internal/diagnose/words"
+	"github.com/lockstep/lockstep/internal/process/remote"
+	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/team"
+	"github.com/lockstep/lockstep/ranks"
+	"github.com/lockstep/lockstep/topo"
+)
+
+// This file is how the processes become a team. Each says hello to the chair, which deals the ranks.
+
+// A hello is a [remote.Application] as it travels, with what the process has.
+type hello struct {
+	Ranks, NamedCPUs int
+	Lengths          schedule.Lengths
+
+	Host       string
+	CPUs       []topo.CPU
+	Processors int // GOMAXPROCS, within the CPU quota
+}
+
+func newHello(own remote.Application) *hello {
+	return &hello{own.Ranks, own.CPUs, own.Lengths, hostname(), topo.Host().CPUs(), team.Processors()}
+}
+
+func hostname() string {
+	host, _ := os.Hostname() // it is only for reports, and for telling who shares CPUs
+	return host
+}
+
+// dealRanks returns each process's place, or else why there can be no team.
+func dealRanks(hellos []*hello) ([]remote.Deal, *cause) {
+	if refusal := refusalOf(hellos); refusal != nil {
+		return nil, refusal
+	}
+	deals, starts := divideCPUs(hellos), make([]int, len(hellos)+1)
+	for process, h := range hellos {
+		lo, hi := topo.Block(h.Ranks, len(hellos), process)
+		starts[process+1] = starts[process] + cmp.Or(hi-lo, h.NamedCPUs, min(coresOf(h, &deals[process]), h.Processors))
+		deals[process].Process, deals[process].Starts = process, starts
+	}
+	if size := starts[len(hellos)]; size > ranks.MaxRanks {
+		return nil, causeOf(words.Errorf(ranks.ErrArgument, "one rank for each core makes %d, and the most is %d", size, ranks.MaxRanks))
+	}
+	return deals, nil
+}
+
+func refusalOf(hellos []*hello) *cause {
+	n := hellos[0].Ranks
+	for process, h := range hellos {
+		who := fmt.Sprintf("process %d, on %s,", process, h.Host)
+		switch {
+		case h.Ranks != n:
+			return causeOf(words.Errorf(ranks.ErrMismatch, "%s asks for %s, and process 0 for %d", who, words.Plural(h.Ranks, "rank"), n))
+		case h.Lengths != hellos[0].Lengths:
+			return causeOf(words.Errorf(ranks.ErrMismatch, "%s cuts calls at other lengths than process 0", who))
+		}
+	}
+	if 0 < n && n < len(hellos) {
+		return causeOf(words.Errorf(ranks.ErrArgument, "%s are too few for %d processes, which need one each", words.Plural(n, "rank"), len(hellos)))
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package agent
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/diagnose"
+	"github.com/lockstep/lockstep/internal/diagnose/words"
+	"github.com/lockstep/lockstep/internal/process/remote"
+	"github.com/lockstep/lockstep/ranks"
+)
+
+// lastWords are the parts of [diagnose.LastWords] that mean something in another process.
+// Those of a rank that has returned have no text.
+type lastWords struct {
+	Text, Relative, Note string
+	Stack                []string
+	Early                bool
+	Partners             []int
+}
+
+func newAccount(own remote.Account, profiles []ranks.RankProfile) account {
+	a := account{Cause: causeOf(own.Failure), Balance: own.Balance, Profiles: profiles, LastWords: make([]lastWords, len(own.LastWords))}
+	for i, w := range own.LastWords {
+		if w != nil {
+			a.LastWords[i] = lastWords{w.Text, w.Relative, w.Note, w.Stack, w.Early, w.Partners}
+		}
+	}
+	return a
+}
+
+// A roster says where the team's ranks are.
+type roster struct {
+	hosts  []string // by process, once all have joined
+	starts remote.Starts
+}
+
+func (r roster) describe(process int) string {
+	if r.hosts == nil {
+		return fmt.Sprint("process ", process)
+	}
+	return fmt.Sprintf("process %d, on %s", process, r.hosts[process])
+}
+
+// namedHosts is the most that a line of a report lists.
+const namedHosts = 3
+
+// name names some ranks, and their hosts.
+func (r roster) name(ids []int) string {
+	processes := make([]int, len(ids))
+	for i, id := range ids {
+		processes[i] = r.starts.ProcessOf(id)
+	}
+	return words.Ranks(ids) + r.where(processes)
+}
+
+// nameProcesses names some processes, and their hosts.
+func (r roster) nameProcesses(processes []int) string {
+	if len(processes) == 1 {
+		return fmt.Sprint("process ", processes[0], r.where(processes))
+	}
+	return "processes " + words.Spans(processes) + r.where(processes)
+}
+
+// where names the hosts of some processes, if those are known.
+func (r roster) where(processes []int) string {
+	if r.hosts == nil {
+		return ""
+	}
+	var hosts []string
+	for _, process := range processes {
+		hosts = append(hosts, r.hosts[process])
+	}
+	slices.Sort(hosts)
+	hosts = slices.Compact(hosts)
+	if more := len(hosts) - namedHosts; more > 0 {
+		hosts = append(hosts[:namedHosts], "and "+words.Plural(more, "more host"))
+	}
+	return " (on " + strings.Join(hosts, ", ") + ")"
+}
+
+// report says where a failure came from, and what every rank was doing.
+func (r roster) report(origin int, remark string, accounts []*account) (text string) {
+	if origin != wholeTeam {
+		text = " (in " + r.describe(origin) + ")"
+	}
+	text += remark
+	if !slices.ContainsFunc(accounts, func(a *account) bool { return len(a.LastWords) > 0 }) {
+		return text
+	}
+	ids := make([]int, r.starts[len(accounts)])
+	for id := range ids {
+		ids[id] = id
+	}
+	return text + diagnose.ReportNaming(r.name, ids, func(id int) *diagnose.LastWords {
+		process := r.starts.ProcessOf(id)
+		all := accounts[process].LastWords
+		switch {
+		case len(all) == 0 && accounts[process].Cause != nil:
+			return &diagnose.LastWords{Text: "had not begun"}
+		case len(all) == 0 || all[id-r.starts[process]].Text == "":
+			return nil
+		}
+		w := &all[id-r.starts[process]]
+		return &diagnose.LastWords{Text: w.Text, Relative: w.Relative, Note: w.Note, Stack: w.Stack, Early: w.Early, Wait: diagnose.Wait{Partners: w.Partners}}
+	}, true)
+}

@@ -1,0 +1,221 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/process/remote"
+)
+
+// A run is one process's part in agreeing on how a run ends.
+type run struct {
+	*Agent
+	number uint64
+	ctx    context.Context
+	// stop fails the process's ranks. It is nil in a run that has none.
+	stop func(cause error)
+	// The team sends on each of these once at most.
+	failed chan error
+	ended  chan account
+	// over is closed once verdict or broken is set.
+	over    chan struct{}
+	verdict verdict
+	broken  error
+
+	// Until then, only the goroutine uses the rest.
+	own      *account // once the ranks have stopped
+	reported bool     // that
+	expired  bool     // the context has ended since, and the chair has been told
+	decided  bool     // the verdict has come
+	chair    *chair   // or nil
+	watch    watch
+}
+
+// begin opens a run, and has the goroutine attend it.
+func (a *Agent) begin(ctx context.Context, stop func(error)) *run {
+	r := &run{
+		Agent: a, number: a.node.Begin(), ctx: ctx, stop: stop,
+		failed: make(chan error, 1), ended: make(chan account, 1), over: make(chan struct{}),
+	}
+	if a.process == chairProcess {
+		r.chair = newChair(a)
+	}
+	if stop == nil { // so that the messages of others' ranks are dropped
+		a.node.Halt()
+	}
+	a.order(r.attend)
+	return r
+}
+
+// end passes an account to the goroutine, and waits for the verdict. own has the process's errors as they are.
+func (r *run) end(a account, own remote.Account) (verdict, error) {
+	r.ended <- a
+	r.node.Ring()
+	<-r.over
+	r.node.End()
+	switch {
+	case r.broken != nil:
+		return verdict{}, &failure{r.whyBroken(own.Failure), "", own.Returned}
+	case r.verdict.Cause != nil:
+		return r.verdict, &failure{r.verdict.Cause.asError(own.Failure), r.verdict.Report, own.Returned}
+	}
+	return r.verdict, nil
+}
+
+// whyBroken returns the cause of a run that has no verdict: the process's own failure, the end
+// of a context, and what has broken. It leaves out any that those before it include.
+func (r *run) whyBroken(own error) error {
+	ended := r.ctx.Err()
+	if errors.Is(own, context.Canceled) && !errors.Is(ended, context.Canceled) { // by stop
+		own = nil
+	}
+	if ended == nil && r.watch.overdue != nil {
+		ended = r.watch.overdue.asError(nil)
+	}
+	var all error
+	for _, err := range []error{own, ended, r.broken} {
+		switch {
+		case all == nil:
+			all = err
+		case err != nil && !errors.Is(all, err):
+			all = fmt.Errorf("%w; %w", all, err)
+		}
+	}
+	return all
+}
+
+// attend is the goroutine's work, from the run's start to its verdict.
+func (r *run) attend() {
+	defer close(r.over)
+	r.serve(r.turn, func() bool { return r.own != nil || r.stop == nil || r.node.Sleeping() })
+	r.inbox = nil // what it has told itself since the verdict is not for the next run
+	if r.broken != nil {
+		r.node.Halt()
+		r.stopRanks(r.broken, 0)
+		if r.own == nil {
+			<-r.ended
+		}
+	}
+}
+
+// turn acts on the notes that have come, and on the team's news.
+func (r *run) turn() (active, over bool) {
+	notes, broken := r.takeNotes(r.number)
+	r.takeNews()
+	for _, n := range notes {
+		r.hear(n)
+	}
+	if r.own != nil && !r.reported && !r.decided {
+		r.report()
+	}
+	if r.chair != nil && !r.decided {
+		r.chair.act(r.pulse)
+	}
+	if r.decided && r.own != nil && r.flushed() {
+		return true, true
+	}
+	r.broken = broken
+	r.keepWatch()
+	return len(notes)+len(r.inbox) > 0, broken != nil
+}
+
+func (r *run) hear(n note) {
+	switch {
+	case n.stranger != nil && n.from == chairProcess:
+		r.verdict, r.decided = verdict{Cause: r.otherVersion(n), Closed: true}, true
+	case n.pong != unknown:
+		r.watch.answer(n.from, n.pong)
+	case n.Stop != nil && n.Stop.OfRank && n.Stop.Stack == nil:
+		r.stopRanks(n.Stop.asError(nil), timeToReturn)
+	case n.Stop != nil:
+		r.stopRanks(n.Stop.asError(nil), 0)
+	case n.Probe:
+		r.tell(chairProcess, note{Pulse: new(r.pulse())})
+	case n.Verdict != nil:
+		r.verdict, r.decided = *n.Verdict, true
+	case r.chair != nil:
+		r.chair.hear(n)
+	}
+	if n.Overdue != nil {
+		r.startWatch(n.Overdue)
+		r.stopRanks(n.Overdue.asError(nil), 0) // the chair may not be there to say so
+	}
+}
+
+// timeToReturn is how long ranks may go on once one in another process has returned an error.
+// Often all return the same after one collective, and those still inside it would be unwound first.
+const timeToReturn = 20 * time.Millisecond
+
+func (r *run) stopRanks(cause error, after time.Duration) {
+	if r.stop != nil {
+		time.AfterFunc(after, func() { r.stop(cause) })
+	}
+}
+
+// takeNews tells the chair of a failure in this process, and takes the account if there is one.
+func (r *run) takeNews() {
+	if len(r.ended) > 0 { // first, so that a failure which came before it is seen too
+		r.own = new(<-r.ended)
+		if r.own.testsLinks {
+			r.startWatch(r.own.Cause)
+		}
+	}
+	if len(r.failed) > 0 {
+		r.tell(chairProcess, note{Failed: causeOf(<-r.failed)})
+	}
+	if r.own != nil && r.own.Cause == nil && !r.expired && r.ctx.Err() != nil { // no rank is left to see that
+		r.expired = true
+		r.tell(chairProcess, note{Failed: causeOf(r.ctx.Err())})
+	}
+}
+
+// report sends the account, once the process has nothing more to send.
+func (r *run) report() {
+	if r.own.testsLinks && r.watch.those(func(p peer) bool { return p.progress == unknown }) != nil {
+		return
+	}
+	r.node.Look(func(s remote.State) {
+		if s.Flushed {
+			r.own.Balance += s.Balance
+			r.own.Traffic, r.reported = s.Traffic, true
+		}
+	})
+	if r.reported {
+		r.node.Reported()
+		r.tell(chairProcess, note{Account: r.own})
+	}
+}
+
+// pulse returns the process's answer to a probe.
+func (r *run) pulse() (p pulse) {
+	r.node.Look(func(s remote.State) {
+		p.Traffic = s.Traffic
+		switch {
+		case !s.Still || r.stop == nil:
+		case r.own == nil:
+			p.Sleepers, p.AtRest = r.node.AtRest()
+			p.AtRest = p.AtRest && p.Sleepers > 0 // or else the run is about to begin, or to be reported
+		case r.own.Cause == nil:
+			p.AtRest, p.Unreceived = r.reported, r.node.Unreceived()
+		}
+	})
+	return p
+}
+
+// poll takes in a frame, and reports whether anything has happened. It may copy a user's
+// memory, and if that has been unmapped the run fails, and not the process.
+func (a *Agent) poll() (busy bool) {
+	defer func() {
+		switch p := recover().(type) {
+		case nil:
+		case interface{ Addr() uintptr }:
+			a.node.Abandon(fmt.Errorf("the memory at %#x, which a pending call uses, is unmapped or read-only", p.Addr()))
+		default:
+			a.node.Abandon(fmt.Errorf("panic while working for a pending call: %v\n%s", p, debug.Stack()))
+		}
+	}()
+	return a.worker.Poll()
+}

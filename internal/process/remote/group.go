@@ -1,0 +1,228 @@
+package remote
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/schedule/halo"
+	"github.com/lockstep/lockstep/internal/wait"
+)
+
+// This file is how the members of a communicator come together for its calls.
+//
+// Every call is started, and a blocking one then waited for. The calls go in order, each once
+// all the process's members have started it. Its steps are then taken by whoever comes: a
+// member, a rank that has polled, or the agent. Its copies and folds are cut into tasks, which
+// are done outside the lock, so that all the members can help. Only a member does a task that
+// calls a user's operator, and with its own.
+
+// A Group is one process's side of a communicator that spans several.
+type Group struct {
+	// These do not change.
+	*schedule.Spread
+	node      *Node
+	context   uint64
+	processes []int // the team's number for each of the spread's
+	members   []*Member
+
+	// stirred says that a step or a task may be ready. Whoever sets it then advances the group.
+	stirred  atomic.Bool
+	finished atomic.Uint64 // calls
+
+	mu           sync.Mutex // guards the rest
+	idle         sync.Cond  // signalled when no task is being done
+	working      int        // tasks that are
+	calls        []*call    // those after the finished ones
+	spare        *call
+	now          execution // of calls[0]
+	programs     []*program
+	shortScratch []byte // enough for a call on a few values
+}
+
+// NewGroup returns a group with no members yet.
+func (n *Node) NewGroup(context uint64, spread *schedule.Spread, processes []int) *Group {
+	g := &Group{Spread: spread, node: n, context: context, processes: processes, shortScratch: make([]byte, 16*elem.Line)}
+	g.idle.L = &g.mu
+	g.now.sent = g.noteSent
+	return g
+}
+
+// A Member is one rank's side of a Group. Only that rank uses it.
+type Member struct {
+	group   *Group
+	index   int
+	worker  *Worker
+	waiter  *wait.Waiter
+	started uint64
+	listed  bool // in its worker's busy
+}
+
+// Add returns the member for the next of the spread's own ranks.
+func (g *Group) Add(worker *Worker, waiter *wait.Waiter) *Member {
+	m := &Member{group: g, index: len(g.members), worker: worker, waiter: waiter}
+	g.members = append(g.members, m)
+	return m
+}
+
+// Spread returns the group's.
+func (m *Member) Spread() *schedule.Spread { return m.group.Spread }
+
+// Index returns the member's place among the process's.
+func (m *Member) Index() int { return m.index }
+
+// An Entry is what one member brings to a call. No element holds a pointer.
+type Entry struct {
+	// These are what ranks must agree on, in terms that every process shares.
+	Signature   meet.Signature
+	Fingerprint uint64
+
+	Algorithm   schedule.Crossing
+	Type        *elem.Type
+	Kernel      *kernel.Kernel // or nil
+	Bytes, Root int
+	Counts      []int // see schedule.Passage
+	Dst, Src    []byte
+
+	Parts           [][]byte // these stand for Src in schedule.CrossedParts
+	Sends, Receives []Parcel // and these for Src and Dst in schedule.Transfers
+	Faces           *halo.Faces
+}
+
+// A Parcel is a block for another rank, or the room for one from it.
+type Parcel struct {
+	Peer int
+	Data []byte
+}
+
+// A call has an entry for each member.
+type call struct {
+	entries []Entry
+	arrived int
+	first   int // the member that came first
+}
+
+// Start starts the member's next call, and returns its number. It panics with a
+// [meet.Overlap] if its buffers overlap a neighbour's.
+func (m *Member) Start(e *Entry) (number uint64) {
+	if !m.listed {
+		m.listed, m.worker.busy = true, append(m.worker.busy, m)
+	}
+	number = m.started
+	m.arrive(e)
+	m.group.advance(m.worker)
+	return number
+}
+
+func (m *Member) arrive(e *Entry) {
+	g := m.group
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	c := g.callAt(m.started)
+	if c.arrived == 0 {
+		c.first = m.index
+	} else if !g.agrees(e, c.entries[c.first].Signature, c.entries[c.first].Fingerprint) {
+		m.started++
+		return
+	}
+	for _, i := range [...]int{m.index - 1, m.index + 1} {
+		if 0 <= i && i < len(c.entries) && (e.writesOver(&c.entries[i], g.Own[i]) || c.entries[i].writesOver(e, g.Own[m.index])) {
+			panic(meet.Overlap{Peer: g.Own[i]})
+		}
+	}
+	m.started++
+	c.entries[m.index] = *e
+	c.arrived++
+	if c.arrived == len(g.members) && c == g.calls[0] {
+		g.stirred.Store(true)
+	}
+}
+
+// writesOver reports whether e's Dst overlaps the buffers of a rank's entry, but for a Gather's block that is in place.
+func (e *Entry) writesOver(other *Entry, rank int) bool {
+	inPlace := e.Algorithm == schedule.Gather && elem.RefOf(other.Src).IsBlockOf(elem.RefOf(e.Dst), rank)
+	return elem.Overlap(e.Dst, other.Dst) || elem.Overlap(e.Dst, other.Src) && !inPlace
+}
+
+// agrees fails the run unless an entry has this signature.
+func (g *Group) agrees(e *Entry, signature meet.Signature, fingerprint uint64) bool {
+	same := e.Signature == signature && e.Fingerprint == fingerprint
+	if !same {
+		g.node.Disagree(e.Signature, signature, e.Fingerprint == fingerprint)
+	}
+	return same
+}
+
+func (g *Group) callAt(number uint64) *call {
+	i := int(number - g.finished.Load())
+	if i == len(g.calls) {
+		if g.spare == nil {
+			g.spare = &call{entries: make([]Entry, len(g.members))}
+		}
+		g.calls, g.spare = append(g.calls, g.spare), nil
+	}
+	return g.calls[i]
+}
+
+// finish ends the first call.
+func (g *Group) finish() {
+	g.spare, g.calls[0] = g.calls[0], nil
+	if len(g.calls) == 1 {
+		g.calls = g.calls[:0] // which keeps its room
+	} else {
+		g.calls = g.calls[1:]
+	}
+	clear(g.spare.entries)
+	g.spare.arrived = 0
+	g.finished.Add(1)
+	g.wake(len(g.members))
+}
+
+// wake wakes the first few members.
+func (g *Group) wake(members int) {
+	for _, m := range g.members[:min(members, len(g.members))] {
+		m.waiter.Wake()
+	}
+}
+
+// Finished reports whether a call is, and does no work.
+func (m *Member) Finished(number uint64) bool { return number < m.group.finished.Load() }
+
+// Idle reports whether all the member's calls are.
+func (m *Member) Idle() bool { return m.started <= m.group.finished.Load() }
+
+// Drain follows [Node.Halt], and returns once nobody is in the member's buffers.
+func (m *Member) Drain() {
+	m.awaitTasks()
+	g := m.group
+	for !m.Idle() && g.now.unsent.Load() > 0 && !g.node.isBroken() { // the carrier may be reading them
+		g.node.Ring()
+		time.Sleep(100 * time.Microsecond)
+	}
+}
+
+func (m *Member) awaitTasks() {
+	g := m.group
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for g.working > 0 && !m.Idle() {
+		g.idle.Wait()
+	}
+}
+
+// reset drops the calls that a failed run has left.
+func (g *Group) reset() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.calls) == 0 {
+		return
+	}
+	g.calls, g.now = nil, execution{sent: g.noteSent}
+	for _, m := range g.members {
+		m.started = g.finished.Load()
+	}
+}

@@ -1,0 +1,279 @@
+// Package remote is the step that leaves the process. It runs the crossed forms of package
+// schedule, and carries messages, over a [wire.Carrier].
+//
+// # Who does the work
+//
+// There is no thread for it. A rank that waits for another process polls the carrier, and
+// does whatever the frames allow. While no rank does, the process's [Agent] polls in their place.
+//
+// The carrier writes only our own memory, and every frame is taken in whether or not it is
+// expected. So every send completes, and a failed run has nothing to withdraw: its late frames are
+// known by their run's number, and dropped. A failing rank waits for the sends that read its buffers.
+//
+// A node outlasts its teams, and numbers their runs in one sequence. So no frame of one team reaches the next.
+//
+// # Locks
+//
+// They are taken in this order: a group's, the node's, a mailbox's, the team's.
+package remote
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/process/wire"
+)
+
+// A Node is one process's end of a job's frames.
+type Node struct {
+	// Host is the team, if there is one. It changes only between runs.
+	Host
+	// Bell has the agent look at the node. It has room for one ring.
+	Bell chan struct{}
+
+	// Moving is what the carrier said of that at the last poll.
+	Moving atomic.Bool
+	// halted says that the run has failed or ended, so that no user's memory may be touched any more.
+	halted atomic.Bool
+	_      elem.Pad
+	// wanted counts those that hold mu or wait for it. A poll gives way to them.
+	wanted atomic.Int32
+	// polled says that a rank has, since the agent last asked.
+	polled atomic.Bool
+
+	mu        sync.Mutex // guards the rest
+	carrier   wire.Carrier
+	pool      wire.Pool
+	broken    error // why the carrier is left alone
+	version   uint32
+	run       uint64
+	working   bool         // the process has yet to report on the run
+	head      wire.Head    // of the frame being sent
+	frame     wire.Frame   // being taken in
+	early     []wire.Frame // of later runs
+	notes     []wire.Frame // for the agent
+	lanes     map[laneKey]*lane
+	spareLane *lane
+	stirred   []*Group // by the current poll
+	traffic   Traffic
+	awaited   int // sends whose done is still to be called, which counts each off
+	post
+}
+
+// Traffic counts the frames of all runs so far, but for notes.
+type Traffic struct{ Sent, Received uint64 }
+
+// NewNode opens a carrier, and returns the number of this process and how many there are.
+func NewNode(c wire.Carrier, version uint32) (n *Node, process, processes int, err error) {
+	n = &Node{Bell: make(chan struct{}, 1), carrier: c, version: version}
+	process, processes, err = c.Open(&n.pool)
+	return n, process, processes, err
+}
+
+func (n *Node) lock() {
+	n.wanted.Add(1)
+	n.mu.Lock()
+}
+
+func (n *Node) unlock() {
+	n.mu.Unlock()
+	n.wanted.Add(-1)
+}
+
+// Ring rings the bell.
+func (n *Node) Ring() {
+	select {
+	case n.Bell <- struct{}{}:
+	default:
+	}
+}
+
+// RanksPoll reports whether a rank has polled since the last call.
+func (n *Node) RanksPoll() bool { return n.polled.Load() && n.polled.Swap(false) }
+
+// Begin opens the next run, before any rank starts on it, and returns its number.
+func (n *Node) Begin() uint64 {
+	n.lock()
+	defer n.unlock()
+	n.run++
+	n.working = true
+	n.notes = slices.DeleteFunc(n.notes, func(f wire.Frame) bool { return f.Version == n.version }) // they are of earlier runs
+	n.halted.Store(false)
+	early := n.early
+	n.early, n.lanes, n.post = nil, map[laneKey]*lane{}, newPost()
+	for i := range early {
+		n.takeIn(&early[i])
+	}
+	return n.run
+}
+
+// Halt says that the run has failed. It takes no lock.
+func (n *Node) Halt() { n.halted.Store(true) }
+
+// Drain follows Halt, and returns once no message is being copied.
+func (n *Node) Drain() {
+	n.lock()
+	defer n.unlock()
+}
+
+// End lets go of all that the run has left.
+func (n *Node) End() {
+	n.lock()
+	defer n.unlock()
+	n.Halt()
+	n.working = false
+	n.lanes, n.post = nil, post{}
+	n.pool.Empty()
+}
+
+// send sends a frame with n.head. The caller holds mu.
+func (n *Node) send(to int, body []byte, done func()) {
+	n.head.Version, n.head.Run = n.version, n.run
+	if n.broken == nil {
+		n.record(n.carrier.Send(to, &n.head, body, done))
+	}
+	if n.head.Kind != wire.Note { // only now, since to copy a user's body may fault
+		n.traffic.Sent++
+	}
+	if done != nil {
+		n.awaited++
+	}
+}
+
+func (n *Node) isBroken() bool { return n.Broken() != nil }
+
+// Broken returns why nothing more can be sent or received, or nil.
+func (n *Node) Broken() error {
+	n.lock()
+	defer n.unlock()
+	return n.broken
+}
+
+// Break leaves the carrier alone from now on, so that it never again reads a body that it holds.
+func (n *Node) Break(reason error) {
+	n.lock()
+	defer n.unlock()
+	n.record(reason)
+}
+
+// record notes the carrier's failure, after which it is left alone. The caller holds mu.
+func (n *Node) record(err error) {
+	if err != nil && n.broken == nil {
+		n.broken = err
+		n.Ring()
+	}
+}
+
+// poll takes in a frame, and reports whether there was one. It also appends the groups that
+// may now go on. The caller holds mu, which poll releases.
+func (n *Node) poll(stirred []*Group) (_ []*Group, found bool) {
+	defer n.unlock()
+	if n.broken == nil {
+		var err error
+		found, err = n.carrier.Poll(&n.frame)
+		n.record(err)
+	}
+	if found {
+		n.takeIn(&n.frame)
+		n.frame.Body = nil
+	}
+	sent := n.sendPieces()
+	if moving := n.broken == nil && n.carrier.Moving(); moving != n.Moving.Load() {
+		n.Moving.Store(moving)
+	}
+	stirred = append(stirred, n.stirred...)
+	clear(n.stirred)
+	n.stirred = n.stirred[:0]
+	return stirred, found || sent
+}
+
+func (n *Node) takeIn(f *wire.Frame) {
+	switch {
+	case f.Version == n.version && (f.Kind == wire.Ping || f.Kind == wire.Pong || f.Kind == wire.Quit):
+		n.takeSignOfLife(f)
+		return
+	case f.Version == n.version && f.Run > n.run:
+		n.early = append(n.early, *f)
+		return
+	case f.Version != n.version || f.Kind == wire.Note && f.Run == n.run:
+		n.notes = append(n.notes, *f)
+		n.Ring()
+		return
+	case f.Kind == wire.Note:
+		return
+	}
+	n.traffic.Received++
+	switch {
+	case f.Run < n.run || n.halted.Load():
+		n.pool.Put(f.Body)
+	case f.Kind == wire.Step:
+		n.queueStep(f)
+	default:
+		n.takeMail(f)
+	}
+}
+
+// takeSignOfLife takes in a frame that counts in any run. A ping is answered by whoever polls,
+// so that a process whose ranks keep its agent from a CPU does not seem lost.
+func (n *Node) takeSignOfLife(f *wire.Frame) {
+	n.traffic.Received++
+	switch f.Kind {
+	case wire.Ping:
+		n.head = wire.Head{Kind: wire.Pong}
+		if n.working {
+			n.head.Count = 1
+		}
+		n.send(f.From, nil, nil)
+	case wire.Pong:
+		n.notes = append(n.notes, *f)
+	case wire.Quit:
+		n.record(fmt.Errorf("%w: %s", wire.ErrMPI, f.Body))
+	}
+}
+
+// Reported says that the process's ranks have stopped, and that its agent has told the chair.
+func (n *Node) Reported() {
+	n.lock()
+	defer n.unlock()
+	n.working = false
+}
+
+// Tell sends another agent a note, a ping, or word that this one quits.
+func (n *Node) Tell(to int, kind wire.Kind, body []byte) {
+	n.lock()
+	defer n.unlock()
+	n.head = wire.Head{Kind: kind}
+	n.send(to, body, nil)
+}
+
+// TakeNotes returns the notes and the pongs that have come, and what [Node.Broken] does.
+func (n *Node) TakeNotes() ([]wire.Frame, error) {
+	n.lock()
+	defer n.unlock()
+	notes := n.notes
+	n.notes = nil
+	return notes, n.broken
+}
+
+// A State is the node at one moment.
+type State struct {
+	Traffic
+	// Still says that nothing will be sent, nor any call go on, until a frame comes or a rank acts.
+	// Sends that nothing waits for do not count, or the notes that ask about this would change it.
+	Still bool
+	// Flushed says that, and that the carrier is done with every send.
+	Flushed bool
+	// Balance is the run's messages that the process has sent to others, less those of theirs that it has matched.
+	Balance int
+}
+
+// Look calls f with the node's state, which does not change meanwhile.
+func (n *Node) Look(f func(State)) {
+	n.lock()
+	defer n.unlock()
+	broken, still := n.broken != nil, n.awaited == 0 && len(n.ready) == 0
+	f(State{Traffic: n.traffic, Still: broken || still, Flushed: broken || still && n.carrier.Flushed(), Balance: n.balance})
+}

@@ -1,0 +1,268 @@
+package count_test
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/lockstep/lockstep/internal/elem/race"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/testkit/count"
+)
+
+var table = flag.Bool("table", false, "count every size on every machine, and print the counts")
+
+func full() bool {
+	return *table || os.Getenv("LOCKSTEP_TEST_GIANT") != "" && !testing.Short() && !race.Enabled
+}
+
+const (
+	element = 8
+	largest = 16 << 20
+	// steepest is the most by which one more element may raise or lower the time.
+	steepest = 1.5
+)
+
+// quick returns a counter whose tiles are as long as any slice, which changes no count but Operations.
+func quick(m count.Machine) *count.Counter {
+	sizes := count.Defaults
+	sizes.Tile = 1 << 30
+	return count.New(m, sizes)
+}
+
+// A row is one call of one size on one machine.
+type row struct {
+	count.Result
+	machine count.Machine
+	bytes   int
+	bound   count.Bound
+	barrier float64 // the time of our own meeting
+	// These are the time and the bound with one more element, where that was counted.
+	next, nextBound float64
+}
+
+func (r row) ratio() float64 { return r.Time / r.bound.Time() }
+
+// givenMeeting is the ratio if our Barrier were the quickest meeting that there is.
+func (r row) givenMeeting() float64 {
+	b := r.bound
+	b.Meeting = r.barrier
+	return r.Time / b.Time()
+}
+
+func (r row) String() string { return fmt.Sprintf("%d B on %v, %s", r.bytes, r.machine, r.Form) }
+
+// edges returns the sizes after which something changes: a form, a slot's room, or a count of lines.
+func edges(c *count.Counter) (sizes []int) {
+	for _, bytes := range append(c.Plan.Thresholds(), element, 2*element, meet.Inline, 64, 2*c.Plan.Small) {
+		sizes = append(sizes, max(element, bytes/element*element))
+	}
+	return sizes
+}
+
+func sweepOne(c *count.Counter, call count.Call) (rows []row) {
+	edges := edges(c)
+	sizes := append(slices.Clone(edges), 64<<10, 1<<20)
+	for bytes := element; bytes <= largest && full(); bytes *= 2 {
+		sizes = append(sizes, bytes)
+	}
+	if strings.HasSuffix(call.Name, "arrier") {
+		sizes = []int{element}
+	}
+	slices.Sort(sizes)
+	root := c.Size() / 3 // in no way special
+	barrier := c.Count(count.Named("Barrier"), 0, 0).Time
+	at := func(bytes int) row {
+		r := row{Result: c.Count(call, bytes, root), machine: c.Machine, bytes: bytes, bound: c.Bound(call, bytes, root), barrier: barrier}
+		r.Looks = nil
+		return r
+	}
+	for _, bytes := range slices.Compact(sizes) {
+		if bytes > math.MaxInt/4/c.Size() { // a 32-bit program could not hold all the blocks
+			break
+		}
+		if len(rows) == 0 || rows[len(rows)-1].bytes != bytes {
+			rows = append(rows, at(bytes))
+		}
+		if len(sizes) > 1 && slices.Contains(edges, bytes) {
+			next := at(bytes + element)
+			rows[len(rows)-1].next, rows[len(rows)-1].nextBound = next.Time, next.bound.Time()
+			rows = append(rows, next)
+		}
+	}
+	return rows
+}
+
+// sweep has each call's rows, by its name.
+var sweep = sync.OnceValue(func() map[string][]row {
+	machines := count.Machines
+	if !full() {
+		machines = slices.DeleteFunc(slices.Clone(machines), func(m count.Machine) bool { return m.Size() > 64 })
+	}
+	if race.Enabled { // there is one goroutine, so it has nothing to find
+		machines = machines[:1]
+	}
+	rows := map[string][]row{}
+	for _, m := range machines {
+		c := quick(m)
+		for _, call := range count.Calls {
+			rows[call.Name] = append(rows[call.Name], sweepOne(c, call)...)
+		}
+	}
+	return rows
+})
+
+func worst(rows []row, by func(row) float64) row {
+	return slices.MaxFunc(rows, func(a, b row) int { return cmp.Compare(by(a), by(b)) })
+}
+
+func (r row) step() float64 { return r.next / r.Time }
+
+func printTable() {
+	const format = "%-18v %-12v %9v %-7v %9v %11v %11v %11v %11v %10v %6v\n"
+	whole := func(x float64) string { return fmt.Sprintf("%.0f", x) }
+	fmt.Println("Hand-offs are those on the longest chain: in all, between L3s, and between sockets.")
+	fmt.Println("Transfers are lines. Bytes are the most payload that crosses one boundary one way.")
+	for _, call := range count.Calls {
+		fmt.Printf("\n"+format, "call", "machine", "bytes", "form", "hand-offs", "transfers", "L3 bytes", "socket bytes", "model ns", "bound ns", "ratio")
+		for _, r := range sweep()[call.Name] {
+			h := r.HandOffs
+			fmt.Printf(format, call.Name, r.machine, r.bytes, r.Form, fmt.Sprintf("%d/%d/%d", h[count.Core], h[count.L3], h[count.Socket]),
+				r.Transfers, r.Across[count.L3], r.Across[count.Socket], whole(r.Time), whole(r.bound.Time()), fmt.Sprintf("%.2f", r.ratio()))
+		}
+	}
+	fmt.Println("\nThe worst of each call, as docs/scaling.md has it, and its steepest step:")
+	for _, call := range count.Calls {
+		rows := sweep()[call.Name]
+		step := worst(rows, row.step)
+		fmt.Printf("| %s | %v | at %v; %.3f× after %v\n", call.Name, summarise(rows), worst(rows, row.ratio), step.step(), step)
+	}
+}
+
+// A summary is a call's worst ratios, in the order of the columns of docs/scaling.md.
+type summary [columns]float64
+
+const (
+	anySize = iota
+	givenOurMeeting
+	atLargest
+	anyLender  // the bound of lending over the bound, at the sizes that the call lends
+	overLender // the time at those sizes, over the bound of lending
+	columns
+)
+
+func (s summary) String() string {
+	cells := make([]string, len(s))
+	for i, ratio := range s {
+		cells[i] = fmt.Sprintf("%.1f", ratio)
+		if ratio == 0 {
+			cells[i] = "–"
+		}
+	}
+	return strings.Join(cells, " | ")
+}
+
+// summarise rounds to tenths: our times up, and what no lender can beat down.
+func summarise(rows []row) (s summary) {
+	up := func(column int, ratio float64) { s[column] = max(s[column], math.Ceil(10*ratio*(1-1e-9))/10) }
+	for _, r := range rows {
+		up(anySize, r.ratio())
+		up(givenOurMeeting, r.givenMeeting())
+		if r.bytes == largest {
+			up(atLargest, r.ratio())
+		}
+		if r.Form == count.Lent {
+			s[anyLender] = max(s[anyLender], math.Floor(10*r.bound.IfLent()/r.bound.Time())/10)
+			up(overLender, r.Time/r.bound.IfLent())
+		}
+	}
+	return s
+}
+
+func (s summary) exceeds(limits summary) bool {
+	for i := range s {
+		if s[i] > limits[i] {
+			return true
+		}
+	}
+	return false
+}
+
+func TestNoCountBeatsItsBound(t *testing.T) {
+	if *table {
+		printTable()
+	}
+	for name, rows := range sweep() {
+		for _, r := range rows {
+			if r.Time < r.bound.Time()*(1-1e-9) || r.Form == count.Lent && r.Time < r.bound.IfLent()*(1-1e-9) {
+				t.Errorf("%s of %v takes %.0f ns, and its bound is %+v", name, r, r.Time, r.bound)
+			}
+			for _, b := range []count.Boundary{count.L3, count.Socket} {
+				if float64(r.Across[b]) < r.bound.Across[b]*(1-1e-9) {
+					t.Errorf("%s of %v sends %v bytes, and its bound is %v", name, r, r.Across, r.bound.Across)
+				}
+			}
+		}
+	}
+}
+
+// documented returns the figures in a call's row of docs/scaling.md, and the reason beside them.
+func documented(t *testing.T, name string) (s summary, reason string) {
+	page, err := os.ReadFile("../../../docs/scaling.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, rest, found := strings.Cut(string(page), "\n| "+name+" |")
+	if !found {
+		return summary{2, 2, 2, 2, 2}, ""
+	}
+	cells := strings.Split(rest, "|")
+	for i := range s {
+		s[i], _ = strconv.ParseFloat(strings.TrimSpace(cells[i]), 64) // a barrier has no largest size, and never lends
+	}
+	return s, strings.TrimSpace(cells[len(s)])
+}
+
+func TestEachCallIsWithinTwiceItsBoundOrTheDocsSayWhy(t *testing.T) {
+	for name, rows := range sweep() {
+		got := summarise(rows)
+		want, reason := documented(t, name)
+		switch {
+		case got[anySize] > 2 && reason == "":
+			t.Errorf("%s is beyond 2×, and docs/scaling.md has no row with a reason; make counts prints its figures", name)
+		case got.exceeds(want):
+			t.Errorf("%s has ratios %v, which are worse than the docs' %v", name, got, want)
+		case full() && strconv.IntSize == 64 && got != want:
+			t.Errorf("%s has ratios %v, and the docs still say %v", name, got, want)
+		}
+	}
+}
+
+// A second element in each block of an Alltoall doubles the bound itself, and the time may follow that.
+func TestOneMoreElementIsNoCliff(t *testing.T) {
+	for name, rows := range sweep() {
+		for _, r := range rows {
+			if r.step() > max(steepest, r.nextBound/r.bound.Time()) {
+				t.Errorf("one more element than %v makes %s take %.2f× as long", r, name, r.step())
+			}
+		}
+	}
+}
+
+// A threshold that comes too late shows as a fall in the time, when the form changes at last.
+func TestNoCallKeepsAMuchWorseForm(t *testing.T) {
+	for name, rows := range sweep() {
+		for _, r := range rows {
+			if r.next > 0 && r.step() < 1/steepest {
+				t.Errorf("one more element than %v makes %s take only %.2f× as long", r, name, r.step())
+			}
+		}
+	}
+}
