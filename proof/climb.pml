@@ -11,21 +11,9 @@
  * Ranks: 3 4 5
  * Faults: NO_START_FENCE NO_CLIMB NO_LOOK NO_CLAIM NO_BLOCK_STAMP STAMP_FIRST NO_BLOCK_FENCE NO_WAKE
  *
- * Code: internal/engine/started.go Member.publish
- *   m.putUp(c)
- *   wait.Fence()  => NO_START_FENCE
- *   m.job.Flat() || m.climb(m.ring.at(c.number))  => NO_CLIMB
- *   m.board.sleepers.WakeAll()  => NO_WAKE
- * Code: internal/engine/started.go Member.climb
- *   theirs, sum, arrived := m.arrival(mine, level, child.Lo)
- *   !arrived  => NO_LOOK
- *   state.climber.Swap(c.number+1) == c.number+1  => NO_CLAIM
- *   c.algorithm.Climb(&c.runner, &c.job, level, b)
- *   state.slot.FillLike(first.slotOf(level))
- *   state.slot.Stamp.Set(stampOf(c.number, backlog))  => NO_BLOCK_STAMP
- *   wait.Fence()  => NO_BLOCK_FENCE
- * Code: internal/engine/started.go Member.arrival
- *   backlog, arrived = backlogOf(slot.Stamp.Load(), c.number)
+ * Steps: started.publish climb.fence=NO_START_FENCE climb.start=NO_CLIMB started.wake=NO_WAKE
+ * Steps: climb.look=NO_LOOK climb.claim=NO_CLAIM climb.fill climb.stamp=NO_BLOCK_STAMP
+ *   climb.block-fence=NO_BLOCK_FENCE
  */
 #define TOP (N > 4 -> 2 : 1)
 #define ME (1 << me)

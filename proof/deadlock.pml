@@ -19,54 +19,21 @@
  * Faults: NO_MEETING_EDGE NO_ALL_EDGES NO_ANY_EDGES NO_SOURCE_EDGES ARRIVED_IS_ABSENT
  * Faults: AWAITS_FINISHED IGNORES_FINISHED ANY_IS_ALL ANY_SOURCE_IS_ALL
  *
- * Code: internal/team/fail.go Still
- *   r.Stopped()
- *   r.Waiter.Freeze()
- *   r.Waiter.Asleep()  => NO_SECOND_LOOK
- *   r.Waiter.Thaw()  => NO_THAW
- * Code: internal/diagnose/deadlock.go Search
- *   asleep, stopped, thaw := team.Still(ranks)
- *   w.Any(index)  => STOPPED_IS_FREE
- *   w.add(index, waitOf(index))
- *   isStuck := w.Solve()
- * Code: internal/diagnose/deadlock.go waits.add
- *   nodes = append(nodes, w.meeting(m))  => NO_MEETING_EDGE
- *   wait.AnyOf  => ANY_IS_ALL
- *   w.Any(node, nodes...)  => NO_ANY_EDGES
- *   w.All(node, nodes...)  => NO_ALL_EDGES
- * Code: internal/diagnose/deadlock.go waits.meeting
- *   w.All(node, w.nodesOf(m.absent(func(id int) bool { return w.still[w.nodeOf(id)] }))...)  => NO_MEETING_EDGE
- * Code: internal/diagnose/deadlock.go waits.anyone
- *   w.Any(node, w.nodesOf(g.TeamRanks())...)  => NO_SOURCE_EDGES
- * Code: internal/diagnose/needs.go Meeting.absent
- *   reached < m.Number  => ARRIVED_IS_ABSENT
- * Code: ranks/describe.go rank.wait
- *   request.needsNobody() && r.anyOf  => IGNORES_FINISHED
- *   request.needsNobody()  => AWAITS_FINISHED
- *   m.Peer == AnySource
- * Code: internal/wait/wait.go Waiter.sleep
- *   w.Host.Sleeping()  => NO_ARMING_AT_SLEEP
- *   w.gate.Lock()  => NO_GATE
- *   w.gate.Unlock()
- * Code: internal/wait/wait.go Waiter.Freeze
- *   w.gate.Lock()  => NO_GATE
- *   w.Asleep()
- *   w.gate.Unlock()
- * Code: internal/wait/wait.go Waiter.Asleep
- *   return w.state.Load() == asleep  => DOZING_IS_ASLEEP
- * Code: internal/wait/wait.go Waiter.Thaw
- *   w.gate.Unlock()  => NO_THAW
- * Code: internal/team/rank.go Rank.stop
- *   r.stopped.Store(generation)  => NO_STOP_MARK
- *   t.Suspect()  => NO_ARMING_AT_STOP
- * Code: internal/team/fail.go Team.search
- *   d.armed.Store(false)  => NO_DISARMING
- *   t.mu.Lock()
- *   defer t.mu.Unlock()
- *   t.searchLocked()
- * Code: internal/team/fail.go Team.Suspect
- *   !d.armed.Load() && d.armed.CompareAndSwap(false, true)
- *   d.timer.Store(time.AfterFunc(t.Patience+time.Duration(t.Size())*10*time.Microsecond, func() { t.search(d) }))  => NO_ARMING_AT_SLEEP
+ * Steps: deadlock.look=NO_SECOND_LOOK deadlock.thaw=NO_THAW
+ * Steps: deadlock.stopped=STOPPED_IS_FREE
+ * Steps: deadlock.meeting=NO_MEETING_EDGE deadlock.any-of=ANY_IS_ALL deadlock.any=NO_ANY_EDGES
+ *   deadlock.all=NO_ALL_EDGES
+ * Steps: deadlock.absentees=NO_MEETING_EDGE
+ * Steps: deadlock.sources=NO_SOURCE_EDGES
+ * Steps: deadlock.absent=ARRIVED_IS_ABSENT
+ * Steps: deadlock.any-finished=IGNORES_FINISHED deadlock.finished=AWAITS_FINISHED
+ * Steps: deadlock.sleeping=NO_ARMING_AT_SLEEP deadlock.gate=NO_GATE
+ * Steps: deadlock.freeze=NO_GATE
+ * Steps: deadlock.asleep=DOZING_IS_ASLEEP
+ * Steps: deadlock.open-gate=NO_THAW
+ * Steps: deadlock.stop=NO_STOP_MARK deadlock.suspect=NO_ARMING_AT_STOP
+ * Steps: deadlock.disarm=NO_DISARMING
+ * Steps: deadlock.arm=NO_ARMING_AT_SLEEP
  */
 #define EVERYONE ((1 << N) - 1)
 #define ME (1 << me)

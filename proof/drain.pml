@@ -23,120 +23,36 @@
  * Faults: NO_LEND_ENTER NO_RECLAIM_EXIT NO_COPY_ENTER NO_COPY_EXIT
  * Faults: NO_TASK_ENTER NO_TASK_EXIT NO_TASK_DROP NO_STARTED_DRAIN
  *
- * Code: internal/abort/abort.go Guard.Enter
- *   g.depth++
- *   g.busy.Store(true)  => NO_MARK
- *   g.Check()  => NO_LOOK
- * Code: internal/abort/abort.go Guard.Exit
- *   g.depth--
- *   g.depth == 0  => INNER_EXIT_UNMARKS
- *   g.unmark()  => NO_EXIT_UNMARK
- * Code: internal/abort/abort.go Guard.Drop
- *   g.depth == 0
- *   g.depth = 0
- *   g.unmark()  => NO_DROP_UNMARK
- * Code: internal/abort/abort.go Guard.unmark
- *   g.busy.Store(false)  => STAYS_BUSY
- *   g.signal.Raised()
- *   g.scope.release()  => NO_RELEASE
- * Code: internal/abort/abort.go Scope.release
- *   s.mu.Lock()  => NO_RELEASE_LOCK
- *   defer s.mu.Unlock()
- *   s.sweep()
- *   s.emptied.Broadcast()  => NO_BROADCAST
- * Code: internal/abort/abort.go Scope.sweep
- *   s.resets, s.idle = s.signal.resets, 0  => STALE_SWEEP
- *   s.idle < len(s.guards) && !s.guards[s.idle].busy.Load()  => NO_SWEEP_LOOK
- *   s.idle++
- * Code: internal/abort/abort.go Guard.Drain
- *   s.mu.Lock()
- *   defer s.mu.Unlock()
- *   !s.sweep()
- *   s.emptied.Wait()  => NO_WAIT
- * Code: internal/abort/abort.go Signal.Reset
- *   s.resets++  => NO_RESET_COUNT
- *   s.raised.Store(false)
- * Code: internal/team/fail.go Team.failLocked
- *   t.Signal.Raise()
- *   r.Waiter.Interrupt()  => NO_INTERRUPT
- * Code: ranks/fail.go rank.unwind
- *   r.blame(p, r.lastWords)  => NO_BLAME
- *   r.drain()  => NO_DRAIN
- * Code: ranks/fail.go rank.drain
- *   guard.Drop()  => NO_DROP
- *   s != nil && !s.comm.spans() && (s.comm.engine.Guard.Drop() || s.comm.engine.Lends(s.number))  => NO_TASK_DROP
- *   lentTo = append(lentTo, &s.comm.engine.Guard)  => NO_STARTED_DRAIN
- *   r.copying.Drop()  => NO_MAIL_DROP
- *   r.box.Pending() != nil
- *   lentTo = append(lentTo, &r.copying)  => NO_MAIL_DRAIN
- *   guard.Drain()  => NO_DRAIN
- * Code: internal/engine/engine.go Member.lend
- *   m.Guard.Enter()  => NO_LEND_ENTER
- *   m.Sync()
- * Code: internal/engine/engine.go Member.work
- *   m.Sync()
- *   a.Work(&m.runner, j, m.rank, phase)
- *   m.reclaim()  => NO_RECLAIM_EXIT
- *   a.Work(m.runner.forJob(j), j, m.rank, phase)
- *   m.EndPhase()
- *   m.AwaitPhase(m.self.needs)
- *   m.Guard.Exit()  => NO_RECLAIM_EXIT
- * Code: internal/engine/engine.go Member.reclaim
- *   m.Sync()
- *   m.Guard.Exit()  => NO_RECLAIM_EXIT
- * Code: internal/engine/replay.go Member.repeatLent
- *   m.lend(kept)  => NO_LEND_ENTER
- *   m.execute(p.first, k)
- *   m.Sync()
- *   m.reclaim()  => NO_RECLAIM_EXIT
- * Code: internal/engine/halo.go Member.RunHalo
- *   m.Guard.Enter()  => NO_LEND_ENTER
- *   m.Lend(block, nil, x.kept)
- *   m.Finish()
- *   m.fetchLentFaces(p, lends)
- * Code: internal/engine/halo.go Member.fetchLentFaces
- *   m.Guard.Enter()  => NO_LEND_ENTER
- *   m.runner.copyBoxes(p.fetch)
- *   m.reclaim()  => NO_RECLAIM_EXIT
- *   m.runner.copyBoxes(p.fetch)
- *   m.EndPhase()
- *   m.AwaitPhase(m.self.needs)
- *   m.Guard.Exit()  => NO_RECLAIM_EXIT
- * Code: internal/engine/borrow.go Member.Show
- *   m.Guard.Enter()  => NO_LEND_ENTER
- *   peers = m.Swap(step)
- *   m.Finish()
- *   m.Guard.Enter()  => NO_LEND_ENTER
- * Code: internal/engine/borrow.go Member.GuardShown
- *   m.Guard.Enter()  => NO_LEND_ENTER
- * Code: internal/engine/borrow.go Member.takeBack
- *   m.reclaim()  => NO_RECLAIM_EXIT
- * Code: internal/engine/parcels.go Member.Offer
- *   m.Guard.Enter()  => NO_LEND_ENTER
- * Code: internal/engine/parcels.go Member.Deliver
- *   m.Sync()
- *   m.Sync()
- *   m.Guard.Exit()  => NO_RECLAIM_EXIT
- * Code: internal/engine/tasks.go Member.reach
- *   m.Guard.Enter()  => NO_TASK_ENTER
- *   m.doTask(c, rank, phase)
- *   m.Guard.Exit()  => NO_TASK_EXIT
- * Code: internal/mail/deliver.go Box.deliver
- *   b.Guard.Enter()  => NO_COPY_ENTER
- *   b.unbuffer(m, l, r.Type, dst)
- *   b.Guard.Exit()  => NO_COPY_EXIT
- *   b.Guard.Enter()  => NO_COPY_ENTER
- *   move.Copy(r.Type, dst, m.ref().Bytes(), b.way(to))
- *   b.Guard.Exit()  => NO_COPY_EXIT
- * Code: internal/mail/loan.go Box.copyPiece
- *   b.Guard.Enter()  => NO_COPY_ENTER
- *   move.Copy(r.Type, r.loan.dst.Bytes()[at-r.begin:][:n], r.loan.src.Bytes()[at-r.begin:][:n], way)
- *   b.Guard.Exit()  => NO_COPY_EXIT
- * Code: internal/abort/abort.go Guard.Check
- *   g.signal.Check()  => NO_LOOK
- * Code: internal/abort/abort.go Signal.Check
- *   s.Raised()
- *   panic(Unwinding{})  => NO_LOOK
+ * Steps: drain.mark=NO_MARK drain.look=NO_LOOK
+ * Steps: drain.outermost=INNER_EXIT_UNMARKS drain.exit=NO_EXIT_UNMARK
+ * Steps: drain.drop=NO_DROP_UNMARK
+ * Steps: drain.unmark=STAYS_BUSY drain.release=NO_RELEASE
+ * Steps: drain.release-lock=NO_RELEASE_LOCK drain.broadcast=NO_BROADCAST
+ * Steps: drain.restart-sweep=STALE_SWEEP drain.sweep=NO_SWEEP_LOOK
+ * Steps: drain.wait=NO_WAIT
+ * Steps: drain.count-reset=NO_RESET_COUNT
+ * Steps: park.interrupt=NO_INTERRUPT
+ * Steps: drain.blame=NO_BLAME drain.begin=NO_DRAIN
+ * Steps: drain.drop-call=NO_DROP drain.drop-task=NO_TASK_DROP drain.started=NO_STARTED_DRAIN
+ *   drain.drop-mail=NO_MAIL_DROP drain.mail=NO_MAIL_DRAIN drain.each=NO_DRAIN
+ * Steps: drain.lend=NO_LEND_ENTER
+ * Steps: drain.work-reclaim=NO_RECLAIM_EXIT drain.work-exit=NO_RECLAIM_EXIT
+ * Steps: drain.reclaim=NO_RECLAIM_EXIT
+ * Steps: drain.replay-lend=NO_LEND_ENTER drain.replay-reclaim=NO_RECLAIM_EXIT
+ * Steps: drain.halo=NO_LEND_ENTER
+ * Steps: drain.faces=NO_LEND_ENTER drain.faces-reclaim=NO_RECLAIM_EXIT
+ *   drain.faces-exit=NO_RECLAIM_EXIT
+ * Steps: drain.show=NO_LEND_ENTER drain.show-late=NO_LEND_ENTER
+ * Steps: drain.shown=NO_LEND_ENTER
+ * Steps: drain.take-back=NO_RECLAIM_EXIT
+ * Steps: drain.offer=NO_LEND_ENTER
+ * Steps: drain.deliver=NO_RECLAIM_EXIT
+ * Steps: drain.task=NO_TASK_ENTER drain.task-exit=NO_TASK_EXIT
+ * Steps: drain.unbuffer=NO_COPY_ENTER drain.unbuffer-exit=NO_COPY_EXIT drain.copy=NO_COPY_ENTER
+ *   drain.copy-exit=NO_COPY_EXIT
+ * Steps: drain.piece=NO_COPY_ENTER drain.piece-exit=NO_COPY_EXIT
+ * Steps: drain.check=NO_LOOK
+ * Steps: drain.unwind=NO_LOOK
  */
 #define WORLD 0
 #define MAIL 1

@@ -12,38 +12,14 @@
  * Faults: NO_SUMMONS SUMMONS_BLINDLY NO_NEW_GOROUTINE NO_ATTENDANCE LEAVES_BLINDLY NO_ABSENCE ABSENT_LATE
  * Faults: NO_JOIN NO_JOINED NO_WAKE NO_COUNT NO_UNCOUNT NO_WAIT_AT_CLOSE
  *
- * Code: internal/team/rank.go Team.summon
- *   !r.door.attendance.CompareAndSwap(generation-1, generation)  => SUMMONS_BLINDLY
- *   r.door.attendance.Store(generation)  => NO_ATTENDANCE
- *   t.goroutines.Add(1)  => NO_COUNT
- *   go r.serve(generation)  => NO_NEW_GOROUTINE
- * Code: internal/team/rank.go Rank.serve
- *   defer r.team.goroutines.Add(-1)  => NO_UNCOUNT
- *   r.run(generation, 0) && r.linger(generation)
- * Code: internal/team/rank.go Rank.linger
- *   r.idle.SpinUntilStored(&r.door.attendance, generation+1)
- *   summoned := func() bool { return r.door.attendance.Load() != generation }
- *   r.idle.Linger(func() bool { return summoned() || r.team.dismissed.Load() })
- *   return summoned() || !r.door.attendance.CompareAndSwap(generation, absent)  => LEAVES_BLINDLY
- * Code: internal/team/rank.go Rank.run
- *   t.jobs.hand(r.ID, r.firstChild()+i)
- *   t.summon(child, generation)  => NO_SUMMONS
- *   r.goroutine.Set(goid.Current())
- *   t.jobs.play(r.ID)
- * Code: internal/team/rank.go Rank.stop
- *   r.goroutine.Set(0)
- *   !r.idle.SpinUntilStored(&child.door.joined, generation)
- *   r.idle.Until(func() bool { return child.door.joined.Load() == generation })  => NO_JOIN
- *   t.jobs.forget(r.ID)
- *   r.door.attendance.Store(absent)  => NO_ABSENCE
- *   r.door.joined.Store(generation)  => NO_JOINED
- *   t.ranks[(r.ID-1)/2].idle.Wake()  => NO_WAKE
- * Code: internal/team/team.go Team.isolate
- *   t.dismissed.Store(true)
- *   t.awaitGoroutines()  => NO_WAIT_AT_CLOSE
- *   t.dismissed.Store(false)
- * Code: internal/team/team.go Team.awaitGoroutines
- *   t.goroutines.Load() > 0  => NO_WAIT_AT_CLOSE
+ * Steps: linger.call=SUMMONS_BLINDLY linger.attend=NO_ATTENDANCE linger.count=NO_COUNT
+ *   linger.spawn=NO_NEW_GOROUTINE
+ * Steps: linger.uncount=NO_UNCOUNT
+ * Steps: linger.leave=LEAVES_BLINDLY
+ * Steps: linger.summon=NO_SUMMONS
+ * Steps: linger.join=NO_JOIN linger.absent=NO_ABSENCE linger.joined=NO_JOINED linger.wake=NO_WAKE
+ * Steps: linger.close=NO_WAIT_AT_CLOSE
+ * Steps: linger.await=NO_WAIT_AT_CLOSE
  */
 #if N == 2
 #define RUNS 3

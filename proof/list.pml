@@ -12,37 +12,13 @@
  * Faults: NO_JOIN JOINS_AFTER_LOOK NO_ADD NO_MARK NO_ADD_LOCK NO_EMPTY NO_WAKE UNMARKS_UNLOCKED
  * Faults: NO_PROGRESS NO_FENCE NO_WAKE_ALL AWAITS_EQUAL
  *
- * Code: internal/wait/list.go List.Join
- *   w.state.Load() != awake
- *   l.add(w)  => NO_ADD
- * Code: internal/wait/list.go List.add
- *   l.mu.Lock()  => NO_ADD_LOCK
- *   defer l.mu.Unlock()
- *   l.waiters[w] = true
- *   l.occupied.Store(true)  => NO_MARK
- * Code: internal/wait/list.go List.WakeAll
- *   l.occupied.Load()
- *   l.empty()  => NO_EMPTY
- * Code: internal/wait/list.go List.empty
- *   l.mu.Lock()
- *   defer l.mu.Unlock()  => UNMARKS_UNLOCKED
- *   w.Wake()  => NO_WAKE
- *   clear(l.waiters)
- *   l.occupied.Store(false)
- * Code: internal/meet/progress.go Member.EndPhase
- *   m.phases++
- *   m.desk.progress.Set(m.phases)  => NO_PROGRESS
- *   wait.Fence()  => NO_FENCE
- *   m.desk.watchers.WakeAll()  => NO_WAKE_ALL
- * Code: internal/meet/progress.go Member.AwaitPhase
- *   d := m.table.desks[ranks[0]].Load()
- *   d.watchers.Join(m.waiter)  => NO_JOIN
- *   d.progress.Load() < m.phases  => AWAITS_EQUAL
- *   m.waiter.Until(caughtUp)
- * Code: internal/engine/quick.go Member.StartWord
- *   m.putUp(c)  => NO_PROGRESS
- *   wait.Fence()  => NO_FENCE
- *   m.board.sleepers.WakeAll()  => NO_WAKE_ALL
+ * Steps: list.add=NO_ADD
+ * Steps: list.lock=NO_ADD_LOCK list.mark=NO_MARK
+ * Steps: list.empty=NO_EMPTY
+ * Steps: list.unlock=UNMARKS_UNLOCKED list.wake=NO_WAKE
+ * Steps: list.progress=NO_PROGRESS list.fence=NO_FENCE list.wake-all=NO_WAKE_ALL
+ * Steps: list.join=NO_JOIN list.look=AWAITS_EQUAL
+ * Steps: started.word-stamp=NO_PROGRESS list.word-fence=NO_FENCE started.word-wake=NO_WAKE_ALL
  */
 #define SLEEPERS (N - 1)
 

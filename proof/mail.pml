@@ -21,61 +21,15 @@
  * Faults: NO_RECEIVE_LOCK NO_SENDER_LOCK MATCHES_FOR_NOBODY NO_PASS
  * Faults: NO_CANCEL_LOCK NO_CANCEL_LOOK CANCELS_BLINDLY
  *
- * Code: internal/mail/receive.go Box.Take
- *   l := b.clearLink(g.Boxes[from])
- *   b.Flush()
- *   b.unbuffer(&c.message, l, t, data[:c.count*t.Size])
- *   l.pass()  => NO_TAKE_PASS
- * Code: internal/mail/word.go Port.SwapWord
- *   in = b.clearLink(p.Group.Boxes[from])
- *   binary.NativeEndian.PutUint64(dst[:], c.body[0])
- *   in.releaseSlot(c.slot)
- *   in.pass()  => NO_TAKE_PASS
- * Code: internal/mail/receive.go Box.clearLink
- *   all[i].sender == sender
- *   b.posted.Load() == 0 && l.shelved == 0  => TAKES_PAST_POSTED
- * Code: internal/mail/receive.go Box.Receive
- *   b.mu.Lock()  => NO_RECEIVE_LOCK
- *   defer b.unlock()
- *   s := b.shelf.first(r.pattern())  => NO_SHELF_LOOK
- *   b.deliver(b, l, &m, r)
- *   b.receives.add(r)
- *   b.posted.Store(int64(b.receives.inOrder.len))
- *   b.collect(false)
- * Code: internal/mail/envelope.go Box.Admit
- *   defer b.Waiter.Wake()
- *   b.mu.Lock()  => NO_SENDER_LOCK
- *   defer b.unlock()
- * Code: internal/mail/receive.go Box.unlock
- *   b.posted.Load() != left
- *   b.posted.Store(left)
- *   b.mu.Unlock()
- * Code: internal/mail/receive.go Box.matchHead
- *   r := to.receives.first(m.pattern())
- *   to.receives.remove(r)
- *   b.deliver(to, l, m, r)
- *   b.allocated += to.shelf.add(l, m)
- *   l.pass()  => NO_PASS
- * Code: internal/mail/deliver.go Box.deliver
- *   m.slot != noSlot && to == b
- *   r.state.Set(delivered)
- *   m.slot != noSlot
- *   r.state.Set(delivered)
- * Code: internal/mail/receive.go Box.Cancel
- *   b.mu.Lock()  => NO_CANCEL_LOCK
- *   defer b.unlock()
- *   b.collect(false)  => NO_CANCEL_LOOK
- *   !r.postedNode.inRing()  => CANCELS_BLINDLY
- *   b.receives.remove(r)
- * Code: internal/mail/progress.go Box.collectUnderLock
- *   b.mu.Lock()
- *   defer b.unlock()
- *   b.collect(false)
- * Code: internal/mail/send.go Box.matchUnderLock
- *   to.mu.Lock()  => NO_SENDER_LOCK
- *   defer to.unlock()
- *   to.receives.any() && l.hasNext()  => MATCHES_FOR_NOBODY
- *   b.matchHead(to, l)
+ * Steps: mail.take=NO_TAKE_PASS
+ * Steps: mail.word-take=NO_TAKE_PASS
+ * Steps: mail.clear=TAKES_PAST_POSTED
+ * Steps: mail.receive-lock=NO_RECEIVE_LOCK mail.shelf=NO_SHELF_LOOK
+ * Steps: mail.admit-lock=NO_SENDER_LOCK
+ * Steps: mail.pass=NO_PASS
+ * Steps: mail.cancel-lock=NO_CANCEL_LOCK mail.cancel-look=NO_CANCEL_LOOK
+ *   mail.cancel=CANCELS_BLINDLY
+ * Steps: mail.sender-lock=NO_SENDER_LOCK mail.sender-match=MATCHES_FOR_NOBODY
  */
 #define RECEIVES 3
 #define NONE RECEIVES

@@ -16,55 +16,16 @@
  * Faults: NO_FENCE NO_ANNOUNCE ANNOUNCES_BLINDLY NO_WAKE NO_LAST_LOOK LEAVES_BLINDLY
  * Faults: NO_POSTED NO_RECEIVE_LOOK NO_PRESS IGNORES_ANNOUNCED NO_WAITING_LOOK
  *
- * Code: internal/mail/link.go link.publish
- *   c.seq.Set(l.sent)
- * Code: internal/mail/send.go Box.Lend
- *   b.post(l, noSlot)
- *   b.Flush()
- * Code: internal/mail/send.go Box.Flush
- *   wait.Fence()  => NO_FENCE
- *   l.alert()
- * Code: internal/mail/word.go Port.SwapWord
- *   mustAsk := out.publish(slot)
- *   in.head.seq.Load()
- *   wait.Fence()  => NO_FENCE
- *   out.state.Load() != watched || !out.receiver.Waiter.Awake()
- *   out.alert()
- * Code: internal/mail/send.go link.alert
- *   l.state.Load() != watched
- *   l.announce()  => NO_ANNOUNCE
- *   l.receiver.Waiter.Wake()  => NO_WAKE
- * Code: internal/mail/watch.go link.announce
- *   l.state.Swap(watched) != unwatched  => ANNOUNCES_BLINDLY
- *   l.below = stack.Load()
- *   stack.CompareAndSwap(l.below, l)
- * Code: internal/mail/watch.go link.leave
- *   l.state.Store(leaving)
- *   l.hasNext()  => NO_LAST_LOOK
- *   return l.state.CompareAndSwap(leaving, unwatched)  => LEAVES_BLINDLY
- * Code: internal/mail/send.go Box.press
- *   b.matchForReceiver(r.link)  => NO_PRESS
- * Code: internal/mail/send.go Box.matchForReceiver
- *   l.receiver.posted.Load() != 0
- *   b.matchUnderLock(l)  => NO_PRESS
- * Code: internal/mail/receive.go Box.Receive
- *   b.posted.Store(int64(b.receives.inOrder.len))  => NO_POSTED
- *   b.collect(false)  => NO_RECEIVE_LOOK
- * Code: internal/mail/progress.go Box.progress
- *   b.posted.Load() != 0 && b.hasNews()
- *   b.collectUnderLock()  => NO_WAITING_LOOK
- * Code: internal/mail/watch.go Box.hasNews
- *   b.announced.Load() != nil || len(b.watched) > mostWatched  => IGNORES_ANNOUNCED
- *   w.head.seq.Load() >= w.seq
- * Code: internal/mail/watch.go Box.collect
- *   b.announced.Load() != nil
- *   l := b.announced.Swap(nil)
- *   b.watched = append(b.watched, watch{link: l, sender: l.sender, head: l.head, seq: l.arrived.Load() + 1})
- *   empty < len(b.watched) && (all || b.receives.any())
- *   l.hasNext()
- *   b.matchHead(b, l)
- *   l.leave()
- *   w.head, w.seq = l.head, l.arrived.Load()+1
+ * Steps: link.fence=NO_FENCE
+ * Steps: link.word-publish link.word-fence=NO_FENCE
+ * Steps: link.announce=NO_ANNOUNCE link.wake=NO_WAKE
+ * Steps: link.watch=ANNOUNCES_BLINDLY
+ * Steps: link.leaving link.last-look=NO_LAST_LOOK link.leave=LEAVES_BLINDLY
+ * Steps: link.press=NO_PRESS
+ * Steps: link.match=NO_PRESS
+ * Steps: link.posted=NO_POSTED link.look=NO_RECEIVE_LOOK
+ * Steps: link.poll=NO_WAITING_LOOK
+ * Steps: link.news=IGNORES_ANNOUNCED
  */
 #define MESSAGES 3
 #define SENDS(s) (N == 2 -> 3 : 3 - (s))

@@ -14,42 +14,12 @@
  * Faults: NO_GAP RESTARTS CLAIMABLE_EARLY NO_COPIED CLAIMS_BLINDLY CLAIMS_LATE
  * Faults: NO_OFFERED NO_OFFER_WAKE NO_PIECE_WAKE NO_CLOSE NO_CLOSE_WAKE
  *
- * Code: internal/mail/loan.go Request.openLoan
- *   r.own.begin = r.own.end + 1  => NO_GAP
- *   r.own.end = r.own.begin + uint64(len(r.Data))
- * Code: internal/mail/deliver.go Box.deliver
- *   len(dst) < sharedFrom
- *   move.Copy(r.Type, dst, m.ref().Bytes(), b.way(to))
- *   r.state.Set(delivered)
- *   m.close()  => NO_CLOSE
- *   sender.Wake()  => NO_CLOSE_WAKE
- *   m.offer(elem.RefOf(dst), *m.ref())
- *   r.terms, r.partner = m.terms, sender
- *   r.state.Set(offered)  => NO_OFFERED
- *   sender.Wake()  => NO_OFFER_WAKE
- * Code: internal/mail/loan.go terms.offer
- *   t.loan.dst, t.loan.src = dst, src
- *   t.loan.copied.Store(t.begin)  => NO_COPIED
- *   t.loan.claimed.Store(t.begin)
- * Code: internal/mail/loan.go terms.close
- *   t.loan.copied.Store(t.end)  => NO_CLOSE
- * Code: internal/mail/loan.go terms.matched
- *   return t.loan.copied.Load() >= t.begin
- * Code: internal/mail/loan.go terms.closed
- *   return t.loan.copied.Load() >= t.end
- * Code: internal/mail/loan.go Box.copyPiece
- *   !r.hasTerms()
- *   at := r.loan.claimed.Load()
- *   at < r.begin || at >= r.end  => CLAIMS_LATE
- *   !r.loan.claimed.CompareAndSwap(at, at+n)  => CLAIMS_BLINDLY
- *   r.loan.copied.Add(n) == r.end
- *   r.partner.Wake()  => NO_PIECE_WAKE
- * Code: internal/mail/request.go Request.Finished
- *   return r.done || r.state.Load() == delivered || r.hasTerms() && r.closed()
- * Code: internal/mail/progress.go Box.Advance
- *   b.press(r, patient)
- *   (r.Kind == Sending || !patient || !b.hopesToPush()) && b.copyPiece(r)
- *   r.Finished()
+ * Steps: loan.gap=NO_GAP
+ * Steps: loan.close=NO_CLOSE loan.close-wake=NO_CLOSE_WAKE loan.offered=NO_OFFERED
+ *   loan.offer-wake=NO_OFFER_WAKE
+ * Steps: loan.copied=NO_COPIED loan.claimable
+ * Steps: loan.closed=NO_CLOSE
+ * Steps: loan.bounds=CLAIMS_LATE loan.claim=CLAIMS_BLINDLY loan.piece-wake=NO_PIECE_WAKE
  */
 #define MESSAGES 2
 #define PIECES 2

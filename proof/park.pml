@@ -16,88 +16,29 @@
  * Faults: NO_SWAP_FENCE NO_SWAP_WAKE NO_DEBT NO_FLUSH_FENCE NO_FLUSH_WAKE NO_DONE NO_DONE_WAKE
  * Faults: NO_RAISE NO_INTERRUPT NO_INTERRUPT_ROUSE NO_INTERRUPT_RING
  *
- * Code: internal/wait/wait.go Waiter.Until
- *   !w.Linger(ready) && !w.nap(ready)
- *   w.state.Store(dozing)  => NO_DOZING
- *   w.poll(ready)  => NO_SECOND_LOOK
- *   w.state.Store(awake)  => NO_RISING
- *   w.state.CompareAndSwap(dozing, asleep)  => SLEEPS_BLINDLY
- *   w.sleep()  => NO_SLEEP
- * Code: internal/wait/wait.go Waiter.poll
- *   w.Host.Check()  => NO_CHECK
- * Code: internal/wait/policy.go Waiter.nap
- *   woken = w.state.Load() == awake
- *   w.state.Store(napping)  => NO_NAPPING
- *   w.poll(ready)  => NO_NAP_LOOK
- *   w.state.Store(awake)  => NO_NAP_RISING
- *   napWhile(&w.state, napping, longestNap)
- * Code: internal/wait/wait.go Waiter.sleep
- *   w.bellLock.Lock()
- *   w.Asleep()  => NO_LOOK_UNDER_LOCK
- *   w.bell.Wait()
- *   w.bellLock.Unlock()
- * Code: internal/mail/envelope.go Box.Close
- *   r.state.Set(delivered)
- *   wait.Fence()  => NO_FLUSH_FENCE
- *   b.Waiter.Wake()  => NO_FLUSH_WAKE
- * Code: internal/wait/wait.go Waiter.Wake
- *   !w.Awake()
- *   w.rouse()  => NO_ROUSE
- * Code: internal/wait/wait.go Waiter.Awake
- *   return w.state.Load() == awake
- * Code: internal/wait/wait.go Waiter.rouse
- *   w.state.Swap(awake)
- *   endNap(&w.state)  => NO_END_OF_NAP
- *   w.ring()  => NO_RING
- * Code: internal/wait/wait.go Waiter.ring
- *   w.bellLock.Lock()  => NO_RING_LOCK
- *   w.bellLock.Unlock()
- *   w.bell.Broadcast()  => NO_BROADCAST
- * Code: internal/wait/wait.go Waiter.Interrupt
- *   w.rouse()  => NO_INTERRUPT_ROUSE
- *   w.ring()  => NO_INTERRUPT_RING
- * Code: internal/meet/meet.go Member.Swap
- *   mine.Stamp.Set(m.stamp)
- *   wait.Fence()  => NO_SWAP_FENCE
- *   s.soleReader == nil || !s.soleReader.Awake()
- *   s.wakeReaders()  => NO_SWAP_WAKE
- * Code: internal/meet/word.go Member.TryWord
- *   mine.Stamp.Set(stamp)
- *   wait.Fence()  => NO_SWAP_FENCE
- *   s.soleReader == nil || !s.soleReader.Awake()
- *   s.wakeReaders()  => NO_SWAP_WAKE
- * Code: internal/meet/meet.go Step.wakeReaders
- *   reader.Wake()  => NO_SWAP_WAKE
- * Code: internal/mail/send.go Box.post
- *   mustAsk := l.publish(slot)
- *   b.owed = l  => NO_DEBT
- * Code: internal/mail/send.go Box.Flush
- *   l == nil
- *   wait.Fence()  => NO_FLUSH_FENCE
- *   l.alert()  => NO_FLUSH_WAKE
- * Code: internal/mail/word.go Port.SwapWord
- *   mustAsk := out.publish(slot)
- *   wait.Fence()  => NO_FLUSH_FENCE
- *   out.state.Load() != watched || !out.receiver.Waiter.Awake()
- *   out.alert()  => NO_FLUSH_WAKE
- * Code: internal/mail/send.go link.alert
- *   l.receiver.Waiter.Wake()  => NO_FLUSH_WAKE
- * Code: internal/mail/deliver.go Box.deliver
- *   m.close()  => NO_DONE
- *   sender.Wake()  => NO_DONE_WAKE
- *   m.offer(elem.RefOf(dst), *m.ref())  => NO_DONE
- *   sender.Wake()  => NO_DONE_WAKE
- * Code: internal/mail/loan.go Box.copyPiece
- *   r.loan.copied.Add(n) == r.end  => NO_DONE
- *   r.partner.Wake()  => NO_DONE_WAKE
- * Code: internal/team/fail.go Team.failLocked
- *   t.Signal.Raise()  => NO_RAISE
- *   c := t.runContext.Load()
- *   r.Waiter.Interrupt()  => NO_INTERRUPT
- * Code: internal/abort/abort.go Signal.Raise
- *   s.raised.Store(true)  => NO_RAISE
- * Code: internal/wait/flag_amd64.go Fence
- *   atomic.StoreUint32(&word, 0)  => NO_SWAP_FENCE
+ * Steps: park.doze=NO_DOZING park.look=NO_SECOND_LOOK park.rise=NO_RISING
+ *   park.commit=SLEEPS_BLINDLY park.sleep=NO_SLEEP
+ * Steps: park.check=NO_CHECK
+ * Steps: park.nap=NO_NAPPING park.nap-look=NO_NAP_LOOK park.nap-rise=NO_NAP_RISING
+ * Steps: park.locked-look=NO_LOOK_UNDER_LOCK
+ * Steps: park.deliver park.deliver-fence=NO_FLUSH_FENCE park.deliver-wake=NO_FLUSH_WAKE
+ * Steps: park.rouse=NO_ROUSE
+ * Steps: park.end-nap=NO_END_OF_NAP park.ring=NO_RING
+ * Steps: park.ring-lock=NO_RING_LOCK park.broadcast=NO_BROADCAST
+ * Steps: park.interrupt-rouse=NO_INTERRUPT_ROUSE park.interrupt-ring=NO_INTERRUPT_RING
+ * Steps: park.swap-fence=NO_SWAP_FENCE park.swap-wake=NO_SWAP_WAKE
+ * Steps: park.word-fence=NO_SWAP_FENCE park.word-wake=NO_SWAP_WAKE
+ * Steps: readers.wake=NO_SWAP_WAKE
+ * Steps: link.publish park.owe=NO_DEBT
+ * Steps: link.fence=NO_FLUSH_FENCE link.alert=NO_FLUSH_WAKE
+ * Steps: link.word-publish link.word-fence=NO_FLUSH_FENCE link.word-alert=NO_FLUSH_WAKE
+ * Steps: link.wake=NO_FLUSH_WAKE
+ * Steps: loan.close=NO_DONE loan.close-wake=NO_DONE_WAKE loan.offer=NO_DONE
+ *   loan.offer-wake=NO_DONE_WAKE
+ * Steps: loan.count=NO_DONE loan.piece-wake=NO_DONE_WAKE
+ * Steps: park.fail=NO_RAISE park.interrupt=NO_INTERRUPT
+ * Steps: park.raise=NO_RAISE
+ * Steps: park.fence=NO_SWAP_FENCE
  */
 mtype = { awake, dozing, napping, asleep };
 mtype state = awake;

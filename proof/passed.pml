@@ -10,19 +10,9 @@
  * Ranks: 2
  * Faults: NO_TRADE ONLY_SENDER_TRADES LENDER_TRADES READS_WHAT_IT_PASSED
  *
- * Code: internal/meet/pass.go Member.Pass
- *   room := s.mine.Room(n, m.held())
- * Code: internal/meet/meet.go Member.Swap
- *   mine.Stamp.Set(m.stamp)
- *   arrived := theirs.Stamp.Load() == m.stamp
- *   !arrived && !move.Anticipate(m.waiter, &theirs.Stamp, m.stamp, s.likely)
- *   theirs = m.await(s)
- *   receives || staged > Inline && !m.lends  => LENDER_TRADES
- *   m.tradeBuffers()  => NO_TRADE
- * Code: internal/meet/show.go Member.ShowWords
- *   m.tradeBuffers()  => ONLY_SENDER_TRADES
- * Code: internal/engine/scribe.go scribe.passPayload
- *   in.passes = x.member.Passes(in.n) && x.readFrom(in.dst.base) == 0  => READS_WHAT_IT_PASSED
+ * Steps: passed.long=LENDER_TRADES passed.trade=NO_TRADE
+ * Steps: passed.show-trade=ONLY_SENDER_TRADES
+ * Steps: passed.record=READS_WHAT_IT_PASSED
  */
 #define CALLS 4
 #define NONE 2 /* where a payload lies, if not in a passed buffer */

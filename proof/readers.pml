@@ -10,21 +10,9 @@
  * Ranks: 3 4 5
  * Faults: NO_WAKE WAKES_ITS_PEER WAKES_FIRST_READER WAKES_BEFORE_FLAG
  *
- * Code: internal/schedule/plan.go Node.Peer
- *   place := rank - own.Lo
- *   place %= other.Len()
- *   return other.Lo + place
- * Code: internal/schedule/plan.go Node.Readers
- *   reader := other.Lo + rank - own.Lo
- *   reader < other.Hi
- *   reader += own.Len()  => WAKES_FIRST_READER
- * Code: internal/meet/meet.go Member.Join
- *   step.peer, step.theirs = node.Peer(rank), unseen
- *   node.Readers(rank)  => WAKES_ITS_PEER
- *   len(step.readers) == 1
- *   step.soleReader = step.readers[0]
- * Code: internal/meet/meet.go Step.wakeReaders
- *   reader.Wake()  => NO_WAKE
+ * Steps: readers.each=WAKES_FIRST_READER
+ * Steps: readers.list=WAKES_ITS_PEER
+ * Steps: readers.wake=NO_WAKE
  */
 #include "tree.inc"
 

@@ -18,51 +18,17 @@
  * Faults: ONE_TURN FLAG_FIRST NO_FLAG NO_WAIT NO_CHECK NO_NEW_NUMBER READS_TOO_LATE
  * Faults: NO_DESK DESCENDS_BY_FIRST NO_LOOK_AT_ENTRY NO_NEW_EPOCH STALE_TABLE NO_RESET
  *
- * Code: internal/meet/meet.go Member.Join
- *   t.desks[rank].Store(m.desk)  => NO_DESK
- * Code: internal/meet/meet.go Member.Begin
- *   m.Seq++  => NO_NEW_NUMBER
- *   s := m.bottom[m.Seq&1]  => ONE_TURN
- * Code: internal/meet/meet.go Member.Swap
- *   mine.Fill(sig, m.Dst, s.payload)
- *   mine.Stamp.Set(m.stamp)  => NO_FLAG
- *   arrived := theirs.Stamp.Load() == m.stamp
- *   !arrived && !move.Anticipate(m.waiter, &theirs.Stamp, m.stamp, s.likely)
- *   theirs = m.await(s)  => NO_WAIT
- *   m.Agree(theirs, s.peer)  => NO_CHECK
- * Code: internal/meet/word.go Member.TryWord
- *   mine.FillWord(m.Signature, m.Dst, word)
- *   mine.Stamp.Set(stamp)  => NO_FLAG
- *   theirs.Stamp.Load()
- *   arrived := theirs.Stamp.Load() == stamp
- *   !arrived && !move.Anticipate(m.waiter, &theirs.Stamp, stamp, s.likely)  => NO_WAIT
- *   theirs.signature() != m.Signature || m.Dst.Overlaps(theirs.dst)  => NO_CHECK
- * Code: internal/meet/word.go Member.FinishWord
- *   theirs := m.await(s)  => NO_WAIT
- *   m.Agree(theirs, s.peer)  => NO_CHECK
- * Code: internal/meet/meet.go Member.await
- *   d := m.table.desks[s.peer].Load()
- *   return s.theirs.Stamp.Load()>>StartedBits == m.stamp>>StartedBits
- *   s.theirs.Stamp.Load() != m.stamp
- * Code: internal/meet/meet.go Member.First
- *   return m.table.desks[rank].Load().slots[m.Seq&1]
- * Code: internal/meet/tally.go Member.descend
- *   left, right := rank, node.Peer(rank)  => DESCENDS_BY_FIRST
- *   start += int(m.table.desks[source].Load().slot(at.Depth, m.Seq&1).Tally)
- * Code: internal/engine/engine.go Group.open
- *   g.epoch != epoch  => STALE_TABLE
- * Code: ranks/call.go rank.attend
- *   c.engine.Epoch != r.engine.Epoch && r.call.kind.collective()
- *   c.engine.Join()  => NO_NEW_EPOCH
- *   r.signal.Raised() && r.call.kind.collective()
- *   r.unwind(abort.Unwinding{})  => NO_LOOK_AT_ENTRY
- * Code: ranks/rank.go work.Finish
- *   failed || w.untidy.Load()
- * Code: ranks/rank.go Team.tidy
- *   t.untidy.Store(false)
- *   r.engine.Epoch++  => NO_NEW_EPOCH
- * Code: internal/abort/abort.go Signal.Reset
- *   s.raised.Store(false)  => NO_RESET
+ * Steps: rendezvous.desk=NO_DESK
+ * Steps: rendezvous.number=NO_NEW_NUMBER rendezvous.turn=ONE_TURN
+ * Steps: rendezvous.fill rendezvous.stamp=NO_FLAG rendezvous.wait=NO_WAIT rendezvous.agree=NO_CHECK
+ * Steps: rendezvous.word-fill rendezvous.word-stamp=NO_FLAG rendezvous.word-spin=NO_WAIT
+ *   rendezvous.word-compare=NO_CHECK
+ * Steps: rendezvous.word-wait=NO_WAIT rendezvous.word-agree=NO_CHECK
+ * Steps: rendezvous.descend=DESCENDS_BY_FIRST
+ * Steps: rendezvous.table=STALE_TABLE
+ * Steps: rendezvous.rejoin=NO_NEW_EPOCH rendezvous.entry=NO_LOOK_AT_ENTRY
+ * Steps: rendezvous.epoch=NO_NEW_EPOCH
+ * Steps: drain.reset=NO_RESET
  */
 #include "tree.inc"
 

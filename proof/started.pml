@@ -16,61 +16,18 @@
  * Faults: NO_GROWTH NO_COPY NO_NEW_RING NO_STAMP STAMP_FIRST ANY_STAMP NO_BACKLOG REUSES_ITS_OWN
  * Faults: NO_JOIN NO_WAKE
  *
- * Code: internal/engine/board.go Member.ringIsFull
- *   return m.Started-m.reusableBelow == uint64(len(m.calls))  => NO_GROWTH
- * Code: internal/engine/board.go Member.nextCall
- *   m.growRing()  => NO_GROWTH
- *   return m.callAt(m.Started)
- * Code: internal/engine/board.go Member.resizeRing
- *   *m.ring.at(number) = *old.at(number)  => NO_COPY
- *   m.board.rings[m.rank].Store(m.ring)  => NO_NEW_RING
- * Code: internal/engine/board.go board.notice
- *   r := b.rings[rank].Load()
- *   return r.at(number)
- * Code: internal/engine/board.go backlogOf
- *   return backlog, backlog < 1<<backlogBits  => ANY_STAMP
- * Code: internal/engine/quick.go Member.StartWord
- *   m.growRing()  => NO_GROWTH
- *   c.slot.FillWord(m.Signature, written, word)
- *   m.putUp(c)  => NO_STAMP
- *   m.board.sleepers.WakeAll()  => NO_WAKE
- * Code: internal/engine/quick.go Member.Restart
- *   m.growRing()  => NO_GROWTH
- *   m.execute(p.first, k)
- *   c.slot.Fill(c.declared.Signature, c.declared.Dst, elem.RefOf(c.post))
- *   m.publish(c)  => NO_STAMP
- * Code: internal/engine/started.go Member.putUp
- *   c.number, c.seen, c.backlog, c.tally = number, 0, number-m.finished, 0
- *   c.slot.Stamp.Set(stampOf(number, c.backlog))  => NO_STAMP
- *   m.SetStarted(number + 1)
- * Code: internal/engine/quick.go Member.findPosts
- *   m.peerSlots[i] = m.board.rings[rank].Load().slots
- * Code: internal/engine/started.go Member.publish
- *   m.putUp(c)  => NO_STAMP
- *   m.board.sleepers.WakeAll()  => NO_WAKE
- * Code: internal/engine/started.go Member.allStarted
- *   m.board.sleepers.Join(m.self.Waiter)  => NO_JOIN
- *   backlog, tally, arrived := m.arrival(mine, top, children[c.seen].Lo)
- *   c.seen, c.backlog, c.tally = c.seen+1, max(c.backlog, backlog), c.tally+tally  => NO_BACKLOG
- * Code: internal/engine/started.go Member.Advance
- *   !m.allStarted(n)
- *   m.collect(c)
- *   m.retire(c, c.backlog)
- * Code: internal/engine/quick.go Member.FinishAtOnce
- *   slot := m.peerSlots[0].at(number)
- *   backlog, arrived := backlogOf(slot.Stamp.Load(), number)
- *   !arrived || !c.declared.PlainlyAgrees(slot)  => ANY_STAMP
- *   m.retire(c, max(c.backlog, backlog))  => NO_BACKLOG
- * Code: internal/engine/quick.go Member.finishInGroup
- *   slot := m.peerSlots[i].at(number)
- *   backlog, arrived := backlogOf(slot.Stamp.Load(), number)
- *   !arrived || !c.declared.PlainlyAgrees(slot)  => ANY_STAMP
- *   longest, m.bases.posts[rank%schedule.MostChildren] = max(longest, backlog), slot.PayloadAddr()  => NO_BACKLOG
- *   m.retire(c, longest)
- *   m.collect(c)
- * Code: internal/engine/started.go Member.retire
- *   m.finished++
- *   m.reusableBelow = max(m.reusableBelow, c.number-backlog)  => REUSES_ITS_OWN
+ * Steps: started.full=NO_GROWTH
+ * Steps: started.grow=NO_GROWTH
+ * Steps: started.copy=NO_COPY started.new-ring=NO_NEW_RING
+ * Steps: started.match=ANY_STAMP
+ * Steps: started.word-grow=NO_GROWTH started.word-stamp=NO_STAMP started.word-wake=NO_WAKE
+ * Steps: started.restart-grow=NO_GROWTH started.restart=NO_STAMP
+ * Steps: started.stamp=NO_STAMP
+ * Steps: started.publish=NO_STAMP started.wake=NO_WAKE
+ * Steps: started.join=NO_JOIN started.backlog=NO_BACKLOG
+ * Steps: started.pair-match=ANY_STAMP started.pair-backlog=NO_BACKLOG
+ * Steps: started.group-match=ANY_STAMP started.group-backlog=NO_BACKLOG
+ * Steps: started.reuse=REUSES_ITS_OWN
  */
 #define CALLS (N == 2 -> 4 : 2)
 #define MAX(a, b) ((a) > (b) -> (a) : (b))

@@ -10,32 +10,11 @@
  * Ranks: 2 3
  * Faults: CLAIMS_BLINDLY ROBS_BLINDLY DROPS_THE_REST NO_MARK NO_SECOND_LOOK STALE_MARKS
  *
- * Code: internal/steal/steal.go Member.claim
- *   p := m.leaf.piece()
- *   p.len() == 0
- *   m.leaf.word.CompareAndSwap(uint64(p), uint64(p.withoutFirst(units)))  => CLAIMS_BLINDLY
- * Code: internal/steal/steal.go Member.steal
- *   m.leaf.correctMarks(m.number)
- *   victim, p := m.search()
- *   victim == nil
- *   m.rob(victim, p)
- * Code: internal/steal/steal.go Member.rob
- *   !victim.word.CompareAndSwap(uint64(p), uint64(front))  => ROBS_BLINDLY
- *   m.hold(back)
- *   m.leaf.correctMarks(m.number)  => NO_MARK
- * Code: internal/steal/steal.go Member.hold
- *   m.leaf.word.Store(uint64(m.left))  => DROPS_THE_REST
- * Code: internal/steal/steal.go Member.search
- *   at.marks(m.number) == 0
- *   at = at.descend(m.number, m.places)
- *   p := at.piece()
- *   at.correctMarks(m.number)
- * Code: internal/steal/tree.go node.marksIn
- *   (word^number<<markBits)>>markBits != 0  => STALE_MARKS
- * Code: internal/steal/tree.go node.correctMark
- *   word := block.word.Load()
- *   (marks&mark != 0) == n.hasWork(number)  => NO_SECOND_LOOK
- *   block.word.CompareAndSwap(word, number<<markBits|uint64(marks^mark))
+ * Steps: steal.claim=CLAIMS_BLINDLY
+ * Steps: steal.rob=ROBS_BLINDLY steal.mark=NO_MARK
+ * Steps: steal.hold=DROPS_THE_REST
+ * Steps: steal.stale=STALE_MARKS
+ * Steps: steal.look=NO_SECOND_LOOK
  */
 #define UNITS 3
 

@@ -13,33 +13,12 @@
  * Faults: STALE_TASKS STALE_ATTENDED POLL_ATTENDS NO_HELP NO_JOIN IGNORES_CLAIM NO_NEEDS
  * Faults: CLAIMS_BLINDLY NO_COUNT NO_WAKE NO_LAST_NEEDS
  *
- * Code: internal/engine/started.go Member.publishLent
- *   n.tasks.Store(0)  => STALE_TASKS
- *   n.attended.Store(false)  => STALE_ATTENDED
- *   m.publish(c)
- * Code: internal/engine/tasks.go Member.finishReplayed
- *   c.taskDone = m.reach(c, m.rank, 1)
- *   !m.reach(c, int(rank), 1)  => NO_LAST_NEEDS
- * Code: internal/engine/started.go Member.Advance
- *   attending && c.form == lent && !c.attended  => POLL_ATTENDS
- *   n.attended.Store(true)
- *   !m.allStarted(n)
- * Code: internal/engine/tasks.go Member.finishLent
- *   return m.reach(c, m.rank, c.job.Phases) && m.meetNeeds(c, m.rank, c.job.Phases)  => NO_LAST_NEEDS
- * Code: internal/engine/tasks.go Member.reach
- *   n.watchers.Join(m.self.Waiter)  => NO_JOIN
- *   tasks := n.tasks.Load()
- *   phase >= phases
- *   claimed  => IGNORES_CLAIM
- *   rank != m.rank && n.attended.Load()
- *   phase > 0 && !m.meetNeeds(c, rank, phase)  => NO_NEEDS
- *   n.tasks.CompareAndSwap(tasks, tasks+1)  => CLAIMS_BLINDLY
- *   m.doTask(c, rank, phase)
- *   n.tasks.Store(tasks + 2)  => NO_COUNT
- *   n.watchers.WakeAll()  => NO_WAKE
- * Code: internal/engine/tasks.go Member.meetNeeds
- *   i < end && (met || first == 0 && rank == m.rank)
- *   !m.reach(c, (*stack)[i], phase)
+ * Steps: tasks.reset=STALE_TASKS tasks.unattended=STALE_ATTENDED
+ * Steps: tasks.replay-finish=NO_LAST_NEEDS
+ * Steps: tasks.attend=POLL_ATTENDS
+ * Steps: tasks.finish=NO_LAST_NEEDS
+ * Steps: tasks.join=NO_JOIN tasks.look=IGNORES_CLAIM,NO_NEEDS tasks.claim=CLAIMS_BLINDLY
+ *   tasks.count=NO_COUNT tasks.wake=NO_WAKE
  */
 #define ME (1 << me)
 #define NEXT(rank) (((rank) + 1) % N)

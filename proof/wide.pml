@@ -18,36 +18,12 @@
  * Faults: NO_FLAG FLAG_FIRST NO_FENCE NO_WAKE NO_JOIN NO_WAIT NO_CHECK ONE_TURN
  * Faults: LAST_SLOT NO_STAGED_WAKE DESCENDS_BY_STAGES
  *
- * Code: internal/schedule/hops.go Plan.Hops
- *   h := Hop{level, stage, b.childOf(rank), make([]Source, 0, len(b.Children)-1), p.wordFolds()[level][b.index]}  => LAST_SLOT
- *   node := seat.Stages[stage]
- *   h.Sources = append(h.Sources, Source{int32(source), uint16(b.childOf(source)), uint16(at.Depth)})
- * Code: internal/schedule/hops.go Node.EachSource
- *   half.isChild  => DESCENDS_BY_STAGES
- *   half.EachSource(guide, f)
- *   half.EachSource(half.Peer(guide), f)
- * Code: internal/meet/wide.go Member.Hop
- *   h := &m.hops[m.Seq&1][i]  => ONE_TURN
- *   s.mine.Fill(sig, m.Dst, s.payload)
- *   m.take(h)
- * Code: internal/meet/wide.go Member.wideWord
- *   own, hops := partial{word}, m.hops[m.Seq&1]  => ONE_TURN
- *   h.step.mine.fillPartial(m.Signature, m.Dst, &own)
- *   m.take(h)
- * Code: internal/meet/wide.go Member.take
- *   h.step.mine.Stamp.Set(m.stamp)  => NO_FLAG
- *   wait.Fence()  => NO_FENCE
- *   m.table.audiences[m.Seat.Rank].sleepers.WakeAll()  => NO_WAKE
- *   h.theirs[i].Stamp.Load() != m.stamp
- *   m.awaitSource(h, i)  => NO_WAIT
- *   m.Agree(h.theirs[i], int(source.Rank))  => NO_CHECK
- * Code: internal/meet/wide.go Member.awaitSource
- *   m.table.audiences[source.Rank].sleepers.Join(m.waiter)  => NO_JOIN
- *   d := m.table.desks[source.Rank].Load()
- *   return h.theirs[i].Stamp.Load()>>StartedBits == m.stamp>>StartedBits
- *   h.theirs[i].Stamp.Load() != m.stamp
- * Code: internal/meet/meet.go Step.wakeReaders
- *   reader.Wake()  => NO_STAGED_WAKE
+ * Steps: wide.turn=ONE_TURN
+ * Steps: wide.word-turn=ONE_TURN
+ * Steps: wide.stamp=NO_FLAG wide.fence=NO_FENCE wide.wake=NO_WAKE wide.wait=NO_WAIT
+ *   wide.agree=NO_CHECK
+ * Steps: wide.join=NO_JOIN
+ * Steps: readers.wake=NO_STAGED_WAKE
  */
 #include "tree.inc"
 

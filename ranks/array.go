@@ -119,7 +119,7 @@ func (c *Comm) arrayLayout(t *elem.Type, cells int, global []int, width int) *ar
 	return arrayfile.NewLayout(global, c.grid.Dims(), width, t.Size)
 }
 
-func (c *Comm) needArray(t *elem.Type, global []int) {
+func (c *Comm) needArray(t *elem.Type, global []int) { // steps: check
 	if t.Pointers {
 		reject("%s holds pointers, which mean nothing in a file", t.Name)
 	}
@@ -131,7 +131,7 @@ func (c *Comm) needArray(t *elem.Type, global []int) {
 	}
 }
 
-func (c *Comm) needTile(cells int, global []int, width int) {
+func (c *Comm) needTile(cells int, global []int, width int) { // steps: check
 	if width < 0 {
 		reject("width %d is negative", width)
 	}
@@ -147,7 +147,7 @@ func (c *Comm) needTile(cells int, global []int, width int) {
 
 // needSameGlobal compares the ranks' shapes, for which the signature has no room. It finds
 // the largest and the smallest of each size, so every rank learns of any difference.
-func (c *Comm) needSameGlobal(global []int) {
+func (c *Comm) needSameGlobal(global []int) { // steps: check
 	extremes := values[int](c.self, 2*len(global))
 	for d, n := range global {
 		extremes[2*d], extremes[2*d+1] = n, -n
@@ -167,7 +167,7 @@ func cellsOf(shape []int, width int) (cells int, ok bool) {
 }
 
 // needIO fails the call with a file's error, which is no fault in its arguments.
-func needIO(err error) {
+func needIO(err error) { // steps: check
 	if err != nil {
 		panic(rejection{err})
 	}

@@ -17,7 +17,7 @@ import (
 // The others wait for it in their next rendezvous, so a refusal comes before any transfer.
 
 // needWritable refuses a file in which old bytes would follow the array.
-func needWritable(w io.WriterAt, layout *arrayfile.Layout) {
+func needWritable(w io.WriterAt, layout *arrayfile.Layout) { // steps: check
 	needFile("w", w)
 	if length := arrayfile.WriterLength(w); length > int64(layout.Bytes()) {
 		reject("the file has %d bytes, and the array only %d, so the rest would stay; "+
@@ -26,7 +26,7 @@ func needWritable(w io.WriterAt, layout *arrayfile.Layout) {
 }
 
 // needReadable refuses a file that cannot be this array of T.
-func needReadable[T any](r io.ReaderAt, layout *arrayfile.Layout) {
+func needReadable[T any](r io.ReaderAt, layout *arrayfile.Layout) { // steps: check
 	needFile("r", r)
 	if header := npy.MisreadHeader[T](r); header > 0 {
 		reject("%w: the file is NumPy's .npy, whose header of %d bytes would be read as elements; "+
@@ -40,7 +40,7 @@ func needReadable[T any](r io.ReaderAt, layout *arrayfile.Layout) {
 }
 
 // needFile also refuses a nil pointer, which is what a failed os.Open returns.
-func needFile[F any](name string, file F) {
+func needFile[F any](name string, file F) { // steps: check
 	if v := reflect.ValueOf(file); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
 		reject("%s is nil", name)
 	}
@@ -69,7 +69,7 @@ type blockPlace struct {
 }
 
 // needBlocksApartAcross is needBlocksApart for a communicator that spans processes.
-func (c *Comm) needBlocksApartAcross(block []byte) {
+func (c *Comm) needBlocksApartAcross(block []byte) { // steps: check
 	process := slices.IndexFunc(c.ranks, func(r *rank) bool { return r != nil })
 	var places []blockPlace
 	if c.rank == 0 {
@@ -80,7 +80,7 @@ func (c *Comm) needBlocksApartAcross(block []byte) {
 }
 
 // needBlocksApart refuses blocks of which any two overlap. A rendezvous compares only a few pairs.
-func (c *Comm) needBlocksApart(places []blockPlace) {
+func (c *Comm) needBlocksApart(places []blockPlace) { // steps: check
 	places = slices.DeleteFunc(places, func(p blockPlace) bool { return p.memory.Len == 0 })
 	slices.SortStableFunc(places, func(a, b blockPlace) int {
 		return cmp.Or(cmp.Compare(a.process, b.process), cmp.Compare(a.memory.Addr, b.memory.Addr))

@@ -60,7 +60,7 @@ func (c *Comm) enter(k kind, t *elem.Type, n int, op *kernel.Kernel, root int) *
 func (r *rank) attend() {
 	c := r.call.comm
 	if c.engine.Epoch != r.engine.Epoch && r.call.kind.collective() {
-		c.engine.Join()
+		c.engine.Join() // step: rendezvous.rejoin
 	}
 	if r.BeatDue() {
 		r.beat()
@@ -71,7 +71,7 @@ func (r *rank) attend() {
 	if r.signal.Raised() && r.call.kind.collective() { // other calls look once they can be described
 		c.began = c.engine.Seq
 		r.call.shape, r.call.proposal = nil, nil // they are an earlier call's
-		r.unwind(abort.Unwinding{})
+		r.unwind(abort.Unwinding{})              // step: rendezvous.entry
 	}
 }
 

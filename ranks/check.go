@@ -13,28 +13,28 @@ import (
 // A rejection is the panic of a call that finds itself wrong.
 type rejection struct{ error }
 
-func reject(format string, args ...any) { panic(rejection{words.Errorf(ErrArgument, format, args...)}) }
+func reject(format string, args ...any) { panic(rejection{words.Errorf(ErrArgument, format, args...)}) } // steps: check
 
 // The checks call out to reject, so that they are short enough to be inlined.
 
-func needLen(name string, got, want int) {
+func needLen(name string, got, want int) { // steps: check
 	if got != want {
 		rejectLen(name, got, want)
 	}
 }
 
-func rejectLen(name string, got, want int) {
+func rejectLen(name string, got, want int) { // steps: check
 	reject("%s has %s, and needs %d", name, words.Plural(got, "element"), want)
 }
 
-func (c *Comm) needOneForEachRank(name string, got int) {
+func (c *Comm) needOneForEachRank(name string, got int) { // steps: check
 	if got != len(c.ranks) {
 		reject("%s has %s, and needs %d, one for each rank", name, words.Plural(got, "element"), len(c.ranks))
 	}
 }
 
 // needBlocks checks that a buffer is so many blocks of one length, without overflowing.
-func (c *Comm) needBlocks(name string, got, blocks, each int) {
+func (c *Comm) needBlocks(name string, got, blocks, each int) { // steps: check
 	if !isBlocks(got, blocks, each) {
 		reject("%s has %s, and needs %s of %d, which is %v%s", name, words.Plural(got, "element"),
 			words.Plural(blocks, "block"), each, volume([]int{blocks, each}, 0), varyingHint(c.self.call.kind))
@@ -42,7 +42,7 @@ func (c *Comm) needBlocks(name string, got, blocks, each int) {
 }
 
 // needDivisible checks that a buffer can be cut into so many equal blocks.
-func (c *Comm) needDivisible(name string, got, blocks int) {
+func (c *Comm) needDivisible(name string, got, blocks int) { // steps: check
 	if !isBlocks(got, blocks, quotient(got, max(1, blocks))) {
 		reject("%s has %s, and needs %s of one length%s", name, words.Plural(got, "element"),
 			words.Plural(blocks, "block"), varyingHint(c.self.call.kind))
@@ -56,13 +56,13 @@ func isBlocks(n, blocks, each int) bool {
 
 func (c *Comm) hasRank(rank int) bool { return uint(rank) < uint(len(c.ranks)) }
 
-func (c *Comm) needRoot(rank int) {
+func (c *Comm) needRoot(rank int) { // steps: check
 	if uint(rank) >= uint(len(c.ranks)) {
 		c.rejectRank("root", rank)
 	}
 }
 
-func (c *Comm) rejectRank(name string, rank int) {
+func (c *Comm) rejectRank(name string, rank int) { // steps: check
 	reject("%s %d is outside [0, %d)", name, rank, len(c.ranks))
 }
 
@@ -71,7 +71,7 @@ const nowhere = math.MinInt
 
 // needApart checks that dst and src do not overlap, unless src starts just so
 // many bytes after dst.
-func needApart(dst, src []byte, offset int) {
+func needApart(dst, src []byte, offset int) { // steps: check
 	if gap := bytesAfter(dst, src); gap != offset && elem.Overlap(dst, src) {
 		reject("dst and src overlap, and start %d bytes apart; %s", max(gap, -gap), inPlaceHint(offset))
 	}

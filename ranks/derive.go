@@ -74,7 +74,7 @@ func (c *Comm) Create(g topo.Group) *Comm {
 	return c.derive(p)
 }
 
-func (c *Comm) needMembers(g topo.Group) {
+func (c *Comm) needMembers(g topo.Group) { // steps: check
 	if strangers := g.Difference(c.members()); strangers.Size() > 0 {
 		reject("the communicator lacks %s", words.Ranks(strangers.Members()))
 	}

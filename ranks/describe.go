@@ -54,9 +54,9 @@ func (r *rank) wait() (w diagnose.Wait) {
 	w.AnyOf = r.anyOf && len(r.awaited) > 0
 	for _, request := range r.awaited {
 		switch m := request.message; {
-		case request.needsNobody() && r.anyOf:
+		case request.needsNobody() && r.anyOf: // step: deadlock.any-finished
 			return diagnose.Wait{}
-		case request.needsNobody():
+		case request.needsNobody(): // step: deadlock.finished
 		case m == nil:
 			w.Meetings = append(w.Meetings, request.started.meeting())
 		case m.Peer == AnySource:

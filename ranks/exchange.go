@@ -98,7 +98,7 @@ func iallgather[T any](c *Comm, dst, src []T, t *elem.Type) Request {
 	return c.start(nil, elem.Bytes(dst), elem.Bytes(src))
 }
 
-func needGathered[T any](c *Comm, dst, src []T) {
+func needGathered[T any](c *Comm, dst, src []T) { // steps: check
 	c.needBlocks("dst", len(dst), len(c.ranks), len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), c.rank*len(src)*elem.Size[T]())
 }
@@ -156,7 +156,7 @@ func ialltoall[T any](c *Comm, dst, src []T, t *elem.Type) Request {
 }
 
 // needSwapped checks two buffers of so many blocks each.
-func needSwapped[T any](c *Comm, dst, src []T, blocks int) {
+func needSwapped[T any](c *Comm, dst, src []T, blocks int) { // steps: check
 	c.needDivisible("src", len(src), blocks)
 	needLen("dst", len(dst), len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)

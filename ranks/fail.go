@@ -22,10 +22,10 @@ func (r *rank) unwind(p any) {
 	if r.lastWords == nil {
 		r.lastWords = r.describe()
 	}
-	r.blame(p, r.lastWords)
+	r.blame(p, r.lastWords) // step: drain.blame
 
 	r.call.comm.loans.open = 0
-	r.drain()
+	r.drain() // step: drain.begin
 	r.engine.Pending.Acquire()
 	r.dropAwaited()
 	r.call.comm.engine.Release()
@@ -40,22 +40,22 @@ func (r *rank) unwind(p any) {
 
 // drain returns once no peer is in the buffers of the rank's call, of the collectives
 // that it was waiting for, or of its pending messages.
-func (r *rank) drain() {
+func (r *rank) drain() { // steps: guard
 	var lentTo []*abort.Guard
-	if guard := &r.call.comm.engine.Guard; guard.Drop() {
+	if guard := &r.call.comm.engine.Guard; guard.Drop() { // step: drain.drop-call
 		lentTo = append(lentTo, guard)
 	}
 	for _, request := range r.awaited {
-		if s := request.started; s != nil && !s.comm.spans() && (s.comm.engine.Guard.Drop() || s.comm.engine.Lends(s.number)) {
-			lentTo = append(lentTo, &s.comm.engine.Guard)
+		if s := request.started; s != nil && !s.comm.spans() && (s.comm.engine.Guard.Drop() || s.comm.engine.Lends(s.number)) { // step: drain.drop-task
+			lentTo = append(lentTo, &s.comm.engine.Guard) // step: drain.started
 		}
 	}
-	r.copying.Drop()
+	r.copying.Drop() // step: drain.drop-mail
 	if r.box.Pending() != nil {
-		lentTo = append(lentTo, &r.copying)
+		lentTo = append(lentTo, &r.copying) // step: drain.mail
 	}
 	for _, guard := range lentTo {
-		guard.Drain()
+		guard.Drain() // step: drain.each
 	}
 	if r.worker.Node != nil {
 		r.drainAbroad()

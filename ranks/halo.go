@@ -69,7 +69,7 @@ func (c *Comm) newFaces(shape []int, width, size int) *halo.Faces {
 	return c.engine.Plan().NewFaces(c.rank, shape, width, size)
 }
 
-func (c *Comm) needHalo(n int, shape []int, width int) {
+func (c *Comm) needHalo(n int, shape []int, width int) { // steps: check
 	if len(shape) != c.dims {
 		reject("shape has %s, and the communicator's grid, %v, has %d; %s",
 			words.Plural(len(shape), "dimension"), c.grid, c.dims, c.gridHint(len(shape)))

@@ -217,7 +217,7 @@ func (c *Comm) enterMessage(k kind, t *elem.Type, n, peer, tag int) *rank {
 	return r
 }
 
-func (c *Comm) needDestination(to, tag int) {
+func (c *Comm) needDestination(to, tag int) { // steps: check
 	c.self.signal.Check()
 	c.needPlain(c.self.call.typ)
 	if to != topo.NoRank && !c.hasRank(to) {
@@ -228,7 +228,7 @@ func (c *Comm) needDestination(to, tag int) {
 	}
 }
 
-func (c *Comm) needSource(from, tag int) {
+func (c *Comm) needSource(from, tag int) { // steps: check
 	c.self.signal.Check()
 	if t := c.self.call.typ; t != nil {
 		c.needPlain(t)

@@ -25,7 +25,7 @@ func nilComm(name string) error {
 // goroutine, by its own Comm. It returns only to a goroutine that is no other
 // rank, and so is taken to be a proxy for this one, and holds its gate. Until then
 // the caller may be a stranger, and nothing of the rank's is changed.
-func (c *Comm) admit(k kind) {
+func (c *Comm) admit(k kind) { // steps: check
 	r := c.self
 	if (!goid.Quick || r.callingRank() == r) && !c.retired.Load() && r.gate.take() {
 		if c.original == c && r.phase == computing { // only now, since the Comm may just have been retired

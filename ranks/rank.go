@@ -93,7 +93,7 @@ func (r *rank) resetMail() {
 type host rank
 
 func (h *host) Progress() { (*rank)(h).progress() }
-func (h *host) Check()    { h.signal.Check() }
+func (h *host) Check()    { h.signal.Check() } // steps: guard
 
 func (h *host) Sleeping() {
 	h.team.life.Suspect()
@@ -214,7 +214,7 @@ func (t *Team) tidy(failed bool) {
 		r.engine.TrimRings()
 		r.resetMail()
 		if failed {
-			r.engine.Epoch++
+			r.engine.Epoch++ // step: rendezvous.epoch
 			r.lastWords = nil
 		}
 	}

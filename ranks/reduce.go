@@ -189,14 +189,14 @@ func (c *Comm) reduceScatter(t *elem.Type, k *kernel.Kernel, dst, src []byte) {
 }
 
 // needShareApart checks the dst of a share that starts at this byte of src.
-func needShareApart(dst, src []byte, start int) {
+func needShareApart(dst, src []byte, start int) { // steps: check
 	if !elem.Same(dst, src) {
 		needApart(dst, src, -start)
 	}
 }
 
 // needEmptyShares checks shares whose elements have no bytes to count, or to move.
-func (c *Comm) needEmptyShares(own, n int) {
+func (c *Comm) needEmptyShares(own, n int) { // steps: check
 	total := append(values[uint](c.self, 1)[:0], uint(own))
 	allreduceOwn(c, total, sumOfLengths)
 	if total[0] != uint(n) {

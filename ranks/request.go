@@ -262,7 +262,7 @@ func (r Request) live(self *rank) bool {
 	return false
 }
 
-func (r Request) needOwner(self *rank) {
+func (r Request) needOwner(self *rank) { // steps: check
 	self.signal.Check()
 	if r.owner != self {
 		reject("the request belongs to rank %d", r.owner.number)

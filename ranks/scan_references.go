@@ -81,7 +81,7 @@ func watched[T any](w *scanWatch, k *kernel.Kernel) *kernel.Kernel {
 	return &wrapped
 }
 
-func needUnchanged(s *snapshot.Snapshot) {
+func needUnchanged(s *snapshot.Snapshot) { // steps: check
 	if s.Changed() {
 		reject("%w: it wrote to memory that an operand refers to, which a scan uses again; have it copy the operand, as by maps.Clone, and change the copy", combine.ErrOp)
 	}

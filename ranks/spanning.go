@@ -15,14 +15,14 @@ import (
 func (c *Comm) spans() bool { return c.remote != nil }
 
 // needPlain checks that elements can be used on c.
-func (c *Comm) needPlain(t *elem.Type) {
+func (c *Comm) needPlain(t *elem.Type) { // steps: check
 	if t.Pointers && c.spans() {
 		reject("%s holds pointers, and the communicator spans processes; use the Comm that Local returns", t.Name)
 	}
 }
 
 // needOneProcess refuses a call that shares memory, unless all c's ranks can.
-func (c *Comm) needOneProcess() {
+func (c *Comm) needOneProcess() { // steps: check
 	if c.spans() {
 		reject("the communicator spans processes, which share no memory; use the Comm that Local returns")
 	}

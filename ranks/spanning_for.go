@@ -31,7 +31,7 @@ func (c *Comm) forAcross(n, grain int, f func(lo, hi int)) {
 }
 
 // needSameLoop meets all the ranks, and panics unless they have the same n and grain.
-func (c *Comm) needSameLoop(n, grain int) {
+func (c *Comm) needSameLoop(n, grain int) { // steps: check
 	extremes := append(values[int](c.self, 4)[:0], n, -n, grain, -grain)
 	allreduceOwn(c, extremes, combine.Max)
 	switch {

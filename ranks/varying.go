@@ -214,17 +214,17 @@ func describeStray[T any](room []byte, parts [][]T, i int, own home) string {
 }
 
 // needEmpty refuses the dst that MPI would fill, whose caller is unlikely to look at the result.
-func (c *Comm) needEmpty(n int) {
+func (c *Comm) needEmpty(n int) { // steps: check
 	if n > 0 {
 		c.rejectFull(n)
 	}
 }
 
-func (c *Comm) rejectFull(n int) {
+func (c *Comm) rejectFull(n int) { // steps: check
 	reject("dst has %s, and must be empty; pass dst[:0] and keep the result, as in dst = %v(c, dst[:0], …)", words.Plural(n, "element"), c.self.call.kind)
 }
 
-func needCounts[T any](c *Comm, counts []int, dst []T, parts [][]T) {
+func needCounts[T any](c *Comm, counts []int, dst []T, parts [][]T) { // steps: check
 	if counts == nil {
 		return
 	}

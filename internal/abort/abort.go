@@ -32,22 +32,22 @@ type Signal struct {
 }
 
 // Raise fails the run.
-func (s *Signal) Raise() { s.raised.Store(true) }
+func (s *Signal) Raise() { s.raised.Store(true) } // steps: guard; step: park.raise
 
 // Raised reports whether the run has failed.
 func (s *Signal) Raised() bool { return s.raised.Load() }
 
 // Check unwinds if the run has failed.
-func (s *Signal) Check() {
+func (s *Signal) Check() { // steps: guard
 	if s.Raised() {
-		panic(Unwinding{})
+		panic(Unwinding{}) // step: drain.unwind
 	}
 }
 
 // Reset lowers the signal, once every rank has stopped.
 func (s *Signal) Reset() {
-	s.resets++
-	s.raised.Store(false)
+	s.resets++            // step: drain.count-reset
+	s.raised.Store(false) // step: drain.reset
 }
 
 // A Scope is the guards of ranks that may touch each other's memory.
@@ -80,9 +80,9 @@ func (s *Scope) Attach(g *Guard) {
 // The caller holds mu, and has seen the signal raised.
 func (s *Scope) sweep() bool {
 	if s.resets != s.signal.resets {
-		s.resets, s.idle = s.signal.resets, 0
+		s.resets, s.idle = s.signal.resets, 0 // step: drain.restart-sweep
 	}
-	for s.idle < len(s.guards) && !s.guards[s.idle].busy.Load() {
+	for s.idle < len(s.guards) && !s.guards[s.idle].busy.Load() { // step: drain.sweep
 		s.idle++
 	}
 	return s.idle == len(s.guards)
@@ -90,10 +90,10 @@ func (s *Scope) sweep() bool {
 
 // release wakes the ranks in Drain, if the caller was the last that they awaited.
 func (s *Scope) release() {
-	s.mu.Lock()
+	s.mu.Lock() // step: drain.release-lock
 	defer s.mu.Unlock()
 	if s.sweep() {
-		s.emptied.Broadcast()
+		s.emptied.Broadcast() // step: drain.broadcast
 	}
 }
 
@@ -106,48 +106,48 @@ type Guard struct {
 }
 
 // Check unwinds if the run has failed.
-func (g *Guard) Check() { g.signal.Check() }
+func (g *Guard) Check() { g.signal.Check() } // steps: guard; step: drain.check
 
 // Enter makes the memory of the scope's ranks safe to touch until Exit or Drop, or unwinds.
-func (g *Guard) Enter() {
+func (g *Guard) Enter() { // steps: guard
 	g.depth++
-	g.busy.Store(true)
-	g.Check()
+	g.busy.Store(true) // step: drain.mark
+	g.Check()          // step: drain.look
 }
 
 // Exit undoes one Enter.
-func (g *Guard) Exit() {
+func (g *Guard) Exit() { // steps: guard
 	g.depth--
-	if g.depth == 0 {
-		g.unmark()
+	if g.depth == 0 { // step: drain.outermost
+		g.unmark() // step: drain.exit
 	}
 }
 
 // Drop undoes every Enter, and reports whether there was one. A rank that unwinds
 // drops all its guards before it drains any, or two could wait for each other.
-func (g *Guard) Drop() bool {
+func (g *Guard) Drop() bool { // steps: guard
 	if g.depth == 0 {
 		return false
 	}
 	g.depth = 0
-	g.unmark()
+	g.unmark() // step: drain.drop
 	return true
 }
 
 func (g *Guard) unmark() {
-	g.busy.Store(false)
+	g.busy.Store(false) // step: drain.unmark
 	if g.signal.Raised() {
-		g.scope.release()
+		g.scope.release() // step: drain.release
 	}
 }
 
 // Drain waits until no rank of the scope touches another's memory. The signal
 // must have been raised, so that none starts again.
-func (g *Guard) Drain() {
+func (g *Guard) Drain() { // steps: guard
 	s := g.scope
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for !s.sweep() {
-		s.emptied.Wait()
+		s.emptied.Wait() // step: drain.wait
 	}
 }

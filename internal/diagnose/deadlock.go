@@ -21,7 +21,7 @@ func Search(ranks []*team.Rank, first int, waitOf func(index int) Wait) []int {
 	defer thaw()
 	for _, index := range stopped {
 		w.still[index] = true
-		w.Any(index)
+		w.Any(index) // step: deadlock.stopped
 	}
 	for _, index := range asleep {
 		w.still[index] = true
@@ -57,15 +57,15 @@ func (w *waits) nodesOf(ids []int) []int {
 func (w *waits) add(node int, wait Wait) {
 	nodes := w.nodesOf(wait.Partners)
 	for _, m := range wait.Meetings {
-		nodes = append(nodes, w.meeting(m))
+		nodes = append(nodes, w.meeting(m)) // step: deadlock.meeting
 	}
 	for _, g := range wait.Anyone {
 		nodes = append(nodes, w.anyone(g))
 	}
-	if wait.AnyOf {
-		w.Any(node, nodes...)
+	if wait.AnyOf { // step: deadlock.any-of
+		w.Any(node, nodes...) // step: deadlock.any
 	} else {
-		w.All(node, nodes...)
+		w.All(node, nodes...) // step: deadlock.all
 	}
 }
 
@@ -74,7 +74,7 @@ func (w *waits) meeting(m Meeting) int {
 	node, ok := w.arrivals[m]
 	if !ok {
 		node = w.Node()
-		w.All(node, w.nodesOf(m.absent(func(id int) bool { return w.still[w.nodeOf(id)] }))...)
+		w.All(node, w.nodesOf(m.absent(func(id int) bool { return w.still[w.nodeOf(id)] }))...) // step: deadlock.absentees
 		w.arrivals[m] = node
 	}
 	return node
@@ -85,7 +85,7 @@ func (w *waits) anyone(g Group) int {
 	node, ok := w.senders[g]
 	if !ok {
 		node = w.Node()
-		w.Any(node, w.nodesOf(g.TeamRanks())...)
+		w.Any(node, w.nodesOf(g.TeamRanks())...) // step: deadlock.sources
 		w.senders[g] = node
 	}
 	return node

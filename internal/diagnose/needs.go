@@ -33,7 +33,7 @@ func (m Meeting) absent(mayAsk func(id int) bool) (ids []int) {
 		if m.Started {
 			reached = started
 		}
-		if reached < m.Number {
+		if reached < m.Number { // step: deadlock.absent
 			ids = append(ids, id)
 		}
 	}

@@ -107,7 +107,7 @@ func stampOf(number, backlog uint64) uint64 { return (number+1)<<backlogBits | b
 // backlogOf reads a stamp, and reports whether it is of this call.
 func backlogOf(stamp, number uint64) (backlog uint64, current bool) {
 	backlog = stamp - stampOf(number, 0)
-	return backlog, backlog < 1<<backlogBits
+	return backlog, backlog < 1<<backlogBits // step: started.match
 }
 
 // notice returns the place of rank's call, or nil if rank has started none. Only the
@@ -125,12 +125,12 @@ func (r *ring) at(number uint64) *notice { return &r.notices[number&uint64(len(r
 // nextCall returns the rank's own part of the notice for its next call.
 func (m *Member) nextCall() *startedCall {
 	if m.ringIsFull() {
-		m.growRing()
+		m.growRing() // step: started.grow
 	}
 	return m.callAt(m.Started)
 }
 
-func (m *Member) ringIsFull() bool { return m.Started-m.reusableBelow == uint64(len(m.calls)) }
+func (m *Member) ringIsFull() bool { return m.Started-m.reusableBelow == uint64(len(m.calls)) } // step: started.full
 
 func (m *Member) callAt(number uint64) *startedCall { return m.calls[number&uint64(len(m.calls)-1)] }
 
@@ -148,7 +148,7 @@ func (m *Member) resizeRing(length int) {
 	}
 	m.ring = &ring{notices: elem.Padded[notice](length), slots: elem.Padded[*meet.Slot](length)}
 	for number := m.reusableBelow; number < m.Started; number++ {
-		*m.ring.at(number) = *old.at(number)
+		*m.ring.at(number) = *old.at(number) // step: started.copy
 	}
 	var slots []*meet.Slot
 	for number := m.Started; number < m.reusableBelow+uint64(length); number++ {
@@ -162,5 +162,5 @@ func (m *Member) resizeRing(length int) {
 	for i := range m.calls {
 		m.calls[i], m.ring.slots[i] = m.ring.notices[i].own, m.ring.notices[i].slot
 	}
-	m.board.rings[m.rank].Store(m.ring)
+	m.board.rings[m.rank].Store(m.ring) // step: started.new-ring
 }

@@ -20,7 +20,7 @@ func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
 	switch {
 	case lends:
 		m.runner.Src = src
-		m.Guard.Enter()
+		m.Guard.Enter() // step: drain.show
 		step = m.Begin(meet.Lent)
 		m.ShowAt(src, count)
 	case n <= meet.ShownInline:
@@ -47,7 +47,7 @@ func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
 		m.Finish()
 	}
 	if m.Flags&meet.Lent != 0 && !lends {
-		m.Guard.Enter()
+		m.Guard.Enter() // step: drain.show-late
 	}
 	return peers
 }
@@ -80,7 +80,7 @@ func (m *Member) repaysAdopting(srcBytes int) bool {
 // GuardShown follows [meet.Member.ShowWords], which is Show on two ranks for elements that fit two words and hold no pointers.
 func (m *Member) GuardShown() {
 	if m.Flags != 0 {
-		m.Guard.Enter()
+		m.Guard.Enter() // step: drain.shown
 	}
 }
 
@@ -95,6 +95,6 @@ func (m *Member) Hide() {
 //
 //go:noinline
 func (m *Member) takeBack() {
-	m.reclaim()
+	m.reclaim() // step: drain.take-back
 	m.runner.Src = nil
 }

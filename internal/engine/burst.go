@@ -142,7 +142,7 @@ func (r *Rank) TrimRings() {
 // dropRing leaves the member with none. No rank may be running, so nobody reads it.
 func (m *Member) dropRing() {
 	m.ring, m.calls, m.burst, m.reusableBelow = nil, nil, burst{reviewed: m.Started}, m.Started
-	m.board.rings[m.rank].Store(nil)
+	m.board.rings[m.rank].Store(nil) // step: atomic
 	for _, rank := range m.peers {
 		peer := m.group.members[rank]
 		for i := range peer.peerSlots {

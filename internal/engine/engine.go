@@ -130,13 +130,13 @@ func (m *Member) Join() {
 		return
 	}
 	if plan.Size > 1 {
-		m.WordEpoch.Store(m.Epoch)
+		m.WordEpoch.Store(m.Epoch) // step: atomic
 	}
 	if plan.Size > 1 && plan.FoldsWords() {
-		m.TreeEpoch.Store(m.Epoch)
+		m.TreeEpoch.Store(m.Epoch) // step: atomic
 	}
 	if plan.Flat() {
-		m.FlatEpoch.Store(m.Epoch)
+		m.FlatEpoch.Store(m.Epoch) // step: atomic
 	}
 	m.bases.out, m.bases.in = elem.Padded[uintptr](len(m.Seat.Stages)), elem.Padded[uintptr](len(m.Seat.Stages))
 	if m.Seat.Wide {
@@ -154,7 +154,7 @@ func (m *Member) Join() {
 func (g *Group) open(epoch uint64) (*meet.Table, *board) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.epoch != epoch {
+	if g.epoch != epoch { // step: rendezvous.table
 		g.epoch, g.table, g.board = epoch, meet.NewTable(g.Plan(), g.waiters), newBoard(len(g.members))
 	}
 	return g.table, g.board
@@ -248,7 +248,7 @@ func (m *Member) run(a schedule.Algorithm) {
 	m.Release()
 }
 
-func (m *Member) needShares() {
+func (m *Member) needShares() { // steps: check
 	if total, size := m.Total(), m.runner.Type.Size; total != uint64(m.job.Bytes) {
 		panic(UnequalShares(total/uint64(size), m.job.Bytes/size))
 	}
@@ -262,7 +262,7 @@ func UnequalShares(total uint64, n int) Disagreement {
 // lend opens the lent form: it lets the peers into the rank's buffers, and meets them.
 func (m *Member) lend(kept []byte) {
 	x := &m.runner
-	m.Guard.Enter()
+	m.Guard.Enter() // step: drain.lend
 	m.Lend(x.Dst, x.Src, kept)
 	m.Sync()
 }
@@ -286,7 +286,7 @@ func (m *Member) work(a schedule.Algorithm) {
 			}
 			a.Work(&m.runner, j, m.rank, phase)
 		}
-		m.reclaim()
+		m.reclaim() // step: drain.work-reclaim
 		return
 	}
 	for phase := range j.Phases {
@@ -296,14 +296,14 @@ func (m *Member) work(a schedule.Algorithm) {
 		m.self.needs = a.Needs(m.self.needs[:0], j, m.rank, phase+1)
 		m.AwaitPhase(m.self.needs)
 	}
-	m.Guard.Exit()
+	m.Guard.Exit() // step: drain.work-exit
 }
 
 // reclaim closes a lent form by meeting all the ranks again.
 func (m *Member) reclaim() {
 	m.Forget()
 	m.Sync()
-	m.Guard.Exit()
+	m.Guard.Exit() // step: drain.reclaim
 }
 
 // Release lets go of the buffers of a blocking call, which no peer is in any more.

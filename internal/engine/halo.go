@@ -19,7 +19,7 @@ func (m *Member) RunHalo(t *elem.Type, block []byte, f *halo.Faces) {
 	lends := t.Pointers || !j.StagesFaces(f)
 	if lends {
 		x.kept = m.self.kept.Get(t, f.Packed*f.Size)
-		m.Guard.Enter() // first, since its fence would wait for the packed lines
+		m.Guard.Enter() // step: drain.halo; first, since its fence would wait for the packed lines
 		m.Begin(meet.Lent)
 	} else {
 		x.kept = m.Begin(0).Reserve(max(f.Packed*f.Size, meet.Inline+1)) // the slot itself has no room
@@ -45,11 +45,11 @@ func (m *Member) RunHalo(t *elem.Type, block []byte, f *halo.Faces) {
 // fetchLentFaces ends an exchange in which some rank has lent its block.
 func (m *Member) fetchLentFaces(p *haloProgram, entered bool) {
 	if !entered {
-		m.Guard.Enter()
+		m.Guard.Enter() // step: drain.faces
 	}
 	if p.layout.EndsWithAll {
 		m.runner.copyBoxes(p.fetch)
-		m.reclaim()
+		m.reclaim() // step: drain.faces-reclaim
 		return
 	}
 	m.BeginPhase()
@@ -58,7 +58,7 @@ func (m *Member) fetchLentFaces(p *haloProgram, entered bool) {
 	m.job.Bytes = p.faces.Width * p.faces.Size
 	m.self.needs = schedule.Halo.Needs(m.self.needs[:0], &m.job, m.rank, 1)
 	m.AwaitPhase(m.self.needs)
-	m.Guard.Exit()
+	m.Guard.Exit() // step: drain.faces-exit
 }
 
 // A haloProgram is the copies that schedule.Halo asks for, for one layout of the
@@ -128,7 +128,7 @@ func (x *boxScribe) CopyBox(dst, src schedule.Span, counts, dstStrides, srcStrid
 }
 
 // needFacesToFit panics with the first two ranks whose faces differ, unless the seals add up to zero.
-func (x *runner) needFacesToFit(seals uint64) {
+func (x *runner) needFacesToFit(seals uint64) { // steps: check
 	for rank := 0; seals != 0 && rank < x.job.Size; rank++ {
 		x.Guard.Check() // the first rank to find them saves the others the search
 		for side, peer := range x.job.Sides(rank) {

@@ -62,7 +62,7 @@ func (m *Member) Offer(limit int, unchecked bool) {
 	if unchecked {
 		flags |= meet.Unchecked
 	}
-	m.Guard.Enter()
+	m.Guard.Enter() // step: drain.offer
 	tableBytes := len(elem.Bytes(m.outgoing))
 	out := m.Begin(flags).Reserve(tableBytes + int(bytes))
 	table, staging := elem.Typed[Parcel](out[:tableBytes]), out[tableBytes:]
@@ -135,7 +135,7 @@ func (m *Member) Deliver(room []byte) {
 	if flags != 0 { // after a second rendezvous, even staged parcels could be overwritten
 		m.Sync()
 	}
-	m.Guard.Exit()
+	m.Guard.Exit() // step: drain.deliver
 	m.Release()
 }
 
@@ -152,7 +152,7 @@ func (m *Member) Regather(room, src []byte, bytes, root int) {
 
 // needApart checks that no parcel lies in the room, except for the rank's own if it is in place,
 // and that no peer's room starts there.
-func (m *Member) needApart(room []byte) {
+func (m *Member) needApart(room []byte) { // steps: check
 	whole := elem.RefOf(room)
 	for i, a := range m.incoming {
 		sender := m.senders.Lo + i

@@ -19,19 +19,19 @@ import (
 // result's first size bytes at dst. With no op it is a barrier. The plan must be flat.
 func (m *Member) StartWord(word uint64, op func(left, right uint64) uint64, dst *byte, size int) {
 	if m.ringIsFull() {
-		m.growRing()
+		m.growRing() // step: started.word-grow
 	}
 	c, written := m.callAt(m.Started), elem.Ref{Addr: addrOf(dst), Len: uintptr(size)}
 	c.slot.FillWord(m.Signature, written, word)
 	if race.Enabled {
 		m.watch(func() { race.Write(written.Bytes()) })
 	}
-	m.putUp(c)
-	wait.Fence() // it waits for all the stores before it, so the rank's own come after
+	m.putUp(c)   // step: started.word-stamp
+	wait.Fence() // step: list.word-fence; it waits for all the stores before it, so the rank's own come after
 	c.form, c.word, c.declared.Signature, c.declared.Dst = oneWord, word, m.Signature, written
 	c.wordOp, c.dst = op, dst
-	m.board.sleepers.WakeAll()
-	if c.backlog > 0 { // or else finishing the call does this, which is quicker
+	m.board.sleepers.WakeAll() // step: started.word-wake
+	if c.backlog > 0 {         // or else finishing the call does this, which is quicker
 		m.prefetchNext()
 	}
 }
@@ -43,7 +43,7 @@ func (m *Member) Restart(p *Program, k *kernel.Kernel, dst, src *byte) {
 		return
 	}
 	if m.ringIsFull() {
-		m.growRing()
+		m.growRing() // step: started.restart-grow
 	}
 	c := m.callAt(m.Started)
 	c.form, c.declared.Signature, c.declared.Dst = programmed, m.Signature, p.refOfDst(dst)
@@ -53,7 +53,7 @@ func (m *Member) Restart(p *Program, k *kernel.Kernel, dst, src *byte) {
 	c.program, c.kernel, c.dst, c.src = p, k, dst, src // only now, since src may have faulted
 	p.pending++
 	c.slot.Fill(c.declared.Signature, c.declared.Dst, elem.RefOf(c.post))
-	m.publish(c)
+	m.publish(c) // step: started.restart
 }
 
 func (m *Member) restartLent(p *Program, k *kernel.Kernel, dst, src *byte) {
@@ -78,10 +78,10 @@ func (m *Member) FinishAtOnce(number uint64) bool {
 	}
 	slot := m.peerSlots[0].at(number)
 	backlog, arrived := backlogOf(slot.Stamp.Load(), number)
-	if !arrived || !c.declared.PlainlyAgrees(slot) {
+	if !arrived || !c.declared.PlainlyAgrees(slot) { // step: started.pair-match
 		return m.finishInGroup(c, number)
 	}
-	m.retire(c, max(c.backlog, backlog))
+	m.retire(c, max(c.backlog, backlog)) // step: started.pair-backlog
 	if !m.ringIsFull() {
 		move.PrefetchLineForWrite(m.callAt(m.Started).stamp)
 	}
@@ -111,10 +111,10 @@ func (m *Member) finishInGroup(c *startedCall, number uint64) bool {
 			m.ahead = true
 			backlog, arrived = 0, m.self.Waiter.SpinUntilSet(&slot.Stamp, stampOf(number, 0))
 		}
-		if !arrived || !c.declared.PlainlyAgrees(slot) {
+		if !arrived || !c.declared.PlainlyAgrees(slot) { // step: started.group-match
 			return false
 		}
-		longest, m.bases.posts[rank%schedule.MostChildren] = max(longest, backlog), slot.PayloadAddr()
+		longest, m.bases.posts[rank%schedule.MostChildren] = max(longest, backlog), slot.PayloadAddr() // step: started.group-backlog
 	}
 	m.retire(c, longest)
 	m.collect(c)

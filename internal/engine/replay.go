@@ -38,7 +38,7 @@ func (m *Member) repeatLent(p *Program, k *kernel.Kernel, dst, src *byte) {
 	if p.keptBytes > 0 {
 		kept = m.self.kept.Get(plainBytes, p.keptBytes)
 	}
-	m.lend(kept)
+	m.lend(kept) // step: drain.replay-lend
 	m.bases.kepts[uint(m.rank)%schedule.MostChildren] = elem.RefOf(kept).Addr
 	for _, rank := range m.peers {
 		m.bases.find(rank, m.First(int(rank)))
@@ -48,7 +48,7 @@ func (m *Member) repeatLent(p *Program, k *kernel.Kernel, dst, src *byte) {
 		m.Sync()
 		m.execute(p.second, k)
 	}
-	m.reclaim()
+	m.reclaim() // step: drain.replay-reclaim
 	p.adoptDst(m.runner.Dst)
 	m.runner.Dst, m.runner.Src = nil, nil
 }

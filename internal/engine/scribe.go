@@ -156,7 +156,7 @@ func (x *scribe) expectPayloads() {
 func (x *scribe) passPayload() {
 	for i := range x.instructions {
 		if in := &x.instructions[i]; in.action == sendAndSwap || in.action == reserve {
-			in.passes = x.member.Passes(in.n) && x.readFrom(in.dst.base) == 0
+			in.passes = x.member.Passes(in.n) && x.readFrom(in.dst.base) == 0 // step: passed.record
 		}
 	}
 }

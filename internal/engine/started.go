@@ -154,8 +154,8 @@ func (m *Member) publishLent(c *startedCall, faces *halo.Faces) {
 		schedule.PackFaces(x, &c.job, m.rank)
 	}
 	c.declared = meet.Declared{Signature: m.Signature, Dst: elem.RefOf(x.Dst), Src: elem.RefOf(x.Src)}
-	n.tasks.Store(0)
-	n.attended.Store(false)
+	n.tasks.Store(0)        // step: tasks.reset
+	n.attended.Store(false) // step: tasks.unattended
 	c.attended, c.taskDone = false, false
 	n.slot.FillLent(m.Signature, c.declared.Dst, c.declared.Src, elem.RefOf(x.kept))
 	m.publish(c)
@@ -165,7 +165,7 @@ func (m *Member) publishLent(c *startedCall, faces *halo.Faces) {
 func (m *Member) putUp(c *startedCall) {
 	number := m.Started
 	c.number, c.seen, c.backlog, c.tally = number, 0, number-m.finished, 0
-	c.slot.Stamp.Set(stampOf(number, c.backlog))
+	c.slot.Stamp.Set(stampOf(number, c.backlog)) // step: started.stamp
 	m.SetStarted(number + 1)
 }
 
@@ -173,10 +173,10 @@ func (m *Member) publish(c *startedCall) {
 	if race.Enabled {
 		m.watchCall(c)
 	}
-	m.putUp(c)
-	wait.Fence()
-	if m.job.Flat() || m.climb(m.ring.at(c.number)) {
-		m.board.sleepers.WakeAll()
+	m.putUp(c)                                        // step: started.publish
+	wait.Fence()                                      // step: climb.fence
+	if m.job.Flat() || m.climb(m.ring.at(c.number)) { // step: climb.start
+		m.board.sleepers.WakeAll() // step: started.wake
 	}
 	m.prefetchNext()
 }
@@ -190,26 +190,26 @@ func (m *Member) climb(mine *notice) bool {
 		var backlog, tally uint64
 		for _, child := range b.Children {
 			theirs, sum, arrived := m.arrival(mine, level, child.Lo)
-			if !arrived {
+			if !arrived { // step: climb.look
 				return false
 			}
 			backlog, tally = max(backlog, theirs), tally+sum
 		}
 		first := m.board.notice(b.Lo, c.number)
 		state := &first.blocks[level]
-		if state.climber.Swap(c.number+1) == c.number+1 {
+		if state.climber.Swap(c.number+1) == c.number+1 { // step: climb.claim
 			return false
 		}
 		if c.form == posted {
 			c.algorithm.Climb(&c.runner, &c.job, level, b)
 			m.releaseTiles(c)
 		}
-		state.slot.FillLike(first.slotOf(level))
+		state.slot.FillLike(first.slotOf(level)) // step: climb.fill
 		if mine.hasSeal() {
 			state.slot.Tally = tally
 		}
-		state.slot.Stamp.Set(stampOf(c.number, backlog))
-		wait.Fence()
+		state.slot.Stamp.Set(stampOf(c.number, backlog)) // step: climb.stamp
+		wait.Fence()                                     // step: climb.block-fence
 	}
 	return true
 }
@@ -255,9 +255,9 @@ func (m *Member) Advance(number uint64, attending bool) bool {
 	for m.finished <= number {
 		n := m.ring.at(m.finished)
 		c := n.own
-		if attending && c.form == lent && !c.attended { // now, or a peer that starts last would take its task
+		if attending && c.form == lent && !c.attended { // step: tasks.attend; now, or a peer that starts last would take its task
 			c.attended = true
-			n.attended.Store(true)
+			n.attended.Store(true) // step: atomic
 		}
 		if !m.allStarted(n) {
 			return false
@@ -289,7 +289,7 @@ func (m *Member) Advance(number uint64, attending bool) bool {
 // retire records that a call is finished, given the longest backlog that any rank started it with.
 func (m *Member) retire(c *startedCall, backlog uint64) {
 	m.finished++
-	m.reusableBelow = max(m.reusableBelow, c.number-backlog)
+	m.reusableBelow = max(m.reusableBelow, c.number-backlog) // step: started.reuse
 }
 
 // allStarted reports whether every rank has started the call.
@@ -297,12 +297,12 @@ func (m *Member) allStarted(mine *notice) bool {
 	c, top := mine.own, len(m.job.Levels)-1
 	children := m.job.Levels[top].Blocks[0].Children
 	for c.seen < len(children) {
-		m.board.sleepers.Join(m.self.Waiter)
+		m.board.sleepers.Join(m.self.Waiter) // step: started.join
 		backlog, tally, arrived := m.arrival(mine, top, children[c.seen].Lo)
 		if !arrived {
 			return false
 		}
-		c.seen, c.backlog, c.tally = c.seen+1, max(c.backlog, backlog), c.tally+tally
+		c.seen, c.backlog, c.tally = c.seen+1, max(c.backlog, backlog), c.tally+tally // step: started.backlog
 	}
 	return true
 }

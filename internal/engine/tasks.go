@@ -12,7 +12,7 @@ func (m *Member) finishLent(mine *notice) bool {
 		return m.finishReplayed(c)
 	}
 	m.self.needs = m.self.needs[:0]
-	return m.reach(c, m.rank, c.job.Phases) && m.meetNeeds(c, m.rank, c.job.Phases)
+	return m.reach(c, m.rank, c.job.Phases) && m.meetNeeds(c, m.rank, c.job.Phases) // step: tasks.finish
 }
 
 // finishReplayed is the same for a call whose program has one phase, and then needs every rank.
@@ -22,7 +22,7 @@ func (m *Member) finishReplayed(c *startedCall) bool {
 	}
 	finished := c.taskDone
 	for _, rank := range m.peers {
-		if !m.reach(c, int(rank), 1) {
+		if !m.reach(c, int(rank), 1) { // step: tasks.replay-finish
 			finished = false
 		}
 	}
@@ -33,20 +33,20 @@ func (m *Member) finishReplayed(c *startedCall) bool {
 func (m *Member) reach(c *startedCall, rank, phases int) bool {
 	n := m.board.notice(rank, c.number)
 	for {
-		n.watchers.Join(m.self.Waiter)
+		n.watchers.Join(m.self.Waiter) // step: tasks.join
 		tasks := n.tasks.Load()
 		phase, claimed := int(tasks/2), tasks%2 == 1
 		switch {
 		case phase >= phases:
 			return true
-		case claimed, rank != m.rank && n.attended.Load(), phase > 0 && !m.meetNeeds(c, rank, phase):
+		case claimed, rank != m.rank && n.attended.Load(), phase > 0 && !m.meetNeeds(c, rank, phase): // step: tasks.look
 			return false
-		case n.tasks.CompareAndSwap(tasks, tasks+1):
-			m.Guard.Enter()
+		case n.tasks.CompareAndSwap(tasks, tasks+1): // step: tasks.claim
+			m.Guard.Enter() // step: drain.task
 			m.doTask(c, rank, phase)
-			m.Guard.Exit()
-			n.tasks.Store(tasks + 2)
-			n.watchers.WakeAll()
+			m.Guard.Exit()           // step: drain.task-exit
+			n.tasks.Store(tasks + 2) // step: tasks.count
+			n.watchers.WakeAll()     // step: tasks.wake
 		}
 	}
 }

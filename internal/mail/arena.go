@@ -48,11 +48,11 @@ func (a *arena) open(l *link, n int) {
 }
 
 // repay gives n bytes back to the link's sender.
-func (l *link) repay(n int) {
+func (l *link) repay(n int) { // steps: handover
 	if l.firstInAccount {
 		l.account.byFirst.Set(l.account.byFirst.Load() + uint64(n))
 	} else {
-		l.account.byOthers.Add(int64(n))
+		l.account.byOthers.Add(int64(n)) // step: handover
 	}
 }
 

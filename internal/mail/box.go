@@ -22,7 +22,7 @@ type Config struct {
 	// Staged is the longest message that [Box.Stage] takes.
 	Staged int
 	// Fail fails the run because of one of the rank's receives. A sender may call it.
-	Fail func(Misfit)
+	Fail func(Misfit) // steps: check
 }
 
 // A Box is one rank's end of all its messages. Only that rank calls its

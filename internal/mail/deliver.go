@@ -55,23 +55,23 @@ func (b *Box) deliver(to *Box, l *link, m *message, r *Request) {
 		b.unbuffer(m, l, r.Type, dst)
 		r.state.Set(delivered)
 	case m.slot != noSlot:
-		b.Guard.Enter()
+		b.Guard.Enter() // step: drain.unbuffer
 		b.unbuffer(m, l, r.Type, dst)
-		b.Guard.Exit()
+		b.Guard.Exit() // step: drain.unbuffer-exit
 		r.state.Set(delivered)
 	case len(dst) < sharedFrom:
-		b.Guard.Enter()
+		b.Guard.Enter() // step: drain.copy
 		move.Copy(r.Type, dst, m.ref().Bytes(), b.way(to))
-		b.Guard.Exit()
+		b.Guard.Exit() // step: drain.copy-exit
 		r.state.Set(delivered)
-		m.close()
-		sender.Wake()
+		m.close()     // step: loan.close
+		sender.Wake() // step: loan.close-wake
 	default:
-		m.offer(elem.RefOf(dst), *m.ref())
+		m.offer(elem.RefOf(dst), *m.ref()) // step: loan.offer
 		r.terms, r.partner = m.terms, sender
-		r.state.Set(offered)
-		sender.Wake()
-		if to == b { // however long the rank has waited, its peer has only now come
+		r.state.Set(offered) // step: loan.offered
+		sender.Wake()        // step: loan.offer-wake
+		if to == b {         // however long the rank has waited, its peer has only now come
 			b.pushHope = patience
 		}
 	}
@@ -87,7 +87,7 @@ func (b *Box) way(to *Box) move.Way {
 
 // refuse fails the run. The fault is the receive's, so a sender that finds it is
 // left as it would be had its message been buffered: its send is complete.
-func (b *Box) refuse(to *Box, m *message, misfit Misfit) {
+func (b *Box) refuse(to *Box, m *message, misfit Misfit) { // steps: check
 	to.Fail(misfit)
 	if to == b {
 		b.Guard.Check()

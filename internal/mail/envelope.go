@@ -22,7 +22,7 @@ type Envelope struct {
 func (b *Box) Admit(e *Envelope) *Request {
 	m := message{context: e.Context, tag: e.Tag, count: e.Count, source: uint16(e.Source)}
 	defer b.Waiter.Wake() // for a probe
-	b.mu.Lock()
+	b.mu.Lock()           // step: mail.admit-lock
 	defer b.unlock()
 	r := b.receives.first(m.pattern())
 	if r != nil {
@@ -53,7 +53,7 @@ func (b *Box) Open(r *Request, e *Envelope) (dst []byte, fits bool) {
 
 // Close completes a receive that has been opened and filled, or a send that is Leaving.
 func (b *Box) Close(r *Request) {
-	r.state.Set(delivered)
-	wait.Fence()
-	b.Waiter.Wake()
+	r.state.Set(delivered) // step: park.deliver
+	wait.Fence()           // step: park.deliver-fence
+	b.Waiter.Wake()        // step: park.deliver-wake
 }

@@ -198,7 +198,7 @@ func (l *link) takeSlot() uint8 {
 func (l *link) hasNext() bool { return l.head.seq.Load() == l.arrived.Load()+1 }
 
 // pass gives the head cell back to the sender.
-func (l *link) pass() {
+func (l *link) pass() { // steps: handover
 	l.head = l.head.next
 	l.arrived.Set(l.arrived.Load() + 1)
 }
@@ -207,7 +207,7 @@ func (l *link) pass() {
 func (l *link) releaseSlot(slot uint8) { l.released.Set(l.released.Load() ^ 1<<(slot%slots)) }
 
 // release gives back the place of a buffered message that has been received.
-func (l *link) release(m *message) {
+func (l *link) release(m *message) { // steps: handover
 	if m.slot != spilled {
 		l.releaseSlot(m.slot)
 		return

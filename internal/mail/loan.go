@@ -36,20 +36,20 @@ func (r *Request) openLoan() {
 	if r.own.loan == nil {
 		r.own.loan = new(loan)
 	}
-	r.own.begin = r.own.end + 1
+	r.own.begin = r.own.end + 1 // step: loan.gap
 	r.own.end = r.own.begin + uint64(len(r.Data))
 	r.terms = r.own
 }
 
 // offer lets both ends claim pieces.
-func (t *terms) offer(dst, src elem.Ref) {
+func (t *terms) offer(dst, src elem.Ref) { // steps: handover
 	t.loan.dst, t.loan.src = dst, src
-	t.loan.copied.Store(t.begin)
-	t.loan.claimed.Store(t.begin)
+	t.loan.copied.Store(t.begin)  // step: loan.copied
+	t.loan.claimed.Store(t.begin) // step: loan.claimable
 }
 
 // close finishes a message that is never offered.
-func (t *terms) close() { t.loan.copied.Store(t.end) }
+func (t *terms) close() { t.loan.copied.Store(t.end) } // steps: handover; step: loan.closed
 
 func (t *terms) matched() bool { return t.loan.copied.Load() >= t.begin }
 func (t *terms) closed() bool  { return t.loan.copied.Load() >= t.end }
@@ -60,7 +60,7 @@ func (b *Box) copyPiece(r *Request) bool {
 		return false
 	}
 	at := r.loan.claimed.Load()
-	if at < r.begin || at >= r.end {
+	if at < r.begin || at >= r.end { // step: loan.bounds
 		return false
 	}
 	length, unit := int(r.end-r.begin), elem.Line*r.Type.Size
@@ -71,7 +71,7 @@ func (b *Box) copyPiece(r *Request) bool {
 		share = min(length+unit-1, max(kernel.Chunk, move.LongestSetOut))
 	}
 	n := min(uint64(max(1, share/unit)*unit), r.end-at)
-	if !r.loan.claimed.CompareAndSwap(at, at+n) {
+	if !r.loan.claimed.CompareAndSwap(at, at+n) { // step: loan.claim
 		return true
 	}
 	way := move.Pull
@@ -81,11 +81,11 @@ func (b *Box) copyPiece(r *Request) bool {
 	case r.Kind == Sending:
 		way = move.Push
 	}
-	b.Guard.Enter()
+	b.Guard.Enter() // step: drain.piece
 	move.Copy(r.Type, r.loan.dst.Bytes()[at-r.begin:][:n], r.loan.src.Bytes()[at-r.begin:][:n], way)
-	b.Guard.Exit()
-	if r.loan.copied.Add(n) == r.end {
-		r.partner.Wake()
+	b.Guard.Exit()                     // step: drain.piece-exit
+	if r.loan.copied.Add(n) == r.end { // step: loan.count
+		r.partner.Wake() // step: loan.piece-wake
 	}
 	return true
 }

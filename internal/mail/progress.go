@@ -11,7 +11,7 @@ func (b *Box) Progress() {
 	}
 }
 
-func (b *Box) progress() {
+func (b *Box) progress() { // steps: handover
 	preferred, other := &b.lent, &b.long
 	b.pushHope = max(0, b.pushHope-1)
 	if b.lent.len == 0 || !move.Pushes(len(b.lent.front().Data)) {
@@ -19,7 +19,7 @@ func (b *Box) progress() {
 	}
 	for more := true; more; more = b.workOn(preferred) || !b.hopesToPush() && b.workOn(other) {
 		if b.posted.Load() != 0 && b.hasNews() {
-			b.collectUnderLock()
+			b.collectUnderLock() // step: link.poll
 		}
 	}
 }
@@ -28,8 +28,8 @@ func (b *Box) progress() {
 // a moment. In an exchange its own long message is about to be offered too.
 func (b *Box) hopesToPush() bool { return b.pushHope > 0 && b.lent.len > 0 && b.Waiter.Awake() }
 
-func (b *Box) collectUnderLock() {
-	b.mu.Lock()
+func (b *Box) collectUnderLock() { // steps: handover
+	b.mu.Lock() // step: lock
 	defer b.unlock()
 	b.collect(false)
 }

@@ -22,7 +22,7 @@ func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int
 	}
 	status := c.status()
 	b.unbuffer(&c.message, l, t, data[:c.count*t.Size])
-	l.pass()
+	l.pass() // step: mail.take
 	b.Balance--
 	b.expectSend(out, l)
 	return status, true
@@ -33,7 +33,7 @@ func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int
 func (b *Box) clearLink(sender *Box) *link {
 	for i, all := 0, b.watched; i < len(all) && i < mostWatched; i++ {
 		if l := all[i].link; all[i].sender == sender { // an atomic load takes more instructions in the middle of a test
-			if b.posted.Load() == 0 && l.shelved == 0 {
+			if b.posted.Load() == 0 && l.shelved == 0 { // step: mail.clear
 				return l
 			}
 		}
@@ -72,9 +72,9 @@ func (b *Box) Receive(r *Request) *Envelope {
 	if len(r.Data) >= sharedFrom {
 		b.long.push(&r.workNode, r)
 	}
-	b.mu.Lock()
+	b.mu.Lock() // step: mail.receive-lock
 	defer b.unlock()
-	if s := b.shelf.first(r.pattern()); s != nil {
+	if s := b.shelf.first(r.pattern()); s != nil { // step: mail.shelf
 		m, l, envelope := s.message, s.link, s.envelope
 		b.shelf.remove(s)
 		if envelope == nil {
@@ -83,17 +83,17 @@ func (b *Box) Receive(r *Request) *Envelope {
 		return envelope
 	}
 	b.receives.add(r)
-	b.posted.Store(int64(b.receives.inOrder.len))
-	b.collect(false)
+	b.posted.Store(int64(b.receives.inOrder.len)) // step: link.posted
+	b.collect(false)                              // step: link.look
 	return nil
 }
 
 // unlock ends a turn at matching. It is deferred, since a copy may fault.
-func (b *Box) unlock() {
+func (b *Box) unlock() { // steps: lock
 	if left := int64(b.receives.inOrder.len); b.posted.Load() != left {
-		b.posted.Store(left)
+		b.posted.Store(left) // step: atomic
 	}
-	b.mu.Unlock()
+	b.mu.Unlock() // step: lock
 }
 
 // matchHead takes the next message off a link to the box to, whose lock the rank holds.
@@ -105,12 +105,12 @@ func (b *Box) matchHead(to *Box, l *link) {
 	} else {
 		b.allocated += to.shelf.add(l, m)
 	}
-	l.pass()
+	l.pass() // step: mail.pass
 }
 
 // Probe describes the message that a receive would match, if there is one yet.
 func (b *Box) Probe(g *Group, from, tag int) (Status, bool) {
-	b.mu.Lock()
+	b.mu.Lock() // step: lock
 	defer b.unlock()
 	p := pattern{g.Context, from, tag}
 	s := b.shelf.first(p)
@@ -130,10 +130,10 @@ func (b *Box) Cancel(r *Request, s Status) bool {
 	if r.Kind != Receiving || r.done {
 		return false
 	}
-	b.mu.Lock()
+	b.mu.Lock() // step: mail.cancel-lock
 	defer b.unlock()
-	b.collect(false) // a message that has been sent has matched, though nobody may have looked
-	if !r.postedNode.inRing() {
+	b.collect(false)            // step: mail.cancel-look; a message that has been sent has matched, though nobody may have looked
+	if !r.postedNode.inRing() { // step: mail.cancel
 		return false
 	}
 	b.receives.remove(r)

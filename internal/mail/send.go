@@ -114,7 +114,7 @@ func (b *Box) awaitMatch(r *Request, l *link) {
 }
 
 func (b *Box) post(l *link, slot uint8) {
-	mustAsk := l.publish(slot)
+	mustAsk := l.publish(slot) // step: link.publish
 	if mustAsk {
 		l.askWhatIsFree()
 	}
@@ -123,28 +123,28 @@ func (b *Box) post(l *link, slot uint8) {
 		l.spare.fetch()
 	}
 	b.Balance++
-	b.owed = l
+	b.owed = l // step: park.owe
 }
 
 // Flush tells the receiver of the last message. It must follow Buffer before the
 // rank does anything but Take, and is put off so that Take can overlap the
 // message's way out.
-func (b *Box) Flush() {
+func (b *Box) Flush() { // steps: wake-up
 	l := b.owed
 	if l == nil {
 		return
 	}
 	b.owed = nil
-	wait.Fence()
-	l.alert()
+	wait.Fence() // step: link.fence
+	l.alert()    // step: link.alert
 }
 
 // alert makes sure that the receiver will look at the link. It follows a fence.
-func (l *link) alert() {
+func (l *link) alert() { // steps: wake-up
 	if l.state.Load() != watched {
-		l.announce()
+		l.announce() // step: link.announce
 	}
-	l.receiver.Waiter.Wake()
+	l.receiver.Waiter.Wake() // step: link.wake
 }
 
 // patience is how many times a spinning sender looks at a lent message before it
@@ -154,7 +154,7 @@ const patience = 32
 
 // press has the sender match a lent message, if it is time. Once is enough,
 // since the receiver looks at its links whenever it posts a receive.
-func (b *Box) press(r *Request, patient bool) {
+func (b *Box) press(r *Request, patient bool) { // steps: handover
 	if r.looks == patience {
 		return
 	}
@@ -164,24 +164,24 @@ func (b *Box) press(r *Request, patient bool) {
 	}
 	r.looks = patience
 	if !r.matched() {
-		b.matchForReceiver(r.link)
+		b.matchForReceiver(r.link) // step: link.press
 	}
 }
 
 // matchForReceiver gives the messages on one of the rank's links to the posted receives.
 // It need not wake the receiver. Each message has done that, and a receiver with a
 // receive posted then takes the lock before it sleeps, and so sees what was matched.
-func (b *Box) matchForReceiver(l *link) {
+func (b *Box) matchForReceiver(l *link) { // steps: handover
 	if l.receiver.posted.Load() != 0 {
-		b.matchUnderLock(l)
+		b.matchUnderLock(l) // step: link.match
 	}
 }
 
-func (b *Box) matchUnderLock(l *link) {
+func (b *Box) matchUnderLock(l *link) { // steps: handover
 	to := l.receiver
-	to.mu.Lock()
+	to.mu.Lock() // step: mail.sender-lock
 	defer to.unlock()
-	for to.receives.any() && l.hasNext() {
+	for to.receives.any() && l.hasNext() { // step: mail.sender-match
 		b.matchHead(to, l)
 	}
 }

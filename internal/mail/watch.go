@@ -23,8 +23,8 @@ type watch struct {
 }
 
 // announce is the sender's part.
-func (l *link) announce() {
-	if l.state.Swap(watched) != unwatched {
+func (l *link) announce() { // steps: wake-up
+	if l.state.Swap(watched) != unwatched { // step: link.watch
 		return
 	}
 	stack := &l.receiver.announced
@@ -38,16 +38,16 @@ func (l *link) announce() {
 
 // leave is the receiver's part, and reports whether the link may be forgotten.
 func (l *link) leave() bool {
-	l.state.Store(leaving)
-	if l.hasNext() {
+	l.state.Store(leaving) // step: link.leaving
+	if l.hasNext() {       // step: link.last-look
 		return false // a link that stays leaving is still watched
 	}
-	return l.state.CompareAndSwap(leaving, unwatched)
+	return l.state.CompareAndSwap(leaving, unwatched) // step: link.leave
 }
 
 // hasNews reports whether a message may have come since the last collect.
 func (b *Box) hasNews() bool {
-	if b.announced.Load() != nil || len(b.watched) > mostWatched {
+	if b.announced.Load() != nil || len(b.watched) > mostWatched { // step: link.news
 		return true
 	}
 	for i := range b.watched {
@@ -64,7 +64,7 @@ func (b *Box) hasNews() bool {
 // It takes one from each link in turn, so that no sender starves the others. A
 // round goes down the list, and new links wait at the top for the next. Otherwise a
 // stream of them would keep the round from ending, and no old link would be left.
-func (b *Box) collect(all bool) {
+func (b *Box) collect(all bool) { // steps: handover
 	if b.announced.Load() != nil {
 		for l := b.announced.Swap(nil); l != nil; l = l.below {
 			b.watched = append(b.watched, watch{link: l, sender: l.sender, head: l.head, seq: l.arrived.Load() + 1})

@@ -68,7 +68,7 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 		c.body[0], c.body[1] = word, uint64(elem.AddrOf(dst))
 		b.BeginSwap(elem.Cast[*byte](dst))
 		b.Balance++
-		mustAsk := out.publish(slot)
+		mustAsk := out.publish(slot) // step: link.word-publish
 		if mustAsk {
 			out.askWhatIsFree()
 		}
@@ -91,9 +91,9 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 		default:
 			in.head.seq.Load() // so that the two lines cross together
 		}
-		wait.Fence()
+		wait.Fence() // step: link.word-fence
 		if out.state.Load() != watched || !out.receiver.Waiter.Awake() {
-			out.alert()
+			out.alert() // step: link.word-alert
 		}
 	}
 	if in == nil { // apart, since an atomic load takes more instructions in the middle of a test
@@ -111,7 +111,7 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 	}
 	binary.NativeEndian.PutUint64(dst[:], c.body[0])
 	in.releaseSlot(c.slot)
-	in.pass()
+	in.pass() // step: mail.word-take
 	b.Balance--
 	if out != nil {
 		out.expectSend()

@@ -145,7 +145,7 @@ func (m *Member) Join(t *Table, rank int) {
 		step := Step{left: rank < node.Mid, depth: node.Depth}
 		if node.Left != nil {
 			step.peer, step.theirs = node.Peer(rank), unseen
-			for _, reader := range node.Readers(rank) {
+			for _, reader := range node.Readers(rank) { // step: readers.list
 				step.readers = append(step.readers, t.waiters[reader])
 			}
 		}
@@ -164,7 +164,7 @@ func (m *Member) Join(t *Table, rank int) {
 	if t.plan.Wide() {
 		m.layHops()
 	}
-	t.desks[rank].Store(m.desk)
+	t.desks[rank].Store(m.desk) // step: rendezvous.desk
 }
 
 // Writes declares the buffer that the call will write. Peers check it against their own.
@@ -182,10 +182,10 @@ func (m *Member) Forget() { m.Dst, m.lends, m.tally.on = elem.Ref{}, false, fals
 // Begin starts a rendezvous, and returns its first step. The caller then swaps at
 // every step, in order.
 func (m *Member) Begin(flags Flags) *Step {
-	m.Seq++
+	m.Seq++ // step: rendezvous.number
 	m.stamp += 1 << StartedBits
 	m.Flags = flags
-	s := m.bottom[m.Seq&1]
+	s := m.bottom[m.Seq&1] // step: rendezvous.turn
 	m.nextSlot = elem.AddrOf(s.otherStamp)
 	return s
 }
@@ -251,7 +251,7 @@ func (m *Member) Swap(s *Step) *Slot {
 	if m.lends {
 		mine.FillLent(sig, m.Dst, m.Src, m.kept)
 	} else {
-		mine.Fill(sig, m.Dst, s.payload)
+		mine.Fill(sig, m.Dst, s.payload) // step: rendezvous.fill
 	}
 	staged := int(s.payload.Len)
 	s.payload.Len = 0
@@ -259,26 +259,26 @@ func (m *Member) Swap(s *Step) *Slot {
 		return mine
 	}
 
-	mine.Stamp.Set(m.stamp)
+	mine.Stamp.Set(m.stamp) // step: rendezvous.stamp
 	if s.likely.Len > 0 && move.JustInTime {
 		move.PrefetchForRead(s.likely.Addr, int(s.likely.Len))
 	}
 	// The fence comes after a first look, so that the two lines cross together.
 	arrived := theirs.Stamp.Load() == m.stamp
-	wait.Fence()
+	wait.Fence() // step: park.swap-fence
 	if s.soleReader == nil || !s.soleReader.Awake() {
-		s.wakeReaders()
+		s.wakeReaders() // step: park.swap-wake
 	}
 	if !arrived && !move.Anticipate(m.waiter, &theirs.Stamp, m.stamp, s.likely) {
-		theirs = m.await(s)
+		theirs = m.await(s) // step: rendezvous.wait
 	}
 
 	receives := Flags(theirs.code)&hasLongPayload != 0
 	if receives {
 		s.likely.Addr = theirs.lending().data.Addr
 	}
-	if receives || staged > Inline && !m.lends { // which is whether either slot has hasLongPayload
-		m.tradeBuffers()
+	if receives || staged > Inline && !m.lends { // step: passed.long; which is whether either slot has hasLongPayload
+		m.tradeBuffers() // step: passed.trade
 	}
 	s.likely.Len = 0
 	if !move.JustInTime {
@@ -288,7 +288,7 @@ func (m *Member) Swap(s *Step) *Slot {
 		m.prefetchStaging(s, staged, receives)
 	}
 	if !m.PlainlyAgrees(theirs) {
-		m.Agree(theirs, s.peer)
+		m.Agree(theirs, s.peer) // step: rendezvous.agree
 	}
 	m.Flags |= Flags(theirs.code) & allFlags &^ ownFlags
 	if m.tally.on && m.tally.inSrc {
@@ -316,9 +316,9 @@ func (s *Step) prefetch(theirs *Slot) {
 }
 
 // wakeReaders follows the publishing of the member's slot, and a fence.
-func (s *Step) wakeReaders() {
+func (s *Step) wakeReaders() { // steps: wake-up
 	for _, reader := range s.readers {
-		reader.Wake()
+		reader.Wake() // step: readers.wake
 	}
 }
 
@@ -384,7 +384,7 @@ func (m *Member) Finish() {
 }
 
 // Sync is a whole rendezvous with no payload.
-func (m *Member) Sync() {
+func (m *Member) Sync() { // steps: rendezvous
 	s := m.Begin(0)
 	if m.wide {
 		m.finishWide()

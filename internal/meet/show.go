@@ -61,7 +61,7 @@ func (m *Member) ShowWords(first, second uint64, count int) *Slot {
 	theirs := s.theirs
 	m.Flags = Flags(theirs.code) & Lent
 	if Flags(theirs.code)&hasLongPayload != 0 {
-		m.tradeBuffers()
+		m.tradeBuffers() // step: passed.show-trade
 		theirs.prefetchPayload(longestPrefetch)
 		if payload := theirs.lending().data; move.Anticipates(int(payload.Len)) {
 			s.likely.Addr, s.shown = payload.Addr, payload.Len

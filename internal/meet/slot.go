@@ -190,7 +190,7 @@ func (d *Declared) PlainlyAgrees(theirs *Slot) bool {
 }
 
 // Agree panics unless a peer's slot is of the same call, with buffers apart.
-func (d *Declared) Agree(theirs *Slot, peer int) {
+func (d *Declared) Agree(theirs *Slot, peer int) { // steps: check
 	if d.Signature != theirs.signature() {
 		panic(Mismatch{d.Signature, theirs.signature()})
 	}

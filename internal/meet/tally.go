@@ -64,7 +64,7 @@ func (m *Member) Share(at int) (rank int, share schedule.Range) {
 func (m *Member) descend(goLeft func(mid, start int) bool) (rank int, share schedule.Range) {
 	rank, share.Hi = m.Seat.Rank, int(m.tally.total)
 	for node := m.table.plan.Top; node.Left != nil; {
-		left, right := rank, node.Peer(rank)
+		left, right := rank, node.Peer(rank) // step: rendezvous.descend
 		if rank >= node.Mid {
 			left, right = right, left
 		}

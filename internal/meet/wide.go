@@ -61,7 +61,7 @@ func (m *Member) finishWide() {
 // Hop is Swap for all the stages of the seat's hop i, whose first step has the payload.
 // The caller takes every hop, in order.
 func (m *Member) Hop(i int) {
-	h := &m.hops[m.Seq&1][i]
+	h := &m.hops[m.Seq&1][i] // step: wide.turn
 	s := h.step
 	if m.tally.on && m.tally.inSrc {
 		m.Src.Addr = uintptr(m.tally.total)
@@ -103,7 +103,7 @@ type partial = [schedule.HopWords]uint64
 
 // wideWord is Word by hops, once the rendezvous has begun.
 func (m *Member) wideWord(word uint64, op func(left, right uint64) uint64) uint64 {
-	own, hops := partial{word}, m.hops[m.Seq&1]
+	own, hops := partial{word}, m.hops[m.Seq&1] // step: wide.word-turn
 	for i := range hops {
 		h := &hops[i]
 		h.step.mine.fillPartial(m.Signature, m.Dst, &own)
@@ -137,15 +137,15 @@ func (h *hop) join(own *partial, op func(left, right uint64) uint64) {
 // take publishes the slot that the member has filled for a hop. It returns once each
 // source has published its own, and agrees.
 func (m *Member) take(h *hop) {
-	h.step.mine.Stamp.Set(m.stamp)
-	fetch(h.theirs) // before the fence, so that all the lines cross together
-	wait.Fence()
-	m.table.audiences[m.Seat.Rank].sleepers.WakeAll()
+	h.step.mine.Stamp.Set(m.stamp)                    // step: wide.stamp
+	fetch(h.theirs)                                   // before the fence, so that all the lines cross together
+	wait.Fence()                                      // step: wide.fence
+	m.table.audiences[m.Seat.Rank].sleepers.WakeAll() // step: wide.wake
 	for i, source := range h.Sources {
 		if h.theirs[i].Stamp.Load() != m.stamp {
-			m.awaitSource(h, i)
+			m.awaitSource(h, i) // step: wide.wait
 		}
-		m.Agree(h.theirs[i], int(source.Rank))
+		m.Agree(h.theirs[i], int(source.Rank)) // step: wide.agree
 	}
 	// Every reader has finished with the other turn, as in Swap.
 	move.PrefetchLineForWrite(h.step.otherStamp)
@@ -154,7 +154,7 @@ func (m *Member) take(h *hop) {
 func (m *Member) awaitSource(h *hop, i int) {
 	source := h.Sources[i]
 	m.waiter.Until(func() bool {
-		m.table.audiences[source.Rank].sleepers.Join(m.waiter)
+		m.table.audiences[source.Rank].sleepers.Join(m.waiter) // step: wide.join
 		if h.theirs[i] == unseen {
 			d := m.table.desks[source.Rank].Load()
 			if d == nil {

@@ -37,8 +37,8 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 	}
 	for {
 		mine, theirs, stamp := s.mine, s.theirs, m.stamp
-		mine.FillWord(m.Signature, m.Dst, word)
-		mine.Stamp.Set(stamp)
+		mine.FillWord(m.Signature, m.Dst, word) // step: rendezvous.word-fill
+		mine.Stamp.Set(stamp)                   // step: rendezvous.word-stamp
 		switch m.waiter.Rhythm.Hold {
 		case wait.ShortHold:
 			wait.HoldBack(s.shows)
@@ -47,15 +47,15 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 		default:
 			theirs.Stamp.Load() // so that the two lines cross together
 		}
-		wait.Fence()
+		wait.Fence() // step: park.word-fence
 		arrived := theirs.Stamp.Load() == stamp
 		if s.soleReader == nil || !s.soleReader.Awake() {
-			s.wakeReaders()
+			s.wakeReaders() // step: park.word-wake
 		}
-		if !arrived && !move.Anticipate(m.waiter, &theirs.Stamp, stamp, s.likely) {
+		if !arrived && !move.Anticipate(m.waiter, &theirs.Stamp, stamp, s.likely) { // step: rendezvous.word-spin
 			return word, s
 		}
-		if theirs.signature() != m.Signature || m.Dst.Overlaps(theirs.dst) {
+		if theirs.signature() != m.Signature || m.Dst.Overlaps(theirs.dst) { // step: rendezvous.word-compare
 			return word, s
 		}
 		if op != nil {
@@ -84,8 +84,8 @@ func (m *Member) FinishWord(s *Step, word uint64, op func(left, right uint64) ui
 		return m.wideWord(word, op)
 	}
 	for s != nil {
-		theirs := m.await(s)
-		m.Agree(theirs, s.peer)
+		theirs := m.await(s)    // step: rendezvous.word-wait
+		m.Agree(theirs, s.peer) // step: rendezvous.word-agree
 		if op != nil {
 			word = op(s.inOrder(word, theirs.Word()))
 		}

@@ -115,7 +115,7 @@ func (n *Node) Peer(rank int) int {
 // Readers returns the ranks whose Peer is rank.
 func (n *Node) Readers(rank int) (readers []int) {
 	own, other := n.Halves(rank)
-	for reader := other.Lo + rank - own.Lo; reader < other.Hi; reader += own.Len() {
+	for reader := other.Lo + rank - own.Lo; reader < other.Hi; reader += own.Len() { // step: readers.each
 		readers = append(readers, reader)
 	}
 	return readers

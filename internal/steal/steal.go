@@ -74,7 +74,7 @@ func (m *Member) Next() (lo, hi int, ok bool) {
 func (m *Member) hold(p piece) {
 	units := min(1, p.len())
 	m.record(p, units)
-	m.leaf.word.Store(uint64(m.left))
+	m.leaf.word.Store(uint64(m.left)) // step: steal.hold
 }
 
 // record notes that the member has claimed so many units from the front of p.
@@ -94,7 +94,7 @@ func (m *Member) claim() bool {
 		if m.loop.grain == 0 && p == m.left { // a member that has been robbed starts small again
 			units = m.share.nextClaim(m.claimed, p.len())
 		}
-		if m.leaf.word.CompareAndSwap(uint64(p), uint64(p.withoutFirst(units))) {
+		if m.leaf.word.CompareAndSwap(uint64(p), uint64(p.withoutFirst(units))) { // step: steal.claim
 			m.record(p, units)
 			return true
 		}
@@ -118,12 +118,12 @@ func (m *Member) steal() bool {
 // rob takes the back half of a leaf's piece, unless that is no longer p.
 func (m *Member) rob(victim *node, p piece) bool {
 	front, back := p.halves()
-	if !victim.word.CompareAndSwap(uint64(p), uint64(front)) {
+	if !victim.word.CompareAndSwap(uint64(p), uint64(front)) { // step: steal.rob
 		return false
 	}
 	m.share = m.loop.share(back.origin())
 	m.hold(back)
-	m.leaf.correctMarks(m.number)
+	m.leaf.correctMarks(m.number) // step: steal.mark
 	return true
 }
 

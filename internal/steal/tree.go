@@ -77,7 +77,7 @@ func (n *node) piece() piece { return piece(n.word.Load()) }
 func (n *node) marks(number uint64) markSet { return n.marksIn(n.word.Load(), number) }
 
 func (n *node) marksIn(word, number uint64) markSet {
-	if (word^number<<markBits)>>markBits != 0 {
+	if (word^number<<markBits)>>markBits != 0 { // step: steal.stale
 		return 1<<len(n.children) - 1
 	}
 	return markSet(word)
@@ -117,7 +117,7 @@ func (n *node) correctMark(number uint64) {
 	for {
 		word := block.word.Load()
 		marks := block.marksIn(word, number)
-		if (marks&mark != 0) == n.hasWork(number) {
+		if (marks&mark != 0) == n.hasWork(number) { // step: steal.look
 			return
 		}
 		block.word.CompareAndSwap(word, number<<markBits|uint64(marks^mark))

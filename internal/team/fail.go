@@ -59,12 +59,12 @@ func (t *Team) failLocked(f *Failure) {
 	if t.Failing != nil {
 		t.Failing(f)
 	}
-	t.Signal.Raise()
+	t.Signal.Raise() // step: park.fail
 	if c := t.runContext.Load(); c != nil {
 		c.end(f.Cause)
 	}
 	for _, r := range t.ranks {
-		r.Waiter.Interrupt()
+		r.Waiter.Interrupt() // step: park.interrupt
 	}
 }
 
@@ -123,10 +123,10 @@ type detector struct {
 }
 
 // Suspect arranges a search. A rank calls it once it is asleep or has stopped.
-func (t *Team) Suspect() {
+func (t *Team) Suspect() { // steps: wake-up
 	if d := t.detector; !d.armed.Load() && d.armed.CompareAndSwap(false, true) {
 		// A search takes about a microsecond a rank.
-		d.timer.Store(time.AfterFunc(t.Patience+time.Duration(t.Size())*10*time.Microsecond, func() { t.search(d) }))
+		d.timer.Store(time.AfterFunc(t.Patience+time.Duration(t.Size())*10*time.Microsecond, func() { t.search(d) })) // step: deadlock.arm
 	}
 }
 
@@ -137,7 +137,7 @@ func (d *detector) stop() {
 }
 
 func (t *Team) search(d *detector) {
-	d.armed.Store(false) // first, so that whatever the search misses arms another
+	d.armed.Store(false) // step: deadlock.disarm; first, so that whatever the search misses arms another
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if d == t.detector {
@@ -200,13 +200,13 @@ func Still(ranks []*Rank) (asleep, stopped []int, thaw func()) {
 		}
 	}
 	for _, r := range frozen {
-		if r.Waiter.Asleep() {
+		if r.Waiter.Asleep() { // step: deadlock.look
 			asleep = append(asleep, r.ID)
 		}
 	}
 	return asleep, stopped, func() {
 		for _, r := range frozen {
-			r.Waiter.Thaw()
+			r.Waiter.Thaw() // step: deadlock.thaw
 		}
 	}
 }

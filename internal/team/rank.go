@@ -70,11 +70,11 @@ func (r *Rank) Stopped() bool { return r.stopped.Load() == r.team.generation }
 func (r *Rank) firstChild() int { return 2*r.ID + 1 }
 
 // summon has r join a run, on its lingering goroutine or on a new one.
-func (t *Team) summon(r *Rank, generation uint64) {
-	if !r.door.attendance.CompareAndSwap(generation-1, generation) {
-		r.door.attendance.Store(generation)
-		t.goroutines.Add(1)
-		go r.serve(generation)
+func (t *Team) summon(r *Rank, generation uint64) { // steps: wake-up
+	if !r.door.attendance.CompareAndSwap(generation-1, generation) { // step: linger.call
+		r.door.attendance.Store(generation) // step: linger.attend
+		t.goroutines.Add(1)                 // step: linger.count
+		go r.serve(generation)              // step: linger.spawn
 	}
 }
 
@@ -83,7 +83,7 @@ func (t *Team) summon(r *Rank, generation uint64) {
 func (r *Rank) serve(generation uint64) {
 	growStack()
 	thread := new(pin.Thread)
-	defer r.team.goroutines.Add(-1)
+	defer r.team.goroutines.Add(-1) // step: linger.uncount
 	defer thread.Lock(false)
 	r.thread = thread
 	for r.run(generation, 0) && r.linger(generation) {
@@ -107,7 +107,7 @@ func (r *Rank) linger(generation uint64) bool {
 	}
 	summoned := func() bool { return r.door.attendance.Load() != generation }
 	r.idle.Linger(func() bool { return summoned() || r.team.dismissed.Load() })
-	return summoned() || !r.door.attendance.CompareAndSwap(generation, absent)
+	return summoned() || !r.door.attendance.CompareAndSwap(generation, absent) // step: linger.leave
 }
 
 // run is the rank's share of one run. It reports whether its goroutine should linger.
@@ -116,7 +116,7 @@ func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 	for i, child := range r.children {
 		t.jobs.hand(r.ID, r.firstChild()+i) // the child's own ID lies among the fields that it writes
 		child.door.start = r.door.start
-		t.summon(child, generation)
+		t.summon(child, generation) // step: linger.summon
 	}
 	if t.Transient && len(r.children) > 0 {
 		// Go keeps the newest goroutine for this processor, and others are slow to take it. So it
@@ -151,13 +151,13 @@ func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 func (r *Rank) stop(generation uint64, lingers bool) {
 	t := r.team
 	r.goroutine.Set(0)
-	r.stopped.Store(generation)
-	t.Suspect()
+	r.stopped.Store(generation) // step: deadlock.stop
+	t.Suspect()                 // step: deadlock.suspect
 
 	balance := r.Balance
 	for _, child := range r.children {
 		if !r.idle.SpinUntilStored(&child.door.joined, generation) {
-			r.idle.Until(func() bool { return child.door.joined.Load() == generation })
+			r.idle.Until(func() bool { return child.door.joined.Load() == generation }) // step: linger.join
 		}
 		balance += child.door.balance
 	}
@@ -167,8 +167,8 @@ func (r *Rank) stop(generation uint64, lingers bool) {
 		return
 	}
 	if !lingers {
-		r.door.attendance.Store(absent)
+		r.door.attendance.Store(absent) // step: linger.absent
 	}
-	r.door.joined.Store(generation)
-	t.ranks[(r.ID-1)/2].idle.Wake()
+	r.door.joined.Store(generation) // step: linger.joined
+	t.ranks[(r.ID-1)/2].idle.Wake() // step: linger.wake
 }

@@ -252,12 +252,12 @@ func (t *Team) isolate() {
 	t.detector.stop()
 	t.detector = new(detector)
 	t.dismissed.Store(true)
-	t.awaitGoroutines()
+	t.awaitGoroutines() // step: linger.close
 	t.dismissed.Store(false)
 }
 
 func (t *Team) awaitGoroutines() {
-	for t.goroutines.Load() > 0 { // they are on their way out, and wait for nobody
+	for t.goroutines.Load() > 0 { // step: linger.await; they are on their way out, and wait for nobody
 		runtime.Gosched()
 	}
 }

@@ -65,7 +65,7 @@ func (c *Company) stillPresent() bool {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.seen.Store(c.Present(Now()))
+	c.seen.Store(c.Present(Now())) // step: atomic
 	return c.seen.Load()
 }
 
@@ -75,11 +75,11 @@ func (c *Company) Decree(present bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.counted = math.MaxInt64
-	c.seen.Store(present)
+	c.seen.Store(present) // step: atomic
 	if present {
-		c.until.Store(math.MaxInt64)
+		c.until.Store(math.MaxInt64) // step: atomic
 	} else {
-		c.until.Store(0)
+		c.until.Store(0) // step: atomic
 	}
 }
 
@@ -109,6 +109,6 @@ func (c *Company) Lose(start, end time.Duration, always bool) {
 	}
 	c.counted = end + c.stay
 	c.lost = toleratedLoss - longestLoss/4
-	c.until.Store(int64(c.counted))
-	c.seen.Store(true)
+	c.until.Store(int64(c.counted)) // step: atomic
+	c.seen.Store(true)              // step: atomic
 }

@@ -11,13 +11,13 @@ type Flag struct{ word uint64 }
 // An atomic store would be an XCHG, which holds back the load of the peer's
 // flag until this line has been fetched, making two transfers in a row of two
 // that can overlap.
-func (f *Flag) Set(v uint64) { f.word = v }
+func (f *Flag) Set(v uint64) { f.word = v } // steps: atomic
 
 // Load reads the flag, and acquires what it published.
 func (f *Flag) Load() uint64 { return atomic.LoadUint64(&f.word) }
 
 // Fence orders earlier calls of Set before later loads.
-func Fence() {
+func Fence() { // steps: fence
 	var word uint32
-	atomic.StoreUint32(&word, 0)
+	atomic.StoreUint32(&word, 0) // step: park.fence
 }

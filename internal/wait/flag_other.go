@@ -8,10 +8,10 @@ import "sync/atomic"
 type Flag struct{ word atomic.Uint64 }
 
 // Set writes the flag.
-func (f *Flag) Set(v uint64) { f.word.Store(v) }
+func (f *Flag) Set(v uint64) { f.word.Store(v) } // steps: atomic
 
 // Load reads the flag, and acquires what it published.
 func (f *Flag) Load() uint64 { return f.word.Load() }
 
 // Fence orders earlier calls of Set before later loads, as sync/atomic already has.
-func Fence() {}
+func Fence() {} // steps: fence

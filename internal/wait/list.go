@@ -17,35 +17,35 @@ type List struct {
 
 // Join has the next WakeAll wake w, if w is about to sleep. The function that w's
 // owner gave to Until calls it, and only then looks at what it waits for.
-func (l *List) Join(w *Waiter) {
+func (l *List) Join(w *Waiter) { // steps: wake-up
 	if w.state.Load() != awake {
-		l.add(w)
+		l.add(w) // step: list.add
 	}
 }
 
-func (l *List) add(w *Waiter) {
-	l.mu.Lock()
+func (l *List) add(w *Waiter) { // steps: wake-up
+	l.mu.Lock() // step: list.lock
 	defer l.mu.Unlock()
 	if l.waiters == nil {
 		l.waiters = map[*Waiter]bool{}
 	}
 	l.waiters[w] = true
-	l.occupied.Store(true)
+	l.occupied.Store(true) // step: list.mark
 }
 
 // WakeAll is [Waiter.Wake] for all who have joined, and empties the list.
-func (l *List) WakeAll() {
+func (l *List) WakeAll() { // steps: wake-up
 	if l.occupied.Load() {
-		l.empty()
+		l.empty() // step: list.empty
 	}
 }
 
-func (l *List) empty() {
+func (l *List) empty() { // steps: wake-up
 	l.mu.Lock()
-	defer l.mu.Unlock()
+	defer l.mu.Unlock() // step: list.unlock
 	for w := range l.waiters {
-		w.Wake()
+		w.Wake() // step: list.wake
 	}
 	clear(l.waiters)
-	l.occupied.Store(false)
+	l.occupied.Store(false) // step: atomic
 }

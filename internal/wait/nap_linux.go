@@ -19,6 +19,6 @@ func napWhile(word *atomic.Uint32, value uint32, d time.Duration) {
 	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, uintptr(value), uintptr(unsafe.Pointer(&timeout)), 0, 0)
 }
 
-func endNap(word *atomic.Uint32) {
+func endNap(word *atomic.Uint32) { // steps: wake-up
 	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, 1)
 }

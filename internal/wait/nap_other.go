@@ -11,4 +11,4 @@ import (
 const canNap = false
 
 func napWhile(*atomic.Uint32, uint32, time.Duration) {}
-func endNap(*atomic.Uint32)                          {}
+func endNap(*atomic.Uint32)                          {} // steps: wake-up

@@ -159,9 +159,9 @@ func (w *Waiter) nap(ready func() bool) bool {
 		return false
 	}
 	for woken := true; woken; woken = w.state.Load() == awake {
-		w.state.Store(napping)
-		if w.poll(ready) {
-			w.state.Store(awake)
+		w.state.Store(napping) // step: park.nap
+		if w.poll(ready) {     // step: park.nap-look
+			w.state.Store(awake) // step: park.nap-rise
 			return true
 		}
 		napWhile(&w.state, napping, longestNap)

@@ -89,13 +89,13 @@ func (w *Waiter) Until(ready func() bool) {
 		defer func(start time.Duration) { w.Waited += Now() - start }(Now())
 	}
 	for !w.Linger(ready) && !w.nap(ready) {
-		w.state.Store(dozing)
-		if w.poll(ready) {
-			w.state.Store(awake)
+		w.state.Store(dozing) // step: park.doze
+		if w.poll(ready) {    // step: park.look
+			w.state.Store(awake) // step: park.rise
 			return
 		}
-		if w.state.CompareAndSwap(dozing, asleep) {
-			w.sleep()
+		if w.state.CompareAndSwap(dozing, asleep) { // step: park.commit
+			w.sleep() // step: park.sleep
 		}
 	}
 }
@@ -108,60 +108,60 @@ func (w *Waiter) poll(ready func() bool) bool {
 	if ready() {
 		return true
 	}
-	w.Host.Check()
+	w.Host.Check() // step: park.check
 	return false
 }
 
 func (w *Waiter) sleep() {
 	if w.Host != nil {
-		w.Host.Sleeping()
+		w.Host.Sleeping() // step: deadlock.sleeping
 	}
 	w.bellLock.Lock()
-	for w.Asleep() {
+	for w.Asleep() { // step: park.locked-look
 		w.bell.Wait()
 	}
 	w.bellLock.Unlock()
-	w.gate.Lock()
+	w.gate.Lock()   // step: deadlock.gate
 	w.gate.Unlock() //nolint:staticcheck // passing the gate is the point
 }
 
 // Wake ends w's sleep, if any. The caller has published what w waits for, by
 // sync/atomic or by [Flag.Set] and [Fence].
-func (w *Waiter) Wake() {
+func (w *Waiter) Wake() { // steps: wake-up
 	if !w.Awake() {
-		w.rouse()
+		w.rouse() // step: park.rouse
 	}
 }
 
 // Awake reports whether Wake would have nothing to do.
 func (w *Waiter) Awake() bool { return w.state.Load() == awake }
 
-func (w *Waiter) rouse() {
+func (w *Waiter) rouse() { // steps: wake-up
 	switch w.state.Swap(awake) {
 	case napping:
-		endNap(&w.state)
+		endNap(&w.state) // step: park.end-nap
 	case asleep:
-		w.ring()
+		w.ring() // step: park.ring
 	}
 }
 
-func (w *Waiter) ring() {
-	w.bellLock.Lock()
+func (w *Waiter) ring() { // steps: wake-up
+	w.bellLock.Lock()   // step: park.ring-lock
 	w.bellLock.Unlock() //nolint:staticcheck // the sleeper has now joined the Cond, or will see its state
-	w.bell.Broadcast()
+	w.bell.Broadcast()  // step: park.broadcast
 }
 
 // Interrupt is Wake for a failed run. It does not trust the state, which two
 // goroutines that wrongly share w may have overwritten for each other.
-func (w *Waiter) Interrupt() {
-	w.rouse()
-	w.ring()
+func (w *Waiter) Interrupt() { // steps: wake-up
+	w.rouse() // step: park.interrupt-rouse
+	w.ring()  // step: park.interrupt-ring
 }
 
 // Freeze reports whether w is asleep. If so its owner stays inside Until, even
 // if woken, until Thaw, and its earlier writes may be read.
-func (w *Waiter) Freeze() bool {
-	w.gate.Lock()
+func (w *Waiter) Freeze() bool { // steps: guard
+	w.gate.Lock() // step: deadlock.freeze
 	if w.Asleep() {
 		return true
 	}
@@ -170,7 +170,7 @@ func (w *Waiter) Freeze() bool {
 }
 
 // Asleep reports whether w sleeps and has not been woken.
-func (w *Waiter) Asleep() bool { return w.state.Load() == asleep }
+func (w *Waiter) Asleep() bool { return w.state.Load() == asleep } // step: deadlock.asleep
 
 // Thaw undoes a Freeze that returned true.
-func (w *Waiter) Thaw() { w.gate.Unlock() }
+func (w *Waiter) Thaw() { w.gate.Unlock() } // steps: guard; step: deadlock.open-gate

@@ -17,8 +17,7 @@ import (
 // at a time, because a missing fence shows only on cores that are otherwise free.
 type judge struct {
 	options
-	lib    *library
-	ties   []source.Tie
+	lib    *source.Library
 	work   string
 	tested map[string][]*test // by folder, once surveyed
 }
@@ -32,9 +31,9 @@ const (
 
 // try returns what notices the removal of step n, or "".
 func (j *judge) try(ctx context.Context, n int) (string, error) {
-	folder := path.Dir(j.lib.steps[n].Path)
-	own := slices.DeleteFunc(slices.Clone(j.lib.tested), func(f string) bool { return f != folder })
-	others := slices.DeleteFunc(slices.Clone(j.lib.tested), func(f string) bool { return f == folder })
+	folder := path.Dir(j.lib.Steps[n].Path)
+	own := slices.DeleteFunc(slices.Clone(j.lib.Tested), func(f string) bool { return f != folder })
+	others := slices.DeleteFunc(slices.Clone(j.lib.Tested), func(f string) bool { return f == folder })
 	var slow []*test
 	for _, folders := range [][]string{own, others} {
 		if err := j.survey(ctx, folders); err != nil {
@@ -106,11 +105,11 @@ func (j *judge) runWithout(ctx context.Context, n int, t *test) (outcome, error)
 
 // askModels runs the checker under each fault that stands for the lack of step n.
 func (j *judge) askModels(ctx context.Context, n int) (string, error) {
-	for _, tie := range j.ties {
-		if tie.Fault == "" || !tie.Quotes(j.lib.steps[n]) {
+	for _, tie := range j.lib.Ties {
+		if tie.Place != j.lib.Steps[n].Place {
 			continue
 		}
-		check := exec.CommandContext(ctx, filepath.Join(j.lib.root, "proof", "check.sh"), tie.Model, tie.Fault)
+		check := exec.CommandContext(ctx, filepath.Join(j.lib.Root, "proof", "check.sh"), tie.Model, tie.Fault)
 		output, err := check.CombinedOutput()
 		if err == nil {
 			return fmt.Sprintf("proof/%s.pml fails with %s", tie.Model, tie.Fault), nil

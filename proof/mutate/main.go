@@ -1,6 +1,6 @@
 // Mutate removes each fence, guard, wake-up and check of the library in turn, and
 // fails if neither a test nor a model notices. Run it from the repository's root.
-// Package source has the rules that find the steps.
+// Package source explains the tags by which the steps are found.
 //
 // The tests are compiled once, as users' programs are, but with a switch around
 // every step. A first pass with nothing removed finds which tests reach which
@@ -55,12 +55,12 @@ func main() {
 }
 
 func mutate(ctx context.Context, o options, out io.Writer) error {
-	lib, err := readLibrary(ctx, o.root)
+	lib, err := source.Read(ctx, o.root)
 	if err != nil {
 		return err
 	}
 	var chosen []int
-	for n, step := range lib.steps {
+	for n, step := range lib.Steps {
 		if o.steps.MatchString(step.String()) {
 			chosen = append(chosen, n)
 		}
@@ -70,23 +70,19 @@ func mutate(ctx context.Context, o options, out io.Writer) error {
 	}
 	if o.list {
 		for _, n := range chosen {
-			fmt.Fprintln(out, lib.steps[n])
+			fmt.Fprintln(out, lib.Steps[n])
 		}
 		return nil
-	}
-	ties, err := source.Ties(o.root)
-	if err != nil {
-		return err
 	}
 	work, err := os.MkdirTemp("", "mutate")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(work)
-	if err := lib.writeOverlay(work); err != nil {
+	if err := writeOverlay(lib, work); err != nil {
 		return err
 	}
-	j := &judge{options: o, lib: lib, ties: ties, work: work, tested: map[string][]*test{}}
+	j := &judge{options: o, lib: lib, work: work, tested: map[string][]*test{}}
 	return j.tryAll(ctx, chosen, out)
 }
 
@@ -96,13 +92,13 @@ var errSurvivors = errors.New("no test or model noticed the removal")
 func (j *judge) tryAll(ctx context.Context, chosen []int, out io.Writer) error {
 	var survivors []string
 	for _, n := range chosen {
-		step := j.lib.steps[n]
+		step := j.lib.Steps[n]
 		finder, err := j.try(ctx, n)
 		if err != nil {
 			return err
 		}
 		if finder == "" {
-			finder = fmt.Sprintf("SURVIVED (tests that reach it: %d)", len(j.reaching(n, j.lib.tested)))
+			finder = fmt.Sprintf("SURVIVED (tests that reach it: %d)", len(j.reaching(n, j.lib.Tested)))
 			survivors = append(survivors, step.String())
 		}
 		fmt.Fprintf(out, "%v  => %s\n", step, finder)

@@ -9,10 +9,14 @@ import (
 	"time"
 )
 
-func mutateToy(t *testing.T, steps string, list bool) (string, error) {
+func needTools(t *testing.T) {
 	if testing.Short() || runtime.GOOS == "windows" {
 		t.Skip("needs the go command and a shell")
 	}
+}
+
+func mutateToy(t *testing.T, steps string, list bool) (string, error) {
+	needTools(t)
 	o := options{root: "testdata/toy", steps: regexp.MustCompile(steps), tests: regexp.MustCompile(""), list: list, grace: time.Second}
 	var out strings.Builder
 	err := mutate(t.Context(), o, &out)
@@ -21,7 +25,8 @@ func mutateToy(t *testing.T, steps string, list bool) (string, error) {
 
 // The toy's own tests also hold that the switches move no line and allocate nothing.
 func TestEachRemovalMeetsItsFate(t *testing.T) {
-	const want = `check ranks/ranks.go:14 sign: panic("negative")  => ranks.TestSign fails
+	const want = `atomic internal/wait/wait.go:16 Waiter.Wake: w.awake.Store(true)  => internal/wait.TestWake hangs
+check ranks/ranks.go:14 sign: panic("negative")  => ranks.TestSign fails
 guard ranks/ranks.go:19 visit: w.Enter()  => ranks.TestLinesAndAllocations fails
 guard ranks/ranks.go:19 visit: w.Drop()  => ranks.TestLinesAndAllocations fails
 guard ranks/ranks.go:20 visit: defer w.Exit()  => ranks.TestLinesAndAllocations fails
@@ -29,7 +34,6 @@ fence ranks/ranks.go:25 publish: wait.Fence()  => proof/toy.pml fails with NO_FE
 guard ranks/ranks.go:26 publish: w.Check()  => SURVIVED (tests that reach it: 1)
 wake-up ranks/ranks.go:27 publish: w.Flush()  => SURVIVED (tests that reach it: 1)
 wake-up ranks/ranks.go:30 unreached: w.Wake()  => SURVIVED (tests that reach it: 0)
-atomic internal/wait/wait.go:16 Waiter.Wake: w.awake.Store(true)  => internal/wait.TestWake hangs
 `
 	got, err := mutateToy(t, "", false)
 	if got != want || !errors.Is(err, errSurvivors) || !strings.Contains(err.Error(), "3 of 9 steps:\n\tguard ranks/ranks.go:26") {

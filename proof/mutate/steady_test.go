@@ -5,16 +5,21 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
+
+	"github.com/lockstep/lockstep/proof/source"
 )
 
 func TestEachSteadyNameChoosesATest(t *testing.T) {
+	needTools(t)
+	lib, err := source.Read(t.Context(), "../..")
+	if err != nil {
+		t.Fatal(err)
+	}
 	declaration := regexp.MustCompile(`(?m)^func (Test\w+)\(`)
-	for _, beginning := range steadyTests {
-		folder, _, _ := strings.Cut(beginning, ".")
+	var names []string
+	for _, folder := range lib.Tested {
 		files, _ := filepath.Glob(filepath.Join("..", "..", folder, "*_test.go")) // the pattern is well formed
-		var names []string
 		for _, file := range files {
 			text, err := os.ReadFile(file)
 			if err != nil {
@@ -24,6 +29,8 @@ func TestEachSteadyNameChoosesATest(t *testing.T) {
 				names = append(names, folder+"."+match[1])
 			}
 		}
+	}
+	for _, beginning := range steadyTests {
 		if !slices.ContainsFunc(names, startingWith([]string{beginning}).MatchString) {
 			t.Errorf("no test's name starts with %s", beginning)
 		}

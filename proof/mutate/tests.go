@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/lockstep/lockstep/proof/source"
 )
 
 // A test is one top-level test, example or fuzz corpus.
@@ -54,12 +56,12 @@ func (j *judge) survey(ctx context.Context, folders []string) error {
 
 func (j *judge) compile(ctx context.Context, folder string) ([]*test, error) {
 	binary := filepath.Join(j.work, strings.ReplaceAll(folder, "/", "-")+".test.exe") // Windows needs the ending
-	_, err := goTool(ctx, j.lib.root, "test", "-c", "-vet=off", "-overlay", filepath.Join(j.work, overlayName), "-o", binary, "./"+folder)
+	_, err := source.Go(ctx, j.lib.Root, "test", "-c", "-vet=off", "-overlay", filepath.Join(j.work, overlayName), "-o", binary, "./"+folder)
 	if err != nil {
 		return nil, err
 	}
 	list := exec.CommandContext(ctx, binary, "-test.list", "^(Test|Example|Fuzz)")
-	list.Dir = filepath.Join(j.lib.root, folder)
+	list.Dir = filepath.Join(j.lib.Root, folder)
 	names, err := list.Output()
 	if err != nil {
 		return nil, fmt.Errorf("listing the tests of %s: %w", folder, err)
@@ -76,7 +78,7 @@ func (j *judge) compile(ctx context.Context, folder string) ([]*test, error) {
 // trace finds which steps t reaches, and how long it takes.
 func (j *judge) trace(ctx context.Context, t *test) error {
 	log := filepath.Join(j.work, "reached")
-	if err := os.WriteFile(log, make([]byte, len(j.lib.steps)), 0o600); err != nil {
+	if err := os.WriteFile(log, make([]byte, len(j.lib.Steps)), 0o600); err != nil {
 		return err
 	}
 	err := j.runIntact(ctx, t, "MUTATE_LOG="+log)
@@ -102,7 +104,7 @@ func (j *judge) run(ctx context.Context, t *test, limit time.Duration, env ...st
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	cmd := exec.CommandContext(limited, t.binary, "-test.run", "^"+t.name+"$", "-test.failfast", "-test.paniconexit0")
-	cmd.Dir = filepath.Join(j.lib.root, t.folder)
+	cmd.Dir = filepath.Join(j.lib.Root, t.folder)
 	// A test that crashes leaves its temporary files, so they go where ours do.
 	cmd.Env = append(cmd.Environ(), "TMPDIR="+j.work, "MUTATE_LIMIT="+limit.String(), fmt.Sprint("MUTATE_PID=", os.Getpid()))
 	cmd.Env = append(cmd.Env, env...)

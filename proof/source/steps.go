@@ -3,11 +3,8 @@ package source
 import (
 	"fmt"
 	"go/ast"
-	"go/parser"
 	"go/printer"
-	"go/token"
-	"os"
-	"path/filepath"
+	"go/types"
 	"slices"
 	"strings"
 )
@@ -15,24 +12,19 @@ import (
 // A Span is the bytes of a file from Start up to End.
 type Span struct{ Start, End int }
 
-// Covers reports whether other lies within s.
-func (s Span) Covers(other Span) bool { return s.Start <= other.Start && other.End <= s.End }
-
 // A Form is the place of a step in the syntax, which decides how it can be removed.
 type Form int
 
 // The forms of a step.
 const (
-	Fixed     Form = iota // it cannot be removed
-	Statement             // in a block
+	Statement Form = iota // in a block
 	Header                // a statement in the header of an if, a for or a switch
 	Condition             // a call whose boolean result is used
 )
 
-// A Step is one call that a rule has found.
+// A Step is one call that can be removed.
 type Step struct {
-	Path     string // from the root of the repository, with slashes
-	Line     int
+	Place
 	Function string // Name, or Type.Method
 	Text     string
 	Kind     Kind
@@ -44,74 +36,84 @@ type Step struct {
 }
 
 func (s Step) String() string {
-	return fmt.Sprintf("%s %s:%d %s: %s", s.Kind, s.Path, s.Line, s.Function, s.Text)
+	return fmt.Sprintf("%s %v %s: %s", s.Kind, s.Place, s.Function, s.Text)
 }
 
-// A File is a parsed Go file.
-type File struct {
-	Path    string
-	Package string
-	Text    []byte
-	Steps   []Step
-
-	positions *token.FileSet
-	functions map[string]*ast.FuncDecl
-}
-
-// Read parses the file at path, which is relative to root, and finds its steps.
-func Read(root, path string) (*File, error) {
-	text, err := os.ReadFile(filepath.Join(root, path))
-	if err != nil {
-		return nil, err
-	}
-	f := &File{Path: path, Text: text, positions: token.NewFileSet(), functions: map[string]*ast.FuncDecl{}}
-	tree, err := parser.ParseFile(f.positions, path, text, parser.SkipObjectResolution)
-	if err != nil {
-		return nil, err
-	}
-	f.Package = tree.Name.Name
-	for _, declaration := range tree.Decls {
-		name := "var"
-		if function, ok := declaration.(*ast.FuncDecl); ok {
-			name = fullName(function)
-			f.functions[name] = function
-		}
-		ast.PreorderStack(declaration, nil, func(node ast.Node, parents []ast.Node) bool {
+// findSteps finds the steps of the files, and complains of a tag that yields none.
+func (lib *Library) findSteps() {
+	primitives := lib.primitives()
+	for _, f := range lib.Files {
+		ast.PreorderStack(f.tree, nil, func(node ast.Node, parents []ast.Node) bool {
 			if call, ok := node.(*ast.CallExpr); ok {
-				f.consider(name, call, parents)
+				lib.consider(f, call, parents[1:], primitives)
 			}
 			return true
 		})
+		lib.Steps = append(lib.Steps, f.Steps...)
+		for _, tag := range f.tags {
+			if tag.Kind != "" && !tag.ofCalls && !f.hasStepAt(tag.Place) {
+				lib.complain("%v: the tag \"step: %s\" is on no call that is a statement", tag.Place, tag.Kind)
+			}
+		}
 	}
-	return f, nil
+	for _, p := range primitives {
+		if !p.called {
+			lib.complain("%v: %s has the tag \"steps: %s\", but no call that can be removed", p.Place, p.name, p.Kind)
+		}
+	}
 }
 
-// consider adds call to the steps, if a rule names it.
-func (f *File) consider(function string, call *ast.CallExpr, parents []ast.Node) {
-	for _, rule := range rulesFor(f.Path) {
-		if !rule.names.MatchString(lastName(call.Fun)) && !rule.names.MatchString(lastTwoNames(call.Fun)) {
-			continue
-		}
-		node, form := place(call, parents)
-		step := Step{Path: f.Path, Line: f.positions.Position(node.Pos()).Line, Function: function,
-			Text: f.print(node), Kind: rule.kind, Form: form, Span: f.span(node)}
-		switch {
-		case rule.removal == never,
-			rule.removal != asCondition && form == Condition,
-			rule.removal == whenProtocol && !protocolFiles.MatchString(f.Path):
-			step.Form = Fixed
-		case rule.removal == whenSometimes:
-			signature, body := enclosing(parents)
-			if !followsBranch(call, body) {
-				return
-			}
-			if signature.Results != nil {
-				step.Brace = f.span(body).End - 1
-			}
-		}
-		f.Steps = append(f.Steps, step)
+func (f *File) hasStepAt(at Place) bool {
+	return slices.ContainsFunc(f.Steps, func(s Step) bool { return s.Place == at })
+}
+
+// consider adds call to the steps of f, if it is one. Its first parent is a declaration.
+func (lib *Library) consider(f *File, call *ast.CallExpr, parents []ast.Node, primitives []*primitive) {
+	callee := lib.info.Uses[lastName(call.Fun)]
+	node, form := place(call, parents)
+	if callee == nil || form == Condition && !returnsBool(callee) {
 		return
 	}
+	step := Step{Place: Place{f.Path, lib.line(node.Pos())}, Form: form, Span: lib.span(node)}
+	if form != Condition && !f.hasStepAt(step.Place) {
+		step.Kind = f.kindByLine(step.Place, callee)
+	}
+	for _, p := range primitives {
+		if p.answers(callee) {
+			step.Kind, p.called = p.Kind, true
+		}
+	}
+	if callee == types.Universe.Lookup("panic") {
+		if signature, body := enclosing(parents); followsBranch(call, body) {
+			step.Kind = Check
+			if signature.Results != nil {
+				step.Brace = lib.span(body).End - 1
+			}
+		}
+	}
+	if step.Kind != "" {
+		step.Function, step.Text = fullName(parents[0]), lib.print(node)
+		f.Steps = append(f.Steps, step)
+	}
+}
+
+// kindByLine returns the kind that a tag on its own line gives a call of callee, or "".
+func (f *File) kindByLine(at Place, callee types.Object) Kind {
+	for _, tag := range f.tags {
+		switch {
+		case tag.Place != at || tag.ofCalls:
+		case tag.Kind != "":
+			return tag.Kind
+		default:
+			return kindInSync(callee)
+		}
+	}
+	return ""
+}
+
+func returnsBool(callee types.Object) bool {
+	signature, ok := callee.Type().Underlying().(*types.Signature)
+	return ok && signature.Results().Len() == 1 && signature.Results().At(0).Type() == types.Typ[types.Bool]
 }
 
 // place returns the statement that call makes up, or else call itself.
@@ -152,45 +154,24 @@ func followsBranch(call *ast.CallExpr, body *ast.BlockStmt) bool {
 	return false
 }
 
-func fullName(function *ast.FuncDecl) string {
-	if function.Recv == nil {
+func fullName(declaration ast.Node) string {
+	function, ok := declaration.(*ast.FuncDecl)
+	switch {
+	case !ok:
+		return "var"
+	case function.Recv == nil:
 		return function.Name.Name
 	}
-	return lastName(function.Recv.List[0].Type) + "." + function.Name.Name
+	return lastName(function.Recv.List[0].Type).Name + "." + function.Name.Name
 }
 
-// lastName returns the name of a function or a type, without its qualifiers.
-func lastName(e ast.Expr) string {
-	switch e := e.(type) {
-	case *ast.Ident:
-		return e.Name
-	case *ast.SelectorExpr:
-		return e.Sel.Name
-	case *ast.StarExpr:
-		return lastName(e.X)
-	case *ast.IndexExpr:
-		return lastName(e.X)
-	case *ast.IndexListExpr:
-		return lastName(e.X)
-	}
-	return ""
-}
-
-// lastTwoNames returns the name of a method with that of what it is called on, or "".
-func lastTwoNames(e ast.Expr) string {
-	if method, ok := e.(*ast.SelectorExpr); ok {
-		return lastName(method.X) + "." + method.Sel.Name
-	}
-	return ""
-}
-
-func (f *File) span(node ast.Node) Span {
-	return Span{f.positions.Position(node.Pos()).Offset, f.positions.Position(node.End()).Offset}
+func (lib *Library) span(node ast.Node) Span {
+	return Span{lib.positions.Position(node.Pos()).Offset, lib.positions.Position(node.End()).Offset}
 }
 
 // print returns node on one line, without comments.
-func (f *File) print(node ast.Node) string {
+func (lib *Library) print(node ast.Node) string {
 	var text strings.Builder
-	_ = printer.Fprint(&text, f.positions, node) // a Builder does not fail, and the node was parsed
+	_ = printer.Fprint(&text, lib.positions, node) // a Builder does not fail, and the node was parsed
 	return strings.Join(strings.Fields(text.String()), " ")
 }

@@ -3,73 +3,45 @@ package source_test
 import (
 	"strings"
 	"testing"
-
-	"github.com/lockstep/lockstep/proof/source"
 )
 
-func TestTheModelsQuoteTheCodeAsItIs(t *testing.T) {
-	if _, err := source.Ties("../.."); err != nil {
-		t.Error(err)
+func TestATieLocatesItsLine(t *testing.T) {
+	lib, err := readToy(t)
+	if err != nil {
+		t.Fatal(err)
 	}
-}
-
-const code = `package p
-
-func (g *Guard) Enter() {
-	g.depth++
-	g.busy.Store(true)
-	if g.raised.Load() && g.depth+1 > 0 {
-		panic("failed")
-	}
-	g.Check()
-}
-`
-
-const model = `/* A model.
- *
- * Code: p.go Guard.Enter
- *   g.depth++
- *   g.busy.Store(true)  => NO_MARK
- *   g.raised.Load() && g.depth+1 > 0
- *   g.Check()  => NO_LOOK
- *
- * Faults: NO_MARK
- * Faults: NO_LOOK
- */
-#ifndef NO_MARK
-#endif
-#ifndef NO_LOOK
-#endif
-`
-
-func TestATieLocatesItsQuote(t *testing.T) {
-	ties, err := source.Ties(tree(t, map[string]string{"p.go": code, "proof/m.pml": model}))
 	var got string
-	for _, tie := range ties {
-		got += tie.Model + " " + tie.Path + " " + code[tie.Start:tie.End] + "|" + tie.Fault + "\n"
+	for _, tie := range lib.Ties {
+		code, _, _ := strings.Cut(strings.Split(toy[tie.Path], "\n")[tie.Line-1], " //")
+		got += tie.Model + " " + tie.Fault + code + "\n"
 	}
-	const want = "m p.go g.depth++|\nm p.go g.busy.Store(true)|NO_MARK\nm p.go g.raised.Load() && g.depth+1 > 0|\nm p.go g.Check()|NO_LOOK\n"
-	if err != nil || got != want {
-		t.Errorf("got %v and\n%s", err, got)
+	const want = "toy NO_STORE\tb.count.Store(1)\ntoy NO_FENCE\twait.Fence()\ntoy NO_LOCK\tb.mu.Lock()\ntoy LATE_LOCK\tb.mu.Lock()\n"
+	if got != want {
+		t.Errorf("got\n%s", got)
 	}
 }
 
-func TestATieBreaksWhenEitherSideChanges(t *testing.T) {
-	for _, c := range []struct{ old, changed, want string }{
-		{"\tg.Check()\n", "", `lacks "g.Check()"`},
-		{"> 0 {", "> 0 && g.ready {", `lacks "g.raised.Load() &&`},
-		{"\tg.depth++\n\tg.busy.Store(true)\n", "\tg.busy.Store(true)\n\tg.depth++\n", `"g.busy.Store(true)" in another order`},
-		{"\tg.Check()\n", "\tg.Check()\n\tg.Check()\n", "no model quotes the guard p.go:10"},
-		{"\tg.Check()\n", "\tg.Check()\n\tn = g.count.Add(1)\n", "no model quotes the atomic p.go:10"},
-		{") Enter", ") Begin", `no function "Guard.Enter"`},
-		{"Code: p.go", "Code: gone.go", "gone.go"},
-		{" * Faults: NO_LOOK\n", "", "no Faults line lists NO_LOOK"},
-		{"#ifndef NO_LOOK", "#ifndef NO_LOOKING /* NO_LOOK */", "does not use the fault NO_LOOK"},
+func TestTagsAndModelsCannotComeApartUnseen(t *testing.T) {
+	for _, c := range []struct {
+		oldNew []string
+		want   string
+	}{
+		{[]string{"step: toy.lock; ", ""}, "names toy.lock, and no line has that tag"},
+		{[]string{" toy.ring toy.", " toy."}, "no model names the tag toy.ring"},
+		{[]string{"Store(2)", "Store(2) // step: toy.store"}, "toy.store is also at ranks/calls.go:29"},
+		{[]string{"step: toy.store", "step: toy.fence", "step: toy.fence", "step: toy.store"}, "toy.fence comes before toy.store"},
+		{[]string{"b.mu.Lock() //", "//"}, "has no code on its line"},
+		{[]string{"b.count.Store(2)", "wait.Fence()"}, "no model has a fault for the fence ranks/calls.go:31"},
+		{[]string{"toy.fence=NO_FENCE", "toy.fence"}, "no model has a fault for the fence ranks/calls.go:30"},
+		{[]string{"steps: guard", "steps: sentry"}, "has none of the kinds"},
+		{[]string{"need[T](nil)", ""}, `need has the tag "steps: check", but no call`},
+		{[]string{"\tthen()", "\tthen() // steps: check"}, "is on no function or field"},
+		{[]string{"b.count.Add(1)", "_ = b.count.Add(1)"}, "is on no call that is a statement"},
+		{[]string{"Faults: NO_LOCK ", "Faults: "}, "no Faults line that lists NO_LOCK"},
+		{[]string{"|| LATE_LOCK", "/* LATE_LOCK */"}, "does not use the fault LATE_LOCK"},
 	} {
-		change := strings.NewReplacer(c.old, c.changed).Replace
-		_, err := source.Ties(tree(t, map[string]string{"p.go": change(code), "proof/m.pml": change(model)}))
-		if err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("with %q for %q, want %q, got: %v", c.changed, c.old, c.want, err)
+		if _, err := readToy(t, c.oldNew...); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("after the changes %q, want %q, got: %v", c.oldNew, c.want, err)
 		}
 	}
 }

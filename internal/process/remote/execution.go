@@ -282,7 +282,7 @@ func (g *Group) perform(w *Worker, s *step, items schedule.Range) {
 		g.working--
 		if g.working == 0 {
 			g.stirred.Store(true)
-			g.idle.Broadcast()
+			g.idle.Broadcast() // step: wake-up
 		}
 	}()
 	s.do(&w.hand, items)

@@ -196,7 +196,7 @@ func (m *Member) Finished(number uint64) bool { return number < m.group.finished
 func (m *Member) Idle() bool { return m.started <= m.group.finished.Load() }
 
 // Drain follows [Node.Halt], and returns once nobody is in the member's buffers.
-func (m *Member) Drain() {
+func (m *Member) Drain() { // steps: guard
 	m.awaitTasks()
 	g := m.group
 	for !m.Idle() && g.now.unsent.Load() > 0 && !g.node.isBroken() { // the carrier may be reading them

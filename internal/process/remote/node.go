@@ -114,7 +114,7 @@ func (n *Node) Begin() uint64 {
 func (n *Node) Halt() { n.halted.Store(true) }
 
 // Drain follows Halt, and returns once no message is being copied.
-func (n *Node) Drain() {
+func (n *Node) Drain() { // steps: guard
 	n.lock()
 	defer n.unlock()
 }

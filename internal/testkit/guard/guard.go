@@ -1,6 +1,6 @@
 // Package guard gives tests memory that lies between inaccessible pages, so
 // that touching one byte too many faults.
-package guard
+package guard // steps: none
 
 import (
 	"os"

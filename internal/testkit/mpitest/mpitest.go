@@ -8,7 +8,7 @@
 //	mpich=PREFIX      MPICH
 //	mpich-abi=PREFIX  MPICH, through its library with the standard ABI
 //	impi=PREFIX       Intel MPI
-package mpitest
+package mpitest // steps: none
 
 import (
 	"fmt"

@@ -1,6 +1,6 @@
 // Package oracle states for tests what reductions must give, straight from the
 // definition of the one tree and with none of the library's logic.
-package oracle
+package oracle // steps: none
 
 import "github.com/lockstep/lockstep/topo"
 

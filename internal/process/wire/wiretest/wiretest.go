@@ -1,5 +1,5 @@
 // Package wiretest joins teams inside one process, so that tests of several need no MPI.
-package wiretest
+package wiretest // steps: none
 
 import (
 	"math/rand/v2"

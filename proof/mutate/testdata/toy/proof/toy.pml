@@ -1,9 +1,6 @@
 /* A model of nothing. The check.sh beside it finds only the first fault.
  *
- * Code: ranks/ranks.go publish
- *   wait.Fence()  => NO_FENCE
- *   w.Check()  => HARMLESS
- *   w.Flush()
+ * Steps: toy.fence=NO_FENCE toy.check=HARMLESS toy.flush
  *
  * Faults: NO_FENCE HARMLESS
  */

@@ -22,9 +22,9 @@ func visit(w *wait.Waiter) {
 }
 
 func publish(w *wait.Waiter) {
-	wait.Fence()
-	w.Check()
-	w.Flush()
+	wait.Fence() // step: toy.fence
+	w.Check()    // step: toy.check
+	w.Flush()    // step: toy.flush
 }
 
 func unreached(w *wait.Waiter) { w.Wake() }

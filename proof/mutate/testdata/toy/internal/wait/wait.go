@@ -7,10 +7,10 @@ type Waiter struct {
 	awake atomic.Bool
 }
 
-func Fence()                 {}
-func (w *Waiter) Check()     {}
-func (w *Waiter) Flush()     {}
-func (w *Waiter) Enter()     { w.Calls++ }
-func (w *Waiter) Exit()      { w.Calls++ }
-func (w *Waiter) Drop() bool { w.Calls++; return true }
-func (w *Waiter) Wake()      { w.awake.Store(true) }
+func Fence()                 {}                         // steps: fence
+func (w *Waiter) Check()     {}                         // steps: guard
+func (w *Waiter) Flush()     {}                         // steps: wake-up
+func (w *Waiter) Enter()     { w.Calls++ }              // steps: guard
+func (w *Waiter) Exit()      { w.Calls++ }              // steps: guard
+func (w *Waiter) Drop() bool { w.Calls++; return true } // steps: guard
+func (w *Waiter) Wake()      { w.awake.Store(true) }    // steps: wake-up; step: atomic

@@ -1,3 +1,7 @@
-package oracle
+package oracle // steps: none
 
-func needNothing() { needNothing() }
+func check(ok bool) {
+	if !ok {
+		panic("no step")
+	}
+}
