@@ -21,6 +21,9 @@ func Gather[T any](c *Comm, dst, src []T, root int) {
 	c.engine.Gathers = true
 	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
 	c.engine.Gathers = false
+	if !c.spans() {
+		c.engine.EndGather(root, elem.Bytes(src))
+	}
 	r.finish()
 }
 

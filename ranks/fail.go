@@ -31,6 +31,7 @@ func (r *rank) unwind(p any) {
 	r.call.comm.engine.Release()
 	r.finish()
 	if r.gate.held {
+		r.phase = leaving
 		r.dismissProxy(p != nil)
 	}
 	if p != nil {

@@ -81,7 +81,7 @@ func (c *Comm) take(t *elem.Type, dst []byte, n, from, tag int) Status {
 }
 
 // Sendrecv is a [Recv] and a [Send] at the same time, so that ranks can shift data
-// round a ring. dst may be src itself. Two ranks of a ring that pass one dst are [ErrArgument].
+// round a ring. dst may be src itself. A ring whose ranks all pass one dst is [ErrArgument].
 // It is MPI_Sendrecv.
 func Sendrecv[T any](c *Comm, dst []T, from int, src []T, to, tag int) Status {
 	if t := elem.Known[T](); isPlainMessage(t, src) && len(dst) == len(src) && !elem.Shifted(dst, src, len(src)*elem.Size[T]()) {
@@ -105,7 +105,7 @@ func sendrecv[T any](c *Comm, dst []T, from int, src []T, to, tag int) Status {
 		r.box.BeginSwap(&in[0])
 	}
 	status := c.swap(t, in, out, len(dst), len(src), from, to, tag)
-	r.box.EndSwap()
+	r.box.EndSwap(elem.First(in))
 	return finished(r, status)
 }
 

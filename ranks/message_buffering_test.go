@@ -257,3 +257,12 @@ func TestMessagesAllocateNothingInSteadyState(t *testing.T) {
 		})
 	}
 }
+
+func TestASynchronousSwapOfEveryShortLengthCompletes(t *testing.T) {
+	run(t, 2, func(c *ranks.Comm) {
+		for n := range 40 {
+			peer, dst := 1-c.Rank(), make([]byte, 40)
+			check(ranks.Sendrecv(c, dst, peer, make([]byte, n), peer, 0).Count == n, "the count of %d", n)
+		}
+	}, ranks.WithSynchronousSends())
+}

@@ -419,3 +419,14 @@ func TestWaitAnyWorksOnFewOfThousandsOfRequests(t *testing.T) {
 		})
 	}
 }
+
+func TestWaitAnyDoesNoWorkOnOlderReceivesThatNothingHasMatched(t *testing.T) {
+	run(t, 1, func(c *ranks.Comm) {
+		rs := tabulate(1000, func(int) ranks.Request { return ranks.Irecv(c, make([]int, 1), 0, 0) })
+		i, _ := ranks.WaitAny(append(rs, ranks.Isend(c, []int{1}, topo.NoRank, 0))...)
+		check(i == len(rs) && c.MostAwaited() <= 4, "it returned %d, and worked on up to %d requests", i, c.MostAwaited())
+		for _, r := range rs {
+			r.Cancel()
+		}
+	})
+}

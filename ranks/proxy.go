@@ -91,6 +91,7 @@ func (r *rank) dismissProxy(panicking bool) {
 	for start := time.Now(); exits && g.state.Load() != abandoned; time.Sleep(time.Millisecond) {
 		exits = time.Since(start) < abandonPatience
 	}
+	r.phase = computing
 	g.release()
 	if exits {
 		runtime.Goexit()

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -133,5 +134,27 @@ func TestAGoroutineThatItsRankWaitsForPanicsInAFailedRun(t *testing.T) {
 			t.Error("there was nothing to recover")
 		}
 	})
+	wantError(t, err, errInjected, "rank 1")
+}
+
+// The rank's second call must not take the gate from the goroutine, which would then panic a second later.
+func TestARankThatCallsOnAfterGivingUpOnItsGoroutineDoesNotEndTheProcess(t *testing.T) {
+	var proxy sync.WaitGroup
+	asleep := make(chan bool)
+	err := try(t, 2, func(c *ranks.Comm) {
+		if c.Rank() == 1 {
+			<-asleep
+			panic(errInjected)
+		}
+		proxy.Go(c.Barrier)
+		awaitSleep(c)
+		close(asleep)
+		<-c.Context().Done()
+		time.Sleep(20 * time.Millisecond) // the goroutine's call unwinds first
+		if !race.Enabled {                // which would report these two goroutines
+			c.Barrier()
+		}
+	}, patient)
+	proxy.Wait()
 	wantError(t, err, errInjected, "rank 1")
 }

@@ -58,7 +58,8 @@ type phase uint8
 const (
 	computing phase = iota
 	inCall
-	inWord // a call of which only the Comm is recorded
+	leaving // a proxy's failed call has ended, and the proxy still holds the gate
+	inWord  // a call of which only the Comm is recorded
 )
 
 func newRank(t *Team) *rank {

@@ -234,6 +234,9 @@ func nextOlder(rs []Request, i, step int, start uint64) int {
 
 // completes does what can be done now towards an active request, and reports whether it is complete.
 func (r *rank) completes(request Request) bool {
+	if m := request.message; m != nil && request.owner == r && request.start == m.Start && m.Unmatched() {
+		return false // the quick answer, for a pass over thousands
+	}
 	if !request.live(r) {
 		return true
 	}

@@ -3,10 +3,14 @@ package ranks_test
 import (
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/testkit/oracle"
 	"github.com/lockstep/lockstep/ranks"
@@ -281,6 +285,48 @@ func TestReduceScatterRefusesABlockThatIsNotTheRanksOwn(t *testing.T) {
 				x := numbers(11)
 				ranks.ReduceScatter(c, x[2*c.Rank()+ifRank(c, culprit, 1, 0):][:2], x[:10], sum)
 			}), ranks.ErrArgument, fmt.Sprintf("rank %d: ReduceScatter|overlap", culprit))
+		}
+	})
+}
+
+func TestARankMayWriteItsBlockOfASharedArrayOnceItsGatherHasReturned(t *testing.T) {
+	for _, n := range []int{2, 3, 7, 20} {
+		for _, each := range []int{1, 100, 5000} {
+			all := make([]int, n*each)
+			run(t, n, func(c *ranks.Comm) {
+				own := all[c.Rank()*each:][:each]
+				for round := range 200 / n {
+					ranks.Gather(c, all, own, round%n)
+					own[each-1]++
+					c.Barrier()
+					check(own[each-1] == round+1, "%d of %d: the write of round %d was undone", each, n, round)
+				}
+			})
+		}
+	}
+}
+
+func TestADstThatHasBeenDroppedIsNoPeersDst(t *testing.T) {
+	const n = 40_000
+	var dropped atomic.Uintptr
+	run(t, 3, func(c *ranks.Comm) {
+		src := make([]byte, n)
+		switch c.Rank() {
+		case 0:
+			dst := make([]byte, n)
+			dropped.Store(elem.RefOf(dst).Addr)
+			ranks.Sendrecv(c, dst, 2, src, 1, 0)
+		case 1:
+			time.Sleep(20 * time.Millisecond) // rank 0 has received, and waits for its send
+			runtime.GC()
+			tried := [][]byte{make([]byte, n)}
+			for len(tried) < 500 && elem.RefOf(tried[len(tried)-1]).Addr != dropped.Load() {
+				tried = append(tried, make([]byte, n))
+			}
+			ranks.Sendrecv(c, tried[len(tried)-1], 0, src, 2, 0)
+		case 2:
+			ranks.Send(c, src[:100], 0, 0)
+			ranks.Recv(c, src, 1, 0)
 		}
 	})
 }

@@ -48,7 +48,7 @@ func (c *Comm) shortMessage(k kind, t *elem.Type, dst, src *byte, n, from, to, t
 	if swap != mail.Swapped && (swap == mail.NotBegun || dst != nil) {
 		n = r.finishSwap(swap, dst)
 	}
-	r.box.EndSwap()
+	r.box.EndSwap(dst)
 	r.phase = computing
 	return n
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/lockstep/lockstep/internal/schedule"
 )
 
-// This file keeps a gather on several levels from writing a block that is in place.
+// This file keeps a gather from spoiling a block that is in place.
 
 // forJob returns the runner that does the tasks of a job.
 func (x *runner) forJob(j *schedule.Job) schedule.Runner {
@@ -41,4 +41,14 @@ func placeOf(block, whole []byte) schedule.Range {
 	}
 	lo := int(elem.RefOf(block).Addr - elem.RefOf(whole).Addr)
 	return schedule.Range{Lo: lo, Hi: lo + len(block)}
+}
+
+// EndGather follows a Gather. The root of a staged one copies every block, even one that is in place
+// in its dst. So a rank whose src is such a block waits for that copy, which would undo its next write.
+func (m *Member) EndGather(root int, src []byte) {
+	m.EndPhase()
+	if root != m.rank && elem.Overlap(src, m.First(root).Dst()) {
+		m.self.needs = append(m.self.needs[:0], root)
+		m.AwaitPhase(m.self.needs)
+	}
 }

@@ -22,7 +22,7 @@ func (g *Group) bufferInSwap(t *testing.T, from, to, id, n int) uintptr {
 	b := g.Boxes[from]
 	cell := b.linkTo(g.Boxes[to]).tail
 	b.BeginSwap(new(byte))
-	defer b.EndSwap()
+	defer b.EndSwap(nil)
 	if !b.Buffer(g, from, to, id, byteType, payload(id, n), n) {
 		t.Fatalf("message %d was not buffered", id)
 	}

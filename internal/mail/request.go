@@ -106,6 +106,11 @@ func (r *Request) Finished() bool {
 	return r.done || r.state.Load() == delivered || r.hasTerms() && r.closed()
 }
 
+// Unmatched reports whether r is a receive that no message has matched yet.
+func (r *Request) Unmatched() bool {
+	return r.Kind == Receiving && !r.done && r.state.Load() == unmatched
+}
+
 // Matched reports whether r has met its other end, and so needs no more of its
 // peer. It may have pieces left that nobody has turned to. It changes nothing.
 func (r *Request) Matched() bool { return r.Finished() || r.hasTerms() && r.matched() }

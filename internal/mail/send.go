@@ -74,7 +74,7 @@ func (b *Box) makeRoom(l *link, n int) bool {
 // reports whether it did. So r's data may be overwritten, although r is not complete. See [Box.Flush].
 func (b *Box) Stage(r *Request, source int) bool {
 	receiver := r.Group.Boxes[r.Peer]
-	if n := len(r.Data); !b.isStaged(n) || n > b.Staged || r.Type.Pointers || !b.inSwap() || receiver == nil {
+	if n := len(r.Data); !b.isStaged(n) || n <= inlineBytes || n > b.Staged || r.Type.Pointers || !b.inSwap() || receiver == nil {
 		return false
 	}
 	l := b.linkTo(receiver)

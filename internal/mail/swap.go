@@ -1,6 +1,10 @@
 package mail
 
-import "github.com/lockstep/lockstep/internal/elem"
+import (
+	"runtime"
+
+	"github.com/lockstep/lockstep/internal/elem"
+)
 
 // This file catches two ranks that pass one dst to a ring of Sendrecv, which is a swap here.
 //
@@ -12,8 +16,11 @@ import "github.com/lockstep/lockstep/internal/elem"
 // BeginSwap says that the rank's next send is part of a call that receives at dst.
 func (b *Box) BeginSwap(dst *byte) { b.swapDst.Set(uint64(elem.AddrOf(dst))) }
 
-// EndSwap follows that call's receive.
-func (b *Box) EndSwap() { b.swapDst.Set(0) }
+// EndSwap ends that call. It keeps dst alive until then, or a peer could allocate the same address.
+func (b *Box) EndSwap(dst *byte) {
+	b.swapDst.Set(0)
+	runtime.KeepAlive(dst)
+}
 
 func (b *Box) inSwap() bool { return b.swapDst.Load() != 0 }
 
