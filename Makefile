@@ -70,5 +70,5 @@ across: ## race an Allreduce between two processes against the same MPI from C; 
 counts: ## count the transfers of the real schedules on described machines
 	go test -count 1 -v ./internal/testkit/count -table
 
-instructions: ## count the instructions of the short calls (Linux); ARGS=-v lists them by function
+instructions: ## hold calls to their budgets of instructions (Linux); ARGS=-v lists them by function
 	go run ./bench/internal/instructions $(ARGS)

@@ -9,37 +9,57 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/ranks"
 )
 
 type call struct {
 	name   string
-	budget int // on amd64, or 0 if it has none
+	budget int // on amd64
 	length int // of dst and of src
 	do     func(c *ranks.Comm, dst, src []float64)
 }
 
+// The lengths keep clear of the thresholds that depend on the size of the L1, so that
+// a call takes the same form with 32 KiB of it as with 48.
 var calls = []call{
 	{"nothing", 0, 0, func(*ranks.Comm, []float64, []float64) {}},
 	{"Barrier", 220, 0, func(c *ranks.Comm, _, _ []float64) { c.Barrier() }},
 	{"AllreduceValue", 300, 0, func(c *ranks.Comm, _, _ []float64) { ranks.AllreduceValue(c, 1.5, combine.Sum) }},
 	{"Allreduce, 8 B", 350, 1, allreduce},
-	{"BcastValue", 0, 0, func(c *ranks.Comm, _, _ []float64) { ranks.BcastValue(c, 1.5, 1) }},
-	{"Ibarrier and Wait", 0, 0, func(c *ranks.Comm, _, _ []float64) { c.Ibarrier().Wait() }},
-	{"Iallreduce and Wait, 8 B", 0, 1, iallreduce},
-	{"Allreduce, 256 B", 0, 32, allreduce},
-	{"Iallreduce and Wait, 256 B", 0, 32, iallreduce},
-	{"Bcast, 256 B", 0, 32, func(c *ranks.Comm, dst, _ []float64) { ranks.Bcast(c, dst, 1) }},
-	{"Allgather, 8 B", 0, 2, func(c *ranks.Comm, dst, src []float64) { ranks.Allgather(c, dst, src[:1]) }},
-	{"Alltoall, 8 B", 0, 2, func(c *ranks.Comm, dst, src []float64) { ranks.Alltoall(c, dst, src) }},
-	{"ExchangeHalo, 8 B", 0, 3, func(c *ranks.Comm, dst, _ []float64) { ranks.ExchangeHalo(c, dst, []int{1}, 1) }},
-	{"Ibcast and Wait, 8 KiB", 0, 1024, func(c *ranks.Comm, dst, _ []float64) { ranks.Ibcast(c, dst, 1).Wait() }},
-	{"Ibcast and Wait, 16 KiB", 0, 2048, func(c *ranks.Comm, dst, _ []float64) { ranks.Ibcast(c, dst, 1).Wait() }},
-	{"Bcast, 8 KiB", 0, 1024, func(c *ranks.Comm, dst, _ []float64) { ranks.Bcast(c, dst, 1) }},
-	{"Borrow, 8 B", 0, 1, borrow},
+	{"BcastValue", 305, 0, func(c *ranks.Comm, _, _ []float64) { ranks.BcastValue(c, 1.5, 1) }},
+	{"Ibarrier and Wait", 500, 0, func(c *ranks.Comm, _, _ []float64) { c.Ibarrier().Wait() }},
+	{"Iallreduce and Wait, 8 B", 600, 1, iallreduce},
+	{"Allreduce, 256 B", 680, 32, allreduce},
+	{"Iallreduce and Wait, 256 B", 1150, 32, iallreduce},
+	{"Bcast, 256 B", 525, 32, func(c *ranks.Comm, dst, _ []float64) { ranks.Bcast(c, dst, 1) }},
+	{"Allgather, 8 B", 405, 2, func(c *ranks.Comm, dst, src []float64) { ranks.Allgather(c, dst, src[:1]) }},
+	{"Alltoall, 8 B", 405, 2, func(c *ranks.Comm, dst, src []float64) { ranks.Alltoall(c, dst, src) }},
+	{"ExchangeHalo, 8 B", 1130, 3, func(c *ranks.Comm, dst, _ []float64) { ranks.ExchangeHalo(c, dst, []int{1}, 1) }},
+	{"Ibcast and Wait, 8 KiB", 2350, 1024, func(c *ranks.Comm, dst, _ []float64) { ranks.Ibcast(c, dst, 1).Wait() }},
+	{"Ibcast and Wait, 16 KiB", 2230, 2048, func(c *ranks.Comm, dst, _ []float64) { ranks.Ibcast(c, dst, 1).Wait() }},
+	{"Bcast, 8 KiB", 1310, 1024, func(c *ranks.Comm, dst, _ []float64) { ranks.Bcast(c, dst, 1) }},
+	{"Borrow, 8 B", 470, 1, borrow},
 	{"Sendrecv, 8 B", 450, 1, sendrecv},
-	{"Sendrecv, 256 B", 0, 32, sendrecv},
+	{"Sendrecv, 256 B", 1040, 32, sendrecv},
+	{"Sendrecv, 64 KiB", 9000, 8192, sendrecv},
+	{"Send and Recv, 1 KiB", 1570, 128, sendThenRecv},
+	{"Isend and Irecv, 1 KiB", 3620, 128, isendAndIrecv},
+	{"Allreduce, 8 KiB", 1840, 1024, allreduce},
+	{"Allreduce, 64 KiB", 9100, 8192, allreduce},
+	{"Bcast, 64 KiB", 6350, 8192, func(c *ranks.Comm, dst, _ []float64) { ranks.Bcast(c, dst, 1) }},
+	{"Reduce, 1 KiB", 670, 128, func(c *ranks.Comm, dst, src []float64) { ranks.Reduce(c, dst, src, combine.Sum, 0) }},
+	{"Scan, 1 KiB", 1150, 128, func(c *ranks.Comm, dst, src []float64) { ranks.Scan(c, dst, src, combine.Sum) }},
+	{"ReduceScatter, 1 KiB", 2500, 256, func(c *ranks.Comm, dst, src []float64) { ranks.ReduceScatter(c, dst[:128], src, combine.Sum) }},
+	{"Gather, 1 KiB", 1000, 256, func(c *ranks.Comm, dst, src []float64) { ranks.Gather(c, dst, src[:128], 0) }},
+	{"Scatter, 1 KiB", 1160, 256, func(c *ranks.Comm, dst, src []float64) { ranks.Scatter(c, dst[:128], src, 0) }},
+	{"Allgather, 1 KiB", 1150, 256, func(c *ranks.Comm, dst, src []float64) { ranks.Allgather(c, dst, src[:128]) }},
+	{"Allgatherv, 1 KiB", 2740, 256, func(c *ranks.Comm, dst, src []float64) { ranks.Allgatherv(c, dst[:0], src[:128], nil) }},
+	{"Alltoall, 32 KiB", 7600, 8192, func(c *ranks.Comm, dst, src []float64) { ranks.Alltoall(c, dst, src) }},
+	{"Borrow, 64 KiB", 730, 8192, borrow},
+	{"For, 2 indices", 990, 0, func(c *ranks.Comm, _, _ []float64) { c.For(2, 1, func(int, int) {}) }},
+	{"ExactSum, 256 B", 6550, 32, func(c *ranks.Comm, _, src []float64) { ranks.ExactSum(c, src) }},
 }
 
 func allreduce(c *ranks.Comm, dst, src []float64)  { ranks.Allreduce(c, dst, src, combine.Sum) }
@@ -53,12 +73,34 @@ func sendrecv(c *ranks.Comm, dst, src []float64) {
 	ranks.Sendrecv(c, dst, 1-c.Rank(), src, 1-c.Rank(), 0)
 }
 
+func sendThenRecv(c *ranks.Comm, dst, src []float64) {
+	ranks.Send(c, src, 1-c.Rank(), 0)
+	ranks.Recv(c, dst, 1-c.Rank(), 0)
+}
+
+func isendAndIrecv(c *ranks.Comm, dst, src []float64) {
+	ranks.WaitAll(ranks.Irecv(c, dst, 1-c.Rank(), 0), ranks.Isend(c, src, 1-c.Rank(), 0))
+}
+
 const samples = 3
+
+// sameLoops is the environment that gives the traced copy the same loops on every x86 with AVX2.
+// Without ERMS, Go copies on Intel's CPUs as it does on AMD's.
+var sameLoops = []string{"LOCKSTEP_ISA=avx2", "GODEBUG=cpu.erms=off"}
+
+// tuneAsZen3 makes every CPU take the same paths, so that one budget serves them all.
+func tuneAsZen3() {
+	move.PreferPush, move.PlainPush, move.JustInTime, move.PassesOn = true, false, true, true
+	move.SetsOutInScratch, move.AdoptsAhead = false, false
+	move.Short, move.LongestSetOut, move.StreamFrom = 2048+64, 512<<10, 32<<20
+	move.Adopted = move.Lengths{Shortest: 4096, Longest: 256 << 10}
+	wait.UsualRhythm, wait.Gauges = wait.Rhythm{Hold: wait.ShortHold, Ahead: true}, false
+}
 
 // play makes each call so many times between marks, on rank 0.
 func play(calls []call) error {
 	wait.ProcessCompany.Decree(false) // the tracer is company, but the peer must go on spinning
-	wait.FarFrom = time.Hour          // to a traced rank, every peer would seem far
+	tuneAsZen3()
 	pid := os.Getpid()
 	var peerIsAt atomic.Int64
 	return ranks.Run(context.Background(), 2, func(c *ranks.Comm) error {

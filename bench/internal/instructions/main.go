@@ -56,7 +56,7 @@ func report(out io.Writer, chosen []call, only string, verbose bool) error {
 	for i, c := range chosen[1:] {
 		count := len(shortest(i+1)) - len(shortest(0))
 		fmt.Fprintf(out, "%-28s %5d", c.name, count)
-		if c.budget > 0 && runtime.GOARCH == "amd64" {
+		if runtime.GOARCH == "amd64" {
 			fmt.Fprintf(out, " of %d", c.budget)
 			if count > c.budget {
 				over = append(over, c.name)

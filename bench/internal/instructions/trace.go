@@ -34,6 +34,20 @@ func (p path) withoutPreemptions() (kept path) {
 	return kept
 }
 
+// withoutWakeUps cuts out the scheduler's part in waking the peer. A peer spins for a
+// second at most before it sleeps, and to step through a long call can take longer.
+func (p path) withoutWakeUps() (kept path) {
+	waking := false
+	for _, pc := range p {
+		name := runtime.FuncForPC(pc).Name()
+		waking = name == "sync.runtime_notifyListNotifyAll" || waking && !strings.Contains(name, "/lockstep/")
+		if !waking {
+			kept = append(kept, pc)
+		}
+	}
+	return kept
+}
+
 // mark stops the traced thread, and tells the tracer to start or to stop stepping.
 //
 //go:noinline
@@ -43,6 +57,7 @@ func mark(pid int) { _ = unix.Tgkill(pid, pid, unix.SIGUSR1) }
 func trace(args ...string) (paths []path, err error) {
 	cmd := exec.Command("/proc/self/exe", args...)
 	cmd.Stderr, cmd.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Ptrace: true, Pdeathsig: unix.SIGKILL}
+	cmd.Env = append(os.Environ(), sameLoops...)
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -55,7 +70,8 @@ func trace(args ...string) (paths []path, err error) {
 		switch {
 		case status.Exited() && status.ExitStatus() == 0:
 			for i := range paths {
-				paths[i] = paths[i].withoutPreemptions()
+				// A REP MOVSB stops at one address many times, and how many depends on the CPU.
+				paths[i] = slices.Compact(paths[i]).withoutPreemptions().withoutWakeUps()
 			}
 			return paths, nil
 		case !status.Stopped():
