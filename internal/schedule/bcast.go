@@ -34,7 +34,7 @@ func tellByHops(x Meeting, j *Job, seat *Seat) Span {
 	for i := range seat.Hops {
 		h := &seat.Hops[i]
 		if knows {
-			j.reserveHop(x, h, j.Bytes)
+			x.Reserve(h.Stage, j.Bytes)
 			x.Copy(Out(h.Stage), data, j.Bytes)
 		}
 		x.Hop(i)

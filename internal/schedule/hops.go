@@ -35,26 +35,6 @@ const mostNarrow = 4
 // Wide reports whether a meeting goes by hops, if it carries little.
 func (p *Plan) Wide() bool { return p.Size > mostNarrow }
 
-// reserveHop makes room for the n bytes that a rank sends in a hop.
-//
-// Data that has left the slot adds a fetch to each hand-off, which is half as much again.
-// At a crowded level it adds more. There, so that no one element pays for it all, the
-// top level leaves the slot a word before the others.
-func (j *Job) reserveHop(x Meeting, h *Hop, n int) {
-	if j.crowded && h.Level == len(j.Levels)-1 && n > slotBytes-wordBytes {
-		n = max(n, slotBytes+wordBytes)
-	}
-	x.Reserve(h.Stage, n)
-}
-
-// hasCrowdedLevel reports whether a level below the top joins more than eight L3s.
-func (p *Plan) hasCrowdedLevel() bool {
-	seat := p.Seat(0)
-	return slices.ContainsFunc(seat.Hops, func(h Hop) bool {
-		return h.Level < len(p.Levels)-1 && seat.Stages[h.Stage].Distance > SameL3 && len(h.Sources) >= MostChildren/2
-	})
-}
-
 // Hops returns a seat's hops, from the bottom. A level at which its block does not grow has none.
 func (p *Plan) Hops(seat *Seat) (hops []Hop) {
 	rank, stage := seat.Rank, 0

@@ -64,7 +64,7 @@ func (p *pending) byHops(x Meeting, j *Job, seat *Seat, by *bracketing) {
 			x.Hop(i)
 			continue
 		}
-		j.reserveHop(x, h, vectors*j.Bytes)
+		x.Reserve(h.Stage, vectors*j.Bytes)
 		p.into(x, j, Out(h.Stage), Range{0, j.Bytes})
 		x.Hop(i)
 		p.Fold = &by.ofBlock[h.Level][j.Block(h.Level, seat.Rank).index]

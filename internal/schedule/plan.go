@@ -29,7 +29,6 @@ type Plan struct {
 	Parcels ParcelLimits
 
 	limits     limits
-	crowded    bool
 	nodes      []*Node
 	reductions *bracketing
 	scans      func() *bracketing
@@ -170,7 +169,7 @@ func NewPlan(grid topo.Cart, cpus []topo.CPU, perL3 int, sizes Sizes) *Plan {
 	p.wordFolds = sync.OnceValue(func() [][]WordFold { return p.foldWords(tree) })
 	p.sides = sync.OnceValue(func() [][]int { return halo.Sides(grid) })
 	p.corners = sync.OnceValue(func() [][]halo.Neighbour { return halo.Neighbours(grid) })
-	p.limits, p.crowded = p.stagingLimits(), p.hasCrowdedLevel()
+	p.limits = p.stagingLimits()
 	p.Parcels = p.parcelLimits()
 	return p
 }

@@ -7,7 +7,7 @@ import "slices"
 // HopWords is the most words that a child sends in a hop, which is all that a slot's line holds.
 const HopWords = 3
 
-const wordBytes, slotBytes = 8, HopWords * 8
+const slotBytes = HopWords * 8
 
 // FoldsWords reports whether a meeting of one word follows the one tree. A wide one
 // sends a word for each maximal subtree of a child, so it need not be aligned.

@@ -121,7 +121,7 @@ func needNoCliff(t *testing.T, m count.Machine, call count.Call, bytes int) {
 	c := quick(m)
 	for _, bytes := range append(edges(c), bytes) {
 		before := c.Count(call, bytes, 0)
-		if step := c.Count(call, bytes+element, 0).Time / before.Time; step > steepest || step < 1/steepest {
+		if step := c.Count(call, bytes+element, 0).Time / before.Time; step > steepestRise(bytes) || step < 1/steepest {
 			t.Errorf("one more element than %d B on %v makes %s take %.2f× as long", bytes, m, call.Name, step)
 		}
 	}

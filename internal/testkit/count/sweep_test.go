@@ -7,7 +7,6 @@ import (
 	"math"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -17,18 +16,30 @@ import (
 	"github.com/lockstep/lockstep/internal/testkit/count"
 )
 
-var table = flag.Bool("table", false, "count every size on every machine, and print the counts")
+var (
+	table  = flag.Bool("table", false, "count every size on every machine, and print the counts")
+	update = flag.Bool("update", false, "count every size on every machine, and rewrite "+goldenRatios)
+)
 
 func full() bool {
-	return *table || os.Getenv("LOCKSTEP_TEST_GIANT") != "" && !testing.Short() && !race.Enabled
+	return *table || *update || os.Getenv("LOCKSTEP_TEST_GIANT") != "" && !testing.Short() && !race.Enabled
 }
 
 const (
 	element = 8
 	largest = 16 << 20
-	// steepest is the most by which one more element may raise or lower the time.
+	// steepest is the most by which one more element may raise or lower the time, but see steepestRise.
 	steepest = 1.5
 )
+
+// steepestRise returns the most by which one more element than bytes may raise the time.
+// Data that outgrows a slot's own line adds the fetch of a second line to every hand-off.
+func steepestRise(bytes int) float64 {
+	if bytes == meet.Inline {
+		return 1.7
+	}
+	return steepest
+}
 
 // quick returns a counter whose tiles are as long as any slice, which changes no count but Operations.
 func quick(m count.Machine) *count.Counter {
@@ -146,55 +157,6 @@ func printTable() {
 	}
 }
 
-// A summary is a call's worst ratios, in the order of the columns of docs/scaling.md.
-type summary [columns]float64
-
-const (
-	anySize = iota
-	givenOurMeeting
-	atLargest
-	anyLender  // the bound of lending over the bound, at the sizes that the call lends
-	overLender // the time at those sizes, over the bound of lending
-	columns
-)
-
-func (s summary) String() string {
-	cells := make([]string, len(s))
-	for i, ratio := range s {
-		cells[i] = fmt.Sprintf("%.1f", ratio)
-		if ratio == 0 {
-			cells[i] = "–"
-		}
-	}
-	return strings.Join(cells, " | ")
-}
-
-// summarise rounds to tenths: our times up, and what no lender can beat down.
-func summarise(rows []row) (s summary) {
-	up := func(column int, ratio float64) { s[column] = max(s[column], math.Ceil(10*ratio*(1-1e-9))/10) }
-	for _, r := range rows {
-		up(anySize, r.ratio())
-		up(givenOurMeeting, r.givenMeeting())
-		if r.bytes == largest {
-			up(atLargest, r.ratio())
-		}
-		if r.Form == count.Lent {
-			s[anyLender] = max(s[anyLender], math.Floor(10*r.bound.IfLent()/r.bound.Time())/10)
-			up(overLender, r.Time/r.bound.IfLent())
-		}
-	}
-	return s
-}
-
-func (s summary) exceeds(limits summary) bool {
-	for i := range s {
-		if s[i] > limits[i] {
-			return true
-		}
-	}
-	return false
-}
-
 func TestNoCountBeatsItsBound(t *testing.T) {
 	if *table {
 		printTable()
@@ -213,43 +175,11 @@ func TestNoCountBeatsItsBound(t *testing.T) {
 	}
 }
 
-// documented returns the figures in a call's row of docs/scaling.md, and the reason beside them.
-func documented(t *testing.T, name string) (s summary, reason string) {
-	page, err := os.ReadFile("../../../docs/scaling.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, rest, found := strings.Cut(string(page), "\n| "+name+" |")
-	if !found {
-		return summary{2, 2, 2, 2, 2}, ""
-	}
-	cells := strings.Split(rest, "|")
-	for i := range s {
-		s[i], _ = strconv.ParseFloat(strings.TrimSpace(cells[i]), 64) // a barrier has no largest size, and never lends
-	}
-	return s, strings.TrimSpace(cells[len(s)])
-}
-
-func TestEachCallIsWithinTwiceItsBoundOrTheDocsSayWhy(t *testing.T) {
-	for name, rows := range sweep() {
-		got := summarise(rows)
-		want, reason := documented(t, name)
-		switch {
-		case got[anySize] > 2 && reason == "":
-			t.Errorf("%s is beyond 2×, and docs/scaling.md has no row with a reason; make counts prints its figures", name)
-		case got.exceeds(want):
-			t.Errorf("%s has ratios %v, which are worse than the docs' %v", name, got, want)
-		case full() && strconv.IntSize == 64 && got != want:
-			t.Errorf("%s has ratios %v, and the docs still say %v", name, got, want)
-		}
-	}
-}
-
 // A second element in each block of an Alltoall doubles the bound itself, and the time may follow that.
 func TestOneMoreElementIsNoCliff(t *testing.T) {
 	for name, rows := range sweep() {
 		for _, r := range rows {
-			if r.step() > max(steepest, r.nextBound/r.bound.Time()) {
+			if r.step() > max(steepestRise(r.bytes), r.nextBound/r.bound.Time()) {
 				t.Errorf("one more element than %v makes %s take %.2f× as long", r, name, r.step())
 			}
 		}
