@@ -9,25 +9,9 @@
 package combine
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/lockstep/lockstep/internal/tuning/isa"
-)
-
-// Errors from this package wrap one of these. A call that fails writes nothing.
-var (
-	// ErrLength marks lengths that differ, or are no whole number of records.
-	ErrLength = errors.New("invalid length")
-	// ErrOverlap marks operands that overlap where they may not.
-	ErrOverlap = errors.New("overlapping operands")
-	// ErrType marks an unknown Datatype.
-	ErrType = errors.New("invalid type")
-	// ErrOp marks an operator that is nil, unknown, or not defined on the type.
-	ErrOp = errors.New("invalid operator")
-	// ErrISA marks a LOCKSTEP_ISA that names no instruction set. Every call with
-	// a built-in operator then fails with it.
-	ErrISA = isa.ErrUnknown
 )
 
 // ISA returns the instruction set in use: "generic", "avx2", "avx512" or "neon".
@@ -39,8 +23,4 @@ func ISA() string {
 		panic(fmt.Errorf("combine.ISA: %w", isa.Err))
 	}
 	return isa.Chosen
-}
-
-func fail(call string, kind error, format string, args ...any) error {
-	return fmt.Errorf("combine.%s: %w: %s", call, kind, fmt.Sprintf(format, args...))
 }

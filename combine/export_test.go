@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/tuning/isa"
 )
 
@@ -39,9 +38,6 @@ func TestEveryKernelHasItsAssembly(t *testing.T) {
 				if k != nil && (k.Vector.Into == nil && (set != isa.NEON || !pairs) || k.Vector.Fold == nil && !pairs) {
 					t.Errorf("%s lacks %v on %v", set, Opcode(op), Datatype(datatype))
 				}
-				if k != nil && (k.At.Whole != 0 && k.At.Into != 0) != (k.Last != nil && k.Code < kernel.FirstHalfCode && set != isa.NEON) {
-					t.Errorf("%s has the addresses %#x for %v on %v", set, k.At, Opcode(op), Datatype(datatype))
-				}
 			}
 		}
 	}
@@ -60,7 +56,7 @@ func TestWithoutAnExtensionOnlyItsLoopsAreLeftToGo(t *testing.T) {
 		var inGo []string
 		for _, row := range newTable(isa.AVX2, nil).byType {
 			for _, k := range row {
-				if k != nil && k.Vector.Into == nil && k.ForCollectives.Vector.Into == nil && k.At.Into == 0 {
+				if k != nil && k.Vector.Into == nil && k.ForCollectives.Vector.Into == nil {
 					inGo = append(inGo, k.Name)
 				}
 			}

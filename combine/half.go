@@ -24,12 +24,12 @@ const (
 func sumFloat16(a, b uint16) uint16  { return narrowFloat16(widenFloat16(a) + widenFloat16(b)) }
 func sumBFloat16(a, b uint16) uint16 { return narrowBFloat16(widenBFloat16(a) + widenBFloat16(b)) }
 
-// narrowFloat16 rounds a sum of such numbers.
+// narrowFloat16 rounds a sum of Float16s to nearest even.
 func narrowFloat16(total float32) uint16 {
 	sign := uint16(math.Float32bits(total)>>16) & halfSign
 	magnitude := math.Float32bits(total) &^ (halfSign << 16)
 	switch size := math.Float32frombits(magnitude); {
-	case size < 0x1p-14: // a whole number of the least subnormal, as all the operands are
+	case size < 0x1p-14: // subnormal, and exact: every Float16 is a multiple of 2⁻²⁴
 		return sign | uint16(size*0x1p24)
 	case size < 0x1p16: // rounding may still carry it to infinity
 		return sign | shiftToNearestEven(magnitude-float16Rebias, float16Shift)
@@ -71,8 +71,9 @@ func maxFloat16(a, b uint16) uint16  { return maxHalf(a, b, float16Inf) }
 func minBFloat16(a, b uint16) uint16 { return minHalf(a, b, bfloat16Inf) }
 func maxBFloat16(a, b uint16) uint16 { return maxHalf(a, b, bfloat16Inf) }
 
-// minHalf orders the bits as signed integers. The lower one is Go's min, unless the
-// higher is negative too or is a positive NaN. In just those cases it is above inf.
+// minHalf is Go's min, given the bits of the format's infinity. It compares a and b as signed
+// integers. The lower is the min, unless the higher is also negative, or is a positive NaN.
+// In exactly those cases the higher, read as unsigned, exceeds inf.
 func minHalf(a, b, inf uint16) uint16 {
 	lower, higher := uint16(min(int16(a), int16(b))), uint16(max(int16(a), int16(b)))
 	if higher > inf {

@@ -9,19 +9,19 @@ import (
 	"github.com/lockstep/lockstep/internal/kernel"
 )
 
-// This file tells half-precision types from the integers that Go takes them for. Their
+// This file tells half-precision types from 16-bit integers, which they are to Go. Their
 // libraries give them a Float32 method, and its results for a few bit patterns show the format.
 //
-// A type V is passed as a nil *V, which has the methods of both kinds of receiver.
+// A type V is passed as a nil *V, which has the methods of both value and pointer receivers.
 
 type widener interface{ Float32() float32 }
 
-// noFormat is the format of a type that shows none, and the one that integer operators expect.
+// noFormat is the format of a type that is not known to be half precision. Integer operators expect it.
 const noFormat Datatype = 0
 
-// unlessMisread returns the built-in kernel k, or one that refuses every call
-// if the type has 16 bits and shows that k would misread them.
-func unlessMisread(k *kernel.Kernel, size uintptr, pointer any) *kernel.Kernel {
+// rejectMisread returns the built-in kernel k, unless the type is in a half-precision
+// format that k does not expect. Then it returns a kernel whose Err says so.
+func rejectMisread(k *kernel.Kernel, size uintptr, pointer any) *kernel.Kernel {
 	if size != 2 || pointer == (*uint16)(nil) || pointer == (*int16)(nil) {
 		return k
 	}
@@ -57,7 +57,7 @@ type probed struct {
 }
 
 // formats lists the types that have been probed. A program has so few that a search
-// is quicker than a map. It is only ever replaced, and a type that is lost so is probed again.
+// is quicker than a map. The list is copied on write. If two writers race, the loser's type is probed again.
 var formats atomic.Pointer[[]probed]
 
 func formatOf(pointer reflect.Type) Datatype {

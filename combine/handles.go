@@ -61,7 +61,7 @@ const (
 	opcodes
 )
 
-// Ranks compare opcodes in a field whose highest values are taken.
+// An Opcode is also its kernel's Code, so this fails to compile if the Opcodes reach the half-precision Codes.
 const _ = uint(kernel.FirstHalfCode - opcodes)
 
 var datatypeNames = [datatypes]string{
@@ -120,14 +120,20 @@ func ReduceLocalBytes(in, inout []byte, count int, t Datatype, op Opcode) error 
 	in, inout = in[:count*t.Size()], inout[:count*t.Size()]
 	switch {
 	case k.Err != nil:
-		return unusable(call, k)
+		return badOp(call, k)
 	case elem.Overlap(in, inout):
-		return fail(call, ErrOverlap, "in at %p and inout at %p, each %d bytes", in, inout, len(in))
+		return overlapping(call, in, inout)
 	case (elem.RefOf(in).Addr|elem.RefOf(inout).Addr)%uintptr(min(t.Size(), 8)) == 0:
 		k.Apply(inout, in, inout)
 		return nil
 	}
-	// Assembly takes any alignment, but Go's loops may not: they get aligned copies.
+	applyUnaligned(k, in, inout, t.Size())
+	return nil
+}
+
+// applyUnaligned sets inout = in ∘ inout, on elements of this size at any address.
+// Assembly takes any alignment, but Go's loops may not, so they get aligned copies.
+func applyUnaligned(k *kernel.Kernel, in, inout []byte, size int) {
 	done := 0
 	if k.Vector.Into != nil {
 		done = len(in) &^ (elem.Line - 1)
@@ -135,11 +141,10 @@ func ReduceLocalBytes(in, inout []byte, count int, t Datatype, op Opcode) error 
 	}
 	var words [2][elem.Line / 8]uint64
 	x, y := elem.Hidden(elem.Bytes(words[0][:])), elem.Hidden(elem.Bytes(words[1][:]))
-	for step := elem.Line / t.Size() * t.Size(); done < len(in); done += step {
+	for step := elem.Line / size * size; done < len(in); done += step {
 		n := copy(x[:step], in[done:])
 		copy(y[:n], inout[done:])
 		k.Plain(y[:n], x[:n], y[:n])
 		copy(inout[done:], y[:n])
 	}
-	return nil
 }

@@ -9,18 +9,16 @@ import (
 // This file is the operators in plain Go: the reference for the assembly, and
 // what runs on short slices, on tails, and where there is no assembly.
 
-// plain is one operator's Go loops.
-type plain[T any] struct {
-	into func(dst, a, b []byte)
-	left func(acc T, x []T) T
-	word func(a, b uint64) uint64 // only for a T that fits one
+// goLoops are one operator's loops in Go.
+type goLoops[T any] struct {
+	into     func(dst, a, b []byte)
+	foldLeft func(acc T, x []T) T
+	word     func(a, b uint64) uint64 // only for a T that fits a word
 }
 
-// loopsOf makes loops that call f for each element. That call would cost the
-// one-instruction operators more than their work, so theirs are written out,
-// in functions that are kept whole so that what their literals call is inlined.
-func loopsOf[T any](f func(a, b T) T) plain[T] {
-	return plain[T]{func(dst, a, b []byte) {
+// loopsOf makes loops that call f for each element.
+func loopsOf[T any](f func(a, b T) T) goLoops[T] {
+	return goLoops[T]{func(dst, a, b []byte) {
 		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
 		for i := range out {
 			out[i] = f(x[i], y[i])
@@ -33,15 +31,19 @@ func loopsOf[T any](f func(a, b T) T) plain[T] {
 	}, func(a, b uint64) uint64 { return elem.ToWord(f(elem.FromWord[T](a), elem.FromWord[T](b))) }}
 }
 
+// A call for each element would cost a one-instruction operator more than its work, and Go does
+// not inline a generic f into a shared loop. So these operators have their loops written out. They are
+// noinline because Go inlines no calls, such as elem.Typed, into the literals of an inlined function.
+
 //go:noinline
-func sum[T Number]() plain[T] {
-	return plain[T]{func(dst, a, b []byte) {
+func sum[T Number]() goLoops[T] {
+	return goLoops[T]{func(dst, a, b []byte) {
 		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
 		for i := range out {
 			out[i] = x[i] + y[i]
 		}
 	}, func(acc T, x []T) T {
-		for len(x) > 4 { // four at a turn, since a short Fold has already spent as long as a plain loop would
+		for len(x) > 4 { // unrolled, to win back what a short Fold spends on its checks
 			acc, x = acc+x[0]+x[1]+x[2]+x[3], x[4:]
 		}
 		if len(x) == 4 {
@@ -55,8 +57,8 @@ func sum[T Number]() plain[T] {
 }
 
 //go:noinline
-func prod[T Real]() plain[T] {
-	return plain[T]{func(dst, a, b []byte) {
+func prod[T Real]() goLoops[T] {
+	return goLoops[T]{func(dst, a, b []byte) {
 		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
 		for i := range out {
 			out[i] = x[i] * y[i]
@@ -70,8 +72,8 @@ func prod[T Real]() plain[T] {
 }
 
 //go:noinline
-func least[T Real]() plain[T] {
-	return plain[T]{func(dst, a, b []byte) {
+func minimum[T Real]() goLoops[T] {
+	return goLoops[T]{func(dst, a, b []byte) {
 		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
 		for i := range out {
 			out[i] = min(x[i], y[i])
@@ -85,8 +87,8 @@ func least[T Real]() plain[T] {
 }
 
 //go:noinline
-func greatest[T Real]() plain[T] {
-	return plain[T]{func(dst, a, b []byte) {
+func maximum[T Real]() goLoops[T] {
+	return goLoops[T]{func(dst, a, b []byte) {
 		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
 		for i := range out {
 			out[i] = max(x[i], y[i])
@@ -100,8 +102,8 @@ func greatest[T Real]() plain[T] {
 }
 
 //go:noinline
-func bitAnd[T Integer]() plain[T] {
-	return plain[T]{func(dst, a, b []byte) {
+func bitAnd[T Integer]() goLoops[T] {
+	return goLoops[T]{func(dst, a, b []byte) {
 		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
 		for i := range out {
 			out[i] = x[i] & y[i]
@@ -115,8 +117,8 @@ func bitAnd[T Integer]() plain[T] {
 }
 
 //go:noinline
-func bitOr[T Integer]() plain[T] {
-	return plain[T]{func(dst, a, b []byte) {
+func bitOr[T Integer]() goLoops[T] {
+	return goLoops[T]{func(dst, a, b []byte) {
 		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
 		for i := range out {
 			out[i] = x[i] | y[i]
@@ -130,8 +132,8 @@ func bitOr[T Integer]() plain[T] {
 }
 
 //go:noinline
-func bitXor[T Integer]() plain[T] {
-	return plain[T]{func(dst, a, b []byte) {
+func bitXor[T Integer]() goLoops[T] {
+	return goLoops[T]{func(dst, a, b []byte) {
 		out, x, y := elem.Typed[T](dst), elem.Typed[T](a), elem.Typed[T](b)
 		for i := range out {
 			out[i] = x[i] ^ y[i]
@@ -144,7 +146,19 @@ func bitXor[T Integer]() plain[T] {
 	}, func(a, b uint64) uint64 { return elem.ToWord(elem.FromWord[T](a) ^ elem.FromWord[T](b)) }}
 }
 
-func timesSingle(a, b complex64) complex64 { return complex64(times(complex128(a), complex128(b))) }
+// prodComplex128 rounds each product by an explicit conversion, which forbids fusing.
+func prodComplex128(a, b complex128) complex128 {
+	return complex(
+		float64(real(a)*real(b))-float64(imag(a)*imag(b)),
+		float64(real(a)*imag(b))+float64(imag(a)*real(b)))
+}
+
+func prodComplex64(a, b complex64) complex64 {
+	return complex64(prodComplex128(complex128(a), complex128(b)))
+}
+
+// truth takes any byte but zero as true, since ReduceLocalBytes is handed raw bytes.
+func truth(b byte) byte { return min(b, 1) }
 
 func and(a, b byte) byte { return truth(a) & truth(b) }
 func or(a, b byte) byte  { return truth(a | b) }
@@ -168,17 +182,8 @@ func maxLoc[T Real](a, b Loc[T]) Loc[T] {
 	return a
 }
 
-// times rounds each product by an explicit conversion, which forbids fusing.
-func times(a, b complex128) complex128 {
-	return complex(
-		float64(real(a)*real(b))-float64(imag(a)*imag(b)),
-		float64(real(a)*imag(b))+float64(imag(a)*real(b)))
-}
-
-// truth takes any byte but zero as true, since ReduceLocalBytes is handed raw bytes.
-func truth(b byte) byte { return min(b, 1) }
-
-// winsTie decides between values of which neither is less than the other.
+// winsTie reports whether a beats b, where neither Value is less than the other.
+// NaN beats a number, then the sign of a zero decides, and then the lower Index.
 func winsTie[T Real](a, b Loc[T], minusWins bool) bool {
 	x, y := float64(a.Value), float64(b.Value)
 	switch {

@@ -40,15 +40,15 @@ func SliceFunc[T any](width int, f func(acc, x []T)) Op[T] {
 	case width < 1:
 		return invalid[T](fmt.Sprintf("SliceFunc of width %d", width))
 	}
-	r := &records[T]{width: width, f: f}
+	r := &sliceOp[T]{width: width, f: f}
 	if width > 1 {
-		return userOp(width, plain[T]{into: r.into})
+		return userOp(width, goLoops[T]{into: r.into})
 	}
-	return userOp(width, plain[T]{into: r.into, left: r.left})
+	return userOp(width, goLoops[T]{into: r.into, foldLeft: r.foldLeft})
 }
 
-func userOp[T any](width int, p plain[T]) Op[T] {
-	k := &kernel.Kernel{Plain: p.into, Left: elem.Cast[func()](p.left), Name: "a user's operator", Width: width}
+func userOp[T any](width int, p goLoops[T]) Op[T] {
+	k := &kernel.Kernel{Plain: p.into, FoldLeft: elem.Cast[func()](p.foldLeft), Name: "a user's operator", Width: width}
 	if width > 1 {
 		k.Name, k.Record = fmt.Sprintf("%s of width %d", k.Name, width), elem.TypeOf[T]().RecordID(width)
 	}
@@ -63,30 +63,30 @@ func opOf[T any](k *kernel.Kernel) Op[T] {
 	return func() Kernel[T] { return Kernel[T](kernel.Wrap[T](k)) }
 }
 
-// records adapts acc = acc ∘ x to dst = a ∘ b.
-type records[T any] struct {
-	width int
-	f     func(acc, x []T)
-	spare sync.Pool // of *[]T, one tile long
+// A sliceOp adapts a SliceFunc's acc = acc ∘ x to dst = a ∘ b.
+type sliceOp[T any] struct {
+	width   int
+	f       func(acc, x []T)
+	scratch sync.Pool // of *[]T, one tile long
 }
 
-// tile is about 4 KiB of whole records, so that a copy is still in L1 when f reads it.
-func (r *records[T]) tile() int { return max(1, 4096/max(1, elem.Size[T]())/r.width) * r.width }
+// tile returns the elements in about 4 KiB of whole records, so that a copy is still in L1 when f reads it.
+func (r *sliceOp[T]) tile() int { return max(1, 4096/max(1, elem.Size[T]())/r.width) * r.width }
 
-func (r *records[T]) borrow() *[]T {
-	if tile, ok := r.spare.Get().(*[]T); ok {
+func (r *sliceOp[T]) getScratch() *[]T {
+	if tile, ok := r.scratch.Get().(*[]T); ok {
 		return tile
 	}
 	return new(make([]T, r.tile()))
 }
 
-func (r *records[T]) into(dstBytes, aBytes, bBytes []byte) {
+func (r *sliceOp[T]) into(dstBytes, aBytes, bBytes []byte) {
 	dst, a, b := elem.Typed[T](dstBytes), elem.Typed[T](aBytes), elem.Typed[T](bBytes)
-	var spare *[]T
+	var scratch *[]T
 	switch {
-	case elem.Same(dstBytes, bBytes):
-		spare = r.borrow()
-		defer r.spare.Put(spare)
+	case elem.Same(dstBytes, bBytes): // copying a to dst would overwrite b
+		scratch = r.getScratch()
+		defer r.scratch.Put(scratch)
 	case elem.Same(dstBytes, aBytes):
 		r.f(dst, b)
 		return
@@ -94,18 +94,18 @@ func (r *records[T]) into(dstBytes, aBytes, bBytes []byte) {
 	for lo, tile := 0, r.tile(); lo < len(dst); lo += tile {
 		hi := min(lo+tile, len(dst))
 		x := b[lo:hi:hi]
-		if spare != nil {
-			x = append((*spare)[:0], x...)
+		if scratch != nil {
+			x = append((*scratch)[:0], x...)
 		}
 		copy(dst[lo:hi], a[lo:hi])
 		r.f(dst[lo:hi:hi], x)
 	}
 }
 
-func (r *records[T]) left(acc T, x []T) T {
-	spare := r.borrow()
-	defer r.spare.Put(spare)
-	one := append((*spare)[:0:1], acc)
+func (r *sliceOp[T]) foldLeft(acc T, x []T) T {
+	scratch := r.getScratch()
+	defer r.scratch.Put(scratch)
+	one := append((*scratch)[:0:1], acc)
 	for i := range x {
 		r.f(one, x[i:i+1:i+1])
 	}

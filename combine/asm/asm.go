@@ -22,7 +22,8 @@ type Loops struct {
 
 // A Level is the loops of one instruction set.
 type Level struct {
-	// Grain is 1 if tails are masked, and otherwise the size of a vector.
+	// Grain is what the length given to Into must be a multiple of: the size of a
+	// vector, or 1 if the instruction set can mask a partial one.
 	Grain int
 	// Loops is keyed by operator and type, as in "Sum Float64".
 	Loops map[string]Loops

@@ -4,9 +4,9 @@ package asm
 
 import "golang.org/x/sys/cpu"
 
-// A long AVX2 Fold of floats with Min or Max learns of NaN from the CPU's invalid flag.
-// keepsFlag is false under an emulator that lacks the flag, such as Valgrind. It is then never relied on.
+// keepsFlag says that the CPU's invalid flag works, so that a long AVX2 Fold of floats with Min
+// or Max may detect NaN by it. It is false under an emulator that lacks the flag, such as Valgrind.
 var keepsFlag = cpu.X86.HasAVX2 && nanRaisesFlag() //nolint:unused // only the assembly reads it
 
-// nanRaisesFlag tries it with the traps masked, since a host that has loaded us as a shared library may have enabled them.
-func nanRaisesFlag() bool //nolint:unused // as keepsFlag is
+// nanRaisesFlag tests that flag. It masks the traps meanwhile, since a host that has loaded us as a shared library may have enabled them.
+func nanRaisesFlag() bool //nolint:unused // only keepsFlag calls it

@@ -1,10 +1,9 @@
-// Package kernel is the inside of a combine.Kernel, which package ranks shares:
-// an operator's loops with the element type erased, and the rules for running them.
+// Package kernel holds an operator's loops with the element type erased, and the rules
+// for running them. It is the inside of a combine.Kernel, which package ranks also needs.
 package kernel
 
 import (
 	"github.com/lockstep/lockstep/combine/asm"
-	"github.com/lockstep/lockstep/internal/direct"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/elem/race"
 )
@@ -13,33 +12,37 @@ import (
 // preempted, and this keeps a stop-the-world waiting for about 0.1 ms at most.
 const Chunk = 256 << 10
 
-// Short is the length in bytes below which Go's loop is quicker than entering
-// assembly, and one-value reductions do not wake the wide units. It is no less than any grain.
+// Short is the length in bytes below which Go's loop is quicker than entering assembly. It also
+// keeps a reduction of one value from powering up the vector units. No asm.Level's Grain exceeds it.
 const Short = 32
 
 // A Kernel is one operator on one element type.
 type Kernel struct {
 	// Vector is the assembly, if any.
 	Vector asm.Loops
-	ragged int  // the bits of a length that it leaves to Plain
-	direct uint // how many lengths, from Short up, it may take in one call
+	// tailMask has the low bits of a length that Vector.Into cannot take, and leaves to Plain.
+	tailMask int
+	// vectorLengths counts the lengths from Short to Chunk, or is 0 if there is no assembly.
+	// So one comparison in Direct tests for assembly and for both limits.
+	vectorLengths uint
 	// Plain sets dst = a ∘ b in Go.
 	Plain func(dst, a, b []byte)
-	// Left is a func(T, []T) T that folds from left to right in Go, or nil for
-	// an operator on wider records, and for one that has an Err. That of a
-	// half-precision sum rounds only at its end.
-	Left func()
-	// Last is a func(init T, lo, hi uint64) T that is Left over the result of Vector.Fold, or nil.
-	Last func()
-	// At has the addresses of Vector.Into and of those two in one, or zeros.
-	At direct.Loops
+
+	// These two are for combine.Fold, which casts them back to their types.
+
+	// FoldLeft is a func(acc T, x []T) T that folds from left to right in Go. It is nil
+	// if Width exceeds 1, or Err is set.
+	FoldLeft func()
+	// MergeLanes is a func(acc T, lo, hi uint64) T that folds the result of FoldLanes into acc.
+	// It is nil if the operator is folded by FoldLeft alone.
+	MergeLanes func()
 
 	// Word is a ∘ b for a built-in operator whose elements fit a word: see elem.ToWord.
 	Word func(a, b uint64) uint64
 
-	// ForCollectives is a built-in operator as collectives run it: see isa.ForCollectives.
+	// ForCollectives is the same built-in operator on the instruction set that collectives should use.
 	ForCollectives *Kernel
-	// ForLong is one as it runs on more than a Chunk: see isa.ForLong.
+	// ForLong is the same built-in operator on the instruction set for operands of more than a Chunk.
 	ForLong *Kernel
 
 	Name  string
@@ -60,9 +63,9 @@ func Wrap[T any](k *Kernel) Of[T] { return Of[T]{k} }
 // Unwrap returns the kernel, which is nil for the zero value.
 func (o Of[T]) Unwrap() *Kernel { return o.k }
 
-// For returns the form of k that suits an operand of n bytes.
+// For returns k or k.ForLong, whichever suits an operand of n bytes.
 func (k *Kernel) For(n int) *Kernel {
-	if n > Chunk && k.ForLong != nil && k.ForLong.direct != 0 {
+	if n > Chunk && k.ForLong != nil && k.ForLong.vectorLengths != 0 {
 		return k.ForLong
 	}
 	return k
@@ -71,18 +74,20 @@ func (k *Kernel) For(n int) *Kernel {
 // Whole reports whether n elements are a whole number of records.
 func (k *Kernel) Whole(n int) bool { return k.Width == 1 || n%k.Width == 0 }
 
-// SetVector gives k the level's assembly of this name, if there is any.
+// SetVector gives k the assembly of this name in an instruction set, if there is any.
 func (k *Kernel) SetVector(level asm.Level, name string) {
 	if loops, ok := level.Loops[name]; ok {
-		k.Vector, k.ragged, k.direct = loops, level.Grain-1, Chunk-Short+1
+		k.Vector = loops
+		k.tailMask = level.Grain - 1
+		k.vectorLengths = Chunk - Short + 1
 	}
 }
 
 // Direct reports whether one call of Vector.Into may do n bytes. If so, the kernel
-// is a usable built-in one. It is a method of the generic type because only such
-// are inlined into generic code that a user's package instantiates.
+// is a usable built-in one. It is a method of Of, since Go would not inline a method
+// of Kernel into generic code that a user's package instantiates.
 func (o Of[T]) Direct(n int) bool {
-	return o.k != nil && uint(n-Short) < o.k.direct && n&o.k.ragged == 0
+	return o.k != nil && uint(n-Short) < o.k.vectorLengths && n&o.k.tailMask == 0
 }
 
 // Apply sets dst = a ∘ b. The views are equally long, hold whole records, and
@@ -97,13 +102,13 @@ func (k *Kernel) Apply(dst, a, b []byte) {
 		race.Write(dst)
 		k.Vector.Into(&dst[0], &a[0], &b[0], n)
 	case n == 0:
-	case n < Short || k.direct == 0:
+	case n < Short || k.vectorLengths == 0:
 		k.Plain(dst, a, b)
 	default:
 		k = k.For(n)
 		for lo, hi := 0, 0; lo < len(dst); lo = hi {
 			if hi = lo + min(n-lo, Chunk); hi-lo >= Short {
-				hi &^= k.ragged
+				hi &^= k.tailMask
 			}
 			k.Apply(dst[lo:hi], a[lo:hi], b[lo:hi])
 		}
@@ -111,7 +116,7 @@ func (k *Kernel) Apply(dst, a, b []byte) {
 }
 
 // FoldLanes folds x, which is a positive multiple of asm.FoldBlock and at most
-// Chunk long, down to 16 bytes. Like Apply, it is a point of preemption.
+// Chunk long, down to 16 bytes. Its prologue is where a long Fold is preempted.
 //
 //go:noinline
 func (k *Kernel) FoldLanes(x []byte) (lo, hi uint64) {
@@ -122,7 +127,7 @@ func (k *Kernel) FoldLanes(x []byte) (lo, hi uint64) {
 	return k.Vector.Fold(&x[0], len(x))
 }
 
-// plainLanes is the reference for the order of a Fold.
+// plainLanes is FoldLanes in Go. It defines the order that the assembly must follow.
 func (k *Kernel) plainLanes(x []byte) (lo, hi uint64) {
 	var words [asm.FoldBlock / 8]uint64
 	lanes := elem.Hidden(elem.Bytes(words[:]))

@@ -19,25 +19,27 @@ const (
 	foldBlockBytes = 256
 )
 
-// A level is one instruction set.
-type level struct {
-	name         string
-	bytes, grain int // of a vector, and of what Into accepts
+// An isa is one instruction set.
+type isa struct {
+	name  string
+	bytes int // in a vector
+	grain int // what the length given to Into must be a multiple of
 }
 
 var (
-	avx2      = level{"AVX2", 32, 32}
-	avx512    = level{"AVX512", 64, 1}
-	neonLevel = level{"NEON", 16, 16}
+	avx2    = isa{"AVX2", 32, 32}
+	avx512  = isa{"AVX512", 64, 1}
+	neonISA = isa{"NEON", 16, 16}
 )
 
-func (r row) into(l level) string { return "into" + r.op + strings.Fields(r.types)[0] + l.name }
-func (r row) fold(l level) string { return "fold" + r.op + strings.Fields(r.types)[0] + l.name }
+// into and fold return the names of the row's two loops.
+func (r row) into(set isa) string { return "into" + r.op + strings.Fields(r.types)[0] + set.name }
+func (r row) fold(set isa) string { return "fold" + r.op + strings.Fields(r.types)[0] + set.name }
 
 // accumulators returns how many vectors Fold keeps.
-func (r row) accumulators(l level) int {
+func (r row) accumulators(set isa) int {
 	if r.shape.ordered {
-		return foldBlockBytes / l.bytes
+		return foldBlockBytes / set.bytes
 	}
 	return r.shape.unroll
 }
@@ -45,37 +47,36 @@ func (r row) accumulators(l level) int {
 func main() {
 	arm, errArm := neonText()
 	x86Go, errX86Go := declarations(avx2, avx512)
-	armGo, errArmGo := declarations(neonLevel)
-	wholeGo, errWholeGo := wholeDeclarations(avx2, avx512)
-	if err := errors.Join(errArm, errX86Go, errArmGo, errWholeGo, writeX86("../loops_amd64.s")); err != nil {
+	armGo, errArmGo := declarations(neonISA)
+	if err := errors.Join(errArm, errX86Go, errArmGo, writeX86("../loops_amd64.s")); err != nil {
 		log.Fatal(err)
 	}
-	for name, text := range map[string][]byte{"arm64.s": arm, "amd64.go": x86Go, "arm64.go": armGo, "whole_amd64.go": wholeGo} {
+	for name, text := range map[string][]byte{"arm64.s": arm, "amd64.go": x86Go, "arm64.go": armGo} {
 		if err := os.WriteFile("../loops_"+name, append([]byte(header), text...), 0o644); err != nil {
 			log.Fatal(err)
 		}
 	}
 }
 
-// declarations returns the Go side of these levels.
-func declarations(levels ...level) ([]byte, error) {
+// declarations returns the Go file that declares and lists the loops of these instruction sets.
+func declarations(sets ...isa) ([]byte, error) {
 	var out, stubs bytes.Buffer
 	out.WriteString("package asm\n\n// For returns the loops of the named instruction set, or none if this build lacks it.\n")
 	out.WriteString("func For(isa string) Level {\nswitch isa {\n")
-	for _, l := range levels {
-		fmt.Fprintf(&out, "case %q:\nreturn Level{%d, map[string]Loops{\n", strings.ToLower(l.name), l.grain)
+	for _, set := range sets {
+		fmt.Fprintf(&out, "case %q:\nreturn Level{%d, map[string]Loops{\n", strings.ToLower(set.name), set.grain)
 		for _, r := range table {
-			if l == neonLevel && r.neon == nil {
+			if set == neonISA && r.neon == nil {
 				continue
 			}
-			fmt.Fprintf(&stubs, "func %s%s\n", r.into(l), intoSignature)
+			fmt.Fprintf(&stubs, "func %s%s\n", r.into(set), intoSignature)
 			fold := "nil"
 			if r.shape.fold {
-				fold = r.fold(l)
+				fold = r.fold(set)
 				fmt.Fprintf(&stubs, "func %s%s\n", fold, foldSignature)
 			}
 			for _, t := range strings.Fields(r.types) {
-				fmt.Fprintf(&out, "\"%s %s\": {%s, %s},\n", r.op, t, r.into(l), fold)
+				fmt.Fprintf(&out, "\"%s %s\": {%s, %s},\n", r.op, t, r.into(set), fold)
 			}
 		}
 		out.WriteString("}}\n")

@@ -10,7 +10,8 @@ import (
 	"strings"
 )
 
-// blank starts a line that asm2plan9s fills in. It skips any other spelling.
+// Go's assembler lacks most NEON instructions, so they are written as words. blank, with an
+// instruction after it, is a line whose word asm2plan9s fills in. It skips any other spelling.
 const blank = "\tWORD $0x00000000 // "
 
 // arm collects lines of arm64 assembly.
@@ -26,10 +27,10 @@ func (t *arm) emit(format string, args ...any) {
 }
 
 // combine emits va = va ∘ vb.
-func (t *arm) combine(r row, a, b int) { t.follow(r.neon, a, b) }
+func (t *arm) combine(r row, a, b int) { t.emitRecipe(r.neon, a, b) }
 
-// follow emits a recipe on va and vb.
-func (t *arm) follow(recipe neonRecipe, a, b int) {
+// emitRecipe emits a recipe on va and vb.
+func (t *arm) emitRecipe(recipe neonRecipe, a, b int) {
 	names := []string{"{a}", fmt.Sprint("v", a), "{b}", fmt.Sprint("v", b)}
 	for i, constant := range recipe.constants() {
 		names = append(names, constant, fmt.Sprint("v", firstConstant+i))
@@ -66,7 +67,7 @@ func (t *arm) loadConstants(r row) {
 }
 
 func (t *arm) intoLoop(r row) {
-	t.emit("\nTEXT ·%s(SB), NOSPLIT, $0-32", r.into(neonLevel))
+	t.emit("\nTEXT ·%s(SB), NOSPLIT, $0-32", r.into(neonISA))
 	t.emit("MOVD dst+0(FP), R0; MOVD a+8(FP), R1; MOVD b+16(FP), R2; MOVD n+24(FP), R3")
 	t.loadConstants(r)
 	for _, vectors := range slices.Compact([]int{r.shape.unroll, 1}) {
@@ -82,7 +83,7 @@ func (t *arm) intoLoop(r row) {
 	t.emit("RET")
 }
 
-// loadForFold reads so many vectors of the lanes in which Fold combines.
+// loadForFold fills count registers from x, and widens the elements if the row asks for that.
 func (t *arm) loadForFold(r row, first, count int) {
 	if r.shape.widening == nil {
 		t.load("R0", first, count)
@@ -90,15 +91,15 @@ func (t *arm) loadForFold(r row, first, count int) {
 	}
 	t.load("R0", firstScratch, count/2)
 	for i := range count {
-		t.follow(r.shape.widening.neon[i%2], first+i, firstScratch+i/2)
+		t.emitRecipe(r.shape.widening.neon[i%2], first+i, firstScratch+i/2)
 	}
 }
 
 func (t *arm) foldLoop(r row) {
-	t.emit("\nTEXT ·%s(SB), NOSPLIT, $0-32", r.fold(neonLevel))
+	t.emit("\nTEXT ·%s(SB), NOSPLIT, $0-32", r.fold(neonISA))
 	t.emit("MOVD x+0(FP), R0; MOVD n+8(FP), R1; ADD R0, R1")
 	t.loadConstants(r)
-	count := r.accumulators(neonLevel)
+	count := r.accumulators(neonISA)
 	group := min(count, 4)
 	for first := 0; first < count; first += group {
 		t.loadForFold(r, first, group)

@@ -25,8 +25,8 @@ func neon(mnemonic, lanes string) neonRecipe {
 	return neonRecipe{fmt.Sprintf("%[1]s {a}.%[2]s, {a}.%[2]s, {b}.%[2]s", mnemonic, lanes)}
 }
 
-// neonPick is min or max of 64-bit integers: insert takes b where a > b, or
-// where it is not.
+// neonPick is Min or Max of 64-bit integers. compare finds the lanes where a > b. The
+// instruction insert then takes b in those lanes (bit, for Min) or in the others (bif, for Max).
 func neonPick(compare, insert string) neonRecipe {
 	return neonRecipe{compare + " v24.2d, {a}.2d, {b}.2d", insert + " {a}.16b, {b}.16b, v24.16b"}
 }

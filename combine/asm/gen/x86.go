@@ -15,17 +15,16 @@ type vec = reg.VecVirtual
 // be in memory.
 type x86Recipe func(v x86, dst, a vec, b Op)
 
-// x86 emits the loops that surround recipes, at one level.
+// x86 emits the loops that surround recipes, in one instruction set.
 type x86 struct {
-	level
-	held  Op     // the row's constant: see shape.constant
-	whole *whole // or nil, in any other loop
+	isa
+	constant Op // the row's shape.constant: in a register in Into, and in memory in Fold
 }
 
-func (v x86) wide() bool { return v.level == avx512 }
+func (v x86) isAVX512() bool { return v.isa == avx512 }
 
 func (v x86) vec() vec {
-	if v.wide() {
+	if v.isAVX512() {
 		return ZMM()
 	}
 	return YMM()
@@ -83,18 +82,19 @@ func (v x86) intoVectors(r row, vectors int, dst, a, b Mem) {
 }
 
 func (v x86) intoLoop(r row) {
-	TEXT(r.into(v.level), NOSPLIT, "func"+intoSignature)
+	TEXT(r.into(v.isa), NOSPLIT, "func"+intoSignature)
 	dst, a, b := Load(Param("dst"), GP64()), Load(Param("a"), GP64()), Load(Param("b"), GP64())
 	n := Load(Param("n"), GP64())
 	if r.shape.constant != nil {
-		v.held = v.load(r.shape.constant(v))
+		v.constant = v.load(r.shape.constant(v))
 	}
-	// The main loop counts n below zero, and each later one first gives that back.
-	owed := 0
+	// A loop subtracts its step from n before each iteration, and so ends with one step too
+	// many subtracted. The next loop folds that correction into its own first subtraction.
+	overshoot := 0
 	loop := func(label string, vectors int) {
 		step := vectors * v.bytes
-		SUBQ(I32(step-owed), n)
-		owed = step
+		SUBQ(I32(step-overshoot), n)
+		overshoot = step
 		JLT(LabelRef(label + "Done"))
 		Label(label)
 		v.intoVectors(r, vectors, Mem{Base: dst}, Mem{Base: a}, Mem{Base: b})
@@ -105,14 +105,14 @@ func (v x86) intoLoop(r row) {
 		JGE(LabelRef(label))
 		Label(label + "Done")
 	}
-	if r.shape.oneInstruction {
+	if r.shape.intoByBlocks {
 		loop("blocks", foldBlockBytes/v.bytes)
 	} else if r.shape.unroll > 1 {
 		loop("blocks", r.shape.unroll)
 	}
 	loop("vectors", 1)
-	if v.wide() {
-		ADDQ(I32(owed), n)
+	if v.isAVX512() { // the tail, under a mask
+		ADDQ(I32(overshoot), n)
 		JEQ(LabelRef("done"))
 		bits, mask, x, y := GP64(), K(), v.vec(), v.vec()
 		MOVQ(I32(-1), bits)
@@ -128,17 +128,14 @@ func (v x86) intoLoop(r row) {
 	RET()
 }
 
-// writeX86 writes both levels to path, or exits.
+// writeX86 writes the loops of AVX2 and AVX-512 to path, or exits.
 func writeX86(path string) error {
 	ConstraintExpr("!purego")
-	for _, v := range []x86{{level: avx2}, {level: avx512}} {
+	for _, v := range []x86{{isa: avx2}, {isa: avx512}} {
 		for _, r := range table {
 			v.intoLoop(r)
 			if r.shape.fold {
 				v.foldLoop(r)
-			}
-			if r.wholeType() != "" {
-				v.wholeLoop(r)
 			}
 		}
 	}

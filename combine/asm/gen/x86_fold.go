@@ -7,76 +7,62 @@ import (
 )
 
 func (v x86) foldLoop(r row) {
-	TEXT(r.fold(v.level), NOSPLIT, "func"+foldSignature)
-	v.foldBody(r.forFold())
-}
-
-func (v x86) foldBody(r row) {
+	TEXT(r.fold(v.isa), NOSPLIT, "func"+foldSignature)
+	r = r.forFold()
 	if r.shape.constant != nil {
-		v.held = r.shape.constant(v)
+		v.constant = r.shape.constant(v)
 	}
-	switch extreme := r.shape.extreme; {
-	case r.shape.candidates != nil && !v.wide():
+	switch m := r.shape.minMax; {
+	case r.shape.candidates != nil && !v.isAVX512():
 		v.foldByCandidates(r)
-	case extreme == nil:
-		v.returnLanes(v.foldPass(r, "", r.x86, watcher{}))
-	case v.wide():
-		v.foldByRange(r, *extreme)
+	case m == nil:
+		v.returnLanes(v.foldPass(r, "", r.x86, nanCheck{}))
+	case v.isAVX512():
+		v.foldByRange(r, *m)
 	default:
-		v.foldPlainlyFirst(r, *extreme)
+		v.foldSpeculatively(r, *m)
 	}
 }
 
-// foldOperand returns where x's address and its length lie.
-func (v x86) foldOperand() (first, bytes Mem) {
-	if v.whole != nil {
-		return v.whole.run.Offset(runFirst), v.whole.run.Offset(runBytes)
-	}
-	return inFrame(Param("x")), inFrame(Param("n"))
-}
-
-// A watcher is shown each step of a pass, which is one vector for each accumulator: as they were read,
-// or as they have left the accumulators. With wholeBlocks, a turn of the loop is all the steps of a block.
-type watcher struct {
-	read        func(step []vec, first bool)
-	accumulated func(step []vec)
-	wholeBlocks bool
+// A nanCheck emits extra instructions at each step of a Fold, to detect a NaN that the
+// recipe would drop. A step combines one vector into each accumulator. The zero value emits none.
+type nanCheck struct {
+	loaded      func(step []vec, first bool) // is given the step's vectors, before they are combined
+	accumulated func(acc []vec)              // is given the accumulators, after the step
+	wholeBlocks bool                         // unrolls the loop to all the steps of a block
 }
 
 // foldPass emits one pass over x, and returns the vector whose low 16 bytes are the
 // result. The labels begin with prefix.
-func (v x86) foldPass(r row, prefix string, recipe x86Recipe, watch watcher) vec {
-	x, end := GP64(), GP64()
-	first, bytes := v.foldOperand()
-	MOVQ(first, x)
-	MOVQ(bytes, end)
+func (v x86) foldPass(r row, prefix string, recipe x86Recipe, check nanCheck) vec {
+	x, end := Load(Param("x"), GP64()), Load(Param("n"), GP64())
 	ADDQ(x, end)
-	count := r.accumulators(v.level)
+	count := r.accumulators(v.isa)
 	acc, stepBytes := make([]vec, count), count*v.bytes
 	operand := func(step Mem, i int) Op { return step.Offset(i * v.bytes) }
 	if w := r.shape.widening; w != nil {
 		stepBytes /= 2
 		operand = func(step Mem, i int) Op { return w.x86(v, step.Offset(i*v.bytes/2)) }
 	}
-	turnBytes := stepBytes
-	if watch.wholeBlocks {
-		turnBytes = foldBlockBytes
+	iterationBytes := stepBytes
+	if check.wholeBlocks {
+		iterationBytes = foldBlockBytes
 	}
-	turn := func(first bool) {
-		for at := 0; at < turnBytes; at += stepBytes {
+	iteration := func(first bool) {
+		for at := 0; at < iterationBytes; at += stepBytes {
 			operands := make([]Op, count)
 			for i := range operands {
 				operands[i] = operand(Mem{Base: x, Disp: at}, i)
 			}
-			v.foldStep(acc, operands, first && at == 0, recipe, watch)
+			v.foldStep(acc, operands, first && at == 0, recipe, check)
 		}
-		ADDQ(I32(turnBytes), x)
+		ADDQ(I32(iterationBytes), x)
 		CMPQ(x, end)
 	}
-	turn(true)
+	iteration(true)
 	JCC(LabelRef(prefix + "halves"))
 	Label(prefix + "blocks")
-	turn(false)
+	iteration(false)
 	JCS(LabelRef(prefix + "blocks"))
 	Label(prefix + "halves")
 	for half := count / 2; half > 0; half /= 2 {
@@ -88,16 +74,16 @@ func (v x86) foldPass(r row, prefix string, recipe x86Recipe, watch watcher) vec
 }
 
 // foldStep combines the operands into acc. The first step fills acc instead.
-func (v x86) foldStep(acc []vec, operands []Op, first bool, recipe x86Recipe, watch watcher) {
+func (v x86) foldStep(acc []vec, operands []Op, first bool, recipe x86Recipe, check nanCheck) {
 	vectors := make([]vec, len(acc))
 	for i := range operands {
-		if first || watch.read != nil {
+		if first || check.loaded != nil {
 			vectors[i] = v.load(operands[i])
 			operands[i] = vectors[i]
 		}
 	}
-	if watch.read != nil {
-		watch.read(vectors, first)
+	if check.loaded != nil {
+		check.loaded(vectors, first)
 	}
 	for i, next := range operands {
 		if first {
@@ -106,14 +92,14 @@ func (v x86) foldStep(acc []vec, operands []Op, first bool, recipe x86Recipe, wa
 			recipe(v, acc[i], acc[i], next)
 		}
 	}
-	if watch.accumulated != nil {
-		watch.accumulated(acc)
+	if check.accumulated != nil {
+		check.accumulated(acc)
 	}
 }
 
-// foldVector folds last by halves into its low 16 bytes, and returns it.
+// foldVector folds last, the one remaining accumulator, by halves into its low 16 bytes, and returns it.
 func (v x86) foldVector(recipe x86Recipe, last vec) vec {
-	if v.wide() {
+	if v.isAVX512() {
 		recipe(v, last, last, v.do(VSHUFF64X2, U8(0b01_00_11_10), last, last))
 		recipe(v, last, last, v.do(VSHUFF64X2, U8(0b10_11_00_01), last, last))
 	} else {
@@ -124,11 +110,8 @@ func (v x86) foldVector(recipe x86Recipe, last vec) vec {
 	return last
 }
 
+// returnLanes ends a Fold, with the low 16 bytes of last as its result.
 func (v x86) returnLanes(last vec) {
-	if v.whole != nil {
-		v.whole.finish(v, last)
-		return
-	}
 	VMOVQ(last.AsX(), result("lo"))
 	VMOVHPD(last.AsX(), result("hi"))
 	VZEROUPPER()

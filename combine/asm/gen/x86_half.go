@@ -22,19 +22,19 @@ func (v x86) lowerHalf(x Op) Op {
 	switch {
 	case !ok:
 		return x
-	case v.wide():
+	case v.isAVX512():
 		return r.AsY()
 	}
 	return r.AsX()
 }
 
-// upperHalf returns the second half.
+// upperHalf returns the second half of a vector, which is in a register or in memory.
 func (v x86) upperHalf(x Op) Op {
 	if m, ok := x.(Mem); ok {
 		return m.Offset(v.bytes / 2)
 	}
 	upper := v.lowerHalf(v.vec())
-	if v.wide() {
+	if v.isAVX512() {
 		VEXTRACTF64X4(U8(1), x, upper)
 	} else {
 		VEXTRACTF128(U8(1), x, upper)
@@ -51,7 +51,7 @@ func sumFloat16(v x86, dst, a vec, b Op) {
 	lower, upper := v.vec(), v.lowerHalf(v.vec())
 	v.addFloat16s(upper, v.upperHalf(a), v.upperHalf(b))
 	v.addFloat16s(v.lowerHalf(lower), v.lowerHalf(a), v.lowerHalf(b))
-	if v.wide() {
+	if v.isAVX512() {
 		VINSERTF64X4(U8(1), upper, lower, dst)
 	} else {
 		VINSERTF128(U8(1), upper, lower, dst)
@@ -75,7 +75,7 @@ func sumBFloat16(v x86, dst, a vec, b Op) {
 	odd := v.do(VADDPS, v.do(VANDPD, oddWords, y), v.do(VANDPD, oddWords, a))
 	// interleave replaces the odd words of x by those of other.
 	interleave := func(x, other vec) vec {
-		if v.wide() {
+		if v.isAVX512() {
 			VPTERNLOGD(U8(0xb8), other, oddWords, x)
 		} else {
 			VPBLENDW(U8(0b10101010), other, x, x)
@@ -92,12 +92,12 @@ func sumBFloat16(v x86, dst, a vec, b Op) {
 // isAtMost is a predicate of VPCMPW and VPCMPUW.
 const isAtMost U8 = 2
 
-// minHalves takes the higher of two signed words if, unsigned, it is above inf.
+// minHalves is combine's minHalf: the lower of two signed words, unless the higher, read as unsigned, exceeds inf.
 func minHalves(inf uint16) x86Recipe {
 	return func(v x86, dst, a vec, b Op) {
 		y := v.load(b)
 		higher := v.do(VPMAXSW, y, a)
-		if v.wide() {
+		if v.isAVX512() {
 			takesLower := K()
 			VPCMPUW(isAtMost, splatWords(inf), higher, takesLower)
 			VPMINSW(y, a, takesLower, higher)
@@ -114,7 +114,7 @@ func maxHalves(inf uint16) x86Recipe {
 	return func(v x86, dst, a vec, b Op) {
 		y := v.load(b)
 		higher := v.do(VPMAXUW, y, a)
-		if v.wide() {
+		if v.isAVX512() {
 			takesLower := K()
 			VPCMPW(isAtMost, splatWords(inf^halfSign), higher, takesLower)
 			VPMINUW(y, a, takesLower, higher)
@@ -125,18 +125,19 @@ func maxHalves(inf uint16) x86Recipe {
 	}
 }
 
-// greaterWords is for AVX2 alone.
+// greaterWords compares signed 16-bit lanes, on AVX2 alone.
 func (v x86) greaterWords(a vec, b Op) vec { return v.do(VPCMPGTW, b, a) }
 
-// The least half is always among three extremes of the bits as integers, and so is the
-// greatest. The two maxima are the largest magnitudes of each sign, and so find any NaN.
+// The Min of half-precision numbers is always one of three candidates, which are maxima and a
+// minimum of their bits as integers. So is the Max. The signed and the unsigned maximum are the
+// largest magnitudes of each sign, and so find any NaN.
 var (
 	leastHalf    = shape{unroll: 4, fold: true, candidates: []func(...Op){VPMAXSW, VPMAXUW, VPMINSW}}
 	greatestHalf = shape{unroll: 4, fold: true, candidates: []func(...Op){VPMAXSW, VPMAXUW, VPMINUW}}
 )
 
-// foldByCandidates is for AVX2, where the recipe is twice as long as those three
-// instructions. It folds by each of them in one pass, and uses the recipe on their results.
+// foldByCandidates finds the row's three candidates in one pass, with an instruction each, and
+// uses the recipe only to choose between them. It is for AVX2, where the recipe is twice as long.
 func (v x86) foldByCandidates(r row) {
 	x, end := Load(Param("x"), GP64()), Load(Param("n"), GP64())
 	ADDQ(x, end)

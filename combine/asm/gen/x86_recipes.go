@@ -9,12 +9,12 @@ import (
 
 const signBit = 1 << 63
 
-// An end is the one of the order that an operator prefers.
-type end bool
+// A preference says which of two values an operator keeps.
+type preference bool
 
-const least, greatest end = false, true
+const least, greatest preference = false, true
 
-// A class is how bits are ordered.
+// A class says how to read bits in order to compare them.
 type class int
 
 const (
@@ -23,12 +23,12 @@ const (
 	floating
 )
 
-// floats names what differs between the two sizes of float.
+// floats has the instructions and constants that differ between float32 and float64.
 type floats struct {
-	min, max, between, compare, multiply, multiplyAdd, accumulate, toVector func(...Op)
-	testAllLanes                                                            func(a, b Op) // of two masks, into the carry flag
-	signs                                                                   uint64
-	tiny                                                                    uint64 // 2⁻⁶⁴ in each lane
+	min, max, minOrMax, compare, multiply, multiplyAdd, addProduct, toVector func(...Op)
+	testAllLanes                                                             func(a, b Op) // of two masks, into the carry flag
+	signs                                                                    uint64        // the sign bit of each lane
+	tiny                                                                     uint64        // 2⁻⁶⁴ in each lane
 }
 
 var (
@@ -36,14 +36,15 @@ var (
 	float64s = floats{VMINPD, VMAXPD, VRANGEPD, VCMPPD, VMULPD, VFMADD132PD, VFMADD231PD, func(o ...Op) { VPMOVM2Q(o[0], o[1]) }, KORTESTB, signBit, 0x3bf0 << 48}
 )
 
+// one is the recipe of a single instruction.
 func one(instruction func(...Op)) x86Recipe {
 	return func(_ x86, dst, a vec, b Op) { instruction(b, a, dst) }
 }
 
-// wideOr uses an instruction that only AVX-512 has, and otherwise the recipe.
-func wideOr(instruction func(...Op), recipe x86Recipe) x86Recipe {
+// avx512Or uses the instruction on AVX-512, and the recipe on AVX2, which lacks it.
+func avx512Or(instruction func(...Op), recipe x86Recipe) x86Recipe {
 	return func(v x86, dst, a vec, b Op) {
-		if v.wide() {
+		if v.isAVX512() {
 			instruction(b, a, dst)
 		} else {
 			recipe(v, dst, a, b)
@@ -54,7 +55,7 @@ func wideOr(instruction func(...Op), recipe x86Recipe) x86Recipe {
 // test emits a comparison whose result is a vector of all-ones lanes, which
 // AVX-512 leaves in a mask register instead.
 func (v x86) test(toVector, instruction func(...Op), operands ...Op) vec {
-	if !v.wide() {
+	if !v.isAVX512() {
 		return v.do(instruction, operands...)
 	}
 	mask := K()
@@ -70,7 +71,7 @@ func (v x86) unordered(f floats, a, b vec) vec {
 
 // blend emits dst = yes where mask is set, and no elsewhere.
 func (v x86) blend(dst, mask vec, yes Op, no vec) {
-	if v.wide() {
+	if v.isAVX512() {
 		VPTERNLOGQ(U8(0xac), yes, no, mask)
 		VMOVAPD(mask, dst)
 	} else {
@@ -87,47 +88,50 @@ func minFloats(f floats) x86Recipe {
 	}
 }
 
-// maxFloats is Go's max, which wants the AND of the two signs instead. AVX2 has no one
-// instruction for that, but a sum of two zeros has that sign, and keeps any NaN. So it adds
-// the two orders, with one so scaled down that it changes no other number.
+// maxFloats is Go's max. Like minFloats it takes both orders, and needs their OR to keep a NaN,
+// but the AND of their signs, so that +0 beats -0. AVX-512 has an instruction for that. AVX2 adds
+// them instead, since a sum keeps any NaN, and a sum of zeros has the AND of their signs. One is
+// first scaled down so far that it changes no sum but those.
 func maxFloats(f floats) x86Recipe {
 	return func(v x86, dst, a vec, b Op) {
 		y := v.load(b)
 		first := v.do(f.max, y, a)
 		f.max(a, y, dst)
-		if v.wide() {
-			VPTERNLOGQ(U8(0xd4), v.held, first, dst) // sign ? AND : OR
+		if v.isAVX512() {
+			VPTERNLOGQ(U8(0xd4), v.constant, first, dst) // sign ? AND : OR
 		} else {
-			f.multiplyAdd(v.held, first, dst)
+			f.multiplyAdd(v.constant, first, dst)
 		}
 	}
 }
 
 // forMax returns the constant of maxFloats.
 func (f floats) forMax(v x86) Mem {
-	if v.wide() {
+	if v.isAVX512() {
 		return splat(f.signs)
 	}
 	return splat(f.tiny)
 }
 
-func pickQuads(e end, c class) x86Recipe {
+// pickQuads is Min or Max of 64-bit integers on AVX2, by a comparison and a blend.
+func pickQuads(prefer preference, c class) x86Recipe {
 	return func(v x86, dst, a vec, b Op) {
 		y := v.load(b)
-		v.blend(dst, v.beats(e, v.key(e, c, 64, y), v.key(e, c, 64, a)), y, a)
+		v.blend(dst, v.beats(prefer, v.key(prefer, c, 64, y), v.key(prefer, c, 64, a)), y, a)
 	}
 }
 
-func (v x86) beats(e end, x, y vec) vec {
-	if e == greatest {
+// beats returns all ones in the lanes where the key x is preferred to the key y.
+func (v x86) beats(prefer preference, x, y vec) vec {
+	if prefer == greatest {
 		return v.greater(x, y)
 	}
 	return v.greater(y, x)
 }
 
 // key turns the value in the low bits of each quadword into an int64 with the
-// same order. Padding drops out, -0 sorts below +0, and NaN goes to end e.
-func (v x86) key(e end, c class, bits int, x vec) vec {
+// same order. Padding drops out, -0 sorts below +0, and NaN beats every number.
+func (v x86) key(prefer preference, c class, bits int, x vec) vec {
 	if c == floating {
 		var negative vec
 		f, shift := float64s, VPSRLQ
@@ -137,7 +141,7 @@ func (v x86) key(e end, c class, bits int, x vec) vec {
 			negative = v.greater(v.load(splat(0)), x)
 		}
 		nan := f.signs
-		if e == greatest {
+		if prefer == greatest {
 			nan = ^nan
 		}
 		ordered := v.do(VXORPD, v.do(shift, U8(1), negative), x)
@@ -153,14 +157,14 @@ func (v x86) key(e end, c class, bits int, x vec) vec {
 	return x
 }
 
-// pickLoc works on pairs of quadwords: a value, then its index.
-func pickLoc(e end, c class, bits int) x86Recipe {
+// pickLoc is MinLoc or MaxLoc. Each element is a pair of quadwords: a value, then its index.
+func pickLoc(prefer preference, c class, bits int) x86Recipe {
 	return func(v x86, dst, a vec, b Op) {
 		y := v.load(b)
-		ka, ky := v.key(e, c, bits, a), v.key(e, c, bits, y)
+		ka, ky := v.key(prefer, c, bits, a), v.key(prefer, c, bits, y)
 		earlier := v.greater(a, y)
 		tie := v.do(VANDPD, v.test(float64s.toVector, VPCMPEQQ, ka, ky), v.do(VUNPCKHPD, earlier, earlier))
-		v.blend(dst, v.do(VMOVDDUP, v.do(VORPD, v.beats(e, ky, ka), tie)), y, a)
+		v.blend(dst, v.do(VMOVDDUP, v.do(VORPD, v.beats(prefer, ky, ka), tie)), y, a)
 	}
 }
 
@@ -200,7 +204,7 @@ func mulComplex128(v x86, dst, a vec, b Op) {
 func mulComplex64(v x86, dst, a vec, b Op) {
 	half, extract, insert := vec.AsX, func(o ...Op) { VEXTRACTF128(o[0], o[1], o[2]) }, func(o ...Op) { VINSERTF128(o[0], o[1], o[2], o[3]) }
 	narrow := VCVTPD2PSY
-	if v.wide() {
+	if v.isAVX512() {
 		half, extract, insert, narrow = vec.AsY, VEXTRACTF64X4, VINSERTF64X4, VCVTPD2PS
 	}
 	upper := func(x vec) vec {
