@@ -1,5 +1,6 @@
 # Every module of the repository. Users import only the first.
-MODULES := . examples/lu examples/kmeans bench/peers combine/asm/gen
+NESTED := examples/lu examples/kmeans bench/peers combine/asm/gen
+MODULES := . $(NESTED)
 each = for module in $(1); do (cd $$module && $(2)) || exit; done
 
 .PHONY: $(shell sed -n 's/^\([a-z]*\):.*\#\#.*/\1/p' Makefile)
@@ -9,6 +10,13 @@ help: ## list these targets
 
 test: ## run the tests of every module
 	$(call each,$(MODULES),go test ./...)
+
+nested: ## run the tests of the nested modules, which go test ./... leaves out
+	$(call each,$(NESTED),go test ./...)
+
+NEWEST_GO = go1.27.0
+newest: ## run the short tests under the newest Go, which the go command fetches
+	$(call each,$(MODULES),GOTOOLCHAIN=$(NEWEST_GO) go test -short ./...)
 
 race: ## run the tests under the race detector
 	$(call each,. examples/lu examples/kmeans,go test -race -short ./...)
@@ -31,8 +39,8 @@ cluster: ## test under real MPIs, in network namespaces; MPIS names them as inte
 	LOCKSTEP_TEST_MPI=$(MPIS) go test -p 1 -run InSeveralProcesses ./examples/...
 	LOCKSTEP_TEST_MPI=$(MPIS) go test -C examples/lu -run InSeveralProcesses
 
-lint: ## run go vet and golangci-lint on every module
-	$(call each,$(MODULES),go vet ./... && golangci-lint run --config "$(CURDIR)/.golangci.yml" ./...)
+lint: ## run go vet, and golangci-lint less its own copy of vet, on every module
+	$(call each,$(MODULES),go vet ./... && golangci-lint run --disable govet --config "$(CURDIR)/.golangci.yml" ./...)
 
 generate: ## rewrite the assembly (needs qemu-user and binutils-aarch64-linux-gnu)
 	go generate ./combine/asm
