@@ -18,8 +18,8 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 )
 
-// What a region and a map's entry take from the budget, at the least. Each
-// takes reflection about as long as so many bytes of small structs do.
+// regionCost and entryCost are the least that a region and a map's entry take from the budget.
+// Reflection takes about as long over each as over that many bytes of small structs.
 const regionCost, entryCost = 256, 64
 
 // A Snapshot is not safe for concurrent use.
@@ -61,8 +61,8 @@ func (s *Snapshot) Changed() bool {
 	return slices.ContainsFunc(s.regions, func(r region) bool { return h.region(r) != r.hash })
 }
 
-// admit makes a region of v, unless it is one already. Of a slice or a map that
-// is beyond the budget it takes a part, which leaves most of the budget to others.
+// admit adds the region that v refers to, unless it is covered already. If a slice or a map
+// exceeds the budget, admit takes only a part of it, and leaves most of the budget to other regions.
 func (s *Snapshot) admit(v reflect.Value) {
 	if s.budget < regionCost {
 		return
@@ -85,7 +85,7 @@ func (s *Snapshot) admit(v reflect.Value) {
 			r.keys = append(r.keys, entry.Key())
 		}
 	}
-	s.seen[id] = id.address != 0 // the contents of an interface have none
+	s.seen[id] = id.address != 0 // the contents of an interface have no address
 	s.budget, s.regions = room-count*each, append(s.regions, r)
 }
 
@@ -126,7 +126,7 @@ func (h hasher) region(r region) uint64 {
 	}
 }
 
-// entries hashes those of a map that have these keys, or all if there are none.
+// entries hashes the entries of m that have these keys, or all its entries if keys is nil.
 func (h hasher) entries(m reflect.Value, keys []reflect.Value) (hash uint64) {
 	for _, key := range keys {
 		if v := m.MapIndex(key); v.IsValid() {
@@ -139,7 +139,7 @@ func (h hasher) entries(m reflect.Value, keys []reflect.Value) (hash uint64) {
 	return hash
 }
 
-// elements hashes those of a slice or an array.
+// elements hashes the elements of a slice or an array.
 func (h hasher) elements(v reflect.Value) (hash uint64) {
 	if t := v.Type().Elem(); v.Len() > 0 && v.Index(0).CanAddr() && layoutOf(t).flat {
 		return maphash.Bytes(seed, elem.BytesAt((*byte)(v.Index(0).Addr().UnsafePointer()), v.Len()*int(t.Size())))

@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"path"
 	"reflect"
 	"strings"
 	"sync"
@@ -53,7 +52,7 @@ func newLayout(t reflect.Type) layout {
 }
 
 // module is the path that all of lockstep's packages start with.
-var module = path.Dir(path.Dir(reflect.TypeFor[layout]().PkgPath()))
+var module, _, _ = strings.Cut(reflect.TypeFor[layout]().PkgPath(), "/internal/")
 
 // changesByItself reports whether a correct program may change a struct of this type while an
 // operator runs: one that has a lock, an atomic, a time zone that is loaded on first use, or
