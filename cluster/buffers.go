@@ -7,24 +7,24 @@ import (
 	"github.com/lockstep/lockstep/cluster/internal/mpi"
 )
 
-// buffers hands out the MPI's memory, and reuses some, since a fabric may register each allocation.
+// buffers allocates the MPI's memory, and reuses some, since a fabric may register each allocation.
 type buffers struct {
-	world *mpi.World
-	spare [bits.UintSize][]mpi.Buffer // by the logarithm of their capacity
-	// These count the capacity of those that are handed out, and of the spare ones.
-	usedBytes, spareBytes int
-	idleSince             time.Time // or zero, if one has been handed out since the last trim
+	world      *mpi.World
+	spare      [bits.UintSize][]mpi.Buffer // by the logarithm of their capacity
+	usedBytes  int                         // the capacity of the buffers in use
+	spareBytes int                         // the capacity of the spare buffers
+	idleSince  time.Time                   // zero if get has been called since the last trim
 }
 
 const (
 	smallestBuffer = 256
 	// mostSpare is enough for full windows to and from two processes.
 	mostSpare = 4 * windowBytes
-	// Spare buffers are freed once none has been needed for so long.
+	// Spare buffers are freed once none has been needed for spareTime.
 	spareTime = 100 * time.Millisecond
 )
 
-// get returns n bytes, which hold anything.
+// get returns n bytes that are not cleared.
 func (b *buffers) get(n int) (buffer mpi.Buffer, err error) {
 	class := classOf(n)
 	if last := len(b.spare[class]) - 1; last >= 0 {
@@ -52,7 +52,7 @@ func (b *buffers) put(buffer mpi.Buffer) error {
 	return nil
 }
 
-// trim frees the spare buffers if none has been needed of late.
+// trim frees the spare buffers if none has been needed for spareTime.
 func (b *buffers) trim() error {
 	switch {
 	case b.spareBytes == 0:

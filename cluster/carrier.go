@@ -8,7 +8,7 @@ import (
 
 // A carrier moves frames through an MPI.
 //
-// A frame opens with one message: its head, its body's length, and the body if that is short.
+// A frame starts with one MPI message: its head, its body's length, and the body if that is short.
 // A long body follows under another tag, in pieces. Every message is copied through the MPI's
 // own memory, of which a [window] for each process bounds the amount. So one piece is copied while others travel.
 type carrier struct {
@@ -16,26 +16,26 @@ type carrier struct {
 	pool    *wire.Pool
 	buffers buffers
 
-	likely, probed listener
-	lastSentTo     int
-	streak         int // frames that likely has had in a row
+	likely     listener // posted for the process that was last sent to
+	probed     listener // posted for a process that MPI_Iprobe has named
+	lastSentTo int
+	streak     int // frames that likely has received in a row
 
-	// These are by process, and nil until they are needed.
-	outboxes []*outbox
-	inboxes  []*inbox
-	// These hold the ones that are not empty, and give them turns. So a poll costs the same
-	// however many there are, and one that is slow holds up no other.
+	outboxes []*outbox // by process, and nil until needed
+	inboxes  []*inbox  // by process, and nil until needed
+	// The outboxes and inboxes that are not empty are served round-robin. So a poll costs the same
+	// however many there are, and a slow process holds up no other.
 	sending   queue[*outbox]
 	receiving queue[*inbox]
 
-	finished  queue[func()] // the done of frames that have gone
+	finished  queue[func()] // the done callbacks of frames that have been sent
 	fault     any           // the panic of a long body that could not be read
-	postponed int           // polls in a row that have left the sends alone
+	postponed int           // polls in a row that have not advanced the sends
 	idlePolls int           // since the buffers were last trimmed
 }
 
 const (
-	openingTag = iota
+	firstTag = iota
 	pieceTag
 )
 
@@ -47,10 +47,11 @@ type prefix struct {
 
 var prefixBytes = elem.Size[prefix]()
 
-// A piece is up to so many bytes of a body, and then one that says whether they could be read.
+// A piece is up to pieceBytes of a body, and then a status byte that says whether they could be read.
 // Over TCP, MPICH takes a fifth longer with messages of 256 KiB or more.
 const pieceBytes = 250 << 10
 
+// The values of a piece's status byte.
 const (
 	unreadable byte = iota
 	intact
@@ -70,7 +71,8 @@ func (c *carrier) Open(pool *wire.Pool) (process, processes int, err error) {
 	c.pool, c.buffers.world, c.lastSentTo = pool, c.world, nobody
 	c.outboxes, c.inboxes = make([]*outbox, c.world.Size()), make([]*inbox, c.world.Size())
 	for _, l := range []*listener{&c.likely, &c.probed} {
-		if *l, err = newListener(c.world); err != nil {
+		l.from = nobody
+		if l.buffer, err = c.world.Alloc(int32(prefixBytes + wire.Short)); err != nil {
 			return 0, 0, err
 		}
 	}
@@ -78,13 +80,13 @@ func (c *carrier) Open(pool *wire.Pool) (process, processes int, err error) {
 }
 
 const (
-	// A frame that is at hand waits for nothing else, but so many in a row give the sends a turn.
+	// A poll that finds a frame returns it at once, but after mostPostponed in a row it advances the sends.
 	mostPostponed = 16
-	// Reading the clock would slow a poll, so only one idle poll in so many does.
+	// Reading the clock would slow a poll, so only one idle poll in pollsPerTrim does.
 	pollsPerTrim = 16
 )
 
-// Poll panics if a long body has faulted, as if it had copied that itself. The carrier goes on working.
+// Poll panics if the copy of a long body has faulted, as if Poll had made that copy. The carrier goes on working.
 func (c *carrier) Poll(f *wire.Frame) (bool, error) {
 	if fault := c.fault; fault != nil {
 		c.fault = nil

@@ -2,29 +2,30 @@ package cluster
 
 import "github.com/lockstep/lockstep/internal/process/wire"
 
-// An inbox holds the frames from one process that have long bodies, and those that came after one, in order.
+// An inbox keeps one process's frames in order while a long body is being received. It holds
+// that frame, and all that came after it.
 type inbox struct {
 	from     int
 	arrivals queue[*arrival]
-	unposted queue[*arrival] // those with pieces whose receives wait for room in the window
+	unposted queue[*arrival] // the arrivals with pieces whose receives wait for room in the window
 	window   window[piece]
 }
 
 // An arrival is a frame whose first message has come.
 type arrival struct {
 	wire.Frame
-	rest    []byte // of the body, for which no receive has been started
-	missing int    // bytes of the body
-	spoilt  bool   // Its sender could not read all of it.
+	rest    []byte // the part of the body for which no receive has been started
+	missing int    // bytes of the body that have not come
+	faulted bool   // the sender could not read all of the body
 }
 
-// A piece is where the data of a message belongs.
+// A piece is the part of an arrival's body that one message fills.
 type piece struct {
 	arrival *arrival
 	data    []byte
 }
 
-// take fills f with a frame that is whole, and that follows none from its sender that is not.
+// take fills f with a complete frame, if there is one. It keeps the order of each sender's frames.
 func (c *carrier) take(f *wire.Frame) (bool, error) {
 	if found, err := c.advanceReceives(f); found || err != nil {
 		return found, err
@@ -52,9 +53,9 @@ func (c *carrier) take(f *wire.Frame) (bool, error) {
 	return false, c.postPieces(in)
 }
 
-// advanceReceives gives one inbox its turn, and fills f with its oldest frame if all of that has come.
+// advanceReceives serves the next inbox, and fills f with its oldest frame if that is complete.
 //
-// A body that its sender could not read comes as none, which no step of a call takes for its data.
+// If the sender could not read the body, the frame has none, so that no call uses a part of it.
 func (c *carrier) advanceReceives(f *wire.Frame) (found bool, err error) {
 	if c.receiving.len() == 0 {
 		return false, nil
@@ -65,7 +66,7 @@ func (c *carrier) advanceReceives(f *wire.Frame) (found bool, err error) {
 	}
 	if found = (*in.arrivals.first()).missing == 0; found {
 		a := in.arrivals.pop()
-		if *f = a.Frame; a.spoilt {
+		if *f = a.Frame; a.faulted {
 			c.pool.Put(f.Body)
 			f.Body = nil
 		}
@@ -76,10 +77,11 @@ func (c *carrier) advanceReceives(f *wire.Frame) (found bool, err error) {
 	return found, c.postPieces(in)
 }
 
+// unpack copies a received piece into its frame's body.
 func unpack(m message[piece]) {
 	a, n := m.of.arrival, copy(m.of.data, m.buffer.Bytes())
 	a.missing -= n
-	a.spoilt = a.spoilt || m.buffer.Bytes()[n] != intact
+	a.faulted = a.faulted || m.buffer.Bytes()[n] != intact
 }
 
 // postPieces starts as many receives as the window has room for.

@@ -10,19 +10,19 @@ import (
 type outbox struct {
 	to      int
 	waiting queue[departure] // for room in the window
-	window  window[func()]   // A frame's last message has its done.
-	listed  bool             // in the carrier's sending
+	window  window[func()]   // a frame's last message holds the frame's done callback
+	listed  bool             // whether it is in carrier.sending
 }
 
-// A departure is what is still to be started of a frame.
+// A departure is the part of a frame whose sends have not been started.
 type departure struct {
-	prefix prefix
-	opened bool   // Its first message has been started.
-	short  []byte // the body, if it goes in that message
-	pooled bool   // That is a copy, from the pool.
-	rest   []byte // of a long body, which is the caller's
-	spoilt bool   // That has faulted.
-	done   func()
+	prefix  prefix
+	opened  bool   // the first message has been started
+	short   []byte // the body, if it goes in the first message
+	pooled  bool   // short is a copy, from the pool
+	rest    []byte // what is left of a long body, in the caller's memory
+	faulted bool   // reading the long body has faulted
+	done    func()
 }
 
 // Send panics if a short body faults, and has then sent nothing.
@@ -59,7 +59,7 @@ func (c *carrier) isClear(o *outbox) bool {
 	return o.waiting.len() == 0 && o.window.hasRoom(&c.buffers)
 }
 
-// advanceSends gives the outboxes turns, until one is left with something to send.
+// advanceSends serves the outboxes in turn, until one is left with something to send.
 func (c *carrier) advanceSends() error {
 	for c.sending.len() > 0 {
 		o := c.sending.pop()
@@ -78,7 +78,7 @@ func (c *carrier) advanceSends() error {
 	return nil
 }
 
-// advance retires the messages that have gone, and starts others in their place.
+// advance retires the sends that are done, and starts others in their place.
 func (c *carrier) advance(o *outbox) error {
 	err := o.window.retire(&c.buffers, func(m message[func()]) {
 		if m.of != nil {
@@ -112,8 +112,8 @@ func (c *carrier) startMessage(o *outbox, d *departure) (last bool, err error) {
 	if d.opened {
 		m.buffer, err = c.packPiece(d)
 	} else {
-		tag = openingTag
-		m.buffer, err = c.packOpening(d)
+		tag = firstTag
+		m.buffer, err = c.packFirst(d)
 	}
 	if err != nil {
 		return false, err
@@ -132,8 +132,8 @@ func (c *carrier) startMessage(o *outbox, d *departure) (last bool, err error) {
 	return last, nil
 }
 
-// packOpening copies the first message of a frame. If the body faults, it has changed nothing.
-func (c *carrier) packOpening(d *departure) (buffer mpi.Buffer, err error) {
+// packFirst copies the first message of a frame. If the body faults, it has changed nothing.
+func (c *carrier) packFirst(d *departure) (buffer mpi.Buffer, err error) {
 	if buffer, err = c.buffers.get(prefixBytes + len(d.short)); err != nil {
 		return buffer, err
 	}
@@ -159,12 +159,12 @@ func (c *carrier) packPiece(d *departure) (buffer mpi.Buffer, err error) {
 		return buffer, err
 	}
 	mark := &buffer.Bytes()[len(data)]
-	if *mark = unreadable; d.spoilt {
+	if *mark = unreadable; d.faulted {
 		return buffer, nil
 	}
 	defer func() {
 		if fault := recover(); fault != nil {
-			c.fault, d.spoilt = fault, true
+			c.fault, d.faulted = fault, true
 		}
 	}()
 	copy(buffer.Bytes(), data)

@@ -3,7 +3,7 @@ package cluster
 // A queue is first in, first out. It allocates nothing while it stays short.
 type queue[T any] struct {
 	items []T
-	head  int // how many of those have been taken
+	head  int // how many of the items have been popped
 }
 
 // shortQueue is how many items a queue may keep room for when it is empty.

@@ -35,10 +35,10 @@ func (w *window[F]) add(m message[F]) {
 	w.bytes += m.buffer.Cap()
 }
 
-// retire removes the oldest messages as long as they are done, and shows each to end before its buffer goes back.
+// retire removes the oldest messages as long as they are done, and calls end on each before it frees the buffer.
 func (w *window[F]) retire(b *buffers, end func(message[F])) error {
 	for w.len() > 0 {
-		if done, err := b.world.Test(w.first().request); !done || err != nil {
+		if done, err := b.world.Test(&w.first().request); !done || err != nil {
 			return err
 		}
 		m := w.pop()

@@ -10,7 +10,7 @@ type abi struct {
 	anySource        int
 	threadSerialized int32
 
-	// sourceIndex is that of MPI_SOURCE in an MPI_Status, taken as an array of C ints.
+	// sourceIndex is the index of MPI_SOURCE in an MPI_Status, taken as an array of C ints.
 	sourceIndex int
 }
 
@@ -50,7 +50,7 @@ var (
 	}
 )
 
-// abiOf returns the ABI of a loaded library, or nil if it is none of ours.
+// abiOf returns the ABI of a loaded library, or nil if it is none of the three.
 // Passing a library the handles of another would crash it.
 func abiOf(library uintptr) *abi {
 	switch {
@@ -64,7 +64,7 @@ func abiOf(library uintptr) *abi {
 	return nil
 }
 
-// hasStandardABI asks the library. One that follows MPI 5 with an ABI of its own
+// hasStandardABI calls MPI_Abi_get_version. A library that follows MPI 5 with an ABI of its own
 // has the function too, and answers -1.
 func hasStandardABI(library uintptr) bool {
 	getVersion := symbol(library, "MPI_Abi_get_version")

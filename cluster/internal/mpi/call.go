@@ -16,8 +16,8 @@ var scratch struct {
 	// A handle of 32 bits is the low half of this word, so the word is cleared
 	// before C makes a new handle in it.
 	handle  uintptr
-	status  [statusInts]int32 // It follows a word, since Open MPI's holds a size_t.
-	memory  *byte             // It is what MPI_Alloc_mem gives.
+	status  [statusInts]int32 // aligned by the word before it, since Open MPI's holds a size_t.
+	memory  *byte             // the result of MPI_Alloc_mem
 	object  dlInfo
 	ints    [2]int32
 	text    [8192]byte // The longest MPI_MAX_LIBRARY_VERSION_STRING.

@@ -54,14 +54,15 @@ func divideLaunches(launches []launch, socket, claims string, pid int) (inherite
 	return inherited, strings.Join(words, " ")
 }
 
-// name tells a process of one launch from all others, but for what [launcher.job] cannot.
+// name identifies one process of one launch. Two launches that agree in [launcher.job] get the same names.
 func (l launch) name() string {
 	h := fnv.New64a()
 	fmt.Fprintln(h, l, l.job)
 	return strconv.FormatUint(h.Sum64(), 36)
 }
 
-// spendClaim comes before joining, after which not even a program that this one execs can join.
+// spendClaim gives this process's claims to process 0, which does not exist. Join calls it, since
+// a launch can be joined only once, and a program that this one execs would keep the id.
 func spendClaim() {
 	const nobody = "@0 "
 	setClaims(strings.ReplaceAll(os.Getenv(claimsVariable)+" ", "@"+strconv.Itoa(os.Getpid())+" ", nobody))

@@ -2,13 +2,14 @@ package mpi
 
 import (
 	"cmp"
+	"debug/elf"
 	"runtime"
 
 	"github.com/lockstep/lockstep/internal/elem"
 )
 
 // runExitHandlers runs the handlers that the library itself has given to atexit, and no other's.
-// Go's exit skips them. MPICH takes leave of its launcher in one, and without that the launcher
+// Go's exit skips them. MPICH disconnects from its launcher in one, and without that the launcher
 // kills the processes that are still running.
 func (lib *library) runExitHandlers() {
 	dladdr, finalize := processSymbol("dladdr"), processSymbol("__cxa_finalize")
@@ -37,15 +38,15 @@ func dsoHandles(base *byte) (handles []uintptr) {
 	if runtime.GOOS == "darwin" {
 		return []uintptr{address(base)}
 	}
-	const loaded, writable = 1, 2 // PT_LOAD and PF_W
-	from := func(offset uint64) *byte { return &elem.TypedAt[byte](base, int(offset)+1)[offset] }
-	header := &elem.TypedAt[elfHeader](base, 1)[0]
-	for _, s := range elem.TypedAt[elfSegment](from(header.segmentsAt), int(header.segments)) {
-		if s.kind != loaded || s.flags&writable == 0 {
+	// A shared library's offsets and addresses count from its base.
+	header := &elem.TypedAt[elf.Header64](base, 1)[0]
+	table := elem.BytesAt(base, int(header.Phoff)+int(header.Phnum)*elem.Size[elf.Prog64]())[header.Phoff:]
+	for _, s := range elem.Typed[elf.Prog64](table) {
+		if elf.ProgType(s.Type) != elf.PT_LOAD || elf.ProgFlag(s.Flags)&elf.PF_W == 0 {
 			continue
 		}
 		const word = 8
-		first, end := (s.at+word-1)/word, (s.at+s.initialisedBytes)/word
+		first, end := (s.Vaddr+word-1)/word, (s.Vaddr+s.Filesz)/word
 		words := elem.TypedAt[uintptr](base, int(end))[first:]
 		for i := range words {
 			if words[i] == address(&words[i]) {
@@ -54,22 +55,4 @@ func dsoHandles(base *byte) (handles []uintptr) {
 		}
 	}
 	return handles
-}
-
-// An elfHeader is an Elf64_Ehdr.
-type elfHeader struct {
-	_          [32]byte
-	segmentsAt uint64
-	_          [16]byte
-	segments   uint16
-}
-
-// An elfSegment is an Elf64_Phdr. A shared library's addresses count from its base.
-type elfSegment struct {
-	kind, flags      uint32
-	_                uint64
-	at               uint64
-	_                uint64
-	initialisedBytes uint64
-	_                [2]uint64
 }

@@ -25,12 +25,12 @@ type launcher struct {
 	exclusive bool
 
 	rank, size string
-	localSize  string // It counts this host's processes, and so bounds a size that is not given.
+	localSize  string // counts this host's processes, and so bounds a size that is not given
 	// job lists the variables that differ between two of its launches. Where socket is set,
 	// they need not, but each launch gives the process a socket of its own, as PMI_FD.
 	job    string
 	socket bool
-	// applies, if there is one, tells this launcher from others that set rank.
+	// applies, if not nil, tells this launcher from others that set the same rank variable.
 	applies func(getenv func(string) string) bool
 }
 
@@ -72,7 +72,7 @@ func isSlurmStep(getenv func(string) string) bool {
 type launch struct {
 	by                    launcher
 	rank, size, localSize int
-	job                   string // It is the values of by.job.
+	job                   string // the values of the variables in by.job
 }
 
 // Launched reports whether this process has others to join, and loads nothing. It has if

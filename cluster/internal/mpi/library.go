@@ -4,14 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 )
 
-// A library is a loaded MPI. Nothing changes it after [load].
+// A library is a loaded MPI. After [load], only finalized changes.
 type library struct {
-	path    string
-	handle  uintptr // It is the loader's.
-	version string  // It is the first line of the library's own.
-	abi     *abi
+	path      string
+	handle    uintptr // from dlopen
+	version   string  // the first line of MPI_Get_library_version
+	abi       *abi
+	finalized atomic.Bool
 
 	commWorld, commSelf, byteType, errorsReturn, infoNull uintptr
 
@@ -22,7 +24,7 @@ type library struct {
 	allocMem, freeMem                              function
 }
 
-// A function is one of the library's. Each returns 0 or an error code.
+// A function is an MPI function, which returns 0 or an error code.
 type function struct {
 	name  string
 	entry uintptr
@@ -32,10 +34,10 @@ type function struct {
 // that is known its symbols stay private, or they would displace those of the next
 // one tried. It is never unloaded, since not every MPI survives that.
 func load(path string, by launcher) (*library, error) {
-	handle, err := openPrivately(path)
+	handle, err := dlopen(path, false)
 	if err != nil && (by.family == mpich || !by.exclusive) {
 		// On macOS, MPICH is two libraries that need each other's symbols, and so loads only globally.
-		handle, err = openGlobally(path)
+		handle, err = dlopen(path, true)
 	}
 	if err != nil {
 		return nil, err
@@ -52,7 +54,7 @@ func load(path string, by launcher) (*library, error) {
 	if by.exclusive && lib.family() != by.family {
 		return nil, fmt.Errorf("it belongs to %s (%s), and the launcher to %s", lib.family(), lib.version, by.family)
 	}
-	_, err = openGlobally(path)
+	_, err = dlopen(path, true)
 	return lib, err
 }
 
@@ -104,7 +106,7 @@ func (lib *library) readVersion() string {
 	return strings.Join(strings.Fields(line), " ")
 }
 
-// family goes by the version too, since either family may offer the standard ABI.
+// family looks at the version as well as the ABI, since either family may offer the standard ABI.
 func (lib *library) family() family {
 	if lib.abi == openMPIABI || strings.HasPrefix(lib.version, "Open MPI") {
 		return openMPI
@@ -112,8 +114,14 @@ func (lib *library) family() family {
 	return mpich
 }
 
-// call calls a function of a started library, and puts its failure into words.
+var errFinalized = errorf("the library has been finalised")
+
+// call calls a function of a started library, and turns its code into an error. It refuses
+// a call after MPI_Finalize, at which the library would end the process.
 func (lib *library) call(f function, args ...uintptr) error {
+	if lib.finalized.Load() {
+		return errFinalized
+	}
 	code := call(f.entry, args...)
 	if code == 0 {
 		return nil
@@ -123,8 +131,8 @@ func (lib *library) call(f function, args ...uintptr) error {
 	return errorf("%s returned %d: %s", f.name, code, scratchText())
 }
 
-// ask calls a function whose last argument receives an int, and returns that.
-func (lib *library) ask(f function, args ...uintptr) (int, error) {
+// getInt calls a function whose last argument receives an int, and returns that int.
+func (lib *library) getInt(f function, args ...uintptr) (int, error) {
 	answer := &scratch.ints[0]
 	*answer = 0
 	err := lib.call(f, append(args, address(answer))...)

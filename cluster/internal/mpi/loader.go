@@ -8,14 +8,12 @@ import "github.com/ebitengine/purego"
 // all little-endian with 64-bit pointers, which [abi] and [scratch] rely on.
 const canLoad = true
 
-// openPrivately loads a library without offering its symbols to later ones.
-func openPrivately(path string) (uintptr, error) {
+// dlopen loads a library. If global, later libraries can see its symbols, as an MPI's plugins must.
+func dlopen(path string, global bool) (uintptr, error) {
+	if global {
+		return purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_GLOBAL)
+	}
 	return purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
-}
-
-// openGlobally offers a library's symbols to later ones. An MPI's plugins need that.
-func openGlobally(path string) (uintptr, error) {
-	return purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_GLOBAL)
 }
 
 // symbol returns the address of a name in a library, or 0 if it has none.
@@ -24,7 +22,7 @@ func symbol(library uintptr, name string) uintptr {
 	return address
 }
 
-// processSymbol is like [symbol] for the C library, and all else that is global.
+// processSymbol is [symbol] for the libraries that are loaded globally, such as the C library.
 func processSymbol(name string) uintptr {
 	return symbol(purego.RTLD_DEFAULT, name)
 }

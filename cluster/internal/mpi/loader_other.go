@@ -7,11 +7,11 @@ import "errors"
 // On these systems Join fails before it reaches any of the functions below.
 const canLoad = false
 
-func openPrivately(string) (uintptr, error) { return 0, errors.ErrUnsupported }
-func openGlobally(string) (uintptr, error)  { return 0, errors.ErrUnsupported }
-func symbol(uintptr, string) uintptr        { return 0 }
-func processSymbol(string) uintptr          { return 0 }
-func invoke(uintptr, []uintptr) int32       { return -1 }
+func dlopen(string, bool) (uintptr, error) { return 0, errors.ErrUnsupported }
+func symbol(uintptr, string) uintptr       { return 0 }
+func processSymbol(string) uintptr         { return 0 }
+func invoke(uintptr, []uintptr) int32      { return -1 }
 
-func inheritedSocket() string           { return "" }
-func watchExit(launch) (dismiss func()) { return func() {} }
+func inheritedSocket() string { return "" }
+func startWatcher(launch)     {}
+func stopWatcher()            {}

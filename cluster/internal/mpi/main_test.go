@@ -68,13 +68,13 @@ func buffer(w *World, data []byte) Buffer {
 
 func send(w *World, data []byte, to, tag int) {
 	b := buffer(w, data)
-	check(w.wait(must(w.Isend(b, to, tag))))
+	check(w.wait(new(must(w.Isend(b, to, tag)))))
 	check(w.Free(b))
 }
 
 func receive(w *World, buf []byte, from, tag int) {
 	b := buffer(w, buf)
-	check(w.wait(must(w.Irecv(b, from, tag))))
+	check(w.wait(new(must(w.Irecv(b, from, tag)))))
 	copy(buf, b.Bytes())
 	check(w.Free(b))
 }

@@ -1,16 +1,15 @@
 package mpi
 
-// A Request is a send or a receive, from its start until [World.Test] reports it done.
+import "time"
+
+// A Request is a send or a receive, from its start until [World.Test] reports it done. As in C,
+// Test clears the variable that it is given, so the caller keeps only one copy.
 type Request struct {
-	slot *slot
-	use  uint64
+	handle uintptr // the MPI_Request, or 0 if it is not pending
 }
 
-// A slot holds a pending request. Slots are reused, so that a request allocates nothing.
-type slot struct {
-	use    uint64  // It counts completed requests, and so exposes a stale Request.
-	handle uintptr // It is the MPI_Request.
-}
+// errNotPending refuses a request whose handle would crash the library.
+var errNotPending = errorf("the request is not pending")
 
 // Isend starts to send data, like MPI_Isend. The data must not change, or be freed, until the
 // request is done. Tags run from 0 to [MaxTag].
@@ -25,12 +24,9 @@ func (w *World) Irecv(buf Buffer, from, tag int) (Request, error) {
 
 // Probe reports whether a message with this tag has come, and from whom, like MPI_Iprobe.
 //
-// It stands in for a receive from any process. In MPICH 5.0 over UCX, one of those never
+// It stands in for a receive from MPI_ANY_SOURCE. In MPICH 5.0 over UCX, such a receive never
 // completes if it matches a message that has already come from another host.
 func (w *World) Probe(tag int) (from int, found bool, err error) {
-	if w.finalized.Load() {
-		return 0, false, errFinalized
-	}
 	flag := &scratch.ints[0]
 	*flag = 0
 	err = w.lib.call(w.lib.iprobe, uintptr(w.lib.abi.anySource), uintptr(tag), w.comm, address(flag), address(&scratch.status))
@@ -42,76 +38,55 @@ func (w *World) post(f function, buf Buffer, peer, tag int) (Request, error) {
 	if peer < 0 || peer >= w.size { // Each ABI gives its own meanings to negative ranks.
 		return Request{}, errorf("there is no process %d", peer)
 	}
-	if w.finalized.Load() {
-		return Request{}, errFinalized
-	}
 	if tag < 0 || tag > MaxTag {
 		return Request{}, errorf("tag %d is not from 0 to %d", tag, MaxTag)
 	}
-	s := w.takeSlot()
 	scratch.handle = 0
-	err := w.lib.call(f, address(buf.start), uintptr(buf.length), w.lib.byteType, uintptr(peer), uintptr(tag), w.comm, address(&scratch.handle))
+	err := w.lib.call(f, buf.address(), uintptr(len(buf.bytes)), w.lib.byteType, uintptr(peer), uintptr(tag), w.comm, address(&scratch.handle))
 	if err != nil {
-		w.releaseSlot(s)
 		return Request{}, err
 	}
-	s.handle, w.peers[peer] = scratch.handle, true
-	return Request{s, s.use}, nil
+	w.peers[peer] = true
+	return Request{scratch.handle}, nil
 }
 
 // Test reports whether a request is done, like MPI_Test, and lets the library make
 // progress. A request that is done has let go of its buffer, and must not be used
 // again. It may be done with an error, as when a message is longer than its buffer.
-func (w *World) Test(r Request) (done bool, err error) {
-	if err := w.checkPending(r); err != nil {
-		return false, err
+func (w *World) Test(r *Request) (done bool, err error) {
+	if r.handle == 0 {
+		return false, errNotPending
 	}
 	flag := &scratch.ints[0]
 	*flag = 0
-	scratch.handle = r.slot.handle
+	scratch.handle = r.handle
 	err = w.lib.call(w.lib.test, address(&scratch.handle), address(flag), address(&scratch.status))
-	// A call that fails need not set the flag, but it clears a handle that it frees.
-	if *flag == 0 && scratch.handle == r.slot.handle {
+	// A call that fails need not set the flag, but it changes a handle that it frees.
+	if *flag == 0 && scratch.handle == r.handle {
 		return false, err
 	}
-	w.releaseSlot(r.slot)
+	r.handle = 0
 	return true, err
 }
 
 // Cancel ends a receive, like MPI_Cancel and MPI_Wait. A message that it has matched is lost.
-func (w *World) Cancel(r Request) error {
-	if err := w.checkPending(r); err != nil {
-		return err
+func (w *World) Cancel(r *Request) error {
+	if r.handle == 0 {
+		return errNotPending
 	}
-	scratch.handle = r.slot.handle
+	scratch.handle = r.handle
 	if err := w.lib.call(w.lib.cancel, address(&scratch.handle)); err != nil {
 		return err
 	}
 	return w.wait(r)
 }
 
-// checkPending refuses a request whose handle would crash the library.
-func (w *World) checkPending(r Request) error {
-	if w.finalized.Load() {
-		return errFinalized
+// wait is MPI_Wait, but sleeps where that would spin.
+func (w *World) wait(r *Request) error {
+	for {
+		if done, err := w.Test(r); done || err != nil {
+			return err
+		}
+		time.Sleep(time.Millisecond)
 	}
-	if r.slot == nil || r.slot.use != r.use {
-		return errorf("the request is not pending")
-	}
-	return nil
-}
-
-func (w *World) takeSlot() *slot {
-	if len(w.free) == 0 {
-		return new(slot)
-	}
-	last := len(w.free) - 1
-	s := w.free[last]
-	w.free = w.free[:last]
-	return s
-}
-
-func (w *World) releaseSlot(s *slot) {
-	s.use++
-	w.free = append(w.free, s)
 }

@@ -55,7 +55,7 @@ func everyLengthCrossesTheRing(w *World) {
 		sending := must(w.Isend(buffer(w, pattern(w.Rank(), length)), next, MaxTag))
 		receive(w, buf, previous, MaxTag)
 		expect(bytes.Equal(buf, append(pattern(previous, length), 0, 0, 0, 0, 0)), "%d bytes came wrong", length)
-		check(w.wait(sending))
+		check(w.wait(&sending))
 	}
 }
 
@@ -84,7 +84,7 @@ func manyRequestsKeepTheirOrder(w *World) {
 		requests = append(requests, must(w.Irecv(got[i], previous, 1)), must(w.Isend(buffer(w, []byte{byte(i)}), next, 1)))
 	}
 	for _, r := range requests {
-		check(w.wait(r))
+		check(w.wait(&r))
 	}
 	for i, b := range got {
 		expect(int(b.Bytes()[0]) == i, "message %d came as number %d", b.Bytes(), i)
@@ -93,10 +93,10 @@ func manyRequestsKeepTheirOrder(w *World) {
 
 func cancelledReceiveTakesNothing(w *World) {
 	withdrawn, got := buffer(w, []byte{0}), buffer(w, []byte{0})
-	check(w.Cancel(must(w.Irecv(withdrawn, w.Rank(), 2))))
+	check(w.Cancel(new(must(w.Irecv(withdrawn, w.Rank(), 2)))))
 	r := must(w.Irecv(got, w.Rank(), 2))
 	send(w, []byte{7}, w.Rank(), 2)
-	check(w.wait(r))
+	check(w.wait(&r))
 	expect(got.Bytes()[0] == 7 && withdrawn.Bytes()[0] == 0, "got %v, and the cancelled one %v", got.Bytes(), withdrawn.Bytes())
 }
 
@@ -104,7 +104,7 @@ func longMessageIsAnError(w *World) {
 	previous, next := neighbours(w)
 	r := must(w.Irecv(must(w.Alloc(4)), previous, 4))
 	send(w, make([]byte, 16), next, 4)
-	err := w.wait(r)
+	err := w.wait(&r)
 	expect(errors.Is(err, ErrMPI) && strings.Contains(err.Error(), "truncated"), "got %v", err)
 }
 
@@ -118,15 +118,15 @@ func misuseIsRefused(w *World) {
 
 	stale := must(w.Isend(Buffer{}, w.Rank(), 5))
 	receive(w, nil, w.Rank(), 5)
-	check(w.wait(stale))
-	heir := must(w.Irecv(Buffer{}, w.Rank(), 5))
-	expect(heir.slot == stale.slot, "the slot was not reused")
+	check(w.wait(&stale))
+	heir := must(w.Irecv(Buffer{}, w.Rank(), 5)) // the library may give it the stale request's handle
 	for _, r := range []Request{{}, stale} {
-		_, err := w.Test(r)
+		refused(r, w.Cancel(&r))
+		_, err := w.Test(&r)
 		refused(r, err)
 	}
 	send(w, nil, w.Rank(), 5)
-	check(w.wait(heir))
+	check(w.wait(&heir))
 }
 
 func callsAllocateNothing(w *World) {
@@ -136,7 +136,7 @@ func callsAllocateNothing(w *World) {
 		sending, _ := w.Isend(data, w.Rank(), 7)
 		for _, r := range []Request{receiving, sending} {
 			for done := false; !done; {
-				done, _ = w.Test(r)
+				done, _ = w.Test(&r)
 			}
 		}
 	})

@@ -85,25 +85,27 @@ func sharedObject(name, version string) string {
 
 // libraryDirectories returns where the launcher's installation may keep its library.
 func libraryDirectories(getenv func(string) string, bin string) []string {
-	var directories []string
-	add := func(root string, below ...string) {
-		if root == "" {
-			return
-		}
-		for _, directory := range below {
-			directories = append(directories, filepath.Join(root, directory))
-		}
-	}
-	add(getenv("OMPI_LIBDIR_LOC"), ".")
-	add(bin, besideBin...)
-	add(getenv("OPAL_PREFIX"), "lib", "lib64")
-	add(getenv("I_MPI_ROOT"), "lib", "lib/release")
-	add(getenv("CRAY_MPICH_DIR"), "lib")
-	return directories
+	return slices.Concat(
+		under(getenv("OMPI_LIBDIR_LOC"), "."),
+		besideBin(bin),
+		under(getenv("OPAL_PREFIX"), "lib", "lib64"),
+		under(getenv("I_MPI_ROOT"), "lib", "lib/release"),
+		under(getenv("CRAY_MPICH_DIR"), "lib"),
+	)
 }
 
-// besideBin is where an installation's library may be, from the directory of its programs.
-var besideBin = []string{"../lib", "../lib64", "../lib/release"}
+// under joins root to each of the relative paths. It returns none if root is "".
+func under(root string, relative ...string) (paths []string) {
+	for _, path := range relative {
+		if root != "" {
+			paths = append(paths, filepath.Join(root, path))
+		}
+	}
+	return paths
+}
+
+// besideBin returns where an installation's library may be, given the directory of its programs.
+func besideBin(bin string) []string { return under(bin, "../lib", "../lib64", "../lib/release") }
 
 // directoriesOnPaths returns the directories of LD_LIBRARY_PATH, and then those beside each
 // mpiexec or mpirun on PATH. One that is a link counts where it leads, and then where it is.
@@ -111,14 +113,8 @@ func directoriesOnPaths(getenv func(string) string) []string {
 	directories := absolutePaths(getenv("LD_LIBRARY_PATH"))
 	for _, bin := range absolutePaths(getenv("PATH")) {
 		for _, name := range []string{"mpiexec", "mpirun"} {
-			program, err := filepath.EvalSymlinks(filepath.Join(bin, name))
-			if err != nil {
-				continue
-			}
-			for _, root := range []string{filepath.Dir(program), bin} {
-				for _, directory := range besideBin {
-					directories = append(directories, filepath.Join(root, directory))
-				}
+			if program, err := filepath.EvalSymlinks(filepath.Join(bin, name)); err == nil {
+				directories = slices.Concat(directories, besideBin(filepath.Dir(program)), besideBin(bin))
 			}
 		}
 	}

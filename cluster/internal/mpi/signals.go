@@ -13,7 +13,7 @@ type signalAction struct {
 // ignoreSignal is SIG_IGN. Only SIG_DFL is less, and any greater value is a function.
 const ignoreSignal = 1
 
-// saveSignalHandlers returns a function that puts back the handlers of now.
+// saveSignalHandlers returns a function that restores the current handlers.
 //
 // Some of an MPI's libraries, such as UCX, take SIGSEGV and others as they load,
 // to print a backtrace. A nil dereference would then end the process instead of

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The MPICH family speaks to its launcher through a socket. The launcher opens it, and gives its
+// The MPICH family talks to its launcher through a socket. The launcher opens it, and gives its
 // number as PMI_FD. Or else it gives an address as PMI_PORT, to which the library connects.
 
 // givenSocket returns PMI_FD and its inode, if that is a socket.
@@ -36,7 +36,7 @@ func inheritedSocket() string {
 	return fmt.Sprint("socket", inode)
 }
 
-// launcherSocket returns the socket of a library that has started.
+// launcherSocket returns the socket by which a started library talks to its launcher.
 func launcherSocket(by launcher) (fd int, found bool) {
 	if by.socket {
 		fd, _, found = givenSocket()

@@ -15,10 +15,10 @@ import (
 // the job that process's status. So if main just returns, work is lost and the status is 0.
 // Go runs no code at exit, so the launcher must be told by another process: the watcher.
 
-// watcher is its script. It has the launcher's socket as file 3, and as file 4 a pipe from us,
-// on which a line dismisses it. If the pipe closes first, it waits for the end of process $1,
-// which the launcher started, and aborts the job with that one's status. It gives 1 if that is 0,
-// or if the launcher has already collected it.
+// watcher is the watcher's shell script. File 3 is the launcher's socket. File 4 is a pipe from this
+// process, on which a line tells it to exit. If the pipe closes first, it waits for the end of process
+// $1, which the launcher started, and aborts the job with that process's status. It aborts with 1 if
+// the status is 0, or if the launcher has already collected it.
 // It is in the background, so that it is not our child, and no wait of the program's finds it.
 const watcher = `{
 	read -r line <&4 && exit
@@ -41,27 +41,26 @@ const watcher = `{
 	echo "cmd=abort exitcode=$code" >&3
 } &`
 
-// watchExit sees to it that the launcher learns of this process's exit, and that the job then
-// fails, until dismiss is called. Where no shell can be started, the job goes on without a watcher.
-func watchExit(l launch) (dismiss func()) {
-	nothing := func() {}
+// startWatcher makes the job fail if this process exits before [stopWatcher]. Where no shell can
+// be started, the job goes on without a watcher.
+func startWatcher(l launch) {
 	fd, found := launcherSocket(l.by)
 	if !found {
-		return nothing
+		return
 	}
 	unix.CloseOnExec(fd) // A child that held it open would hide our exit.
 	if l.by.name != hydra {
-		return nothing
+		return
 	}
 	duplicate, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
-		return nothing
+		return
 	}
 	socket := os.NewFile(uintptr(duplicate), "PMI_FD")
 	defer socket.Close()
 	theirs, ours, err := os.Pipe()
 	if err != nil {
-		return nothing
+		return
 	}
 	defer theirs.Close()
 
@@ -73,10 +72,12 @@ func watchExit(l launch) (dismiss func()) {
 	cmd.ExtraFiles = []*os.File{socket, theirs}
 	_ = cmd.Run()
 	watcherPipe = ours
-	return func() {
-		fmt.Fprintln(watcherPipe)
-		watcherPipe.Close()
-	}
+}
+
+// stopWatcher has the watcher exit, if there is one.
+func stopWatcher() {
+	fmt.Fprintln(watcherPipe) // a nil file only returns an error
+	watcherPipe.Close()
 }
 
 // watcherPipe is a global so that the garbage collector does not close it if the World is dropped.

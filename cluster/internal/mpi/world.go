@@ -9,15 +9,10 @@ import (
 // A World is this process's part in a running MPI. Its calls go one at a time,
 // but for Rank and Size, which may be called at any moment.
 type World struct {
-	// Join sets these, and nothing changes them.
-	lib            *library
-	comm           uintptr // It is our copy of MPI_COMM_WORLD.
-	rank, size     int
-	dismissWatcher func()
-
-	free      []*slot // They are the slots that hold no request.
-	peers     []bool  // They are the processes that it has sent to or heard from.
-	finalized atomic.Bool
+	lib        *library
+	comm       uintptr // our duplicate of MPI_COMM_WORLD
+	rank, size int
+	peers      []bool // by process: whether a send to it or a receive from it has been started
 }
 
 var joinCalled atomic.Bool
@@ -49,7 +44,7 @@ func Join() (*World, error) {
 	}
 	restoreSignalHandlers() // Other goroutines run on, and starting can take seconds.
 
-	w := &World{lib: lib, dismissWatcher: func() {}}
+	w := &World{lib: lib}
 	if err := w.start(); err != nil {
 		return nil, err
 	}
@@ -60,17 +55,20 @@ func Join() (*World, error) {
 		return nil, errorf("%v, but %s (%s) made it %d of %d; %s. With srun, also check its --mpi option",
 			l, lib.path, lib.version, w.rank, w.size, advice)
 	}
-	w.dismissWatcher = watchExit(l)
-	if err := w.prepare(); err != nil {
+	startWatcher(l)
+	scratch.handle = 0
+	// The duplicate inherits the error handler.
+	if err := lib.call(lib.commDup, lib.commWorld, address(&scratch.handle)); err != nil {
 		return nil, err
 	}
+	w.comm, w.peers = scratch.handle, make([]bool, w.size)
 	return w, nil
 }
 
-// start initialises the library, makes its errors return, and learns our place.
+// start initialises the library, makes its errors return, and reads this process's rank and the world's size.
 func (w *World) start() error {
 	lib := w.lib
-	started, err := lib.ask(lib.initialized)
+	started, err := lib.getInt(lib.initialized)
 	if err != nil {
 		return err
 	}
@@ -85,26 +83,17 @@ func (w *World) start() error {
 	if *provided < lib.abi.threadSerialized {
 		return errorf("%s takes calls from only one thread; use a build that has MPI_THREAD_SERIALIZED", lib.path)
 	}
-	// An error with no communicator goes to the first before MPI 4, and to the second since.
+	// An error with no communicator goes to MPI_COMM_WORLD before MPI 4, and to MPI_COMM_SELF since.
 	for _, comm := range []uintptr{lib.commWorld, lib.commSelf} {
 		if err := lib.call(lib.commSetErrhandler, comm, lib.errorsReturn); err != nil {
 			return err
 		}
 	}
-	w.rank, err = lib.ask(lib.commRank, lib.commWorld)
+	w.rank, err = lib.getInt(lib.commRank, lib.commWorld)
 	if err != nil {
 		return err
 	}
-	w.size, err = lib.ask(lib.commSize, lib.commWorld)
-	return err
-}
-
-// prepare makes what messages need. The new communicator inherits the error handler.
-func (w *World) prepare() error {
-	w.peers = make([]bool, w.size)
-	scratch.handle = 0
-	err := w.lib.call(w.lib.commDup, w.lib.commWorld, address(&scratch.handle))
-	w.comm = scratch.handle
+	w.size, err = lib.getInt(lib.commSize, lib.commWorld)
 	return err
 }
 
@@ -118,20 +107,18 @@ func (w *World) Size() int { return w.size }
 // completes its requests first, and has heard from every process that has
 // sent to it. Later calls fail, and no [Buffer] may be used.
 func (w *World) Finalize() error {
-	if w.finalized.Load() {
+	if w.lib.finalized.Load() {
 		return errFinalized
 	}
-	if err := w.sayFarewell(); err != nil {
+	if err := w.quiesce(); err != nil {
 		return err
 	}
-	w.finalized.Store(true)
+	w.lib.finalized.Store(true)
 	code := call(w.lib.finalize.entry)
 	if code != 0 {
 		return errorf("%s returned %d", w.lib.finalize.name, code)
 	}
 	w.lib.runExitHandlers()
-	w.dismissWatcher()
+	stopWatcher()
 	return nil
 }
-
-var errFinalized = errorf("the library has been finalised")

@@ -132,9 +132,9 @@ func finalizeLate(w *World) {
 	for _, peer := range peers {
 		sending := must(w.Isend(buffer(w, pattern(0, 1<<20)), peer, 0))
 		receive(w, make([]byte, 1<<20), peer, 0)
-		check(w.wait(sending))
+		check(w.wait(&sending))
 	}
 	if w.Rank() == 1 {
-		time.Sleep(4 * quiet)
+		time.Sleep(4 * quietTime)
 	}
 }
