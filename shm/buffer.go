@@ -102,11 +102,7 @@ func (b *Buffer[T]) Close() error {
 		return nil
 	}
 	a := b.handle.Swap(nil)
-	if a == nil {
-		return nil
-	}
-	others := a.handles.Add(-1)
-	if others > 0 {
+	if a == nil || a.handles.Add(-1) > 0 {
 		return nil
 	}
 	a.inUse.Lock()

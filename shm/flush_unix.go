@@ -58,7 +58,7 @@ func syncDirectory(path string) error {
 }
 
 // cannotBeSynced reports whether a directory is gone, may not be read, or is on a
-// file system that does not sync directories. The elements are safe all the same.
+// file system that does not sync directories. The elements are on the disk regardless.
 func cannotBeSynced(err error) bool {
 	return errors.Is(err, os.ErrNotExist) || errors.Is(err, os.ErrPermission) ||
 		errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EBADF)

@@ -11,7 +11,7 @@ const usualHugePage = 2 << 20
 // hugePageWithin returns the largest huge page that size bytes can hold, or 0.
 // The kernel uses one only for a part of a mapping that is aligned to it.
 func hugePageWithin(size int) int {
-	// A huge page stands for one page of 8-byte table entries. That is more than
+	// A huge page covers as much as one page of 8-byte page-table entries does. That is more than
 	// 2 MiB where pages are larger than 4 KiB, as on some Arm servers.
 	page := os.Getpagesize()
 	for _, huge := range []int{page / 8 * page, usualHugePage} {

@@ -2,7 +2,7 @@
 
 package shm
 
-// Only Linux is asked for huge pages.
+// Huge pages are requested only on Linux.
 
 func hugePageWithin(int) int { return 0 }
 

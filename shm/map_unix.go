@@ -38,7 +38,7 @@ func mapAligned(size, align int) ([]byte, error) {
 		if spacious, err := mmap(-1, whole+align, protReadWrite, anonymous); err == nil {
 			start := gapBefore(spacious, align)
 			if err := errors.Join(munmap(spacious[:start]), munmap(spacious[start+whole:])); err != nil {
-				// A trimmed end may be somebody else's by now, so only the middle goes.
+				// A trimmed end may have been mapped again by now, so only the middle is unmapped.
 				return nil, errors.Join(err, munmap(spacious[start:][:whole]))
 			}
 			return spacious[start:][:size:size], nil
@@ -68,8 +68,10 @@ func mapFile(f *os.File, size int, mode access) (mapping, error) {
 
 // mmap maps a new range, if need be in the room that retired ranges took.
 func mmap(fd, size, prot, flags int) ([]byte, error) {
-	if err := retired.obeyLimit(); err != nil {
-		return nil, err
+	if addressesAreLimited() { // ranges may have been retired before the limit was set
+		if err := retired.clear(); err != nil {
+			return nil, err
+		}
 	}
 	start, err := unix.MmapPtr(fd, 0, nil, uintptr(size), prot, flags)
 	if errors.Is(err, unix.ENOMEM) {

@@ -64,7 +64,7 @@ func mapView(file windows.Handle, size int, mode access) (mapping, error) {
 	if err != nil {
 		return mapping{}, os.NewSyscallError("CreateFileMapping", err)
 	}
-	defer windows.CloseHandle(section) // the view has its own hold
+	defer windows.CloseHandle(section) // the view keeps its own reference
 	addr, err := windows.MapViewOfFile(section, rights, 0, 0, uintptr(size))
 	if err != nil {
 		return mapping{}, os.NewSyscallError("MapViewOfFile", err)

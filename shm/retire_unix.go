@@ -11,12 +11,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The kernel hands an unmapped range to the very next mmap, so a stale slice
+// The kernel gives an unmapped range to the very next mmap, so a stale slice
 // would quietly write into another buffer. Closed ranges are therefore retired:
 // they stay reserved and inaccessible for a while.
 //
 // That costs no memory, but it does count against a limit on addresses. Go's heap
-// cannot ask for them back, and ends the process when it finds none. So under
+// cannot reclaim them, and ends the process when it finds none. So under
 // any limit nothing is retired.
 const (
 	maxRetiredRanges = 64
@@ -36,10 +36,7 @@ func (r *retiredRanges) add(pages []byte) error {
 	if addressesAreLimited() {
 		return errors.Join(munmap(pages), r.clear())
 	}
-	if len(pages) > maxRetiredBytes {
-		return munmap(pages)
-	}
-	if err := makeInaccessible(pages); err != nil {
+	if len(pages) > maxRetiredBytes || makeInaccessible(pages) != nil {
 		return munmap(pages)
 	}
 	r.Lock()
@@ -47,14 +44,6 @@ func (r *retiredRanges) add(pages []byte) error {
 	r.ranges = append(r.ranges, pages)
 	r.bytes += len(pages)
 	return r.shrinkTo(maxRetiredBytes)
-}
-
-// obeyLimit gives up the ranges that were retired before a limit was set.
-func (r *retiredRanges) obeyLimit() error {
-	if addressesAreLimited() {
-		return r.clear()
-	}
-	return nil
 }
 
 func (r *retiredRanges) clear() error {
@@ -76,7 +65,7 @@ func (r *retiredRanges) shrinkTo(bytes int) error {
 	return err
 }
 
-// addressesAreLimited asks each time, since a limit can be set at any moment.
+// addressesAreLimited reads the limit each time, since a limit can be set at any moment.
 func addressesAreLimited() bool {
 	var limit unix.Rlimit
 	err := unix.Getrlimit(addressLimit, &limit)

@@ -5,14 +5,14 @@
 // pointers, and a buffer lasts until it is closed, whoever still has its slice.
 // Touching it after that faults, which inside a rank is an error from Run.
 //
-// To that end the addresses of the last 64 closed buffers stay reserved, up to
+// So that it does, the addresses of the last 64 closed buffers stay reserved, up to
 // 64 GiB in all, or 256 MiB on a 32-bit system. They are given up if a new
 // buffer needs the room. None are kept on Windows, or while the address space is
 // limited, as by ulimit -v. A stale slice may then reach whatever is mapped next.
 //
 // Under the race detector, which cannot see mapped memory either, [Alloc] takes
-// its pages from the heap. So it does on WebAssembly, where nothing can be
-// mapped, and where the calls that map files fail with [errors.ErrUnsupported].
+// its pages from the heap. On WebAssembly nothing can be mapped, so Alloc uses the
+// heap there too, and the calls that map files fail with [errors.ErrUnsupported].
 package shm
 
 import (
@@ -94,7 +94,7 @@ func Create[T any](path string, n int) (*Buffer[T], error) {
 	if err == nil {
 		m, err = mapFile(f, size, readWrite)
 	}
-	_ = f.Close() // the mapping has its own hold on the file
+	_ = f.Close() // the mapping keeps its own reference to the file
 	if err != nil {
 		err = errors.Join(err, os.Remove(path))
 		return nil, fmt.Errorf("shm.Create %q: %d elements (%d bytes): %w", path, n, size, err)
@@ -105,25 +105,22 @@ func Create[T any](path string, n int) (*Buffer[T], error) {
 // Open maps an existing file of bare elements for reading and writing. NumPy's .npy
 // has a header, and so is [ErrType] unless T is a byte.
 func Open[T any](path string) (*Buffer[T], error) {
-	b, err := open[T](path, readWrite)
-	if err != nil {
-		return nil, fmt.Errorf("shm.Open %q: %w", path, err)
-	}
-	return b, nil
+	return open[T]("Open", path, readWrite)
 }
 
 // OpenReadOnly is [Open] for reading alone, and needs only the right to read the
 // file. The slice shows what others write to the file. Writing to the slice
 // faults, which inside a rank is an error from Run.
 func OpenReadOnly[T any](path string) (*Buffer[T], error) {
-	b, err := open[T](path, readOnly)
-	if err != nil {
-		return nil, fmt.Errorf("shm.OpenReadOnly %q: %w", path, err)
-	}
-	return b, nil
+	return open[T]("OpenReadOnly", path, readOnly)
 }
 
-func open[T any](path string, mode access) (*Buffer[T], error) {
+func open[T any](call, path string, mode access) (_ *Buffer[T], err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("shm.%s %q: %w", call, path, err)
+		}
+	}()
 	t := elem.TypeOf[T]()
 	if _, err := sizeOf[T](0); err != nil {
 		return nil, err

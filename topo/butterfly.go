@@ -89,22 +89,19 @@ func (b Butterfly) Readers(rank, stage int) (first, end, stride int) {
 
 // Tree returns the bracketing, such as "((0∘1)∘2)∘((3∘4)∘5)" for a 2×3 grid.
 func (b Butterfly) Tree() string {
-	var tree func(lo, stages int, outer bool) string
-	tree = func(lo, stages int, outer bool) string {
-		if stages == 0 {
-			return fmt.Sprint(lo)
-		}
-		s := b.Step(lo, stages-1)
-		if s.Peer == NoRank {
-			return tree(lo, stages-1, outer)
-		}
-		t := tree(lo, stages-1, false) + "∘" + tree(s.Mid, stages-1, false)
-		if outer {
-			return t
-		}
-		return "(" + t + ")"
+	return strings.TrimSuffix(strings.TrimPrefix(b.subtree(0, b.Stages()), "("), ")")
+}
+
+// subtree returns the bracketing of the block that starts at lo after so many stages.
+func (b Butterfly) subtree(lo, stages int) string {
+	if stages == 0 {
+		return fmt.Sprint(lo)
 	}
-	return tree(0, b.Stages(), true)
+	left, s := b.subtree(lo, stages-1), b.Step(lo, stages-1)
+	if s.Peer == NoRank {
+		return left
+	}
+	return "(" + left + "∘" + b.subtree(s.Mid, stages-1) + ")"
 }
 
 // String prints one line for each stage, in which "2←3" says that rank 2 reads

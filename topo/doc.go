@@ -11,7 +11,7 @@ import (
 	"fmt"
 )
 
-// These lie far from -1 and from each other, so that a slip such as Rank()-1
+// NoRank and Undefined lie far from -1 and from each other, so that a slip such as Rank()-1
 // on rank 0 fails loudly.
 const (
 	// NoRank is the neighbour beyond a grid's edge. A message to or from it

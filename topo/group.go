@@ -82,37 +82,26 @@ func (g Group) String() string { return fmt.Sprint(g.members) }
 // out of range or repeated is [ErrRank], and more ranks than members is
 // [ErrArgument]. It is MPI_Group_incl.
 func (g Group) Incl(ranks ...int) (Group, error) {
-	if err := g.checkList("Incl", ranks); err != nil {
-		return Group{}, err
-	}
-	return g.pick(ranks), nil
+	return g.pickRanks("Incl", ranks)
 }
 
 // Excl returns g without the members that have these ranks, in g's order. It
 // fails as [Group.Incl] does. It is MPI_Group_excl.
 func (g Group) Excl(ranks ...int) (Group, error) {
-	if err := g.checkList("Excl", ranks); err != nil {
-		return Group{}, err
-	}
-	return g.Difference(g.pick(ranks)), nil
+	return g.without(g.pickRanks("Excl", ranks))
 }
 
 // RangeIncl is [Group.Incl] of the ranks in these ranges. A stride that is zero
 // or leads away from Last is [ErrArgument], and ranges that overlap or leave
 // the group are [ErrRank]. It is MPI_Group_range_incl.
 func (g Group) RangeIncl(r ...Range) (Group, error) {
-	ranks, err := g.expand("RangeIncl", r)
-	return g.pick(ranks), err
+	return g.pickRanges("RangeIncl", r)
 }
 
 // RangeExcl is [Group.Excl] of the ranks in these ranges. It fails as
 // [Group.RangeIncl] does. It is MPI_Group_range_excl.
 func (g Group) RangeExcl(r ...Range) (Group, error) {
-	ranks, err := g.expand("RangeExcl", r)
-	if err != nil {
-		return Group{}, err
-	}
-	return g.Difference(g.pick(ranks)), nil
+	return g.without(g.pickRanges("RangeExcl", r))
 }
 
 // Union returns g's members, then those of h that g lacks.
@@ -157,57 +146,49 @@ func (g Group) Compare(h Group) Relation {
 	return Unequal
 }
 
-func (g Group) pick(ranks []int) Group {
-	members := make([]int, len(ranks))
-	for i, rank := range ranks {
-		members[i] = g.members[rank]
+// without returns g less the members that were picked, unless picking them has failed.
+func (g Group) without(picked Group, err error) (Group, error) {
+	if err != nil {
+		return Group{}, err
 	}
-	return groupOf(members)
+	return g.Difference(picked), nil
 }
 
-func (g Group) checkList(call string, ranks []int) error {
+// pickRanks returns the members that have these ranks. Its errors name call.
+func (g Group) pickRanks(call string, ranks []int) (Group, error) {
 	if len(ranks) > g.Size() {
-		return fail(call, ErrArgument, "%d ranks are more than the group's %d", len(ranks), g.Size())
+		return Group{}, fail(call, ErrArgument, "%d ranks are more than the group's %d", len(ranks), g.Size())
 	}
-	seen := make([]bool, g.Size())
-	for _, rank := range ranks {
-		if err := mark(call, rank, seen); err != nil {
-			return err
-		}
+	ranges := make([]Range, len(ranks))
+	for i, rank := range ranks {
+		ranges[i] = Range{rank, rank, 1}
 	}
-	return nil
+	return g.pickRanges(call, ranges)
 }
 
-func (g Group) expand(call string, ranges []Range) ([]int, error) {
-	var ranks []int
-	seen := make([]bool, g.Size())
+// pickRanges returns the members whose ranks are in these ranges. Its errors name call.
+func (g Group) pickRanges(call string, ranges []Range) (Group, error) {
+	members, seen := make([]int, 0, len(ranges)), make([]bool, g.Size())
 	for _, r := range ranges {
 		if r.Stride == 0 || r.Stride > 0 && r.First > r.Last || r.Stride < 0 && r.First < r.Last {
-			return nil, fail(call, ErrArgument, "stride %d does not lead from %d to %d", r.Stride, r.First, r.Last)
+			return Group{}, fail(call, ErrArgument, "stride %d does not lead from %d to %d", r.Stride, r.First, r.Last)
 		}
 		for rank := r.First; ; rank += r.Stride {
-			if err := mark(call, rank, seen); err != nil {
-				return nil, err
+			if err := checkRank(call, rank, g.Size()); err != nil {
+				return Group{}, err
 			}
-			ranks = append(ranks, rank)
+			if seen[rank] {
+				return Group{}, fail(call, ErrRank, "rank %d is repeated", rank)
+			}
+			seen[rank] = true
+			members = append(members, g.members[rank])
 			// rank is not negative here, so neither side can overflow.
 			if r.Stride > 0 && r.Last-rank < r.Stride || r.Stride < 0 && rank+r.Stride < r.Last {
 				break
 			}
 		}
 	}
-	return ranks, nil
-}
-
-func mark(call string, rank int, seen []bool) error {
-	if err := checkRank(call, rank, len(seen)); err != nil {
-		return err
-	}
-	if seen[rank] {
-		return fail(call, ErrRank, "rank %d is repeated", rank)
-	}
-	seen[rank] = true
-	return nil
+	return groupOf(members), nil
 }
 
 func checkRank(call string, rank, size int) error {

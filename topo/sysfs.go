@@ -1,6 +1,7 @@
 package topo
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,17 +22,17 @@ import (
 // does, and the next call reads it again.
 func Host() Machine { return host.read(os.DirFS("/sys"), pin.Allowed()) }
 
-var host lastReading
+var host machineCache
 
-// A lastReading remembers a machine, since reading one takes several files for
-// every CPU.
-type lastReading struct {
+// A machineCache keeps the last machine that was read in full, since reading one takes
+// several files for every CPU.
+type machineCache struct {
 	sync.Mutex
 	allowed []int
 	machine Machine
 }
 
-func (last *lastReading) read(sys fs.FS, allowed []int) Machine {
+func (last *machineCache) read(sys fs.FS, allowed []int) Machine {
 	last.Lock()
 	defer last.Unlock()
 	if slices.Equal(allowed, last.allowed) {
@@ -49,8 +50,7 @@ func (last *lastReading) read(sys fs.FS, allowed []int) Machine {
 // /sys would be. What the tree does not say is taken to be simple: every CPU is
 // a core, and all share one L3, node and socket.
 func ReadMachine(sys fs.FS, allowed []int) Machine {
-	tree := sysfs{root: sys}
-	return tree.machine(allowed)
+	return (&sysfs{root: sys}).machine(allowed)
 }
 
 // A sysfs reads a tree in which whatever cannot be read counts as empty.
@@ -74,7 +74,7 @@ func (s *sysfs) machine(allowed []int) Machine {
 	for i, cpu := range cpus {
 		isAtom, isLowPower := listHas(atoms, cpu.ID), listHas(lowPower, cpu.ID)
 		if lowPower == "" {
-			// Meteor Lake lists them among the atoms, but gives them no L3.
+			// Meteor Lake lists its low-power cores among the efficiency cores, but gives them no L3.
 			isLowPower = isAtom && cpu.L3 < 0
 		}
 		if isLowPower {
@@ -128,6 +128,7 @@ func (s *sysfs) suffixes(dir, prefix string) []string {
 	return found
 }
 
+// note records an error other than a missing file, so that the reading is not cached.
 func (s *sysfs) note(err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.failed = true
@@ -161,12 +162,6 @@ type Caches struct{ L1, L2, L3 int }
 // HostCaches returns this CPU's cache sizes. Where cpuid reports none, as on
 // Arm and under emulation, it gives sizes that current servers reach.
 func HostCaches() Caches {
-	or := func(size, otherwise int) int {
-		if size > 0 {
-			return size
-		}
-		return otherwise
-	}
-	c := cpuid.CPU.Cache
-	return Caches{or(c.L1D, 32<<10), or(c.L2, 512<<10), or(c.L3, 32<<20)}
+	c := cpuid.CPU.Cache // a size that is unknown is 0 or -1
+	return Caches{cmp.Or(max(c.L1D, 0), 32<<10), cmp.Or(max(c.L2, 0), 512<<10), cmp.Or(max(c.L3, 0), 32<<20)}
 }

@@ -41,7 +41,7 @@ func TestOnlyACompleteReadingIsRemembered(t *testing.T) {
 	}
 	for _, err := range []error{syscall.EMFILE, syscall.EIO, fs.ErrPermission} {
 		for failAt := 1; failAt <= sound.opens; failAt++ {
-			var last lastReading
+			var last machineCache
 			sys := &flakyFS{files: files, failAt: failAt, err: err}
 			if got := last.read(sys, allowed).CPUs(); len(got) != 1 || got[0].ID != 5 {
 				t.Errorf("%v at open %d: got %+v, want CPU 5", err, failAt, got)
