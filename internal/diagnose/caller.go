@@ -11,18 +11,18 @@ import (
 
 var module = strings.TrimSuffix(reflect.TypeFor[Wait]().PkgPath(), "internal/diagnose")
 
-// ours has the prefixes of the functions that are not the user's.
+// ours has the name prefixes of the functions that are the library's or Go's, and not the user's.
 var ours = []string{module + "ranks.", module + "internal/", module + "combine.", module + "combine/", "runtime.", "slices."}
 
-// Caller returns the file and line of the innermost code that is not ours. If
-// that was deferred and a panic is running it, it also says where the panic
+// Caller returns the file and line of the innermost code that is not the library's. If
+// that code was deferred and a panic is running it, it also says where the panic
 // began, since unwinding the rank is about to replace it.
 func Caller() string {
 	site, _ := Callers()
 	return site
 }
 
-// Callers returns that, and all the user's lines from there out to the rank's function.
+// Callers returns what [Caller] does, and all the user's lines from that site out to the rank's function.
 func Callers() (site string, stack []string) {
 	frames, panicking, origin := runtime.CallersFrames(returnAddresses()), false, ""
 	for more := true; more; {
@@ -46,7 +46,7 @@ func Callers() (site string, stack []string) {
 	return stack[0] + origin, stack
 }
 
-// returnAddresses returns the goroutine's whole stack. A part would end at different
+// returnAddresses returns the goroutine's whole stack. A truncated stack would end at different
 // lines on ranks that are at different depths in our own code.
 func returnAddresses() []uintptr {
 	for room := 64; ; room *= 4 {

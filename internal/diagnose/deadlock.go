@@ -3,20 +3,17 @@ package diagnose
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/diagnose/stuck"
 	"github.com/lockstep/lockstep/internal/team"
 )
 
-// Search returns the ranks that can never go on, by their indices. It asks waitOf only of frozen
-// ranks. Waits name ranks by their numbers in the team, of which these are first and those after it.
+// Search returns the indices in ranks of those that can never go on. It calls waitOf only for frozen
+// ranks. A Wait names ranks by their numbers in the team, in which ranks[i] is number first+i.
 //
-// Every rank that is not frozen or stopped is taken to be running, and able to give anything,
-// as is any in another process. What is stuck even then is stuck for good. proof/deadlock.pml is the model.
+// Every rank that is not frozen or stopped is taken to be running, and able to end any wait for it,
+// as is any in another process. A rank that is stuck even then is deadlocked. proof/deadlock.pml is the model.
 func Search(ranks []*team.Rank, first int, waitOf func(index int) Wait) []int {
 	w := waits{first: first, still: make([]bool, len(ranks)+1), arrivals: map[Meeting]int{}, senders: map[Group]int{}}
-	for range w.still {
-		w.Node()
-	}
+	w.graph = newGraph(len(w.still))
 	asleep, stopped, thaw := team.Still(ranks)
 	defer thaw()
 	for _, index := range stopped {
@@ -33,17 +30,17 @@ func Search(ranks []*team.Rank, first int, waitOf func(index int) Wait) []int {
 	return slices.DeleteFunc(asleep, func(index int) bool { return !isStuck[index] })
 }
 
-// waits is the graph of who waits for whom. Its first nodes are the ranks, and then one for
+// waits is the wait-for graph of a team. Its first nodes are the ranks, and then one for
 // all other processes. Ranks that wait for the same thing share a node, which keeps the graph linear.
 type waits struct {
-	stuck.Graph
+	graph
 	first    int
 	still    []bool // by node: asleep or stopped, so that its state may be read
 	arrivals map[Meeting]int
 	senders  map[Group]int
 }
 
-// nodeOf returns that of a rank of the team.
+// nodeOf returns the node of the rank with this number in the team. Ranks of other processes share one.
 func (w *waits) nodeOf(id int) int { return int(min(uint(id-w.first), uint(len(w.still)-1))) }
 
 func (w *waits) nodesOf(ids []int) []int {

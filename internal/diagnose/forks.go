@@ -7,33 +7,28 @@ import "strings"
 // reportForks is the most of a rank's callers that a report names.
 const reportForks = 3
 
-// A callerTree joins stacks from their innermost lines outwards, for as long as they are the same.
-type callerTree struct {
-	callers map[string]*callerTree
-	ends    bool // some stack has no more lines
-}
+// A callerTree is a trie of stacks, from their innermost lines outwards. The key "" marks
+// where a stack ends.
+type callerTree map[string]callerTree
 
-func (t *callerTree) add(stack []string) {
+func (t callerTree) add(stack []string) {
 	for _, line := range stack {
-		if t.callers == nil {
-			t.callers = map[string]*callerTree{}
+		if t[line] == nil {
+			t[line] = callerTree{}
 		}
-		if t.callers[line] == nil {
-			t.callers[line] = new(callerTree)
-		}
-		t = t.callers[line]
+		t = t[line]
 	}
-	t.ends = true
+	t[""] = nil
 }
 
-// forks names the lines of a stack that has been added at which others, the same until then, part from it.
-func (t *callerTree) forks(stack []string) string {
+// forks names the lines at which a stack, which has been added, branches off from others.
+func (t callerTree) forks(stack []string) string {
 	var lines []string
 	for i, line := range stack {
-		if i > 0 && len(lines) < reportForks && (len(t.callers) > 1 || t.ends) {
+		if i > 0 && len(lines) < reportForks && len(t) > 1 {
 			lines = append(lines, line)
 		}
-		t = t.callers[line]
+		t = t[line]
 	}
 	if len(lines) == 0 {
 		return ""

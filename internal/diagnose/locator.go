@@ -9,10 +9,10 @@ import (
 // A Locator finds the user's line for every call of one rank. It allocates only
 // when it meets an address for the first time. The zero value is ready.
 type Locator struct {
-	lines map[uintptr]string // by return address, and empty for code that is ours
+	lines map[uintptr]string // by return address, and empty for the library's code
 }
 
-// Caller returns the file and line of the innermost code that is not ours.
+// Caller returns the file and line of the innermost code that is not the library's.
 func (l *Locator) Caller() string {
 	for depth := 0; ; depth++ {
 		address := frames.ReturnAddress(depth)
@@ -21,20 +21,16 @@ func (l *Locator) Caller() string {
 		}
 		line, known := l.lines[address]
 		if !known {
-			line = l.learn(address)
+			if l.lines == nil {
+				l.lines = map[uintptr]string{}
+			}
+			line = usersLineAt(address)
+			l.lines[address] = line
 		}
 		if line != "" {
 			return line
 		}
 	}
-}
-
-func (l *Locator) learn(address uintptr) string {
-	if l.lines == nil {
-		l.lines = map[uintptr]string{}
-	}
-	l.lines[address] = usersLineAt(address)
-	return l.lines[address]
 }
 
 // usersLineAt returns the innermost line of the user's that returns to an address, or "".

@@ -23,10 +23,10 @@ type Meeting struct {
 	Number  uint64
 }
 
-// absent returns those who have not reached m, of the members that may be asked.
-func (m Meeting) absent(mayAsk func(id int) bool) (ids []int) {
+// absent returns the members that have not reached m. It leaves out those whose state may not be read.
+func (m Meeting) absent(mayRead func(id int) bool) (ids []int) {
 	for member, id := range m.Of.TeamRanks() {
-		if !mayAsk(id) {
+		if !mayRead(id) {
 			continue
 		}
 		reached, started := m.Of.Arrivals(member)
@@ -45,6 +45,6 @@ type Wait struct {
 	Meetings []Meeting // every member must reach these
 	Partners []int     // each of these ranks must send or receive
 	Anyone   []Group   // in each of these, some rank must send
-	// AnyOf says that one of all those is enough.
+	// AnyOf says that any one meeting, partner or group is enough.
 	AnyOf bool
 }

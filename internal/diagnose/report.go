@@ -10,10 +10,10 @@ import (
 // LastWords is what a rank was doing when its run failed.
 type LastWords struct {
 	Text     string // the call, its communicator and its site
-	Relative string // the same, with peers as offsets from the rank, so that a ring reads alike
+	Relative string // Text with peers as offsets from the rank, so that a ring reads alike
 	Site     string
 	Stack    []string // the user's lines, from the site outwards
-	Note     string   // goes after the text, and after any of those lines
+	Note     string   // goes after the text, and after any lines of the stack that the report names
 	// Early says that the call is a collective, in which the rank had met nobody yet.
 	Early bool
 	Wait
@@ -25,7 +25,7 @@ const (
 	reportMeetings = 3
 )
 
-// Report says what each of these stopped ranks was doing, with like ranks on one
+// Report says what each of these stopped ranks was doing, with ranks of equal text on one
 // line. A rank with no last words has returned. With waits, it also says who they
 // were waiting for. Ranks that came to one site by different ways are told apart by the
 // first lines that differ in their stacks.
@@ -74,7 +74,7 @@ func ReportNaming(name func(ids []int) string, ids []int, lastWords func(id int)
 // stacks apart, and then with their notes.
 func withForks(ids []int, lastWords func(id int) *LastWords) []*LastWords {
 	all := make([]*LastWords, len(ids))
-	var stacks callerTree
+	stacks := callerTree{}
 	for i, id := range ids {
 		if w := lastWords(id); w != nil {
 			all[i] = new(*w)
@@ -94,7 +94,7 @@ func withForks(ids []int, lastWords func(id int) *LastWords) []*LastWords {
 	return all
 }
 
-// absences remembers who had not reached each meeting.
+// absences caches who had not reached each meeting.
 type absences map[Meeting]absence
 
 type absence struct {
@@ -135,17 +135,12 @@ func (a absences) explain(w *LastWords, text string, relative bool) string {
 
 // WithAwaited returns the stuck ranks of a team of this size, and those that they wait for.
 func WithAwaited(size int, stuck []int, lastWords func(id int) *LastWords) (ids []int) {
-	listed := make([]bool, size)
-	list := func(ids ...int) {
-		for _, id := range ids {
-			listed[id] = true
-		}
-	}
+	ids = append(make([]int, 0, size), stuck...)
+	// Many ranks may wait for one meeting or group, which must be listed only once to keep this linear.
 	absent, groups := absences{}, map[Group]bool{}
 	for _, id := range stuck {
 		w := lastWords(id)
-		list(id)
-		list(w.Partners...)
+		ids = append(ids, w.Partners...)
 		for _, m := range w.Meetings {
 			absent.at(m)
 		}
@@ -154,20 +149,16 @@ func WithAwaited(size int, stuck []int, lastWords func(id int) *LastWords) (ids 
 		}
 	}
 	for _, a := range absent {
-		list(a.ids...)
+		ids = append(ids, a.ids...)
 	}
 	for g := range groups {
-		list(g.TeamRanks()...)
+		ids = append(ids, g.TeamRanks()...)
 	}
-	for id := range listed {
-		if listed[id] {
-			ids = append(ids, id)
-		}
-	}
-	return ids
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
-// Indent sets lines out as the body of a report.
+// Indent formats lines as the body of a report.
 func Indent(lines []string) string {
 	if more := len(lines) - reportLines; more > 0 {
 		lines = append(lines[:reportLines], "and "+words.Plural(more, "more line"))

@@ -1,22 +1,18 @@
-package stuck_test
+package diagnose
 
 import (
 	"math/rand/v2"
 	"slices"
 	"testing"
-
-	"github.com/lockstep/lockstep/internal/diagnose/stuck"
 )
 
 func TestSolveEqualsRepeatedRelease(t *testing.T) {
 	for seed := range uint64(2000) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		n := 1 + r.IntN(8)
-		var g stuck.Graph
+		g := newGraph(n - 1)
+		g.Node()
 		edges, anyOf := make([][]int, n), make([]bool, n)
-		for range n {
-			g.Node()
-		}
 		for node := range n {
 			for range r.IntN(4) {
 				edges[node] = append(edges[node], r.IntN(n))

@@ -1,25 +1,27 @@
-// Package stuck finds the waits that can never end.
-package stuck
+package diagnose
 
-// A Graph says what waits for what. Its nodes are numbered from 0.
-type Graph struct {
+// A graph is an AND-OR wait-for graph. Its nodes are numbered from 0.
+type graph struct {
 	needs      []int   // how many more of a node's edges must come free
 	dependents [][]int // the reverse edges
 }
 
+// newGraph returns a graph of so many free nodes.
+func newGraph(nodes int) graph { return graph{make([]int, nodes), make([][]int, nodes)} }
+
 // Node adds a node that is free: it waits for nothing.
-func (g *Graph) Node() int {
+func (g *graph) Node() int {
 	g.needs, g.dependents = append(g.needs, 0), append(g.dependents, nil)
 	return len(g.needs) - 1
 }
 
 // All makes node wait for every one of others.
-func (g *Graph) All(node int, others ...int) { g.link(node, len(others), others) }
+func (g *graph) All(node int, others ...int) { g.link(node, len(others), others) }
 
 // Any makes node wait for one of others, and so for ever if there are none.
-func (g *Graph) Any(node int, others ...int) { g.link(node, 1, others) }
+func (g *graph) Any(node int, others ...int) { g.link(node, 1, others) }
 
-func (g *Graph) link(node, needs int, others []int) {
+func (g *graph) link(node, needs int, others []int) {
 	g.needs[node] = needs
 	for _, other := range others {
 		g.dependents[other] = append(g.dependents[other], node)
@@ -27,9 +29,9 @@ func (g *Graph) link(node, needs int, others []int) {
 }
 
 // Solve returns, for each node, whether it is stuck: whether it would still wait
-// if every free node gave all that is asked of it. It takes linear time, and
-// uses up the graph.
-func (g *Graph) Solve() []bool {
+// if every free node released the nodes that wait for it. It takes linear time, and
+// leaves the graph unusable.
+func (g *graph) Solve() []bool {
 	var free []int
 	for node, needs := range g.needs {
 		if needs == 0 {
