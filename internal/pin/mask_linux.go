@@ -49,12 +49,13 @@ func listOf(mask unix.CPUSetDynamic) []int {
 	return cpus
 }
 
+// A reading is a mask, with its CPUs as a list.
 type reading struct {
 	mask unix.CPUSetDynamic
 	cpus []int
 }
 
-// lastReading lets every run ask for its CPUs without allocating.
+// lastReading lets every run list its CPUs without allocating.
 var lastReading atomic.Pointer[reading]
 
 func cpusOf(thread int) []int {
@@ -82,7 +83,7 @@ func confine(cpus ...int) error { return unix.SchedSetaffinityDynamic(callingThr
 func threadID() int { return unix.Gettid() }
 
 // Process returns the CPUs of a thread that we never pin. They change when the
-// whole process is moved. It returns nil if there is no such thread to ask.
+// whole process is moved. It returns nil if there is no such thread.
 func Process() []int {
 	if witness.Load() == 0 {
 		witness.Store(secondThread())
@@ -93,6 +94,7 @@ func Process() []int {
 	return nil
 }
 
+// witness is the ID of the thread whose mask Process reads, or 0 until one is found.
 var witness atomic.Int64
 
 // secondThread returns the first thread that was started after the main one, or

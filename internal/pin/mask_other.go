@@ -15,5 +15,5 @@ func threadID() int        { return callingThread }
 // Process returns the CPUs of a thread that we never pin.
 func Process() []int { return everyCPU() }
 
-// Offer lets any other thread that is waiting for this CPU have it, where it can.
+// Offer yields the CPU to another thread on Linux, and does nothing here.
 func Offer() {}

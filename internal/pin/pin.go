@@ -1,9 +1,9 @@
-// Package pin binds goroutines to CPUs, and keeps the process's ledger of the
-// CPUs that running teams hold.
+// Package pin binds goroutines to CPUs, and records which CPUs the process's running
+// teams have reserved.
 //
 // Others may change a thread's mask at any time, as taskset does. So nothing is
-// remembered that can be asked again, and a mask that someone else has set is
-// neither left by a pin nor undone by an unpin.
+// cached that can be read again. A pin stays inside a mask that someone else has set,
+// and an unpin does not undo that mask.
 package pin
 
 import (
@@ -16,11 +16,11 @@ import (
 // A binding is one pin of one thread. Only that thread changes it.
 type binding struct {
 	thread, cpu int
-	// before is what the thread could use, and process what Process said, at the time.
-	before, process []int
+	before      []int // the CPUs that the thread could use before the pin
+	process     []int // what Process returned at the time of the pin
 	// A team that runs inside a rank pins that rank's thread a second time.
 	outer   *binding
-	covered bool // whether there is such an inner binding
+	covered bool // whether the thread has a later binding, whose outer is this one
 }
 
 // home returns the CPUs that the thread would have if we had never pinned it.
@@ -69,7 +69,7 @@ func Allowed() []int {
 // A Thread is one goroutine's hold on its thread. The zero value has none, and
 // only that goroutine may use it.
 //
-// Locking is apart from pinning because the runtime ends the process if an
+// Locking is separate from pinning because the runtime ends the process if an
 // iterator from iter.Pull sees the lock change. So the lock changes only between
 // users' functions, while the pin may change at any time.
 type Thread struct {

@@ -8,7 +8,7 @@ import (
 )
 
 // Context returns a context with the values and the deadline of the run's, which
-// only the run's failure or end cancels. Were the run's context to do so directly,
+// only the run's failure or end cancels. If the run's context cancelled it directly,
 // a rank that saw it could finish a call before the run had failed, and the report
 // would blame another.
 func (t *Team) Context() context.Context {
@@ -39,7 +39,7 @@ func EndedContext() context.Context {
 
 // A runContext is the parent of the one context that ranks get. A cancel function
 // can only give context.Canceled, but a context takes any error from a parent of
-// another type, and hands it on to all that are derived from it.
+// another type, and passes it on to all that are derived from it.
 type runContext struct {
 	context.Context // it has the values, and records the cause
 	setCause        context.CancelCauseFunc
@@ -55,7 +55,7 @@ func newRunContext(run context.Context) *runContext {
 	c := &runContext{run: run, done: make(chan struct{})}
 	c.Context, c.setCause = context.WithCancelCause(context.WithoutCancel(run))
 	child, cancel := context.WithCancel(c)
-	_ = cancel // the end of c cancels it
+	_ = cancel // runContext.end cancels the child
 	c.child = child
 	return c
 }

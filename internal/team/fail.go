@@ -18,7 +18,7 @@ type Failure struct {
 	// itself as it unwinds, which costs a run that works nothing, so Report is
 	// called only once all have stopped.
 	Report func() string
-	// Restate, if not nil, is called at the same time. If it returns an error, that
+	// Restate, if not nil, is also called once all have stopped. If it returns an error, that error
 	// says all that Cause does and more, and takes its place.
 	Restate func() error
 }
@@ -44,9 +44,7 @@ func (t *Team) FailUnless(stale *atomic.Bool, f *Failure) bool {
 	if !t.running || stale.Load() {
 		return false
 	}
-	if t.ctx.Err() != nil { // the context came first, and f probably of it
-		t.failLocked(t.expiry())
-	}
+	t.failIfExpired() // then the context came first, and f probably results from it
 	t.failLocked(f)
 	return true
 }
@@ -68,8 +66,8 @@ func (t *Team) failLocked(f *Failure) {
 	}
 }
 
-// A watch has the end of a context fail the run. To set one up takes as long as a short
-// run does, so after such a run it is kept for a moment, for the next with that context.
+// A watch fails the run when its context ends. Setting one up takes as long as a short run
+// does, so after a short run it is kept for a moment, in case the next run has the same context.
 type watch struct {
 	done <-chan struct{} // the context's, or nil
 	stop func() bool
@@ -98,12 +96,15 @@ func (w *watch) end() {
 func (t *Team) expire() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.running && t.ctx.Err() != nil {
-		t.failLocked(t.expiry())
-	}
+	t.failIfExpired()
 }
 
-func (t *Team) expiry() *Failure { return &Failure{Cause: contextError(t.ctx), Report: t.judge.Report} }
+// failIfExpired fails the current run if its context has ended. The caller holds mu.
+func (t *Team) failIfExpired() {
+	if t.running && t.ctx.Err() != nil {
+		t.failLocked(&Failure{Cause: contextError(t.ctx), Report: t.supervisor.Report})
+	}
+}
 
 func contextError(ctx context.Context) error {
 	if cause := context.Cause(ctx); !errors.Is(cause, ctx.Err()) {
@@ -113,8 +114,8 @@ func contextError(ctx context.Context) error {
 }
 
 // A detector decides when to search for a deadlock. One can form only when a rank
-// falls asleep or stops, and each of those arms a timer. The timer plays no part
-// in the verdict. proof/deadlock.pml is the model.
+// falls asleep or stops, and both events arm a timer. The timer says only when to
+// search, and never that there is a deadlock. proof/deadlock.pml is the model.
 type detector struct {
 	_     elem.Pad
 	armed atomic.Bool
@@ -152,7 +153,7 @@ func (t *Team) searchLocked() {
 	if !t.running || t.failure != nil {
 		return
 	}
-	if deadlock := t.judge.Search(); deadlock != nil {
+	if deadlock := t.supervisor.Search(); deadlock != nil {
 		t.failLocked(deadlock)
 	}
 }
@@ -162,14 +163,9 @@ func (t *Team) searchLocked() {
 func (t *Team) SearchAtRest() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for range 2 { // a rank seen late may have woken one seen early
-		for _, r := range t.ranks {
-			if !r.Waiter.Asleep() && !r.Stopped() {
-				return
-			}
-		}
+	if _, atRest := t.atRestLocked(); atRest {
+		t.searchLocked()
 	}
-	t.searchLocked()
 }
 
 // AtRest reports whether every rank of a run that has not failed is asleep or has stopped,
@@ -177,6 +173,10 @@ func (t *Team) SearchAtRest() {
 func (t *Team) AtRest() (sleepers int, atRest bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	return t.atRestLocked()
+}
+
+func (t *Team) atRestLocked() (sleepers int, atRest bool) {
 	if !t.running || t.failure != nil {
 		return 0, false
 	}
@@ -189,7 +189,7 @@ func (t *Team) AtRest() (sleepers int, atRest bool) {
 //
 // It freezes the sleepers one by one, and then looks at them again. A rank wakes
 // everyone that it has served before it sleeps or stops, so one that is still
-// asleep at the second look is owed nothing by any frozen or stopped rank.
+// asleep at the second look has no wake-up due from any frozen or stopped rank.
 func Still(ranks []*Rank) (asleep, stopped []int, thaw func()) {
 	var frozen []*Rank
 	for _, r := range ranks {

@@ -35,8 +35,8 @@ type Placement struct {
 // teamsPlaced, with the process ID, spreads teams over the machine.
 var teamsPlaced atomic.Int32
 
-// seat checks a new team's CPUs, and decides its size and its first placement.
-func (t *Team) seat(n int) error {
+// initPlacement checks a new team's CPUs, and decides its size and its first placement.
+func (t *Team) initPlacement(n int) error {
 	allowed := pin.Allowed()
 	for i, id := range t.CPUs {
 		if !slices.Contains(allowed, id) {
@@ -55,8 +55,8 @@ func (t *Team) seat(n int) error {
 		n = DefaultSize()
 	}
 	t.ranks, t.turn = make([]*Rank, 0, n), os.Getpid()+int(teamsPlaced.Add(1))
-	t.seating.process = pin.Process()
-	t.reseat()
+	t.placement.process = pin.Process()
+	t.updatePlacement()
 	return nil
 }
 
@@ -69,9 +69,9 @@ func Processors() int { return int(min(float64(runtime.GOMAXPROCS(0)), math.Ceil
 // cpuQuota is a variable so that tests can describe a container.
 var cpuQuota = cgroup.Quota
 
-// quota returns the CPU quota that the team heeds. One that insists on pinning heeds none.
+// quota returns the CPU quota that limits the team. A team that the user has told to pin ignores the quota.
 func (c *Config) quota() float64 {
-	if c.insists() {
+	if c.mustPin() {
 		return math.Inf(1)
 	}
 	return cpuQuota()
@@ -119,5 +119,5 @@ func (c Config) place(n int, machine topo.Machine, procs int, quota float64, tur
 	return p
 }
 
-// insists reports whether the user asked for pinning, which then outlasts company.
-func (c *Config) insists() bool { return c.Pinning == PinAlways || c.CPUs != nil }
+// mustPin reports whether the user has requested pinning. Ranks then stay pinned even if other threads use their CPUs.
+func (c *Config) mustPin() bool { return c.Pinning == PinAlways || c.CPUs != nil }

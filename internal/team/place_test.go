@@ -53,7 +53,7 @@ func TestRanksBeyondTheQuotaSpinOnlyBriefly(t *testing.T) {
 	} {
 		underQuota(t, c.quota, 4)
 		team := newCrew(t, c.n)
-		team.Pinning, team.Spin, team.seating.procs = c.pinning, c.spin, 0 // so that it is placed again
+		team.Pinning, team.Spin, team.placement.procs = c.pinning, c.spin, 0 // so that it is placed again
 		team.Placement()
 		err := team.run(t, func(r *Rank) {
 			if r.Waiter.Spin != c.want {

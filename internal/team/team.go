@@ -1,5 +1,5 @@
-// Package team is the life of ranks: it starts them, places them on CPUs, makes
-// them good neighbours, and stops them when a run fails. It does not know what
+// Package team is the life of ranks: it starts them, places them on CPUs, has
+// them yield to other work, and stops them when a run fails. It does not know what
 // they do.
 //
 // Rank 0 is the goroutine that calls Run. A run spreads from it down a binary
@@ -63,11 +63,11 @@ type Work[J any] interface {
 	// Play does one rank's part, on its goroutine. It may call runtime.Goexit,
 	// but must not panic.
 	Play(ctx context.Context, rank int, job J)
-	Judge
+	Supervisor
 }
 
-// A Judge explains a run. Its methods are called one at a time, and must not call Fail.
-type Judge interface {
+// A Supervisor diagnoses a run, and cleans up after it. Its methods are called one at a time, and must not call Fail.
+type Supervisor interface {
 	// Search returns a deadlock among the sleeping and stopped ranks, or nil.
 	Search() *Failure
 	// Report says what each rank was doing when the run's context ended.
@@ -81,20 +81,20 @@ type Judge interface {
 // A Team is a set of ranks, which runs one job at a time.
 type Team struct {
 	_ elem.Pad
-	// The caller of Run writes these two, if they have changed, before it summons any rank.
-	manner
+	// The caller of Run writes runMode and detector, if they have changed, before it starts any rank.
+	runMode
 	detector *detector
 
 	Config
-	Signal abort.Signal
-	ranks  []*Rank
-	judge  Judge
-	jobs   jobs
-	turn   int // which of the equally good places on the machine it takes
+	Signal     abort.Signal
+	ranks      []*Rank
+	supervisor Supervisor
+	jobs       jobs
+	turn       int // which of the equally good places on the machine it takes
 
-	// These are written under mu, and seldom. Ranks read them without it.
-	seats     atomic.Pointer[seats] // the CPUs that the team holds, or nil
-	fills     atomic.Bool           // see pin.Claim
+	// The next three fields are written under mu, and seldom. Ranks read them without it.
+	heldCPUs  atomic.Pointer[[]int] // each rank's CPU if the team has reserved them, or else nil
+	fills     atomic.Bool           // see pin.Reservation.Fills
 	dismissed atomic.Bool           // lingering goroutines must end
 	_         elem.Pad
 
@@ -107,40 +107,40 @@ type Team struct {
 	ctx             context.Context
 	watch           watch
 	brief           bool // the last run was too short to repay pinning its caller
-	seating         seating
-	claim           pin.Claim
+	placement       placementState
+	reservation     pin.Reservation
 	failure         *Failure
-	runContext      atomic.Pointer[runContext] // made when a rank first asks, and then read without mu
+	runContext      atomic.Pointer[runContext] // made when a rank first calls Context, and then read without mu
 	_               elem.Pad
 }
 
-// A manner is how the ranks go about one run.
-type manner struct {
+// A runMode is how the ranks' goroutines behave in one run.
+type runMode struct {
 	bubbled bool // the run is in a testing/synctest bubble
 	locks   bool // the ranks are locked to their threads
-	lingers bool // their goroutines wait for the next run
+	lingers bool // the ranks' goroutines wait for the next run
 
-	beyondQuota bool // they outnumber the CPUs of the quota
+	beyondQuota bool // the ranks outnumber the CPUs of the quota
 }
 
 // A Runner is a Team with its work.
 type Runner[J any] struct {
-	summonses summonses[J] // apart from the fields that each run writes
+	slots runSlots[J] // apart from the fields that each run writes
 	Team
 }
 
 // Init makes r a team of n ranks, or of one for each core if n is 0. The caller
 // must then Enrol that many.
 func (r *Runner[J]) Init(n int, c Config, work Work[J]) error {
-	r.Config, r.judge, r.detector = c, work, new(detector)
-	r.summonses.work, r.jobs = work, &r.summonses
-	return r.seat(n)
+	r.Config, r.supervisor, r.detector = c, work, new(detector)
+	r.slots.work, r.jobs = work, &r.slots
+	return r.initPlacement(n)
 }
 
 // Size returns the number of ranks.
 func (t *Team) Size() int { return cap(t.ranks) }
 
-// Ranks returns them. The caller must not change the slice.
+// Ranks returns the team's ranks. The caller must not change the slice.
 func (t *Team) Ranks() []*Rank { return t.ranks }
 
 // repaysPinning is a run long enough that pinning and unpinning its caller, at
@@ -154,7 +154,7 @@ func (r *Runner[J]) Run(ctx context.Context, job J) (refusal, failure error) {
 	if refusal != nil {
 		return refusal, nil
 	}
-	r.summonses.byRank[0].errand = errand[J]{ctx, job}
+	r.slots.byRank[0].runArgs = runArgs[J]{ctx, job}
 	caller := r.ranks[0]
 	// A run that closely follows the start of another is taken to be as brief, and is not timed.
 	timed := start-caller.door.start >= repaysPinning || start < caller.door.start
@@ -171,7 +171,7 @@ func (r *Runner[J]) Run(ctx context.Context, job J) (refusal, failure error) {
 	return nil, nil
 }
 
-// begin opens a run. It returns the time now, and that until which its caller stays unpinned.
+// begin opens a run. It returns the time now, and the time until which Run's caller stays unpinned.
 func (t *Team) begin(ctx context.Context) (now, pinAt time.Duration, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -185,21 +185,26 @@ func (t *Team) begin(ctx context.Context) (now, pinAt time.Duration, err error) 
 	}
 	now, bubbled := wait.Now(), false
 	// A bubble's clock is decades from the real one, so it does not pass for the last run's.
-	if since := now - t.seating.checked; since < 0 || since > t.trustsSeatingFor() || t.bubbled {
+	if since := now - t.placement.checked; since < 0 || since > t.maskCachedFor() || t.bubbled {
 		now, bubbled = wait.Clock()
 		if bubbled {
 			t.isolate()
 		}
-		t.seating.checked = now
-		t.reseat()
+		t.placement.checked = now
+		t.updatePlacement()
 	}
 	t.generation++
 	t.running, t.ctx = true, ctx
 	t.watchContext()
-	t.book(true)
-	// Storing only what changes leaves this line in the ranks' caches.
-	if m := (manner{bubbled, t.claim.Fits && t.seating.CPUs != nil, t.claim.Fits && !bubbled && !t.Transient, float64(t.Size()) > t.seating.quota}); m != t.manner {
-		t.manner = m
+	t.reserveCPUs(true)
+	mode := runMode{
+		bubbled:     bubbled,
+		locks:       t.reservation.Fits && t.placement.CPUs != nil,
+		lingers:     t.reservation.Fits && !bubbled && !t.Transient,
+		beyondQuota: float64(t.Size()) > t.placement.quota,
+	}
+	if mode != t.runMode { // storing only a change leaves this line in the ranks' caches
+		t.runMode = mode
 	}
 	if t.brief && !bubbled {
 		pinAt = now + repaysPinning
@@ -211,17 +216,15 @@ func (t *Team) begin(ctx context.Context) (now, pinAt time.Duration, err error) 
 func (t *Team) end(took time.Duration) (err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.claim.Release()
-	if t.ctx.Err() != nil { // ranks may have seen this and returned early
-		t.failLocked(t.expiry())
-	}
+	t.reservation.Release()
+	t.failIfExpired() // ranks may have seen the context end, and returned early
 	if t.ranks[0].door.balance != 0 && t.failure == nil {
-		t.failLocked(t.judge.Unbalanced())
+		t.failLocked(t.supervisor.Unbalanced())
 	}
 	if t.failure != nil {
 		err = t.failure.error()
 	}
-	t.judge.Finish(err != nil)
+	t.supervisor.Finish(err != nil)
 	if err != nil {
 		t.failure = nil
 		t.Signal.Reset()
@@ -246,7 +249,7 @@ func (t *Team) end(took time.Duration) (err error) {
 }
 
 // isolate leaves the team with no goroutine and no timer. The runtime ends the
-// process if one of those from outside a bubble touches one inside it.
+// process if a goroutine or timer from outside a bubble touches one inside it.
 func (t *Team) isolate() {
 	t.watch.end()
 	t.detector.stop()

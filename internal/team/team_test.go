@@ -193,7 +193,7 @@ func TestABriefRunBringsTheSearchThatEndsItsWatch(t *testing.T) {
 	if kept, armed := c.watch.done != nil, c.detector.armed.Load(); !kept || !armed {
 		t.Fatalf("the watch is kept: %t; a search is due: %t", kept, armed)
 	}
-	c.search = nil // an idle team asks its judge nothing
+	c.search = nil // an idle team asks its supervisor nothing
 	c.Team.search(c.detector)
 	if !c.Idle() {
 		t.Error("the search left the watch in place")

@@ -35,7 +35,7 @@ func findGroups(membership, mounts string) (groups []group) {
 }
 
 // ownGroup returns the process's path in the hierarchy that has the cpu controller. Each line is
-// number:controllers:path. Version 2's line names no controller, and has those that no other has.
+// number:controllers:path. Version 2's line names no controller, and has the controllers that no other line names.
 func ownGroup(membership string) (own string, version1 bool) {
 	for line := range strings.SplitSeq(membership, "\n") {
 		switch fields := strings.SplitN(line, ":", 3); {

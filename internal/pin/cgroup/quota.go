@@ -27,31 +27,31 @@ func Quota() float64 {
 
 var host = newReader(os.DirFS("/"))
 
-// trustedFor is how long a reading stands. One takes tens of microseconds, and a container can
+// cachedFor is how long a reading is reused. One takes tens of microseconds, and a container can
 // be resized while it runs.
-const trustedFor = time.Second
+const cachedFor = time.Second
 
-// A reader remembers its last reading of a tree that is rooted where / would be.
+// A reader reads the quota from a tree that is rooted where / would be, and caches it.
 type reader struct {
 	root fs.FS
 
 	mu         sync.Mutex // guards the rest
 	cpus       float64
 	readAt     time.Time
-	procs      int     // GOMAXPROCS at that time
+	procs      int     // GOMAXPROCS at readAt
 	membership string  // the text of /proc/self/cgroup, from which groups was made
 	groups     []group // the process's own, and its ancestors
 }
 
 func newReader(root fs.FS) *reader { return &reader{root: root, cpus: math.Inf(1)} }
 
-// quota reads again if that is due, or if GOMAXPROCS has changed, as when Go has seen a new quota.
+// quota returns the cached quota. It reads again after cachedFor, or if GOMAXPROCS has changed, as when Go has seen a new quota.
 // A reading that fails, as when no file descriptor is free, leaves the last answer.
 func (r *reader) quota(now time.Time, procs int) float64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	// The clock of a testing/synctest bubble is decades behind the real one.
-	if now.Sub(r.readAt).Abs() >= trustedFor || procs != r.procs {
+	if now.Sub(r.readAt).Abs() >= cachedFor || procs != r.procs {
 		r.readAt, r.procs = now, procs
 		if cpus, err := r.read(); err == nil {
 			r.cpus = cpus
@@ -105,8 +105,8 @@ func cpusIn(limit string) float64 {
 	return float64(quota) / float64(period)
 }
 
-// text takes a file to be empty if it is missing or forbidden. A root group has no limit, nor has
-// one without the cpu controller, and a sandbox may hide a group's ancestors.
+// text takes a file to be empty if it is missing or forbidden. A root group has no limit file, nor has
+// a group without the cpu controller, and a sandbox may hide a group's ancestors.
 func (r *reader) text(name string) (string, error) {
 	text, err := fs.ReadFile(r.root, name)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {

@@ -14,41 +14,38 @@ import (
 
 // This file keeps ranks where they should be while the machine changes. The team
 // looks at the machine before each run and now and then during one, and publishes
-// its seats. Each rank moves its own thread, at the start of a run and on its pulse.
+// each rank's CPU. Each rank moves its own thread, at the start of a run and in [Rank.Beat].
 
 // reviewEvery is how soon a run notices a new mask, a new GOMAXPROCS, or CPUs
 // that another team has given up.
 const reviewEvery = 10 * time.Millisecond
 
-// Asking for the mask would be a third of an empty run, so runs in quick succession
-// share one answer. No rank leaves its mask meanwhile, since each pin asks again.
-// A transient team pins nothing, and may be as late as a run that is under way.
-func (c *Config) trustsSeatingFor() time.Duration {
+// maskCachedFor is how long runs reuse one reading of the affinity mask, which would be a third
+// of an empty run. No rank leaves its mask meanwhile, since each pin reads the mask again.
+// A transient team pins nothing, so it need not notice a change sooner than a running team does.
+func (c *Config) maskCachedFor() time.Duration {
 	if c.Transient {
 		return reviewEvery
 	}
 	return 50 * time.Microsecond
 }
 
-// A seating is a placement, with the facts that it was made from.
-type seating struct {
+// A placementState is a placement, with the facts that it was made from.
+type placementState struct {
 	Placement
-	seats   *seats // of the placement, or nil
+	cpuIDs  *[]int // the IDs of Placement.CPUs, or nil; the list does not change
 	allowed []int
 	procs   int
-	checked time.Duration // when a run last asked for those two
+	checked time.Duration // when a run last read allowed and procs
 	quota   float64       // in CPUs, when the placement was made
-	process []int         // what pin.Process last said
-	// Why the latest run does not have the placement, by the ledger and by the system.
-	unheld, refusal string
+	process []int         // what pin.Process last returned
+	unheld  string        // why the latest run could not reserve the CPUs, or ""
+	refusal string        // why the system would not pin a rank, or ""
 }
 
-// seats has each rank's CPU. It does not change.
-type seats struct{ cpus []int }
-
-// reseat makes a new placement if the facts have changed. The caller holds mu.
-func (t *Team) reseat() {
-	s := &t.seating
+// updatePlacement makes a new placement if the facts have changed. The caller holds mu.
+func (t *Team) updatePlacement() {
+	s := &t.placement
 	allowed, procs := pin.Allowed(), runtime.GOMAXPROCS(0)
 	if t.Share != nil {
 		allowed = t.sharedOf(allowed)
@@ -56,13 +53,13 @@ func (t *Team) reseat() {
 	if procs == s.procs && slices.Equal(allowed, s.allowed) {
 		return
 	}
-	s.allowed, s.procs, s.seats, s.unheld, s.refusal = allowed, procs, nil, "", ""
+	s.allowed, s.procs, s.cpuIDs, s.unheld, s.refusal = allowed, procs, nil, "", ""
 	s.quota = t.quota()
 	s.Placement = t.place(t.Size(), t.machine(allowed), procs, s.quota, t.turn)
 	if s.CPUs != nil {
-		s.seats = new(seats)
+		s.cpuIDs = new([]int)
 		for _, cpu := range s.CPUs {
-			s.seats.cpus = append(s.seats.cpus, cpu.ID)
+			*s.cpuIDs = append(*s.cpuIDs, cpu.ID)
 		}
 	}
 }
@@ -84,31 +81,31 @@ func (c *Config) machine(allowed []int) topo.Machine {
 	return topo.NewMachine(slices.DeleteFunc(topo.Host().CPUs(), func(cpu topo.CPU) bool { return !slices.Contains(allowed, cpu.ID) })...)
 }
 
-// book enters the run in the process's ledger, and publishes the seats that it
-// gets. A run that could not lock its threads at its start asks for none. The
+// reserveCPUs counts the run among the process's running teams, and publishes the CPUs that it
+// gets. A run that could not lock its threads at its start requests none. The
 // caller holds mu.
-func (t *Team) book(canPin bool) {
-	s := &t.seating
+func (t *Team) reserveCPUs(canPin bool) {
+	s := &t.placement
 	var wanted []int
-	if s.seats != nil && canPin {
-		wanted = s.seats.cpus
+	if s.cpuIDs != nil && canPin {
+		wanted = *s.cpuIDs
 	}
-	t.claim.Book(t.Size(), min(s.procs, len(s.allowed)), wanted)
-	var held *seats
+	t.reservation.Reserve(t.Size(), min(s.procs, len(s.allowed)), wanted)
+	var held *[]int
 	switch {
-	case t.claim.Holds():
-		held, s.unheld = s.seats, ""
+	case t.reservation.Holds():
+		held, s.unheld = s.cpuIDs, ""
 	case canPin:
 		s.unheld = "another running team holds its CPUs"
 	default:
 		s.unheld = "there was no room when the run began"
 	}
 	// Storing only what changes leaves this line in the ranks' caches.
-	if t.seats.Load() != held {
-		t.seats.Store(held)
+	if t.heldCPUs.Load() != held {
+		t.heldCPUs.Store(held)
 	}
-	if t.fills.Load() != t.claim.Fills {
-		t.fills.Store(t.claim.Fills)
+	if t.fills.Load() != t.reservation.Fills {
+		t.fills.Store(t.reservation.Fills)
 	}
 }
 
@@ -121,17 +118,17 @@ func (t *Team) review(now time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// This thread's mask need not be the caller's, unless the whole process has moved.
-	if process := pin.Process(); !slices.Equal(process, t.seating.process) || runtime.GOMAXPROCS(0) != t.seating.procs {
-		t.seating.process = process
-		t.reseat()
+	if process := pin.Process(); !slices.Equal(process, t.placement.process) || runtime.GOMAXPROCS(0) != t.placement.procs {
+		t.placement.process = process
+		t.updatePlacement()
 	}
-	t.book(t.locks)
+	t.reserveCPUs(t.locks)
 }
 
-// yields returns why pinned ranks should leave their placing to the system for now, or "".
-func (t *Team) yields(now time.Duration, bubbled bool) string {
+// unpinReason returns why pinned ranks should be unpinned for now, or "".
+func (t *Team) unpinReason(now time.Duration, bubbled bool) string {
 	switch {
-	case t.insists():
+	case t.mustPin():
 	case pin.Crowded():
 		return "the running teams have more ranks than there are processors"
 	case !bubbled && t.Company.Present(now):
@@ -145,13 +142,13 @@ func (t *Team) Placement() Placement {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.running && t.ranks != nil {
-		t.reseat()
+		t.updatePlacement()
 	}
-	p := t.seating.Placement
+	p := t.placement.Placement
 	if p.CPUs == nil {
 		return p
 	}
-	p.Reason = cmp.Or(t.seating.unheld, t.seating.refusal, t.yields(wait.Clock()))
+	p.Reason = cmp.Or(t.placement.unheld, t.placement.refusal, t.unpinReason(wait.Clock()))
 	p.CPUs = slices.Clone(p.CPUs)
 	if p.Reason != "" {
 		p.CPUs = nil
@@ -164,17 +161,17 @@ func (t *Team) Placement() Placement {
 func (t *Team) Intended() []topo.CPU {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.seating.CPUs
+	return t.placement.CPUs
 }
 
 // wantedCPU returns the CPU that the rank should be pinned to, or pin.None.
 func (r *Rank) wantedCPU(now time.Duration) int {
 	t := r.team
-	s := t.seats.Load()
-	if s == nil || r.pulse.pinAt != 0 && now < r.pulse.pinAt || t.yields(now, t.bubbled) != "" {
+	cpus := t.heldCPUs.Load()
+	if cpus == nil || r.pulse.pinAt != 0 && now < r.pulse.pinAt || t.unpinReason(now, t.bubbled) != "" {
 		return pin.None
 	}
-	return s.cpus[r.ID]
+	return (*cpus)[r.ID]
 }
 
 // checkSeat is takeSeat for the middle of a run, when the caller may be another
@@ -207,8 +204,8 @@ func (r *Rank) takeSeat(now time.Duration) {
 	t := r.team
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r.refused, t.seating.refusal = err != nil, ""
+	r.refused, t.placement.refusal = err != nil, ""
 	if r.refused {
-		r.pulse.pinAt, t.seating.refusal = now+reviewEvery, err.Error()
+		r.pulse.pinAt, t.placement.refusal = now+reviewEvery, err.Error()
 	}
 }
