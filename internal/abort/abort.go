@@ -57,10 +57,9 @@ type Scope struct {
 
 	mu      sync.Mutex // guards the rest
 	emptied sync.Cond
-	// No guard goes back to work once the signal is raised, so all ranks share
-	// one pass over them. It has seen guards[:idle] idle, since so many resets.
-	idle   int
-	resets uint64
+	// No guard goes back to work once the signal is raised, so all ranks share one pass over the guards.
+	idle   int    // the pass has seen that guards[:idle] are not busy
+	resets uint64 // the signal's count when the pass began, by which a later failure restarts it
 }
 
 // NewScope returns a scope with no guards.
@@ -76,7 +75,7 @@ func (s *Scope) Attach(g *Guard) {
 	s.guards = append(s.guards, g)
 }
 
-// sweep carries the pass as far as it can go, and reports whether it is over.
+// sweep continues the pass over the guards as far as it can go, and reports whether it is over.
 // The caller holds mu, and has seen the signal raised.
 func (s *Scope) sweep() bool {
 	if s.resets != s.signal.resets {

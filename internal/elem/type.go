@@ -5,6 +5,7 @@ import (
 	"hash/fnv"
 	"io"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -34,7 +35,7 @@ type Type struct {
 
 var (
 	// recent answers nearly every lookup with one load. An entry is written
-	// once, so its line stays shared; a type that finds it taken uses all.
+	// once, so its line stays shared; a type whose entry is taken is looked up in all.
 	recent [1024]atomic.Pointer[Type]
 	all    sync.Map // of key to *Type
 )
@@ -47,7 +48,7 @@ func TypeOf[T any]() *Type {
 	return find[T]()
 }
 
-// Known is TypeOf for a type that has been asked for before, and may return nil.
+// Known is TypeOf for a type that has been looked up before, and may return nil.
 // Unlike TypeOf it is inlined.
 func Known[T any]() *Type {
 	// An interface's first word is the address of its dynamic type. Reading it
@@ -114,14 +115,9 @@ func hasPointers(t reflect.Type) bool {
 	case reflect.Array:
 		return t.Len() > 0 && hasPointers(t.Elem())
 	case reflect.Struct:
-		for i := range t.NumField() {
-			if hasPointers(t.Field(i).Type) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return hasPointers(f.Type) })
 	default:
-		return t.Kind() > reflect.Complex128 // the kinds up to there are booleans and numbers
+		return t.Kind() > reflect.Complex128 // the kinds up to Complex128 are booleans and numbers
 	}
 }
 
@@ -167,14 +163,14 @@ func ByID(id uint32) *Type {
 	return (*byID.types.Load())[id]
 }
 
-// Kind returns T's reflect.Kind. Asking reflect is too long to be inlined, and
-// was a sixth of a short kernel call.
+// Kind returns T's reflect.Kind. A call of reflect is too long to be inlined, and
+// would be a sixth of a short kernel call.
 func Kind[T any]() uint8 {
 	var boxed any = *new(T)
 	return (*(**runtimeType)(unsafe.Pointer(&boxed))).kind & 31
 }
 
-// A runtimeType is the start of the runtime's description of a type. A test holds it to reflect.
+// A runtimeType is the start of the runtime's description of a type. A test checks it against reflect.
 type runtimeType struct {
 	_    [2]uintptr
 	_    [7]byte

@@ -90,7 +90,7 @@ func RefOf(b []byte) Ref {
 	return Ref{uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b))}
 }
 
-// BytesAt undoes First. A pointer takes one register, where a slice takes three.
+// BytesAt views the n bytes from first on, and so undoes [First]. A pointer takes one register, where a slice takes three.
 func BytesAt(first *byte, n int) []byte { return view[byte](unsafe.Pointer(first), n) }
 
 // escaped is never written or read. See [RefOf].
@@ -99,7 +99,7 @@ var escaped []byte //nolint:unused // only escape analysis uses it
 // Bytes returns the view that r locates. Its owner must be holding that view
 // in a heap object, which keeps it alive.
 func (r Ref) Bytes() []byte {
-	addr := r.Addr // only this then goes through memory
+	addr := r.Addr // a copy, so that the rest of r can stay in registers
 	return view[byte](*(*unsafe.Pointer)(unsafe.Pointer(&addr)), int(r.Len))
 }
 

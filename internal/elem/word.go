@@ -1,8 +1,6 @@
 package elem
 
-import (
-	"unsafe"
-) // a value travels as its bytes
+import "unsafe" // a value travels as its bytes
 
 // FitsWord reports whether a T is no longer than a word. A word holds no pointers,
 // so the caller must also know that T has none.
@@ -27,7 +25,7 @@ func GetWord(src []byte) uint64 {
 	if len(src) == 0 {
 		return 0
 	}
-	var word uint64 // a second, so that the first can stay in a register
+	var word uint64 // a separate variable, so that the 8-byte case keeps its own in a register
 	copy((*[8]byte)(unsafe.Pointer(&word))[:], src)
 	return word
 }

@@ -16,11 +16,11 @@ type loop struct {
 }
 
 // With a grain of 0, a unit is the least that is worth a steal. A share has at most the
-// greater of these many, and at least half of that if it is long enough.
+// greater of unitsInAShare and unitsForEachMember × members, and at least half as many if it is long enough.
 const (
 	// If a tenth of the shares have all the work, a unit is 2 to 4% of a member's time.
 	unitsInAShare = 512
-	// If one share has all the work, a unit is under 4% of it too.
+	// If one share has all the work, a unit is under 4% of a member's time.
 	unitsForEachMember = 64
 
 	_ = uint(mostUnits - unitsForEachMember*MostMembers)
@@ -74,12 +74,12 @@ func (s *share) start(unit int) int {
 }
 
 // What is claimed cannot be stolen, but each claim costs an atomic operation and a call.
-// These were chosen on the counted time of balance_test.go. With them a share that nobody
+// The limits on a claim were chosen on the counted time of balance_test.go. With them a share that nobody
 // steals from takes about 90 claims, or up to 135 if it is short or there are 256 members.
 const (
 	claimsInAShare = 64 // at least, so that none holds much of a heavy tenth
 	claimsInAPiece = 8  // at least, so that the members end together
-	slowStart      = 8  // a claim is longer than the last by a unit, and by one in so many
+	slowStart      = 8  // a claim is longer than the last by a unit, and by 1/slowStart of the last
 )
 
 // nextClaim returns how many of the units left to claim when the grain is 0. Claims start

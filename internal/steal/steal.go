@@ -24,8 +24,8 @@
 // loop, and one from an earlier loop counts as all marked, so a loop starts with no writes
 // to the blocks.
 //
-// Nobody waits: a thief that is misled mends what misled it, and one that finds no mark
-// stops. It may so miss a half that another thief has taken and not yet marked. That costs
+// Nobody waits: a thief that follows a stale mark corrects it, and one that finds no mark
+// stops. It may therefore miss a half that another thief has taken and not yet marked. That costs
 // balance and nothing else. proof/steal.pml is the model.
 //
 // The caller makes all members meet between Begin and the first Next, and again before
@@ -42,8 +42,8 @@ type Member struct {
 	places []int  // by level, which child of its block the member is in
 	number uint64 // of the current loop, from 1
 	loop   loop
-	share  share // the one that its piece is part of
-	// claimed is how many units it last claimed, and left is the piece as that left it.
+	share  share // the share that its piece is part of
+	// claimed is how many units it last claimed, and left is its piece just after that claim.
 	claimed int
 	left    piece
 	// The indices [next, end) are claimed, and Next has not yet returned them.
@@ -91,7 +91,7 @@ func (m *Member) claim() bool {
 			return false
 		}
 		units := 1
-		if m.loop.grain == 0 && p == m.left { // a member that has been robbed starts small again
+		if m.loop.grain == 0 && p == m.left { // after a steal from its piece, a member claims one unit again
 			units = m.share.nextClaim(m.claimed, p.len())
 		}
 		if m.leaf.word.CompareAndSwap(uint64(p), uint64(p.withoutFirst(units))) { // step: steal.claim

@@ -11,7 +11,7 @@ import (
 // A Table is what the members of one communicator share.
 type Table struct {
 	lowest []*node // each member's block at level 0
-	places []int   // and which child of that it is
+	places []int   // each member's index among the children of its lowest block
 }
 
 // A node is a block of the plan, or a leaf, which is a member.
@@ -20,11 +20,12 @@ type node struct {
 	// word is a leaf's piece. In a block it is a loop's number, above a mark for each
 	// child. Any member may swap it.
 	word atomic.Uint64
-	// The rest does not change once the members have met. Each writes its own leaf into children.
-	parent       *node
-	children     []*node
-	level, place int // of a block in the plan, and among the parent's children
-	_            elem.Pad
+	// The rest does not change once the members have met. Each member writes its own leaf into children.
+	parent   *node
+	children []*node
+	level    int // of a block, in the plan
+	place    int // the node's index among its parent's children
+	_        elem.Pad
 }
 
 // A markSet has a bit for each child of a block.

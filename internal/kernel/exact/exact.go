@@ -28,7 +28,7 @@ const (
 	digits = 68
 )
 
-// After the digits come counts of what they cannot hold.
+// After the digits, a Sum has counts of what digits cannot hold. others counts the terms that are not -0.
 const (
 	nans = digits + iota
 	plusInfs
@@ -39,7 +39,7 @@ const (
 )
 
 // A Sum is an exact sum. Adding two as vectors of integers adds their values,
-// and up to 2³⁰ may be added so.
+// and up to 2³⁰ may be added in that way.
 type Sum [words]int64
 
 // binnedFrom is the length at which bins repay the cost of emptying them.
@@ -181,7 +181,7 @@ func (s *Sum) addSpecials(x []float64) {
 	}
 }
 
-// Round returns the nearest float64, ties to even, and uses up s. As in IEEE
+// Round returns the nearest float64, ties to even, and overwrites s. As in IEEE
 // addition, a zero is negative only if every term was.
 func (s *Sum) Round() float64 {
 	switch {

@@ -9,13 +9,13 @@ import (
 // A Pool reuses the bodies of frames. It is not safe for concurrent use.
 type Pool struct {
 	free  [bits.UintSize][][]byte // by the logarithm of their capacity
-	bytes int                     // in those
+	bytes int                     // the capacity of all the free bodies
 }
 
 // mostPooled is enough bytes for a few stretches of a call. A burst of short frames leaves at most mostOfASize.
 const mostPooled, mostOfASize = 64 << 20, 256
 
-// Get returns n bytes, which hold anything.
+// Get returns n bytes that are not cleared.
 func (p *Pool) Get(n int) []byte {
 	if n == 0 {
 		return nil
@@ -41,5 +41,5 @@ func (p *Pool) Put(b []byte) {
 	}
 }
 
-// Empty lets all that it holds be collected.
+// Empty drops the free bodies, so that they can be collected.
 func (p *Pool) Empty() { *p = Pool{} }

@@ -39,21 +39,21 @@ type Head struct {
 	Run     uint64 // counts the runs of all the job's teams
 	Context uint64 // names the communicator
 
-	// A step has these.
+	// Only a Step frame has Signature and Tally.
 	Signature meet.Signature
 	Tally     uint64
 
 	Type uint64 // the fingerprint of the elements' type
 
-	// The frames of a message have these.
-	Ticket           uint64 // by which its sender knows one that was offered
+	// Only the frames of a point-to-point message have the rest.
+	Ticket           uint64 // identifies an offered message to its sender
 	Tag, Count       int64
 	Sender, Receiver int32 // in the team
 	Source           int32 // the sender's rank in the communicator
 	TypeName         [44]byte
 }
 
-// A Frame is one that has arrived. Its body comes from the carrier's pool.
+// A Frame is a head and a body that have arrived. Its body comes from the carrier's pool.
 type Frame struct {
 	From int
 	Head
@@ -67,7 +67,7 @@ const Short = 32 << 10
 type Carrier interface {
 	// Open returns the number of this process, and how many there are.
 	Open(pool *Pool) (process, processes int, err error)
-	// Send never waits. It or a later Poll calls done, if that is not nil, once the body may be reused.
+	// Send never waits. If done is not nil, Send or a later Poll calls it once the body may be reused.
 	Send(to int, head *Head, body []byte, done func()) error
 	// Poll makes progress, and reports whether it has filled f with a frame.
 	Poll(f *Frame) (bool, error)

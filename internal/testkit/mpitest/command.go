@@ -28,7 +28,7 @@ func (m MPI) Launch(processes int) []string {
 }
 
 // twoHosts joins its own network namespace to a second by a veth pair. The launcher starts
-// every process in the first, and the odd ones then move, as onSecondHost has it.
+// every process in the first, and onSecondHost then moves the odd ones.
 const twoHosts = `set -e
 unshare --net sleep 3600 &
 export SECOND_HOST=$!
@@ -42,6 +42,7 @@ until ip link show wire | grep -q 'state UP' && nsenter --net --target $SECOND_H
 "$@"
 echo "bytes between the hosts: $(sed -n 's/^ *wire: *\([0-9]*\).*/\1/p' /proc/$$/net/dev)"`
 
+// onSecondHost wraps each process, and moves an odd one to the second namespace.
 // The launcher's own channel to a process is an open file, which goes with it. UCX finds its
 // devices in /sys, so each process mounts that afresh, for itself alone.
 const onSecondHost = `set -- unshare --mount sh -c 'mount -t sysfs sysfs /sys && exec "$@"' sh "$@"

@@ -21,7 +21,7 @@ func Compile(t testing.TB, language, source string, args ...string) {
 	}
 }
 
-// SharedLibrary compiles source as one, and returns its path.
+// SharedLibrary compiles source as a shared library, and returns its path.
 func SharedLibrary(t testing.TB, language, source string, args ...string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "library.so")

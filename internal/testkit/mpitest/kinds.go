@@ -18,12 +18,12 @@ func (t Transport) String() string {
 
 // A kind says where an MPI keeps its files, and how to launch it.
 type kind struct {
-	library, header             string // They are file names under a prefix.
-	debianLibrary, debianHeader string // They are a bare name and a pattern.
+	library, header             string // file names under a prefix
+	debianLibrary, debianHeader string // a bare name, and a glob pattern
 
-	// These are lists of words. In the environment, PREFIX stands for the prefix, and DEVICE for the network's.
+	// args, env and over are lists of words. In env and over, PREFIX stands for the prefix, and DEVICE for the network device.
 	args, env string
-	over      [2]string // It is the environment that forces each Transport.
+	over      [2]string // the environment that forces each Transport
 }
 
 const (

@@ -21,13 +21,13 @@ import (
 
 const variable = "LOCKSTEP_TEST_MPI"
 
-// An MPI is one that is installed.
+// An MPI is an installed implementation.
 type MPI struct {
-	Name     string // It suits a subtest: the Kind, with "debian-" before Debian's.
-	Kind     string // It is openmpi, mpich, mpich-abi or impi.
-	Launcher string // It is the launcher's path.
-	Library  string // It is the library's path, or for Debian's its bare name.
-	Header   string // It is the path of the library's C header, or "" if there is none.
+	Name     string // for a subtest: the Kind, with "debian-" before Debian's
+	Kind     string // openmpi, mpich, mpich-abi or impi
+	Launcher string // the launcher's path
+	Library  string // the library's path, or for Debian's its bare name
+	Header   string // the path of the library's C header, or "" if there is none
 
 	prefix string
 }

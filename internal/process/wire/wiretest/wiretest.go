@@ -29,7 +29,7 @@ type flight struct {
 	wire.Frame
 	done    func()
 	arrived bool
-	polls   int // of its sender, since it could have been done
+	polls   int // by its sender, since the body could have been reused
 }
 
 // NewNet returns a net of so many processes.
@@ -48,7 +48,7 @@ func (n *Net) Sent(kind wire.Kind) int {
 	return n.sent[kind]
 }
 
-// Closed returns how many carriers have been.
+// Closed returns how many carriers have been closed.
 func (n *Net) Closed() int {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -78,7 +78,7 @@ func (n *Net) Mend() {
 	clear(n.cut)
 }
 
-// Carrier returns a process's.
+// Carrier returns a process's carrier.
 func (n *Net) Carrier(process int) wire.Carrier { return &carrier{Net: n, process: process} }
 
 type carrier struct {
