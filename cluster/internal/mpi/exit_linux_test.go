@@ -44,9 +44,9 @@ func TestLeavingRunsNoOtherLibrarysDestructors(t *testing.T) {
 }
 
 func useAnotherLibrary() {
-	before := must(dlopen(os.Getenv("NEIGHBOURS") + "/before", false))
+	before := must(dlopen(os.Getenv("NEIGHBOURS")+"/before", false))
 	w := must(Join())
-	during := must(dlopen(os.Getenv("NEIGHBOURS") + "/during", false))
+	during := must(dlopen(os.Getenv("NEIGHBOURS")+"/during", false))
 	check(w.Finalize())
 	time.Sleep(time.Duration(w.Rank()) * 300 * time.Millisecond) // in which the launcher must not kill it
 	for _, library := range []uintptr{before, during} {
