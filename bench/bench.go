@@ -10,7 +10,7 @@ package bench
 import (
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/measure"
+	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -29,7 +29,7 @@ func Run(b *testing.B, n int, setup func(*ranks.Comm) (step func()), opts ...ran
 			b.StartTimer()
 		}
 		c.Barrier()
-		measure.Only(c, func() {
+		(*comm.Comm)(c).Self().ProfileOnly(func() {
 			for range b.N {
 				step()
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/lockstep/lockstep/combine/asm"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/internal/tuning/isa"
 )
 
@@ -23,7 +24,8 @@ type table struct {
 }
 
 func newTable(set string, err error) table {
-	t := table{level: levelOf(set), forCollectives: levelOf(isa.ForCollectives(set)), forLong: levelOf(isa.ForLong(set)), err: err}
+	forCollectives, forLong := tuning.KernelSets(set)
+	t := table{level: levelOf(set), forCollectives: levelOf(forCollectives), forLong: levelOf(forLong), err: err}
 	addIntegers[int8](&t, Int8, LocInt8)
 	addIntegers[int16](&t, Int16, LocInt16)
 	addIntegers[int32](&t, Int32, LocInt32)

@@ -40,8 +40,7 @@
  * Steps: drain.reclaim=NO_RECLAIM_EXIT
  * Steps: drain.replay-lend=NO_LEND_ENTER drain.replay-reclaim=NO_RECLAIM_EXIT
  * Steps: drain.halo=NO_LEND_ENTER
- * Steps: drain.faces=NO_LEND_ENTER drain.faces-reclaim=NO_RECLAIM_EXIT
- *   drain.faces-exit=NO_RECLAIM_EXIT
+ * Steps: drain.faces=NO_LEND_ENTER
  * Steps: drain.show=NO_LEND_ENTER drain.show-late=NO_LEND_ENTER
  * Steps: drain.shown=NO_LEND_ENTER
  * Steps: drain.take-back=NO_RECLAIM_EXIT

@@ -7,10 +7,11 @@ import (
 
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/arrayfile"
+	"github.com/lockstep/lockstep/internal/comm"
+	"github.com/lockstep/lockstep/internal/comm/kind"
 	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
-	"github.com/lockstep/lockstep/internal/process/remote"
 )
 
 // WriteArray writes an array of this global shape to one row-major file of bare elements,
@@ -31,25 +32,14 @@ import (
 // error from w fails the run, and [errors.Is] finds it. Wrong arguments fail the run
 // before anything is written. It is MPI_File_write_all, with a subarray as the view.
 func WriteArray[T any](c *Comm, w io.WriterAt, block []T, global []int, width int) {
-	t := elem.TypeOf[T]()
-	r := c.enter(callWriteArray, t, width, nil, noRoot)
-	defer r.leave()
-	r.call.shape, r.call.cells = slices.Clone(global), len(block)
-	layout := c.arrayLayout(t, len(block), global, width)
-	if c.rank == 0 {
+	r := c.enter(kind.WriteArray, elem.TypeOf[T](), width, nil, comm.NoRoot)
+	defer r.Leave()
+	layout := c.arrayLayout(len(block), global, width)
+	if c.rank() == 0 {
 		needWritable(w, layout)
 	}
-	if c.spans() {
-		needIO(layout.WriteByPost(w, c.rank, r.ownMemory(elem.Bytes(block)), c.postParcels))
-		c.sync()
-	} else {
-		w = shareFile(c, w, nil)
-		c.engine.LendBuffers(nil, elem.Bytes(block))
-		memory := arrayfile.Memory{Block: c.engine.LentSrc, Scratch: r.scratchBytes}
-		c.transferChunks(layout, func(chunk arrayfile.Chunk) error { return layout.Write(w, chunk, memory) })
-		c.engine.ReclaimBuffers()
-	}
-	r.finish()
+	comm.Need(c.core().Backend().WriteArray(layout, w, elem.Bytes(block)))
+	r.Finish()
 }
 
 // ReadArray is the reverse of [WriteArray]. It fills the inner cells of every rank's
@@ -65,90 +55,58 @@ func WriteArray[T any](c *Comm, w io.WriterAt, block []T, global []int, width in
 // finds both [io.ErrUnexpectedEOF] and [io.EOF]. Any other error from r fails it too, and
 // may leave the blocks partly filled. It is MPI_File_read_all, with a subarray as the view.
 func ReadArray[T any](c *Comm, block []T, r io.ReaderAt, global []int, width int) {
-	t := elem.TypeOf[T]()
-	self := c.enter(callReadArray, t, width, nil, noRoot)
-	defer self.leave()
-	self.call.shape, self.call.cells = slices.Clone(global), len(block)
-	layout := c.arrayLayout(t, len(block), global, width)
-	if c.rank == 0 {
+	self := c.enter(kind.ReadArray, elem.TypeOf[T](), width, nil, comm.NoRoot)
+	defer self.Leave()
+	layout := c.arrayLayout(len(block), global, width)
+	if c.rank() == 0 {
 		needReadable[T](r, layout)
 	}
-	if c.spans() {
-		c.needBlocksApartAcross(elem.Bytes(block))
-		needIO(layout.ReadByPost(r, c.rank, self.ownMemory(elem.Bytes(block)), c.postParcels))
-	} else {
-		r = shareFile(c, r, elem.Bytes(block))
-		c.engine.LendBuffers(elem.Bytes(block), nil)
-		memory := arrayfile.Memory{Block: c.engine.LentDst, Scratch: self.scratchBytes}
-		c.transferChunks(layout, func(chunk arrayfile.Chunk) error { return layout.Read(r, chunk, memory) })
-		c.engine.ReclaimBuffers()
-	}
-	self.finish()
-}
-
-// transferChunks reads or writes the rank's chunks of the file, until the run fails.
-func (c *Comm) transferChunks(layout *arrayfile.Layout, transfer func(arrayfile.Chunk) error) {
-	for chunk := range layout.Chunks(c.rank) {
-		c.self.signal.Check() // a peer that has failed is waiting for this rank
-		needIO(transfer(chunk))
-	}
-}
-
-// ownMemory is that of a rank that reaches no other's block.
-func (r *rank) ownMemory(block []byte) arrayfile.Memory {
-	return arrayfile.Memory{Block: func(int) []byte { return block }, Scratch: r.scratchBytes}
-}
-
-// postParcels is an [arrayfile.Post].
-func (c *Comm) postParcels(receives, sends map[int][]byte) {
-	list := func(byPeer map[int][]byte) (parcels []remote.Parcel) {
-		for peer, data := range byPeer {
-			parcels = append(parcels, remote.Parcel{Peer: peer, Data: data})
-		}
-		return parcels
-	}
-	c.transfer(nil, list(receives), list(sends))
+	c.core().NeedBlocksApart(elem.Bytes(block))
+	comm.Need(c.core().Backend().ReadArray(layout, r, elem.Bytes(block)))
+	self.Finish()
 }
 
 // arrayLayout returns an array's layout, once every rank is known to have passed the
 // same array and a block that fits it. The caller's block has so many cells.
-func (c *Comm) arrayLayout(t *elem.Type, cells int, global []int, width int) *arrayfile.Layout {
-	c.needArray(t, global)
+func (c *Comm) arrayLayout(cells int, global []int, width int) *arrayfile.Layout {
+	now := c.call()
+	now.Shape, now.Cells = slices.Clone(global), cells
+	c.needArray(now.Type, global)
 	c.needTile(cells, global, width)
 	c.needSameGlobal(global)
-	return arrayfile.NewLayout(global, c.grid.Dims(), width, t.Size)
+	return arrayfile.NewLayout(global, c.core().Grid().Dims(), width, now.Type.Size)
 }
 
 func (c *Comm) needArray(t *elem.Type, global []int) { // steps: check
 	if t.Pointers {
-		reject("%s holds pointers, which mean nothing in a file", t.Name)
+		comm.Reject("%s holds pointers, which mean nothing in a file", t.Name)
 	}
 	if fault := c.faultInGlobal(global); fault != "" {
-		reject("%s", fault)
+		comm.Reject("%s", fault)
 	}
 	if cells, ok := cellsOf(global, 0); !ok || cells > math.MaxInt/max(1, t.Size) {
-		reject("the size of the array overflows an int")
+		comm.Reject("the size of the array overflows an int")
 	}
 }
 
 func (c *Comm) needTile(cells int, global []int, width int) { // steps: check
 	if width < 0 {
-		reject("width %d is negative", width)
+		comm.Reject("width %d is negative", width)
 	}
 	_, shape := c.Tile(global...)
 	want, ok := cellsOf(shape, width)
 	if !ok {
-		reject("the size of a tile of %v with %d ghosts on each side overflows an int", shape, width)
+		comm.Reject("the size of a tile of %v with %d ghosts on each side overflows an int", shape, width)
 	}
 	if cells != want {
-		reject("block has %s, and needs %d for a tile of %v, which is this rank's share of global, and its ghosts", words.Plural(cells, "element"), want, shape)
+		comm.Reject("block has %s, and needs %d for a tile of %v, which is this rank's share of global, and its ghosts", words.Plural(cells, "element"), want, shape)
 	}
 }
 
 // needSameGlobal compares the ranks' shapes, for which the signature has no room. It finds
 // the largest and the smallest of each size, so every rank learns of any difference.
 func (c *Comm) needSameGlobal(global []int) { // steps: check
-	extremes := values[int](c.self, 2*len(global))
+	extremes := values[int](c.core().Self(), 2*len(global))
 	for d, n := range global {
 		extremes[2*d], extremes[2*d+1] = n, -n
 	}
@@ -165,12 +123,3 @@ func cellsOf(shape []int, width int) (cells int, ok bool) {
 	exact := volume(shape, width)
 	return int(exact.Int64()), exact.IsInt64() && exact.Int64() <= math.MaxInt
 }
-
-// needIO fails the call with a file's error, which is no fault in its arguments.
-func needIO(err error) { // steps: check
-	if err != nil {
-		panic(rejection{err})
-	}
-}
-
-func (r *rank) scratchBytes(n int) []byte { return values[byte](r, n) }

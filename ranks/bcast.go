@@ -1,14 +1,17 @@
 package ranks
 
 import (
+	"github.com/lockstep/lockstep/internal/comm"
+	"github.com/lockstep/lockstep/internal/comm/kind"
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 // Bcast copies root's buf to every other rank's. It is MPI_Bcast.
 func Bcast[T any](c *Comm, buf []T, root int) {
 	var caller uint64
 	if len(buf) == 1 {
-		caller = c.expectWord()
+		caller = c.core().ExpectWord()
 	}
 	t := elem.Known[T]()
 	if t == nil { // TypeOf is not inlined
@@ -16,11 +19,12 @@ func Bcast[T any](c *Comm, buf []T, root int) {
 	}
 	if c.takesWords() && c.hasRank(root) {
 		dst, src := c.bcastBuffers(elem.Bytes(buf), root)
+		code := codeOf(kind.Bcast, t, 0, root)
 		if len(buf) == 1 && isWord[T](t) {
-			c.wordOfSlices(caller, wordCode(callBcast, t, 0, root), either, elem.First(dst), elem.First(src), len(dst), len(src))
+			c.core().WordOfSlices(caller, code, either, elem.First(dst), elem.First(src), len(dst), len(src))
 			return
 		}
-		if c.repeat(wordCode(callBcast, t, 0, root), len(buf), nil, elem.First(dst), elem.First(src)) {
+		if c.core().Repeat(code, len(buf), nil, elem.First(dst), elem.First(src)) {
 			return
 		}
 	}
@@ -28,37 +32,37 @@ func Bcast[T any](c *Comm, buf []T, root int) {
 }
 
 func (c *Comm) bcast(t *elem.Type, buf []byte, n, root int) {
-	r := c.enter(callBcast, t, n, nil, root)
-	defer r.leave()
+	r := c.enter(kind.Bcast, t, n, nil, root)
+	defer r.Leave()
 	c.needRoot(root)
 	dst, src := c.bcastBuffers(buf, root)
-	c.run(nil, dst, src)
-	r.finish()
+	r.Run(schedule.Bcast, nil, dst, src)
+	r.Finish()
 }
 
 // BcastValue returns root's v on every rank.
 func BcastValue[T any](c *Comm, v T, root int) T {
-	caller := c.expectWord()
+	caller := c.core().ExpectWord()
 	t := elem.TypeOf[T]()
 	if !isWord[T](t) || !c.takesWords() || !c.hasRank(root) {
 		return bcastValue(c, v, t, root)
 	}
 	var word uint64
-	if c.rank == root {
+	if c.rank() == root {
 		word = elem.ToWord(v)
 	}
-	return elem.FromWord[T](c.word(caller, wordCode(callBcastValue, t, 0, root), word, either))
+	return elem.FromWord[T](c.core().Word(caller, codeOf(kind.BcastValue, t, 0, root), word, either))
 }
 
 func bcastValue[T any](c *Comm, v T, t *elem.Type, root int) T {
-	r := c.enter(callBcastValue, t, 1, nil, root)
-	defer r.leave()
+	r := c.enter(kind.BcastValue, t, 1, nil, root)
+	defer r.Leave()
 	c.needRoot(root)
 	buf := values[T](r, 1)
 	buf[0] = v
 	dst, src := c.bcastBuffers(elem.Bytes(buf), root)
-	c.run(nil, dst, src)
-	return finished(r, buf[0])
+	r.Run(schedule.Bcast, nil, dst, src)
+	return comm.Finished(r, buf[0])
 }
 
 // Ibcast starts a [Bcast]. Until it is complete the root's buf may only be read,
@@ -68,26 +72,30 @@ func Ibcast[T any](c *Comm, buf []T, root int) Request {
 	if c.startsWords() && c.hasRank(root) {
 		dst, src := c.bcastBuffers(elem.Bytes(buf), root)
 		if len(buf) == 1 && isWord[T](t) {
-			return c.startWord(wordCode(callIbcast, t, 0, root), either, elem.First(dst), elem.First(src), len(dst), len(src))
+			return Request(c.core().StartWord(codeOf(kind.Ibcast, t, 0, root), either, elem.First(dst), elem.First(src), len(dst), len(src)))
 		}
-		if s := c.restart(wordCode(callIbcast, t, 0, root), len(buf), nil, elem.First(dst), elem.First(src)); s != nil {
-			return s.request()
+		if request, started := c.core().Restart(codeOf(kind.Ibcast, t, 0, root), len(buf), nil, elem.First(dst), elem.First(src)); started {
+			return Request(request)
 		}
 	}
 	return c.ibcast(t, elem.Bytes(buf), len(buf), root)
 }
 
 func (c *Comm) ibcast(t *elem.Type, buf []byte, n, root int) Request {
-	defer c.enter(callIbcast, t, n, nil, root).leave()
+	r := c.enter(kind.Ibcast, t, n, nil, root)
+	defer r.Leave()
 	c.needRoot(root)
 	dst, src := c.bcastBuffers(buf, root)
-	return c.start(nil, dst, src)
+	return start(r, schedule.Bcast, nil, dst, src)
 }
 
 // bcastBuffers returns buf as what the rank writes or as what it reads.
 func (c *Comm) bcastBuffers(buf []byte, root int) (dst, src []byte) {
-	if c.rank == root {
+	if c.rank() == root {
 		return nil, buf
 	}
 	return buf, nil
 }
+
+// either joins two words of which at most one is not zero.
+func either(a, b uint64) uint64 { return a | b }

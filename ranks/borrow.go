@@ -1,12 +1,8 @@
 package ranks
 
 import (
-	"runtime"
-
+	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/elem/race"
-	"github.com/lockstep/lockstep/internal/meet"
-	"github.com/lockstep/lockstep/internal/team/goid"
 )
 
 // Borrow calls f on every rank, and lets it read any rank's src where it lies. So it
@@ -22,82 +18,38 @@ import (
 //
 // In MPI it is a shared window, read between two fences.
 func Borrow[T any](c *Comm, src []T, f func(Loan[T])) {
-	var slot *uintptr
-	if len(src) <= 2 && c != nil { // as in expectWord
-		slot = c.nextSlot
+	short := c.core()
+	if len(src) > 2 {
+		short = nil // whose slot is not worth prefetching
 	}
-	caller, t := goid.CurrentAsking(slot), elem.Known[T]()
+	caller, t := short.ExpectWord(), elem.Known[T]()
 	if t == nil {
 		t = elem.TypeOf[T]()
 	}
-	c.borrow(caller, t, elem.First(src), len(src), elem.Cast[func(Loan[byte])](f)) // all Loans have one layout
+	c.core().Borrow(caller, t, elem.First(src), len(src), elem.Cast[func(comm.Loan)](f)) // a Loan has the layout of its inside
 }
 
-// borrow is Borrow of count elements. It is written out as the functions of word.go are.
-func (c *Comm) borrow(caller uint64, t *elem.Type, src *byte, count int, f func(Loan[byte])) {
-	if !c.takesWords() {
-		c.enterBorrow(t, count)
-	} else if r := c.self; !goid.Quick || !r.PlayedBy(caller) || r.phase != computing || r.signal.Raised() || r.observer.on || r.Tick() {
-		c.enterBorrow(t, count)
-	} else {
-		now, m := &r.call, c.engine
-		r.phase, now.kind, now.comm, now.typ, now.n, now.op, now.root = inCall, callBorrow, c, t, count, nil, noRoot
-		m.Signature, c.began = meet.Signature{Code: wordCode(callBorrow, t, 0, noRoot)}, m.Seq
-		m.Writes(elem.Ref{})
-	}
-	r := c.self
-	defer func() { // leave, with one call fewer
-		if r.phase == inCall {
-			r.unwind(recover())
-		} else if r.gate.held {
-			r.gate.release()
-		}
-	}()
-	if f == nil {
-		reject("f is nil")
-	}
-	m, loans, data := c.engine, &c.loans, elem.BytesAt(src, count*t.Size)
-	loans.own = view{elem.RefOf(data).Addr, count}
-	var peers *meet.Slot
-	if len(c.ranks) == 2 && len(data) <= meet.ShownInline && !t.Pointers {
-		var first, second uint64
-		if len(data) <= 8 {
-			first = elem.GetWord(data)
-		} else {
-			first, second = elem.GetWord(data[:8]), elem.GetWord(data[8:])
-		}
-		peers = m.ShowWords(first, second, count)
-		m.GuardShown()
-	} else {
-		peers = m.Show(t, data, count)
-	}
-	if peers != nil {
-		loans.peers, loans.paired = viewOf(peers), true
-	}
-	if race.Enabled {
-		loans.copies = &viewCopies{typ: t, byRank: map[int][]byte{}}
-	}
-	loans.made++
-	loans.open = loans.made
-	f(Loan[byte]{comm: c, number: loans.made})
-	loans.open = 0
-	if race.Enabled {
-		loans.copies.expire()
-	}
-	runtime.KeepAlive(src)
-	r.signal.Check() // f may have recovered from a call that failed the run
-	m.Hide()
-	if r.observer.on {
-		r.finish()
-	}
-	r.phase = computing
+// A Loan is every rank's src, for the length of one call of [Borrow]'s f.
+type Loan[T any] struct {
+	_    [0]*T // so that it cannot be converted to a Loan of another type
+	core comm.Loan
 }
 
-// enterBorrow is enter, and the check that only a call on the general path can fail.
-func (c *Comm) enterBorrow(t *elem.Type, n int) {
-	r := c.enter(callBorrow, t, n, nil, noRoot)
-	if c.spans() {
-		defer r.leave()
-		c.needOneProcess()
-	}
+// From returns a view of a rank's src, with no spare capacity. The view lasts as long
+// as f does, and only the race detector catches one that is kept longer. A Loan that is, is [ErrArgument].
+// Goroutines that f waits for may call From too.
+func (l Loan[T]) From(rank int) []T { return elem.Cast[[]T](l.core.From(rank)) }
+
+// Piece returns From(rank)[lo:hi], with no spare capacity. A range outside that src is [ErrArgument].
+//
+// It also says that the caller will now read all of it, that no other peer will, and that its
+// owner rewrites it between calls, as in a scatter or a transpose. On AMD's Zen 5 the owner's
+// next writes are then quicker. If any of that is untrue the view is still right, but From is
+// quicker: on memory that is read-only or was never written, by a hundred times.
+//
+// Pieces of about 16 KiB gain most, each read before the next is asked for. Nothing is gained beyond
+// a piece's first 256 KiB, without AVX-512, or on a src that is short enough to be copied or too long for the L3.
+func (l Loan[T]) Piece(rank, lo, hi int) []T {
+	l.core.Piece(rank, lo, hi, elem.Size[T]())
+	return l.From(rank)[lo:hi:hi]
 }

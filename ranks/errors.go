@@ -1,9 +1,9 @@
 package ranks
 
 import (
-	"errors"
 	"fmt"
 
+	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -15,14 +15,14 @@ var (
 	// and the misuse of a Comm or a Request. It is [topo.ErrArgument].
 	ErrArgument = topo.ErrArgument
 	// ErrMismatch marks ranks that disagree about a call or a message's type.
-	ErrMismatch = errors.New("mismatch")
+	ErrMismatch = comm.ErrMismatch
 	// ErrDeadlock marks ranks that wait for something that can never happen.
-	ErrDeadlock = errors.New("deadlock")
+	ErrDeadlock = comm.ErrDeadlock
 	// ErrTruncated marks a message that is longer than its receive's buffer.
-	ErrTruncated = errors.New("message too long")
+	ErrTruncated = comm.ErrTruncated
 	// ErrUnfinished marks a request left pending, a message never received, or a rank
 	// that returned while another of its goroutines was making its calls.
-	ErrUnfinished = errors.New("unfinished communication")
+	ErrUnfinished = comm.ErrUnfinished
 	// ErrBusy marks Run or Close on a team that is running.
 	ErrBusy = team.ErrBusy
 	// ErrClosed marks Run on a closed team. Using a Comm between runs, when there
@@ -44,4 +44,4 @@ func (e *RankError) Error() string { return fmt.Sprintf("rank %d: %v", e.Rank, e
 // Unwrap returns e.Err.
 func (e *RankError) Unwrap() error { return e.Err }
 
-var errGoexit = errors.New("runtime.Goexit was called")
+func newRankError(rank int, err error, stack []byte) error { return &RankError{rank, err, stack} }

@@ -1,161 +1,164 @@
 package ranks
 
 import (
-	"math"
-
+	"github.com/lockstep/lockstep/internal/comm"
+	"github.com/lockstep/lockstep/internal/comm/kind"
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 // Gather sets root's dst to all ranks' src, in rank order. Elsewhere dst is ignored. Any rank's
 // src may be its own block of the root's dst, so the ranks may share one array. It is MPI_Gather.
 func Gather[T any](c *Comm, dst, src []T, root int) {
 	t := elem.TypeOf[T]()
-	r := c.enter(callGather, t, len(src), nil, root)
-	defer r.leave()
+	r := c.enter(kind.Gather, t, len(src), nil, root)
+	defer r.Leave()
 	c.needRoot(root)
-	if c.rank == root {
+	if c.rank() == root {
 		needGathered(c, dst, src)
 	} else {
 		dst = nil
 	}
-	c.engine.Gathers = true
-	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
-	c.engine.Gathers = false
-	if !c.spans() {
-		c.engine.EndGather(root, elem.Bytes(src))
-	}
-	r.finish()
+	r.Gather(elem.Bytes(dst), elem.Bytes(src))
+	r.Finish()
 }
 
 // Scatter deals root's src out to the ranks' dst, in rank order. There dst may be
 // the root's own block of src, and elsewhere src is ignored. It is MPI_Scatter.
 func Scatter[T any](c *Comm, dst, src []T, root int) {
 	t := elem.TypeOf[T]()
-	r := c.enter(callScatter, t, len(dst), nil, root)
-	defer r.leave()
+	r := c.enter(kind.Scatter, t, len(dst), nil, root)
+	defer r.Leave()
 	c.needRoot(root)
-	if c.rank == root {
-		c.needBlocks("src", len(src), len(c.ranks), len(dst))
+	if c.rank() == root {
+		c.needBlocks("src", len(src), c.size(), len(dst))
 		needApart(elem.Bytes(dst), elem.Bytes(src), -root*len(dst)*t.Size)
 	} else {
 		src = nil
 	}
-	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
-	r.finish()
+	r.Run(schedule.Scatter, nil, elem.Bytes(dst), elem.Bytes(src))
+	r.Finish()
 }
 
 // Allgather is [Gather] to every rank. It is MPI_Allgather.
 func Allgather[T any](c *Comm, dst, src []T) {
 	if len(src) == 1 && len(dst) == 2 && elem.FitsWord[T]() {
-		caller, t := c.expectWord(), elem.Known[T]()
+		caller, t := c.core().ExpectWord(), elem.Known[T]()
 		if t == nil { // TypeOf is not inlined
 			t = elem.TypeOf[T]()
 		}
 		// This is gathers written out, since calling its checks takes a fifteenth of such a call.
-		if c.swapsWords(t) && (!elem.Overlap(elem.Bytes(dst), elem.Bytes(src)) || &src[0] == &dst[c.rank&1]) {
-			swapWord(c, caller, wordCode(callAllgather, t, 0, noRoot), (*[2]T)(dst), src)
+		if c.swapsWords(t) && (!elem.Overlap(elem.Bytes(dst), elem.Bytes(src)) || &src[0] == &dst[c.rank()&1]) {
+			comm.SwapWord(c.core(), caller, codeOf(kind.Allgather, t, 0, comm.NoRoot), (*[2]T)(dst), src)
 			return
 		}
 	}
 	t := elem.TypeOf[T]()
-	if !c.takesWords() || !gathers(c, dst, src) ||
-		!c.repeat(wordCode(callAllgather, t, 0, noRoot), len(src), nil, elem.First(dst), elem.First(src)) {
+	if !gathers(c, dst, src) ||
+		!c.core().Repeat(codeOf(kind.Allgather, t, 0, comm.NoRoot), len(src), nil, elem.First(dst), elem.First(src)) {
 		allgather(c, dst, src, t)
 	}
 }
 
 func allgather[T any](c *Comm, dst, src []T, t *elem.Type) {
-	r := c.enter(callAllgather, t, len(src), nil, noRoot)
-	defer r.leave()
+	r := c.enter(kind.Allgather, t, len(src), nil, comm.NoRoot)
+	defer r.Leave()
 	needGathered(c, dst, src)
-	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
-	r.finish()
+	r.Run(schedule.Allgather, nil, elem.Bytes(dst), elem.Bytes(src))
+	r.Finish()
 }
 
 // AllgatherValue returns all ranks' v, in rank order, in a new slice.
 func AllgatherValue[T any](c *Comm, v T) []T {
 	t := elem.TypeOf[T]()
-	r := c.enter(callAllgatherValue, t, 1, nil, noRoot)
-	defer r.leave()
-	all := make([]T, len(c.ranks))
-	all[c.rank] = v
-	c.run(nil, elem.Bytes(all), elem.Bytes(all[c.rank:][:1]))
-	return finished(r, all)
+	r := c.enter(kind.AllgatherValue, t, 1, nil, comm.NoRoot)
+	defer r.Leave()
+	all := make([]T, c.size())
+	all[c.rank()] = v
+	r.Run(schedule.Allgather, nil, elem.Bytes(all), elem.Bytes(all[c.rank():][:1]))
+	return comm.Finished(r, all)
 }
 
 // Iallgather starts an [Allgather]. Until it is complete src may only be read, and
 // the rest of dst not touched. See [Request]. It is MPI_Iallgather.
 func Iallgather[T any](c *Comm, dst, src []T) Request {
 	t := elem.TypeOf[T]()
-	if c.startsWords() && gathers(c, dst, src) {
-		if s := c.restart(wordCode(callIallgather, t, 0, noRoot), len(src), nil, elem.First(dst), elem.First(src)); s != nil {
-			return s.request()
+	if gathers(c, dst, src) {
+		if request, started := c.core().Restart(codeOf(kind.Iallgather, t, 0, comm.NoRoot), len(src), nil, elem.First(dst), elem.First(src)); started {
+			return Request(request)
 		}
 	}
 	return iallgather(c, dst, src, t)
 }
 
 func iallgather[T any](c *Comm, dst, src []T, t *elem.Type) Request {
-	defer c.enter(callIallgather, t, len(src), nil, noRoot).leave()
+	r := c.enter(kind.Iallgather, t, len(src), nil, comm.NoRoot)
+	defer r.Leave()
 	needGathered(c, dst, src)
-	return c.start(nil, elem.Bytes(dst), elem.Bytes(src))
+	return start(r, schedule.Allgather, nil, elem.Bytes(dst), elem.Bytes(src))
 }
 
 func needGathered[T any](c *Comm, dst, src []T) { // steps: check
-	c.needBlocks("dst", len(dst), len(c.ranks), len(src))
-	needApart(elem.Bytes(dst), elem.Bytes(src), c.rank*len(src)*elem.Size[T]())
+	c.needBlocks("dst", len(dst), c.size(), len(src))
+	needApart(elem.Bytes(dst), elem.Bytes(src), c.rank()*len(src)*elem.Size[T]())
 }
 
-// gathers reports whether the buffers would pass that check.
+// gathers reports whether c may take a fast path, and the buffers would pass needGathered.
 func gathers[T any](c *Comm, dst, src []T) bool {
-	return isBlocks(len(dst), len(c.ranks), len(src)) && apart(elem.Bytes(dst), elem.Bytes(src), c.rank*len(src)*elem.Size[T]())
+	return c.takesWords() && isBlocks(len(dst), c.size(), len(src)) && apart(elem.Bytes(dst), elem.Bytes(src), c.rank()*len(src)*elem.Size[T]())
 }
 
 // Alltoall sends block j of rank i's src to block i of rank j's dst. Both hold
 // one equal block for each rank. It is MPI_Alltoall.
 func Alltoall[T any](c *Comm, dst, src []T) {
 	if len(src) == 2 && len(dst) == 2 && elem.FitsWord[T]() {
-		caller, t := c.expectWord(), elem.Known[T]()
+		caller, t := c.core().ExpectWord(), elem.Known[T]()
 		if t == nil { // TypeOf is not inlined
 			t = elem.TypeOf[T]()
 		}
 		// This is swaps written out, as in Allgather.
 		if c.swapsWords(t) && !elem.Overlap(elem.Bytes(dst), elem.Bytes(src)) {
-			swapWord(c, caller, wordCode(callAlltoall, t, 0, noRoot), (*[2]T)(dst), src)
+			comm.SwapWord(c.core(), caller, codeOf(kind.Alltoall, t, 0, comm.NoRoot), (*[2]T)(dst), src)
 			return
 		}
 	}
 	t := elem.TypeOf[T]()
-	if !c.takesWords() || !swaps(dst, src) ||
-		!c.repeat(wordCode(callAlltoall, t, 0, noRoot), len(src), nil, elem.First(dst), elem.First(src)) {
+	if !swaps(dst, src) ||
+		!c.core().Repeat(codeOf(kind.Alltoall, t, 0, comm.NoRoot), len(src), nil, elem.First(dst), elem.First(src)) {
 		alltoall(c, dst, src, t)
 	}
 }
 
 func alltoall[T any](c *Comm, dst, src []T, t *elem.Type) {
-	r := c.enter(callAlltoall, t, len(src), nil, noRoot)
-	defer r.leave()
-	needSwapped(c, dst, src, len(c.ranks))
-	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
-	r.finish()
+	r := c.enter(kind.Alltoall, t, len(src), nil, comm.NoRoot)
+	defer r.Leave()
+	needSwapped(c, dst, src, c.size())
+	r.Run(schedule.Alltoall, nil, elem.Bytes(dst), elem.Bytes(src))
+	r.Finish()
 }
 
 // Ialltoall starts an [Alltoall]. Until it is complete src may only be read, and
 // dst not touched. See [Request]. It is MPI_Ialltoall.
 func Ialltoall[T any](c *Comm, dst, src []T) Request {
 	t := elem.TypeOf[T]()
-	if c.startsWords() && swaps(dst, src) {
-		if s := c.restart(wordCode(callIalltoall, t, 0, noRoot), len(src), nil, elem.First(dst), elem.First(src)); s != nil {
-			return s.request()
+	if swaps(dst, src) {
+		if request, started := c.core().Restart(codeOf(kind.Ialltoall, t, 0, comm.NoRoot), len(src), nil, elem.First(dst), elem.First(src)); started {
+			return Request(request)
 		}
 	}
 	return ialltoall(c, dst, src, t)
 }
 
 func ialltoall[T any](c *Comm, dst, src []T, t *elem.Type) Request {
-	defer c.enter(callIalltoall, t, len(src), nil, noRoot).leave()
-	needSwapped(c, dst, src, len(c.ranks))
-	return c.start(nil, elem.Bytes(dst), elem.Bytes(src))
+	r := c.enter(kind.Ialltoall, t, len(src), nil, comm.NoRoot)
+	defer r.Leave()
+	needSwapped(c, dst, src, c.size())
+	return start(r, schedule.Alltoall, nil, elem.Bytes(dst), elem.Bytes(src))
+}
+
+// swapsWords reports whether c's exchanges of one element take the one-word path, if the element fits a word.
+func (c *Comm) swapsWords(t *elem.Type) bool {
+	return c.takesWords() && c.size() == 2 && !t.Pointers
 }
 
 // needSwapped checks two buffers of so many blocks each.
@@ -165,18 +168,9 @@ func needSwapped[T any](c *Comm, dst, src []T, blocks int) { // steps: check
 	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
 }
 
-// swaps reports whether they would pass that check, if their length has passed it before.
+// swaps reports whether the buffers would pass needSwapped, if their length has passed it before.
 func swaps[T any](dst, src []T) bool {
 	return len(dst) == len(src) && !elem.Overlap(elem.Bytes(dst), elem.Bytes(src))
-}
-
-// quotient is n / d for a d that fits 32 bits. A 64-bit division takes Intel's
-// older cores a tenth of a short call.
-func quotient(n, d int) int {
-	if uint64(n) <= math.MaxUint32 {
-		return int(uint32(n) / uint32(d))
-	}
-	return n / d
 }
 
 // NeighborAllgather sets dst to the src of the caller's neighbours in the grid.
@@ -184,12 +178,12 @@ func quotient(n, d int) int {
 // beyond an edge is left alone. It is MPI_Neighbor_allgather.
 func NeighborAllgather[T any](c *Comm, dst, src []T) {
 	t := elem.TypeOf[T]()
-	r := c.enter(callNeighborAllgather, t, len(src), nil, noRoot)
-	defer r.leave()
-	c.needBlocks("dst", len(dst), 2*c.dims, len(src))
+	r := c.enter(kind.NeighborAllgather, t, len(src), nil, comm.NoRoot)
+	defer r.Leave()
+	c.needBlocks("dst", len(dst), 2*c.core().Dims(), len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
-	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
-	r.finish()
+	r.Run(schedule.NeighborAllgather, nil, elem.Bytes(dst), elem.Bytes(src))
+	r.Finish()
 }
 
 // NeighborAlltoall is [NeighborAllgather] with a block of src for each side. What
@@ -197,9 +191,9 @@ func NeighborAllgather[T any](c *Comm, dst, src []T) {
 // MPI_Neighbor_alltoall.
 func NeighborAlltoall[T any](c *Comm, dst, src []T) {
 	t := elem.TypeOf[T]()
-	r := c.enter(callNeighborAlltoall, t, len(src), nil, noRoot)
-	defer r.leave()
-	needSwapped(c, dst, src, 2*c.dims)
-	c.run(nil, elem.Bytes(dst), elem.Bytes(src))
-	r.finish()
+	r := c.enter(kind.NeighborAlltoall, t, len(src), nil, comm.NoRoot)
+	defer r.Leave()
+	needSwapped(c, dst, src, 2*c.core().Dims())
+	r.Run(schedule.NeighborAlltoall, nil, elem.Bytes(dst), elem.Bytes(src))
+	r.Finish()
 }

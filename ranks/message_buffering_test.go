@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/elem/race"
-	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -59,9 +58,9 @@ func TestWhatIsBufferedDependsOnlyOnWhatIsInFlight(t *testing.T) {
 }
 
 // onEachCPU calls f as if on a CPU that stages long swaps, and on one that lends them.
-func onEachCPU(f func()) {
-	defer func(saved int) { move.LongestSetOut = saved }(move.LongestSetOut)
-	for _, move.LongestSetOut = range []int{0, 1 << 20} {
+func onEachCPU(t *testing.T, f func()) {
+	for _, row := range []string{"generic", "zen3"} {
+		t.Setenv("LOCKSTEP_TUNE", row)
 		f()
 	}
 }
@@ -132,7 +131,7 @@ func (p process) checkEmptyMessages() {
 }
 
 func TestTheSameMessagesAreBufferedOnEveryCPU(t *testing.T) {
-	onEachCPU(func() { inOneProcessAndInTwo(t, 3, process.checkWhatIsBuffered, ranks.Impatient) })
+	onEachCPU(t, func() { inOneProcessAndInTwo(t, 3, process.checkWhatIsBuffered, ranks.Impatient) })
 }
 
 func TestAnEmptyMessageHasNoType(t *testing.T) {
@@ -140,7 +139,7 @@ func TestAnEmptyMessageHasNoType(t *testing.T) {
 }
 
 func TestALongSwapNeedsNothingMoreOfARankThatHasPostedItsReceive(t *testing.T) {
-	onEachCPU(func() {
+	onEachCPU(t, func() {
 		sent, returned := numbers(5000), make(chan bool)
 		run(t, 2, func(c *ranks.Comm) {
 			got := make([]int, len(sent))

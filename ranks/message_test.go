@@ -1,13 +1,8 @@
 package ranks_test
 
 import (
-	"slices"
 	"testing"
 
-	"github.com/lockstep/lockstep/combine"
-	"github.com/lockstep/lockstep/internal/move"
-	"github.com/lockstep/lockstep/internal/testkit/oracle"
-	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -63,53 +58,6 @@ func TestAWildcardStarvesNobody(t *testing.T) {
 			check(x[0] == i/3, "receive %d took message %d", i, x[0])
 		}
 	})
-}
-
-// The way in which data crosses depends on the CPU, so each is forced in turn.
-func TestEveryWayOfCrossing(t *testing.T) {
-	defer func(push bool, from, setOut int, adopted move.Lengths) {
-		move.PreferPush, move.StreamFrom, move.LongestSetOut, move.Adopted = push, from, setOut, adopted
-	}(move.PreferPush, move.StreamFrom, move.LongestSetOut, move.Adopted)
-	defer func(late, passes, inScratch, plain bool) {
-		move.JustInTime, move.PassesOn, move.SetsOutInScratch, move.PlainPush = late, passes, inScratch, plain
-	}(move.JustInTime, move.PassesOn, move.SetsOutInScratch, move.PlainPush)
-	defer func(rhythm wait.Rhythm, gauges bool) { wait.UsualRhythm, wait.Gauges = rhythm, gauges }(wait.UsualRhythm, wait.Gauges)
-	for _, cpu := range []struct {
-		pushes, zen2, zen5 bool
-		adopts, setsOut    int
-		hold               wait.Hold
-	}{
-		{}, {pushes: true}, {pushes: true, adopts: 400_000, hold: wait.ShortHold},
-		{pushes: true, zen2: true, setsOut: 1 << 20}, {pushes: true, zen2: true, setsOut: 1 << 20, hold: wait.LongHold},
-		{pushes: true, adopts: 400_000, setsOut: 1 << 20, hold: wait.ShortHold},
-		{pushes: true, zen5: true, setsOut: 1 << 20, hold: wait.ShortHold},
-	} {
-		move.PreferPush, move.LongestSetOut, move.Adopted = cpu.pushes, cpu.setsOut, move.Lengths{Shortest: 1024, Longest: cpu.adopts}
-		move.JustInTime, move.PassesOn = cpu.setsOut > 0, cpu.setsOut > 0
-		move.PlainPush, move.SetsOutInScratch = cpu.zen2, cpu.zen5
-		wait.UsualRhythm, wait.Gauges = wait.Rhythm{Hold: cpu.hold, Ahead: !cpu.zen5}, cpu.zen2 && cpu.hold == wait.NoHold
-		run(t, 2, program{seed: 2, steps: 1000}.run)
-		for _, move.StreamFrom = range []int{1, 1 << 30} {
-			checkTree(t, []int{3}, combine.Sum, add, wild, 2)
-			checkTree(t, []int{2, 3}, mix, oracle.Mix, identity, 2, ranks.Tiny)
-			checkTree(t, []int{12}, mix, oracle.Mix, identity, 1, ranks.Tiny, ranks.On(oracle.Machine(2, 3, 2)))
-			run(t, 5, program{seed: 1, steps: 300}.run, ranks.Tiny)
-			run(t, 2, func(c *ranks.Comm) {
-				of := func(rank int) []uint8 { return tabulate(300_001, func(i int) uint8 { return uint8(i/7 + rank) }) }
-				both, peer := make([]uint8, 2*300_001), 1-c.Rank()
-				ranks.Allgather(c, both, of(c.Rank()))
-				same("Allgather", both, append(of(0), of(1)...))
-				for _, n := range []int{30_001, 64 << 10, 64<<10 + 1} { // two ranks may stage these
-					ranks.Allgather(c, both[:2*n], of(c.Rank())[:n])
-					same("a shorter Allgather", both[:2*n], append(of(0)[:n], of(1)[:n]...))
-					ranks.Alltoall(c, both[:2*n], of(c.Rank())[:2*n])
-					same("Alltoall", both[:2*n], slices.Concat(of(0)[c.Rank()*n:][:n], of(1)[c.Rank()*n:][:n]))
-				}
-				ranks.Sendrecv(c, both[3:], peer, of(c.Rank()+5), peer, 0)
-				same("Sendrecv", both[3:][:300_001], of(peer+5))
-			})
-		}
-	}
 }
 
 func TestShortSendsAreBufferedAgainAfterABurst(t *testing.T) {

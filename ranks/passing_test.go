@@ -4,7 +4,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -33,8 +32,7 @@ func TestNoCallLeavesTwoRanksHoldingOneBuffer(t *testing.T) {
 
 // The faces that a rank exchanges with itself count, so one rank stages its halo and the other lends it.
 func TestAnUnevenHaloDoesNotSpoilTheCallsAfterIt(t *testing.T) {
-	defer func(saved bool) { move.PassesOn = saved }(move.PassesOn)
-	move.PassesOn = true
+	t.Setenv("LOCKSTEP_TUNE", "pass=true")
 	run(t, 2, func(world *ranks.Comm) {
 		c := world.Cart(must(topo.NewCart([]int{2, 1}, []bool{true, true})))
 		rows := []int{4, 4000}[c.Rank()]

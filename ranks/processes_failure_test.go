@@ -65,7 +65,7 @@ var wrongInProcesses = []struct {
 			ranks.BcastValue(p.Comm, point{}, 0)
 		}
 	}},
-	{ranks.ErrMismatch, "rank 2: |matches a message (ranks_test.point × 1", func(p trial) {
+	{ranks.ErrMismatch, "rank 2: |matches, with a type of another package or layout, a message (ranks_test.point × 1", func(p trial) {
 		swapped := func() {
 			type point struct{ Y, X int }
 			ranks.Send(p.Comm, []point{{}}, 2, 0)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/comm"
 )
 
 // A Profile says where a team's time went. Pass a new one to [WithProfile].
@@ -112,51 +114,28 @@ func compareLines(a, b string) int {
 
 func ms(d time.Duration) float64 { return d.Seconds() * 1e3 }
 
-func (p *Profile) gather(ranks []*rank) {
-	for _, r := range ranks {
-		if r.ID == len(p.Ranks) {
-			p.Ranks = append(p.Ranks, RankProfile{})
-		}
-		p.Ranks[r.ID].gather(&r.observer)
-	}
-}
-
-// add adds the profiles of one run, by rank.
-func (p *Profile) add(run []RankProfile) {
-	for rank, r := range run {
+// add adds the timings of one run, by rank.
+func (p *Profile) add(run []comm.Timing) {
+	for rank, timing := range run {
 		if rank == len(p.Ranks) {
 			p.Ranks = append(p.Ranks, RankProfile{})
 		}
 		sum := &p.Ranks[rank]
-		sum.addElapsed(r.Elapsed)
-		for name, call := range r.Calls {
-			addTo(sum.Calls, name, call)
-		}
-		for key, call := range r.Sites {
-			addTo(sum.Sites, key, call)
+		sum.Elapsed += timing.Elapsed
+		sum.Calls, sum.Sites = orEmpty(sum.Calls), orEmpty(sum.Sites)
+		for _, site := range timing.Sites {
+			call := CallProfile{site.Count, site.Bytes, site.Waiting, site.Working}
+			addTo(sum.Calls, site.Kind.String(), call)
+			addTo(sum.Sites, site.Kind.String()+" "+site.Line, call)
 		}
 	}
 }
 
-// addElapsed also makes the maps.
-func (p *RankProfile) addElapsed(d time.Duration) {
-	p.Elapsed += d
-	if p.Calls == nil {
-		p.Calls = map[string]CallProfile{}
+func orEmpty(sums map[string]CallProfile) map[string]CallProfile {
+	if sums == nil {
+		return map[string]CallProfile{}
 	}
-	if p.Sites == nil {
-		p.Sites = map[string]CallProfile{}
-	}
-}
-
-func (p *RankProfile) gather(o *observer) {
-	p.addElapsed(o.elapsed)
-	for _, row := range o.sites.rows {
-		if row.sum.Count > 0 {
-			addTo(p.Calls, row.kind.String(), row.sum)
-			addTo(p.Sites, row.key, row.sum)
-		}
-	}
+	return sums
 }
 
 func addTo(sums map[string]CallProfile, key string, call CallProfile) {

@@ -1,8 +1,14 @@
 package ranks
 
 import (
+	"reflect"
+
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/comm"
+	"github.com/lockstep/lockstep/internal/comm/kind"
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/elem/snapshot"
+	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 // Scan sets rank r's dst to the reduction of src over ranks 0…r, bracketed as a
@@ -14,45 +20,42 @@ import (
 // a time, and hashes what they refer to, which is slow: for speed, scan indices or
 // arrays. Results may share memory with each other and with the inputs.
 func Scan[T any](c *Comm, dst, src []T, op combine.Op[T]) {
-	t := elem.TypeOf[T]()
-	defer c.enter(callScan, t, len(src), kernelOf(op), noRoot).leave()
+	r := c.enter(kind.Scan, elem.TypeOf[T](), len(src), kernelOf(op), comm.NoRoot)
+	defer r.Leave()
 	needLen("dst", len(dst), len(src))
-	if t.Pointers {
-		scanReferences(c, dst, src)
-	} else {
-		c.reduce(c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src))
-	}
-	c.self.finish()
+	scan(c, schedule.Scan, dst, src)
+	r.Finish()
 }
 
 // Exscan is [Scan] over ranks 0…r-1. On rank 0 dst is ignored. It is MPI_Exscan.
 func Exscan[T any](c *Comm, dst, src []T, op combine.Op[T]) {
-	t := elem.TypeOf[T]()
-	defer c.enter(callExscan, t, len(src), kernelOf(op), noRoot).leave()
-	if c.rank > 0 {
+	r := c.enter(kind.Exscan, elem.TypeOf[T](), len(src), kernelOf(op), comm.NoRoot)
+	defer r.Leave()
+	if c.rank() > 0 {
 		needLen("dst", len(dst), len(src))
 	} else {
 		dst = nil
 	}
-	if t.Pointers {
-		scanReferences(c, dst, src)
-	} else {
-		c.reduce(c.self.call.operator(), elem.Bytes(dst), elem.Bytes(src))
-	}
-	c.self.finish()
+	scan(c, schedule.Exscan, dst, src)
+	r.Finish()
 }
 
 // ExscanValue returns the reduction of v over the lower ranks, and the zero
 // value on rank 0. With Sum it turns counts into offsets.
 func ExscanValue[T any](c *Comm, v T, op combine.Op[T]) T {
-	t := elem.TypeOf[T]()
-	defer c.enter(callExscanValue, t, 1, kernelOf(op), noRoot).leave()
-	buf := values[T](c.self, 2)
+	r := c.enter(kind.ExscanValue, elem.TypeOf[T](), 1, kernelOf(op), comm.NoRoot)
+	defer r.Leave()
+	buf := values[T](r, 2)
 	buf[0], buf[1] = *new(T), v
-	if t.Pointers {
-		scanReferences(c, buf[:1], buf[1:])
+	scan(c, schedule.Exscan, buf[:1], buf[1:])
+	return comm.Finished(r, buf[0])
+}
+
+// scan does the rank's call.
+func scan[T any](c *Comm, a schedule.Algorithm, dst, src []T) {
+	if r := c.core().Self(); r.Call.Type.Pointers && c.size() > 1 && len(src) > 0 && snapshot.Refers(reflect.TypeFor[T]()) {
+		scanReferences(c, a, dst, src)
 	} else {
-		c.reduce(c.self.call.operator(), elem.Bytes(buf[:1]), elem.Bytes(buf[1:]))
+		reduce(r, a, elem.Bytes(dst), elem.Bytes(src))
 	}
-	return finished(c.self, buf[0])
 }

@@ -1,13 +1,14 @@
 package ranks
 
 import (
-	"reflect"
 	"sync"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/elem/snapshot"
 	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 // This file is the scan of elements that refer to other memory. A scan's partial results are
@@ -42,15 +43,12 @@ var compareOnce = combine.Func(func(w, _ *scanWatch) *scanWatch {
 })
 
 // scanReferences does the rank's call, which is a scan of elements that hold pointers.
-func scanReferences[T any](c *Comm, dst, src []T) {
-	k := c.self.call.operator()
-	if c.spans() || len(c.ranks) == 1 || len(src) == 0 || !snapshot.Refers(reflect.TypeFor[T]()) {
-		c.reduce(k, elem.Bytes(dst), elem.Bytes(src))
-		return
-	}
+func scanReferences[T any](c *Comm, a schedule.Algorithm, dst, src []T) {
+	r := c.core().Self()
+	k := operator(r)
 	needApart(elem.Bytes(dst), elem.Bytes(src), 0)
 	shared := make([]*scanWatch, 1)
-	if c.rank == 0 {
+	if c.rank() == 0 {
 		shared[0] = &scanWatch{all: snapshot.New(scanBudget)}
 	}
 	allreduceOwn(c, shared, firstWatch)
@@ -58,9 +56,9 @@ func scanReferences[T any](c *Comm, dst, src []T) {
 
 	// No rank writes dst or returns until the comparison, since the operands may lead to anything that it has.
 	results := make([]T, len(dst))
-	c.run(watched[T](w, k), elem.Bytes(results), elem.Bytes(src))
-	c.engine.Writes(elem.RefOf(elem.Bytes(dst)))
-	c.sync()
+	r.Run(a, watched[T](w, k), elem.Bytes(results), elem.Bytes(src))
+	c.core().Engine().Writes(elem.RefOf(elem.Bytes(dst)))
+	c.core().Backend().Sync()
 	allreduceOwn(c, shared, compareOnce)
 	copy(dst, results)
 }
@@ -83,6 +81,6 @@ func watched[T any](w *scanWatch, k *kernel.Kernel) *kernel.Kernel {
 
 func needUnchanged(s *snapshot.Snapshot) { // steps: check
 	if s.Changed() {
-		reject("%w: it wrote to memory that an operand refers to, which a scan uses again; have it copy the operand, as by maps.Clone, and change the copy", combine.ErrOp)
+		comm.Reject("%w: it wrote to memory that an operand refers to, which a scan uses again; have it copy the operand, as by maps.Clone, and change the copy", combine.ErrOp)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/lockstep/lockstep/internal/comm"
+	"github.com/lockstep/lockstep/internal/comm/kind"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/schedule"
@@ -15,9 +17,10 @@ import (
 // page lands on the NUMA node of the rank that first touches it. Order the ranks'
 // accesses with [Comm.Barrier] or [Allreduce]. It is MPI_Win_allocate_shared.
 func Shared[T any](c *Comm, n int) (shared *shm.Buffer[T]) {
-	defer c.enter(callShared, elem.TypeOf[T](), n, nil, noRoot).leave()
-	c.needOneProcess()
-	c.engine.Sync() // nothing is mapped until the ranks agree
+	r := c.enter(kind.Shared, elem.TypeOf[T](), n, nil, comm.NoRoot)
+	defer r.Leave()
+	c.core().NeedSharedMemory()
+	c.core().Backend().Sync() // nothing is mapped until the ranks agree
 
 	// Rank 0 makes every handle. If the call fails, each rank closes those that it has.
 	var handles []*shm.Buffer[T]
@@ -26,18 +29,18 @@ func Shared[T any](c *Comm, n int) (shared *shm.Buffer[T]) {
 			_ = handles[i].Close() // the run has already failed
 		}
 	}()
-	if c.rank == 0 {
-		handles = allocShared[T](n, len(c.ranks))
+	if c.rank() == 0 {
+		handles = allocShared[T](n, c.size())
 	}
-	told := append(values[[]*shm.Buffer[T]](c.self, 1)[:0], handles)
+	told := append(values[[]*shm.Buffer[T]](r, 1)[:0], handles)
 	dst, src := c.bcastBuffers(elem.Bytes(told), 0)
-	c.engine.Run(schedule.Bcast, engine.Data{Type: elem.TypeOf[[]*shm.Buffer[T]](), Dst: dst, Src: src}, len(dst)+len(src), 0)
+	c.core().Backend().Run(schedule.Bcast, engine.Data{Type: elem.TypeOf[[]*shm.Buffer[T]](), Dst: dst, Src: src, Bytes: len(dst) + len(src)})
 	all := told[0]
-	if c.rank > 0 {
-		handles = all[c.rank:][:1]
+	if c.rank() > 0 {
+		handles = all[c.rank():][:1]
 	}
-	c.engine.Sync() // until then, rank 0 answers for them all
-	return finished(c.self, all[c.rank])
+	c.core().Backend().Sync() // until then, rank 0 answers for them all
+	return comm.Finished(r, all[c.rank()])
 }
 
 func allocShared[T any](n, count int) []*shm.Buffer[T] {
@@ -45,9 +48,7 @@ func allocShared[T any](n, count int) []*shm.Buffer[T] {
 	if errors.Is(err, shm.ErrSize) || errors.Is(err, shm.ErrType) {
 		err = fmt.Errorf("%w: %w", ErrArgument, err)
 	}
-	if err != nil {
-		panic(rejection{err})
-	}
+	comm.Need(err)
 	handles := []*shm.Buffer[T]{first}
 	for len(handles) < count {
 		another, _ := first.Share() // only a closed handle refuses

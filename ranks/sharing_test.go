@@ -103,7 +103,7 @@ func TestAVaryingFormRefusesAFullDst(t *testing.T) {
 }
 
 func TestARingOfSendrecvMayNotShareItsDst(t *testing.T) {
-	onEachCPU(func() {
+	onEachCPU(t, func() {
 		for _, n := range []int{2, 3, 7} {
 			for _, bytes := range []int{1, 8, 13, 1000, 40_000, 300_000} {
 				for _, warmUps := range []int{0, 50} {

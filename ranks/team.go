@@ -1,111 +1,53 @@
 package ranks
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"sync/atomic"
 
-	"github.com/lockstep/lockstep/internal/abort"
-	"github.com/lockstep/lockstep/internal/diagnose/words"
+	"github.com/lockstep/lockstep/internal/comm"
+	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/team"
-	"github.com/lockstep/lockstep/internal/tuning/isa"
+	"github.com/lockstep/lockstep/topo"
 )
 
 // MaxRanks is the most ranks that a team may have.
 const MaxRanks = 1 << 16
 
+const _ = uint(MaxRanks-comm.MaxRanks) + uint(comm.MaxRanks-MaxRanks)
+
 // A Team is a set of ranks that can run many functions, one at a time. Its
 // methods are safe for concurrent use, and it must not be copied. An idle team
 // has no goroutine and no thread.
-type Team struct {
-	config   config
-	joined   *joining // or nil, if the team lies in one process
-	original *Team    // which a copy can tell from itself
-	life     team.Runner[func(*Comm) error]
-	ranks    []*rank       // those of this process
-	messages *abort.Scope  // of the ranks that are copying one
-	contexts atomic.Uint64 // drawn so far, for communicators other than the whole team
-	untidy   atomic.Bool   // a rank holds memory that only the end of the run can give back
+type Team comm.Team
+
+func (t *Team) core() *comm.Team { return (*comm.Team)(t) }
+
+// coreFunc returns f as a function on the inside of its Comm, which is the same pointer. A wrapper would allocate in each run.
+func coreFunc(f func(*Comm) error) func(*comm.Comm) error {
+	return elem.Cast[func(*comm.Comm) error](f)
+}
+
+// Run runs f on n ranks, or on one for each core if n is 0, and returns when all
+// have stopped. It is [NewTeam], [Team.Run] and [Team.Close], and takes the place of
+// mpiexec, MPI_Init and MPI_Finalize.
+//
+// With WithPinning(false) it costs a few microseconds, so library code can simply call
+// it: from many goroutines at once, and from inside a rank. It leaves no goroutine behind.
+func Run(ctx context.Context, n int, f func(*Comm) error, opts ...Option) error {
+	c, refusal := configure(opts)
+	return comm.Run(ctx, n, coreFunc(f), c, refusal)
 }
 
 // NewTeam makes n ranks. If n is 0 it makes one for each allowed core, up to
 // GOMAXPROCS and to a container's CPU quota, rounded up. Any n up to [MaxRanks] works,
 // however few the cores.
 func NewTeam(n int, opts ...Option) (*Team, error) {
-	c, err := configFor(n, opts)
-	switch {
-	case c.agent != nil:
-		return joinTeam(n, c, err)
-	case err != nil:
-		return nil, ofNewTeam(err)
-	}
-	return newTeam(n, c)
-}
-
-// configFor checks the arguments of NewTeam, and returns what the options say.
-func configFor(n int, opts []Option) (c *config, err error) {
-	c = new(config)
-	err = c.configure(opts)
-	switch {
-	case n < 0 || n > MaxRanks:
-		err = words.Errorf(ErrArgument, "%d ranks are outside [0, %d]", n, MaxRanks)
-	case isa.Err != nil:
-		err = fmt.Errorf("%w: %w", ErrArgument, isa.Err)
-	}
-	return c, err
-}
-
-func ofNewTeam(err error) error {
-	if err != nil {
-		return fmt.Errorf("ranks.NewTeam: %w", err)
-	}
-	return nil
-}
-
-func newTeam(n int, c *config) (*Team, error) {
-	t, err := buildTeam(n, c, nil)
-	return t, ofNewTeam(err)
-}
-
-// buildTeam makes a team that has n ranks in this process.
-func buildTeam(n int, c *config, joined *joining) (*Team, error) {
-	t := &Team{config: *c, joined: joined}
-	t.original = t
-	if err := t.life.Init(n, t.config.life, (*work)(t)); err != nil {
-		return nil, err
-	}
-	t.messages = t.life.Signal.NewScope()
-	t.ranks = make([]*rank, t.life.Size())
-	for id := range t.ranks {
-		t.ranks[id] = newRank(t)
-	}
-	all := make([]int, t.Size())
-	for number := range all {
-		all[number] = number
-	}
-	world := t.newGroup("", all, line(len(all)), worldContext)
-	for _, r := range t.ranks {
-		r.world = world.comms[r.number]
-	}
-	return t, nil
+	c, refusal := configure(opts)
+	t, err := comm.NewTeam(n, c, refusal)
+	return (*Team)(t), err
 }
 
 // Size returns the number of ranks, in all the team's processes.
-func (t *Team) Size() int {
-	if j := t.joined; j != nil {
-		return j.Starts[len(j.Starts)-1]
-	}
-	return len(t.ranks)
-}
-
-// rankOf returns the rank with this number, or nil if it is in another process.
-func (t *Team) rankOf(number int) *rank {
-	if id := number - t.joined.first(); 0 <= id && id < len(t.ranks) {
-		return t.ranks[id]
-	}
-	return nil
-}
+func (t *Team) Size() int { return t.core().Size() }
 
 // Run calls f on every rank, and returns when all have stopped: nil, or the
 // first cause of failure. The team works again after a failure. Run fails at
@@ -117,44 +59,25 @@ func (t *Team) rankOf(number int) *rank {
 // Rank 0 is the calling goroutine. So runtime.Goexit there, as from t.Fatal,
 // stops the other ranks and then ends the caller too.
 func (t *Team) Run(ctx context.Context, f func(*Comm) error) error {
-	var refusal, failure error
-	if ctx == nil || f == nil {
-		refusal = words.Errorf(ErrArgument, "the context or the function is nil")
-	}
-	switch {
-	case t.copied():
-		refusal = cmp.Or(refusal, errCopiedTeam)
-	case t.joined != nil:
-		return t.joined.run(ctx, f, refusal)
-	case refusal == nil:
-		refusal, failure = t.life.Run(ctx, f)
-	}
-	if refusal != nil {
-		return ofRun(refusal)
-	}
-	return failure
+	return t.core().Run(ctx, coreFunc(f))
 }
-
-func ofRun(refusal error) error { return fmt.Errorf("ranks.Run: %w", refusal) }
 
 // Close ends the team. While the team is running it does nothing and returns
 // [ErrBusy]: cancel the run's context first. Closing a team again does nothing.
-func (t *Team) Close() error {
-	var err error
-	switch {
-	case t.copied():
-		err = errCopiedTeam
-	case t.joined != nil:
-		err = t.joined.close()
-	default:
-		err = t.life.Close()
-	}
-	if err != nil {
-		return fmt.Errorf("ranks.Close: %w", err)
-	}
-	return nil
+func (t *Team) Close() error { return t.core().Close() }
+
+// Placement returns where the ranks are running, or last ran, or would run. It
+// changes when the process's CPUs do, and while other programs are using them.
+func (t *Team) Placement() Placement { return Placement(t.core().Placement()) }
+
+// A Placement says where a team's ranks run, or those that it has in this process.
+type Placement struct {
+	Ranks int
+	// CPUs has each rank's CPU, or is nil if the ranks are not pinned.
+	CPUs []topo.CPU
+	// Reason says why they are not. It also says if a process of a cluster is confined to one core.
+	Reason string
 }
 
-var errCopiedTeam = words.Errorf(ErrArgument, "the Team is a copy; keep the pointer that NewTeam returned")
-
-func (t *Team) copied() bool { return t.original != t && t.original != nil }
+// String returns the placement in one line.
+func (p Placement) String() string { return team.Placement(p).String() }

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lockstep/lockstep/combine"
-	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/testkit/guard"
 	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/ranks"
@@ -143,16 +142,9 @@ func TestALostMappingFailsTheRunAndNotTheProcess(t *testing.T) {
 	}
 }
 
-// pushAndAdopt has data cross as it does on Zen 4, until the test ends.
-func pushAndAdopt(t *testing.T) {
-	push, plain, adopted := move.PreferPush, move.PlainPush, move.Adopted
-	t.Cleanup(func() { move.PreferPush, move.PlainPush, move.Adopted = push, plain, adopted })
-	move.PreferPush, move.PlainPush, move.Adopted = true, false, move.Lengths{Shortest: 1024, Longest: 1 << 20}
-}
-
 // A rank may rewrite what has crossed to it, but never a buffer that its call only reads.
-func TestCallsThatAdoptLeaveTheirSourcesUnwritten(t *testing.T) {
-	pushAndAdopt(t)
+func TestCallsThatTakeOwnershipLeaveTheirSourcesUnwritten(t *testing.T) {
+	t.Setenv("LOCKSTEP_TUNE", "zen4,ownupto=1048576,pushupto=1048576")
 	path := filepath.Join(t.TempDir(), "x")
 	check(os.WriteFile(path, tabulate(4<<18, func(i int) byte { return byte(i / 5) }), 0o444) == nil, "WriteFile")
 	b := must(shm.OpenReadOnly[byte](path))
@@ -192,8 +184,8 @@ func TestCallsThatAdoptLeaveTheirSourcesUnwritten(t *testing.T) {
 	}
 }
 
-func TestCallsThatAdoptLeaveAloneWhatTheyDoNotFill(t *testing.T) {
-	pushAndAdopt(t)
+func TestCallsThatTakeOwnershipLeaveAloneWhatTheyDoNotFill(t *testing.T) {
+	t.Setenv("LOCKSTEP_TUNE", "zen4,ownupto=1048576,pushupto=1048576")
 	for _, n := range []int{64 << 10, 192 << 10} { // replayed, and not
 		// Each rank has two blocks, of which the one with its own number is read-only and zero.
 		blocks := tabulate(2, func(rank int) []byte {

@@ -4,12 +4,16 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"runtime"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/comm"
+	"github.com/lockstep/lockstep/internal/comm/kind"
 	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // Gatherv returns all ranks' src, of any lengths, in rank order, as in dst = Gatherv(c, dst[:0], src, counts, root).
@@ -20,19 +24,19 @@ import (
 // The root's src may already lie where it is to go, in dst's capacity, and is then only
 // read. Any other overlap with the result is [ErrArgument]. It is MPI_Gatherv.
 func Gatherv[T any](c *Comm, dst, src []T, counts []int, root int) []T {
-	r := c.enter(callGatherv, elem.TypeOf[T](), len(src), nil, root)
-	defer r.leave()
+	r := c.enter(kind.Gatherv, elem.TypeOf[T](), len(src), nil, root)
+	defer r.Leave()
 	c.needRoot(root)
-	return finished(r, gatherVarying(c, dst, src, counts, root))
+	return comm.Finished(r, gatherVarying(c, tuning.Gather, dst, src, counts))
 }
 
 // Allgatherv is [Gatherv] to every rank, as in dst = Allgatherv(c, dst[:0], src, counts).
 // So if each rank has its own block of its x, Allgatherv(c, x[:0], x[lo:hi], nil)
 // fills in the rest. It is MPI_Allgatherv.
 func Allgatherv[T any](c *Comm, dst, src []T, counts []int) []T {
-	r := c.enter(callAllgatherv, elem.TypeOf[T](), len(src), nil, noRoot)
-	defer r.leave()
-	return finished(r, gatherVarying(c, dst, src, counts, schedule.Everyone))
+	r := c.enter(kind.Allgatherv, elem.TypeOf[T](), len(src), nil, comm.NoRoot)
+	defer r.Leave()
+	return comm.Finished(r, gatherVarying(c, tuning.Allgather, dst, src, counts))
 }
 
 // Scatterv returns root's src[r] on rank r, as in dst = Scatterv(c, dst[:0], src, root).
@@ -41,46 +45,32 @@ func Allgatherv[T any](c *Comm, dst, src []T, counts []int) []T {
 // The root may pass src[root][:0] as dst, and that part is then only read. Any other
 // overlap with a result is [ErrArgument]. It is MPI_Scatterv.
 func Scatterv[T any](c *Comm, dst []T, src [][]T, root int) []T {
-	if c != nil && c.rank != root {
+	if c != nil && c.rank() != root {
 		src = nil
 	}
-	t := elem.TypeOf[T]()
-	r := c.enter(callScatterv, t, total(src), nil, root)
-	defer r.leave()
+	r := c.enter(kind.Scatterv, elem.TypeOf[T](), total(src), nil, root)
+	defer r.Leave()
 	c.needRoot(root)
 	c.needEmpty(len(dst))
-	if c.rank == root {
+	if c.rank() == root {
 		c.needOneForEachRank("src", len(src))
 	}
-	if c.spans() {
-		return finished(r, scatterAcross(c, dst, src, root))
+	dst = exchange(c, tuning.Scatter, dst, src, nil, root)
+	if c.rank() != root {
+		r.Call.N = len(dst) // for a profile
 	}
-	c.engine.Use(t, nil, nil, elem.Bytes(src))
-	senders := schedule.Range{Lo: root, Hi: root + 1}
-	offerParcels(c, dst, src, senders, c.engine.Plan().Parcels.Scatterv)
-	n := c.engine.Survey(senders, c.rank)
-	dst = takeParcels(c, dst, src, nil, n, home{part: root})
-	if c.rank != root {
-		r.call.n = int(n) // for a profile
-	}
-	return finished(r, dst)
+	return comm.Finished(r, dst)
 }
 
 // Alltoallv returns every rank's src[r] on rank r, in rank order, as in dst = Alltoallv(c, dst[:0], src, counts).
 // dst and counts are as in [Gatherv]. The result may not overlap src. It is MPI_Alltoallv.
 func Alltoallv[T any](c *Comm, dst []T, src [][]T, counts []int) []T {
-	t := elem.TypeOf[T]()
-	r := c.enter(callAlltoallv, t, total(src), nil, noRoot)
-	defer r.leave()
+	r := c.enter(kind.Alltoallv, elem.TypeOf[T](), total(src), nil, comm.NoRoot)
+	defer r.Leave()
 	c.needEmpty(len(dst))
 	c.needOneForEachRank("src", len(src))
 	needCounts(c, counts, dst, src)
-	if c.spans() {
-		return finished(r, alltoallAcross(c, dst, src, counts))
-	}
-	c.engine.Use(t, nil, nil, elem.Bytes(src))
-	listParcels(c, dst, src)
-	return finished(r, takeParcels(c, dst, src, counts, c.engine.OfferAndSurvey(mayReach(dst, src)), home{part: noPart}))
+	return comm.Finished(r, exchange(c, tuning.Alltoall, dst, src, counts, noPart))
 }
 
 // total returns the elements in all the parts, or math.MaxInt if there are more.
@@ -92,79 +82,35 @@ func total[T any](parts [][]T) int {
 	return int(min(n, math.MaxInt))
 }
 
-func gatherVarying[T any](c *Comm, dst, src []T, counts []int, root int) []T {
-	t, parts, senders := c.self.call.typ, [][]T{src}, schedule.Range{Hi: len(c.ranks)}
-	if root != schedule.Everyone && root != c.rank {
-		senders, counts = schedule.Range{}, nil
+func gatherVarying[T any](c *Comm, how tuning.Collective, dst, src []T, counts []int) []T {
+	parts := [][]T{src}
+	if how == tuning.Gather && c.call().Root != c.rank() {
+		counts = nil
 	} else {
 		c.needEmpty(len(dst))
 	}
 	needCounts(c, counts, dst, parts)
-	if c.spans() {
-		return gatherAcross(c, dst, src, counts, root)
-	}
-	if t.Size == 0 || !c.engine.Plan().Regathers() {
-		return gatherParcels(c, dst, parts, counts, senders, root)
-	}
-
-	n, before, each := c.engine.OfferCount(len(src), root, counts != nil)
-	var room []byte
-	if senders.Len() > 0 {
-		dst, room = extend(dst, uint(n), parts, home{at: before * t.Size})
-	}
-	c.engine.Use(t, nil, room, elem.Bytes(src))
-	c.engine.GatherCounted(n*t.Size, root)
-	copy(counts, each)
-	return dst
+	return exchange(c, how, dst, parts, counts, 0)
 }
 
-// gatherParcels is a Gatherv or an Allgatherv that begins by offering its one part.
-func gatherParcels[T any](c *Comm, dst []T, parts [][]T, counts []int, senders schedule.Range, root int) []T {
-	plan, src := c.engine.Plan(), elem.Bytes(parts[0])
-	limit, addsUp := plan.Parcels.OfGather(root), plan.RegathersIfLong(root)
-	c.engine.Use(c.self.call.typ, nil, nil, src)
-	if addsUp {
-		c.engine.Count(uint64(len(src)))
-	}
-	offerParcels(c, dst, parts, senders, limit)
-	n := c.engine.Survey(senders, 0)
-	own := home{at: c.engine.OwnOffset()}
-	if !addsUp || c.engine.Total() <= uint64(limit) {
-		return takeParcels(c, dst, parts, counts, n, own)
-	}
-	dst, room := extend(dst, n, parts, own)
-	c.engine.Regather(room, src, int(min(c.engine.Total(), math.MaxInt)), root)
-	c.engine.Counts(counts)
-	return dst
-}
-
-// offerParcels meets the other ranks, and stages the parts if they have at most limit bytes.
-//
-// Parts that may be in place are lent, however short. The rank can then see that its own
-// needs no copy, and its peers that they have passed the same array.
-func offerParcels[T any](c *Comm, dst []T, parts [][]T, senders schedule.Range, limit int) {
-	reaches := mayReach(dst, parts)
-	if reaches {
-		limit = 0
-	}
-	if senders.Len() == 0 { // the rank receives nothing
-		dst, reaches = nil, false
-	}
-	listParcels(c, dst, parts)
-	c.engine.Offer(limit, reaches)
-}
-
-func listParcels[T any](c *Comm, dst []T, parts [][]T) {
-	table := c.engine.Outgoing(len(parts), elem.RefOf(elem.Bytes(dst[:cap(dst)])))
+// exchange does the rank's v form. Of its parts, only the one with this index may be in place.
+func exchange[T any](c *Comm, how tuning.Collective, dst []T, parts [][]T, counts []int, inPlace int) []T {
+	now, capacity, e := c.call(), elem.Bytes(dst[:cap(dst)]), c.core().Engine().NewExchange(len(parts))
 	for i, part := range parts {
-		table[i] = engine.Parcel{Data: elem.RefOf(elem.Bytes(part)), Count: len(part)}
+		e.Parcels[i] = engine.Parcel{Data: elem.RefOf(elem.Bytes(part)), Count: len(part)}
 	}
-}
-
-// mayReach reports whether any part lies in dst's capacity. That is harmless, unless
-// the result turns out to reach it, and it is not in place.
-func mayReach[T any](dst []T, parts [][]T) bool {
-	return overlapsAny(elem.Bytes(dst[:cap(dst)]), parts)
+	// A part in dst's capacity is harmless, unless the result turns out to reach it, and it is not in place.
+	e.Varying = schedule.Varying{Collective: how, Root: now.JobRoot(), Size: now.Type.Size, Pointers: now.Type.Pointers, WantsCounts: counts != nil, MayOverlap: overlapsAny(capacity, parts)}
+	e.FindSenders(c.rank(), c.size())
+	e.Type, e.Capacity = now.Type, elem.RefOf(capacity)
+	if e.Senders.Len() == 0 {
+		e.Capacity = elem.Ref{}
+	}
+	n, at := c.core().Backend().BeginExchange(e)
+	dst, room := extend(dst, n, parts, home{inPlace, at})
+	c.core().Backend().EndExchange(e, room, counts)
+	runtime.KeepAlive(parts)
+	return dst
 }
 
 // A home says which of a rank's parts may be in place, and at which byte of the result.
@@ -173,14 +119,6 @@ type home struct{ part, at int }
 // noPart is the part of a call that has no in-place form.
 const noPart = -1
 
-// takeParcels returns the n elements that a survey has found.
-func takeParcels[T any](c *Comm, dst []T, parts [][]T, counts []int, n uint, own home) []T {
-	dst, room := extend(dst, n, parts, own)
-	c.engine.Deliver(room)
-	c.engine.Counts(counts)
-	return dst
-}
-
 // extend returns an empty dst with n elements, and their bytes. They must lie apart from
 // the parts, except for one that is at home. The dst of a rank that receives nothing may have any length.
 func extend[T any](dst []T, n uint, parts [][]T, own home) ([]T, []byte) {
@@ -188,13 +126,13 @@ func extend[T any](dst []T, n uint, parts [][]T, own home) ([]T, []byte) {
 		return dst, nil
 	}
 	if over, size := bits.Mul(n, uint(max(1, elem.Size[T]()))); over != 0 || size > math.MaxInt {
-		reject("the result would be longer than a slice can be")
+		comm.Reject("the result would be longer than a slice can be")
 	}
 	dst = slices.Grow(dst, int(n))[:n]
 	room := elem.Bytes(dst)
 	for i, part := range parts {
 		if in := elem.Bytes(part); elem.Overlap(room, in) && (i != own.part || bytesAfter(room, in) != own.at) {
-			reject("the result, of %s, would overlap %s", words.Plural(int(n), "element"), describeStray(room, parts, i, own))
+			comm.Reject("the result, of %s, would overlap %s", words.Plural(int(n), "element"), describeStray(room, parts, i, own))
 		}
 	}
 	return dst, room
@@ -221,7 +159,7 @@ func (c *Comm) needEmpty(n int) { // steps: check
 }
 
 func (c *Comm) rejectFull(n int) { // steps: check
-	reject("dst has %s, and must be empty; pass dst[:0] and keep the result, as in dst = %v(c, dst[:0], …)", words.Plural(n, "element"), c.self.call.kind)
+	comm.Reject("dst has %s, and must be empty; pass dst[:0] and keep the result, as in dst = %v(c, dst[:0], …)", words.Plural(n, "element"), c.call().Kind)
 }
 
 func needCounts[T any](c *Comm, counts []int, dst []T, parts [][]T) { // steps: check
@@ -230,7 +168,7 @@ func needCounts[T any](c *Comm, counts []int, dst []T, parts [][]T) { // steps: 
 	}
 	c.needOneForEachRank("counts", len(counts))
 	if raw := elem.Bytes(counts); overlapsAny(raw, parts) || elem.Overlap(raw, elem.Bytes(dst[:cap(dst)])) {
-		reject("counts overlaps src, or the capacity of dst")
+		comm.Reject("counts overlaps src, or the capacity of dst")
 	}
 }
 

@@ -1,12 +1,10 @@
 package ranks_test
 
 import (
-	"math"
 	"os"
 	"syscall"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -23,8 +21,7 @@ func withReadOnlyBlocks(t *testing.T, want []byte, edges []int) [][]byte {
 }
 
 func TestABlockInPlaceMayBeReadOnly(t *testing.T) {
-	defer func(old move.Lengths) { move.Adopted = old }(move.Adopted)
-	move.Adopted = move.Lengths{Shortest: 1, Longest: math.MaxInt} // adopting writes too
+	t.Setenv("LOCKSTEP_TUNE", "ownfrom=1,ownupto=1073741824") // taking ownership writes too
 	page := os.Getpagesize()
 	onEachMachine(t, func(t *testing.T, n int, opts ...ranks.Option) {
 		for _, edges := range [][]int{

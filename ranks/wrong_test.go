@@ -333,10 +333,18 @@ var wrongPrograms = []struct {
 }
 
 func TestWrongProgramsNameTheirFaultAndTwinsPass(t *testing.T) {
+	checkWrongPrograms(t, func(string) bool { return true })
+}
+
+// checkWrongPrograms tries those whose texts it is to take.
+func checkWrongPrograms(t *testing.T, takes func(text string) bool) {
 	buffered, synchronous := must(ranks.NewTeam(4)), must(ranks.NewTeam(4, ranks.WithSynchronousSends()))
 	defer buffered.Close()
 	defer synchronous.Close()
 	for _, w := range wrongPrograms {
+		if !takes(w.text) {
+			continue
+		}
 		for _, n := range []int{short, long} {
 			team := buffered
 			if w.name == "head-to-head sends" && n == short {

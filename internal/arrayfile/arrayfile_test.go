@@ -128,7 +128,7 @@ func TestRoundsNeedRoomForAFewChunksHoweverManyTheRanks(t *testing.T) {
 				return scratch[:n]
 			}}
 			for i := range l.chunkCount() {
-				l.newRound(l.chunk(i), rank, m)
+				l.newRound(l.chunk(i), rank, m.Scratch)
 			}
 		}
 	}

@@ -8,8 +8,8 @@ import "io"
 // with each rank that has a part of it. A parcel is that rank's rows of the chunk, in the
 // file's order. So rank 0 needs room for three chunks, and any other rank for one.
 
-// A Post carries one round's parcels. It sends and fills them, each by its peer, and is collective.
-type Post func(receives, sends map[int][]byte)
+// An Exchange carries one round's parcels. It sends and fills them, each by its peer, and is collective.
+type Exchange func(receives, sends map[int][]byte)
 
 // A round is one rank's room for moving one chunk.
 type round struct {
@@ -18,7 +18,7 @@ type round struct {
 	data   []byte         // on rank 0, the chunk
 }
 
-func (l *Layout) newRound(c Chunk, rank int, m Memory) round {
+func (l *Layout) newRound(c Chunk, rank int, scratch func(n int) []byte) round {
 	lengths := map[int]int{}
 	for p := range l.pieces(c) {
 		if rank == 0 || p.rank == rank {
@@ -29,7 +29,7 @@ func (l *Layout) newRound(c Chunk, rank int, m Memory) round {
 	if rank == 0 {
 		total += 2 * (c.hi - c.lo)
 	}
-	room := m.Scratch(total)
+	room := scratch(total)
 	var r round
 	if n := lengths[rank]; n > 0 {
 		r.own, room = map[int][]byte{0: room[:n]}, room[n:]
@@ -64,14 +64,13 @@ func (l *Layout) chunkRows(c Chunk, r round, f func(p piece, packed []byte)) {
 	}
 }
 
-// WriteByPost is one rank's part in writing the whole file. It asks only for that rank's
-// block, and only rank 0 uses w.
-func (l *Layout) WriteByPost(w io.WriterAt, rank int, m Memory, post Post) error {
+// WriteInRounds is one rank's part in writing the whole file. Only rank 0 uses w.
+func (l *Layout) WriteInRounds(w io.WriterAt, rank int, block []byte, scratch func(n int) []byte, exchange Exchange) error {
 	for i := range l.chunkCount() {
 		c := l.chunk(i)
-		r := l.newRound(c, rank, m)
-		l.ownRows(c, rank, r, func(p piece, packed []byte) { p.copyRows(packed, m.Block(rank)[p.inBlock:], p.length, p.stride) })
-		post(r.byRank, r.own)
+		r := l.newRound(c, rank, scratch)
+		l.ownRows(c, rank, r, func(p piece, packed []byte) { p.copyRows(packed, block[p.inBlock:], p.length, p.stride) })
+		exchange(r.byRank, r.own)
 		if rank == 0 {
 			l.chunkRows(c, r, func(p piece, packed []byte) { p.copyRows(r.data[p.inFile-c.lo:], packed, l.row, p.length) })
 			if err := l.writeAt(w, r.data, c.lo); err != nil {
@@ -82,19 +81,19 @@ func (l *Layout) WriteByPost(w io.WriterAt, rank int, m Memory, post Post) error
 	return nil
 }
 
-// ReadByPost is the reverse.
-func (l *Layout) ReadByPost(from io.ReaderAt, rank int, m Memory, post Post) error {
+// ReadInRounds is the reverse.
+func (l *Layout) ReadInRounds(from io.ReaderAt, rank int, block []byte, scratch func(n int) []byte, exchange Exchange) error {
 	for i := range l.chunkCount() {
 		c := l.chunk(i)
-		r := l.newRound(c, rank, m)
+		r := l.newRound(c, rank, scratch)
 		if rank == 0 {
 			if err := l.readAt(from, r.data, c.lo); err != nil {
 				return err
 			}
 			l.chunkRows(c, r, func(p piece, packed []byte) { p.copyRows(packed, r.data[p.inFile-c.lo:], p.length, l.row) })
 		}
-		post(r.own, r.byRank)
-		l.ownRows(c, rank, r, func(p piece, packed []byte) { p.copyRows(m.Block(rank)[p.inBlock:], packed, p.stride, p.length) })
+		exchange(r.own, r.byRank)
+		l.ownRows(c, rank, r, func(p piece, packed []byte) { p.copyRows(block[p.inBlock:], packed, p.stride, p.length) })
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/diagnose"
 	"github.com/lockstep/lockstep/internal/team"
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // A trio is a communicator of ranks 0 to 2.
@@ -38,7 +39,7 @@ func search(t *testing.T, waits map[int]diagnose.Wait, restStop bool) (stuck []i
 			t.Fatal(err)
 		}
 		for range 4 {
-			life.Enrol(new(team.Rank))
+			life.Enrol(new(team.Rank), tuning.Spin{})
 		}
 		var over atomic.Bool
 		searched := make(chan bool)

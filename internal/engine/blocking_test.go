@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 	"testing"
@@ -12,8 +13,8 @@ import (
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/meet"
-	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // together runs f as every rank at once, in the bubble, and returns their panics.
@@ -25,10 +26,6 @@ func (s *stage) together(f func(rank int, m *engine.Member)) []any {
 	}
 	wg.Wait()
 	return panics
-}
-
-func use(m *engine.Member, dst, src []uint64) {
-	m.Use(elem.TypeOf[uint64](), nil, elem.Bytes(dst), elem.Bytes(src))
 }
 
 // A slowJob is a lent algorithm in which each task of rank 1's takes an hour.
@@ -54,8 +51,7 @@ func TestABlockingCallWaitsBeforeEachTaskAndAfterTheLast(t *testing.T) {
 			newStage(2, 2).together(func(rank int, m *engine.Member) {
 				var times []time.Duration
 				time.Sleep(time.Duration(rank) * time.Hour)
-				use(m, nil, nil)
-				m.RunShares(slowJob{layout: layout, begun: &times, start: start}, 0, 0, schedule.Everyone)
+				m.RunShares(slowJob{layout: layout, begun: &times, start: start}, sized(dataOf(nil, nil), 0, schedule.Everyone), 0, -1)
 				times = append(times, time.Since(start))
 				if !slices.Equal(times, []time.Duration{time.Hour, 2 * time.Hour, 3 * time.Hour}[:layout.Phases+1]) {
 					t.Errorf("%+v: rank %d went on at %v", layout, rank, times)
@@ -88,7 +84,7 @@ func TestAReplayWaitsBetweenItsPhases(t *testing.T) {
 				return a + b
 			})()).Unwrap()
 			m.Signature.Len = 1
-			m.Run(relay{}, d, 8, schedule.Everyone)
+			m.Run(relay{}, d)
 			if want := []uint64{uint64(2 + 2*rank), uint64(4 - 2*rank)}; m.Program(m.Signature) == nil || !slices.Equal(dst, want) {
 				t.Errorf("rank %d has %v and the program %v, want %v and one", rank, dst, m.Program(m.Signature), want)
 			}
@@ -102,8 +98,8 @@ func TestSharesThatDoNotAddUpAreFoundBeforeAnythingIsWritten(t *testing.T) {
 			dsts := [2][]uint64{make([]uint64, length), make([]uint64, length)}
 			panics := newStage(2, 2).together(func(rank int, m *engine.Member) {
 				d := dataOf(dsts[rank][:1], slices.Repeat([]uint64{1}, length))
-				m.Use(d.Type, kernel.Of[uint64](combine.Sum[uint64]()).Unwrap(), d.Dst, d.Src)
-				m.RunShares(schedule.ReduceScatter, 8*length, 8, schedule.Everyone)
+				d.Kernel = kernel.Of[uint64](combine.Sum[uint64]()).Unwrap()
+				m.RunShares(schedule.ReduceScatter, d, 8, -1)
 			})
 			for rank, p := range panics {
 				if p != engine.UnequalShares(2, length) || dsts[rank][0] != 0 {
@@ -117,8 +113,7 @@ func TestSharesThatDoNotAddUpAreFoundBeforeAnythingIsWritten(t *testing.T) {
 func TestALentCallChecksItsSharesThoughItsTasksDoNot(t *testing.T) {
 	inBubble(t, func() {
 		panics := newStage(2, 2).together(func(rank int, m *engine.Member) {
-			use(m, nil, nil)
-			m.RunShares(slowJob{layout: schedule.Layout{Phases: 1}, begun: new([]time.Duration)}, 24, 8, schedule.Everyone)
+			m.RunShares(slowJob{layout: schedule.Layout{Phases: 1}, begun: new([]time.Duration)}, sized(dataOf(nil, nil), 24, schedule.Everyone), 8, -1)
 		})
 		if want := engine.UnequalShares(2, 3); panics[0] != want || panics[1] != want {
 			t.Errorf("got %v", panics)
@@ -148,7 +143,7 @@ func TestATaskMovesNoMoreDataOnceTheRunHasFailed(t *testing.T) {
 		s, dst := newStage(1, 1), make([]uint64, length)
 		d := dataOf(dst, slices.Repeat([]uint64{1}, length))
 		d.Kernel = kernel.Of[uint64](combine.Sum[uint64]()).Unwrap()
-		s.members[0].Start(failingJob{signal: &s.signal, then: then}, d, 8*length, schedule.Everyone, nil)
+		s.members[0].Start(failingJob{signal: &s.signal, then: then}, sized(d, 8*length, schedule.Everyone), nil)
 		if p := panicOf(func() { s.members[0].Advance(0, true) }); p != (abort.Unwinding{}) || dst[0] != 0 {
 			t.Errorf("%s: got %v, and wrote %d", name, p, dst[0])
 		}
@@ -165,7 +160,7 @@ func TestAReplayCombinesNothingOnceTheRunHasFailed(t *testing.T) {
 				d := dataOf(dsts[rank][:length], []uint64{1, 1, 1, 1}[:length])
 				d.Kernel = kernel.Of[uint64](combine.Sum[uint64]()).Unwrap()
 				m.Signature.Len = uint64(length)
-				m.Run(schedule.Reduce, d, len(d.Src), schedule.Everyone)
+				m.Run(schedule.Reduce, d)
 			})
 			if want := (abort.Unwinding{}); panics[0] != want || panics[1] != want || dsts != [2][4]uint64{} {
 				t.Errorf("got %v, and wrote %v", panics, dsts)
@@ -174,12 +169,23 @@ func TestAReplayCombinesNothingOnceTheRunHasFailed(t *testing.T) {
 	}
 }
 
-// offer has a rank offer src to everyone, and survey what the two ranks have.
-func offer(m *engine.Member, src []uint64, unchecked bool) {
-	use(m, nil, src)
-	m.Outgoing(1, elem.Ref{})[0] = engine.Parcel{Data: elem.RefOf(elem.Bytes(src)), Count: len(src)}
-	m.Offer(m.Plan().Parcels.Allgatherv, unchecked)
-	m.Survey(schedule.Range{Hi: 2}, 0)
+// begin begins a v form of a rank that has these parcels.
+func begin(m *engine.Member, v schedule.Varying, parcels ...[]uint64) (e *engine.Exchange, elements uint) {
+	e = m.NewExchange(len(parcels))
+	for i, p := range parcels {
+		e.Parcels[i] = engine.Parcel{Data: elem.RefOf(elem.Bytes(p)), Count: len(p)}
+	}
+	v.Root, v.Size = schedule.Everyone, 8
+	e.Varying, e.Type = v, elem.TypeOf[uint64]()
+	e.FindSenders(m.Seat.Rank, m.Plan().Size)
+	elements, _ = m.BeginExchange(e)
+	return e, elements
+}
+
+// offer begins an Allgatherv of src.
+func offer(m *engine.Member, src []uint64, unchecked bool) *engine.Exchange {
+	e, _ := begin(m, schedule.Varying{Collective: tuning.Allgather, MayOverlap: unchecked}, src)
+	return e
 }
 
 func TestALentParcelStaysUntilASlowRankHasFetchedIt(t *testing.T) {
@@ -188,9 +194,9 @@ func TestALentParcelStaysUntilASlowRankHasFetchedIt(t *testing.T) {
 		var rooms [2][2 * length]uint64
 		newStage(2, 2).together(func(rank int, m *engine.Member) {
 			src := slices.Repeat([]uint64{7}, length)
-			offer(m, src, false)
+			e := offer(m, src, false)
 			time.Sleep(time.Duration(rank) * time.Hour)
-			m.Deliver(elem.Bytes(rooms[rank][:]))
+			m.EndExchange(e, elem.Bytes(rooms[rank][:]), nil)
 			clear(src)
 		})
 		if slices.Contains(rooms[1][:], 0) {
@@ -203,14 +209,14 @@ func TestNoParcelIsDeliveredWhileARankIsUnchecked(t *testing.T) {
 	inBubble(t, func() {
 		var rooms [2][2]uint64
 		newStage(2, 2).together(func(rank int, m *engine.Member) {
-			offer(m, []uint64{7}, rank == 1)
+			e := offer(m, []uint64{7}, rank == 1)
 			if rank == 1 {
 				time.Sleep(time.Hour)
 				if m.Flags&meet.Unchecked == 0 || rooms[0][0] != 0 {
 					t.Error("rank 0 did not wait")
 				}
 			}
-			m.Deliver(elem.Bytes(rooms[rank][:]))
+			m.EndExchange(e, elem.Bytes(rooms[rank][:]), nil)
 		})
 		if rooms != [2][2]uint64{{7, 7}, {7, 7}} {
 			t.Errorf("got %v", rooms)
@@ -222,8 +228,8 @@ func TestAParcelIsNotDeliveredOverAnother(t *testing.T) {
 	inBubble(t, func() {
 		shared := make([]uint64, 400)
 		panics := newStage(2, 2).together(func(rank int, m *engine.Member) {
-			offer(m, [][]uint64{make([]uint64, 200), shared[:200]}[rank], false)
-			m.Deliver(elem.Bytes(shared))
+			e := offer(m, [][]uint64{make([]uint64, 200), shared[:200]}[rank], false)
+			m.EndExchange(e, elem.Bytes(shared), nil)
 		})
 		if want := (meet.Overlap{Peer: 1}); panics[0] != want || panics[1] != want {
 			t.Errorf("got %v", panics)
@@ -246,9 +252,9 @@ func TestJoiningOpensTheShortWaysThatThePlanAllows(t *testing.T) {
 // An echo is a staged algorithm whose result combines what the rank has sent with what it has received.
 type echo struct{ schedule.Algorithm }
 
-func (echo) Stages(*schedule.Job) bool { return true }
+func (echo) Collective() tuning.Collective { return tuning.Barrier } // which is always staged
 
-func (echo) Stage(x schedule.Meeting, j *schedule.Job, seat *schedule.Seat) {
+func (echo) Stage(x schedule.Rendezvous, j *schedule.Job, seat *schedule.Seat) {
 	x.Reserve(0, j.Bytes)
 	x.Copy(schedule.Out(0), schedule.Src(seat.Rank), j.Bytes)
 	x.Swap(0)
@@ -257,10 +263,8 @@ func (echo) Stage(x schedule.Meeting, j *schedule.Job, seat *schedule.Seat) {
 
 // Rank 1's operator takes an hour, in which rank 0 fills its next payload.
 func TestAPayloadThatItsSenderReadsAgainIsNotPassedOn(t *testing.T) {
-	defer func(saved bool) { move.PassesOn = saved }(move.PassesOn)
-	move.PassesOn = true
 	inBubble(t, func() {
-		panics := newStage(2, 2).together(func(rank int, m *engine.Member) {
+		panics := newTunedStage("pass=true", 2, 2).together(func(rank int, m *engine.Member) {
 			takeLeft := &kernel.Kernel{Width: 1, Plain: func(dst, left, _ []byte) {
 				time.Sleep(time.Duration(rank) * time.Hour)
 				copy(dst, left)
@@ -269,7 +273,7 @@ func TestAPayloadThatItsSenderReadsAgainIsNotPassedOn(t *testing.T) {
 				dst, src := make([]uint64, 128), slices.Repeat([]uint64{uint64(10*round + rank)}, 128)
 				data := dataOf(dst, src)
 				data.Kernel, m.Signature = takeLeft, meet.Signature{Len: 128}
-				m.Run(echo{}, data, len(data.Src), schedule.Everyone)
+				m.Run(echo{}, data)
 				if !slices.Equal(dst, src) {
 					t.Errorf("rank %d sent %d, and then found %d there", rank, src[0], dst[0])
 				}
@@ -281,18 +285,14 @@ func TestAPayloadThatItsSenderReadsAgainIsNotPassedOn(t *testing.T) {
 	})
 }
 
-func TestStagingThatIsPassedOnIsNotAdopted(t *testing.T) {
-	defer func(passes bool, longest int, adopted move.Lengths) {
-		move.PassesOn, move.LongestSetOut, move.Adopted = passes, longest, adopted
-	}(move.PassesOn, move.LongestSetOut, move.Adopted)
-	move.LongestSetOut, move.Adopted = 1024, move.Lengths{Shortest: 1024, Longest: 1024}
-	for _, move.PassesOn = range []bool{false, true} {
+func TestStagingThatIsPassedOnIsNotOwned(t *testing.T) {
+	for _, passes := range []bool{false, true} {
 		inBubble(t, func() {
-			panics := newStage(2, 2).together(func(_ int, m *engine.Member) {
+			panics := newTunedStage(fmt.Sprint("pairstage=1024,ownfrom=1024,ownupto=1024,pass=", passes), 2, 2).together(func(_ int, m *engine.Member) {
 				m.Signature = meet.Signature{Len: 128}
-				m.Run(schedule.Allgather, dataOf(make([]uint64, 256), make([]uint64, 128)), 1024, schedule.Everyone)
-				if m.Adopts() == move.PassesOn {
-					t.Errorf("with PassesOn %v, adopting is %v too", move.PassesOn, m.Adopts())
+				m.Run(schedule.Allgather, dataOf(make([]uint64, 256), make([]uint64, 128)))
+				if m.Owns() == passes {
+					t.Errorf("with Pass %v, owning is %v too", passes, m.Owns())
 				}
 			})
 			if !slices.Equal(panics, []any{nil, nil}) {

@@ -142,10 +142,6 @@ func (m *Member) resizeRing(length int) {
 	if length > longestIdleRing {
 		m.swell()
 	}
-	led := 0
-	for led < len(m.job.Levels)-1 && m.job.Block(led, m.rank).Lo == m.rank {
-		led++
-	}
 	m.ring = &ring{notices: elem.Padded[notice](length), slots: elem.Padded[*meet.Slot](length)}
 	for number := m.reusableBelow; number < m.Started; number++ {
 		*m.ring.at(number) = *old.at(number) // step: started.copy
@@ -155,7 +151,7 @@ func (m *Member) resizeRing(length int) {
 		if len(slots) == 0 { // a few at a time, since one that outlives the ring keeps those that were made with it
 			slots = meet.NewSlots(min(length, longestIdleRing))
 		}
-		*m.ring.at(number) = notice{slots[0], new(lentState), newBlockStates(led), &startedCall{slot: slots[0], stamp: &slots[0].Stamp}}
+		*m.ring.at(number) = notice{slots[0], new(lentState), newBlockStates(m.job.Leads(m.rank)), &startedCall{slot: slots[0], stamp: &slots[0].Stamp}}
 		slots = slots[1:]
 	}
 	m.calls = make([]*startedCall, length)

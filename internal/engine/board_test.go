@@ -27,7 +27,7 @@ func (s *stage) startSum(rank, seed, length int) (dst []uint64) {
 	d := dataOf(dst, src)
 	d.Kernel = kernel.Of[uint64](combine.Sum[uint64]()).Unwrap()
 	s.members[rank].Signature.Len = uint64(length)
-	s.members[rank].Start(schedule.Reduce, d, 8*length, schedule.Everyone, nil)
+	s.members[rank].Start(schedule.Reduce, sized(d, 8*length, schedule.Everyone), nil)
 	return dst
 }
 
@@ -52,7 +52,7 @@ func TestACallCompletesJustWhenAllHaveStartedItInAnyOrderOfSteps(t *testing.T) {
 				rank, starts := random.IntN(machine.n), random.IntN(2) == 0
 				for range 1 + random.IntN(1+int(seed)) {
 					if k := started[rank]; starts && k < calls {
-						dsts[rank] = append(dsts[rank], s.startSum(rank, k, []int{1, 4, 200}[k%3])) // inline, posted and lent
+						dsts[rank] = append(dsts[rank], s.startSum(rank, k, []int{1, 4, 200}[k%3])) // inline, eager and lent
 						started[rank]++
 					} else if k := finished[rank]; k < started[rank] {
 						done := s.members[rank].Advance(uint64(k), false)
@@ -149,7 +149,7 @@ func TestABlocksSlotShowsTheCallAndTheBuffersOfItsFirstRank(t *testing.T) {
 			} else if rank == last && first[name] != nil {
 				dst = first[name]
 			}
-			m.Start(schedule.Bcast, dataOf(dst, src), 8*words, 0, nil)
+			m.Start(schedule.Bcast, sized(dataOf(dst, src), 8*words, 0), nil)
 		}
 		if got := panicOf(func() { s.members[last].Advance(0, false) }); got != want {
 			t.Errorf("%s: got %v, not %v", name, got, want)

@@ -14,7 +14,7 @@ import (
 // Show is the first rendezvous, for count elements. Until Hide, any rank's First slot shows
 // its own. On two ranks it returns the peer's slot, and otherwise nil.
 func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
-	n, lends := len(src), len(src) > m.longestShown || t.Pointers && count > 0
+	n, lends := len(src), len(src) > m.longestCopied || t.Pointers && count > 0
 	var step *meet.Step
 	copied := 0
 	switch {
@@ -29,18 +29,14 @@ func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
 	default:
 		step = m.Begin(0)
 		copied = n
-		if room := m.ShowCopy(step, n, count); move.ByLines(n) {
-			move.CopyByLines(elem.First(room), elem.First(src), n)
-		} else {
-			move.Copy(t, room, src, move.Push)
-		}
-		if m.job.Size == 2 && m.job.Top.Distance == schedule.SameL3 && move.Anticipates(n) {
+		move.Copy(t, m.ShowCopy(step, n, count), src, m.row.PushWay(n))
+		if m.job.Size == 2 && m.job.Top.Distance == schedule.SameL3 && n <= m.row.SpinPrefetch {
 			step.Expect(n) // the one peer is likely to show as much, and to be read
 		}
 	}
 	if m.job.Size == 2 {
 		peers = m.Swap(step)
-		if move.JustInTime {
+		if m.row.LatePrefetch {
 			m.PrefetchShown(peers, copied)
 		}
 	} else {
@@ -52,29 +48,17 @@ func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
 	return peers
 }
 
-// LongestShown is the most that any rank copies. A copy that is passed on pays for longer, but Borrow promises not to make one.
-const LongestShown = 16 << 10
-
-// longestShown returns the most bytes that a rank copies to show them. Other calls must copy what they
-// stage anyway, but here the copy buys only the second rendezvous, unless it also spares the caller's stores.
-func longestShown(plan *schedule.Plan) int {
-	if plan.Size == 2 && move.PassesOn {
-		return min(2*plan.Small, LongestShown)
-	}
-	return min(max(plan.Small/4, min(plan.Small, move.LongestSetOut)), LongestShown)
-}
-
 // WillRead says that the member alone is about to read this part of a peer's src, which has so many
 // bytes and will be rewritten. It is a hint, and any goroutine may give it between Show and Hide.
 func (m *Member) WillRead(part []byte, srcBytes int) {
-	if move.AdoptsAhead && m.repaysAdopting(srcBytes) {
-		move.AdoptAhead(part)
+	if m.row.OwnAhead && m.repaysOwning(srcBytes) {
+		move.TakeOwnershipAhead(part)
 	}
 }
 
-// repaysAdopting is false of a src that was copied, and of one that leaves the caches anyway.
-func (m *Member) repaysAdopting(srcBytes int) bool {
-	return srcBytes > m.longestShown && !move.OverflowsL3(srcBytes, m.job.PerL3)
+// repaysOwning is false of a src that was copied, and of one that leaves the caches anyway.
+func (m *Member) repaysOwning(srcBytes int) bool {
+	return srcBytes > m.longestCopied && !m.row.Streams(srcBytes, m.job.PerL3)
 }
 
 // GuardShown follows [meet.Member.ShowWords], which is Show on two ranks for elements that fit two words and hold no pointers.

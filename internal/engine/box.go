@@ -4,6 +4,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // A boxCopy is one schedule.Runner.CopyBox, ready to run.
@@ -43,7 +44,7 @@ func (x *runner) CopyRows(dst, src schedule.Span, rows, n, stride int) {
 		return
 	}
 	for row := range rows {
-		move.Copy(x.Type, to[row*stride:][:n], from[row*n:][:n], move.Pull)
+		move.Copy(x.Type, to[row*stride:][:n], from[row*n:][:n], tuning.Plain)
 	}
 }
 

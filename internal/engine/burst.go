@@ -14,7 +14,7 @@ import (
 //
 // A burst of calls makes a ring long, and each later call comes round to another of its notices.
 // If those kept their buffers, one large call at a time would fill the whole ring with large ones. So
-// only a short ring's notices keep their posts, none keeps scratch, and a ring shrinks once a burst is over.
+// only a short ring's notices keep their payloads, none keeps scratch, and a ring shrinks once a burst is over.
 
 const (
 	// longestIdleRing is the most notices of a short ring, which a rank keeps between runs.
@@ -29,34 +29,34 @@ type burst struct {
 	swollen bool // its rank lists it
 	// deepest is the longest backlog of the calls from the one numbered reviewed to the one before surveyed.
 	deepest, reviewed, surveyed uint64
-	// posts has the buffers of each size class, in the order of their last use.
-	posts map[int][]usedPost
+	// payloads has the buffers of each size class, in the order of their last use.
+	payloads map[int][]usedBuffer
 }
 
-// A usedPost is a buffer, and the last call that it served.
-type usedPost struct {
+// A usedBuffer is a buffer, and the last call that it served.
+type usedBuffer struct {
 	buffer []byte
 	number uint64
 }
 
 func sizeClass(n int) int { return bits.Len(uint(n - 1)) }
 
-// roomForPost returns where the member's next call, c, puts its post of n bytes.
-func (m *Member) roomForPost(c *startedCall, n int) []byte {
+// roomForPayload returns where the member's next call, c, puts its payload of n bytes.
+func (m *Member) roomForPayload(c *startedCall, n int) []byte {
 	if len(m.calls) <= longestIdleRing || n <= meet.Inline {
 		return c.slot.Room(n, &c.staging)
 	}
-	if m.posts == nil {
-		m.posts = map[int][]usedPost{}
+	if m.payloads == nil {
+		m.payloads = map[int][]usedBuffer{}
 	}
-	queue := m.posts[sizeClass(n)]
+	queue := m.payloads[sizeClass(n)]
 	var buffer []byte
 	if len(queue) > 0 && queue[0].number < m.reusableBelow {
 		buffer, queue = queue[0].buffer, queue[1:]
 	} else {
 		buffer = meet.NewStaging(n)
 	}
-	m.posts[sizeClass(n)] = append(queue, usedPost{buffer, m.Started})
+	m.payloads[sizeClass(n)] = append(queue, usedBuffer{buffer, m.Started})
 	return buffer[:n]
 }
 
@@ -93,7 +93,11 @@ func (m *Member) swell() {
 }
 
 // Abandon lets go of the buffers of the calls that a failed run has left pending.
-func (m *Member) Abandon() { m.swell() }
+func (m *Member) Abandon() {
+	if m.ring != nil {
+		m.swell()
+	}
+}
 
 // Trim shortens the rings whose bursts are over. A rank calls it now and then, before a call.
 func (r *Rank) Trim() {
@@ -120,7 +124,7 @@ func (m *Member) review() bool {
 	m.reviewed, m.deepest = m.Started, 0
 	if length < len(m.calls) {
 		m.resizeRing(length)
-		m.posts = nil // each that is in use is still its call's post
+		m.payloads = nil // each that is in use is still its call's payload
 	}
 	m.swollen = len(m.calls) > longestIdleRing
 	return !m.swollen

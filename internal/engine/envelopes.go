@@ -7,63 +7,28 @@ import (
 
 // This file sends the thin parcels of an Alltoallv in envelopes, as package schedule describes.
 
-// OfferAndSurvey is Offer and then Survey, for a call in which every rank has a parcel for each.
-func (m *Member) OfferAndSurvey(unchecked bool) (elements uint) {
-	if t := m.runner.Type; m.job.HasEnvelopes() && !t.Pointers && t.Size > 0 {
-		if length, whole := m.chooseEnvelope(unchecked); length > 0 {
-			received := m.swapEnvelopes(length)
-			m.offerRest(whole, unchecked)
-			return m.surveyEnvelopes(received, length)
-		}
-	}
-	m.Offer(m.job.Parcels.Alltoallv, unchecked)
-	return m.Survey(schedule.Range{Hi: m.job.Size}, m.rank)
+// envelopes are those that a rank has received: one of this length from each sender.
+type envelopes struct {
+	all    elem.Ref // in the rank's scratch
+	length int
 }
 
-// chooseEnvelope is the meeting that joins the ranks' wishes.
-func (m *Member) chooseEnvelope(unchecked bool) (length int, whole bool) {
-	wish := m.job.Wish(func(rank int) int { return int(m.outgoing[rank].Data.Len) })
-	if unchecked { // only an offer tells the others so
+func (x *exchange) JoinWishes() schedule.Wish {
+	wish := x.job.Wish(func(rank int) int { return int(x.Parcels[rank].Data.Len) })
+	if x.unchecked() { // only an offer tells the others so
 		wish |= schedule.AlwaysOffer
 	}
-	m.declareCapacity()
-	joined := m.Word(uint64(wish), schedule.JoinWishes)
-	m.findSharers()
-	return m.job.Envelope(schedule.Wish(joined))
+	x.declareCapacity()
+	joined := x.Word(uint64(wish), schedule.JoinWishes)
+	x.findSharers()
+	return schedule.Wish(joined)
 }
 
-// offerRest readies the rank for Deliver, once its envelopes have come.
-func (m *Member) offerRest(whole, unchecked bool) {
-	if whole {
-		m.Guard.Enter()
-		return
-	}
-	m.Offer(m.job.Parcels.Alltoallv, unchecked)
-}
-
-// surveyEnvelopes is Survey, and reads the tables of only those senders that have left a parcel out.
-func (m *Member) surveyEnvelopes(received []byte, length int) (elements uint) {
-	m.expect(schedule.Range{Hi: m.job.Size}, m.rank)
-	for i := range m.job.Size {
-		sender := (m.rank + i) % m.job.Size // so that all do not fall on one table
-		envelope := received[sender*length:]
-		if envelope[0] == schedule.LeftOut {
-			(*courier)(m).Look(sender)
-			continue
-		}
-		data := envelope[schedule.EnvelopeHeader:][:envelope[0]]
-		m.incoming[sender].Parcel = Parcel{elem.RefOf(data), len(data) / m.runner.Type.Size}
-	}
-	return m.lineUp()
-}
-
-// swapEnvelopes sends the parcels that fit in envelopes of a length, and takes them out of
-// the rank's table. It returns each sender's envelope.
-func (m *Member) swapEnvelopes(length int) (received []byte) {
-	bytes, all := elem.TypeOf[byte](), m.job.Size*length
-	both := m.self.envelopes.Get(bytes, 2*all)
+func (x *exchange) SwapEnvelopes(length int, whole bool) {
+	all := x.job.Size * length
+	both := x.self.envelopes.Get(plainBytes, 2*all)
 	sent, received := both[:all], both[all:]
-	for rank, p := range m.outgoing {
+	for rank, p := range x.Parcels {
 		envelope := sent[rank*length:][:length]
 		if int(p.Data.Len) > length-schedule.EnvelopeHeader {
 			envelope[0] = schedule.LeftOut
@@ -71,12 +36,22 @@ func (m *Member) swapEnvelopes(length int) (received []byte) {
 		}
 		envelope[0] = byte(p.Data.Len)
 		copy(envelope[schedule.EnvelopeHeader:], p.Data.Bytes())
-		m.outgoing[rank] = Parcel{}
+		x.Parcels[rank] = Parcel{}
 	}
-	parcels := m.runner.Data
-	m.Use(bytes, nil, received, sent)
-	m.runner.describe(&m.job, length, schedule.Everyone)
-	m.run(schedule.Alltoall)
-	m.runner.Data = parcels
-	return received
+	x.run(schedule.Alltoall, Data{Type: plainBytes, Dst: received, Src: sent, Bytes: length, Root: schedule.Everyone}, false)
+	x.opened = envelopes{elem.RefOf(received), length}
+	if whole { // as Offer would have
+		x.Guard.Enter()
+		x.expect()
+	}
+}
+
+func (x *exchange) OpenEnvelope(sender int) bool {
+	envelope := x.opened.all.Bytes()[sender*x.opened.length:]
+	if envelope[0] == schedule.LeftOut {
+		return false
+	}
+	data := envelope[schedule.EnvelopeHeader:][:envelope[0]]
+	x.incoming[sender].Parcel = Parcel{elem.RefOf(data), len(data) / x.Size}
+	return true
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
+	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 func TestAParcelThatFitsNoEnvelopeStaysUntilItIsFetched(t *testing.T) {
@@ -15,16 +17,15 @@ func TestAParcelThatFitsNoEnvelopeStaysUntilItIsFetched(t *testing.T) {
 		room := make([]uint64, long)
 		panics := newStage(n, 8).together(func(rank int, m *engine.Member) {
 			src := slices.Repeat([]uint64{7}, long)
-			use(m, nil, src)
-			clear(m.Outgoing(n, elem.Ref{}))
+			parcels := make([][]uint64, n)
 			if rank == 0 {
-				m.Outgoing(n, elem.Ref{})[slow] = engine.Parcel{Data: elem.RefOf(elem.Bytes(src)), Count: long}
+				parcels[slow] = src
 			}
-			elements := m.OfferAndSurvey(false)
+			e, elements := begin(m, schedule.Varying{Collective: tuning.Alltoall}, parcels...)
 			if rank == slow {
 				time.Sleep(time.Hour)
 			}
-			m.Deliver(elem.Bytes(room[:elements]))
+			m.EndExchange(e, elem.Bytes(room[:elements]), nil)
 			clear(src)
 			if m.Guard.Drop() {
 				t.Errorf("rank %d has kept its guard", rank)
@@ -40,10 +41,8 @@ func TestEnvelopesThatAreTheWholeCallLeaveNoGuardHeld(t *testing.T) {
 	const n = 50
 	inBubble(t, func() {
 		newStage(n, 8).together(func(rank int, m *engine.Member) {
-			use(m, nil, nil)
-			clear(m.Outgoing(n, elem.Ref{}))
-			m.OfferAndSurvey(false)
-			m.Deliver(nil)
+			e, _ := begin(m, schedule.Varying{Collective: tuning.Alltoall}, make([][]uint64, n)...)
+			m.EndExchange(e, nil, nil)
 			if m.Seq != 2 || m.Guard.Drop() {
 				t.Errorf("rank %d has met %d times, or has not left its guard as it found it", rank, m.Seq)
 			}

@@ -2,9 +2,9 @@ package engine
 
 import "slices"
 
-func (m *Member) RepaysAdopting(srcBytes int) bool { return m.repaysAdopting(srcBytes) }
+func (m *Member) RepaysOwning(srcBytes int) bool { return m.repaysOwning(srcBytes) }
 
-// Adopts reports whether the program of the member's last call adopts any staging.
-func (m *Member) Adopts() bool {
-	return slices.ContainsFunc(m.Program(m.Signature).instructions, func(in instruction) bool { return in.action == adopt })
+// Owns reports whether the program of the member's last call takes ownership of any staging.
+func (m *Member) Owns() bool {
+	return slices.ContainsFunc(m.Program(m.Signature).instructions, func(in instruction) bool { return in.action == takeOwnership })
 }

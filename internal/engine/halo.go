@@ -1,21 +1,61 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/reuse"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
 	"github.com/lockstep/lockstep/topo"
 )
 
+// A Halo is one layout of the rank's block, with the copies that [schedule.Halo] asks for. Those that
+// fetch hold for as long as the neighbours keep their layouts.
+type Halo struct {
+	*halo.Faces
+	pack, fetch []boxCopy
+	packs       bool          // pack has been recorded
+	theirs      []*halo.Faces // by neighbour, or nil before the first fetch
+}
+
+func haloKey(shape []int, width, size int) reuse.Key {
+	return reuse.KeyOf(uint64(width), uint64(size), shape)
+}
+
+// FindHalo returns one that has been added, or nil.
+func (m *Member) FindHalo(shape []int, width, size int) *Halo {
+	if h := m.halos.Get(haloKey(shape, width, size)); h != nil && h.Size == size && slices.Equal(h.Shape, shape) {
+		return h
+	}
+	return nil
+}
+
+// NewFaces lays out the rank's block.
+func (m *Member) NewFaces(shape []int, width, size int) *halo.Faces {
+	return m.job.NewFaces(m.rank, shape, width, size)
+}
+
+// AddHalo returns a new one.
+func (m *Member) AddHalo(f *halo.Faces) *Halo {
+	h := &Halo{Faces: f}
+	m.halos.Put(haloKey(f.Shape, f.Width, f.Size), h)
+	return h
+}
+
 // RunHalo does a blocking halo exchange.
-func (m *Member) RunHalo(t *elem.Type, block []byte, f *halo.Faces) {
-	x, j := &m.runner, &m.job
+func (m *Member) RunHalo(t *elem.Type, block []byte, h *Halo) {
+	x, j, f := &m.runner, &m.job, h.Faces
 	x.Type, x.Dst, x.haloTurn = t, block, (m.Seq+1)&1
 	if m.faces[x.haloTurn] != f {
 		m.faces[x.haloTurn] = f
 	}
-	p := m.haloProgram(f)
+	if !h.packs {
+		recorder := boxRecorder{runner: x}
+		schedule.PackFaces(&recorder, m.haloJob(f), m.rank)
+		h.pack, h.packs = recorder.copies, true
+	}
 	lends := t.Pointers || !j.StagesFaces(f)
 	if lends {
 		x.kept = m.self.kept.Get(t, f.Packed*f.Size)
@@ -24,106 +64,70 @@ func (m *Member) RunHalo(t *elem.Type, block []byte, f *halo.Faces) {
 	} else {
 		x.kept = m.Begin(0).Reserve(max(f.Packed*f.Size, meet.Inline+1)) // the slot itself has no room
 	}
-	x.copyBoxes(p.pack)
+	x.copyBoxes(h.pack)
 	m.CountInSrc(f.Seal)
 	m.Lend(block, nil, x.kept)
 	m.Finish()
 	if seals := m.Total(); seals != 0 {
 		x.needFacesToFit(seals)
 	}
-	if !p.fits(x) {
-		p.writeFetch(x)
+	if !h.fits(x) {
+		h.recordFetch(x)
 	}
 	if m.Flags&meet.Lent == 0 {
-		x.copyBoxes(p.fetch)
+		x.copyBoxes(h.fetch)
 	} else {
-		m.fetchLentFaces(p, lends)
+		if !lends { // but some peer does
+			m.Guard.Enter() // step: drain.faces
+		}
+		m.haloFetch = haloFetch{schedule.Halo, x, h.fetch}
+		schedule.Work(x, &m.haloFetch, m.haloJob(f), &m.Seat)
 	}
 	m.Release()
 }
 
-// fetchLentFaces ends an exchange in which some rank has lent its block.
-func (m *Member) fetchLentFaces(p *haloProgram, entered bool) {
-	if !entered {
-		m.Guard.Enter() // step: drain.faces
-	}
-	if p.layout.EndsWithAll {
-		m.runner.copyBoxes(p.fetch)
-		m.reclaim() // step: drain.faces-reclaim
-		return
-	}
-	m.BeginPhase()
-	m.runner.copyBoxes(p.fetch)
-	m.EndPhase()
-	m.job.Bytes = p.faces.Width * p.faces.Size
-	m.self.needs = schedule.Halo.Needs(m.self.needs[:0], &m.job, m.rank, 1)
-	m.AwaitPhase(m.self.needs)
-	m.Guard.Exit() // step: drain.faces-exit
+// A haloFetch is [schedule.Halo] with the rank's own task recorded.
+type haloFetch struct {
+	schedule.Algorithm
+	runner *runner
+	copies []boxCopy
 }
 
-// A haloProgram is the copies that schedule.Halo asks for, for one layout of the
-// rank's block, and for as long as the neighbours keep theirs.
-type haloProgram struct {
-	faces       *halo.Faces
-	theirs      []*halo.Faces // by neighbour, or nil before the first fetch
-	layout      schedule.Layout
-	pack, fetch []boxCopy
-}
-
-// mostHaloPrograms is enough for every layout that a halo.Cache holds.
-const mostHaloPrograms = 2 * halo.Cached
-
-func (m *Member) haloProgram(f *halo.Faces) *haloProgram {
-	if p := m.lastHalo; p != nil && p.faces == f {
-		return p
-	}
-	p := m.halos[f]
-	if p == nil {
-		if m.halos == nil || len(m.halos) == mostHaloPrograms {
-			m.halos = map[*halo.Faces]*haloProgram{}
-		}
-		j := m.haloJob(f)
-		scribe := boxScribe{runner: &m.runner}
-		schedule.PackFaces(&scribe, j, m.rank)
-		p = &haloProgram{faces: f, layout: j.Layout, pack: scribe.copies}
-		m.halos[f] = p
-	}
-	m.lastHalo = p
-	return p
-}
+func (a *haloFetch) Work(schedule.Runner, *schedule.Job, int, int) { a.runner.copyBoxes(a.copies) }
 
 func (m *Member) haloJob(f *halo.Faces) *schedule.Job {
-	m.runner.describe(&m.job, f.Width*f.Size, schedule.Everyone)
+	m.job.Bytes, m.job.Record = f.Width*f.Size, f.Size
 	schedule.Halo.Lay(&m.job)
 	return &m.job
 }
 
-func (p *haloProgram) fits(x *runner) bool {
-	for i := range p.theirs {
-		if x.group.members[p.faces.Neighbours[i].Rank].faces[x.haloTurn] != p.theirs[i] {
+// fits reports whether the neighbours have the layouts for which fetch was recorded.
+func (h *Halo) fits(x *runner) bool {
+	for i := range h.theirs {
+		if x.group.members[h.Neighbours[i].Rank].faces[x.haloTurn] != h.theirs[i] {
 			return false
 		}
 	}
-	return len(p.theirs) == len(p.faces.Neighbours)
+	return len(h.theirs) == len(h.Neighbours)
 }
 
-func (p *haloProgram) writeFetch(x *runner) {
-	p.theirs = p.theirs[:0]
-	for _, n := range p.faces.Neighbours {
-		p.theirs = append(p.theirs, x.Faces(n.Rank))
+func (h *Halo) recordFetch(x *runner) {
+	h.theirs = h.theirs[:0]
+	for _, n := range h.Neighbours {
+		h.theirs = append(h.theirs, x.Faces(n.Rank))
 	}
-	x.boxScribe = boxScribe{x, p.fetch[:0]}
-	schedule.Halo.Work(&x.boxScribe, x.haloJob(p.faces), x.rank, 0)
-	p.fetch = x.boxScribe.copies
+	x.boxRecorder = boxRecorder{x, h.fetch[:0]}
+	schedule.Halo.Work(&x.boxRecorder, x.haloJob(h.Faces), x.rank, 0)
+	h.fetch = x.boxRecorder.copies
 }
 
-// A boxScribe is a runner that writes its box copies down.
-type boxScribe struct {
+// A boxRecorder is a runner that writes its box copies down.
+type boxRecorder struct {
 	*runner
 	copies []boxCopy
 }
 
-func (x *boxScribe) CopyBox(dst, src schedule.Span, counts, dstStrides, srcStrides []int) {
+func (x *boxRecorder) CopyBox(dst, src schedule.Span, counts, dstStrides, srcStrides []int) {
 	x.copies = append(x.copies, newBoxCopy(dst, src, x.Type.Size, counts, dstStrides, srcStrides))
 }
 

@@ -21,8 +21,7 @@ func TestABlockingHaloFindsFacesThatDiffer(t *testing.T) {
 	inBubble(t, func() {
 		panics := newGridStage(2, 2, 1).together(func(rank int, m *engine.Member) {
 			block, faces := unlikeBlock(rank, m)
-			use(m, block, block)
-			m.RunHalo(elem.TypeOf[uint64](), elem.Bytes(block), faces)
+			m.RunHalo(elem.TypeOf[uint64](), elem.Bytes(block), m.AddHalo(faces))
 		})
 		if want := (engine.Misfit{0, 1}); panics[0] != want || panics[1] != want {
 			t.Errorf("got %v", panics)
@@ -34,7 +33,7 @@ func TestAStartedHaloFindsFacesThatDifferAndOnlyOneRankLooksForThem(t *testing.T
 	s := newGridStage(2, 2, 1)
 	for rank, m := range s.members {
 		block, faces := unlikeBlock(rank, m)
-		m.Start(schedule.Halo, dataOf(block, block), 8, schedule.Everyone, faces)
+		m.Start(schedule.Halo, sized(dataOf(block, block), 8, schedule.Everyone), faces)
 	}
 	if p := panicOf(func() { s.members[0].Advance(0, true) }); p != (engine.Misfit{0, 1}) {
 		t.Errorf("the first got %v", p)
@@ -49,7 +48,7 @@ func TestAStartedHaloFindsFacesThatDifferAndOnlyOneRankLooksForThem(t *testing.T
 // as soon as it has left, so a neighbour that was still to read it gets the wrong value.
 func TestAHaloWaitsForItsNeighboursToComeAndToRead(t *testing.T) {
 	// The widest is read where it lies, and the thinnest is staged. Of the one between, a
-	// rank stages one face and not two. Two ranks end by meeting, and three by waiting for neighbours.
+	// rank stages one face and not two. Two ranks end by rendezvous, and three by waiting for neighbours.
 	for _, width := range []int{64, 16, 1} {
 		for _, n := range []int{2, 3} {
 			inBubble(t, func() {
@@ -57,12 +56,12 @@ func TestAHaloWaitsForItsNeighboursToComeAndToRead(t *testing.T) {
 				panics := s.together(func(rank int, m *engine.Member) {
 					s.ranks[rank].Waiter.Host = slowHost{}
 					time.Sleep(time.Duration(rank/(n-1)) * time.Hour)
-					faces := m.Plan().NewFaces(rank, []int{width}, width, 8)
+					halo := m.AddHalo(m.NewFaces([]int{width}, width, 8))
 					for round := uint64(1); round < 4; round++ {
 						own, block := uint64(rank+1), make([]uint64, 3*width)
 						inner := block[width : 2*width]
 						copy(inner, slices.Repeat([]uint64{round * own}, width))
-						m.RunHalo(elem.TypeOf[uint64](), elem.Bytes(block), faces)
+						m.RunHalo(elem.TypeOf[uint64](), elem.Bytes(block), halo)
 						clear(inner)
 						if below, above := block[0], block[2*width]; below != round*(own-1) || above != round*((own+1)%uint64(n+1)) {
 							t.Errorf("width %d, round %d: rank %d of %d has the ghosts %d and %d", width, round, rank, n, below, above)
@@ -95,7 +94,7 @@ func TestAHaloCopiesNoFaceOnceTheRunHasFailed(t *testing.T) {
 		blocks := [2][]uint64{{0, 7, 0}, {0, 7, 0}}
 		exchange := func(rank int) any {
 			m, typ := s.members[rank], elem.TypeOf[uint64]()
-			return panicOf(func() { m.RunHalo(typ, elem.Bytes(blocks[rank]), m.Plan().NewFaces(rank, []int{1}, 1, 8)) })
+			return panicOf(func() { m.RunHalo(typ, elem.Bytes(blocks[rank]), m.AddHalo(m.NewFaces([]int{1}, 1, 8))) })
 		}
 		var p any
 		returned := background(func() { p = exchange(0) })

@@ -7,18 +7,8 @@ import (
 
 // This file keeps a gather from spoiling a block that is in place.
 
-// forJob returns the runner that does the tasks of a job.
-func (x *runner) forJob(j *schedule.Job) schedule.Runner {
-	if j.ReturnsSrc {
-		return sparer{x}
-	}
-	return x
-}
-
-// A sparer is a runner that copies to ranks' Dst, and leaves out the bytes that are also their Src.
-type sparer struct{ *runner }
-
-func (x sparer) Copy(dst, src schedule.Span, n int) {
+// copyAroundSrc copies to a rank's Dst, and leaves out the bytes that are also its Src.
+func (x *runner) copyAroundSrc(dst, src schedule.Span, n int) {
 	whole, block := x.Dst, x.Src
 	if of := dst.Of(); of != x.rank {
 		slot := x.slot(of)
@@ -27,11 +17,11 @@ func (x sparer) Copy(dst, src schedule.Span, n int) {
 	spared := placeOf(block, whole)
 	lo, hi := max(spared.Lo-dst.At, 0), min(spared.Hi-dst.At, n)
 	if lo >= hi {
-		x.runner.Copy(dst, src, n)
+		x.copy(dst, src, n)
 		return
 	}
-	x.runner.Copy(dst, src, lo)
-	x.runner.Copy(dst.Plus(hi), src.Plus(hi), n-hi)
+	x.copy(dst, src, lo)
+	x.copy(dst.Plus(hi), src.Plus(hi), n-hi)
 }
 
 // placeOf returns the bytes of whole that are block. The two are either so, or apart.
@@ -46,6 +36,10 @@ func placeOf(block, whole []byte) schedule.Range {
 // EndGather follows a Gather. The root of a staged one copies every block, even one that is in place
 // in its dst. So a rank whose src is such a block waits for that copy, which would undo its next write.
 func (m *Member) EndGather(root int, src []byte) {
+	m.Gathers = false
+	if m.group.Partial {
+		return
+	}
 	m.EndPhase()
 	if root != m.rank && elem.Overlap(src, m.First(root).Dst()) {
 		m.self.needs = append(m.self.needs[:0], root)

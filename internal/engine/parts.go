@@ -5,11 +5,12 @@ import (
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // This file runs a reduction to which each rank brings any number of parts. The first
-// meeting shows whether all have just one, and the call is then an Allreduce on a line,
-// whose data rides with that meeting if it is short. If not, a second counts them, and
+// rendezvous shows whether all have just one, and the call is then an Allreduce on a line,
+// whose data rides with that rendezvous if it is short. If not, a second counts them, and
 // the vector goes a stretch at a time, so that the subtrees of a rank's own parts stay in its L2.
 
 // parts is a member's side of such a call. It is also the runner of the rank's own steps.
@@ -43,14 +44,14 @@ func (m *Member) RunParts(d Data, table []elem.Ref) (found bool) {
 	m.parts.algorithm.Cut(&m.parts, &m.job, m.rank)
 	m.Forget()
 	record := max(1, d.Type.Size*d.Kernel.Width)
-	stretch := max(1, m.job.Partial/record) * record
+	stretch := max(1, m.job.Tuning.Partial/record) * record
 	for at := 0; at < len(d.Dst); at += stretch {
 		m.runStretch(d, at, min(stretch, len(d.Dst)-at))
 	}
 	return true
 }
 
-// runSingleParts is the first meeting. If every rank has just one part, it is the whole call, and reports true.
+// runSingleParts is the first rendezvous. If every rank has just one part, it is the whole call, and reports true.
 func (m *Member) runSingleParts(d Data, table []elem.Ref) bool {
 	m.Writes(elem.RefOf(d.Dst))
 	if len(table) != 1 {
@@ -60,36 +61,37 @@ func (m *Member) runSingleParts(d Data, table []elem.Ref) bool {
 	}
 	x, j := &m.runner, &m.job
 	d.Src = table[0].Bytes()
-	d.describe(j, len(d.Dst), schedule.Everyone)
-	first, posts := m.Begin(0), j.PostsParts()
-	if posts {
-		move.Copy(d.Type, first.Reserve(j.Bytes), d.Src, move.Push)
+	d.describe(j, schedule.Reduce, false, true) // the part rides along if an eager reduction's would
+	first, rides := m.Begin(0), j.Form == tuning.Eager && j.Flat() && j.Bytes > 0
+	if rides {
+		move.Copy(d.Type, first.Reserve(j.Bytes), d.Src, m.row.PushWay(j.Bytes))
 	}
 	m.Finish()
 	switch {
 	case m.Flags&meet.Unchecked != 0:
 		return false
-	case posts:
+	case rides:
 		x.Data = d
 		schedule.CollectParts(x, j, m.rank)
 		m.Release()
 	default:
-		m.Run(schedule.ReduceOnLine, d, len(d.Dst), schedule.Everyone)
+		m.Run(schedule.ReduceOnLine, d)
 	}
 	return true
 }
 
 func (m *Member) runStretch(d Data, at, n int) {
 	x, p := &m.runner, &m.parts
-	x.Data, p.at = Data{Type: d.Type, Kernel: d.Kernel, Dst: d.Dst[at:][:n]}, at
-	x.describe(&m.job, n, schedule.Everyone)
+	d.Dst, d.Bytes = d.Dst[at:][:n], n
+	x.Data, p.at = d, at
 	if len(p.table) == 1 {
 		x.Src = p.part(0)[:n]
 	} else {
 		x.Src = m.self.subtrees.Get(d.Type, p.algorithm.Subtrees()*n)
+		x.describe(&m.job, &p.algorithm, false, false)
 		p.algorithm.FoldOwn(p, &m.job, m.rank)
 	}
-	m.run(&p.algorithm)
+	m.run(&p.algorithm, x.Data, false)
 }
 
 // dropTable leaves the table to the rank's scratch, which is trimmed.
@@ -111,7 +113,7 @@ func (p *parts) view(s schedule.Span, n int) []byte {
 }
 
 func (p *parts) Copy(dst, src schedule.Span, n int) {
-	move.Copy(p.Type, p.view(dst, n), p.view(src, n), move.Pull)
+	move.Copy(p.Type, p.view(dst, n), p.view(src, n), tuning.Plain)
 }
 
 func (p *parts) Combine(dst, left, right schedule.Span, n int) {

@@ -49,7 +49,9 @@ func (m *Member) repeatLent(p *Program, k *kernel.Kernel, dst, src *byte) {
 		m.execute(p.second, k)
 	}
 	m.reclaim() // step: drain.replay-reclaim
-	p.adoptDst(m.runner.Dst)
+	if p.peersFillDst {
+		m.ownAround(m.runner.Dst, p.written)
+	}
 	m.runner.Dst, m.runner.Src = nil, nil
 }
 
@@ -85,20 +87,12 @@ func (m *Member) execute(in *instruction, k *kernel.Kernel) {
 					room = step.Reserve(in.n)
 				}
 				*in.dst.base = elem.RefOf(room).Addr
-				if in.byLines {
-					move.CopyByLines(elem.First(room), in.left.first(), in.n)
-				} else {
-					copy(room, in.left.bytes(len(room)))
-				}
+				copy(room, in.left.bytes(len(room)))
 			}
 			step.Expect(in.expected)
 			*in.received = m.Swap(step).PayloadAddr()
 		} else if in.action == copyPlainly {
-			if dst, src := in.dst.first(), in.left.first(); in.byLines && dst != src {
-				move.CopyByLines(dst, src, in.n)
-			} else {
-				copy(elem.BytesAt(dst, in.n), elem.BytesAt(src, in.n)) // which leaves a buffer in place alone
-			}
+			copy(in.dst.bytes(in.n), in.left.bytes(in.n)) // which leaves a buffer in place alone
 		} else if in.action == combineDirectly {
 			m.Guard.Check()
 			in.loop(in.dst.first(), in.left.first(), in.right.first(), in.n)
@@ -124,8 +118,8 @@ func (m *Member) executeOther(in *instruction, k *kernel.Kernel) {
 		}
 	case reserveTiles:
 		m.bases.tiles = elem.RefOf(m.self.tiles.Get(plainBytes, in.n)).Addr
-	case findPost:
-		m.bases.post = m.First(in.n).PayloadAddr()
+	case findPayload:
+		m.bases.payload = m.First(in.n).PayloadAddr()
 	case swapWide:
 		m.Finish()
 	case hop:
@@ -133,8 +127,8 @@ func (m *Member) executeOther(in *instruction, k *kernel.Kernel) {
 		for source, slot := range m.Heard(in.n) {
 			m.bases.heard[in.n][source] = slot.PayloadAddr()
 		}
-	case adopt:
-		move.Adopt(in.left.bytes(in.n))
+	case takeOwnership:
+		move.TakeOwnership(in.left.bytes(in.n))
 	}
 }
 

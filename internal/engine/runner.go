@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // A runner is the schedule.Runner of one call. It turns spans into memory, and
@@ -15,9 +16,13 @@ type runner struct {
 	Data
 	kept, tiles []byte
 	streams     bool
+	sparesSrc   bool // see ReturnsSrc in [schedule.Layout]
 	haloTurn    uint64
 	call        *startedCall // or nil in a blocking call
 }
+
+// follow readies the runner for the tasks of a job that has been laid out.
+func (x *runner) follow(j *schedule.Job) { x.streams, x.sparesSrc = j.Streams(), j.ReturnsSrc }
 
 // slot returns where rank has described its buffers for this call.
 func (x *runner) slot(rank int) *meet.Slot {
@@ -45,8 +50,8 @@ func (x *runner) view(s schedule.Span, n int) []byte {
 		if of != x.rank {
 			whole = x.slot(of).Kept(s.At + n)
 		}
-	case schedule.InPost:
-		whole = x.post(of)
+	case schedule.InPayload:
+		whole = x.payload(of)
 	case schedule.InOut:
 		whole = x.Step(of).Out()
 	case schedule.InIn:
@@ -60,46 +65,57 @@ func (x *runner) view(s schedule.Span, n int) []byte {
 	return whole[s.At : s.At+n]
 }
 
-func (x *runner) post(rank int) []byte {
+func (x *runner) payload(rank int) []byte {
 	switch {
 	case rank != x.rank:
 		return x.slot(rank).Payload()
 	case x.call != nil:
-		return x.call.post
+		return x.call.payload
 	}
 	return x.Step(0).Out()
 }
 
-// way says how a rank should write a span.
-func way(dst schedule.Span, rank int, streams bool) move.Way {
-	switch b := dst.Buffer(); {
-	case b == schedule.InDst && streams:
-		return move.Stream
-	case b == schedule.InTiles, (b == schedule.InDst || b == schedule.InKept) && dst.Of() == rank:
-		return move.Pull
+// way says how a rank should write n bytes of a span, unless it streams.
+func way(row *tuning.Row, dst schedule.Span, n, rank int) tuning.Way {
+	if b := dst.Buffer(); b == schedule.InTiles || (b == schedule.InDst || b == schedule.InKept) && dst.Of() == rank {
+		return row.PullWay(n)
 	}
-	return move.Push
+	return row.PushWay(n)
 }
 
 func (x *runner) Copy(dst, src schedule.Span, n int) {
+	if x.sparesSrc {
+		x.copyAroundSrc(dst, src, n)
+	} else {
+		x.copy(dst, src, n)
+	}
+}
+
+func (x *runner) copy(dst, src schedule.Span, n int) {
 	if n == 0 {
 		return
 	}
-	to, from := x.view(dst, n), x.view(src, n)
-	if n < move.Short && !x.Type.Pointers {
-		move.CopyShort(to, from)
-		return
+	to, from, how := x.view(dst, n), x.view(src, n), way(x.row, dst, n, x.rank)
+	if x.streams && dst.Buffer() == schedule.InDst {
+		how = tuning.Stream
 	}
-	x.copyLong(to, from, way(dst, x.rank, x.streams))
+	if n <= uncheckedCopy {
+		move.Copy(x.Type, to, from, how)
+	} else {
+		x.copyLong(to, from, how)
+	}
 }
 
-func (x *runner) SetOut(dst, src schedule.Span, n int) {
-	x.copyLong(x.view(dst, n), x.view(src, n), move.Push)
+// uncheckedCopy is short enough that a rank need not first look at whether the run has failed.
+const uncheckedCopy = 2048
+
+func (x *runner) CopyIn(dst, src schedule.Span, n int) {
+	x.copyLong(x.view(dst, n), x.view(src, n), x.row.PushWay(n))
 }
 
 // copyLong looks between pieces at whether the run has failed, so that a rank
 // that is unwinding does not wait for the rest.
-func (x *runner) copyLong(to, from []byte, way move.Way) {
+func (x *runner) copyLong(to, from []byte, way tuning.Way) {
 	piece := len(from)
 	if piece > kernel.Chunk {
 		piece = max(1, kernel.Chunk/x.Type.Size) * x.Type.Size

@@ -15,33 +15,29 @@ type sharer struct {
 	fed   bool     // the rank itself sends it something
 }
 
-// declareCapacity comes before a meeting. With no length, the start overlaps nothing in that meeting's own check.
-func (m *Member) declareCapacity() {
-	if m.capacity.Len > 0 {
-		m.Writes(elem.Ref{Addr: m.capacity.Addr})
+// declareCapacity comes before a rendezvous. With no length, the start overlaps nothing in that rendezvous's own check.
+func (x *exchange) declareCapacity() {
+	if x.Capacity.Len > 0 {
+		x.Writes(elem.Ref{Addr: x.Capacity.Addr})
 	}
 }
 
-// findSharers follows that meeting.
-func (m *Member) findSharers() {
-	if m.capacity.Len == 0 {
+// findSharers follows that rendezvous.
+func (x *exchange) findSharers() {
+	if x.Capacity.Len == 0 {
 		return
 	}
-	for rank, dst := range m.Met {
-		if start := (elem.Ref{Addr: dst.Addr, Len: 1}); start.Overlaps(m.capacity) {
-			m.sharers = append(m.sharers, sharer{rank, start, len(m.outgoing) > rank && m.outgoing[rank].Data.Len > 0})
+	for rank, dst := range x.Met {
+		if start := (elem.Ref{Addr: dst.Addr, Len: 1}); start.Overlaps(x.Capacity) {
+			x.sharers = append(x.sharers, sharer{rank, start, len(x.Parcels) > rank && x.Parcels[rank].Data.Len > 0})
 		}
 	}
 }
 
 // receivesAny follows a survey. Parcels that went in envelopes are in no table, so of those it knows only the rank's own.
-func (m *Member) receivesAny(s sharer) bool {
-	for sender := m.senders.Lo; m.offered && !s.fed && sender < m.senders.Hi; sender++ {
-		entry := s.rank
-		if len(m.outgoing) == 1 { // every table has one parcel, for everyone
-			entry = 0
-		}
-		s.fed = elem.Typed[Parcel](m.First(sender).Payload())[entry].Data.Len > 0
+func (x *exchange) receivesAny(s sharer) bool {
+	for sender := x.Senders.Lo; x.offered && !s.fed && sender < x.Senders.Hi; sender++ {
+		s.fed = x.parcelFor(sender, s.rank).Data.Len > 0
 	}
 	return s.fed
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -23,14 +24,17 @@ type stage struct {
 // newStage returns a line of n ranks, of which perL3 share an L3.
 func newStage(n, perL3 int) *stage { return newGridStage(perL3, n) }
 
-func newGridStage(perL3 int, dims ...int) *stage {
+func newGridStage(perL3 int, dims ...int) *stage { return newTunedStage("", perL3, dims...) }
+
+// newTunedStage changes these fields of its row.
+func newTunedStage(fields string, perL3 int, dims ...int) *stage {
 	grid, _ := topo.NewCart(dims, nil)
 	n := grid.Size()
 	cpus := make([]topo.CPU, n)
 	for rank := range cpus {
 		cpus[rank].L3, cpus[rank].Socket = rank/perL3, rank/perL3/2
 	}
-	plan := schedule.NewPlan(grid, cpus, perL3, schedule.Sizes{Small: 256, Tile: 128, Partial: 256})
+	plan := schedule.NewPlan(grid, cpus, perL3, rowWith(fields))
 	s := new(stage)
 	group := engine.NewGroup(&s.signal, func() *schedule.Plan { return plan })
 	for range n {
@@ -73,7 +77,13 @@ func panicOf(f func()) (p any) {
 }
 
 func dataOf(dst, src []uint64) engine.Data {
-	return engine.Data{Type: elem.TypeOf[uint64](), Dst: elem.Bytes(dst), Src: elem.Bytes(src)}
+	return engine.Data{Type: elem.TypeOf[uint64](), Dst: elem.Bytes(dst), Src: elem.Bytes(src), Bytes: 8 * len(src), Root: schedule.Everyone}
+}
+
+// sized returns d with these Bytes and this Root.
+func sized(d engine.Data, bytes, root int) engine.Data {
+	d.Bytes, d.Root = bytes, root
+	return d
 }
 
 func inBubble(t *testing.T, f func()) {
@@ -86,4 +96,13 @@ func (s *stage) abandon() {
 	for _, r := range s.ranks {
 		r.Pending.Acquire()
 	}
+}
+
+// rowWith returns this CPU's row, with these fields changed.
+func rowWith(fields string) *tuning.Row {
+	row, err := tuning.Parse("stage=256,tile=128,partial=256,pairstage=0,borrow=256,"+fields, tuning.Host)
+	if err != nil {
+		panic(err)
+	}
+	return row
 }

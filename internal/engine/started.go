@@ -8,6 +8,7 @@ import (
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -27,7 +28,7 @@ import (
 //
 // A rank finishes its calls in order, which costs nothing: ranks that have all
 // started one call have started all before it. It reads the top's children, which
-// shows that all ranks agree. It then collects small data from the posts, or else
+// shows that all ranks agree. It then collects small data from the payloads, or else
 // does its tasks of the lent form. Before a task it sees to those that the task
 // needs, and does them itself if nobody else has claimed them. A task is claimed
 // only when nothing holds it up, so whoever has claimed one never waits.
@@ -66,11 +67,11 @@ type startedCall struct {
 	program *Program // of a programmed form, and of some lent ones
 
 	// The short forms have these. dst and src keep the buffers alive.
-	dst, src  *byte
-	kernel    *kernel.Kernel
-	word      uint64
-	wordOp    func(left, right uint64) uint64
-	lastPosts [schedule.MostChildren]uintptr // by rank, as they lay when the notice was last used
+	dst, src     *byte
+	kernel       *kernel.Kernel
+	word         uint64
+	wordOp       func(left, right uint64) uint64
+	lastPayloads [schedule.MostChildren]uintptr // by rank, as they lay when the notice was last used
 
 	// The general forms have these.
 	runner    runner
@@ -81,51 +82,59 @@ type startedCall struct {
 	taskDone  bool     // the rank's own, in a call with a program
 
 	// All forms but the lent have these.
-	post, staging []byte
+	payload, staging []byte
 }
 
-// A form is how a started call is done. The first two are the short ways of quick.go.
+// A form is how a started call is done. The first two are the short ways of started_short.go.
 type form uint8
 
 const (
 	oneWord form = iota
 	programmed
-	posted
+	eager
 	lent
 )
 
-// Start starts a call. faces is nil but for a halo.
-func (m *Member) Start(a schedule.Startable, d Data, bytes, root int, faces *halo.Faces) {
+// Start starts a call, and returns its number. faces is nil but for a halo.
+func (m *Member) Start(a schedule.Startable, d Data, faces *halo.Faces) (number uint64) {
+	number = m.Started
+	p := m.Program(m.Signature)
+	if p == nil {
+		p = m.startOrRecord(a, d, faces)
+	}
+	if p != nil {
+		m.Restart(p, d.Kernel, elem.First(d.Dst), elem.First(d.Src))
+	}
+	return number
+}
+
+// startOrRecord returns the call's new program, or else starts the call without one.
+func (m *Member) startOrRecord(a schedule.Startable, d Data, faces *halo.Faces) *Program {
 	c := m.nextCall()
 	n := m.ring.at(m.Started)
 	x, j := &c.runner, &c.job
-	c.number, c.algorithm, j.Plan = m.Started, a, m.job.Plan
-	x.Member, x.call, x.Data, x.streams, c.seal = m, c, d, false, 0
-	d.describe(j, bytes, root)
+	c.number, c.algorithm, c.program, j.Plan = m.Started, a, nil, m.job.Plan
+	d.describe(j, a, false, true)
+	if j.Form == tuning.Lent {
+		a.Lay(j)
+	}
+	if faces == nil && j.Flat() && m.programs.Get(m.programKey()) == nil {
+		m.recordStarted(a, j, &d)
+	}
+	if p := m.Program(m.Signature); p != nil {
+		return p
+	}
+	x.Member, x.call, x.Data, x.streams, x.sparesSrc, c.seal = m, c, d, false, false, 0
 	c.declared = meet.Declared{Signature: m.Signature, Dst: elem.RefOf(d.Dst)}
-
-	if length, posts := a.Posts(j, m.rank); posts {
-		if j.Flat() {
-			m.writePostedProgram(a, j, &d, length)
-		}
-		if m.startByProgram(x) {
-			return
-		}
-		c.form, c.post = posted, m.roomForPost(c, length)
-		a.Post(x, j, m.rank)
-		n.slot.Fill(m.Signature, elem.RefOf(d.Dst), elem.RefOf(c.post))
+	if j.Form == tuning.Eager {
+		c.form, c.payload = eager, m.roomForPayload(c, a.PayloadBytes(j, m.rank))
+		a.Pack(x, j, m.rank)
+		n.slot.Fill(m.Signature, elem.RefOf(d.Dst), elem.RefOf(c.payload))
 		m.publish(c)
-		return
+		return nil
 	}
-
-	a.Lay(j)
-	if faces == nil {
-		m.writeLentProgram(a, j, &d)
-		if m.startByProgram(x) {
-			return
-		}
-	}
-	c.form, c.program, c.post, x.streams = lent, nil, nil, x.shouldStream(j)
+	c.form, c.payload = lent, nil
+	x.follow(j)
 	if faces == nil {
 		x.kept = c.takeKept(d.Type, j.Kept)
 	} else {
@@ -133,16 +142,7 @@ func (m *Member) Start(a schedule.Startable, d Data, bytes, root int, faces *hal
 		n.slot.Tally = c.seal
 	}
 	m.publishLent(c, faces)
-}
-
-// startByProgram starts the call that x describes, and reports whether it has a program to do so by.
-func (m *Member) startByProgram(x *runner) bool {
-	p, d := m.Program(m.Signature), x.Data
-	if p != nil {
-		x.Kernel, x.Dst, x.Src = nil, nil, nil // a short form would not let go of them
-		m.Restart(p, d.Kernel, elem.First(d.Dst), elem.First(d.Src))
-	}
-	return p != nil
+	return nil
 }
 
 func (m *Member) publishLent(c *startedCall, faces *halo.Faces) {
@@ -200,7 +200,7 @@ func (m *Member) climb(mine *notice) bool {
 		if state.climber.Swap(c.number+1) == c.number+1 { // step: climb.claim
 			return false
 		}
-		if c.form == posted {
+		if c.form == eager {
 			c.algorithm.Climb(&c.runner, &c.job, level, b)
 			m.releaseTiles(c)
 		}
@@ -245,7 +245,7 @@ func (m *Member) Finished(number uint64) bool { return number < m.finished }
 
 // Lends reports whether peers may be in the buffers of a call.
 func (m *Member) Lends(number uint64) bool {
-	return !m.Finished(number) && m.ring.at(number).own.form == lent
+	return m.ring != nil && !m.Finished(number) && m.ring.at(number).own.form == lent
 }
 
 // Advance does all that can be done now towards a call, and reports whether it is
@@ -265,18 +265,13 @@ func (m *Member) Advance(number uint64, attending bool) bool {
 		keyOf(c.number).Acquire()
 		switch {
 		case c.form <= programmed:
-			m.findPosts(c)
+			m.findPayloads(c)
 			m.collect(c)
-		case c.form == posted:
+		case c.form == eager:
 			c.algorithm.Collect(&c.runner, &c.job, m.rank)
 			m.releaseCall(c)
 		case m.finishLent(n):
-			if c.program != nil {
-				c.program.pending--
-				c.program.adoptDst(c.runner.Dst)
-			} else {
-				c.runner.adoptDst(&c.job)
-			}
+			m.endLent(c)
 			m.releaseCall(c)
 		default:
 			return false
@@ -284,6 +279,19 @@ func (m *Member) Advance(number uint64, attending bool) bool {
 		m.retire(c, c.backlog)
 	}
 	return true
+}
+
+// endLent follows the last task of a lent call.
+func (m *Member) endLent(c *startedCall) {
+	p := c.program
+	if p == nil {
+		c.runner.ownDst(&c.job)
+		return
+	}
+	p.pending--
+	if p.peersFillDst {
+		m.ownAround(c.runner.Dst, p.written)
+	}
 }
 
 // retire records that a call is finished, given the longest backlog that any rank started it with.
@@ -314,8 +322,8 @@ func (m *Member) prefetchNext() {
 		move.PrefetchLineForWrite(next.stamp)
 		if next.form == lent { // as it is likely to be again
 			move.PrefetchForWrite(elem.One(&m.ring.at(m.Started).tasks))
-		} else if next.form != oneWord && len(next.post) > meet.Inline {
-			move.PrefetchForWrite(next.post)
+		} else if next.form != oneWord && len(next.payload) > meet.Inline && len(next.payload) <= m.row.WritePrefetch {
+			move.PrefetchForWrite(next.payload)
 		}
 	}
 }

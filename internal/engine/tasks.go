@@ -56,7 +56,7 @@ func (m *Member) doTask(c *startedCall, rank, phase int) {
 		m.repeatTask(c, phase)
 		return
 	}
-	c.algorithm.Work(c.runner.forJob(&c.job), &c.job, rank, phase)
+	c.algorithm.Work(&c.runner, &c.job, rank, phase)
 	m.releaseTiles(c)
 }
 

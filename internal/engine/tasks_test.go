@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // A task is one rank's phase, and the rank that did it.
@@ -26,9 +27,8 @@ type part struct {
 	by int
 }
 
-func (part) Stages(*schedule.Job) bool            { return false }
-func (part) Posts(*schedule.Job, int) (int, bool) { return 0, false }
-func (part) Lay(j *schedule.Job)                  { j.Layout = schedule.Layout{Phases: 2} }
+func (part) Collective() tuning.Collective { return tuning.LentOnly }
+func (part) Lay(j *schedule.Job)           { j.Layout = schedule.Layout{Phases: 2} }
 
 func (p part) Work(_ schedule.Runner, _ *schedule.Job, rank, phase int) {
 	if p.release != nil && p.held == (task{rank, phase, p.by}) {
@@ -49,7 +49,7 @@ func (part) Needs(needs []int, j *schedule.Job, rank, phase int) []int {
 func (s *stage) startAll(play *script) (number uint64) {
 	for rank, m := range s.members {
 		number = m.Started
-		m.Start(part{script: play, by: rank}, dataOf(nil, nil), 0, schedule.Everyone, nil)
+		m.Start(part{script: play, by: rank}, sized(dataOf(nil, nil), 0, schedule.Everyone), nil)
 	}
 	return number
 }

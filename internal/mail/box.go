@@ -8,6 +8,7 @@ import (
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/reuse"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -16,11 +17,10 @@ type Config struct {
 	Rank   int // in the team
 	Waiter *wait.Waiter
 	Guard  *abort.Guard
+	Row    *tuning.Row
 	// Eager is the longest message in bytes that may be buffered, or negative
 	// if every send must wait for its receive.
 	Eager int
-	// Staged is the longest message that [Box.Stage] takes.
-	Staged int
 	// Fail fails the run because of one of the rank's receives. A sender may call it.
 	Fail func(Misfit) // steps: check
 }
@@ -51,11 +51,11 @@ type Box struct {
 	turn    int // watched[:turn] have yet to be looked at in this round
 	routes  routes
 	arena   arena
-	hand    hand
+	passed  passed
 	owed    *link // has a message of which its receiver has not been told
 	// These are the unfinished requests that may have copying to do.
 	lent, long ring[Request]
-	pushHope   int           // polls: see hopesToPush
+	pushGrace  int           // polls: see awaitsPush
 	live       ring[Request] // those whose end the user has not seen
 	spare      reuse.Stack[Request]
 	starts     uint64

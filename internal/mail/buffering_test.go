@@ -136,7 +136,6 @@ func TestAStagedSendCompletesWhenItIsMatched(t *testing.T) {
 		inBubble(t, way, func(t *testing.T) {
 			p, sender, _ := newPair()
 			p.connect(0, 1)
-			sender.Staged = n
 			sender.BeginSwap(new(byte))
 			send := p.request(0, Sending, 1, 0, payload(7, n))
 			if !sender.Stage(send, 0) {

@@ -3,6 +3,7 @@ package mail
 import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // A Misfit is a receive that matches a message and cannot take it.
@@ -61,7 +62,7 @@ func (b *Box) deliver(to *Box, l *link, m *message, r *Request) {
 		r.state.Set(delivered)
 	case len(dst) < sharedFrom:
 		b.Guard.Enter() // step: drain.copy
-		move.Copy(r.Type, dst, m.ref().Bytes(), b.way(to))
+		move.Copy(r.Type, dst, m.ref().Bytes(), b.way(to == b, len(dst)))
 		b.Guard.Exit() // step: drain.copy-exit
 		r.state.Set(delivered)
 		m.close()     // step: loan.close
@@ -72,17 +73,17 @@ func (b *Box) deliver(to *Box, l *link, m *message, r *Request) {
 		r.state.Set(offered) // step: loan.offered
 		sender.Wake()        // step: loan.offer-wake
 		if to == b {         // however long the rank has waited, its peer has only now come
-			b.pushHope = patience
+			b.pushGrace = patience
 		}
 	}
 }
 
-// way returns how the rank copies to a buffer of the box to.
-func (b *Box) way(to *Box) move.Way {
-	if to == b {
-		return move.Pull
+// way returns how the rank copies n bytes, as their receiver or as their sender.
+func (b *Box) way(receives bool, n int) tuning.Way {
+	if receives {
+		return b.Row.PullWay(n)
 	}
-	return move.Push
+	return b.Row.PushWay(n)
 }
 
 // refuse fails the run. The fault is the receive's, so a sender that finds it is
@@ -114,11 +115,11 @@ func (b *Box) unbuffer(m *message, l *link, t *elem.Type, dst []byte) {
 	}
 	buffer := *m.ref()
 	src := elem.Ref{Addr: buffer.Addr, Len: uintptr(len(dst))}.Bytes()
-	move.Copy(t, dst, src, move.Pull)
-	if buffer.Len == 0 { // its sender will write it next
-		move.Adopt(src)
-	} else {
-		b.hand.keep(buffer)
+	move.Copy(t, dst, src, b.Row.PullWay(len(dst)))
+	if buffer.Len > 0 {
+		b.passed.keep(buffer)
+	} else if b.Row.Owns(len(src)) { // its sender will write it next
+		move.TakeOwnership(src)
 	}
 	l.release(m)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/abort"
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -32,7 +33,7 @@ func newTeam(n int) *team {
 	scope := t.signal.NewScope()
 	for rank := range n {
 		b := new(Box)
-		b.Reset(Config{Rank: rank, Waiter: new(wait.Waiter), Guard: new(abort.Guard), Eager: eager, Fail: t.fail})
+		b.Reset(Config{Rank: rank, Waiter: new(wait.Waiter), Guard: new(abort.Guard), Row: row, Eager: eager, Fail: t.fail})
 		b.Waiter.Init()
 		scope.Attach(b.Guard)
 		t.Boxes = append(t.Boxes, b)
@@ -178,3 +179,6 @@ func unwinds(f func()) (did bool) {
 	f()
 	return false
 }
+
+// row is this CPU's, but stages long swaps and passes buffers on.
+var row, _ = tuning.Parse("pass=true,pairstage=65536", tuning.Host)

@@ -17,7 +17,7 @@ const (
 	spilled, noSlot = slots, slots + 1
 	// MostBuffered is the most buffered messages that one rank may have in flight to another.
 	MostBuffered = 1 << 14
-	// A link uses so many cells and slots in turn, so that it seldom has to ask which are free.
+	// A link uses so many cells and slots in turn, so that it seldom has to look up which are free.
 	rotation = 16
 	// mostFreeCells is what a link keeps of the cells that a burst has made.
 	mostFreeCells = 128
@@ -103,12 +103,12 @@ func newLink(sender *Box) *link {
 	return l
 }
 
-// publish sends the tail cell. It reports whether the link must ask what is free
+// publish sends the tail cell. It reports whether the link must find what is free
 // before it renews its spare, which is best done now, while nobody waits for it.
 //
 // The receiver may be polling the cell, so to read it would cost a transfer. Go
 // reads it, to check for nil, unless it first stores a number there.
-func (l *link) publish(slot uint8) (mustAsk bool) {
+func (l *link) publish(slot uint8) (mustFind bool) {
 	c := l.tail
 	c.slot = slot
 	l.sent++
@@ -117,7 +117,7 @@ func (l *link) publish(slot uint8) (mustAsk bool) {
 	return l.room == 0 || l.free == 0
 }
 
-func (l *link) askWhatIsFree() {
+func (l *link) findFree() {
 	l.findCells()
 	l.findSlots()
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // sharedFrom is the length from which a lent message is copied in pieces, by either end.
@@ -64,22 +65,17 @@ func (b *Box) copyPiece(r *Request) bool {
 		return false
 	}
 	length, unit := int(r.end-r.begin), elem.Line*r.Type.Size
-	share := min(length/2+unit-1, kernel.Chunk) // for each end, if both come
-	if r.Kind == Sending && b.long.len > 0 && move.Pushes(length) {
-		// In an exchange each end has its own to push. One that pulled a piece would slow its
-		// sender's next stores, and so find more to pull next time.
-		share = min(length+unit-1, max(kernel.Chunk, move.LongestSetOut))
+	share := min(length/2+unit-1, kernel.Chunk)                      // for each end, if both come
+	if r.Kind == Sending && b.long.len > 0 && b.Row.Pushes(length) { // an exchange, in which each end has its own to push
+		share = min(length+unit-1, b.Row.PushPiece)
 	}
 	n := min(uint64(max(1, share/unit)*unit), r.end-at)
 	if !r.loan.claimed.CompareAndSwap(at, at+n) { // step: loan.claim
 		return true
 	}
-	way := move.Pull
-	switch {
-	case move.OverflowsL3(length, 2):
-		way = move.Stream
-	case r.Kind == Sending:
-		way = move.Push
+	way := b.way(r.Kind != Sending, int(n))
+	if b.Row.Streams(length, 2) {
+		way = tuning.Stream
 	}
 	b.Guard.Enter() // step: drain.piece
 	move.Copy(r.Type, r.loan.dst.Bytes()[at-r.begin:][:n], r.loan.src.Bytes()[at-r.begin:][:n], way)

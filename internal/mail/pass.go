@@ -6,23 +6,23 @@ import (
 )
 
 // This file lets a rank that sends and receives in one call send in the buffer that it
-// last received in: see [move.PassesOn].
+// last received in: see Pass in package tuning.
 //
-// Such a buffer belongs to no slot. It is in one rank's hand, or in one message, and whoever
+// Such a buffer belongs to no slot. It is held by one rank, or is in one message, and whoever
 // copies that message out has it next. A rank brings in only one buffer of each size, so if
 // they are not passed back, it sends in its slots' buffers and allocates no more.
 
-// A hand is a rank's part in that.
-type hand struct {
+// passed is one rank's side of the passing of buffers.
+type passed struct {
 	buffer elem.Ref // or empty
 	// made are those that the rank has brought in, the longest last. This keeps them
 	// alive wherever they are, since all boxes are reset together.
 	made [][]byte
 }
 
-// giveHand returns a buffer for n bytes, which the rank then no longer has. If it has none to give, that is empty.
-func (b *Box) giveHand(n int) elem.Ref {
-	h := &b.hand
+// takePassed returns a buffer for n bytes, which the rank then no longer has. If it has none to give, that is empty.
+func (b *Box) takePassed(n int) elem.Ref {
+	h := &b.passed
 	if n > int(h.buffer.Len) {
 		if len(h.made) > 0 && n <= len(h.made[len(h.made)-1]) {
 			return elem.Ref{}
@@ -38,7 +38,7 @@ func (b *Box) giveHand(n int) elem.Ref {
 
 // keep takes a buffer that was passed on, once the rank has copied its message out.
 // Of two it keeps the longer, or else the later. The other goes unused until Reset.
-func (h *hand) keep(buffer elem.Ref) {
+func (h *passed) keep(buffer elem.Ref) {
 	if buffer.Len >= h.buffer.Len {
 		h.buffer = buffer
 	}

@@ -7,14 +7,7 @@ import (
 	"weak"
 
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/move"
 )
-
-func passing(t *testing.T) {
-	saved := move.PassesOn
-	t.Cleanup(func() { move.PassesOn = saved })
-	move.PassesOn = true
-}
 
 // bufferInSwap sends message id, and returns where its n bytes lie.
 func (g *Group) bufferInSwap(t *testing.T, from, to, id, n int) uintptr {
@@ -40,7 +33,6 @@ func (g *Group) wantMessage(t *testing.T, rank, from, id, n int) {
 }
 
 func TestEachRankOfARingSendsInTheBufferThatItLastReceivedIn(t *testing.T) {
-	passing(t)
 	const ranks = 3
 	p := newTeam(ranks)
 	var last, now [ranks]uintptr
@@ -59,7 +51,6 @@ func TestEachRankOfARingSendsInTheBufferThatItLastReceivedIn(t *testing.T) {
 }
 
 func TestARankWhoseBuffersAreNotPassedBackStopsAllocating(t *testing.T) {
-	passing(t)
 	p, sender, _ := newPair()
 	var settled int
 	for id := range 10 * rotation {
@@ -76,7 +67,6 @@ func TestARankWhoseBuffersAreNotPassedBackStopsAllocating(t *testing.T) {
 
 // Messages of all lengths are received in any order, and so are shelved, while the collector runs.
 func TestNoPassedBufferIsInTwoPlaces(t *testing.T) {
-	passing(t)
 	type sent struct{ from, to, id, n int }
 	p, random := newTeam(3), rand.New(rand.NewPCG(3, 4))
 	var pending []sent
@@ -100,7 +90,6 @@ func TestNoPassedBufferIsInTwoPlaces(t *testing.T) {
 }
 
 func TestAPassedBufferOutlivesItsMakersUseOfIt(t *testing.T) {
-	passing(t)
 	p, _, _ := newPair()
 	first := elem.Ref{Addr: p.bufferInSwap(t, 0, 1, 0, 1000), Len: 1000}
 	alive := weak.Make(&first.Bytes()[0])

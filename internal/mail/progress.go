@@ -1,7 +1,5 @@
 package mail
 
-import "github.com/lockstep/lockstep/internal/move"
-
 // Progress matches what has arrived, and does some of the copying that is ready.
 // A rank calls it whenever it waits for anything. No other rank depends on that,
 // but it puts the wait to use.
@@ -13,20 +11,20 @@ func (b *Box) Progress() {
 
 func (b *Box) progress() { // steps: handover
 	preferred, other := &b.lent, &b.long
-	b.pushHope = max(0, b.pushHope-1)
-	if b.lent.len == 0 || !move.Pushes(len(b.lent.front().Data)) {
-		preferred, other, b.pushHope = other, preferred, 0
+	b.pushGrace = max(0, b.pushGrace-1)
+	if b.lent.len == 0 || !b.Row.Pushes(len(b.lent.front().Data)) {
+		preferred, other, b.pushGrace = other, preferred, 0
 	}
-	for more := true; more; more = b.workOn(preferred) || !b.hopesToPush() && b.workOn(other) {
+	for more := true; more; more = b.workOn(preferred) || !b.awaitsPush() && b.workOn(other) {
 		if b.posted.Load() != 0 && b.hasNews() {
 			b.collectUnderLock() // step: link.poll
 		}
 	}
 }
 
-// hopesToPush reports whether the rank should leave its receives to their senders for
+// awaitsPush reports whether the rank should leave its receives to their senders for
 // a moment. In an exchange its own long message is about to be offered too.
-func (b *Box) hopesToPush() bool { return b.pushHope > 0 && b.lent.len > 0 && b.Waiter.Awake() }
+func (b *Box) awaitsPush() bool { return b.pushGrace > 0 && b.lent.len > 0 && b.Waiter.Awake() }
 
 func (b *Box) collectUnderLock() { // steps: handover
 	b.mu.Lock() // step: lock
@@ -42,7 +40,7 @@ func (b *Box) workOn(queue *ring[Request]) bool {
 	for range min(queue.len, looksPerPoll) {
 		r := queue.front()
 		if r.Kind == Sending {
-			b.press(r, true)
+			b.matchIfLate(r, true)
 		}
 		switch {
 		case b.copyPiece(r):
@@ -67,9 +65,9 @@ func (b *Box) Advance(r *Request, patient bool) bool {
 		r.Status, r.done = b.Probe(r.Group, r.Peer, r.Tag)
 		return r.done
 	case r.Kind == Sending:
-		b.press(r, patient)
+		b.matchIfLate(r, patient)
 	}
-	for (r.Kind == Sending || !patient || !b.hopesToPush()) && b.copyPiece(r) {
+	for (r.Kind == Sending || !patient || !b.awaitsPush()) && b.copyPiece(r) {
 	}
 	if r.Finished() {
 		b.conclude(r)

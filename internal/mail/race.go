@@ -3,6 +3,7 @@ package mail
 import (
 	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // This file has the race detector report a rank that touches the buffer of a pending request.
@@ -31,6 +32,6 @@ func (r *Request) unwatch() {
 	r.watched = nil
 	w.key.Acquire()
 	if n := r.Status.Count * r.Type.Size; r.Kind == Receiving {
-		move.Copy(r.Type, w.data[:n], r.Data[:n], move.Pull)
+		move.Copy(r.Type, w.data[:n], r.Data[:n], tuning.Plain)
 	}
 }

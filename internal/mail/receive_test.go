@@ -107,7 +107,7 @@ func TestACancelFailsOnceAMessageHasBeenSent(t *testing.T) {
 			r := p.receive(1, 0, 0, n)
 			send := p.lend(0, 1, 0, payload(1, n))
 			if pressed {
-				sender.press(send, false)
+				sender.matchIfLate(send, false)
 			}
 			if receiver.Cancel(r, Status{}) || !receiver.finish(r) || !sender.finish(send) {
 				t.Fatalf("%d bytes, matched by the sender: %v: the message did not arrive", n, pressed)

@@ -57,7 +57,7 @@ type Request struct {
 	// Only the owner uses the rest.
 	watched            *watchedBuffer // in a build with the race detector
 	done               bool
-	looks              uint8 // see press
+	looks              uint8 // see matchIfLate
 	link               *link // of a lent message
 	own                terms // of the last message that the request lent
 	liveNode, workNode node[Request]
@@ -125,8 +125,8 @@ func (b *Box) conclude(r *Request) {
 		r.link = nil
 	case r.workNode.inRing():
 		b.long.remove(&r.workNode)
-		if r.hasTerms() && !r.Type.Pointers { // its sender may have copied it
-			move.Adopt(r.Data[:r.end-r.begin])
+		if r.hasTerms() && !r.Type.Pointers && b.Row.Owns(int(r.end-r.begin)) { // its sender may have copied it
+			move.TakeOwnership(r.Data[:r.end-r.begin])
 		}
 	}
 }

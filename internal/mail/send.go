@@ -32,13 +32,13 @@ func (b *Box) copyIn(l *link, g *Group, source, tag int, t *elem.Type, data []by
 	if n <= inlineBytes {
 		copy(elem.Bytes(body[:]), data)
 	} else {
-		if swapDst != 0 && move.PassesOn {
-			buffer = b.giveHand(n)
+		if swapDst != 0 && b.Row.Pass {
+			buffer = b.takePassed(n)
 		}
 		if buffer.Len == 0 {
 			buffer.Addr = elem.RefOf(b.arena.bufferOf(l, n)).Addr
 		}
-		move.Copy(t, elem.Ref{Addr: buffer.Addr, Len: uintptr(n)}.Bytes(), data, move.Push)
+		move.Copy(t, elem.Ref{Addr: buffer.Addr, Len: uintptr(n)}.Bytes(), data, b.Row.PushWay(n))
 		body = bodyOf(buffer)
 	}
 	if l.free == 0 {
@@ -47,8 +47,8 @@ func (b *Box) copyIn(l *link, g *Group, source, tag int, t *elem.Type, data []by
 	c.context, c.source, c.tag, c.typeID, c.count = g.Context, uint16(source), tag, t.ID, count
 	c.body = body
 	c.markDst(n, swapDst, l.sent+1)
-	b.post(l, l.takeSlot())
-	if next := l.nextSlot(); n > inlineBytes && buffer.Len == 0 && next != spilled && n <= len(l.buffers[next]) {
+	b.send(l, l.takeSlot())
+	if next := l.nextSlot(); n > inlineBytes && buffer.Len == 0 && next != spilled && n <= min(len(l.buffers[next]), b.Row.WritePrefetch) {
 		move.PrefetchForWrite(l.buffers[next][:n]) // the next message is likely to be as long
 	}
 }
@@ -62,8 +62,8 @@ func (b *Box) makeRoom(l *link, n int) bool {
 	l.findSlots()
 	spills := l.spillsInFlight()
 	if l.free == 0 && spills == 0 && b.Waiter.Spins() { // a receiver that keeps up frees one sooner than a spill is made
-		for poll := 0; poll < takeSpins*wait.BriefSpin && l.free == 0; poll++ {
-			wait.Pause()
+		for poll := 0; poll < takeSpins*b.Waiter.BriefPolls() && l.free == 0; poll++ {
+			b.Waiter.Pause()
 			l.findSlots()
 		}
 	}
@@ -74,7 +74,7 @@ func (b *Box) makeRoom(l *link, n int) bool {
 // reports whether it did. So r's data may be overwritten, although r is not complete. See [Box.Flush].
 func (b *Box) Stage(r *Request, source int) bool {
 	receiver := r.Group.Boxes[r.Peer]
-	if n := len(r.Data); !b.isStaged(n) || n <= inlineBytes || n > b.Staged || r.Type.Pointers || !b.inSwap() || receiver == nil {
+	if n := len(r.Data); !b.isStaged(n) || n > b.Row.PairStage || b.Eager < 0 || r.Type.Pointers || !b.inSwap() || receiver == nil {
 		return false
 	}
 	l := b.linkTo(receiver)
@@ -93,14 +93,14 @@ func (b *Box) Stage(r *Request, source int) bool {
 func (b *Box) Lend(r *Request, source int) {
 	l := b.linkTo(r.Group.Boxes[r.Peer])
 	b.awaitMatch(r, l)
-	if len(r.Data) >= sharedFrom && move.Pushes(len(r.Data)) {
-		b.pushHope = patience
+	if len(r.Data) >= sharedFrom && b.Row.Pushes(len(r.Data)) {
+		b.pushGrace = patience
 	}
 
 	c := l.tail
 	c.context, c.source, c.tag, c.typeID, c.count = r.Group.Context, uint16(source), r.Tag, r.Type.ID, r.Count
 	c.body = bodyOf(elem.RefOf(r.Data))
-	b.post(l, noSlot)
+	b.send(l, noSlot)
 	b.Flush()
 }
 
@@ -113,10 +113,11 @@ func (b *Box) awaitMatch(r *Request, l *link) {
 	l.tail.terms = r.terms
 }
 
-func (b *Box) post(l *link, slot uint8) {
-	mustAsk := l.publish(slot) // step: link.publish
-	if mustAsk {
-		l.askWhatIsFree()
+// send publishes the link's tail cell, which has been filled.
+func (b *Box) send(l *link, slot uint8) {
+	mustFind := l.publish(slot) // step: link.publish
+	if mustFind {
+		l.findFree()
 	}
 	streaming := l.renewSpare()
 	if streaming {
@@ -152,9 +153,9 @@ func (l *link) alert() { // steps: wake-up
 // have done it, if it were waiting too.
 const patience = 32
 
-// press has the sender match a lent message, if it is time. Once is enough,
+// matchIfLate has the sender match a lent message, if it is time. Once is enough,
 // since the receiver looks at its links whenever it posts a receive.
-func (b *Box) press(r *Request, patient bool) { // steps: handover
+func (b *Box) matchIfLate(r *Request, patient bool) { // steps: handover
 	if r.looks == patience {
 		return
 	}

@@ -68,9 +68,9 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 		c.body[0], c.body[1] = word, uint64(elem.AddrOf(dst))
 		b.BeginSwap(elem.Cast[*byte](dst))
 		b.Balance++
-		mustAsk := out.publish(slot) // step: link.word-publish
-		if mustAsk {
-			out.askWhatIsFree()
+		mustFind := out.publish(slot) // step: link.word-publish
+		if mustFind {
+			out.findFree()
 		}
 		streaming := out.renewSpare()
 		if streaming {
@@ -83,11 +83,8 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 	if out != nil {
 		switch {
 		case in == nil:
-		case b.Waiter.Rhythm.Hold == wait.ShortHold:
-			wait.HoldBack(false)
-		case b.Waiter.Rhythm.Hold == wait.LongHold:
-			out.spare.fetch() // a later send's line crosses during the hold, which otherwise gains nothing
-			wait.HoldLong()
+		case b.Waiter.Tuning.Delay > 0:
+			wait.Delay(b.Waiter.Tuning.Delay)
 		default:
 			in.head.seq.Load() // so that the two lines cross together
 		}

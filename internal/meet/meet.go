@@ -32,6 +32,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -92,7 +93,7 @@ type Step struct {
 	likely elem.Ref
 	// shown is how much of the peer's last payload ShowWords expects again.
 	shown uintptr
-	shows bool // ShowWords is at this step
+	delay int // of a one-word call: see [tuning.Spin]
 }
 
 // unseen is a slot that is never stamped.
@@ -129,20 +130,21 @@ type Member struct {
 	phases   uint64
 	desk     *desk
 	waiter   *wait.Waiter
+	row      *tuning.Row
 	table    *Table
 	hops     [2][]hop // by turn, on a wide plan
 }
 
 // Join makes m rank's side of the table.
 func (m *Member) Join(t *Table, rank int) {
-	*m = Member{Seat: t.plan.Seat(rank), waiter: t.waiters[rank], table: t, passed: t.passed, holds: uint8(rank)}
+	*m = Member{Seat: t.plan.Seat(rank), waiter: t.waiters[rank], row: &t.plan.Tuning.Row, table: t, passed: t.passed, holds: uint8(rank)}
 	m.rank = uint16(rank)
 	stages := len(m.Seat.Stages)
 	m.desk = &desk{slots: NewSlots(2 * stages)}
 	steps := elem.Padded[Step](2 * stages)
 	m.steps, m.bottom = [2][]Step{steps[:stages], steps[stages:]}, [2]*Step{&steps[0], &steps[stages]}
 	for stage, node := range m.Seat.Stages {
-		step := Step{left: rank < node.Mid, depth: node.Depth}
+		step := Step{left: rank < node.Mid, depth: node.Depth, delay: m.row.Delay}
 		if node.Left != nil {
 			step.peer, step.theirs = node.Peer(rank), unseen
 			for _, reader := range node.Readers(rank) { // step: readers.list
@@ -219,7 +221,7 @@ func (s *Step) Restage(n int) []byte {
 }
 
 // Expect says that the member will read the first n bytes of what the peer sends at s.
-// It is a hint: see [move.Anticipate].
+// It is a hint: see [move.SpinPrefetching].
 func (s *Step) Expect(n int) { s.likely.Len = uintptr(n) }
 
 // Out returns the room that was reserved, until the next rendezvous.
@@ -233,7 +235,7 @@ func (s *Step) Out() []byte {
 // In returns what the peer sent, after Swap.
 func (s *Step) In() []byte { return s.theirs.Payload() }
 
-// longestPrefetch is the most of a payload that is asked for ahead, but see shownAhead. More holds up its first bytes.
+// longestPrefetch is the most of a payload that is prefetched, but see PrefetchShown. More holds up its first bytes.
 const longestPrefetch = 1024
 
 // Swap publishes a step, and returns the peer's slot once the two agree. A member
@@ -260,7 +262,7 @@ func (m *Member) Swap(s *Step) *Slot {
 	}
 
 	mine.Stamp.Set(m.stamp) // step: rendezvous.stamp
-	if s.likely.Len > 0 && move.JustInTime {
+	if s.likely.Len > 0 && m.row.LatePrefetch {
 		move.PrefetchForRead(s.likely.Addr, int(s.likely.Len))
 	}
 	// The fence comes after a first look, so that the two lines cross together.
@@ -269,7 +271,7 @@ func (m *Member) Swap(s *Step) *Slot {
 	if s.soleReader == nil || !s.soleReader.Awake() {
 		s.wakeReaders() // step: park.swap-wake
 	}
-	if !arrived && !move.Anticipate(m.waiter, &theirs.Stamp, m.stamp, s.likely) {
+	if !arrived && !move.SpinPrefetching(m.waiter, &theirs.Stamp, m.stamp, s.likely) {
 		theirs = m.await(s) // step: rendezvous.wait
 	}
 
@@ -281,10 +283,10 @@ func (m *Member) Swap(s *Step) *Slot {
 		m.tradeBuffers() // step: passed.trade
 	}
 	s.likely.Len = 0
-	if !move.JustInTime {
+	if !m.row.LatePrefetch {
 		s.prefetch(theirs)
 	}
-	if staged > Inline && move.TakesBack(staged) { // as it does of all that is passed
+	if staged > Inline && (!m.row.LatePrefetch || staged > m.row.SpinPrefetch) { // or else the spinning reader would take the lines again
 		m.prefetchStaging(s, staged, receives)
 	}
 	if !m.PlainlyAgrees(theirs) {
@@ -299,7 +301,7 @@ func (m *Member) Swap(s *Step) *Slot {
 	return theirs
 }
 
-// prefetchPayload asks for up to n bytes of a long payload, if the slot has one.
+// prefetchPayload prefetches up to n bytes of a long payload, if the slot has one.
 func (s *Slot) prefetchPayload(n int) {
 	if Flags(s.code)&hasLongPayload != 0 {
 		payload := s.lending().data

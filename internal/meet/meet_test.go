@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -22,7 +23,7 @@ func gather(t *testing.T, dims []int, f func(rank int, m *meet.Member)) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	gatherOn(t, schedule.NewPlan(grid, nil, 1, schedule.Sizes{}), newWaiters(grid.Size()), f)
+	gatherOn(t, schedule.NewPlan(grid, nil, 1, rowWith("pass=true")), newWaiters(grid.Size()), f)
 }
 
 func newWaiters(n int) []*wait.Waiter {
@@ -164,4 +165,13 @@ func isOutOfOrder(m *meet.Member) (mismatch bool) {
 	}()
 	m.CheckOrder()
 	return false
+}
+
+// rowWith returns this CPU's row, with these fields changed.
+func rowWith(fields string) *tuning.Row {
+	row, err := tuning.Parse(fields, tuning.Host)
+	if err != nil {
+		panic(err)
+	}
+	return row
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/lockstep/lockstep/internal/move"
 )
 
-// This file lets two members send in the memory that they have just read: see [move.PassesOn].
+// This file lets two members send in the memory that they have just read: see Pass in package tuning.
 //
 // They have two buffers between them, and each holds one. They trade them after every
 // rendezvous in which either slot has hasLongPayload, whatever memory that payload lies in.
@@ -21,9 +21,9 @@ type passed struct {
 }
 
 // Passes reports whether the member should Pass a payload of n bytes, if it need not read it again.
-// One that its reader anticipates gains nothing, since that takes the lines back before they are written.
+// One that its reader prefetches as it spins gains nothing, since that takes the lines back before they are written.
 func (m *Member) Passes(n int) bool {
-	return m.passed != nil && move.PassesOn && n > Inline && !move.Anticipates(n)
+	return m.passed != nil && m.row.Pass && n > Inline && n > m.row.SpinPrefetch
 }
 
 // Pass is Reserve, where Passes says so. The room is the peer's once it has been sent.
@@ -48,7 +48,7 @@ func (m *Member) prefetchStaging(s *Step, n int, receives bool) {
 			return
 		}
 	}
-	if n <= len(next) {
+	if n <= len(next) && n <= m.row.WritePrefetch {
 		move.PrefetchForWrite(next[:n])
 	}
 }

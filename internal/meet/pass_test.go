@@ -2,23 +2,18 @@ package meet_test
 
 import (
 	"bytes"
+	"fmt"
 	"math/rand/v2"
 	"testing"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
-	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/topo"
 )
 
-func passing(t *testing.T) {
-	saved := move.PassesOn
-	t.Cleanup(func() { move.PassesOn = saved })
-	move.PassesOn = true
-}
-
 func TestOnlyAPairPassesAndOnlyWhatIsLongEnough(t *testing.T) {
-	passing(t)
 	for _, dims := range shapes {
 		gather(t, dims, func(_ int, m *meet.Member) {
 			if m.Passes(meet.Inline) || m.Passes(1000) != (size(dims) == 2) {
@@ -28,11 +23,10 @@ func TestOnlyAPairPassesAndOnlyWhatIsLongEnough(t *testing.T) {
 	}
 }
 
-func TestOnlyLinesThatMustCrossAnywayAreAskedForBeyondTheFirstKiB(t *testing.T) {
-	passing(t)
+func TestOnlyLinesThatMustCrossAnywayArePrefetchedBeyondTheFirstKiB(t *testing.T) {
 	for _, passesOn := range []bool{true, false} {
-		move.PassesOn = passesOn
-		gather(t, []int{2}, func(_ int, m *meet.Member) {
+		grid, _ := topo.NewCart([]int{2}, nil)
+		gatherOn(t, schedule.NewPlan(grid, nil, 1, rowWith(fmt.Sprint("pass=", passesOn))), newWaiters(2), func(_ int, m *meet.Member) {
 			for copied, want := range map[int]int{0: 1024, 1000: 1024, 1025: 1025, 16 << 10: 16 << 10} {
 				if !passesOn {
 					want = 1024
@@ -48,7 +42,6 @@ func TestOnlyLinesThatMustCrossAnywayAreAskedForBeyondTheFirstKiB(t *testing.T) 
 // In each round a member passes a payload, stages one, only shows words, or lends its staging. One reads an hour late.
 func TestAMemberSendsInWhatItLastReadAndASlowReaderLosesNothing(t *testing.T) {
 	const passes, stages, showsWords, lends = 0, 1, 2, 3
-	passing(t)
 	payload := func(rank, round int) []byte { return bytes.Repeat([]byte{byte(rank), byte(round)}, 150) }
 	gather(t, []int{2}, func(rank int, m *meet.Member) {
 		random := rand.New(rand.NewPCG(1, 2))

@@ -2,7 +2,6 @@ package meet
 
 import (
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/move"
 )
 
 // A slot can show data whose length its readers do not know. The last word of its
@@ -29,13 +28,11 @@ func (m *Member) ShowCopy(s *Step, n, count int) []byte {
 	return s.Reserve(max(n, Inline+1))[:n]
 }
 
-// PrefetchShown asks for the copy that the one peer shows, where the member has shown a copy of so many bytes.
-func (m *Member) PrefetchShown(peers *Slot, copied int) {
-	peers.prefetchPayload(m.shownAhead(copied))
-}
+// PrefetchShown prefetches the copy that the one peer shows, where the member has shown a copy of so many bytes.
+func (m *Member) PrefetchShown(peers *Slot, copied int) { peers.prefetchPayload(m.shownAhead(copied)) }
 
-// shownAhead is the most of that copy to ask for. A member that passes will write its next copy in the same
-// lines. So that many must cross, whether it reads them or not, and they cross sooner together.
+// shownAhead is the most of that copy to prefetch. A member that passes will write its next copy in the same lines. So that
+// many must cross, whether it reads them or not, and they cross sooner together: a seventh off 8 KiB on a far Zen 5.
 func (m *Member) shownAhead(copied int) int {
 	if copied > longestPrefetch && m.Passes(copied) {
 		return copied
@@ -52,18 +49,18 @@ func (m *Member) ShowAt(data []byte, count int) {
 // fit two words. It returns the peer's slot. The peer is likely to show what it did two calls ago.
 func (m *Member) ShowWords(first, second uint64, count int) *Slot {
 	s := m.Begin(0)
-	s.likely.Len, s.shows = s.shown, true
+	s.likely.Len, s.delay = s.shown, m.row.BorrowDelay
 	s.mine.body[1], s.mine.lending().kept = second, uintptr(count)
 	if _, held := m.TryWord(s, first, nil); held != nil {
 		m.FinishWord(held, first, nil)
 	}
-	s.likely.Len, s.shown, s.shows = 0, 0, false
+	s.likely.Len, s.shown, s.delay = 0, 0, m.row.Delay
 	theirs := s.theirs
 	m.Flags = Flags(theirs.code) & Lent
 	if Flags(theirs.code)&hasLongPayload != 0 {
 		m.tradeBuffers() // step: passed.show-trade
 		theirs.prefetchPayload(longestPrefetch)
-		if payload := theirs.lending().data; move.Anticipates(int(payload.Len)) {
+		if payload := theirs.lending().data; int(payload.Len) <= m.row.SpinPrefetch {
 			s.likely.Addr, s.shown = payload.Addr, payload.Len
 		}
 	}

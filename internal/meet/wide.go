@@ -77,7 +77,7 @@ func (m *Member) Hop(i int) {
 	sent := int(s.payload.Len)
 	s.payload.Len = 0
 	m.take(h)
-	if next := s.otherTurn.staging; sent > Inline && sent <= len(next) {
+	if next := s.otherTurn.staging; sent > Inline && sent <= min(len(next), m.row.WritePrefetch) {
 		move.PrefetchForWrite(next[:sent])
 	}
 	m.absorb(h)
@@ -170,7 +170,7 @@ func (m *Member) awaitSource(h *hop, i int) {
 	}
 }
 
-// fetch asks for the lines of these slots, all at once.
+// fetch loads the lines of these slots, all at once.
 func fetch(slots []*Slot) {
 	for _, slot := range slots {
 		slot.Stamp.Load()

@@ -22,7 +22,7 @@ var machines = []machine{{5, 1, 8}, {13, 1, 16}, {17, 1, 32}, {7, 2, 2}, {16, 2,
 
 func (c machine) plan() *schedule.Plan {
 	grid, _ := topo.NewCart([]int{c.ranks}, nil)
-	return schedule.NewPlan(grid, oracle.Machine(2, c.l3s, c.cores)[:c.ranks], c.cores, schedule.Sizes{})
+	return schedule.NewPlan(grid, oracle.Machine(2, c.l3s, c.cores)[:c.ranks], c.cores, rowWith("pass=true"))
 }
 
 // nodes returns those under the top, leaves among them.

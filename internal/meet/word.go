@@ -17,13 +17,8 @@ func (m *Member) Word(word uint64, op func(left, right uint64) uint64) uint64 {
 }
 
 // NextSlot returns where the member keeps the address of the slot that it will fill next, for a caller of
-// Word to prefetch before its checks. It returns nil unless that pays: see [move.JustInTime].
-func (m *Member) NextSlot() *uintptr {
-	if !move.JustInTime {
-		return nil
-	}
-	return &m.nextSlot
-}
+// Word to prefetch before its checks.
+func (m *Member) NextSlot() *uintptr { return &m.nextSlot }
 
 // TryWord is Word from a step on, for as long as that needs only brief spins. It panics only
 // if op does. It returns the step at which it is held up, for FinishWord, or nil.
@@ -39,12 +34,9 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 		mine, theirs, stamp := s.mine, s.theirs, m.stamp
 		mine.FillWord(m.Signature, m.Dst, word) // step: rendezvous.word-fill
 		mine.Stamp.Set(stamp)                   // step: rendezvous.word-stamp
-		switch m.waiter.Rhythm.Hold {
-		case wait.ShortHold:
-			wait.HoldBack(s.shows)
-		case wait.LongHold:
-			wait.HoldLong()
-		default:
+		if s.delay > 0 {
+			wait.Delay(s.delay)
+		} else {
 			theirs.Stamp.Load() // so that the two lines cross together
 		}
 		wait.Fence() // step: park.word-fence
@@ -52,7 +44,7 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 		if s.soleReader == nil || !s.soleReader.Awake() {
 			s.wakeReaders() // step: park.word-wake
 		}
-		if !arrived && !move.Anticipate(m.waiter, &theirs.Stamp, stamp, s.likely) { // step: rendezvous.word-spin
+		if !arrived && !move.SpinPrefetching(m.waiter, &theirs.Stamp, stamp, s.likely) { // step: rendezvous.word-spin
 			return word, s
 		}
 		if theirs.signature() != m.Signature || m.Dst.Overlaps(theirs.dst) { // step: rendezvous.word-compare
@@ -71,9 +63,9 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 }
 
 // prefetchAhead follows the peer's arrival in a one-word call, when it has finished with the other turn.
-// Where meetings are just in time, a step that expects a payload asks for nothing here, as in Swap.
+// Under LatePrefetch, a step that expects a payload prefetches nothing here, as in Swap.
 func (m *Member) prefetchAhead(s *Step) {
-	if m.waiter.Rhythm.Ahead && (s.likely.Len == 0 || !move.JustInTime) {
+	if m.row.PrefetchNext && (s.likely.Len == 0 || !m.row.LatePrefetch) {
 		move.PrefetchLineForWrite(s.otherStamp)
 	}
 }

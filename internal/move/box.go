@@ -1,6 +1,9 @@
 package move
 
-import "github.com/lockstep/lockstep/internal/elem"
+import (
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/tuning"
+)
 
 // Box copies a box of elements between two arrays, from their starts. Strides count elements.
 func Box(t *elem.Type, dst, src []byte, counts, dstStrides, srcStrides []int) {
@@ -12,7 +15,7 @@ func Box(t *elem.Type, dst, src []byte, counts, dstStrides, srcStrides []int) {
 			Box(t, dst[i*dstStrides[0]*size:], src[i*srcStrides[0]*size:], counts[1:], dstStrides[1:], srcStrides[1:])
 		}
 	case dstStrides[0] == 1 && srcStrides[0] == 1:
-		Copy(t, dst[:counts[0]*size], src[:counts[0]*size], Pull)
+		Copy(t, dst[:counts[0]*size], src[:counts[0]*size], tuning.Plain)
 	default:
 		t.CopyStrided(dst, src, counts[0], dstStrides[0], srcStrides[0])
 	}

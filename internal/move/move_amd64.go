@@ -4,42 +4,31 @@ package move
 
 import (
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
-func tuned(dst, src []byte, way Way) {
-	switch way {
-	case Stream:
-		head := int(-elem.RefOf(dst).Addr & (elem.Line - 1))
-		tail := head + (len(src)-head)&^(elem.Line-1)
-		copy(dst, src[:head])
-		stream(&dst[head], &src[head], tail-head)
-		copy(dst[tail:], src[tail:])
-	case Push, Pull:
+func copyByAssembly(dst, src []byte, way tuning.Way) {
+	if way == tuning.Movsb {
 		repMovsb(&dst[0], &src[0], len(src))
+		return
 	}
+	head := int(-elem.RefOf(dst).Addr & (elem.Line - 1))
+	tail := head + (len(src)-head)&^(elem.Line-1)
+	copy(dst, src[:head])
+	stream(&dst[head], &src[head], tail-head)
+	copy(dst[tail:], src[tail:])
 }
 
 // repMovsb writes whole lines without fetching them first.
 func repMovsb(dst, src *byte, n int)
 
-// CopyByLines copies n bytes between buffers that lie apart, if [ByLines] allows it.
-//
-//go:noescape
-func CopyByLines(dst, src *byte, n int)
-
 // stream copies whole, aligned lines with non-temporal stores, and fences them
 // so that a later flag publishes them.
 func stream(dst, src *byte, n int)
 
-// PrefetchForWrite readies b's lines for the next Push, and changes nothing.
-func PrefetchForWrite(b []byte) {
-	// Fetching more brings over data that repMovsb would not. On Zen 5 that costs up to a quarter of a call.
-	const longestOnAMD = 2048
-	if len(b) <= longestOnAMD || !PreferPush {
-		prefetch(&b[0], len(b))
-	}
-}
+// PrefetchForWrite starts to fetch b's lines for writing. b must not be empty.
+func PrefetchForWrite(b []byte) { prefetch(&b[0], len(b)) }
 
 //go:noescape
 func prefetch(p *byte, n int)

@@ -9,48 +9,6 @@ TEXT ·repMovsb(SB), NOSPLIT, $0-24
 	REP; MOVSB
 	RET
 
-// Registers from Z16 on need no VZEROUPPER.
-TEXT ·CopyByLines(SB), NOSPLIT, $0-24
-	MOVQ dst+0(FP), DI
-	MOVQ src+8(FP), SI
-	MOVQ n+16(FP), CX
-	SUBQ $256, CX
-	JLT  rest
-
-four:
-	VMOVDQU64 (SI), Z16
-	VMOVDQU64 64(SI), Z17
-	VMOVDQU64 128(SI), Z18
-	VMOVDQU64 192(SI), Z19
-	VMOVDQU64 Z16, (DI)
-	VMOVDQU64 Z17, 64(DI)
-	VMOVDQU64 Z18, 128(DI)
-	VMOVDQU64 Z19, 192(DI)
-	JEQ       done
-	ADDQ      $256, SI
-	ADDQ      $256, DI
-	SUBQ      $256, CX
-	JGE       four
-
-rest:
-	ADDQ $192, CX // the offset of the last 64 bytes, which may be negative
-	JLE  last
-
-one:
-	VMOVDQU64 (SI), Z16
-	VMOVDQU64 Z16, (DI)
-	ADDQ      $64, SI
-	ADDQ      $64, DI
-	SUBQ      $64, CX
-	JGT       one
-
-last:
-	VMOVDQU64 (SI)(CX*1), Z16
-	VMOVDQU64 Z16, (DI)(CX*1)
-
-done:
-	RET
-
 TEXT ·stream(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), DI
 	MOVQ src+8(FP), SI

@@ -3,14 +3,11 @@
 package move
 
 import (
-	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
-func tuned(dst, src []byte, _ Way) { copy(dst, src) }
-
-// CopyByLines copies n bytes between buffers that lie apart.
-func CopyByLines(dst, src *byte, n int) { copy(elem.BytesAt(dst, n), elem.BytesAt(src, n)) }
+func copyByAssembly(dst, src []byte, _ tuning.Way) { copy(dst, src) }
 
 func rewriteLines(*byte, int) {}
 

@@ -2,33 +2,23 @@ package move_test
 
 import (
 	"bytes"
-	"fmt"
-	"math"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/klauspost/cpuid/v2"
-
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/testkit/guard"
-	"github.com/lockstep/lockstep/internal/tuning/isa"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
-// eachWay runs f for every Way, both as a CPU that pushes and as one that pulls.
-func eachWay(t *testing.T, f func(t *testing.T, way move.Way)) {
-	defer func(push, plain bool) { move.PreferPush, move.PlainPush = push, plain }(move.PreferPush, move.PlainPush)
-	for _, push := range []bool{false, true} {
-		move.PreferPush, move.PlainPush = push, false
-		for way, name := range []string{move.Pull: "Pull", move.Push: "Push", move.Stream: "Stream"} {
-			t.Run(fmt.Sprintf("%s,PreferPush=%v", name, push), func(t *testing.T) { f(t, move.Way(way)) })
-		}
+func eachWay(t *testing.T, f func(t *testing.T, way tuning.Way)) {
+	for way, name := range []string{tuning.Plain: "Plain", tuning.Movsb: "Movsb", tuning.Stream: "Stream"} {
+		t.Run(name, func(t *testing.T) { f(t, tuning.Way(way)) })
 	}
 }
 
@@ -41,7 +31,7 @@ func noise(t *testing.T, size int, seed byte) []byte {
 
 // checkCopies copies n bytes between places that are so far from the start of
 // their pages, and then as far from the end. A gap of zero touches a guard page.
-func checkCopies(t *testing.T, way move.Way, to, from []byte, n, toGap, fromGap int) {
+func checkCopies(t *testing.T, way tuning.Way, to, from []byte, n, toGap, fromGap int) {
 	t.Helper()
 	for _, at := range [][2]int{{toGap, fromGap}, {len(to) - n - toGap, len(from) - n - fromGap}} {
 		dst, src := to[at[0]:][:n], from[at[1]:][:n]
@@ -58,7 +48,7 @@ func checkCopies(t *testing.T, way move.Way, to, from []byte, n, toGap, fromGap 
 
 func TestCopyWritesJustDstAtEveryAlignment(t *testing.T) {
 	to, from := guard.Pages(t, 4096), noise(t, 4096, 1)
-	eachWay(t, func(t *testing.T, way move.Way) {
+	eachWay(t, func(t *testing.T, way tuning.Way) {
 		for toGap := range elem.Line {
 			for _, n := range []int{0, 1, 63, 1023} {
 				checkCopies(t, way, to, from, n, toGap, 0)
@@ -71,25 +61,9 @@ func TestCopyWritesJustDstAtEveryAlignment(t *testing.T) {
 	})
 }
 
-func TestCopyByLinesWritesJustDstAtEveryLength(t *testing.T) {
-	if runtime.GOARCH == "amd64" && !slices.Contains(isa.Usable(), isa.AVX512) {
-		t.Skip("there is no AVX-512")
-	}
-	to, from := guard.Pages(t, 4096), noise(t, 4096, 3)
-	for n := elem.Line; n <= 2112; n++ {
-		for _, at := range []int{0, 5, len(to) - n} { // the first and the last touch a guard page
-			clear(to)
-			move.CopyByLines(&to[at], &from[at], n)
-			if !bytes.Equal(to, slices.Concat(make([]byte, at), from[at:][:n], make([]byte, len(to)-at-n))) {
-				t.Fatalf("%d bytes at offset %d: dst, or what lies beside it, is wrong", n, at)
-			}
-		}
-	}
-}
-
 func TestCopyCrossesTheEdgesOfChunks(t *testing.T) {
 	to, from := guard.Pages(t, 3*kernel.Chunk), noise(t, 3*kernel.Chunk, 2)
-	eachWay(t, func(t *testing.T, way move.Way) {
+	eachWay(t, func(t *testing.T, way tuning.Way) {
 		for _, beyond := range []int{-1, 0, 1, move.Short - 1, move.Short, kernel.Chunk + move.Short + 76} {
 			checkCopies(t, way, to, from, kernel.Chunk+beyond, 0, 0)
 			checkCopies(t, way, to, from, kernel.Chunk+beyond, 61, 7)
@@ -106,7 +80,7 @@ type record struct {
 
 // checkTyped copies src, and holds Copy to moving whole elements through their
 // type, which is how the collector learns of the pointers.
-func checkTyped[T comparable](t *testing.T, way move.Way, src []T) {
+func checkTyped[T comparable](t *testing.T, way tuning.Way, src []T) {
 	t.Helper()
 	actual, typed := elem.TypeOf[T](), 0
 	spy := *actual
@@ -131,7 +105,7 @@ func TestPointersMoveAsWholeElementsOfTheirType(t *testing.T) {
 	}
 	wide := make([][kernel.Chunk/4 + 1]*int, 2) // each is longer than a chunk
 	wide[0][0], wide[1][len(wide[1])-1] = new(1), new(2)
-	eachWay(t, func(t *testing.T, way move.Way) {
+	eachWay(t, func(t *testing.T, way tuning.Way) {
 		for _, n := range []int{0, 1, 100, len(records)} {
 			checkTyped(t, way, records[:n])
 		}
@@ -143,7 +117,7 @@ func TestCopyOntoItselfWritesNothing(t *testing.T) {
 	spy := *elem.TypeOf[*int]()
 	spy.Copy = func(_, _ []byte) { t.Error("pointers were rewritten") }
 	pointers, plain := elem.Bytes(make([]*int, 300)), make([]byte, 3000)
-	eachWay(t, func(_ *testing.T, way move.Way) {
+	eachWay(t, func(_ *testing.T, way tuning.Way) {
 		move.Copy(&spy, pointers, pointers, way)
 		// With -race, a write by either goroutine would be reported.
 		var group sync.WaitGroup
@@ -154,7 +128,7 @@ func TestCopyOntoItselfWritesNothing(t *testing.T) {
 	})
 }
 
-func TestClaimChangesNothing(t *testing.T) {
+func TestPrefetchingChangesNothing(t *testing.T) {
 	page, want := noise(t, 1, 3), noise(t, 1, 3)
 	for n := 1; n <= 3*elem.Line; n++ {
 		move.PrefetchForWrite(page[:n])
@@ -165,101 +139,19 @@ func TestClaimChangesNothing(t *testing.T) {
 	}
 }
 
-func TestStreamingStartsAtStreamFrom(t *testing.T) {
-	defer func(host int) { move.StreamFrom = host }(move.StreamFrom)
-	move.StreamFrom = 8 << 20
-	if move.OverflowsL3(1<<20-1, 8) || !move.OverflowsL3(1<<20, 8) {
-		t.Error("OverflowsL3 does not turn at 8 MiB")
-	}
-}
-
-func TestOnlyAMDAndIceLakeOnwardsStream(t *testing.T) {
-	skylake := cpuid.CPUInfo{VendorID: cpuid.Intel}
-	iceLake := skylake
-	iceLake.Enable(cpuid.FSRM)
-	for cpu, want := range map[*cpuid.CPUInfo]int{{VendorID: cpuid.AMD}: 32 << 20, &iceLake: 16 << 20, &skylake: math.MaxInt, {VendorID: cpuid.ARM}: math.MaxInt} {
-		if got := move.WorthStreaming(cpu, 32<<20); got != want {
-			t.Errorf("%v with %v streams from %d bytes, and not %d", cpu.VendorID, cpu.FeatureSet(), got, want)
-		}
-	}
-}
-
-func adopting(t *testing.T, longest int) {
-	saved := move.Adopted
-	t.Cleanup(func() { move.Adopted = saved })
-	move.Adopted = move.Lengths{Shortest: 1024, Longest: longest}
-}
-
-func TestOnlyZen3AndLaterAdopt(t *testing.T) {
-	saved := move.Adopted
-	defer func() { move.Adopted = saved }()
-	for name, c := range map[string]struct {
-		vendor cpuid.Vendor
-		family int
-		avx512 bool
-		want   []int
-	}{
-		"Skylake-SP": {cpuid.Intel, 6, true, nil},
-		"Zen 2":      {cpuid.AMD, 0x17, false, nil},
-		"Zen 3":      {cpuid.AMD, 0x19, false, []int{4096, 256 << 10}},
-		"Zen 4":      {cpuid.AMD, 0x19, true, []int{1024, 4095, 4096, 256 << 10}},
-		"Zen 5":      {cpuid.AMD, 0x1a, true, nil},
-	} {
-		cpu := cpuid.CPUInfo{VendorID: c.vendor, Family: c.family}
-		if c.avx512 {
-			cpu.Enable(cpuid.AVX512F)
-		}
-		move.Adopted = move.WorthAdopting(&cpu, 512<<10)
-		got := slices.DeleteFunc([]int{0, 1023, 1024, 4095, 4096, 256 << 10, 256<<10 + 1}, func(n int) bool { return !move.Adopts(n) })
-		if !slices.Equal(got, c.want) {
-			t.Errorf("%s adopts %v, want %v", name, got, c.want)
-		}
-	}
-}
-
-func TestOnlyZen2AndLaterSetOut(t *testing.T) {
-	for name, c := range map[string]struct {
-		vendor                          cpuid.Vendor
-		family, model, onMetal, asGuest int
-	}{
-		"Intel": {cpuid.Intel, 0x1a, 0x31, 0, 0},
-		"Zen+":  {cpuid.AMD, 0x17, 0x18, 0, 0},
-		"Zen 2": {cpuid.AMD, 0x17, 0x31, 1 << 20, 8 << 20},
-		"Zen 3": {cpuid.AMD, 0x19, 0x01, 1 << 20, 8 << 20},
-		"Zen 5": {cpuid.AMD, 0x1a, 0x02, 1 << 20, 1 << 20},
-	} {
-		cpu := cpuid.CPUInfo{VendorID: c.vendor, Family: c.family, Model: c.model}
-		onMetal := move.WorthSettingOut(&cpu, 1<<20)
-		cpu.Enable(cpuid.HYPERVISOR)
-		if asGuest := move.WorthSettingOut(&cpu, 1<<20); onMetal != c.onMetal || asGuest != c.asGuest {
-			t.Errorf("%s sets out up to %d bytes, and %d as a guest; want %d and %d", name, onMetal, asGuest, c.onMetal, c.asGuest)
-		}
-	}
-}
-
-func TestNothingIsSetOutThatWouldOverflowTheL3(t *testing.T) {
-	defer func(longest, from int) { move.LongestSetOut, move.StreamFrom = longest, from }(move.LongestSetOut, move.StreamFrom)
-	move.LongestSetOut, move.StreamFrom = 4<<20, 32<<20
-	got := []bool{move.SetsOut(4<<20, 2), move.SetsOut(4<<20+1, 2), move.SetsOut(2<<20-1, 8), move.SetsOut(2<<20, 8)}
-	if want := []bool{true, false, true, false}; !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
-func TestAdoptChangesNothingAndStaysInside(t *testing.T) {
-	adopting(t, 4096)
+func TestTakingOwnershipChangesNothingAndStaysInside(t *testing.T) {
 	pages := noise(t, 4096, 3)
 	want := slices.Clone(pages)
 	for n := range 4097 {
-		move.Adopt(pages[:n])
-		move.Adopt(pages[len(pages)-n:])
+		move.TakeOwnership(pages[:n])
+		move.TakeOwnership(pages[len(pages)-n:])
 	}
 	if !bytes.Equal(pages, want) {
 		t.Error("the bytes have changed")
 	}
 }
 
-func TestAdoptingAheadLeavesTheLinesThatNeighboursShare(t *testing.T) {
+func TestTakingOwnershipAheadLeavesTheLinesThatNeighboursShare(t *testing.T) {
 	page := guard.Pages(t, 4*elem.Line)
 	for lo := range 2 * elem.Line {
 		for hi := lo; hi <= 4*elem.Line; hi++ {
@@ -272,32 +164,6 @@ func TestAdoptingAheadLeavesTheLinesThatNeighboursShare(t *testing.T) {
 			if got := move.WholeLines(page[lo:hi]); len(got) != len(want) || len(got) > 0 && &got[0] != &want[0] {
 				t.Fatalf("of [%d, %d) it takes %d bytes, want %d, or they lie elsewhere", lo, hi, len(got), len(want))
 			}
-		}
-	}
-}
-
-func TestWhichLengthsArePushed(t *testing.T) {
-	defer func(push, plain bool, from int) {
-		move.PreferPush, move.PlainPush, move.StreamFrom = push, plain, from
-	}(move.PreferPush, move.PlainPush, move.StreamFrom)
-	move.StreamFrom = 32 << 20
-	for _, c := range []struct {
-		push, plain bool
-		longest     int
-		want        []bool
-	}{
-		{false, false, 0, []bool{false, false, false, false}},
-		{true, false, 0, []bool{true, true, true, true}},
-		{true, false, 4096, []bool{true, false, false, true}},
-		{true, true, 0, []bool{false, false, false, true}},
-	} {
-		adopting(t, c.longest)
-		move.PreferPush, move.PlainPush = c.push, c.plain
-		if got, want := move.Plain(8192, move.Push), c.plain || !c.push; got != want {
-			t.Errorf("%+v: whether a Push is Go's copy is %v", c, got)
-		}
-		if got := []bool{move.Pushes(4096), move.Pushes(4097), move.Pushes(16<<20 - 1), move.Pushes(16 << 20)}; !slices.Equal(got, c.want) {
-			t.Errorf("%+v: got %v", c, got)
 		}
 	}
 }
@@ -321,13 +187,13 @@ func TestNoStagingLiesJustBeyondAnother(t *testing.T) {
 	}
 }
 
-func TestAnticipateReportsTheFlagWhateverTheDataIs(t *testing.T) {
+func TestSpinPrefetchingReportsTheFlagWhateverTheDataIs(t *testing.T) {
 	var flag wait.Flag
 	flag.Set(7)
 	for _, spin := range []time.Duration{0, time.Second} {
 		w := &wait.Waiter{Policy: wait.Policy{Spin: spin}}
 		for _, likely := range []elem.Ref{{}, {Addr: 1, Len: 512}} {
-			if !move.Anticipate(w, &flag, 7, likely) || move.Anticipate(w, &flag, 8, likely) {
+			if !move.SpinPrefetching(w, &flag, 7, likely) || move.SpinPrefetching(w, &flag, 8, likely) {
 				t.Errorf("with a spin of %v and data at %v, it misread the flag", spin, likely)
 			}
 		}

@@ -1,58 +1,54 @@
 package schedule
 
+import "github.com/lockstep/lockstep/internal/tuning"
+
 // Alltoall copies block b of rank a's Src to block a of rank b's Dst.
 //
-//	staged, posted  a rank writes v for each other rank, and reads v from each
+//	staged, eager   a rank writes v for each other rank, and reads v from each
 //	lent            one phase, in which a rank copies n·v; for thin blocks, see transpose.go
-//	crossed         the meeting, and a message to each process
 var Alltoall Startable = alltoall{}
 
 type alltoall struct{ noClimb }
 
-func (a alltoall) Stages(j *Job) bool {
-	_, posts := a.Posts(j, 0)
-	return posts || j.swapsBlocks()
-}
+func (alltoall) Collective() tuning.Collective { return tuning.Alltoall }
 
-func (a alltoall) Stage(x Meeting, j *Job, seat *Seat) { stagePosted(a, x, j, seat) }
+func (a alltoall) Stage(x Rendezvous, j *Job, seat *Seat) { stageEager(a, x, j, seat) }
 
-func (alltoall) Posts(j *Job, _ int) (bytes int, ok bool) {
-	return (j.Size - 1) * j.Bytes, !j.transposes() && j.fits(j.Bytes, j.Small) && j.Size*j.Bytes <= j.limits.alltoall
-}
+func (alltoall) PayloadBytes(j *Job, _ int) int { return (j.Size - 1) * j.Bytes }
 
-func (alltoall) Post(x Runner, j *Job, rank int) { postOthers(x, j, rank) }
+func (alltoall) Pack(x Runner, j *Job, rank int) { packOthers(x, j, rank) }
 
-// postOthers posts a Src of n blocks, but for rank's own. It leaves no gap, since a
-// post's whole room is prefetched for the next call.
-func postOthers(x Runner, j *Job, rank int) {
+// packOthers packs a Src of n blocks, but for rank's own. It leaves no gap, since a
+// payload's whole room is prefetched for the next call.
+func packOthers(x Runner, j *Job, rank int) {
 	own := Range{rank * j.Bytes, (rank + 1) * j.Bytes}
 	if rank > 0 {
-		x.Copy(Post(rank), Src(rank), own.Lo)
+		x.Copy(Payload(rank), Src(rank), own.Lo)
 	}
 	if rank < j.Size-1 {
-		x.Copy(Post(rank).Plus(own.Lo), Src(rank).Plus(own.Hi), j.Size*j.Bytes-own.Hi)
+		x.Copy(Payload(rank).Plus(own.Lo), Src(rank).Plus(own.Hi), j.Size*j.Bytes-own.Hi)
 	}
 }
 
-// postedFor returns where postOthers on one rank has put the block of another.
-func postedFor(j *Job, from, to int) Span {
+// packedFor returns where packOthers on one rank has put the block of another.
+func packedFor(j *Job, from, to int) Span {
 	if to > from {
-		return Post(from).Plus((to - 1) * j.Bytes)
+		return Payload(from).Plus((to - 1) * j.Bytes)
 	}
-	return Post(from).Plus(to * j.Bytes)
+	return Payload(from).Plus(to * j.Bytes)
 }
 
 func (alltoall) Collect(x Runner, j *Job, rank int) {
 	own := rank * j.Bytes
 	for i := 1; i < j.Size && j.Bytes > 0; i++ {
-		from := after(rank, i, j.Size)
-		x.Copy(Dst(rank).Plus(from*j.Bytes), postedFor(j, from, rank), j.Bytes)
+		from := After(rank, i, j.Size)
+		x.Copy(Dst(rank).Plus(from*j.Bytes), packedFor(j, from, rank), j.Bytes)
 	}
 	x.Copy(Dst(rank).Plus(own), Src(rank).Plus(own), j.Bytes)
 }
 
 func (alltoall) Lay(j *Job) {
-	if j.transposes() {
+	if j.Transpose {
 		j.layTranspose()
 		return
 	}
@@ -61,30 +57,19 @@ func (alltoall) Lay(j *Job) {
 }
 
 func (alltoall) Work(x Runner, j *Job, rank, phase int) {
-	if j.transposes() {
+	if j.Transpose {
 		j.joinRows(x, rank, phase)
 		return
 	}
 	for i := range j.Size {
-		from, to := j.exchange(rank, i, j.Push)
+		from, to := j.exchange(rank, i)
 		x.Copy(Dst(to).Plus(from*j.Bytes), Src(from).Plus(to*j.Bytes), j.Bytes)
 	}
 }
 
 func (alltoall) Needs(needs []int, j *Job, rank, phase int) []int {
-	if j.transposes() {
+	if j.Transpose {
 		return j.rowNeeds(needs, rank, phase)
 	}
 	return needsAll{}.Needs(needs, j, rank, phase)
-}
-
-func (alltoall) Cross(x Courier, p *Passage, stretch int) bool {
-	r := p.newRoutes()
-	for _, own := range p.Own {
-		for peer := range p.Grid.Size() {
-			r.sendBlock(own, peer, peer, 0)
-			r.receiveBlock(own, peer, peer, 0)
-		}
-	}
-	return r.cross(x, stretch)
 }

@@ -1,11 +1,12 @@
 package schedule
 
+import "github.com/lockstep/lockstep/internal/tuning"
+
 // Bcast copies the root's Src to every other rank's Dst.
 //
 //	staged  s stages, or k hops; a rank reads v once
 //	lent    k phases; a rank reads v/n and writes v
-//	posted  a rank reads v
-//	crossed as a reduction whose tree has one leaf
+//	eager   a rank reads v
 var Bcast Startable = bcast{}
 
 type bcast struct {
@@ -13,11 +14,9 @@ type bcast struct {
 	noClimb
 }
 
-func (bcast) Stages(j *Job) bool {
-	return j.fits(j.Bytes, j.limits.bcast) || j.swapsBlocks() && j.Bytes <= j.Small
-}
+func (bcast) Collective() tuning.Collective { return tuning.Bcast }
 
-func (bcast) Stage(x Meeting, j *Job, seat *Seat) {
+func (bcast) Stage(x Rendezvous, j *Job, seat *Seat) {
 	tell := tellByStages
 	if seat.Wide {
 		tell = tellByHops
@@ -29,7 +28,7 @@ func (bcast) Stage(x Meeting, j *Job, seat *Seat) {
 }
 
 // In each hop, the child that holds the root tells the others. The result is where the rank has the data.
-func tellByHops(x Meeting, j *Job, seat *Seat) Span {
+func tellByHops(x Rendezvous, j *Job, seat *Seat) Span {
 	data, knows := Src(seat.Rank), seat.Rank == j.Root
 	for i := range seat.Hops {
 		h := &seat.Hops[i]
@@ -46,7 +45,7 @@ func tellByHops(x Meeting, j *Job, seat *Seat) Span {
 }
 
 // At each stage, the half that holds the root tells the other.
-func tellByStages(x Meeting, j *Job, seat *Seat) Span {
+func tellByStages(x Rendezvous, j *Job, seat *Seat) Span {
 	data, knows := Src(seat.Rank), seat.Rank == j.Root
 	for stage, node := range seat.Stages {
 		if knows && node.Left != nil {
@@ -64,9 +63,6 @@ func tellByStages(x Meeting, j *Job, seat *Seat) Span {
 func (bcast) Lay(j *Job) {
 	j.layLevels(j.Bytes, nil, 0)
 	j.PeersFillDst = j.Size > 1
-	if j.Push { // a rank has one buffer where other calls have two, so pushing through the caches pays for twice as long
-		j.Footprint /= 2
-	}
 }
 
 // The holders at the top read the root, and so do those in its own lowest block. The
@@ -93,28 +89,21 @@ func (bcast) Work(x Runner, j *Job, rank, phase int) {
 	}
 }
 
-func (bcast) Cross(x Courier, p *Passage, stretch int) bool {
-	f, more := p.newForest(x, nil, []run{{Range{0, 1}, p.holders[p.Root]}}, stretch)
-	f.first, _ = p.member(p.Root)
-	f.reduce(Everyone, f.toMembers)
-	return more
-}
-
-func (bcast) Posts(j *Job, rank int) (bytes int, ok bool) {
+func (bcast) PayloadBytes(j *Job, rank int) int {
 	if rank == j.Root {
-		bytes = j.Bytes
+		return j.Bytes
 	}
-	return bytes, j.fits(j.Bytes, j.limits.postedBcast)
+	return 0
 }
 
-func (bcast) Post(x Runner, j *Job, rank int) {
+func (bcast) Pack(x Runner, j *Job, rank int) {
 	if rank == j.Root {
-		x.Copy(Post(rank), Src(rank), j.Bytes)
+		x.Copy(Payload(rank), Src(rank), j.Bytes)
 	}
 }
 
 func (bcast) Collect(x Runner, j *Job, rank int) {
 	if rank != j.Root {
-		x.Copy(Dst(rank), Post(j.Root), j.Bytes)
+		x.Copy(Dst(rank), Payload(j.Root), j.Bytes)
 	}
 }

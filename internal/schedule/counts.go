@@ -2,12 +2,12 @@ package schedule
 
 import "math"
 
-// This file is the first meeting of a Gatherv or an Allgatherv on several levels. It adds
+// This file is the first rendezvous of a Gatherv or an Allgatherv on several levels. It adds
 // up the counts, and they also ride with it, to those who want them. The sum
-// goes in the payload, since a meeting's own tally would cost a second line at each stage.
+// goes in the payload, since a rendezvous's own tally would cost a second line at each stage.
 //
 // All the ranks behind a link may read them across it, so they go as briefs of two
-// bytes. A rank's post starts with its whole count, where a Survey finds any that did not come.
+// bytes. A rank's payload starts with its whole count, where a reader finds any that did not come.
 //
 //	s stages or k hops, in which a rank that wants the counts reads 2n bytes in all
 
@@ -15,7 +15,7 @@ import "math"
 type Brief uint16
 
 const (
-	// LongCount stands for a count whose block takes far longer to copy than its post to read.
+	// LongCount stands for a count whose block takes far longer to copy than its payload to read.
 	LongCount Brief = math.MaxUint16 - 1
 	// Gap stands for all the counts of a run of ranks, from a rank that does not have them.
 	Gap Brief = math.MaxUint16
@@ -26,7 +26,7 @@ const sumBytes, briefBytes = 8, 2
 // CountHeader is how much of a message Hear reads: the Sum, and a brief or the Gap.
 const CountHeader = sumBytes + briefBytes
 
-// A Count is a rank's Src in that meeting.
+// A Count is a rank's Src in that rendezvous.
 type Count struct {
 	// Sum is that of the counts of all the ranks that it has heard of.
 	Sum      uint64
@@ -36,18 +36,18 @@ type Count struct {
 // NewCount returns that of a rank with so many elements.
 func NewCount(n int) Count { return Count{uint64(n), Brief(min(n, int(LongCount))), Gap} }
 
-// A Counting is a Meeting in which each message is a run's Sum, and then its briefs or a Gap.
+// A Counting is a Rendezvous in which each message is a run's Sum, and then its briefs or a Gap.
 type Counting interface {
-	Meeting
+	Rendezvous
 	// Hear adds the Sum of a message to the rank's, and reports whether briefs follow it.
 	// It is told whether the message is of ranks that come before this one.
 	Hear(message Span, before bool) bool
 }
 
-// Collects returns the ranks whose briefs the seat's rank collects in its Dst. That is
+// collects returns the ranks whose briefs the seat's rank collects in its Dst. That is
 // all of them if it wants the counts, which each rank chooses for itself. The ranks
 // that carry them to a root cannot know what it has chosen.
-func (s *Seat) Collects(root int, wants bool) Range {
+func (s *Seat) collects(root int, wants bool) Range {
 	stages := 0
 	switch {
 	case wants:
@@ -61,7 +61,7 @@ func (s *Seat) Collects(root int, wants bool) Range {
 	return s.Stages[stages-1].Range
 }
 
-// SpreadCounts is the meeting. It reports whether the rank has the briefs of all the ranks.
+// SpreadCounts is the rendezvous. It reports whether the rank has the briefs of all the ranks.
 func (p *Plan) SpreadCounts(x Counting, seat *Seat, collects Range) (complete bool) {
 	s := spreader{x, seat.Rank, collects, true}
 	x.Copy(s.briefOf(s.rank), Src(s.rank).Plus(sumBytes), briefBytes)
@@ -84,7 +84,7 @@ func (p *Plan) SpreadCounts(x Counting, seat *Seat, collects Range) (complete bo
 	return s.complete
 }
 
-// A spreader is one rank in that meeting.
+// A spreader is one rank in that rendezvous.
 type spreader struct {
 	x        Counting
 	rank     int

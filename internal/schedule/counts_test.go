@@ -2,7 +2,7 @@ package schedule
 
 import "testing"
 
-// A root that hears a gap still gets its counts, but only by reading every rank's post.
+// A root that hears a gap still gets its counts, but only by reading every rank's payload.
 func TestNoGapLiesOnTheWayToARoot(t *testing.T) {
 	oddPlans(t, func(t *testing.T, p *Plan) {
 		for root := 0; root < p.Size && p.Size > 1; root++ {
@@ -14,7 +14,7 @@ func TestNoGapLiesOnTheWayToARoot(t *testing.T) {
 				}
 				seat := p.Seat(rank)
 				own, other := n.Halves(rank)
-				return seat.Collects(root, rank == root).Has(other.Lo) && has(rank, own) && has(n.Peer(rank), other)
+				return seat.collects(root, rank == root).Has(other.Lo) && has(rank, own) && has(n.Peer(rank), other)
 			}
 			if !has(root, p.Top) {
 				t.Errorf("root %d hears a gap", root)
@@ -34,7 +34,7 @@ func TestNoGapLiesOnTheHopsToARoot(t *testing.T) {
 					if h.Level >= level {
 						return
 					}
-					if b, collects := p.Block(h.Level, rank), seat.Collects(root, rank == root); collects.Len() < b.Len() {
+					if b, collects := p.Block(h.Level, rank), seat.collects(root, rank == root); collects.Len() < b.Len() {
 						t.Errorf("for root %d, rank %d collects %v and not %v", root, rank, collects, b.Range)
 					}
 					for _, source := range h.Sources {

@@ -1,23 +1,22 @@
 package schedule
 
+import "github.com/lockstep/lockstep/internal/tuning"
+
 // This file is the form of an Alltoallv whose parcels are thin. Taken one by one, each
 // would cost its sender's slot, a line of its table and a line of data, even if empty.
 //
 // So each parcel is put in an envelope, and those go by the Alltoall of transpose.go.
 // All envelopes are of one length. It is the mean of those that suit the senders, which
-// a meeting of one word finds. A parcel that does not fit is left out, and offered afterwards.
+// a rendezvous of one word finds. A parcel that does not fit is left out, and offered afterwards.
 //
-//	two wide meetings and k phases; if any parcel is left out, also an Alltoallv of just those
+//	two wide rendezvous and k phases; if any parcel is left out, also an Alltoallv of just those
 
 // An envelope is a byte that gives its parcel's length, or LeftOut, and then room for the parcel.
 const (
 	EnvelopeHeader = 1
 	LeftOut        = 255
-	_              = uint(LeftOut - longestThin)
+	_              = uint(LeftOut - tuning.LongestThin)
 )
-
-// HasEnvelopes reports whether an Alltoallv may take this form.
-func (p *Plan) HasEnvelopes() bool { return p.limits.thin > 0 }
 
 // A Wish is what some senders ask of the envelopes, in one word. Its low half is the sum of
 // the lengths that suit them, and its high half the longest of their parcels, up to LeftOut.
@@ -41,13 +40,13 @@ func (p *Plan) Wish(bytesFor func(rank int) int) Wish {
 	for rank := range p.Size {
 		bytes := bytesFor(rank)
 		longest = max(longest, bytes)
-		if bytes <= p.limits.thin-EnvelopeHeader {
+		if bytes <= p.Tuning.Thin-EnvelopeHeader {
 			widest, thin, thinBytes = max(widest, bytes), thin+1, thinBytes+bytes
 		}
 	}
 	suits := EnvelopeHeader + min(widest, 4*thinBytes/p.Size)
 	if 2*thin < p.Size {
-		suits = 8 * p.limits.thin
+		suits = 8 * p.Tuning.Thin
 	}
 	return Wish(min(longest, LeftOut))<<longestShift | Wish(suits)
 }
@@ -55,8 +54,8 @@ func (p *Plan) Wish(bytesFor func(rank int) int) Wish {
 // Envelope returns the length of one, given the wish of all the ranks, or zero if the call
 // does not take this form. It also reports whether the envelopes are the whole call.
 func (p *Plan) Envelope(all Wish) (bytes int, whole bool) {
-	bytes = ceil(int(uint32(all)), p.Size)
-	if bytes > p.limits.thin {
+	bytes = Ceil(int(uint32(all)), p.Size)
+	if bytes > p.Tuning.Thin {
 		return 0, false
 	}
 	return bytes, int(all>>longestShift) <= bytes-EnvelopeHeader

@@ -5,11 +5,11 @@ import (
 	"slices"
 )
 
-// A oneTree is the bracketing of every reduction over a grid of these dimensions.
-type oneTree []int
+// A OneTree is the bracketing of every reduction over a grid of these dimensions.
+type OneTree []int
 
 // split returns where the left operand of a node ends.
-func (t oneTree) split(node Range) int {
+func (t OneTree) split(node Range) int {
 	stride := 1
 	for _, dim := range slices.Backward(t) {
 		if node.Len() <= stride*dim {
@@ -22,7 +22,7 @@ func (t oneTree) split(node Range) int {
 
 // cover appends the maximal subtrees under node that lie inside r, from the left.
 // For a run on a line there are at most 2·log n of them.
-func (t oneTree) cover(found []Range, node, r Range) []Range {
+func (t OneTree) cover(found []Range, node, r Range) []Range {
 	switch {
 	case node.Hi <= r.Lo || r.Hi <= node.Lo:
 		return found
@@ -33,8 +33,8 @@ func (t oneTree) cover(found []Range, node, r Range) []Range {
 	return t.cover(t.cover(found, Range{node.Lo, mid}, r), Range{mid, node.Hi}, r)
 }
 
-// coverAll returns the maximal subtrees of the leaves in some runs, which are in order.
-func (t oneTree) coverAll(size int, runs []Range) (found []Range) {
+// CoverAll returns the maximal subtrees of the leaves in some runs, which are in order.
+func (t OneTree) CoverAll(size int, runs []Range) (found []Range) {
 	for len(runs) > 0 {
 		joined := runs[0]
 		for runs = runs[1:]; len(runs) > 0 && runs[0].Lo == joined.Hi; runs = runs[1:] {
@@ -45,13 +45,13 @@ func (t oneTree) coverAll(size int, runs []Range) (found []Range) {
 	return found
 }
 
-func (t oneTree) hasNode(r Range, size int) bool {
+func (t OneTree) hasNode(r Range, size int) bool {
 	var room [2]Range
 	return len(t.cover(room[:0], Range{0, size}, r)) == 1
 }
 
 // depths returns, for the gap before each rank, the depth of the node that closes it.
-func (t oneTree) depths(size int) []int {
+func (t OneTree) depths(size int) []int {
 	depths := make([]int, size)
 	var visit func(node Range, depth int)
 	visit = func(node Range, depth int) {
@@ -90,8 +90,8 @@ const (
 	nowhere
 )
 
-// fold returns the Fold of runs that have these covers. They are in order, and need not touch.
-func (t oneTree) fold(size int, covers ...[]Range) Fold {
+// Fold returns the Fold of runs that have these covers. They are in order, and need not touch.
+func (t OneTree) Fold(size int, covers ...[]Range) Fold {
 	var inputs []operand
 	var subtrees []Range
 	for run, cover := range covers {
@@ -100,7 +100,7 @@ func (t oneTree) fold(size int, covers ...[]Range) Fold {
 		}
 		subtrees = append(subtrees, cover...)
 	}
-	f := Fold{Cover: t.coverAll(size, subtrees)}
+	f := Fold{Cover: t.CoverAll(size, subtrees)}
 	// value appends the merges that give node's value in out, unless that is the
 	// next input, and returns where the value is. Tiles from free on are unused.
 	var value func(node Range, out operand, free int32) operand
@@ -131,11 +131,11 @@ func (t oneTree) fold(size int, covers ...[]Range) Fold {
 // run does the fold on n bytes of each vector. The vectors of a run are stride
 // bytes apart, and those of the result outStride. The result may lie in the first tile.
 func (f *Fold) run(x Combiner, runs []Span, stride int, out Span, outStride, n int) {
-	f.runFrom(x, runs, 0, stride, out, outStride, n)
+	f.RunFrom(x, runs, 0, stride, out, outStride, n)
 }
 
-// runFrom is run on the n bytes that lie from so far into each vector of the runs.
-func (f *Fold) runFrom(x Combiner, runs []Span, from, stride int, out Span, outStride, n int) {
+// RunFrom is run on the n bytes that lie from so far into each vector of the runs.
+func (f *Fold) RunFrom(x Combiner, runs []Span, from, stride int, out Span, outStride, n int) {
 	if f.tiles > 0 {
 		x.ReserveTiles(f.tiles * n)
 	}
@@ -185,13 +185,13 @@ type bracketing struct {
 	widest int
 }
 
-func (p *Plan) bracket(t oneTree) *bracketing {
+func (p *Plan) bracket(t OneTree) *bracketing {
 	b := &bracketing{ofNode: make([]Fold, len(p.nodes)), widest: 1}
 	for id, n := range slices.Backward(p.nodes) { // a node comes before those under it
 		if n.Left == nil {
 			b.ofNode[id] = Fold{Cover: []Range{n.Range}}
 		} else {
-			b.ofNode[id] = t.fold(p.Size, b.ofNode[n.Left.id].Cover, b.ofNode[n.Right.id].Cover)
+			b.ofNode[id] = t.Fold(p.Size, b.ofNode[n.Left.id].Cover, b.ofNode[n.Right.id].Cover)
 		}
 		b.widest = max(b.widest, len(b.ofNode[id].Cover))
 	}
@@ -202,7 +202,7 @@ func (p *Plan) bracket(t oneTree) *bracketing {
 			for c, child := range block.Children {
 				covers[c] = t.cover(nil, p.Top.Range, child)
 			}
-			folds[i] = t.fold(p.Size, covers...)
+			folds[i] = t.Fold(p.Size, covers...)
 			width = max(width, len(folds[i].Cover))
 		}
 		b.ofBlock, b.widths = append(b.ofBlock, folds), append(b.widths, width)

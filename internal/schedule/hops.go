@@ -2,11 +2,11 @@ package schedule
 
 import "slices"
 
-// A meeting that carries little need not hear from one peer at a time, since a core
-// can await many lines at once. A wide meeting takes all the stages of a level in
+// A rendezvous that carries little need not hear from one peer at a time, since a core
+// can await many lines at once. A wide rendezvous takes all the stages of a level in
 // one hop: a rank writes one line, and reads one from each other child of its block.
 
-// A Hop is one rank's part in one level of a wide meeting.
+// A Hop is one rank's part in one level of a wide rendezvous.
 type Hop struct {
 	// Stage is the rank's first in the level. It writes the slot of that stage.
 	Level, Stage int
@@ -32,7 +32,7 @@ type Source struct {
 // Up to so many ranks have at most two stages, and a hop runs more instructions than those.
 const mostNarrow = 4
 
-// Wide reports whether a meeting goes by hops, if it carries little.
+// Wide reports whether a rendezvous goes by hops, if it carries little.
 func (p *Plan) Wide() bool { return p.Size > mostNarrow }
 
 // Hops returns a seat's hops, from the bottom. A level at which its block does not grow has none.
@@ -56,7 +56,7 @@ func (p *Plan) Hops(seat *Seat) (hops []Hop) {
 }
 
 // EachSource calls f on the sources that speak for guide's half of n to whoever reads guide,
-// each with the node of its slot. Both forms of a meeting publish those slots.
+// each with the node of its slot. Both forms of a rendezvous publish those slots.
 func (n *Node) EachSource(guide int, f func(rank int, at *Node)) {
 	half, _ := n.Halves(guide)
 	if half.isChild {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/testkit/oracle"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -14,7 +15,7 @@ func TestHopsHearEachRankOnceAndEachStagesPeerBeforeItsHalf(t *testing.T) {
 	for _, cpus := range [][]topo.CPU{oracle.Machine(1, 1, 37), oracle.Machine(2, 3, 5), oracle.Machine(2, 9, 2), oracle.Machine(3, 1, 17)} {
 		for n := 2; n <= len(cpus); n++ {
 			grid, _ := topo.NewCart([]int{n}, nil)
-			plan := schedule.NewPlan(grid, cpus[:n], n, schedule.Sizes{})
+			plan := schedule.NewPlan(grid, cpus[:n], n, new(tuning.Row))
 			for rank := range n {
 				seat, heard := plan.Seat(rank), make([]int, n)
 				heard[rank]++

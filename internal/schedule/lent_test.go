@@ -75,7 +75,7 @@ func (m *memory) Copy(dst, src Span, n int) {
 	}
 }
 
-func (m *memory) SetOut(dst, src Span, n int) { m.Copy(dst, src, n) }
+func (m *memory) CopyIn(dst, src Span, n int) { m.Copy(dst, src, n) }
 
 func (m *memory) CopyRows(dst, src Span, rows, n, stride int) {
 	for row := range rows {
@@ -207,6 +207,7 @@ var lentCases = []lentCase{
 
 func (c lentCase) check(t *testing.T, p *Plan, words int, push bool) {
 	c.checkBy(t, p, words, 2*p.Size/3, func(m *memory, j *Job) {
+		j.Choose(c.algorithm, false, false)
 		j.Push = push
 		m.lend(c.algorithm, j)
 	})
@@ -264,7 +265,7 @@ func TestThinBlocksAreTransposedOnAnyShape(t *testing.T) {
 	alltoall := lentCases[slices.IndexFunc(lentCases, func(c lentCase) bool { return c.algorithm == Alltoall })]
 	oddPlans(t, func(t *testing.T, p *Plan) {
 		if !p.Flat() {
-			p.limits.thin = 3 * word // which so few ranks would not have
+			p.Tuning.Thin = 3 * word // which so few ranks would not have
 			alltoall.check(t, p, 0, false)
 			alltoall.check(t, p, 2*p.Size, false)
 		}
@@ -276,29 +277,29 @@ func TestAReductionThatTakesItselfToBeInPlaceIsRightEitherWay(t *testing.T) {
 	oddPlans(t, func(t *testing.T, p *Plan) {
 		for _, c := range lentCases[:3] {
 			c.checkBy(t, p, 43, 0, func(m *memory, j *Job) {
-				j.InPlace = true
+				j.FoldInPlace = p.Flat() && j.Root == Everyone
 				m.lend(c.algorithm, j)
 			})
 		}
 	})
 }
 
-func TestAReductionThatSetsOutIsRightAndNoPeerTouchesASrc(t *testing.T) {
-	checkSettingOut(t, true)
+func TestAReductionWithCopyInIsRightAndNoPeerTouchesASrc(t *testing.T) {
+	checkCopyIn(t, true)
 }
 
-func TestWithoutKeptOnlyTheRanksThatGetAResultSetOut(t *testing.T) {
-	checkSettingOut(t, false)
+func TestWithoutKeptOnlyTheRanksThatGetAResultCopyIn(t *testing.T) {
+	checkCopyIn(t, false)
 }
 
-func checkSettingOut(t *testing.T, inKept bool) {
+func checkCopyIn(t *testing.T, inKept bool) {
 	cases := append(slices.Clone(lentCases[:3]), lentCase{name: "Reduce", algorithm: Reduce, rooted: true, want: reduced})
 	flat := 0
 	oddPlans(t, func(t *testing.T, p *Plan) {
 		for _, c := range cases {
 			for _, words := range []int{3, 43, 211} {
 				c.checkBy(t, p, words, 2*p.Size/3, func(m *memory, j *Job) {
-					j.SetsOut, j.SetsOutInKept = true, inKept
+					j.CopyIn, j.CopyInScratch = c.algorithm == Reduce && p.Flat() && p.Size > 1, inKept
 					m.lend(c.algorithm, j)
 					if c.inPlace || !p.Flat() || p.Size == 1 {
 						return
@@ -308,8 +309,8 @@ func checkSettingOut(t *testing.T, inKept bool) {
 						t.Fatalf("%s keeps %d bytes", c.name, j.Kept)
 					}
 					for s, cell := range m.cells {
-						setsOut := inKept || j.Root == Everyone || j.Root == s.Of()
-						if setsOut && s.Buffer() == InSrc && slices.ContainsFunc(cell.readers, func(r turn) bool { return r.rank != s.Of() }) {
+						copies := inKept || j.Root == Everyone || j.Root == s.Of()
+						if copies && s.Buffer() == InSrc && slices.ContainsFunc(cell.readers, func(r turn) bool { return r.rank != s.Of() }) {
 							t.Fatalf("%s: a peer read byte %d of rank %d's Src", c.name, s.At, s.Of())
 						}
 					}
@@ -320,15 +321,4 @@ func checkSettingOut(t *testing.T, inKept bool) {
 	if flat == 0 {
 		t.Error("no plan was flat")
 	}
-}
-
-func TestABcastThatIsPushedStaysInTheCachesTwiceAsLong(t *testing.T) {
-	oddPlans(t, func(t *testing.T, p *Plan) {
-		for push, want := range map[bool]int{false: 4096, true: 2048} {
-			j := Job{Plan: p, Bytes: 4096, Record: 8, Push: push}
-			if Bcast.Lay(&j); j.Footprint != want {
-				t.Errorf("with Push %v its footprint is %d, want %d", push, j.Footprint, want)
-			}
-		}
-	})
 }

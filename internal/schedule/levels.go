@@ -32,10 +32,10 @@ type rounds struct {
 func (j *Job) layLevels(length int, widths []int, spare int) {
 	j.Layout = Layout{Footprint: length, EndsWithAll: j.Flat()}
 	j.grain = max(1, j.Record)
-	for j.grain%elem.Line != 0 && j.grain < j.Tile {
+	for j.grain%elem.Line != 0 && j.grain < j.Tuning.Tile {
 		j.grain *= 2
 	}
-	j.tile = max(1, j.Tile/j.grain) * j.grain
+	j.tile = max(1, j.Tuning.Tile/j.grain) * j.grain
 	j.length, j.perRound, j.Phases = length, length, len(j.Levels)
 	if widths == nil || j.Flat() {
 		return
@@ -45,9 +45,9 @@ func (j *Job) layLevels(length int, widths []int, spare int) {
 	for level := range j.rising {
 		share += float64(widths[level]+spare) / float64(j.Levels[level].narrowest)
 	}
-	grains := math.Ceil(float64(j.Partial) / share / float64(j.grain))
-	j.perRound = int(min(grains, float64(ceil(length, j.grain)))) * j.grain
-	j.Phases = ceil(length, j.perRound) * (j.rising + len(j.Levels))
+	grains := math.Ceil(float64(j.Tuning.Partial) / share / float64(j.grain))
+	j.perRound = int(min(grains, float64(Ceil(length, j.grain)))) * j.grain
+	j.Phases = Ceil(length, j.perRound) * (j.rising + len(j.Levels))
 	j.Kept = j.keptAt(j.rising)
 }
 
@@ -56,7 +56,7 @@ func (j *Job) room(level int) int {
 	if level < 0 {
 		return 0 // a single rank has one vector, so there is nothing to step over
 	}
-	return ceil(j.perRound/j.grain, j.Levels[level].narrowest) * j.grain
+	return Ceil(j.perRound/j.grain, j.Levels[level].narrowest) * j.grain
 }
 
 // keptAt returns where a level's vectors start in Kept.
@@ -90,7 +90,7 @@ func (j *Job) task(rank, phase int) task {
 	if !t.rising {
 		t.level = len(j.Levels) - 1 - (phase - j.rising)
 	}
-	t.grains, t.block = int64(ceil(t.round.Len(), j.grain)), j.Block(t.level, rank)
+	t.grains, t.block = int64(Ceil(t.round.Len(), j.grain)), j.Block(t.level, rank)
 	t.slice = t.sliceOf(t.block.Range, rank)
 	return t
 }
@@ -158,7 +158,7 @@ func (t *task) rise(x Runner, by *bracketing) {
 func (t *task) spread(x Runner, data Span, lo, hi, except int) {
 	children, own := t.block.Children, t.block.childOf(t.rank)
 	for i := range children {
-		if child := children[after(own, i, len(children))]; !child.Has(except) {
+		if child := children[After(own, i, len(children))]; !child.Has(except) {
 			rank, _ := t.holder(child, lo)
 			x.Copy(Dst(rank).Plus(lo), data, hi-lo)
 		}
@@ -184,7 +184,7 @@ func (byLevels) Needs(needs []int, j *Job, rank, phase int) []int {
 	if phase == j.Phases { // the rank's block has waited for all who are further away
 		b := j.Block(0, rank)
 		for i := 1; i < b.Len(); i++ {
-			needs = append(needs, b.Lo+after(rank-b.Lo, i, b.Len()))
+			needs = append(needs, b.Lo+After(rank-b.Lo, i, b.Len()))
 		}
 		return needs
 	}

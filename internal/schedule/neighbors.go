@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"github.com/lockstep/lockstep/internal/schedule/halo"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -10,19 +11,18 @@ import (
 //
 //	staged  s stages, and then a rank reads v from each neighbour
 //	lent    one phase of the same, after which a rank waits only for its neighbours
-//	crossed the meeting, and a message to each process that has a neighbour
 var (
-	NeighborAllgather Crossable = neighbors{}
-	NeighborAlltoall  Crossable = neighbors{blockForEachSide: true}
+	NeighborAllgather Algorithm = neighbors{tuning.NeighborAllgather}
+	NeighborAlltoall  Algorithm = neighbors{tuning.NeighborAlltoall}
 )
 
-type neighbors struct{ blockForEachSide bool }
+type neighbors struct{ collective tuning.Collective }
 
 // Sides returns the rank on the low and on the high side of rank in each dimension.
 func (p *Plan) Sides(rank int) []int { return p.sides()[rank] }
 
 func (a neighbors) srcBytes(j *Job) int {
-	if a.blockForEachSide {
+	if a.collective == tuning.NeighborAlltoall {
 		return len(j.Sides(0)) * j.Bytes
 	}
 	return j.Bytes
@@ -30,24 +30,22 @@ func (a neighbors) srcBytes(j *Job) int {
 
 // facing returns where the block that leaves by a side lies in a Src.
 func (a neighbors) facing(j *Job, side int) int {
-	if a.blockForEachSide {
+	if a.collective == tuning.NeighborAlltoall {
 		return side * j.Bytes
 	}
 	return 0
 }
 
-func opposite(side int) int { return side ^ 1 }
+func (a neighbors) Collective() tuning.Collective { return a.collective }
 
-func (a neighbors) Stages(j *Job) bool { return j.fits(j.Bytes, j.Small) && a.srcBytes(j) <= 2*j.Small }
-
-func (a neighbors) Stage(x Meeting, j *Job, seat *Seat) {
+func (a neighbors) Stage(x Rendezvous, j *Job, seat *Seat) {
 	rank := seat.Rank
 	x.Reserve(0, a.srcBytes(j))
-	x.Copy(Post(rank), Src(rank), a.srcBytes(j))
+	x.Copy(Payload(rank), Src(rank), a.srcBytes(j))
 	swapAll(x, seat)
 	for side, peer := range j.Sides(rank) {
 		if peer != topo.NoRank {
-			x.Copy(Dst(rank).Plus(side*j.Bytes), Post(peer).Plus(a.facing(j, opposite(side))), j.Bytes)
+			x.Copy(Dst(rank).Plus(side*j.Bytes), Payload(peer).Plus(a.facing(j, halo.Opposite(side))), j.Bytes)
 		}
 	}
 }
@@ -61,9 +59,9 @@ func (a neighbors) Work(x Runner, j *Job, rank, _ int) {
 		switch {
 		case peer == topo.NoRank:
 		case j.Push:
-			x.Copy(Dst(peer).Plus(opposite(side)*j.Bytes), Src(rank).Plus(a.facing(j, side)), j.Bytes)
+			x.Copy(Dst(peer).Plus(halo.Opposite(side)*j.Bytes), Src(rank).Plus(a.facing(j, side)), j.Bytes)
 		default:
-			x.Copy(Dst(rank).Plus(side*j.Bytes), Src(peer).Plus(a.facing(j, opposite(side))), j.Bytes)
+			x.Copy(Dst(rank).Plus(side*j.Bytes), Src(peer).Plus(a.facing(j, halo.Opposite(side))), j.Bytes)
 		}
 	}
 }
@@ -75,21 +73,4 @@ func (neighbors) Needs(needs []int, j *Job, rank, phase int) []int {
 		}
 	}
 	return needs
-}
-
-func (a neighbors) Cross(x Courier, p *Passage, stretch int) bool {
-	r := p.newRoutes()
-	for _, own := range p.Own {
-		for side, peer := range halo.SidesOf(p.Grid, own) {
-			block := 0
-			if a.blockForEachSide {
-				block = side
-			}
-			if peer != topo.NoRank {
-				r.sendBlock(own, block, peer, opposite(side))
-				r.receiveBlock(own, side, peer, side)
-			}
-		}
-	}
-	return r.cross(x, stretch)
 }

@@ -1,6 +1,6 @@
 package schedule
 
-// This file is how the partial results of a staged reduction or scan ride with its meeting.
+// This file is how the partial results of a staged reduction or scan ride with its rendezvous.
 
 // A pending fold is one whose operands are at hand. It is done only once it is
 // known where the result is needed, which saves a copy.
@@ -15,13 +15,13 @@ func (p *pending) into(x Runner, j *Job, out Span, part Range) {
 		x.Copy(out, p.runs[0].Plus(part.Lo), part.Len())
 		return
 	}
-	p.runFrom(x, p.runs[:], part.Lo, j.Bytes, out, j.Bytes, part.Len())
+	p.RunFrom(x, p.runs[:], part.Lo, j.Bytes, out, j.Bytes, part.Len())
 }
 
-// meet is the whole meeting, by hops or by stages. It leaves p as the fold of the top, in a rank that gets the result.
-func (p *pending) meet(x Meeting, j *Job, seat *Seat, by *bracketing, hops bool) {
+// meet is the whole rendezvous, by hops or by stages. It leaves p as the fold of the top, in a rank that gets the result.
+func (p *pending) meet(x Rendezvous, j *Job, seat *Seat, by *bracketing) {
 	p.runs[0] = Src(seat.Rank)
-	if hops {
+	if j.ByHops {
 		p.byHops(x, j, seat, by)
 	} else {
 		p.byStages(x, j, seat, by)
@@ -30,7 +30,7 @@ func (p *pending) meet(x Meeting, j *Job, seat *Seat, by *bracketing, hops bool)
 
 // byStages is the butterfly. At each stage up to its last, the rank sends its half's
 // partial result and gets the other half's.
-func (p *pending) byStages(x Meeting, j *Job, seat *Seat, by *bracketing) {
+func (p *pending) byStages(x Rendezvous, j *Job, seat *Seat, by *bracketing) {
 	last := seat.lastStage(j.Root)
 	for stage, node := range seat.Stages {
 		if stage > last || node.Left == nil {
@@ -56,7 +56,7 @@ func (p *pending) byStages(x Meeting, j *Job, seat *Seat, by *bracketing) {
 
 // byHops takes a level at a time. In each hop up to that of its last stage, the rank
 // sends its child's partial result and gets those of the other children.
-func (p *pending) byHops(x Meeting, j *Job, seat *Seat, by *bracketing) {
+func (p *pending) byHops(x Rendezvous, j *Job, seat *Seat, by *bracketing) {
 	last, vectors := seat.lastStage(j.Root), 1
 	for i := range seat.Hops {
 		h := &seat.Hops[i]

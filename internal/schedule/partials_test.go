@@ -5,14 +5,14 @@ import (
 	"testing"
 )
 
-// A hopper is one rank's Meeting by hops, on words. Ranks run side by side, but hold
+// A hopper is one rank's Rendezvous by hops, on words. Ranks run side by side, but hold
 // the lock except while they wait.
 type hopper struct {
-	Meeting // the methods for stages are not called
-	words   *memory
-	t       *testing.T
-	seats   []Seat
-	rank    int
+	Rendezvous // the methods for stages are not called
+	words      *memory
+	t          *testing.T
+	seats      []Seat
+	rank       int
 	// sent has the bytes reserved in each Out, and published counts the stages that each rank has come to.
 	sent      map[Span]int
 	published []int
@@ -66,6 +66,7 @@ func (x *hopper) Hop(i int) {
 
 // hop does the staged form of a wide plan.
 func (m *memory) hop(t *testing.T, a Algorithm, j *Job) {
+	j.ByHops = true
 	all := hopper{words: m, t: t, sent: map[Span]int{}, published: make([]int, j.Size), ready: sync.NewCond(new(sync.Mutex))}
 	for rank := range j.Size {
 		all.seats = append(all.seats, j.Seat(rank))
@@ -85,7 +86,6 @@ func (m *memory) hop(t *testing.T, a Algorithm, j *Job) {
 
 func TestFormsThatRideWithTheHopsAreRight(t *testing.T) {
 	oddPlans(t, func(t *testing.T, p *Plan) {
-		p.limits.scatterByHops = 7 * word
 		for _, c := range lentCases {
 			if !p.Wide() || c.algorithm != Reduce && c.algorithm != ReduceScatter && c.algorithm != Bcast {
 				continue

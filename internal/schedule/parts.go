@@ -3,6 +3,8 @@ package schedule
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // Parts gives every rank's Dst the reduction of all ranks' parts, by the tree of a line
@@ -21,29 +23,12 @@ type Parts struct {
 	widths []int
 }
 
-// PostsParts reports whether a rank that has just one part sends it with the first meeting.
-func (j *Job) PostsParts() bool {
-	return j.Bytes > 0 && j.Flat() && j.fits(j.Bytes, j.limits.postedReduce)
-}
-
-// CollectParts ends a call in which every rank has done so.
+// CollectParts ends a call on one level in which each rank has one part, and has sent that as its payload.
 func CollectParts(x Runner, j *Job, rank int) {
-	foldPosts(x, j, j.scans(), 0, j.Block(0, rank), Dst(rank), rank)
+	foldPayloads(x, j, j.scans(), 0, j.Block(0, rank), Dst(rank), rank)
 }
 
-// CrossedParts is the crossed form, which is that of [Reduce]. Counts has each rank's number
-// of parts, and Src(i) is the ith of all the members' parts.
-var CrossedParts Crossing = crossedParts{}
-
-type crossedParts struct{}
-
-func (crossedParts) Cross(x Courier, p *Passage, stretch int) bool {
-	f, more := p.newForest(x, nil, p.runsOf(func(rank int) int { return p.Counts[rank] }), stretch)
-	f.reduce(Everyone, f.toMembers)
-	return more
-}
-
-// Cut learns who has which parts, from the shares of a meeting that has just ended.
+// Cut learns who has which parts, from the shares of a rendezvous that has just ended.
 func (p *Parts) Cut(x Runner, j *Job, rank int) {
 	p.total, p.own = x.ShareStart(j.Size), Range{x.ShareStart(rank), x.ShareStart(rank + 1)}
 	p.cuts, p.widths = slices.Grow(p.cuts[:0], len(j.Levels))[:len(j.Levels)], p.widths[:0]
@@ -108,7 +93,7 @@ func (f joining) value(subtree Range, find finder, out Span, free int) Span {
 	if at, found := find(subtree); found {
 		return at
 	}
-	mid := oneTree(nil).split(subtree)
+	mid := OneTree(nil).split(subtree)
 	left := f.value(Range{subtree.Lo, mid}, find, Tiles().Plus(free*f.n), free)
 	right := f.value(Range{mid, subtree.Hi}, find, Tiles().Plus((free+1)*f.n), free+1)
 	f.x.Combine(out, left, right, f.n)
@@ -117,7 +102,7 @@ func (f joining) value(subtree Range, find finder, out Span, free int) Span {
 
 // FoldOwn folds the rank's own parts into its Kept. Here Src(i) is its ith part.
 func (p *Parts) FoldOwn(x Runner, j *Job, rank int) {
-	tile := max(1, j.Tile/j.Record) * j.Record
+	tile := max(1, j.Tuning.Tile/j.Record) * j.Record
 	for lo := 0; lo < j.Bytes; lo += tile {
 		p.join(x, p.own, func(subtree Range) (Span, bool) {
 			return Src(subtree.Lo - p.own.Lo).Plus(lo), subtree.Len() == 1
@@ -135,19 +120,19 @@ func (p *Parts) inChild(level int, subtree Range) (child, index int, found bool)
 	return child, p.subtreesBefore(subtree.Lo, run), subtree.Hi <= run.Hi
 }
 
-// Stages is part of [Algorithm], as are the methods below.
-func (p *Parts) Stages(j *Job) bool { return j.Flat() && j.fits(j.Bytes, j.limits.postedReduce/2) }
+// Collective is part of [Algorithm], as are the methods below.
+func (*Parts) Collective() tuning.Collective { return tuning.Parts }
 
-// Stage posts the rank's subtrees.
-func (p *Parts) Stage(x Meeting, j *Job, seat *Seat) {
+// Stage sends the rank's subtrees.
+func (p *Parts) Stage(x Rendezvous, j *Job, seat *Seat) {
 	if n := p.Subtrees() * j.Bytes; n > 0 {
 		x.Reserve(0, n)
-		x.Copy(Post(seat.Rank), Src(seat.Rank), n)
+		x.Copy(Payload(seat.Rank), Src(seat.Rank), n)
 	}
 	swapAll(x, seat)
 	p.join(x, Range{0, p.total}, func(subtree Range) (Span, bool) {
 		rank, index, found := p.inChild(0, subtree)
-		return Post(rank).Plus(index * j.Bytes), found
+		return Payload(rank).Plus(index * j.Bytes), found
 	}, Dst(seat.Rank), 0, j.Bytes)
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/lockstep/lockstep/internal/schedule/halo"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -19,41 +20,20 @@ type Plan struct {
 	Size int
 	Grid topo.Cart
 	Top  *Node
-	// Levels cut the tree into groups of up to four stages, for the lent and posted forms.
+	// Levels cut the tree into groups of up to four stages, for the lent and eager forms.
 	Levels []Level
 	// Aligned says that every node is also a node of the one tree.
 	Aligned bool
 	// PerL3 is the most ranks that share an L3.
-	PerL3 int
-	Sizes
-	Parcels ParcelLimits
+	PerL3  int
+	Tuning *tuning.Table
 
-	limits     limits
 	nodes      []*Node
 	reductions *bracketing
 	scans      func() *bracketing
 	wordFolds  func() [][]WordFold
 	sides      func() [][]int
 	corners    func() [][]halo.Neighbour
-}
-
-// Sizes are the buffer sizes that suit the caches, in bytes.
-type Sizes struct {
-	// Small is the most that is staged between two ranks.
-	Small int
-	// Tile is how much is combined at a time, so that it stays in L1.
-	Tile int
-	// Partial is the most that a rank keeps of partial results, so that they stay in L2.
-	Partial int
-}
-
-// sharedBy shrinks the scratch of ranks that have no cores of their own, if they are
-// many. A vector with an element for each would otherwise cost n² bytes of it.
-func (s Sizes) sharedBy(ranks int) Sizes {
-	const allTiles, allPartials, least = 2 << 20, 16 << 20, 256
-	s.Tile = min(s.Tile, max(least, allTiles/ranks))
-	s.Partial = min(s.Partial, max(least, allPartials/ranks))
-	return s
 }
 
 // A Distance is the widest boundary between two cores.
@@ -129,6 +109,8 @@ type Seat struct {
 	Wide bool
 	// Hops are the rank's, if the plan is wide.
 	Hops []Hop
+
+	needs []int // scratch for Work
 }
 
 // Seat returns rank's seat.
@@ -150,12 +132,9 @@ func (p *Plan) Seat(rank int) Seat {
 
 // NewPlan returns the plan of a grid whose ranks sit on these CPUs. If cpus is nil
 // they may be anywhere. Up to perL3 of them share an L3.
-func NewPlan(grid topo.Cart, cpus []topo.CPU, perL3 int, sizes Sizes) *Plan {
-	p := &Plan{Size: grid.Size(), Grid: grid, PerL3: min(perL3, grid.Size()), Sizes: sizes, Aligned: true}
-	if cpus == nil {
-		p.Sizes = sizes.sharedBy(p.Size)
-	}
-	tree := oneTree(grid.Dims())
+func NewPlan(grid topo.Cart, cpus []topo.CPU, perL3 int, row *tuning.Row) *Plan {
+	p := &Plan{Size: grid.Size(), Grid: grid, PerL3: min(perL3, grid.Size()), Aligned: true}
+	tree := OneTree(grid.Dims())
 	b := builder{p, tree, make([]Distance, p.Size), tree.depths(p.Size)}
 	if cpus != nil {
 		for rank := 1; rank < p.Size; rank++ {
@@ -165,13 +144,34 @@ func NewPlan(grid topo.Cart, cpus []topo.CPU, perL3 int, sizes Sizes) *Plan {
 	p.Top = b.node(Range{0, p.Size}, 0)
 	p.Levels = p.cutLevels()
 	p.reductions = p.bracket(tree)
-	p.scans = sync.OnceValue(func() *bracketing { return p.bracket(oneTree{p.Size}) })
+	p.scans = sync.OnceValue(func() *bracketing { return p.bracket(OneTree{p.Size}) })
 	p.wordFolds = sync.OnceValue(func() [][]WordFold { return p.foldWords(tree) })
 	p.sides = sync.OnceValue(func() [][]int { return halo.Sides(grid) })
 	p.corners = sync.OnceValue(func() [][]halo.Neighbour { return halo.Neighbours(grid) })
-	p.limits = p.stagingLimits()
-	p.Parcels = p.parcelLimits()
+	p.Tuning = tuning.NewTable(row, p.shape(cpus != nil))
 	return p
+}
+
+// shape sums the plan up, as rank 0 sees it.
+func (p *Plan) shape(placed bool) tuning.Shape {
+	seat, widest := p.Seat(0), SameL3
+	s := tuning.Shape{
+		Ranks: p.Size, PerL3: p.PerL3, Dims: len(p.Grid.Dims()), Placed: placed, Wide: p.Wide(),
+		Levels: len(p.Levels), Stages: len(seat.Stages), Operands: len(p.TopFold().merges) + 1,
+		CrossesL3s: p.Top.Distance > SameL3, CrossesSockets: p.Top.Distance == OtherSocket,
+	}
+	for _, h := range seat.Hops {
+		s.Sources += len(h.Sources)
+	}
+	for _, node := range seat.Stages {
+		if node.Distance > widest {
+			widest, s.Boundaries = node.Distance, s.Boundaries+1
+		}
+	}
+	if p.Size > 1 {
+		s.Subtrees = max(len(p.reductions.ofNode[p.Top.Left.id].Cover), len(p.reductions.ofNode[p.Top.Right.id].Cover))
+	}
+	return s
 }
 
 // MostPerL3 returns the most of these CPUs that share an L3.
@@ -189,7 +189,7 @@ func (p *Plan) Flat() bool { return len(p.Levels) == 1 }
 
 type builder struct {
 	*Plan
-	tree oneTree
+	tree OneTree
 	// These describe the gap before each rank: its width on the machine, and how
 	// deep in the one tree it is closed.
 	gaps   []Distance
@@ -260,12 +260,21 @@ func (p *Plan) Block(level, rank int) *Block {
 	return &l.Blocks[l.of[rank]]
 }
 
+// Leads returns for how many levels below the top, from the bottom, rank is first in its block.
+func (p *Plan) Leads(rank int) (levels int) {
+	for levels < len(p.Levels)-1 && p.Block(levels, rank).Lo == rank {
+		levels++
+	}
+	return levels
+}
+
 // A level has at most 16 children to a block: beyond that, everyone reading
 // everyone costs more than another level.
 const (
-	mostStages = 4
+	// MostStages is the most stages that a level has.
+	MostStages = 4
 	// MostChildren is the most children that a block has.
-	MostChildren = 1 << mostStages
+	MostChildren = 1 << MostStages
 )
 
 // cutLevels ends a level wherever the distance grows, and evenly in between.
@@ -277,8 +286,8 @@ func (p *Plan) cutLevels() []Level {
 	var first, stages [OtherSocket + 1]int // each distance's first level, and its stages to a level
 	count := 0
 	for d, height := range tallest {
-		levels := ceil(height, mostStages)
-		first[d], stages[d] = count, ceil(height, max(1, levels))
+		levels := Ceil(height, MostStages)
+		first[d], stages[d] = count, Ceil(height, max(1, levels))
 		count += levels
 	}
 	levelOf := func(n *Node) int {
@@ -319,5 +328,5 @@ func (p *Plan) cutLevels() []Level {
 	return levels
 }
 
-// ceil is a / b, rounded up.
-func ceil(a, b int) int { return a/b + min(1, a%b) }
+// Ceil is a / b, rounded up.
+func Ceil(a, b int) int { return a/b + min(1, a%b) }

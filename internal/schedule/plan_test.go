@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/testkit/oracle"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -26,7 +27,7 @@ func oddPlans(t *testing.T, f func(t *testing.T, p *Plan)) {
 			t.Fatal(err)
 		}
 		cpus := oracle.Machine(test.sockets, test.l3s, test.cores)[:grid.Size()]
-		plan := NewPlan(grid, cpus, MostPerL3(cpus), Sizes{Small: 128, Tile: 128, Partial: 512})
+		plan := NewPlan(grid, cpus, MostPerL3(cpus), &tuning.Row{Stage: 128, Tile: 128, Partial: 512})
 		t.Run(fmt.Sprint(test), func(t *testing.T) { f(t, plan) })
 	}
 }
@@ -60,7 +61,7 @@ func maximal(nodes map[Range]uint64, r Range) (found []Range) {
 
 func TestFoldsOfAnyRunsGiveTheMaximalSubtrees(t *testing.T) {
 	oddPlans(t, func(t *testing.T, p *Plan) {
-		random, tree := rand.New(rand.NewPCG(1, 2)), oneTree(p.Grid.Dims())
+		random, tree := rand.New(rand.NewPCG(1, 2)), OneTree(p.Grid.Dims())
 		leaves := make([]uint64, p.Size)
 		for rank := range leaves {
 			leaves[rank] = random.Uint64()
@@ -83,7 +84,7 @@ func TestFoldsOfAnyRunsGiveTheMaximalSubtrees(t *testing.T) {
 				}
 				covers, runs = append(covers, cover), append(runs, Src(run))
 			}
-			fold := tree.fold(p.Size, covers...)
+			fold := tree.Fold(p.Size, covers...)
 			fold.run(x, runs, word, Dst(0), word, word)
 			for i, node := range maximal(nodes, Range{cuts[0], cuts[len(cuts)-1]}) {
 				if fold.Cover[i] != node || x.at(Dst(0).Plus(i*word)).value != nodes[node] {

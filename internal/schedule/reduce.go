@@ -1,11 +1,12 @@
 package schedule
 
+import "github.com/lockstep/lockstep/internal/tuning"
+
 // Reduce gives the reduction of all Src to the root's Dst, or to everyone's.
 //
 //	staged  s stages, in each of which a rank reads v; or k hops, and v from each child
-//	lent    2k-1 phases; a rank reads v and writes v; or see setout.go
-//	posted  k hand-offs, in each of which one rank reads v from each child
-//	crossed log p messages of v for each subtree; or, if long, 2v in all to up to 16 processes a tier
+//	lent    2k-1 phases; a rank reads v and writes v; or see copyin.go
+//	eager   k hand-offs, in each of which one rank reads v from each child
 var Reduce Startable = reduce{}
 
 // ReduceOnLine is Reduce by the tree of a line, whatever the grid.
@@ -20,16 +21,11 @@ func (a reduce) bracketing(j *Job) *bracketing {
 	return j.reductions
 }
 
-func (reduce) Stages(j *Job) bool {
-	if j.Root == Everyone {
-		return j.fits(j.Bytes, j.limits.allreduce)
-	}
-	return j.fits(j.Bytes, j.limits.reduce)
-}
+func (reduce) Collective() tuning.Collective { return tuning.Reduce }
 
-func (a reduce) Stage(x Meeting, j *Job, seat *Seat) {
+func (a reduce) Stage(x Rendezvous, j *Job, seat *Seat) {
 	var top pending
-	top.meet(x, j, seat, a.bracketing(j), seat.Wide)
+	top.meet(x, j, seat, a.bracketing(j))
 	if j.Root == Everyone || j.Root == seat.Rank {
 		top.into(x, j, Dst(seat.Rank), Range{0, j.Bytes})
 	}
@@ -54,24 +50,24 @@ func (s *Seat) lastStage(root int) int {
 func (a reduce) Lay(j *Job) {
 	j.layLevels(j.Bytes, a.bracketing(j).widths, 0)
 	j.PeersFillDst = j.Size > 1
-	if j.setsOut() {
-		j.laySetOut()
+	if j.CopyIn {
+		j.layCopyIn()
 	}
 }
 
 func (a reduce) Needs(needs []int, j *Job, rank, phase int) []int {
-	if j.setsOut() {
+	if j.CopyIn {
 		return needsAll{}.Needs(needs, j, rank, phase)
 	}
 	return byLevels{}.Needs(needs, j, rank, phase)
 }
 
 func (a reduce) Work(x Runner, j *Job, rank, phase int) {
-	if j.setsOut() || j.foldsInPlace() {
+	if j.CopyIn || j.FoldInPlace {
 		if t := j.task(rank, 0); phase < j.Phases-1 {
-			t.setOut(x)
+			t.copyIn(x)
 		} else {
-			t.foldSetOut(x, a.bracketing(j))
+			t.foldCopies(x, a.bracketing(j))
 		}
 		return
 	}
@@ -116,29 +112,14 @@ func (t *task) conclude(x Runner, by *bracketing, owner, at, lo, hi int) Span {
 	return Tiles()
 }
 
-func (reduce) Cross(x Courier, p *Passage, stretch int) bool {
-	f, more := p.newForest(x, p.Grid.Dims(), p.runs, stretch)
-	if p.Root == Everyone {
-		f.fillsFirstDst = true
-		f.reduce(Everyone, f.toMembers)
-	} else {
-		f.reduce(p.holders[p.Root], f.toMembers)
-	}
-	return more
+// An eager payload is the rank's Src, and then the result of each block that it is first in.
+
+func (reduce) PayloadBytes(j *Job, rank int) int {
+	return j.resultAt(j.Leads(rank))
 }
 
-// A post is the rank's Src, and then the result of each block that it is first in.
-
-func (reduce) Posts(j *Job, rank int) (bytes int, ok bool) {
-	led := 0
-	for led < len(j.Levels)-1 && j.Block(led, rank).Lo == rank {
-		led++
-	}
-	return j.postedAt(led), j.fits(j.Bytes, j.limits.postedReduce)
-}
-
-// postedAt returns where a level's result starts in a post.
-func (j *Job) postedAt(level int) int {
+// resultAt returns where a level's result starts in a payload.
+func (j *Job) resultAt(level int) int {
 	vectors := 1
 	for _, width := range j.reductions.widths[:level] {
 		vectors += width
@@ -146,25 +127,25 @@ func (j *Job) postedAt(level int) int {
 	return vectors * j.Bytes
 }
 
-func (reduce) Post(x Runner, j *Job, rank int) { x.Copy(Post(rank), Src(rank), j.Bytes) }
+func (reduce) Pack(x Runner, j *Job, rank int) { x.Copy(Payload(rank), Src(rank), j.Bytes) }
 
 func (reduce) Climb(x Runner, j *Job, level int, b *Block) {
-	foldPosts(x, j, j.reductions, level, b, Post(b.Lo).Plus(j.postedAt(level)), nobody)
+	foldPayloads(x, j, j.reductions, level, b, Payload(b.Lo).Plus(j.resultAt(level)), nobody)
 }
 
 func (reduce) Collect(x Runner, j *Job, rank int) {
 	top := len(j.Levels) - 1
-	foldPosts(x, j, j.reductions, top, j.Block(top, rank), Dst(rank), rank)
+	foldPayloads(x, j, j.reductions, top, j.Block(top, rank), Dst(rank), rank)
 }
 
-// foldPosts folds the posts of a block's children. For the rank self it reads the Src,
+// foldPayloads folds the payloads of a block's children. For the rank self it reads the Src,
 // which is still in its cache.
-func foldPosts(x Runner, j *Job, by *bracketing, level int, b *Block, out Span, self int) {
+func foldPayloads(x Runner, j *Job, by *bracketing, level int, b *Block, out Span, self int) {
 	var runs [MostChildren]Span
 	for i, child := range b.Children {
-		runs[i] = Post(child.Lo)
+		runs[i] = Payload(child.Lo)
 		if level > 0 {
-			runs[i] = runs[i].Plus(j.postedAt(level - 1))
+			runs[i] = runs[i].Plus(j.resultAt(level - 1))
 		} else if child.Lo == self {
 			runs[i] = Src(self)
 		}

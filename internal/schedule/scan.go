@@ -2,17 +2,17 @@ package schedule
 
 import (
 	"math/bits"
-	"slices"
+
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // Scan gives rank r's Dst the tree of a line over ranks 0…r, and Exscan over 0…r-1.
 //
 //	staged  s stages, in each of which a rank reads v; then up to log n combinations
 //	lent    2k-1 phases; a rank reads v and writes v, and up to log n vectors enter a block
-//	crossed log p messages of v for each subtree
 var (
-	Scan   Crossable = scan{}
-	Exscan Crossable = scan{exclusive: true}
+	Scan   Algorithm = scan{}
+	Exscan Algorithm = scan{exclusive: true}
 )
 
 type scan struct {
@@ -20,9 +20,9 @@ type scan struct {
 	exclusive bool
 }
 
-// A prefix is the partial result of ranks [0, end). Like the digits of a binary
+// A Prefix is the partial result of ranks [0, end). Like the digits of a binary
 // counter, it is one full subtree for each bit of end, the largest at the bottom.
-type prefix struct {
+type Prefix struct {
 	end, height int
 	subtrees    [mostSubtrees]Span
 	n           int // bytes in each
@@ -31,18 +31,19 @@ type prefix struct {
 // mostSubtrees is enough for 2¹⁶ ranks, with one just pushed.
 const mostSubtrees = 18
 
-func newPrefix(x Combiner, ranks, n int) prefix {
+// NewPrefix returns an empty one, for n bytes of each vector, and reserves its tiles.
+func NewPrefix(x Combiner, ranks, n int) Prefix {
 	x.ReserveTiles((bits.Len(uint(ranks)) + 2) * n)
-	return prefix{n: n}
+	return Prefix{n: n}
 }
 
 // next returns the tile in which a value may wait to be pushed.
-func (p *prefix) next() Span { return p.tile(p.height) }
+func (p *Prefix) next() Span { return p.tile(p.height) }
 
-func (p *prefix) tile(height int) Span { return Tiles().Plus((height + 1) * p.n) }
+func (p *Prefix) tile(height int) Span { return Tiles().Plus((height + 1) * p.n) }
 
-// push adds the value of the subtree of the next so many ranks.
-func (p *prefix) push(x Combiner, value Span, ranks int) {
+// Push adds the value of the subtree of the next so many ranks.
+func (p *Prefix) Push(x Combiner, value Span, ranks int) {
 	for carry := ranks; p.end&carry != 0; carry *= 2 {
 		p.height--
 		x.Combine(p.tile(p.height), p.subtrees[p.height], value, p.n)
@@ -53,7 +54,7 @@ func (p *prefix) push(x Combiner, value Span, ranks int) {
 }
 
 // total combines the subtrees from the top down, into dst.
-func (p *prefix) total(x Combiner, dst Span) {
+func (p *Prefix) total(x Combiner, dst Span) {
 	if p.height == 0 {
 		return
 	}
@@ -65,24 +66,24 @@ func (p *prefix) total(x Combiner, dst Span) {
 	x.Copy(dst, result, p.n)
 }
 
-func (scan) Stages(j *Job) bool { return j.fits(j.Bytes, j.limits.scan) }
+func (scan) Collective() tuning.Collective { return tuning.Scan }
 
 // The ranks before a rank are the left halves that it meets. By hops it would combine
 // each child twice, and call the operator more than twice as often.
-func (s scan) Stage(x Meeting, j *Job, seat *Seat) {
+func (s scan) Stage(x Rendezvous, j *Job, seat *Seat) {
 	by := j.scans()
 	var top pending
-	top.meet(x, j, seat, by, false)
-	p := newPrefix(x, j.Size, j.Bytes)
+	top.meet(x, j, seat, by)
+	p := NewPrefix(x, j.Size, j.Bytes)
 	for stage := len(seat.Stages) - 1; stage >= 0; stage-- {
 		if node := seat.Stages[stage]; seat.Rank >= node.Mid {
 			for i, subtree := range by.ofNode[node.Left.id].Cover {
-				p.push(x, In(stage).Plus(i*j.Bytes), subtree.Len())
+				p.Push(x, In(stage).Plus(i*j.Bytes), subtree.Len())
 			}
 		}
 	}
 	if !s.exclusive {
-		p.push(x, Src(seat.Rank), 1)
+		p.Push(x, Src(seat.Rank), 1)
 	}
 	p.total(x, Dst(seat.Rank))
 }
@@ -103,14 +104,14 @@ func (s scan) Work(x Runner, j *Job, rank, phase int) {
 	}
 	for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi && (t.top() || t.block.Len() > 1); lo = hi {
 		hi = t.pieceEnd(lo, t.tile)
-		p := newPrefix(x, j.Size, hi-lo)
+		p := NewPrefix(x, j.Size, hi-lo)
 		p.end, p.height = t.block.Lo, bits.OnesCount(uint(t.block.Lo))
 		for i := range p.height {
 			p.subtrees[i] = t.prefixOf(t.level, t.block.Range, i, lo)
 		}
 		for _, child := range t.block.Children {
 			if child.Len() == 1 {
-				s.passRank(x, &p, child.Lo, lo)
+				p.PassRank(x, child.Lo, lo, s.exclusive)
 			} else {
 				t.passBlock(x, &p, child, lo)
 			}
@@ -118,21 +119,21 @@ func (s scan) Work(x Runner, j *Job, rank, phase int) {
 	}
 }
 
-// passRank gives a rank its answer, and adds it to the prefix.
-func (s scan) passRank(x Combiner, p *prefix, rank, at int) {
+// PassRank gives a rank its answer, from byte at, and adds it to the prefix.
+func (p *Prefix) PassRank(x Combiner, rank, at int, exclusive bool) {
 	own := p.next()
 	x.Copy(own, Src(rank).Plus(at), p.n) // first, since Dst may be Src
-	if s.exclusive {
+	if exclusive {
 		p.total(x, Dst(rank).Plus(at))
 	}
-	p.push(x, own, 1)
-	if !s.exclusive {
+	p.Push(x, own, 1)
+	if !exclusive {
 		p.total(x, Dst(rank).Plus(at))
 	}
 }
 
 // passBlock gives a child its prefix, and adds it to the prefix of those that follow.
-func (t *task) passBlock(x Runner, p *prefix, child Range, at int) {
+func (t *task) passBlock(x Runner, p *Prefix, child Range, at int) {
 	below := t.level - 1
 	for i, subtree := range p.subtrees[:p.height] {
 		x.Copy(t.prefixOf(below, child, i, at), subtree, p.n)
@@ -142,26 +143,6 @@ func (t *task) passBlock(x Runner, p *prefix, child Range, at int) {
 	}
 	for i, subtree := range t.scans().ofBlock[below][t.Block(below, child.Lo).index].Cover {
 		x.Copy(p.next(), t.partial(below, child, at).Plus(i*t.room(below)), p.n) // so that it crosses once
-		p.push(x, p.next(), subtree.Len())
+		p.Push(x, p.next(), subtree.Len())
 	}
-}
-
-// What a process hears in the meeting is all the other leaves, as subtrees. None of those has
-// a member in it, so each lies wholly before that member or wholly after.
-func (s scan) Cross(x Courier, p *Passage, stretch int) bool {
-	f, more := p.newForest(x, nil, p.runs, stretch)
-	_, heard := f.carry()
-	last := p.Own[len(p.Own)-1]
-	values := slices.DeleteFunc(inOrder(append(heard, f.ownLeaves()...)), func(v value) bool { return v.subtree.Lo > last })
-	p.shareTiles(x, f.bytes.Len(), len(values), func(x Hand, tile Range) {
-		sofar := newPrefix(x, f.leaves, tile.Len())
-		for _, v := range values {
-			if v.at.Buffer() == InSrc {
-				s.passRank(x, &sofar, v.at.Of(), f.bytes.Lo+tile.Lo)
-			} else {
-				sofar.push(x, v.at.Plus(tile.Lo), v.subtree.Len())
-			}
-		}
-	})
-	return more
 }

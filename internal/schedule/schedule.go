@@ -3,32 +3,34 @@
 // copies and combines, and a [Runner] does it. Package engine runs them for the
 // blocking and the started calls, and package count adds up their cost.
 //
-// An algorithm has up to four forms:
+// An algorithm has up to three forms, between which package tuning chooses:
 //
-//   - Staged: small data is copied to ride with the meeting that opens every
-//     blocking collective, and that meeting is the whole call.
-//   - Lent: after the meeting, ranks work in each other's buffers, in phases. One
-//     rank's share of a phase is a task. It may be done by any rank, as soon as
+//   - Staged: small data is copied to ride with the rendezvous that opens every blocking
+//     collective, and that rendezvous is the whole call. In MPI it is copy-in, copy-out.
+//   - Lent: after the rendezvous, ranks work in each other's buffers, in phases. In MPI it is
+//     single-copy. One rank's share of a phase is a task. It may be done by any rank, as soon as
 //     the tasks that it needs are done.
-//   - Posted: a started call's small data is copied once, and whoever waits
-//     collects it.
-//   - Crossed: the ranks lie in several processes, which send each other what they need.
-//     Package remote runs it: see crossing.go.
+//   - Eager: a started call's small data is copied at once, and whoever waits collects it.
 //
-// In the costs, n is the number of ranks, s the stages of a meeting, k the levels
+// Package cross has the forms between processes.
+//
+// In the costs, n is the number of ranks, s the stages of a rendezvous, k the levels
 // of the machine, and v the bytes in a vector or in one rank's block.
 package schedule
 
-import "github.com/lockstep/lockstep/internal/schedule/halo"
+import (
+	"github.com/lockstep/lockstep/internal/schedule/halo"
+	"github.com/lockstep/lockstep/internal/tuning"
+)
 
 // An Algorithm is how one collective is done. All ranks' jobs agree, and so they
 // all choose the same form.
 type Algorithm interface {
-	// Stages reports whether the job takes the staged form.
-	Stages(j *Job) bool
+	// Collective names the algorithm to package tuning.
+	Collective() tuning.Collective
 	// Stage is the staged form. It swaps at each of the seat's stages, or takes each
 	// of its hops, in order, and only then writes Dst.
-	Stage(x Meeting, j *Job, seat *Seat)
+	Stage(x Rendezvous, j *Job, seat *Seat)
 
 	// Lay sets the job's Layout, for the lent form.
 	Lay(j *Job)
@@ -40,16 +42,16 @@ type Algorithm interface {
 	Needs(needs []int, j *Job, rank, phase int) []int
 }
 
-// A Startable algorithm also has the posted form.
+// A Startable algorithm also has the eager form.
 type Startable interface {
-	Crossable
-	// Posts returns how long rank's post is, and whether the job takes that form.
-	Posts(j *Job, rank int) (bytes int, ok bool)
-	// Post fills rank's post.
-	Post(x Runner, j *Job, rank int)
-	// Climb runs once for each block below the top, as soon as all its ranks have posted.
+	Algorithm
+	// PayloadBytes returns how long rank's payload is.
+	PayloadBytes(j *Job, rank int) int
+	// Pack fills rank's payload.
+	Pack(x Runner, j *Job, rank int)
+	// Climb runs once for each block below the top, as soon as all its ranks have packed.
 	Climb(x Runner, j *Job, level int, b *Block)
-	// Collect writes rank's Dst, once every rank has posted.
+	// Collect writes rank's Dst, once every rank has packed.
 	Collect(x Runner, j *Job, rank int)
 }
 
@@ -65,8 +67,8 @@ type Combiner interface {
 // A Runner does, or counts, what an algorithm asks for.
 type Runner interface {
 	Combiner
-	// SetOut is a Copy to the rank's own memory, which peers will read next.
-	SetOut(dst, src Span, n int)
+	// CopyIn is a Copy to the rank's own memory, which peers will read next.
+	CopyIn(dst, src Span, n int)
 	// CopyRows copies rows of n bytes that lie side by side, to places stride bytes apart.
 	CopyRows(dst, src Span, rows, n, stride int)
 	// CopyBox copies a box of elements between two arrays.
@@ -81,14 +83,14 @@ type Runner interface {
 	Share(at int) (rank int, share Range)
 }
 
-// A Meeting is a Runner during the meeting of a staged form.
-type Meeting interface {
+// A Rendezvous is a Runner during the rendezvous of a staged form.
+type Rendezvous interface {
 	Runner
 	// Reserve makes Out(stage) n bytes long. Otherwise nothing is sent at that stage.
 	Reserve(stage, n int)
 	// Swap sends Out(stage), and waits for In(stage).
 	Swap(stage int)
-	// SwapWide stands for all the swaps on a wide plan. It sends only Out(0), which is the rank's Post.
+	// SwapWide stands for all the swaps on a wide plan. It sends only Out(0), which is the rank's Payload.
 	SwapWide()
 	// Hop stands for the swaps of the seat's hop i. It sends Out of that hop's stage, and
 	// waits for what is Heard from each other child.
@@ -101,17 +103,23 @@ type Job struct {
 	Bytes    int  // v
 	Record   int  // the bytes that may not be cut apart
 	Root     int  // or Everyone
-	Pointers bool // the elements hold some, so they cannot be staged or posted
-	Push     bool // where either end could copy, the sender should
-	// SetsOut says that peers should read a copy of Src, where there is one. InPlace says that
-	// the CPU is of that kind, and that the rank's Dst is its Src. See setout.go.
-	SetsOut, InPlace bool
-	// SetsOutInKept says that a rank with no Dst to hold that copy should still make one.
-	SetsOutInKept bool
+	Pointers bool // the elements hold some
 	// Unequal says that the ranks' blocks differ in length, and v is their total.
 	Unequal bool
+	tuning.Variant
 	Layout
 }
+
+// Choose sets the job's variant. inPlace says that it is a reduction, and that the rank's Dst is its Src.
+func (j *Job) Choose(a Algorithm, started, inPlace bool) {
+	j.Variant = j.Tuning.Choose(tuning.Call{
+		Collective: a.Collective(), Bytes: j.Bytes,
+		Started: started, Rooted: j.Root != Everyone, Unequal: j.Unequal, Pointers: j.Pointers, InPlace: inPlace,
+	})
+}
+
+// Streams reports whether a job that has been laid out writes Dst round the caches.
+func (j *Job) Streams() bool { return j.Footprint >= j.StreamFrom }
 
 // Everyone is the root of a call that has none.
 const Everyone = -1
@@ -121,10 +129,9 @@ type Layout struct {
 	Phases int
 	// Kept is the bytes of Kept that each rank must lend.
 	Kept int
-	// Footprint is the bytes that a rank's tasks write or read just once. It
-	// decides whether they go round the caches, so a call that suits those better counts less.
+	// Footprint is the bytes that a rank's tasks write or read just once.
 	Footprint int
-	// EndsWithAll says that the last needs are all the ranks, so a meeting will do.
+	// EndsWithAll says that the last needs are all the ranks, so a rendezvous will do.
 	EndsWithAll bool
 	// PeersFillDst says that the call writes all of each Dst, and mostly from other ranks' tasks.
 	PeersFillDst bool
@@ -135,11 +142,8 @@ type Layout struct {
 	rounds
 }
 
-// Meets reports whether all the needs of the lent form are all the ranks, so that meetings will do.
+// Meets reports whether all the needs of the lent form are all the ranks, so that rendezvous will do.
 func (j *Job) Meets() bool { return j.EndsWithAll && (j.Phases == 1 || j.Flat()) }
-
-// fits reports whether n bytes may be staged or posted, given a limit.
-func (j *Job) fits(n, limit int) bool { return n <= limit && (!j.Pointers || n == 0) }
 
 // A Buffer is a kind of memory.
 type Buffer int
@@ -150,7 +154,7 @@ const (
 	InSrc Buffer = iota
 	InDst
 	InKept
-	InPost
+	InPayload
 	InOut
 	InIn
 	InHeard
@@ -184,8 +188,8 @@ func Dst(rank int) Span { return span(InDst, rank) }
 // Kept is where rank keeps partial results, in the lent form.
 func Kept(rank int) Span { return span(InKept, rank) }
 
-// Post is what rank posted, or sent at its first stage.
-func Post(rank int) Span { return span(InPost, rank) }
+// Payload is what rank has packed for an eager form, or has sent at its first stage.
+func Payload(rank int) Span { return span(InPayload, rank) }
 
 // Out is what the rank sends at a stage.
 func Out(stage int) Span { return span(InOut, stage) }
@@ -211,9 +215,9 @@ func (r Range) Len() int { return r.Hi - r.Lo }
 // Has reports whether the range holds i.
 func (r Range) Has(i int) bool { return r.Lo <= i && i < r.Hi }
 
-// after returns the member of [0, n) that is i places after start, going round. Each
+// After returns the member of [0, n) that is i places after start, going round. Each
 // rank goes through its peers from its own place, so that all do not fall on one.
-func after(start, i, n int) int {
+func After(start, i, n int) int {
 	if start+i >= n {
 		return start + i - n
 	}
@@ -222,15 +226,16 @@ func after(start, i, n int) int {
 
 // exchange returns the ends of the ith block that a rank copies, of one for each rank. A rank
 // that pulls begins with its own block, since a peer that had read it would have taken its lines.
-func (j *Job) exchange(rank, i int, pushes bool) (from, to int) {
-	if pushes {
-		return rank, after(rank, i+1, j.Size)
+// On Ice Lake that takes a sixth off an Allgather of 16 to 256 KiB.
+func (j *Job) exchange(rank, i int) (from, to int) {
+	if j.Push {
+		return rank, After(rank, i+1, j.Size)
 	}
-	return after(rank, i, j.Size), rank
+	return After(rank, i, j.Size), rank
 }
 
-// swapAll goes through a meeting that carries nothing beyond the first stage.
-func swapAll(x Meeting, seat *Seat) {
+// swapAll goes through a rendezvous that carries nothing beyond the first stage.
+func swapAll(x Rendezvous, seat *Seat) {
 	if seat.Wide {
 		x.SwapWide()
 		return
@@ -240,11 +245,11 @@ func swapAll(x Meeting, seat *Seat) {
 	}
 }
 
-// stagePosted is the staged form of an algorithm whose posts need no climbing.
-func stagePosted(a Startable, x Meeting, j *Job, seat *Seat) {
-	if n, _ := a.Posts(j, seat.Rank); n > 0 {
+// stageEager is the staged form of an algorithm whose payloads need no climbing.
+func stageEager(a Startable, x Rendezvous, j *Job, seat *Seat) {
+	if n := a.PayloadBytes(j, seat.Rank); n > 0 {
 		x.Reserve(0, n)
-		a.Post(x, j, seat.Rank)
+		a.Pack(x, j, seat.Rank)
 	}
 	swapAll(x, seat)
 	a.Collect(x, j, seat.Rank)
@@ -254,6 +259,15 @@ func stagePosted(a Startable, x Meeting, j *Job, seat *Seat) {
 type noClimb struct{}
 
 func (noClimb) Climb(Runner, *Job, int, *Block) {}
+
+// lentOnly stands in for the forms that an algorithm does not have.
+type lentOnly struct{ noClimb }
+
+func (lentOnly) Collective() tuning.Collective { return tuning.LentOnly }
+func (lentOnly) Stage(Rendezvous, *Job, *Seat) {}
+func (lentOnly) PayloadBytes(*Job, int) int    { return 0 }
+func (lentOnly) Pack(Runner, *Job, int)        {}
+func (lentOnly) Collect(Runner, *Job, int)     {}
 
 // onePhase is the layout of a lent form in which any rank may touch any other's buffers.
 func onePhase(footprint int) Layout {
@@ -265,7 +279,13 @@ type needsAll struct{}
 
 func (needsAll) Needs(needs []int, j *Job, rank, phase int) []int {
 	for i := 1; i < j.Size && phase > 0; i++ {
-		needs = append(needs, after(rank, i, j.Size))
+		needs = append(needs, After(rank, i, j.Size))
 	}
 	return needs
+}
+
+// Within returns the part of r that lies in s, which may be empty.
+func (r Range) Within(s Range) Range {
+	lo := max(r.Lo, s.Lo)
+	return Range{lo, max(lo, min(r.Hi, s.Hi))}
 }

@@ -10,9 +10,6 @@ package schedule
 //
 //	k phases, in each of which a rank copies n·v from about one rank of each child
 
-// transposes reports whether an Alltoall takes this form.
-func (j *Job) transposes() bool { return 0 < j.Bytes && j.Bytes <= j.limits.thin }
-
 // rowsOf returns the receivers whose rows a member of b keeps.
 func (j *Job) rowsOf(b Range, rank int) Range {
 	edge := func(rank int) int { return int(int64(j.Size) * int64(rank-b.Lo) / int64(b.Len())) }
@@ -49,7 +46,7 @@ func (j *Job) joinRows(x Runner, rank, level int) {
 	b := j.Block(level, rank)
 	mine, own := j.rowsOf(b.Range, rank), b.childOf(rank)
 	for i := 0; i < len(b.Children) && b.Len() > 1; i++ {
-		child := b.Children[after(own, i, len(b.Children))]
+		child := b.Children[After(own, i, len(b.Children))]
 		keepers := j.keepers(child, mine)
 		for keeper := keepers.Lo; keeper < keepers.Hi; keeper++ {
 			theirs := j.rowsOf(child, keeper)

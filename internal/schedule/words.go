@@ -2,14 +2,12 @@ package schedule
 
 import "slices"
 
-// This file is how a wide meeting joins one word from each rank.
+// This file is how a wide rendezvous joins one word from each rank.
 
 // HopWords is the most words that a child sends in a hop, which is all that a slot's line holds.
 const HopWords = 3
 
-const slotBytes = HopWords * 8
-
-// FoldsWords reports whether a meeting of one word follows the one tree. A wide one
+// FoldsWords reports whether a rendezvous of one word follows the one tree. A wide one
 // sends a word for each maximal subtree of a child, so it need not be aligned.
 func (p *Plan) FoldsWords() bool {
 	return p.Aligned || p.Wide() && slices.Max(p.reductions.widths) <= HopWords
@@ -27,7 +25,7 @@ type WordFold struct {
 type Join struct{ Left, Right uint8 }
 
 // foldWords returns each block's WordFold, by level and index.
-func (p *Plan) foldWords(t oneTree) (folds [][]WordFold) {
+func (p *Plan) foldWords(t OneTree) (folds [][]WordFold) {
 	byTree := p.FoldsWords()
 	for _, l := range p.Levels {
 		ofLevel := make([]WordFold, len(l.Blocks))
@@ -43,7 +41,7 @@ func (p *Plan) foldWords(t oneTree) (folds [][]WordFold) {
 	return folds
 }
 
-func (t oneTree) foldWords(all Range, b Block) (f WordFold) {
+func (t OneTree) foldWords(all Range, b Block) (f WordFold) {
 	places := map[Range]uint8{}
 	for i, child := range b.Children {
 		for word, subtree := range t.cover(nil, all, child) {

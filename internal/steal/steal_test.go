@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -30,7 +31,7 @@ func join(count, perL3 int) []*Member {
 		cpus = append(cpus, topo.CPU{L3: i / perL3, Socket: i / perL3 / 4})
 	}
 	grid, _ := topo.NewCart([]int{count}, nil)
-	table := NewTable(schedule.NewPlan(grid, cpus, count, schedule.Sizes{Small: 128, Tile: 128, Partial: 512}))
+	table := NewTable(schedule.NewPlan(grid, cpus, count, &tuning.Row{Stage: 128, Tile: 128, Partial: 512}))
 	members := make([]*Member, count)
 	for rank := range members {
 		members[rank] = table.Join(rank)

@@ -174,21 +174,21 @@ func (r *Rank) wantedCPU(now time.Duration) int {
 	return (*cpus)[r.ID]
 }
 
-// checkSeat is takeSeat for the middle of a run, when the caller may be another
+// recheckPin is updatePin for the middle of a run, when the caller may be another
 // goroutine than the rank's, and someone else may have moved the thread.
-func (r *Rank) checkSeat(now time.Duration) {
+func (r *Rank) recheckPin(now time.Duration) {
 	if !r.PlayedBy(goid.Current()) {
 		return
 	}
 	if r.thread.Disturbed() {
 		r.thread.Unpin()
 	}
-	r.takeSeat(now)
+	r.updatePin(now)
 }
 
-// takeSeat pins or unpins the rank's thread. A refusal, as from a sandbox, only
+// updatePin pins or unpins the rank's thread. A refusal, as from a sandbox, only
 // costs speed, and the rank tries again later.
-func (r *Rank) takeSeat(now time.Duration) {
+func (r *Rank) updatePin(now time.Duration) {
 	cpu := r.wantedCPU(now)
 	if cpu == r.thread.CPU() {
 		return

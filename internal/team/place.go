@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -121,3 +122,20 @@ func (c Config) place(n int, machine topo.Machine, procs int, quota float64, tur
 
 // mustPin reports whether the user has requested pinning. Ranks then stay pinned even if other threads use their CPUs.
 func (c *Config) mustPin() bool { return c.Pinning == PinAlways || c.CPUs != nil }
+
+// String returns the placement in one line.
+func (p Placement) String() string {
+	if p.CPUs == nil {
+		return fmt.Sprintf("%s, not pinned: %s", words.Plural(p.Ranks, "rank"), p.Reason)
+	}
+	ids, l3s, sockets := []string{}, map[int]bool{}, map[int]bool{}
+	for _, cpu := range p.CPUs {
+		ids, l3s[cpu.L3], sockets[cpu.Socket] = append(ids, fmt.Sprint(cpu.ID)), true, true
+	}
+	text := fmt.Sprintf("%s, pinned to CPU %s (%s, %s)",
+		words.Plural(p.Ranks, "rank"), strings.Join(ids, ","), words.Plural(len(l3s), "L3"), words.Plural(len(sockets), "socket"))
+	if p.Reason != "" {
+		text += "; " + p.Reason
+	}
+	return text
+}

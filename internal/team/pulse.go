@@ -49,15 +49,12 @@ func (r *Rank) Beat() {
 	}
 	now := wait.Now()
 	yieldDue := now/yieldEvery != p.last/yieldEvery
-	if wait.Gauges && t.Size() == 2 && now/beatEvery != p.last/beatEvery {
-		r.Waiter.Gauge(&t.ranks[1-r.ID].Waiter)
-	}
 	p.pace(now)
 	if yieldDue {
 		t.review(now)
 	}
 	if r.wantedCPU(now) != r.thread.CPU() || yieldDue && r.thread.CPU() != pin.None {
-		r.checkSeat(now)
+		r.recheckPin(now)
 	}
 	if !yieldDue || pin.Crowded() || t.Company.Present(now) {
 		return

@@ -9,6 +9,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/pin"
 	"github.com/lockstep/lockstep/internal/team/goid"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -33,7 +34,7 @@ type Rank struct {
 	stopped atomic.Uint64 // the last generation whose Play it has left; the detector reads it
 	_       elem.Pad
 	// The rank's parent reads this, which does not change.
-	door *door
+	slot *slotHeader
 	_    elem.Pad
 }
 
@@ -41,13 +42,14 @@ type Rank struct {
 const longestLinger = 150 * time.Microsecond
 
 // Enrol makes r the team's next rank.
-func (t *Team) Enrol(r *Rank) {
-	r.ID, r.team, r.door = len(t.ranks), t, t.jobs.enrol()
+func (t *Team) Enrol(r *Rank, spin tuning.Spin) {
+	r.ID, r.team, r.slot = len(t.ranks), t, t.slots.add()
 	if r.ID == 0 {
 		r.thread = new(pin.Thread)
 	}
 	r.Waiter.Init()
 	r.idle.Init()
+	r.Waiter.Tuning, r.idle.Tuning = spin, spin
 	t.ranks = append(t.ranks, r)
 	if r.ID > 0 {
 		parent := t.ranks[(r.ID-1)/2]
@@ -69,16 +71,16 @@ func (r *Rank) Stopped() bool { return r.stopped.Load() == r.team.generation }
 
 func (r *Rank) firstChild() int { return 2*r.ID + 1 }
 
-// summon has r join a run, on its lingering goroutine or on a new one.
-func (t *Team) summon(r *Rank, generation uint64) { // steps: wake-up
-	if !r.door.attendance.CompareAndSwap(generation-1, generation) { // step: linger.call
-		r.door.attendance.Store(generation) // step: linger.attend
-		t.goroutines.Add(1)                 // step: linger.count
-		go r.serve(generation)              // step: linger.spawn
+// startRank has r join a run, on its lingering goroutine or on a new one.
+func (t *Team) startRank(r *Rank, generation uint64) { // steps: wake-up
+	if !r.slot.started.CompareAndSwap(generation-1, generation) { // step: linger.call
+		r.slot.started.Store(generation) // step: linger.attend
+		t.goroutines.Add(1)              // step: linger.count
+		go r.serve(generation)           // step: linger.spawn
 	}
 }
 
-// serve is the life of a goroutine of any rank but 0. Once the rank is absent, it
+// serve is the life of a goroutine of any rank but 0. Once started is noGoroutine, the rank
 // may have another goroutine, so this one then touches only its own thread.
 func (r *Rank) serve(generation uint64) {
 	growStack()
@@ -102,21 +104,21 @@ func growStack() {
 
 // linger reports whether the run after this generation came soon enough.
 func (r *Rank) linger(generation uint64) bool {
-	if r.idle.SpinUntilStored(&r.door.attendance, generation+1) {
+	if r.idle.SpinUntilStored(&r.slot.started, generation+1) {
 		return true
 	}
-	summoned := func() bool { return r.door.attendance.Load() != generation }
-	r.idle.Linger(func() bool { return summoned() || r.team.dismissed.Load() })
-	return summoned() || !r.door.attendance.CompareAndSwap(generation, absent) // step: linger.leave
+	restarted := func() bool { return r.slot.started.Load() != generation }
+	r.idle.Linger(func() bool { return restarted() || r.team.dismissed.Load() })
+	return restarted() || !r.slot.started.CompareAndSwap(generation, noGoroutine) // step: linger.leave
 }
 
 // run is the rank's share of one run. It reports whether its goroutine should linger.
 func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 	t := r.team
 	for i, child := range r.children {
-		t.jobs.hand(r.ID, r.firstChild()+i) // the child's own ID lies among the fields that it writes
-		child.door.start = r.door.start
-		t.summon(child, generation) // step: linger.summon
+		t.slots.copyArgs(r.ID, r.firstChild()+i) // the child's own ID lies among the fields that it writes
+		child.slot.start = r.slot.start
+		t.startRank(child, generation) // step: linger.summon
 	}
 	if t.Transient && len(r.children) > 0 {
 		// Go keeps the newest goroutine for this processor, and others are slow to take it. So it
@@ -137,13 +139,13 @@ func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 	case t.Transient:
 		r.pulse.restart()
 	case pinAt == 0:
-		r.takeSeat(r.door.start)
+		r.updatePin(r.slot.start)
 	default:
-		r.pulse.hasten(r.door.start)
+		r.pulse.hasten(r.slot.start)
 	}
 
 	defer func() { r.stop(generation, lingers) }() // Goexit leaves lingers false
-	t.jobs.play(r.ID)
+	t.slots.play(r.ID)
 	return t.lingers
 }
 
@@ -156,19 +158,19 @@ func (r *Rank) stop(generation uint64, lingers bool) {
 
 	balance := r.Balance
 	for _, child := range r.children {
-		if !r.idle.SpinUntilStored(&child.door.joined, generation) {
-			r.idle.Until(func() bool { return child.door.joined.Load() == generation }) // step: linger.join
+		if !r.idle.SpinUntilStored(&child.slot.joined, generation) {
+			r.idle.Until(func() bool { return child.slot.joined.Load() == generation }) // step: linger.join
 		}
-		balance += child.door.balance
+		balance += child.slot.balance
 	}
-	t.jobs.forget(r.ID)
-	r.door.balance = balance
+	t.slots.clearArgs(r.ID)
+	r.slot.balance = balance
 	if r.ID == 0 {
 		return
 	}
 	if !lingers {
-		r.door.attendance.Store(absent) // step: linger.absent
+		r.slot.started.Store(noGoroutine) // step: linger.absent
 	}
-	r.door.joined.Store(generation) // step: linger.joined
+	r.slot.joined.Store(generation) // step: linger.joined
 	t.ranks[(r.ID-1)/2].idle.Wake() // step: linger.wake
 }

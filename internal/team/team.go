@@ -89,7 +89,7 @@ type Team struct {
 	Signal     abort.Signal
 	ranks      []*Rank
 	supervisor Supervisor
-	jobs       jobs
+	slots      untypedSlots
 	turn       int // which of the equally good places on the machine it takes
 
 	// The next three fields are written under mu, and seldom. Ranks read them without it.
@@ -125,7 +125,7 @@ type runMode struct {
 
 // A Runner is a Team with its work.
 type Runner[J any] struct {
-	slots runSlots[J] // apart from the fields that each run writes
+	typedSlots runSlots[J] // apart from the fields that each run writes
 	Team
 }
 
@@ -133,7 +133,7 @@ type Runner[J any] struct {
 // must then Enrol that many.
 func (r *Runner[J]) Init(n int, c Config, work Work[J]) error {
 	r.Config, r.supervisor, r.detector = c, work, new(detector)
-	r.slots.work, r.jobs = work, &r.slots
+	r.typedSlots.work, r.slots = work, &r.typedSlots
 	return r.initPlacement(n)
 }
 
@@ -154,11 +154,11 @@ func (r *Runner[J]) Run(ctx context.Context, job J) (refusal, failure error) {
 	if refusal != nil {
 		return refusal, nil
 	}
-	r.slots.byRank[0].runArgs = runArgs[J]{ctx, job}
+	r.typedSlots.byRank[0].runArgs = runArgs[J]{ctx, job}
 	caller := r.ranks[0]
 	// A run that closely follows the start of another is taken to be as brief, and is not timed.
-	timed := start-caller.door.start >= repaysPinning || start < caller.door.start
-	caller.door.start = start
+	timed := start-caller.slot.start >= repaysPinning || start < caller.slot.start
+	caller.slot.start = start
 	defer func() { // the caller's goroutine is left as it was found, even by Goexit
 		caller.thread.Lock(false)
 		var took time.Duration
@@ -218,7 +218,7 @@ func (t *Team) end(took time.Duration) (err error) {
 	defer t.mu.Unlock()
 	t.reservation.Release()
 	t.failIfExpired() // ranks may have seen the context end, and returned early
-	if t.ranks[0].door.balance != 0 && t.failure == nil {
+	if t.ranks[0].slot.balance != 0 && t.failure == nil {
 		t.failLocked(t.supervisor.Unbalanced())
 	}
 	if t.failure != nil {

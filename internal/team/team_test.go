@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/team/goid"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -33,7 +34,7 @@ func newCrew(t *testing.T, n int) *crew {
 		t.Fatal(err)
 	}
 	for range n {
-		c.Enrol(new(Rank))
+		c.Enrol(new(Rank), tuning.Spin{})
 	}
 	t.Cleanup(func() {
 		if err := c.Close(); err != nil || c.goroutines.Load() != 0 {
@@ -197,27 +198,5 @@ func TestABriefRunBringsTheSearchThatEndsItsWatch(t *testing.T) {
 	c.Team.search(c.detector)
 	if !c.Idle() {
 		t.Error("the search left the watch in place")
-	}
-}
-
-func TestOnlyATeamOfTwoGaugesItsDistance(t *testing.T) {
-	defer func(gauges bool, from time.Duration) { wait.Gauges, wait.FarFrom = gauges, from }(wait.Gauges, wait.FarFrom)
-	wait.Gauges, wait.FarFrom = true, -time.Hour // so that any rank that gauges finds its peer far
-	for _, n := range []int{1, 2, 3} {
-		c := newCrew(t, n)
-		for range 10 {
-			err := c.run(t, func(r *Rank) {
-				time.Sleep(beatEvery)
-				r.Beat()
-			})
-			if err != nil {
-				t.Fatal(err)
-			}
-		}
-		for _, r := range c.ranks {
-			if far := r.Waiter.Rhythm.Hold == wait.LongHold; far != (n == 2) {
-				t.Errorf("rank %d of %d has the rhythm %v", r.ID, n, r.Waiter.Rhythm)
-			}
-		}
 	}
 }

@@ -3,32 +3,23 @@ package wait
 import (
 	"sync/atomic"
 
-	"github.com/klauspost/cpuid/v2"
-
 	"github.com/lockstep/lockstep/internal/pin"
-	"github.com/lockstep/lockstep/internal/tuning/isa"
 )
 
 // This file is the brief spin that comes before any other waiting. It covers the usual
 // case of a peer that is a line transfer or two behind.
 
-// On Zen 5 a pause lasts nearly as long as a transfer, so a spin sees its flag late. An empty
-// loop is slower still, but a locked instruction between looks takes a sixth off a barrier.
-var interlocks = isa.FromZen5(&cpuid.CPU)
-
-// BriefSpin is how many times such a spin looks.
-var BriefSpin = briefSpin(interlocks)
-
-func briefSpin(interlocks bool) int {
-	if interlocks {
-		return 5 * pollsPerTick // which take as long
+// BriefPolls returns how many times a brief spin looks.
+func (w *Waiter) BriefPolls() int {
+	if w.Tuning.LockedSpin {
+		return 5 * pollsPerTick // which take as long as pollsPerTick pauses
 	}
 	return pollsPerTick
 }
 
 // Pause comes between two looks of a brief spin.
-func Pause() {
-	if interlocks {
+func (w *Waiter) Pause() {
+	if w.Tuning.LockedSpin {
 		var word uint32
 		atomic.SwapUint32(&word, 0)
 	} else {
@@ -36,17 +27,29 @@ func Pause() {
 	}
 }
 
-// Spins reports whether the owner may make one.
+// Delay runs n locked instructions, where n is positive: see [tuning.Spin]. It goes by twos, to run few others.
+func Delay(n int) {
+	var word uint32
+	last := atomic.SwapUint32(&word, 0)
+	for ; n > 2; n -= 2 {
+		last = atomic.SwapUint32(&word, atomic.SwapUint32(&word, last))
+	}
+	if n == 2 {
+		atomic.SwapUint32(&word, last)
+	}
+}
+
+// Spins reports whether the owner may spin briefly.
 func (w *Waiter) Spins() bool { return w.Spin > 0 && !w.Timed && !w.outOfStep && !pin.Crowded() }
 
 // SpinUntilSet spins briefly, and reports whether flag came to hold value.
 func (w *Waiter) SpinUntilSet(flag *Flag, value uint64) bool {
 	if w.Spins() {
-		for range BriefSpin {
+		for range w.BriefPolls() {
 			if flag.Load() == value {
 				return true
 			}
-			Pause()
+			w.Pause()
 		}
 	}
 	return flag.Load() == value
@@ -55,11 +58,11 @@ func (w *Waiter) SpinUntilSet(flag *Flag, value uint64) bool {
 // SpinUntilStored is SpinUntilSet for an atomic word, and lasts about as long as an empty run of a team.
 func (w *Waiter) SpinUntilStored(word *atomic.Uint64, value uint64) bool {
 	if w.Spins() {
-		for range 3 * BriefSpin {
+		for range 3 * w.BriefPolls() {
 			if word.Load() == value {
 				return true
 			}
-			Pause()
+			w.Pause()
 		}
 	}
 	return false

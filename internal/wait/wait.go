@@ -28,6 +28,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // The states of a Waiter.
@@ -38,7 +39,7 @@ const (
 	asleep
 )
 
-// A Waiter is how one goroutine waits. Others only wake or freeze it, or read its mark.
+// A Waiter is how one goroutine waits. Others only wake or freeze it.
 type Waiter struct {
 	_     elem.Pad
 	state atomic.Uint32 // every publisher reads this, so its line is otherwise quiet
@@ -48,13 +49,10 @@ type Waiter struct {
 	bellLock sync.Mutex
 	gate     sync.Mutex // held by the detector to keep a woken sleeper from moving on
 	_        elem.Pad
-	mark     Flag // see Gauge
-	_        elem.Pad
 
 	// Only the owner uses the rest.
 	Policy
-	Rhythm Rhythm
-	gauge
+	Tuning tuning.Spin
 	// Timed makes Until add its time to Waited.
 	Timed  bool
 	Waited time.Duration
@@ -81,7 +79,7 @@ type Host interface {
 }
 
 // Init prepares a new Waiter.
-func (w *Waiter) Init() { w.bell.L, w.Rhythm = &w.bellLock, UsualRhythm }
+func (w *Waiter) Init() { w.bell.L = &w.bellLock }
 
 // Until returns once ready does. Whoever makes it true must then wake w.
 func (w *Waiter) Until(ready func() bool) {

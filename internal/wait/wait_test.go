@@ -97,15 +97,14 @@ func TestNobodySpinsUnaskedOrInCompany(t *testing.T) {
 }
 
 func TestABriefSpinReportsItsFlagHoweverItPauses(t *testing.T) {
-	defer func(saved bool) { interlocks = saved }(interlocks)
 	var flag Flag
 	var word atomic.Uint64
 	flag.Set(7)
 	word.Store(7)
 	w := newWaiter(Policy{Spin: time.Second})
-	for _, interlocks = range []bool{false, true} {
+	for _, w.Tuning.LockedSpin = range []bool{false, true} {
 		if !w.SpinUntilSet(&flag, 7) || w.SpinUntilSet(&flag, 8) || !w.SpinUntilStored(&word, 7) || w.SpinUntilStored(&word, 8) {
-			t.Errorf("with interlocks %v, it misread a flag", interlocks)
+			t.Errorf("with LockedSpin %v, it misread a flag", w.Tuning.LockedSpin)
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 // only the count shows that one is lost, and with it all the steps that it made.
 var tagsOfKind = map[source.Kind]int{
 	source.Fence:      2,
-	source.Guard:      13,
+	source.Guard:      16,
 	source.WakeUp:     17,
 	source.Rendezvous: 3,
 	source.Lock:       4,

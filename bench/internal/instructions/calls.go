@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/combine"
-	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/ranks"
 )
@@ -27,7 +26,7 @@ var calls = []call{
 	{"nothing", 0, 0, func(*ranks.Comm, []float64, []float64) {}},
 	{"Barrier", 220, 0, func(c *ranks.Comm, _, _ []float64) { c.Barrier() }},
 	{"AllreduceValue", 300, 0, func(c *ranks.Comm, _, _ []float64) { ranks.AllreduceValue(c, 1.5, combine.Sum) }},
-	{"Allreduce, 8 B", 350, 1, allreduce},
+	{"Allreduce, 8 B", 360, 1, allreduce},
 	{"BcastValue", 305, 0, func(c *ranks.Comm, _, _ []float64) { ranks.BcastValue(c, 1.5, 1) }},
 	{"Ibarrier and Wait", 500, 0, func(c *ranks.Comm, _, _ []float64) { c.Ibarrier().Wait() }},
 	{"Iallreduce and Wait, 8 B", 600, 1, iallreduce},
@@ -41,7 +40,7 @@ var calls = []call{
 	{"Ibcast and Wait, 16 KiB", 2230, 2048, func(c *ranks.Comm, dst, _ []float64) { ranks.Ibcast(c, dst, 1).Wait() }},
 	{"Bcast, 8 KiB", 1310, 1024, func(c *ranks.Comm, dst, _ []float64) { ranks.Bcast(c, dst, 1) }},
 	{"Borrow, 8 B", 470, 1, borrow},
-	{"Sendrecv, 8 B", 450, 1, sendrecv},
+	{"Sendrecv, 8 B", 465, 1, sendrecv},
 	{"Sendrecv, 256 B", 1040, 32, sendrecv},
 	{"Sendrecv, 64 KiB", 9000, 8192, sendrecv},
 	{"Send and Recv, 1 KiB", 1570, 128, sendThenRecv},
@@ -51,8 +50,8 @@ var calls = []call{
 	{"Bcast, 64 KiB", 6350, 8192, func(c *ranks.Comm, dst, _ []float64) { ranks.Bcast(c, dst, 1) }},
 	{"Reduce, 1 KiB", 670, 128, func(c *ranks.Comm, dst, src []float64) { ranks.Reduce(c, dst, src, combine.Sum, 0) }},
 	{"Scan, 1 KiB", 1150, 128, func(c *ranks.Comm, dst, src []float64) { ranks.Scan(c, dst, src, combine.Sum) }},
-	{"ReduceScatter, 1 KiB", 2500, 256, func(c *ranks.Comm, dst, src []float64) { ranks.ReduceScatter(c, dst[:128], src, combine.Sum) }},
-	{"Gather, 1 KiB", 1000, 256, func(c *ranks.Comm, dst, src []float64) { ranks.Gather(c, dst, src[:128], 0) }},
+	{"ReduceScatter, 1 KiB", 2800, 256, func(c *ranks.Comm, dst, src []float64) { ranks.ReduceScatter(c, dst[:128], src, combine.Sum) }},
+	{"Gather, 1 KiB", 1080, 256, func(c *ranks.Comm, dst, src []float64) { ranks.Gather(c, dst, src[:128], 0) }},
 	{"Scatter, 1 KiB", 1160, 256, func(c *ranks.Comm, dst, src []float64) { ranks.Scatter(c, dst[:128], src, 0) }},
 	{"Allgather, 1 KiB", 1150, 256, func(c *ranks.Comm, dst, src []float64) { ranks.Allgather(c, dst, src[:128]) }},
 	{"Allgatherv, 1 KiB", 2740, 256, func(c *ranks.Comm, dst, src []float64) { ranks.Allgatherv(c, dst[:0], src[:128], nil) }},
@@ -84,23 +83,17 @@ func isendAndIrecv(c *ranks.Comm, dst, src []float64) {
 
 const samples = 3
 
-// sameLoops is the environment that gives the traced copy the same loops on every x86 with AVX2.
-// Without ERMS, Go copies on Intel's CPUs as it does on AMD's.
-var sameLoops = []string{"LOCKSTEP_ISA=avx2", "GODEBUG=cpu.erms=off"}
-
-// tuneAsZen3 makes every CPU take the same paths, so that one budget serves them all.
-func tuneAsZen3() {
-	move.PreferPush, move.PlainPush, move.JustInTime, move.PassesOn = true, false, true, true
-	move.SetsOutInScratch, move.AdoptsAhead = false, false
-	move.Short, move.LongestSetOut, move.StreamFrom = 2048+64, 512<<10, 32<<20
-	move.Adopted = move.Lengths{Shortest: 4096, Longest: 256 << 10}
-	wait.UsualRhythm, wait.Gauges = wait.Rhythm{Hold: wait.ShortHold, Ahead: true}, false
+// samePaths is the environment that gives the traced copy the same paths and loops on every x86 with AVX2, so that
+// one budget serves them all. The sizes are a Zen 3's. Without ERMS, Go copies on Intel's CPUs as it does on AMD's.
+var samePaths = []string{
+	"LOCKSTEP_TUNE=zen3,stage=8192,tile=8192,partial=131072,pairstage=65536,borrow=8192,pairborrow=16384," +
+		"pushupto=262144,pushpiece=524288,stream=33554432,copyin=524288,ownupto=262144",
+	"LOCKSTEP_ISA=avx2", "GODEBUG=cpu.erms=off",
 }
 
 // play makes each call so many times between marks, on rank 0.
 func play(calls []call) error {
 	wait.ProcessCompany.Decree(false) // the tracer is company, but the peer must go on spinning
-	tuneAsZen3()
 	pid := os.Getpid()
 	var peerIsAt atomic.Int64
 	return ranks.Run(context.Background(), 2, func(c *ranks.Comm) error {

@@ -57,7 +57,7 @@ func mark(pid int) { _ = unix.Tgkill(pid, pid, unix.SIGUSR1) }
 func trace(args ...string) (paths []path, err error) {
 	cmd := exec.Command("/proc/self/exe", args...)
 	cmd.Stderr, cmd.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Ptrace: true, Pdeathsig: unix.SIGKILL}
-	cmd.Env = append(os.Environ(), sameLoops...)
+	cmd.Env = append(os.Environ(), samePaths...)
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

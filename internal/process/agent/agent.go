@@ -145,7 +145,7 @@ func (a *Agent) closeCarrier(ctx context.Context) error {
 // agree is a run with no ranks. A refusal fails it in every process.
 func (a *Agent) agree(ctx context.Context, own account, refusal error) (verdict, error) {
 	own.Cause = causeOf(refusal)
-	return a.begin(ctx, nil).end(own, remote.Account{Failure: refusal})
+	return a.begin(ctx, nil).end(own, outcome{Failure: refusal})
 }
 
 // longestWaitForFrames is about the time after which a frame that is still under way suggests a lost link.

@@ -3,6 +3,7 @@ package agent
 import (
 	"time"
 
+	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/diagnose"
 	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/process/remote"
@@ -29,12 +30,12 @@ type pulse struct {
 	Unreceived []string
 }
 
-// An account is a [remote.Account] as it travels.
+// An account is an outcome as it travels.
 type account struct {
 	Cause     *cause
 	LastWords []lastWords
 	Balance   int
-	Profiles  []ranks.RankProfile
+	Profiles  []comm.Timing
 	remote.Traffic
 
 	// These say what a run with no ranks is for.
@@ -51,9 +52,9 @@ type account struct {
 type verdict struct {
 	Cause    *cause
 	Report   string
-	Profiles []ranks.RankProfile
-	Hosts    []string    // by process, if they are joining the job
-	Deal     remote.Deal // the answer to a hello
+	Profiles []comm.Timing
+	Hosts    []string // by process, if they are joining the job
+	Deal     Deal     // the answer to a hello
 	// AllClosing says that every process is, and Closed that every frame has arrived as well.
 	// Processes of different versions can agree on nothing else, and so are closed at once.
 	AllClosing, Closed bool
@@ -169,7 +170,7 @@ func (c *chair) conclude(remark string) {
 		hellos = append(hellos, a.Hello)
 	}
 	v.Closed = v.AllClosing && traffic.Sent == traffic.Received || c.strangers
-	var deals []remote.Deal
+	var deals []Deal
 	switch {
 	case c.unreceived != nil:
 		v.Report = diagnose.Indent(c.unreceived)
@@ -192,11 +193,11 @@ func (c *chair) conclude(remark string) {
 }
 
 // profiles returns all ranks', if any process has sent some.
-func (c *chair) profiles() (all []ranks.RankProfile) {
+func (c *chair) profiles() (all []comm.Timing) {
 	starts := c.roster.starts
 	for process, a := range c.accounts {
 		if a.Profiles != nil && all == nil {
-			all = make([]ranks.RankProfile, starts[c.processes])
+			all = make([]comm.Timing, starts[c.processes])
 		}
 		if a.Profiles != nil {
 			copy(all[starts[process]:], a.Profiles)

@@ -4,15 +4,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/process/remote"
 	"github.com/lockstep/lockstep/topo"
 )
 
 // divideCPUs returns deals that say only which CPUs each process has. Cores that the same
 // processes of a host may use are divided between those, in blocks of neighbours. A process
 // that has named its CPUs keeps them, and takes no part.
-func divideCPUs(hellos []*hello) []remote.Deal {
-	deals, hosts := make([]remote.Deal, len(hellos)), map[string][]int{}
+func divideCPUs(hellos []*hello) []Deal {
+	deals, hosts := make([]Deal, len(hellos)), map[string][]int{}
 	for process, h := range hellos {
 		if h.NamedCPUs == 0 {
 			hosts[h.Host] = append(hosts[h.Host], process)
@@ -66,7 +65,7 @@ func poolsOf(hellos []*hello, processes []int) map[string]*pool {
 }
 
 // settle finishes a deal whose CPUs are what the division has given the process.
-func settle(d *remote.Deal, h *hello) {
+func settle(d *Deal, h *hello) {
 	slices.Sort(d.CPUs)
 	switch {
 	case h.NamedCPUs > 0 || len(d.CPUs) == len(h.CPUs):
@@ -80,7 +79,7 @@ func settle(d *remote.Deal, h *hello) {
 }
 
 // coresOf returns how many cores a process has been dealt.
-func coresOf(h *hello, d *remote.Deal) int {
+func coresOf(h *hello, d *Deal) int {
 	others := func(cpu topo.CPU) bool { return d.CPUs != nil && !slices.Contains(d.CPUs, cpu.ID) }
 	return topo.NewMachine(slices.DeleteFunc(slices.Clone(h.CPUs), others)...).Cores()
 }

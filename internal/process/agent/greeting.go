@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/diagnose/words"
-	"github.com/lockstep/lockstep/internal/process/remote"
-	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/process/cross"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
@@ -15,18 +15,18 @@ import (
 
 // This file is how the processes become a team. Each says hello to the chair, which deals the ranks.
 
-// A hello is a [remote.Application] as it travels, with what the process has.
+// A hello is what one process asks of its team, and what it has.
 type hello struct {
 	Ranks, NamedCPUs int
-	Lengths          schedule.Lengths
+	Lengths          cross.Lengths
 
 	Host       string
 	CPUs       []topo.CPU
 	Processors int // GOMAXPROCS, within the CPU quota
 }
 
-func newHello(own remote.Application) *hello {
-	return &hello{own.Ranks, own.CPUs, own.Lengths, hostname(), topo.Host().CPUs(), team.Processors()}
+func newHello(n int, c *comm.Config) *hello {
+	return &hello{n, len(c.CPUs), cmp.Or(cross.Lengths(c.Crossing), cross.DefaultLengths), hostname(), topo.Host().CPUs(), team.Processors()}
 }
 
 func hostname() string {
@@ -35,7 +35,7 @@ func hostname() string {
 }
 
 // dealRanks returns each process's place, or else why there can be no team.
-func dealRanks(hellos []*hello) ([]remote.Deal, *cause) {
+func dealRanks(hellos []*hello) ([]Deal, *cause) {
 	if refusal := refusalOf(hellos); refusal != nil {
 		return nil, refusal
 	}

@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/diagnose"
 	"github.com/lockstep/lockstep/internal/diagnose/words"
-	"github.com/lockstep/lockstep/internal/process/remote"
-	"github.com/lockstep/lockstep/ranks"
 )
 
 // lastWords are the parts of [diagnose.LastWords] that mean something in another process.
@@ -20,7 +19,15 @@ type lastWords struct {
 	Partners             []int
 }
 
-func newAccount(own remote.Account, profiles []ranks.RankProfile) account {
+// An outcome is how a run went in one process, whose ranks have all stopped.
+type outcome struct {
+	Failure   error
+	Returned  []error               // by those of the ranks' functions that returned one
+	LastWords []*diagnose.LastWords // by local rank, if the run has failed
+	Balance   int                   // of the ranks' mailboxes
+}
+
+func newAccount(own outcome, profiles []comm.Timing) account {
 	a := account{Cause: causeOf(own.Failure), Balance: own.Balance, Profiles: profiles, LastWords: make([]lastWords, len(own.LastWords))}
 	for i, w := range own.LastWords {
 		if w != nil {
@@ -33,7 +40,7 @@ func newAccount(own remote.Account, profiles []ranks.RankProfile) account {
 // A roster says where the team's ranks are.
 type roster struct {
 	hosts  []string // by process, once all have joined
-	starts remote.Starts
+	starts Starts
 }
 
 func (r roster) describe(process int) string {

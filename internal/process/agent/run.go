@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/process/remote"
+	"github.com/lockstep/lockstep/internal/team"
 )
 
 // A run is one process's part in agreeing on how a run ends.
@@ -51,7 +53,7 @@ func (a *Agent) begin(ctx context.Context, stop func(error)) *run {
 }
 
 // end passes an account to the goroutine, and waits for the verdict. own has the process's errors as they are.
-func (r *run) end(a account, own remote.Account) (verdict, error) {
+func (r *run) end(a account, own outcome) (verdict, error) {
 	r.ended <- a
 	r.node.Ring()
 	<-r.over
@@ -90,7 +92,7 @@ func (r *run) whyBroken(own error) error {
 // attend is the goroutine's work, from the run's start to its verdict.
 func (r *run) attend() {
 	defer close(r.over)
-	r.serve(r.turn, func() bool { return r.own != nil || r.stop == nil || r.node.Sleeping() })
+	r.serve(r.turn, func() bool { return r.own != nil || r.stop == nil || r.someRankSleeps() })
 	r.inbox = nil // what it has told itself since the verdict is not for the next run
 	if r.broken != nil {
 		r.node.Halt()
@@ -196,10 +198,10 @@ func (r *run) pulse() (p pulse) {
 		switch {
 		case !s.Still || r.stop == nil:
 		case r.own == nil:
-			p.Sleepers, p.AtRest = r.node.AtRest()
+			p.Sleepers, p.AtRest = r.node.Team.Life().AtRest()
 			p.AtRest = p.AtRest && p.Sleepers > 0 // or else the run is about to begin, or to be reported
 		case r.own.Cause == nil:
-			p.AtRest, p.Unreceived = r.reported, r.node.Unreceived()
+			p.AtRest, p.Unreceived = r.reported, r.node.Team.Unreceived()
 		}
 	})
 	return p
@@ -212,10 +214,14 @@ func (a *Agent) poll() (busy bool) {
 		switch p := recover().(type) {
 		case nil:
 		case interface{ Addr() uintptr }:
-			a.node.Abandon(fmt.Errorf("the memory at %#x, which a pending call uses, is unmapped or read-only", p.Addr()))
+			a.node.Team.Life().Fail(&team.Failure{Cause: fmt.Errorf("the memory at %#x, which a pending call uses, is unmapped or read-only", p.Addr())})
 		default:
-			a.node.Abandon(fmt.Errorf("panic while working for a pending call: %v\n%s", p, debug.Stack()))
+			a.node.Team.Life().Fail(&team.Failure{Cause: fmt.Errorf("panic while working for a pending call: %v\n%s", p, debug.Stack())})
 		}
 	}()
 	return a.worker.Poll()
+}
+
+func (r *run) someRankSleeps() bool {
+	return slices.ContainsFunc(r.node.Team.Life().Ranks(), func(rank *team.Rank) bool { return rank.Waiter.Asleep() })
 }

@@ -3,22 +3,39 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"sync"
 
+	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/diagnose/words"
+	"github.com/lockstep/lockstep/internal/process/cross"
 	"github.com/lockstep/lockstep/internal/process/remote"
+	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/ranks"
 )
 
-// A teamAgent is the agent as one team sees it. Its exported methods are those of [remote.Agent].
+// A teamAgent is the agent as one team sees it: its [comm.Processes]. Each process runs its own ranks as any team
+// does. The agents then agree on the outcome, and until that is known the ranks' state is left as it is.
 type teamAgent struct {
 	*Agent
 	ctx     context.Context // bounds the team's making and its closing
 	closing *closer
 	// ownsJob says that the job was not open, and so begins and ends with this team.
 	ownsJob bool
-	run     *run        // the latest
 	made    *ranks.Team // the agent's lock guards it
+
+	// These do not change once the team has been made.
+	part    *comm.Team
+	lengths cross.Lengths
+	workers []remote.Worker // by local rank
+
+	run     *run          // the latest
+	failure *team.Failure // of that run in this process; the team's lock guards it while ranks run
+
+	use             sync.Mutex // guards the rest
+	running, closed bool
 }
 
 func (a *Agent) newTeamAgent(ctx context.Context) *teamAgent {
@@ -31,34 +48,57 @@ func (a *Agent) newTeamAgent(ctx context.Context) *teamAgent {
 // ends with the team. Once ctx has ended, neither NewTeam nor the team's Close waits for long.
 func (a *Agent) NewTeam(ctx context.Context, n int, opts ...ranks.Option) (*ranks.Team, error) {
 	t := a.newTeamAgent(ctx)
-	team, err := ranks.NewTeam(n, slices.Concat([]ranks.Option{optionOf[ranks.Option](t)}, opts)...)
+	made, err := ranks.NewTeam(n, slices.Concat([]ranks.Option{t.option}, opts)...)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	t.made = team
-	return team, err
+	t.made = made
+	return made, err
 }
 
 // Option returns the option with which a test's ranks.NewTeam joins through a. It must be the first.
 func (a *Agent) Option() ranks.Option {
-	return optionOf[ranks.Option](a.newTeamAgent(context.Background()))
+	return a.newTeamAgent(context.Background()).option
 }
 
-// optionOf leaves the type of a team's configuration to be inferred, since that has no name here.
-func optionOf[O ~func(C), C remote.Joiner[ranks.RankProfile]](t *teamAgent) O {
-	return func(c C) { c.JoinThrough(t) }
-}
-
-func (t *teamAgent) Join(application remote.Application) (*remote.Node, remote.Deal, error) {
-	if err := t.enter(); err != nil {
-		return nil, remote.Deal{}, err
+func (t *teamAgent) option(c *comm.Config) {
+	c.Join = func(n int, c *comm.Config, refusal error) (*comm.Team, error) {
+		if err := t.join(n, c, refusal); err != nil {
+			return nil, fmt.Errorf("cluster.NewTeam: %w", err)
+		}
+		return t.part, nil
 	}
-	v, err := t.agree(t.ctx, account{Hello: newHello(application)}, application.Refusal)
+}
+
+// join deals the ranks, and makes this process's. A refusal is why it cannot take part.
+func (t *teamAgent) join(n int, c *comm.Config, refusal error) error {
+	if err := t.enter(); err != nil {
+		return err
+	}
+	own := newHello(n, c)
+	v, err := t.agree(t.ctx, account{Hello: own}, refusal)
 	if err != nil {
 		_ = t.exit() // the refusal is the error to report
-		return nil, remote.Deal{}, err
+		return err
 	}
-	t.roster.starts = v.Deal.Starts
-	return t.node, v.Deal, nil
+	deal := v.Deal
+	t.roster.starts, t.lengths = deal.Starts, own.Lengths
+	c.Share, c.Failing = deal.CPUs, t.failing
+	if deal.Coreless {
+		c.Pinning = team.PinNever
+	}
+	first := deal.Starts[t.process]
+	t.workers = slices.Repeat([]remote.Worker{{Node: t.node}}, deal.Starts[t.process+1]-first)
+	t.part, refusal = comm.NewPart(len(t.workers), c, comm.Place{
+		Processes: t, Process: t.process, Count: t.processes, First: first, Size: deal.Starts[t.processes],
+		Remark: deal.Remark, Coreless: deal.Coreless, Moving: &t.node.Moving,
+	})
+	t.node.Team = t.part
+
+	// The processes now know how many ranks they have, and any may find that too many.
+	if _, err = t.agree(t.ctx, account{}, refusal); err != nil {
+		_ = t.closing.finish() // the refusal is the error to report
+	}
+	return err
 }
 
 // enter makes t the job's one team.
@@ -95,30 +135,15 @@ func (t *teamAgent) exit() error {
 	return nil
 }
 
-func (t *teamAgent) Confirm(refusal error) error {
-	_, err := t.agree(t.ctx, account{}, refusal)
-	if err != nil {
-		_ = t.closing.finish() // the refusal is the error to report
+func (t *teamAgent) Close() error {
+	if err := t.reserve(true); errors.Is(err, ranks.ErrBusy) {
+		return err
 	}
-	return err
+	return cmp.Or(t.part.Life().Close(), t.closing.close()) // a second time too, since a panic may have put it off
 }
-
-func (t *teamAgent) Begin(ctx context.Context, stop func(cause error)) { t.run = t.begin(ctx, stop) }
-
-func (t *teamAgent) Fail(cause error) {
-	t.run.failed <- cause
-	t.node.Ring()
-}
-
-func (t *teamAgent) End(own remote.Account, profiles []ranks.RankProfile) ([]ranks.RankProfile, error) {
-	v, err := t.run.end(newAccount(own, profiles), own)
-	return v.Profiles, err
-}
-
-func (t *teamAgent) Close() error { return t.closing.close() }
 
 func (t *teamAgent) close() error {
 	err := t.agreeToClose(t.ctx, "has closed it")
-	t.node.Host = nil
+	t.node.Team = nil
 	return cmp.Or(err, t.exit())
 }

@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"sync/atomic"
 
+	"github.com/lockstep/lockstep/internal/process/cross"
 	"github.com/lockstep/lockstep/internal/process/wire"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/topo"
@@ -12,15 +13,15 @@ import (
 // An execution is how far a group has got with its first call. The group's lock guards it.
 // While tasks are being done, only claimed and spoilt change.
 type execution struct {
-	passage schedule.Passage
+	job     cross.Job
 	program *program // or nil before the call has begun
 	step    int
 	claimed int // tasks of that step
 	// spoilt says that the call can never go on, since the run is failing.
 	spoilt bool
-	// tally sums the seals of the ranks that the meeting has reached.
-	tally   uint64
-	meeting bool
+	// tally sums the seals of the ranks that the rendezvous has reached.
+	tally      uint64
+	rendezvous bool
 	memory
 	// unsent counts the frames whose bodies the carrier holds, and sent is its way to say that one is free.
 	unsent atomic.Int64
@@ -65,7 +66,7 @@ func (g *Group) claim(w *Worker) (*step, schedule.Range) {
 			// Over TCP a send goes on only while its sender polls, which the work after this would stop.
 			done = x.unsent.Load() == 0 && g.receiveStep(s)
 		case met:
-			done = g.endMeeting()
+			done = g.endRendezvous()
 		case share:
 			switch {
 			case s.bytes <= briefBytes && !g.callsUsersOperator():
@@ -85,32 +86,36 @@ func (g *Group) claim(w *Worker) (*step, schedule.Range) {
 	return nil, schedule.Range{}
 }
 
-// begin gathers the members' entries into one passage.
+// begin gathers the members' entries into one job.
 func (g *Group) begin() {
 	x, entries := &g.now, g.calls[0].entries
 	first := &entries[0]
-	x.passage = schedule.Passage{Spread: g.Spread, Bytes: first.Bytes, Record: first.Type.Size, Root: first.Root, Counts: first.Counts}
+	x.job = cross.Job{Spread: g.Spread, Bytes: first.Bytes, Record: first.Type.Size, Root: first.Root, Counts: first.Counts}
 	if first.Kernel != nil {
-		x.passage.Record *= first.Kernel.Width
+		x.job.Record *= first.Kernel.Width
 	}
-	x.typ, x.tally, x.meeting = first.Type, 0, true
+	x.typ, x.tally, x.rendezvous = first.Type, 0, true
 	for i := range entries {
 		x.add(&entries[i], g.Own[i])
 	}
 	g.beginStretch(0)
 }
 
-func (x *execution) add(e *Entry, rank int) {
-	p := &x.passage
-	switch e.Algorithm {
-	case schedule.Transfers:
-		for _, parcel := range e.Sends {
-			p.Sends, x.srcs = append(p.Sends, schedule.Transfer{From: rank, To: parcel.Peer, Bytes: len(parcel.Data)}), append(x.srcs, parcel.Data)
+func (x *execution) add(e *entry, rank int) {
+	p := &x.job
+	switch e.Form {
+	case cross.Transfers:
+		for peer, data := range e.Sends {
+			if len(data) > 0 {
+				p.Sends, x.srcs = append(p.Sends, cross.Transfer{From: rank, To: peer, Bytes: len(data)}), append(x.srcs, data)
+			}
 		}
-		for _, parcel := range e.Receives {
-			p.Receives, x.dsts = append(p.Receives, schedule.Transfer{From: parcel.Peer, To: rank, Bytes: len(parcel.Data)}), append(x.dsts, parcel.Data)
+		for peer, room := range e.Receives {
+			if len(room) > 0 {
+				p.Receives, x.dsts = append(p.Receives, cross.Transfer{From: peer, To: rank, Bytes: len(room)}), append(x.dsts, room)
+			}
 		}
-	case schedule.CrossedParts:
+	case cross.Parts:
 		x.srcs, x.dsts = append(x.srcs, e.Parts...), append(x.dsts, e.Dst)
 	default:
 		x.srcs, x.dsts = append(x.srcs, e.Src), append(x.dsts, e.Dst)
@@ -122,7 +127,7 @@ func (x *execution) add(e *Entry, rank int) {
 
 func (g *Group) beginStretch(stretch int) {
 	x, n := &g.now, g.node
-	x.program, x.step = g.programFor(g.calls[0].entries[0].Algorithm, &x.passage, stretch), 0
+	x.program, x.step = g.programFor(g.calls[0].entries[0].Form, &x.job, stretch), 0
 	if x.program.scratch <= len(g.shortScratch) {
 		x.scratch = g.shortScratch
 		return
@@ -146,7 +151,7 @@ func (g *Group) endStretch() {
 	}
 	clear(x.srcs)
 	clear(x.dsts)
-	x.srcs, x.dsts, x.program, x.passage = x.srcs[:0], x.dsts[:0], nil, schedule.Passage{}
+	x.srcs, x.dsts, x.program, x.job = x.srcs[:0], x.dsts[:0], nil, cross.Job{}
 	g.finish()
 }
 
@@ -203,19 +208,19 @@ func (g *Group) receiveStep(s *step) bool {
 		x.spoilt = true
 	case len(f.Body) != s.bytes:
 		x.spoilt = true
-		g.node.Misfit("length")
-	case x.meeting:
+		g.node.Team.Misfit("length")
+	case x.rendezvous:
 		x.tally += f.Tally
 	}
 	x.heard = append(x.heard, f.Body)
 	return !x.spoilt
 }
 
-func (g *Group) endMeeting() bool {
+func (g *Group) endRendezvous() bool {
 	x := &g.now
-	x.meeting, x.spoilt = false, x.tally != 0
+	x.rendezvous, x.spoilt = false, x.tally != 0
 	if x.spoilt {
-		g.node.Misfit("faces of their halos")
+		g.node.Team.Misfit("faces of their halos")
 	}
 	return !x.spoilt
 }
@@ -231,9 +236,9 @@ const briefBytes = 1 << 10
 // doAtOnce does all of a step under the lock. That may fault.
 func (g *Group) doAtOnce(w *Worker, s *step) {
 	x := &g.now
-	w.hand.memory, w.hand.kernel, x.spoilt = &x.memory, g.calls[0].entries[0].Kernel, true
-	s.do(&w.hand, schedule.Range{Hi: s.items})
-	w.hand.memory, x.spoilt = nil, false
+	w.runner.memory, w.runner.kernel, x.spoilt = &x.memory, g.calls[0].entries[0].Kernel, true
+	s.do(&w.runner, schedule.Range{Hi: s.items})
+	w.runner.memory, x.spoilt = nil, false
 }
 
 // claimTask returns the next task of a step, unless the worker may not do it.
@@ -252,7 +257,7 @@ func (g *Group) claimTask(w *Worker, s *step) (*step, schedule.Range) {
 	lo, hi := topo.Block(s.items, s.tasks, x.claimed)
 	x.claimed++
 	g.working++
-	w.hand.memory, w.hand.kernel = &x.memory, k
+	w.runner.memory, w.runner.kernel = &x.memory, k
 	if x.claimed < s.tasks {
 		g.stirred.Store(true)
 	}
@@ -262,7 +267,7 @@ func (g *Group) claimTask(w *Worker, s *step) (*step, schedule.Range) {
 	return s, schedule.Range{Lo: lo, Hi: hi}
 }
 
-func (w *Worker) memberOf(g *Group) *Member {
+func (w *Worker) memberOf(g *Group) *member {
 	for _, m := range w.busy {
 		if m.group == g {
 			return m
@@ -275,7 +280,7 @@ func (w *Worker) memberOf(g *Group) *Member {
 func (g *Group) perform(w *Worker, s *step, items schedule.Range) {
 	done := false
 	defer func() {
-		w.hand.memory, w.hand.kernel = nil, nil
+		w.runner.memory, w.runner.kernel = nil, nil
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.now.spoilt = g.now.spoilt || !done
@@ -285,6 +290,6 @@ func (g *Group) perform(w *Worker, s *step, items schedule.Range) {
 			g.idle.Broadcast() // step: wake-up
 		}
 	}()
-	s.do(&w.hand, items)
+	s.do(&w.runner, items)
 	done = true
 }

@@ -5,9 +5,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/elem"
-	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/process/cross"
+	"github.com/lockstep/lockstep/internal/reuse"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
 	"github.com/lockstep/lockstep/internal/wait"
@@ -24,11 +27,11 @@ import (
 // A Group is one process's side of a communicator that spans several.
 type Group struct {
 	// These do not change.
-	*schedule.Spread
+	*cross.Spread
 	node      *Node
 	context   uint64
 	processes []int // the team's number for each of the spread's
-	members   []*Member
+	members   []*member
 
 	// stirred says that a step or a task may be ready. Whoever sets it then advances the group.
 	stirred  atomic.Bool
@@ -40,75 +43,63 @@ type Group struct {
 	calls        []*call    // those after the finished ones
 	spare        *call
 	now          execution // of calls[0]
-	programs     []*program
+	programs     reuse.Cache[program]
 	shortScratch []byte // enough for a call on a few values
 }
 
 // NewGroup returns a group with no members yet.
-func (n *Node) NewGroup(context uint64, spread *schedule.Spread, processes []int) *Group {
+func (n *Node) NewGroup(context uint64, spread *cross.Spread, processes []int) *Group {
 	g := &Group{Spread: spread, node: n, context: context, processes: processes, shortScratch: make([]byte, 16*elem.Line)}
 	g.idle.L = &g.mu
 	g.now.sent = g.noteSent
 	return g
 }
 
-// A Member is one rank's side of a Group. Only that rank uses it.
-type Member struct {
+// A member is one rank's side of a Group, and its [comm.Backend]. Only that rank uses it.
+type member struct {
 	group   *Group
 	index   int
 	worker  *Worker
+	comm    *comm.Comm
 	waiter  *wait.Waiter
+	lengths []int // what each rank has for this one, in a v form
 	started uint64
 	listed  bool // in its worker's busy
 }
 
-// Add returns the member for the next of the spread's own ranks.
-func (g *Group) Add(worker *Worker, waiter *wait.Waiter) *Member {
-	m := &Member{group: g, index: len(g.members), worker: worker, waiter: waiter}
+// Add returns the backend of the next of the spread's own ranks.
+func (g *Group) Add(worker *Worker, c *comm.Comm) comm.Backend {
+	m := &member{group: g, index: len(g.members), worker: worker, comm: c, waiter: &c.Self().Waiter}
 	g.members = append(g.members, m)
 	return m
 }
 
-// Spread returns the group's.
-func (m *Member) Spread() *schedule.Spread { return m.group.Spread }
-
-// Index returns the member's place among the process's.
-func (m *Member) Index() int { return m.index }
-
-// An Entry is what one member brings to a call. No element holds a pointer.
-type Entry struct {
+// An entry is what one member brings to a call. No element holds a pointer.
+type entry struct {
 	// These are what ranks must agree on, in terms that every process shares.
 	Signature   meet.Signature
 	Fingerprint uint64
 
-	Algorithm   schedule.Crossing
-	Type        *elem.Type
-	Kernel      *kernel.Kernel // or nil
-	Bytes, Root int
-	Counts      []int // see schedule.Passage
-	Dst, Src    []byte
+	Form *cross.Form
+	engine.Data
+	Counts []int // see cross.Job
 
-	Parts           [][]byte // these stand for Src in schedule.CrossedParts
-	Sends, Receives []Parcel // and these for Src and Dst in schedule.Transfers
+	Parts           [][]byte       // these stand for Src in cross.Parts
+	Sends, Receives map[int][]byte // and these, by peer, for Src and Dst in cross.Transfers
 	Faces           *halo.Faces
-}
-
-// A Parcel is a block for another rank, or the room for one from it.
-type Parcel struct {
-	Peer int
-	Data []byte
 }
 
 // A call has an entry for each member.
 type call struct {
-	entries []Entry
+	entries []entry
 	arrived int
 	first   int // the member that came first
 }
 
-// Start starts the member's next call, and returns its number. It panics with a
+// start starts one step of the rank's call, and returns its number. It panics with a
 // [meet.Overlap] if its buffers overlap a neighbour's.
-func (m *Member) Start(e *Entry) (number uint64) {
+func (m *member) start(e *entry, started bool) (number uint64) {
+	e.Signature, e.Fingerprint = m.comm.Declare(started)
 	if !m.listed {
 		m.listed, m.worker.busy = true, append(m.worker.busy, m)
 	}
@@ -118,7 +109,7 @@ func (m *Member) Start(e *Entry) (number uint64) {
 	return number
 }
 
-func (m *Member) arrive(e *Entry) {
+func (m *member) arrive(e *entry) {
 	g := m.group
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -143,16 +134,16 @@ func (m *Member) arrive(e *Entry) {
 }
 
 // writesOver reports whether e's Dst overlaps the buffers of a rank's entry, but for a Gather's block that is in place.
-func (e *Entry) writesOver(other *Entry, rank int) bool {
-	inPlace := e.Algorithm == schedule.Gather && elem.RefOf(other.Src).IsBlockOf(elem.RefOf(e.Dst), rank)
+func (e *entry) writesOver(other *entry, rank int) bool {
+	inPlace := elem.RefOf(other.Src).IsBlockOf(elem.RefOf(e.Dst), rank) && e.Form == cross.Of[schedule.Gather]
 	return elem.Overlap(e.Dst, other.Dst) || elem.Overlap(e.Dst, other.Src) && !inPlace
 }
 
 // agrees fails the run unless an entry has this signature.
-func (g *Group) agrees(e *Entry, signature meet.Signature, fingerprint uint64) bool {
+func (g *Group) agrees(e *entry, signature meet.Signature, fingerprint uint64) bool {
 	same := e.Signature == signature && e.Fingerprint == fingerprint
 	if !same {
-		g.node.Disagree(e.Signature, signature, e.Fingerprint == fingerprint)
+		g.node.Team.Disagree(e.Signature, signature, e.Fingerprint == fingerprint)
 	}
 	return same
 }
@@ -161,7 +152,7 @@ func (g *Group) callAt(number uint64) *call {
 	i := int(number - g.finished.Load())
 	if i == len(g.calls) {
 		if g.spare == nil {
-			g.spare = &call{entries: make([]Entry, len(g.members))}
+			g.spare = &call{entries: make([]entry, len(g.members))}
 		}
 		g.calls, g.spare = append(g.calls, g.spare), nil
 	}
@@ -189,27 +180,27 @@ func (g *Group) wake(members int) {
 	}
 }
 
-// Finished reports whether a call is, and does no work.
-func (m *Member) Finished(number uint64) bool { return number < m.group.finished.Load() }
+// Finished reports whether a call has finished, and does no work.
+func (m *member) Finished(number uint64) bool { return number < m.group.finished.Load() }
 
-// Idle reports whether all the member's calls are.
-func (m *Member) Idle() bool { return m.started <= m.group.finished.Load() }
+// idle reports whether all the calls of the member have finished.
+func (m *member) idle() bool { return m.started <= m.group.finished.Load() }
 
 // Drain follows [Node.Halt], and returns once nobody is in the member's buffers.
-func (m *Member) Drain() { // steps: guard
+func (m *member) Drain() { // steps: guard
 	m.awaitTasks()
 	g := m.group
-	for !m.Idle() && g.now.unsent.Load() > 0 && !g.node.isBroken() { // the carrier may be reading them
+	for !m.idle() && g.now.unsent.Load() > 0 && !g.node.isBroken() { // the carrier may be reading them
 		g.node.Ring()
 		time.Sleep(100 * time.Microsecond)
 	}
 }
 
-func (m *Member) awaitTasks() {
+func (m *member) awaitTasks() {
 	g := m.group
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for g.working > 0 && !m.Idle() {
+	for g.working > 0 && !m.idle() {
 		g.idle.Wait()
 	}
 }

@@ -1,10 +1,10 @@
-// Package remote is the step that leaves the process. It runs the crossed forms of package
-// schedule, and carries messages, over a [wire.Carrier].
+// Package remote is the step that leaves the process. It runs the forms of package
+// cross, and carries messages, over a [wire.Carrier].
 //
 // # Who does the work
 //
 // There is no thread for it. A rank that waits for another process polls the carrier, and
-// does whatever the frames allow. While no rank does, the process's [Agent] polls in their place.
+// does whatever the frames allow. While no rank does, the process's agent polls in their place.
 //
 // The carrier writes only our own memory, and every frame is taken in whether or not it is
 // expected. So every send completes, and a failed run has nothing to withdraw: its late frames are
@@ -23,14 +23,15 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/process/wire"
 )
 
 // A Node is one process's end of a job's frames.
 type Node struct {
-	// Host is the team, if there is one. It changes only between runs.
-	Host
+	// Team is nil unless one is open. It changes only between runs.
+	Team *comm.Team
 	// Bell has the agent look at the node. It has room for one ring.
 	Bell chan struct{}
 
@@ -60,7 +61,7 @@ type Node struct {
 	stirred   []*Group // by the current poll
 	traffic   Traffic
 	awaited   int // sends whose done is still to be called, which counts each off
-	post
+	messages
 }
 
 // Traffic counts the frames of all runs so far, but for notes.
@@ -103,7 +104,7 @@ func (n *Node) Begin() uint64 {
 	n.notes = slices.DeleteFunc(n.notes, func(f wire.Frame) bool { return f.Version == n.version }) // they are of earlier runs
 	n.halted.Store(false)
 	early := n.early
-	n.early, n.lanes, n.post = nil, map[laneKey]*lane{}, newPost()
+	n.early, n.lanes, n.messages = nil, map[laneKey]*lane{}, newMessages()
 	for i := range early {
 		n.takeIn(&early[i])
 	}
@@ -125,7 +126,7 @@ func (n *Node) End() {
 	defer n.unlock()
 	n.Halt()
 	n.working = false
-	n.lanes, n.post = nil, post{}
+	n.lanes, n.messages = nil, messages{}
 	n.pool.Empty()
 }
 

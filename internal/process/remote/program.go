@@ -4,14 +4,16 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/process/cross"
+	"github.com/lockstep/lockstep/internal/reuse"
 	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 // A program is one stretch of a crossed form, written down so that it can stop and go on.
 type program struct {
-	algorithm schedule.Crossing
-	passage   schedule.Passage
-	stretch   int
+	form    *cross.Form
+	job     cross.Job
+	stretch int
 
 	steps    []step
 	scratch  int // bytes
@@ -36,28 +38,30 @@ type step struct {
 	data schedule.Span
 	// Work that is shared out has these.
 	items, tasks int
-	do           func(schedule.Hand, schedule.Range)
+	do           func(cross.Worker, schedule.Range)
 }
 
-const (
-	// A group keeps the programs of so many calls or stretches, unless they list transfers.
-	mostPrograms = 16
-	// taskBytes is enough work to repay claiming it, and waking a member for it.
-	taskBytes = 256 << 10
-)
+// taskBytes is enough work to repay claiming it, and waking a member for it.
+const taskBytes = 256 << 10
 
-// programFor returns that of a stretch.
-func (g *Group) programFor(a schedule.Crossing, passage *schedule.Passage, stretch int) *program {
-	for _, p := range g.programs {
-		if p.algorithm == a && p.stretch == stretch && passage.Repeats(&p.passage) {
-			return p
-		}
+// Only so many stretches of a call are kept, since the plan of a long call is little beside its data.
+const keptStretches = 4
+
+// programFor returns that of a stretch. It keeps the program for the next such call, unless it lists transfers.
+func (g *Group) programFor(form *cross.Form, job *cross.Job, stretch int) *program {
+	key := reuse.KeyOf(uint64(elem.AddrOf(form)), 0, []int{stretch, job.Bytes, job.Record, job.Root})
+	key = reuse.KeyOf(key.A, key.B, job.Counts)
+	for _, f := range job.Faces {
+		key.A += uint64(elem.AddrOf(f))
 	}
-	p := &program{algorithm: a, passage: *passage, stretch: stretch}
-	p.passage.Counts, p.passage.Faces = slices.Clone(passage.Counts), slices.Clone(passage.Faces)
-	p.more = a.Cross(p, &p.passage, stretch)
-	if a != schedule.Transfers {
-		g.programs = slices.Insert(g.programs[:min(len(g.programs), mostPrograms-1)], 0, p)
+	if p := g.programs.Get(key); p != nil && p.form == form && p.stretch == stretch && job.Repeats(&p.job) {
+		return p
+	}
+	p := &program{form: form, job: *job, stretch: stretch}
+	p.job.Counts, p.job.Faces = slices.Clone(job.Counts), slices.Clone(job.Faces)
+	p.more = form.Plan(p, &p.job, stretch)
+	if form != cross.Transfers && stretch < keptStretches {
+		g.programs.Put(key, p)
 	}
 	return p
 }
@@ -80,7 +84,7 @@ func (p *program) Receive(from, n int) schedule.Span {
 
 func (p *program) Met() { p.steps = append(p.steps, step{action: met}) }
 
-func (p *program) Share(items, bytes int, do func(schedule.Hand, schedule.Range)) {
+func (p *program) Share(items, bytes int, do func(cross.Worker, schedule.Range)) {
 	if items > 0 {
 		p.steps = append(p.steps, step{action: share, bytes: bytes, items: items, tasks: max(1, min(items, bytes/taskBytes)), do: do})
 	}

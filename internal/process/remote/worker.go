@@ -1,14 +1,19 @@
 package remote
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/elem"
+)
 
 // A Worker is a rank, or the agent, as it works for the node. Only its owner uses it.
 type Worker struct {
 	Node *Node
 
-	busy    []*Member // the rank's, in the groups where it has had calls unfinished
+	busy    []*member // the rank's, in the groups where it has had calls unfinished
 	stirred []*Group
-	hand    hand
+	runner  runner
+	_       elem.Pad // the ranks' workers lie side by side
 }
 
 // Busy reports whether the rank may have a collective unfinished.
@@ -45,8 +50,8 @@ func (w *Worker) pollLocked() (found bool) {
 }
 
 func (w *Worker) dropIdle() {
-	w.busy = slices.DeleteFunc(w.busy, func(m *Member) bool {
-		m.listed = !m.Idle()
+	w.busy = slices.DeleteFunc(w.busy, func(m *member) bool {
+		m.listed = !m.idle()
 		return !m.listed
 	})
 }

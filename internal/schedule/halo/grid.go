@@ -75,3 +75,6 @@ func Neighbours(grid topo.Cart) [][]Neighbour {
 	}
 	return all
 }
+
+// Opposite returns the side that faces this one, as SidesOf numbers them.
+func Opposite(side int) int { return side ^ 1 }

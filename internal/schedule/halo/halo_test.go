@@ -160,21 +160,3 @@ func TestSealsCancelOnlyIfFacesFit(t *testing.T) {
 		}
 	}
 }
-
-func TestCacheDropsTheLeastRecentlyUsed(t *testing.T) {
-	var cache halo.Cache
-	kept := &halo.Faces{Shape: []int{0}, Width: 1, Size: 8}
-	cache.Add(kept)
-	for side := 1; side < 200; side++ {
-		cache.Add(&halo.Faces{Shape: []int{side}, Width: 1, Size: 8})
-		if cache.Find([]int{0}, 1, 8) != kept {
-			t.Fatalf("a layout in constant use is gone after %d others", side)
-		}
-	}
-	if cache.Find([]int{1}, 1, 8) != nil || cache.Find([]int{190}, 1, 8) == nil {
-		t.Error("the oldest layout should be gone, and a recent one kept")
-	}
-	if cache.Find([]int{0}, 2, 8) != nil || cache.Find([]int{0}, 1, 4) != nil {
-		t.Error("a layout was found for another width or element size")
-	}
-}

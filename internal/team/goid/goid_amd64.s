@@ -7,14 +7,14 @@ TEXT ·current(SB), NOSPLIT, $0-8
 	MOVQ AX, ret+0(FP)
 	RET
 
-TEXT ·CurrentAsking(SB), NOSPLIT, $0-16
+TEXT ·CurrentPrefetching(SB), NOSPLIT, $0-16
 	MOVQ  p+0(FP), AX
 	TESTQ AX, AX
-	JEQ   asked
+	JEQ   done
 	MOVQ  (AX), AX
 	BYTE  $0x0f; BYTE $0x0d; BYTE $0x08 // PREFETCHW (AX), which the assembler lacks
 
-asked:
+done:
 	MOVQ (TLS), AX
 	MOVQ AX, ret+8(FP)
 	RET

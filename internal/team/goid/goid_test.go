@@ -73,7 +73,7 @@ func TestAskingForAnyLineGivesTheSameNumber(t *testing.T) {
 	}
 	unmapped := uintptr(64)
 	for _, p := range []*uintptr{nil, new(uintptr), &unmapped} {
-		if got := goid.CurrentAsking(p); got != want {
+		if got := goid.CurrentPrefetching(p); got != want {
 			t.Errorf("got %d, want %d", got, want)
 		}
 	}

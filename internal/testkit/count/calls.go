@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // A Call is one collective on float64s. Its size is the bytes in a vector, in one
@@ -23,31 +24,13 @@ type Call struct {
 func blocking(a schedule.Algorithm) func(*recorder) { return func(x *recorder) { x.run(a) } }
 func started(a schedule.Startable) func(*recorder)  { return func(x *recorder) { x.start(a) } }
 
-func varying(a schedule.Algorithm, wantsCounts bool) func(*recorder) {
-	return func(x *recorder) { x.gatherVarying(a, wantsCounts) }
-}
-
 func reduceScatter(x *recorder) { x.runShares(schedule.ReduceScatter) }
 
-// onePartEach is an AllreduceParts whose first meeting finds that.
+// onePartEach is an AllreduceParts whose first rendezvous finds that.
 func onePartEach(x *recorder) {
-	x.sync()
-	clear(x.seen) // the next meeting has other slots
+	x.Sync()
+	clear(x.seen) // the next rendezvous has other slots
 	x.run(schedule.ReduceOnLine)
-}
-
-func alltoallv(x *recorder) {
-	if x.Plan.HasEnvelopes() {
-		if length := x.chooseEnvelope(); length > 0 {
-			x.swapEnvelopes(length)
-			return
-		}
-	}
-	x.exchange(x.Size(), x.Plan.Parcels.Alltoallv, true, schedule.Range{Hi: x.Size()})
-}
-
-func scatterv(x *recorder) {
-	x.exchange(x.Size(), x.Plan.Parcels.Scatterv, x.rank == x.job.Root, schedule.Range{Lo: x.job.Root, Hi: x.job.Root + 1})
 }
 
 // Calls are all the collectives.
@@ -64,14 +47,14 @@ var Calls = []Call{
 	{Name: "Scatter", do: blocking(schedule.Scatter), demand: problem.scatter, Rooted: true},
 	{Name: "Allgather", do: blocking(schedule.Allgather), demand: problem.allgather},
 	{Name: "Alltoall", do: blocking(schedule.Alltoall), demand: problem.alltoall},
-	{Name: "Gatherv", do: varying(schedule.Gather, true), demand: problem.gather, Rooted: true},
-	{Name: "Scatterv", do: scatterv, demand: problem.scatter, Rooted: true},
-	{Name: "Allgatherv", do: varying(schedule.Allgather, false), demand: problem.allgather},
-	{Name: "Allgatherv+counts", do: varying(schedule.Allgather, true), demand: problem.allgather},
-	{Name: "Alltoallv", do: alltoallv, demand: problem.alltoall},
+	{Name: "Gatherv", do: varying(tuning.Gather, true), demand: problem.gather, Rooted: true},
+	{Name: "Scatterv", do: varying(tuning.Scatter, false), demand: problem.scatter, Rooted: true},
+	{Name: "Allgatherv", do: varying(tuning.Allgather, false), demand: problem.allgather},
+	{Name: "Allgatherv+counts", do: varying(tuning.Allgather, true), demand: problem.allgather},
+	{Name: "Alltoallv", do: varying(tuning.Alltoall, false), demand: problem.alltoall},
 	{Name: "NeighborAllgather", do: blocking(schedule.NeighborAllgather), demand: problem.neighbours},
 	{Name: "NeighborAlltoall", do: blocking(schedule.NeighborAlltoall), demand: problem.neighbours},
-	{Name: "ExchangeHalo", do: blocking(schedule.Halo), demand: problem.halo, halo: true},
+	{Name: "ExchangeHalo", do: exchangeHalo, demand: problem.halo, halo: true},
 	{Name: "Ibarrier", do: started(schedule.Barrier), demand: problem.barrier},
 	{Name: "Ibcast", do: started(schedule.Bcast), demand: problem.bcast, Rooted: true},
 	{Name: "Iallreduce", do: started(schedule.Reduce), demand: problem.allreduce},
@@ -100,13 +83,14 @@ type Result struct {
 	Operations, Busiest int
 	// Looks has the senders whose tables each rank read, in order.
 	Looks [][]int
-	// Layout is that of the lent form.
-	Layout schedule.Layout
+	// Layout is that of the lent form, and Streams says that its stores go round the caches.
+	Layout  schedule.Layout
+	Streams bool
 }
 
 // Count runs a call of a size in bytes. A call with no root ignores root.
 func (c *Counter) Count(call Call, bytes, root int) Result {
-	job := schedule.Job{Plan: c.Plan, Bytes: bytes, Record: element, Root: schedule.Everyone, Push: c.pushes()}
+	job := schedule.Job{Plan: c.Plan, Bytes: bytes, Record: element, Root: schedule.Everyone}
 	if call.Rooted {
 		job.Root = root
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/testkit/count"
 )
 
@@ -65,7 +64,7 @@ func TestTheBoundsAreThoseWorkedOutOnPaper(t *testing.T) {
 
 func TestLongerTilesChangeNoCount(t *testing.T) {
 	m := line(2, 4, 6)
-	tiled, untiled := count.New(m, count.Defaults), quick(m)
+	tiled, untiled := count.New(m, count.Defaults()), quick(m)
 	for _, call := range count.Calls {
 		want, got := tiled.Count(call, 512<<10, 7), untiled.Count(call, 512<<10, 7)
 		if got.Across != want.Across || got.Transfers != want.Transfers || math.Abs(got.Time/want.Time-1) > 1e-3 {
@@ -178,13 +177,12 @@ func eachOnce(ranks []int, size int) bool {
 }
 
 func TestStreamingIsDecidedForEachL3(t *testing.T) {
-	defer func(host int) { move.StreamFrom = host }(move.StreamFrom)
-	move.StreamFrom = 32 << 20 // an EPYC's L3
-	c := quick(line(2, 8, 8))
+	row := count.Defaults()
+	row.Tile, row.Stream = 1<<30, 32<<20 // an EPYC's L3
+	c := count.New(line(2, 8, 8), row)
 	for _, name := range []string{"Bcast", "Reduce", "Allreduce", "ReduceScatter", "Scan", "Gather", "Scatter", "NeighborAllgather", "Iallreduce"} {
 		for bytes, want := range map[int]bool{128 << 10: false, 512 << 10: name == "Gather", 8 << 20: true} {
-			footprint := c.Count(count.Named(name), bytes, 0).Layout.Footprint
-			if got := move.OverflowsL3(footprint, c.Plan.PerL3); got != want {
+			if got := c.Count(count.Named(name), bytes, 0).Streams; got != want {
 				t.Errorf("%s of %d bytes on 128 cores: streams is %v", name, bytes, got)
 			}
 		}
@@ -192,7 +190,7 @@ func TestStreamingIsDecidedForEachL3(t *testing.T) {
 }
 
 func TestSchedulesGrowOnlyByTilesAndRounds(t *testing.T) {
-	sizes := count.Defaults
+	sizes := count.Defaults()
 	sizes.Tile, sizes.Partial = 1<<30, 1<<30
 	c := count.New(line(2, 4, 6), sizes)
 	for _, call := range count.Calls {

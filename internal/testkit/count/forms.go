@@ -8,10 +8,11 @@ import (
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
-// This file takes a rank through the forms of an algorithm, in the order in which
-// package engine does. All ranks come at the same moment, and do their own tasks.
+// This file makes a recorder the executor of package schedule's drivers, which package engine also
+// goes by. All ranks come at the same moment, and do their own tasks.
 
 // A Form is the way in which a call was done.
 type Form string
@@ -20,157 +21,169 @@ type Form string
 const (
 	Staged Form = "staged"
 	Lent   Form = "lent"
-	Posted Form = "posted"
+	Eager  Form = "eager"
 	Word   Form = "word" // the one-word path of package ranks, on a wide plan
 )
 
 // run is a blocking call.
 func (x *recorder) run(a schedule.Algorithm) {
-	j := &x.job
-	if a.Stages(j) {
-		x.Form = Staged
-		a.Stage(x, j, &x.seats[x.rank])
-		return
-	}
-	x.lay(a)
-	x.sync()
-	x.tallies = false
-	if x.faces != nil && !slices.ContainsFunc(x.faces, func(f *halo.Faces) bool { return !j.StagesFaces(f) }) {
-		x.Form = Staged
-		a.Work(x, j, x.rank, 0)
-		return
-	}
-	if j.EndsWithAll && j.Phases == 1 {
-		a.Work(x, j, x.rank, 0)
-		x.sync()
-		return
-	}
-	x.phases(a)
+	x.job.Choose(a, false, false)
+	schedule.Run(x, a, &x.job, &x.seats[x.rank])
 }
 
-func (x *recorder) lay(a schedule.Algorithm) {
-	a.Lay(&x.job)
-	x.Form, x.Layout = Lent, x.job.Layout
+func (x *recorder) BeginStaged() { x.Form = Staged }
+
+func (x *recorder) LendAll(*schedule.Job) {
+	x.noteLayout()
+	x.Sync()
+	x.tallies = false
+}
+
+func (x *recorder) noteLayout() {
+	x.Form, x.Layout, x.Streams = Lent, x.job.Layout, x.job.Streams()
 	if x.faces != nil {
 		schedule.PackFaces(x, &x.job, x.rank)
 	}
 }
 
-func (x *recorder) phases(a schedule.Algorithm) {
-	var needs []int
-	for phase := range x.job.Phases {
-		a.Work(x, &x.job, x.rank, phase)
-		x.end(x.flagOf(x.rounds, x.rank))
-		needs = a.Needs(needs[:0], &x.job, x.rank, phase+1)
-		for _, rank := range needs {
-			x.await(x.rounds, rank)
-		}
-		x.rounds++
+func (x *recorder) BeginPhase() {}
+func (x *recorder) EndPhase()   { x.end(x.flagOf(x.rounds, x.rank)) }
+func (x *recorder) Reclaim()    { x.Sync() }
+func (x *recorder) Leave()      {}
+
+func (x *recorder) AwaitPhase(ranks []int) {
+	for _, rank := range ranks {
+		x.await(x.rounds, rank)
 	}
+	x.rounds++
 }
 
-// A courier is a recorder as schedule.Parcels. Each parcel has the same length.
-type courier struct {
+// exchangeHalo is a blocking halo, which needs no phase if every rank stages its faces.
+func exchangeHalo(x *recorder) {
+	if slices.ContainsFunc(x.faces, func(f *halo.Faces) bool { return !x.job.StagesFaces(f) }) {
+		x.run(schedule.Halo)
+		return
+	}
+	x.LendAll(&x.job)
+	x.Form = Staged
+	schedule.Halo.Work(x, &x.job, x.rank, 0)
+}
+
+// An exchange is a recorder as a [schedule.VaryingExecutor]. Every parcel has the same length.
+type exchange struct {
 	*recorder
-	table, bytes int // the length of a sender's table, and of a parcel
+	schedule.Varying
+	parcels, bytes     int // in a sender's table, and in a parcel
+	table              int // the bytes that a sender offers
+	offered, enveloped bool
 }
 
 var parcelEntry = elem.Size[engine.Parcel]()
 
-func (c courier) Look(sender int) {
-	c.Looks[c.rank] = append(c.Looks[c.rank], sender)
-	c.look(&c.slots, sender, 0)
-	if c.table > meet.Inline && sender != c.rank {
-		c.cross(&c.data, sender, c.rank, 1, 0)
+// varying is a v form.
+func varying(how tuning.Collective, wantsCounts bool) func(*recorder) {
+	return func(x *recorder) {
+		e := &exchange{recorder: x, Varying: schedule.Varying{Collective: how, Root: x.job.Root, Size: element}, parcels: 1, bytes: x.job.Bytes}
+		if how == tuning.Scatter || how == tuning.Alltoall {
+			e.parcels = x.Size()
+		}
+		e.FindSenders(x.rank, x.Size())
+		e.WantsCounts = wantsCounts && e.Senders.Len() > 0
+		e.Begin(e, x.Plan, &x.seats[x.rank])
+		e.End(e, x.rank)
 	}
 }
 
-func (c courier) Fetch(sender int) {
-	c.Copy(schedule.Dst(c.rank), schedule.Src(sender), c.bytes)
+func (e *exchange) Offer(limit int, addsUp bool) (total uint64) {
+	e.Form, e.table, e.tallies, e.offered = Lent, e.parcels*parcelEntry, addsUp, true
+	if e.parcels*e.bytes <= limit {
+		e.Form = Staged
+		e.table += e.parcels * e.bytes
+	}
+	if e.Collective != tuning.Scatter || e.rank == e.Root {
+		e.now.work += pass * float64(e.table) / line
+	}
+	e.Sync()
+	if addsUp {
+		total = uint64(e.Plan.Size * e.bytes)
+	}
+	return total
 }
 
-// offer is the meeting at which each sender offers so many parcels, and the rank's survey of these senders.
-func (x *recorder) offer(parcels, limit int, sends bool, senders schedule.Range) courier {
-	bytes := x.job.Bytes
-	c := courier{x, parcels * parcelEntry, bytes}
-	x.Form = Lent
-	if parcels*bytes <= limit {
-		x.Form = Staged
-		c.table += parcels * bytes
-	}
-	if sends {
-		x.now.work += pass * float64(c.table) / line
-	}
-	x.sync()
-	schedule.Survey(c, senders, x.rank)
-	x.end(noFlag)
-	return c
-}
-
-// exchange is a whole call, in which the rank then takes one parcel from each.
-func (x *recorder) exchange(parcels, limit int, sends bool, senders schedule.Range) {
-	c := x.offer(parcels, limit, sends, senders)
-	schedule.Deliver(c, senders, x.rank)
-	if x.Form == Lent {
-		x.sync()
+func (e *exchange) Look(sender int) {
+	e.Looks[e.rank] = append(e.Looks[e.rank], sender)
+	e.look(&e.slots, sender, 0)
+	if e.table > meet.Inline && sender != e.rank {
+		e.cross(&e.data, sender, e.rank, 1, 0)
 	}
 }
 
-// chooseEnvelope is the meeting that joins the wishes of an Alltoallv, which are all alike.
-func (x *recorder) chooseEnvelope() (length int) {
+// BeginDelivery ends the step in which the rank has looked at its senders' tables.
+func (e *exchange) BeginDelivery() {
+	if e.offered {
+		e.end(noFlag)
+	}
+}
+
+func (e *exchange) Fetch(sender int) {
+	if e.enveloped {
+		e.now.work += pass * float64(max(e.bytes, line)) / line
+	} else {
+		e.Copy(schedule.Dst(e.rank), schedule.Src(sender), e.bytes)
+	}
+}
+
+func (e *exchange) EndDelivery() {
+	if e.offered && e.Form == Lent {
+		e.Sync()
+	}
+}
+
+func (e *exchange) JoinWishes() schedule.Wish {
 	var all uint64
-	wish := x.Plan.Wish(func(int) int { return x.job.Bytes })
-	for range x.Size() {
+	wish := e.Plan.Wish(func(int) int { return e.bytes })
+	for range e.parcels {
 		all = schedule.JoinWishes(all, uint64(wish))
 	}
-	x.now.work += pass * float64(x.Size()*parcelEntry) / line
-	x.sync()
-	clear(x.seen) // the next meeting has other slots
-	length, _ = x.Plan.Envelope(schedule.Wish(all))
-	return length
+	e.now.work += pass * float64(e.parcels*parcelEntry) / line
+	e.Sync()
+	clear(e.seen) // the next rendezvous has other slots
+	return schedule.Wish(all)
 }
 
-// swapEnvelopes is the rest of that call, if its parcels go in envelopes of a length.
-func (x *recorder) swapEnvelopes(length int) {
-	copyEach := pass * float64(x.Size()*max(x.job.Bytes, line)) / line
-	x.now.work += copyEach
-	x.job.Bytes = length
-	x.run(schedule.Alltoall)
-	x.now.work += copyEach
+func (e *exchange) SwapEnvelopes(length int, _ bool) {
+	e.now.work += pass * float64(e.parcels*max(e.bytes, line)) / line
+	e.job.Bytes, e.enveloped = length, true
+	e.run(schedule.Alltoall)
 }
 
-// gatherVarying is Gatherv or Allgatherv, as package ranks puts them together.
-func (x *recorder) gatherVarying(a schedule.Algorithm, wantsCounts bool) {
-	var senders schedule.Range
-	if x.job.Root == schedule.Everyone || x.job.Root == x.rank {
-		senders.Hi = x.Size()
+func (e *exchange) OpenEnvelope(int) bool { return true }
+
+func (e *exchange) ShareCounts(collects schedule.Range) {
+	e.Plan.SpreadCounts(e, &e.seats[e.rank], collects)
+}
+
+func (e *exchange) LookAtCount(sender int) {
+	e.now.work += pass * float64(element) / line
+	if e.bytes/element >= int(schedule.LongCount) {
+		e.Look(sender)
 	}
-	x.tallies = !x.Plan.Regathers() && x.Plan.RegathersIfLong(x.job.Root)
-	switch limit := x.Plan.Parcels.OfGather(x.job.Root); {
-	case x.Plan.Regathers():
-		wants := wantsCounts && senders.Len() > 0
-		seat := &x.seats[x.rank]
-		x.Plan.SpreadCounts(x, seat, seat.Collects(x.job.Root, wants))
-		if wants {
-			x.now.work += pass * float64(x.Size()*element) / line
-		}
-		if wants && x.job.Bytes/element >= int(schedule.LongCount) {
-			schedule.Survey(courier{recorder: x, table: element}, senders, x.rank)
-		}
-	case x.Plan.RegathersIfLong(x.job.Root) && x.Size()*x.job.Bytes > limit:
-		x.offer(1, limit, true, senders)
-	default:
-		x.exchange(1, limit, true, senders)
-		return
-	}
-	clear(x.seen) // the next meeting has other slots
-	block := schedule.Range{Lo: x.rank * x.job.Bytes, Hi: (x.rank + 1) * x.job.Bytes}
-	x.job.Bytes *= x.Size()
-	if x.Plan.Regathers() && x.job.Root != schedule.Everyone {
-		x.run(&schedule.Deposit{Block: block})
-		return
-	}
-	x.runShares(a)
+}
+
+func (e *exchange) Gather(a schedule.Algorithm) {
+	e.beginGather()
+	e.runShares(a)
+}
+
+func (e *exchange) Deposit() {
+	e.beginGather()
+	e.run(&schedule.Deposit{Block: schedule.Range{Lo: e.rank * e.bytes, Hi: (e.rank + 1) * e.bytes}})
+}
+
+func (e *exchange) beginGather() {
+	e.BeginDelivery()
+	clear(e.seen) // the next rendezvous has other slots
+	e.job.Bytes, e.offered = e.Plan.Size*e.bytes, false
 }
 
 // Hear reads the sum. It finds no gap that matters, since all the receivers want the counts, or none.

@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/testkit/oracle"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -52,8 +53,11 @@ func (m Machine) grid() topo.Cart {
 	return grid
 }
 
-// Defaults are the library's sizes on a core with 32 KiB of L1 and 512 KiB of L2.
-var Defaults = schedule.Sizes{Small: 8 << 10, Tile: 8 << 10, Partial: 128 << 10}
+// Defaults returns the generic row on a core with 32 KiB of L1 and 512 KiB of L2.
+func Defaults() tuning.Row {
+	row, _ := tuning.Parse("generic", tuning.Machine{Caches: topo.Caches{L1: 32 << 10, L2: 512 << 10}})
+	return *row
+}
 
 // A Boundary is the edge of a core, of an L3 or of a socket. What lies inside one is a domain.
 type Boundary int
@@ -94,9 +98,6 @@ func (m Machine) latencies() [boundaries]float64 {
 	return [...]float64{46, 46, 46} // Graviton 3
 }
 
-// pushes reports whether the library would have senders copy, as it does on the Zen 3 whose latencies these are.
-func (m Machine) pushes() bool { return m.L3s > 1 }
-
 // bandwidth returns that of a domain's link, or 0 if it has none of its own.
 func (m Machine) bandwidth(b Boundary) float64 {
 	switch {
@@ -120,10 +121,11 @@ type Counter struct {
 }
 
 // New returns the counter of a machine.
-func New(m Machine, sizes schedule.Sizes) *Counter {
+func New(m Machine, row tuning.Row) *Counter {
+	row.Push = m.L3s > 1 // as on the Zen 3 whose latencies such a machine has
 	cpus := oracle.Machine(m.Sockets, m.L3s, m.Cores)
 	c := &Counter{Machine: m, latency: m.latencies()}
-	c.Plan = schedule.NewPlan(m.grid(), cpus, schedule.MostPerL3(cpus), sizes)
+	c.Plan = schedule.NewPlan(m.grid(), cpus, schedule.MostPerL3(cpus), &row)
 	for rank := range cpus {
 		c.domains = append(c.domains, [...]int{rank, rank / m.width(L3), rank / m.width(Socket)})
 		c.seats = append(c.seats, c.Plan.Seat(rank))

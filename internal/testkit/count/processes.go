@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/process/cross"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
 	"github.com/lockstep/lockstep/topo"
@@ -28,13 +29,13 @@ func (t Traffic) BytesIn() (n int) {
 	return n
 }
 
-// lister is a schedule.Courier that only lists messages.
+// lister is a cross.Transport that only lists messages.
 type lister struct{ Traffic }
 
-func (*lister) Reserve(int) schedule.Span                             { return schedule.Kept(0) }
-func (*lister) Met()                                                  {}
-func (*lister) Share(_, _ int, _ func(schedule.Hand, schedule.Range)) {}
-func (c *lister) Send(to int, _ schedule.Span, n int)                 { c.Sent = append(c.Sent, Message{to, n}) }
+func (*lister) Reserve(int) schedule.Span                            { return schedule.Kept(0) }
+func (*lister) Met()                                                 {}
+func (*lister) Share(_, _ int, _ func(cross.Worker, schedule.Range)) {}
+func (c *lister) Send(to int, _ schedule.Span, n int)                { c.Sent = append(c.Sent, Message{to, n}) }
 
 func (c *lister) Receive(from, n int) schedule.Span {
 	c.Received = append(c.Received, Message{from, n})
@@ -44,7 +45,7 @@ func (c *lister) Receive(from, n int) schedule.Span {
 // A CrossedCall is a call on float64s, whose root, if it has one, is rank 0.
 type CrossedCall struct {
 	Name      string
-	algorithm schedule.Crossing
+	algorithm schedule.Algorithm
 	root      int
 	// least is the fewest bytes that the busiest process can receive, for a size of v.
 	least func(c Cluster, v int) int
@@ -85,14 +86,14 @@ func (c Cluster) Count(call CrossedCall, bytes, process int) Traffic {
 	if call.algorithm == schedule.Halo {
 		grid = c.torus()
 	}
-	p := &schedule.Passage{Spread: schedule.NewSpread(grid, holders, process, schedule.DefaultLengths), Bytes: bytes, Record: elementBytes, Root: call.root}
+	p := &cross.Job{Spread: cross.NewSpread(grid, holders, process, cross.DefaultLengths), Bytes: bytes, Record: elementBytes, Root: call.root}
 	for _, rank := range p.Own {
 		if call.algorithm == schedule.Halo {
 			p.Faces = append(p.Faces, p.NewFaces(rank, slices.Repeat([]int{sideOf(bytes)}, 3), 1, elementBytes))
 		}
 	}
 	var x lister
-	for stretch := 0; call.algorithm.Cross(&x, p, stretch); stretch++ {
+	for stretch := 0; cross.Of[call.algorithm].Plan(&x, p, stretch); stretch++ {
 	}
 	return x.Traffic
 }

@@ -43,7 +43,7 @@ func steepestRise(bytes int) float64 {
 
 // quick returns a counter whose tiles are as long as any slice, which changes no count but Operations.
 func quick(m count.Machine) *count.Counter {
-	sizes := count.Defaults
+	sizes := count.Defaults()
 	sizes.Tile = 1 << 30
 	return count.New(m, sizes)
 }
@@ -72,7 +72,7 @@ func (r row) String() string { return fmt.Sprintf("%d B on %v, %s", r.bytes, r.m
 
 // edges returns the sizes after which something changes: a form, a slot's room, or a count of lines.
 func edges(c *count.Counter) (sizes []int) {
-	for _, bytes := range append(c.Plan.Thresholds(), element, 2*element, meet.Inline, 64, 2*c.Plan.Small) {
+	for _, bytes := range append(c.Plan.Tuning.Thresholds(), element, 2*element, meet.Inline, 64, 2*c.Plan.Tuning.Stage) {
 		sizes = append(sizes, max(element, bytes/element*element))
 	}
 	return sizes

@@ -59,7 +59,7 @@ func (p piece) holds(q piece) bool {
 
 func (p piece) lines() int { return (p.At+p.n-1)/line - p.At/line + 1 }
 
-// A recorder is one rank's schedule.Meeting.
+// A recorder is one rank's schedule.Rendezvous.
 //
 // Every byte lives with the rank that owns it, and crosses each time that another
 // touches it. The exceptions are what a core plainly still has in its own cache:
@@ -69,7 +69,7 @@ type recorder struct {
 	rank int
 	// rounds counts the sets of one flag for each rank that the call has used.
 	rounds int
-	// tallies says that its meetings add up a number, as after meet's Count.
+	// tallies says that its rendezvous add up a number, as after meet's Count.
 	tallies bool
 
 	// These are of the step being recorded. Slots say where the data is, so they come first.
@@ -156,14 +156,14 @@ func (x *recorder) locate(p piece) (owner, lines int) {
 		owner, stage = x.senderOf(p.Span)
 	}
 	x.look(&x.slots, owner, stage)
-	if b := p.Buffer(); (b == schedule.InIn || b == schedule.InHeard || b == schedule.InPost) && x.sent[owner][stage] <= meet.Inline {
+	if b := p.Buffer(); (b == schedule.InIn || b == schedule.InHeard || b == schedule.InPayload) && x.sent[owner][stage] <= meet.Inline {
 		return owner, 0
 	}
 	return owner, p.lines()
 }
 
 func (x *recorder) read(p piece) {
-	if p.n <= x.job.Tile && (x.lastRead.holds(p) || x.lastWritten.holds(p)) {
+	if p.n <= x.job.Tuning.Tile && (x.lastRead.holds(p) || x.lastWritten.holds(p)) {
 		return
 	}
 	if p.Buffer() == schedule.InIn || p.Buffer() == schedule.InHeard {
@@ -196,7 +196,7 @@ func (x *recorder) Copy(dst, src schedule.Span, n int) {
 	x.lastRead = from
 }
 
-func (x *recorder) SetOut(dst, src schedule.Span, n int) { x.Copy(dst, src, n) }
+func (x *recorder) CopyIn(dst, src schedule.Span, n int) { x.Copy(dst, src, n) }
 
 func (x *recorder) Combine(dst, left, right schedule.Span, n int) {
 	if n == 0 {

@@ -1,0 +1,120 @@
+package comm
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/lockstep/lockstep/internal/engine"
+	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/steal"
+	"github.com/lockstep/lockstep/internal/team/goid"
+	"github.com/lockstep/lockstep/topo"
+)
+
+// This file is For. Package steal shares the ranges out.
+
+// NoteGrain records the grain for reports. It comes before Enter, which describes the call
+// at once in a run that has failed. So it must change nothing for a caller that Enter refuses.
+func (c *Comm) NoteGrain(grain int) {
+	if r := c.self; c.original == c && (!goid.Quick || r.callingRank() == r) && r.phase == computing {
+		r.Call.Grain = grain
+	}
+}
+
+// For does the rank's call, whose arguments are good.
+func (c *Comm) For(n, grain int, f func(lo, hi int)) {
+	if c.spans {
+		c.forOwnShares(n, grain, f)
+	} else {
+		loop := c.joinLoops(c.rank)
+		loop.Begin(n, grain)
+		c.needSameLoop(n, grain)
+		c.runRanges(loop, f)
+	}
+	c.backend.Sync()
+}
+
+// forOwnShares is For among ranks that cannot all help each other. The shares of those in this
+// process, one after another, make a shorter loop. Its ranges are cut where those shares meet.
+func (c *Comm) forOwnShares(n, grain int, f func(lo, hi int)) {
+	step, own := max(1, grain), c.own
+	steps, ownSteps := n/step+min(1, n%step), 0
+	for _, rank := range own {
+		lo, hi := topo.Block(steps, len(c.ranks), rank)
+		ownSteps += hi - lo
+	}
+	loop := c.joinLoops(slices.Index(own, c.rank))
+	loop.Begin(ownSteps, min(grain, 1))
+	c.needSameLoop(n, grain)
+	c.runRanges(loop, func(lo, hi int) {
+		for lo < hi {
+			member := topo.Owner(ownSteps, len(own), lo)
+			first, end := topo.Block(ownSteps, len(own), member)
+			start, _ := topo.Block(steps, len(c.ranks), own[member])
+			at, count := (start+lo-first)*step, min(hi, end)-lo
+			f(at, at+min(count*step, n-at))
+			lo += count
+		}
+	})
+}
+
+// runRanges calls f on the ranges that the rank gets of a loop.
+func (c *Comm) runRanges(loop *steal.Member, f func(lo, hi int)) {
+	for {
+		c.self.signal.Check() // also after the last range, whose f may have recovered from a call that failed the run
+		lo, hi, ok := loop.Next()
+		if !ok {
+			return
+		}
+		f(lo, hi)
+	}
+}
+
+// needSameLoop meets all the ranks, and panics unless they have the same n and grain. A signature
+// has no room for both, so they ride as a word: together if they fit, or else one at a time.
+func (c *Comm) needSameLoop(n, grain int) { // steps: check
+	both := engine.Unequal
+	if max(n, grain) <= math.MaxInt32 {
+		both = uint64(n)<<32 | uint64(grain)
+	}
+	switch {
+	case c.backend.Same(both):
+	case !c.backend.Same(uint64(n)):
+		panic(engine.Disagreement("loop's n"))
+	case !c.backend.Same(uint64(grain)):
+		panic(engine.Disagreement("grain"))
+	}
+}
+
+// A loopTable is what a group's ranks share for their loops. A failed run leaves it
+// in any state, so it is made anew for each epoch that has a loop.
+type loopTable struct {
+	mu    sync.Mutex // guards the rest
+	epoch uint64
+	table *steal.Table
+}
+
+// A loopMember is one rank's side of the table of an epoch.
+type loopMember struct {
+	epoch  uint64
+	member *steal.Member
+}
+
+// joinLoops returns the rank's side of the table of the current epoch. It is this
+// member of those in its process.
+func (c *Comm) joinLoops(member int) *steal.Member {
+	if epoch := c.engine.Epoch; c.loop.epoch != epoch {
+		c.loop = loopMember{epoch, c.loops.open(epoch, c.engine.Plan()).Join(member)}
+	}
+	return c.loop.member
+}
+
+func (l *loopTable) open(epoch uint64, plan *schedule.Plan) *steal.Table {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.epoch != epoch {
+		l.epoch, l.table = epoch, steal.NewTable(plan)
+	}
+	return l.table
+}

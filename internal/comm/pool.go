@@ -1,0 +1,89 @@
+package comm
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/lockstep/lockstep/internal/team"
+)
+
+// Run is that of package ranks. A refusal is what is wrong with the options.
+func Run(ctx context.Context, n int, f func(*Comm) error, c *Config, refusal error) error {
+	if refusal = cmp.Or(c.complete(n), refusal); refusal != nil {
+		return failureOf("NewTeam", refusal)
+	}
+	c.Transient = c.Pinning == team.PinNever
+	if n == 0 && c.CPUs == nil {
+		n = team.DefaultSize()
+	}
+	pool := sparesFor(n, c)
+	t, err := takeTeam(pool, n, c)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if t != nil {
+			_ = t.Close() // it has stopped running
+		}
+	}()
+	err = t.Run(ctx, f)
+	if err == nil && pool != nil && t.retireWorld() {
+		pool.Put(t)
+		t = nil
+	}
+	return err
+}
+
+// spares has, by size, the teams of unpinned runs that have ended. Each later run gets a new
+// communicator, so a Comm that outlives its run never reaches into another's.
+var spares [257]sync.Pool
+
+// sparesFor returns the pool of teams that suit a run, or nil.
+func sparesFor(n int, c *Config) *sync.Pool {
+	d := team.Defaults()
+	usual := c.Eager == DefaultEager && c.Profile == nil && c.Described == nil && c.CPUs == nil && c.Patience == d.Patience && c.Company == d.Company
+	if !c.Transient || !usual || n >= len(spares) {
+		return nil
+	}
+	return &spares[n]
+}
+
+func takeTeam(pool *sync.Pool, n int, c *Config) (*Team, error) {
+	if pool != nil {
+		if t, ok := pool.Get().(*Team); ok && t.config.Row == c.Row {
+			t.life.Spin = c.Spin
+			t.renewWorld()
+			return t, nil
+		}
+	}
+	return NewTeam(n, c, nil)
+}
+
+// retireWorld cuts the team's communicator off from it, and reports whether the team may serve
+// another run. It may not if the user can have a Request, or another communicator.
+func (t *Team) retireWorld() bool {
+	if t.contexts.Load() > 0 || slices.ContainsFunc(t.ranks, func(r *Rank) bool { return r.box.HasStarted() }) {
+		return false
+	}
+	for _, r := range t.ranks {
+		r.world.original = nil
+	}
+	t.ranks[0].world.retired.Store(true)
+	return true
+}
+
+// renewWorld gives the ranks new handles to all that the retired ones had.
+func (t *Team) renewWorld() {
+	old, comms := t.ranks[0].world.group, make([]Comm, t.Size())
+	g := &group{
+		ranks: old.ranks, ids: old.ids, own: old.own, comms: make([]*Comm, len(comms)), grid: old.grid, dims: old.dims,
+		mail: old.mail, loops: old.loops, name: old.name, members: old.members,
+	}
+	for id, r := range t.ranks {
+		g.seat(&comms[id], id, r.world.engine)
+		comms[id].loop = r.world.loop
+		r.world = &comms[id]
+	}
+}

@@ -1,0 +1,206 @@
+package engine
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/tuning"
+)
+
+// This file runs the v forms, by [schedule.Varying].
+
+// A Parcel locates what one rank has for another.
+type Parcel struct {
+	Data  elem.Ref
+	Count int // elements
+}
+
+// An Exchange is what a rank brings to a v form. The caller keeps the parcels alive.
+type Exchange struct {
+	schedule.Varying
+	Type *elem.Type
+	// Parcels is the rank's table: one for everyone in a gather, and otherwise one for each rank, or none.
+	Parcels []Parcel
+	// Capacity is that of the rank's dst, where the result goes if it fits. It is empty if the rank has no senders.
+	Capacity elem.Ref
+}
+
+// An exchange is a member's side of a v form, and its [schedule.VaryingExecutor].
+type exchange struct {
+	*Member
+	Exchange
+	incoming []arrival // by sender
+	room     []byte    // where they go
+	bytes    int       // of all the ranks' parcels, if they have been added up
+	offered  bool      // the ranks' tables can be read
+	closes   bool      // the delivery needs a closing rendezvous
+
+	sharers []sharer
+	opened  envelopes
+	counting
+}
+
+type arrival struct {
+	Parcel
+	at int // in the room
+}
+
+// AddLengths is a + b, or the greatest uint if that overflows. So a sum of
+// lengths that is above math.MaxInt stays there.
+func AddLengths(a, b uint) uint { return a + min(b, ^a) }
+
+// NewExchange returns the member's one Exchange, with a table of n parcels, for the caller to fill in.
+func (m *Member) NewExchange(n int) *Exchange {
+	e := &m.exchange.Exchange
+	e.Parcels = slices.Grow(e.Parcels[:0], n)[:n]
+	return e
+}
+
+// BeginExchange returns how many elements the rank receives, and the byte at which its parcel to itself goes.
+func (m *Member) BeginExchange(*Exchange) (elements uint, own int) {
+	x := &m.exchange
+	x.Member, x.sharers, x.offered = m, x.sharers[:0], false
+	x.Varying.Begin(x, m.job.Plan, &m.Seat)
+	switch {
+	case x.Senders.Len() == 0:
+		return 0, 0
+	case x.Counted():
+		return uint(min(x.count.Sum, math.MaxInt)), x.countedStart()
+	}
+	at := 0
+	for i := range x.incoming {
+		a := &x.incoming[i]
+		if x.Senders.Lo+i == m.rank {
+			own = at
+		}
+		a.at, at = at, at+int(a.Data.Len)
+		elements = AddLengths(elements, uint(a.Count))
+	}
+	return elements, own
+}
+
+// EndExchange fills room with those elements, in rank order, and counts with each sender's number of
+// them. By calling it the rank confirms that its arguments are good.
+func (m *Member) EndExchange(_ *Exchange, room []byte, counts []int) {
+	x := &m.exchange
+	if !x.Counted() {
+		x.needApart(room)
+	}
+	x.room = room
+	x.End(x, m.rank)
+	x.room = nil
+	for i := range counts {
+		counts[i] = x.incoming[i].Count
+	}
+}
+
+// expect makes a place for what each sender has.
+func (x *exchange) expect() {
+	x.incoming = slices.Grow(x.incoming[:0], x.Senders.Len())[:x.Senders.Len()]
+}
+
+func (x *exchange) Offer(limit int, addsUp bool) (total uint64) {
+	bytes := uint(0)
+	for _, p := range x.Parcels {
+		bytes = AddLengths(bytes, uint(p.Data.Len))
+	}
+	if addsUp {
+		x.Count(uint64(bytes))
+	}
+	var flags meet.Flags
+	if bytes > uint(limit) || x.Pointers && bytes > 0 {
+		flags, bytes = meet.Lent, 0
+	}
+	if x.unchecked() {
+		flags |= meet.Unchecked
+	}
+	x.Guard.Enter() // step: drain.offer
+	tableBytes := len(elem.Bytes(x.Parcels))
+	out := x.Member.Begin(flags).Reserve(tableBytes + int(bytes))
+	table, staging := elem.Typed[Parcel](out[:tableBytes]), out[tableBytes:]
+	for i, p := range x.Parcels {
+		if bytes > 0 {
+			copied := staging[:p.Data.Len]
+			move.Copy(x.Type, copied, p.Data.Bytes(), x.row.PushWay(len(copied)))
+			p.Data, staging = elem.RefOf(copied), staging[len(copied):]
+		}
+		table[i] = p
+	}
+	x.declareCapacity()
+	x.Finish()
+	x.findSharers()
+	x.expect()
+	x.offered = true
+	if addsUp {
+		total = x.Total()
+		x.bytes = int(min(total, math.MaxInt))
+	}
+	return total
+}
+
+// unchecked reports whether the rank can check its dst only once it knows the lengths. Nobody may write before that.
+func (x *exchange) unchecked() bool { return x.MayOverlap && x.Senders.Len() > 0 }
+
+// parcelFor returns what a sender has offered to a receiver.
+func (x *exchange) parcelFor(sender, receiver int) Parcel {
+	if x.Collective == tuning.Gather || x.Collective == tuning.Allgather {
+		receiver = 0
+	}
+	return elem.Typed[Parcel](x.First(sender).Payload())[receiver]
+}
+
+func (x *exchange) Look(sender int) {
+	x.incoming[sender-x.Senders.Lo].Parcel = x.parcelFor(sender, x.rank)
+}
+
+func (x *exchange) BeginDelivery() {
+	x.runner.Type = x.Type
+	x.closes = x.Flags != 0 // after a second rendezvous, even staged parcels could be overwritten
+	if x.Flags&meet.Unchecked != 0 {
+		x.Sync()
+	}
+}
+
+func (x *exchange) Fetch(sender int) {
+	a := &x.incoming[sender-x.Senders.Lo]
+	x.runner.copyLong(x.room[a.at:][:a.Data.Len], a.Data.Bytes(), x.row.PullWay(int(a.Data.Len)))
+}
+
+func (x *exchange) EndDelivery() {
+	if x.closes {
+		x.Sync()
+	}
+	x.Guard.Exit() // step: drain.deliver
+	x.Release()
+}
+
+// gathered returns the data of a gather that goes on as another algorithm.
+func (x *exchange) gathered() Data {
+	return Data{Type: x.Type, Dst: x.room, Src: x.Parcels[0].Data.Bytes(), Bytes: x.bytes, Root: x.Root}
+}
+
+func (x *exchange) Gather(a schedule.Algorithm) {
+	x.RunShares(a, x.gathered(), int(x.Parcels[0].Data.Len), -1)
+	x.closes = false // that has ended with a rendezvous
+}
+
+// needApart checks that no parcel lies in the room, except for the rank's own if it is in place,
+// and that no peer's room starts there.
+func (x *exchange) needApart(room []byte) { // steps: check
+	whole := elem.RefOf(room)
+	for i, a := range x.incoming {
+		sender := x.Senders.Lo + i
+		if a.Data.Overlaps(whole) && (sender != x.rank || a.Data.Addr != whole.Addr+uintptr(a.at)) {
+			panic(meet.Overlap{Peer: sender})
+		}
+	}
+	for _, s := range x.sharers {
+		if s.start.Overlaps(whole) && x.receivesAny(s) {
+			panic(meet.Overlap{Peer: s.rank})
+		}
+	}
+}

@@ -1,0 +1,310 @@
+package cross
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/topo"
+)
+
+// This file is how the leaves of one tree are reduced when they lie in several processes.
+// A process sends only the values of its maximal subtrees, as a block of ranks does: see [schedule.Fold].
+//
+// A short vector rides with the rendezvous. A long one goes up and down the tiers, in slices,
+// as it does the levels of a machine: see package schedule's levels.go.
+
+// A forest is one stretch of such a reduction. The process's own leaves are Src(first) and those after it.
+type forest struct {
+	*Job
+	x      Transport
+	tree   schedule.OneTree
+	leaves int
+	runs   []run
+	first  int
+	// fillsFirstDst says that the first member gets the whole result, so a slice of it can be folded there.
+	fillsFirstDst bool
+	bytes         schedule.Range // of the stretch
+}
+
+// A value is where a subtree's vector starts.
+type value struct {
+	subtree schedule.Range
+	at      schedule.Span
+}
+
+// newForest also reports whether another stretch follows.
+func (p *Job) newForest(x Transport, tree schedule.OneTree, runs []run, stretch int) (f forest, more bool) {
+	f = forest{Job: p, x: x, tree: tree, leaves: runs[len(runs)-1].Hi, runs: runs}
+	f.bytes, more = p.stretch(stretch)
+	return f, more
+}
+
+// ownLeaves returns the process's own, from the start of the stretch.
+func (f *forest) ownLeaves() (values []value) {
+	for _, r := range f.runs {
+		for leaf := r.Lo; leaf < r.Hi && r.process == f.Process; leaf++ {
+			values = append(values, value{schedule.Range{Lo: leaf, Hi: leaf + 1}, schedule.Src(f.first + len(values)).Plus(f.bytes.Lo)})
+		}
+	}
+	return values
+}
+
+// cover returns the maximal subtrees of the leaves that some processes hold.
+func (f *forest) cover(processes schedule.Range) []schedule.Range {
+	var held []schedule.Range
+	for _, r := range f.runs {
+		if processes.Has(r.process) {
+			held = append(held, r.Range)
+		}
+	}
+	return f.tree.CoverAll(f.leaves, held)
+}
+
+// laidOut returns the values of subtrees whose vectors have n bytes, and lie one after another.
+func laidOut(subtrees []schedule.Range, first schedule.Span, n int) []value {
+	values := make([]value, len(subtrees))
+	for i, subtree := range subtrees {
+		values[i] = value{subtree, first.Plus(i * n)}
+	}
+	return values
+}
+
+// advanced returns values that start n bytes further on.
+func advanced(values []value, n int) []value {
+	values = slices.Clone(values)
+	for i := range values {
+		values[i].at = values[i].at.Plus(n)
+	}
+	return values
+}
+
+func inOrder(values []value) []value {
+	return slices.SortedFunc(slices.Values(values), func(a, b value) int { return cmp.Compare(a.subtree.Lo, b.subtree.Lo) })
+}
+
+// foldInto folds n bytes of the values to their maximal subtrees, whose vectors are stride apart.
+func (f *forest) foldInto(out schedule.Span, stride int, values []value, n int) {
+	if len(values) == 0 {
+		return
+	}
+	covers, spans := make([][]schedule.Range, len(values)), make([]schedule.Span, len(values))
+	for i, v := range inOrder(values) {
+		covers[i], spans[i] = []schedule.Range{v.subtree}, v.at
+	}
+	fold := f.tree.Fold(f.leaves, covers...)
+	f.shareTiles(f.x, n, len(values), func(x Worker, tile schedule.Range) {
+		fold.RunFrom(x, spans, tile.Lo, 0, out.Plus(tile.Lo), stride, tile.Len())
+	})
+}
+
+// fold is foldInto new scratch, for values that have so many maximal subtrees.
+func (f *forest) fold(values []value, subtrees, n int) schedule.Span {
+	out := f.x.Reserve(subtrees * n)
+	f.foldInto(out, n, values, n)
+	return out
+}
+
+// folded is fold, but leaves a single value where it is.
+func (f *forest) folded(values []value, subtrees, n int) schedule.Span {
+	if len(values) == 1 {
+		return values[0].at
+	}
+	return f.fold(values, subtrees, n)
+}
+
+// carry is the rendezvous, with the partial results riding on it. It returns values that make up
+// the whole tree, and those that make up all of it but the process's own leaves.
+func (f *forest) carry() (known, heard []value) {
+	known, n := f.ownLeaves(), f.bytes.Len()
+	for _, stage := range f.stages {
+		own, other := stage.Halves(f.Process)
+		ours, theirs := f.cover(own.Range), f.cover(other.Range)
+		out := f.fold(known, len(ours), n)
+		in := laidOut(theirs, f.swap(f.x, stage, out, len(ours)*n, len(theirs)*n), n)
+		known, heard = append(laidOut(ours, out, n), in...), append(heard, in...)
+	}
+	f.x.Met()
+	return known, heard
+}
+
+// A delivery gives some bytes of the result, which lie at data, to the members.
+type delivery func(bytes schedule.Range, data schedule.Span)
+
+// reduce delivers the stretch of the result in one process, or in Everyone.
+func (f *forest) reduce(to int, deliver delivery) {
+	if f.Bytes <= f.Carried {
+		if known, _ := f.carry(); to == schedule.Everyone || to == f.Process {
+			deliver(f.bytes, f.folded(known, 1, f.bytes.Len()))
+		}
+		return
+	}
+	meetsOnTheWay := f.allSendToAll()
+	if f.bytes.Lo == 0 && !meetsOnTheWay {
+		f.meet(f.x)
+	}
+	held := [][]value{f.ownLeaves()} // by tier, the process's slice of its own child's result
+	for i := range f.tiers {
+		held = append(held, f.rise(&f.tiers[i], held[i]))
+	}
+	if meetsOnTheWay {
+		f.x.Met()
+	}
+	data := held[len(f.tiers)][0].at
+	for i, t := range slices.Backward(f.tiers) {
+		f.handDown(&t, data, to)
+		switch {
+		case to != schedule.Everyone && !t.own.Has(to):
+			return
+		case i == 0:
+			f.takeDown(&t, data, held[i], deliver)
+		default:
+			data = f.assemble(&t, data, held[i])
+		}
+	}
+}
+
+// allSendToAll reports whether each process hears from every other on the way up, which is
+// then as good as a rendezvous. One that is in another call hears from some process in this one.
+func (f *forest) allSendToAll() bool {
+	holders := map[int]bool{}
+	for _, r := range f.runs {
+		holders[r.process] = true
+	}
+	return len(f.tiers) == 1 && len(holders) == f.Processes && f.bytes.Len()/f.record() >= f.Processes
+}
+
+// sliceOf returns the bytes of the stretch that a process holds in a block.
+func (f *forest) sliceOf(block schedule.Range, process int) schedule.Range {
+	lo, hi := topo.Block(f.bytes.Len()/f.record(), block.Len(), process-block.Lo)
+	return schedule.Range{Lo: f.bytes.Lo + lo*f.record(), Hi: f.bytes.Lo + hi*f.record()}
+}
+
+// holdersOf returns the processes of a block that hold some of these bytes, and which.
+// Each process starts after itself, so that not all turn to one first, and its own part comes last.
+func (f *forest) holdersOf(block, bytes schedule.Range) iter.Seq2[int, schedule.Range] {
+	return func(yield func(int, schedule.Range) bool) {
+		if bytes.Len() == 0 {
+			return
+		}
+		owner := func(at int) int {
+			return block.Lo + topo.Owner(f.bytes.Len()/f.record(), block.Len(), (at-f.bytes.Lo)/f.record())
+		}
+		all := schedule.Range{Lo: owner(bytes.Lo), Hi: owner(bytes.Hi-1) + 1}
+		for i := range all.Len() {
+			holder := all.Lo + schedule.After(max(0, f.Process+1-all.Lo)%all.Len(), i, all.Len())
+			if !yield(holder, f.sliceOf(block, holder).Within(bytes)) {
+				return
+			}
+		}
+	}
+}
+
+// A piece is some bytes of the values of a child.
+type piece struct {
+	bytes  schedule.Range
+	values []value
+}
+
+// rise takes the process's slice of its child's result, and returns its slice of the block's.
+func (f *forest) rise(t *tier, values []value) []value {
+	below, slice := f.sliceOf(t.own, f.Process), f.sliceOf(t.block, f.Process)
+	subtrees := len(f.cover(t.own))
+	for holder, bytes := range f.holdersOf(t.block, below) {
+		if holder != f.Process && subtrees > 0 {
+			f.x.Send(holder, f.folded(advanced(values, bytes.Lo-below.Lo), subtrees, bytes.Len()), subtrees*bytes.Len())
+		}
+	}
+	var pieces []piece
+	for _, child := range t.children {
+		cover := f.cover(child)
+		for holder, bytes := range f.holdersOf(child, slice) {
+			if holder == f.Process {
+				pieces = append(pieces, piece{bytes, advanced(values, bytes.Lo-below.Lo)})
+			} else if len(cover) > 0 {
+				pieces = append(pieces, piece{bytes, laidOut(cover, f.x.Receive(holder, len(cover)*bytes.Len()), bytes.Len())})
+			}
+		}
+	}
+	cover := f.cover(t.block)
+	var out schedule.Span
+	if f.fillsFirstDst && len(f.tiers) == 1 {
+		out = schedule.Dst(0).Plus(slice.Lo)
+	} else {
+		out = f.x.Reserve(len(cover) * slice.Len())
+	}
+	f.foldPieces(out, slice, pieces)
+	return laidOut(cover, out, slice.Len())
+}
+
+// foldPieces folds a slice, in parts inside which no piece ends.
+func (f *forest) foldPieces(out schedule.Span, slice schedule.Range, pieces []piece) {
+	for lo, hi := slice.Lo, 0; lo < slice.Hi; lo = hi {
+		var values []value
+		hi = slice.Hi
+		for _, p := range pieces {
+			if p.bytes.Has(lo) {
+				values, hi = append(values, advanced(p.values, lo-p.bytes.Lo)...), min(hi, p.bytes.Hi)
+			}
+		}
+		f.foldInto(out.Plus(lo-slice.Lo), slice.Len(), values, hi-lo)
+	}
+}
+
+// hasAll reports whether some processes hold every leaf, and so need not be told the result.
+func (f *forest) hasAll(processes schedule.Range) bool {
+	return !slices.ContainsFunc(f.runs, func(r run) bool { return !processes.Has(r.process) })
+}
+
+// handDown sends the process's slice of the result to the children that need it.
+func (f *forest) handDown(t *tier, data schedule.Span, to int) {
+	slice, own := f.sliceOf(t.block, f.Process), slices.Index(t.children, t.own)
+	for i := range t.children {
+		child := t.children[schedule.After(own, i, len(t.children))]
+		if to != schedule.Everyone && !child.Has(to) || f.hasAll(child) {
+			continue
+		}
+		for holder, bytes := range f.holdersOf(child, slice) {
+			if holder != f.Process {
+				f.x.Send(holder, data.Plus(bytes.Lo-slice.Lo), bytes.Len())
+			}
+		}
+	}
+}
+
+// takeDown delivers the slice of the result that the process holds in its own child. data is
+// its slice in the block, and values what it had on the way up.
+func (f *forest) takeDown(t *tier, data schedule.Span, values []value, deliver delivery) {
+	below := f.sliceOf(t.own, f.Process)
+	if f.hasAll(t.own) {
+		deliver(below, f.folded(values, 1, below.Len()))
+		return
+	}
+	for holder, bytes := range f.holdersOf(t.block, below) {
+		if holder == f.Process {
+			deliver(bytes, data.Plus(bytes.Lo-f.sliceOf(t.block, holder).Lo))
+		} else {
+			deliver(bytes, f.x.Receive(holder, bytes.Len()))
+		}
+	}
+}
+
+// assemble is takeDown into scratch.
+func (f *forest) assemble(t *tier, data schedule.Span, values []value) schedule.Span {
+	below := f.sliceOf(t.own, f.Process)
+	out := f.x.Reserve(below.Len())
+	var all moves
+	f.takeDown(t, data, values, func(bytes schedule.Range, data schedule.Span) {
+		all.add(out.Plus(bytes.Lo-below.Lo), data, bytes.Len())
+	})
+	all.share(f.x)
+	return out
+}
+
+// toMembers is the delivery of a result that every Dst holds whole.
+func (f *forest) toMembers(bytes schedule.Range, data schedule.Span) {
+	var all moves
+	all.add(schedule.Dst(0).Plus(bytes.Lo), data, bytes.Len())
+	all.shareForEach(f.x, len(f.Own))
+}

@@ -1,0 +1,143 @@
+package cross
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/schedule/halo"
+	"github.com/lockstep/lockstep/topo"
+)
+
+// This file routes blocks that have one sender and one receiver each.
+// After the rendezvous, all that one process has for another goes as one message.
+
+// A Transfer is a block that one rank has for another.
+type Transfer struct{ From, To, Bytes int }
+
+// transfers makes the job's transfers, in a message to each process that has a receiver. Src(i) is the ith
+// of its Sends, and Dst(i) the ith of its Receives. Two ranks have at most one each way.
+func transfers(x Transport, p *Job, stretch int) bool {
+	r := p.newRoutes()
+	for i, t := range p.Sends {
+		r.send(end{Transfer: t, at: schedule.Src(i)})
+	}
+	for i, t := range p.Receives {
+		r.receive(end{Transfer: t, at: schedule.Dst(i)})
+	}
+	return r.cross(x, stretch)
+}
+
+// An end is one side of a transfer.
+type end struct {
+	Transfer
+	key int // orders the transfers between two ranks, and is the same at both ends
+	at  schedule.Span
+	// These are set if the block is a box of a halo.
+	box     *halo.Box
+	strides []int
+}
+
+// routes has a process's ends, by the process at the other end.
+type routes struct {
+	*Job
+	out, in [][]end
+}
+
+func (p *Job) newRoutes() routes {
+	return routes{p, make([][]end, p.Processes), make([][]end, p.Processes)}
+}
+
+func (r routes) send(e end)    { r.out[r.holders[e.To]] = append(r.out[r.holders[e.To]], e) }
+func (r routes) receive(e end) { r.in[r.holders[e.From]] = append(r.in[r.holders[e.From]], e) }
+
+// sendBlock adds a block of a rank's Src, if that rank is a member.
+func (r routes) sendBlock(from, block, to, key int) {
+	if i, own := r.member(from); own {
+		r.send(end{Transfer: Transfer{from, to, r.Bytes}, key: key, at: schedule.Src(i).Plus(block * r.Bytes)})
+	}
+}
+
+// receiveBlock is the same for a block of a Dst.
+func (r routes) receiveBlock(to, block, from, key int) {
+	if i, own := r.member(to); own {
+		r.receive(end{Transfer: Transfer{from, to, r.Bytes}, key: key, at: schedule.Dst(i).Plus(block * r.Bytes)})
+	}
+}
+
+// cross plans a stretch. Each pair of processes takes as many as its own bytes need.
+func (r routes) cross(x Transport, stretch int) (more bool) {
+	if stretch == 0 {
+		r.meet(x)
+	}
+	cut := func(ends []end) ([]end, int) {
+		ends, bytes, unfinished := r.cut(ends, stretch)
+		more = more || unfinished
+		return ends, bytes
+	}
+	for i := 1; i < r.Processes; i++ {
+		to := schedule.After(r.Process, i, r.Processes)
+		if ends, n := cut(r.out[to]); n > 0 {
+			message := x.Reserve(n)
+			copyEnds(x, packed(ends, message), ends)
+			x.Send(to, message, n)
+		}
+	}
+	dsts, _ := cut(r.in[r.Process])
+	srcs, _ := cut(r.out[r.Process])
+	copyEnds(x, dsts, srcs)
+	for i := r.Processes - 1; i > 0; i-- {
+		from := schedule.After(r.Process, i, r.Processes)
+		if ends, n := cut(r.in[from]); n > 0 {
+			copyEnds(x, ends, packed(ends, x.Receive(from, n)))
+		}
+	}
+	return more
+}
+
+// cut sorts the ends that two processes share, and narrows them to one stretch. Boxes go whole.
+func (r routes) cut(ends []end, stretch int) (narrowed []end, bytes int, more bool) {
+	slices.SortFunc(ends, func(a, b end) int { return cmp.Or(a.From-b.From, a.To-b.To, a.key-b.key) })
+	total := 0
+	for _, e := range ends {
+		total += e.Bytes
+	}
+	stretches := schedule.Ceil(total, max(1, r.Stretch/min(r.Processes, schedule.MostChildren)))
+	if total > 0 && ends[0].box != nil {
+		stretches = 1
+	}
+	if stretch >= stretches {
+		return nil, 0, false
+	}
+	for i := range ends {
+		e := &ends[i]
+		lo, hi := topo.Block(e.Bytes, stretches, stretch)
+		e.at, e.Bytes, bytes = e.at.Plus(lo), hi-lo, bytes+hi-lo
+	}
+	return ends, bytes, stretch+1 < stretches
+}
+
+// packed returns where these ends lie in a message.
+func packed(ends []end, message schedule.Span) []end {
+	ends = slices.Clone(ends)
+	for i := range ends {
+		e := &ends[i]
+		e.at, message = message, message.Plus(e.Bytes)
+		if e.box != nil {
+			e.strides = e.box.PackedStrides
+		}
+	}
+	return ends
+}
+
+func copyEnds(x Transport, dsts, srcs []end) {
+	var all moves
+	for i, dst := range dsts {
+		if src := srcs[i]; dst.box != nil {
+			all.addBox(dst.at, src.at, dst.Bytes, boxShape{dst.box.Counts, dst.strides, src.strides})
+		} else {
+			all.add(dst.at, src.at, dst.Bytes)
+		}
+	}
+	all.share(x)
+}

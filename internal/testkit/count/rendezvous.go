@@ -1,0 +1,124 @@
+package count
+
+import (
+	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/tuning"
+)
+
+// This file takes a rank through the rendezvous of all ranks: that of a blocking
+// call, as package meet holds it, and that of a started one, as package engine does.
+
+// Sync is a rendezvous with no payload after its first stage.
+func (x *recorder) Sync() {
+	if x.Plan.Wide() {
+		x.hop(0)
+		return
+	}
+	for stage := range x.seats[x.rank].Stages {
+		x.Swap(stage)
+	}
+}
+
+func (x *recorder) SwapWide() { x.Sync() }
+
+// hop is a wide rendezvous that joins words of so many bytes. A slot counts as carrying one.
+func (x *recorder) hop(bytes int) {
+	for i, h := range x.seats[x.rank].Hops {
+		x.Hop(i)
+		for _, source := range h.Sources {
+			x.cross(&x.data, int(source.Rank), x.rank, 0, bytes)
+		}
+		x.now.work += pass * float64(len(h.Joins)*bytes) / line
+	}
+}
+
+func (x *recorder) Hop(i int) {
+	seat := &x.seats[x.rank]
+	h := &seat.Hops[i]
+	x.end(x.flagOf(x.rounds+seat.Stages[h.Stage].Depth, x.rank))
+	for _, source := range h.Sources {
+		rank, stage := x.slotOf(source)
+		x.await(x.rounds+int(source.Depth), rank)
+		x.seen[stage*x.Size()+rank] = true
+		x.readTally(rank)
+	}
+	if i == len(seat.Hops)-1 {
+		x.rounds += x.stages
+	}
+}
+
+// slotOf returns the owner and the stage of a source's slot.
+func (x *recorder) slotOf(source schedule.Source) (rank, stage int) {
+	return int(source.Rank), len(x.seats[source.Rank].Stages) - 1 - int(source.Depth)
+}
+
+// readTally fetches the second line of a slot that the rank has awaited, if the rendezvous needs it.
+func (x *recorder) readTally(rank int) {
+	if x.tallies {
+		x.cross(&x.data, rank, x.rank, 1, 0)
+	}
+}
+
+// orWord is a blocking call that package ranks gives to the one-word path if it can.
+// On a plan that is not wide, that path has the hand-offs of the staged form.
+func orWord(a schedule.Algorithm) func(*recorder) {
+	return func(x *recorder) {
+		if x.job.Bytes != element || !x.Plan.Wide() || a == schedule.Reduce && !x.Plan.FoldsWords() {
+			x.run(a)
+			return
+		}
+		x.Form = Word
+		x.hop(element)
+		x.write(piece{schedule.Dst(x.rank), element})
+	}
+}
+
+// start is a started call that is waited for at once. The last rank of each block is its climber.
+func (x *recorder) start(a schedule.Startable) {
+	j := &x.job
+	j.Choose(a, true, false)
+	eager := j.Form == tuning.Eager
+	if eager {
+		x.Form = Eager
+		x.Reserve(0, a.PayloadBytes(j, x.rank))
+		a.Pack(x, j, x.rank)
+	} else {
+		a.Lay(j)
+		x.noteLayout()
+	}
+	x.end(x.flagOf(0, x.rank))
+	top := len(j.Levels) - 1
+	for level := 0; level < top && j.Block(level, x.rank).Hi-1 == x.rank; level++ {
+		b := j.Block(level, x.rank)
+		x.awaitChildren(level, b)
+		if b.Lo != x.rank {
+			x.now.work += x.latency[x.between(b.Lo, x.rank)] // to claim the block
+			x.Transfers++
+		}
+		if eager {
+			a.Climb(x, j, level, b)
+		}
+		x.end(x.flagOf(level+1, x.rank))
+	}
+	x.awaitChildren(top, j.Block(top, x.rank))
+	x.rounds = top + 1
+	if eager {
+		a.Collect(x, j, x.rank)
+	} else {
+		schedule.WorkByNeeds(x, a, j, &x.seats[x.rank])
+	}
+}
+
+// awaitChildren waits for the children's slots. Above the lowest level those are only
+// copies, so whoever wants a payload or a buffer must still look at its owner's.
+func (x *recorder) awaitChildren(level int, b *schedule.Block) {
+	for _, child := range b.Children {
+		x.await(level, child.Hi-1)
+		if level == 0 {
+			x.seen[child.Lo] = true
+		}
+		if x.faces != nil && child.Hi-1 != x.rank {
+			x.cross(&x.slots, child.Hi-1, x.rank, 1, 0) // the seals are in the second line
+		}
+	}
+}
