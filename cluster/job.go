@@ -14,7 +14,8 @@ import (
 
 // A Job is the processes that a launcher has started. Its methods are safe for concurrent use.
 type Job struct {
-	agent *agent.Agent // or nil, with no launcher
+	agent              *agent.Agent // or nil, with no launcher
+	process, processes int          // both 0, with no launcher
 }
 
 // openJob is the Job that Run and NewTeam use, or nil.
@@ -51,6 +52,7 @@ func (j *Job) join(ctx context.Context) error {
 		if err := j.agent.Open(ctx); err != nil {
 			return err
 		}
+		j.process, j.processes = j.agent.Place()
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
@@ -61,23 +63,10 @@ func (j *Job) join(ctx context.Context) error {
 }
 
 // Process returns the number of this process, from 0. Process 0 has rank 0 of every team.
-func (j *Job) Process() int {
-	process, _ := j.place()
-	return process
-}
+func (j *Job) Process() int { return j.process }
 
-// Processes returns how many there are.
-func (j *Job) Processes() int {
-	_, processes := j.place()
-	return processes
-}
-
-func (j *Job) place() (process, processes int) {
-	if j.agent == nil {
-		return 0, 1
-	}
-	return j.agent.Place()
-}
+// Processes returns how many processes the job has.
+func (j *Job) Processes() int { return max(1, j.processes) }
 
 // Close waits until every process has called it, and ends the MPI, like MPI_Finalize. Meanwhile
 // Run and NewTeam fail with [ranks.ErrClosed] in the others. Under a launcher it first closes a team

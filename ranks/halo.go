@@ -57,21 +57,10 @@ func (c *Comm) needHalo(n int, shape []int, width int) { // steps: check
 	if width < 0 {
 		comm.Reject("width %d is negative", width)
 	}
-	rest := n
-	for dim, inner := range shape {
-		if inner < width {
-			comm.Reject("width %d is more than the %d inner cells in dimension %d", width, inner, dim)
-		}
-		switch extent := inner + 2*width; { // dividing, since a product could overflow
-		case extent == 0 && n == 0:
-			return
-		case extent < inner || extent == 0 || rest%extent != 0:
-			rest = -1
-		default:
-			rest /= extent
-		}
+	if dim := slices.IndexFunc(shape, func(inner int) bool { return inner < width }); dim >= 0 {
+		comm.Reject("width %d is more than the %d inner cells in dimension %d", width, shape[dim], dim)
 	}
-	if rest != 1 {
+	if cells, ok := cellsOf(shape, width); !ok || cells != n {
 		comm.Reject("block has %s, and that shape with its ghosts needs %v", words.Plural(n, "element"), volume(shape, width))
 	}
 }

@@ -1,6 +1,9 @@
 package arrayfile
 
-import "io"
+import (
+	"io"
+	"maps"
+)
 
 // This file moves the chunks when ranks cannot reach each other's blocks. Only rank 0 then
 // touches the file, since other machines may not see it, and on NFS two that write one page
@@ -44,23 +47,14 @@ func (l *Layout) newRound(c Chunk, rank int, scratch func(n int) []byte) round {
 	return r
 }
 
-// ownRows calls f on each of the rank's pieces of a chunk, with its place in the rank's parcel.
-func (l *Layout) ownRows(c Chunk, rank int, r round, f func(p piece, packed []byte)) {
-	rest := r.own[0]
+// packedPieces calls f on each piece of a chunk whose owner has one of these parcels, with its place in that parcel.
+func (l *Layout) packedPieces(c Chunk, parcels map[int][]byte, f func(p piece, packed []byte)) {
+	rest := maps.Clone(parcels)
 	for p := range l.pieces(c) {
-		if p.rank == rank {
-			f(p, rest)
-			rest = rest[p.rows*p.length:]
+		if packed := rest[p.rank]; packed != nil {
+			f(p, packed)
+			rest[p.rank] = packed[p.rows*p.length:]
 		}
-	}
-}
-
-// chunkRows calls f on each piece of a chunk, with its place in its owner's parcel.
-func (l *Layout) chunkRows(c Chunk, r round, f func(p piece, packed []byte)) {
-	used := map[int]int{}
-	for p := range l.pieces(c) {
-		f(p, r.byRank[p.rank][used[p.rank]:])
-		used[p.rank] += p.rows * p.length
 	}
 }
 
@@ -69,10 +63,10 @@ func (l *Layout) WriteInRounds(w io.WriterAt, rank int, block []byte, scratch fu
 	for i := range l.chunkCount() {
 		c := l.chunk(i)
 		r := l.newRound(c, rank, scratch)
-		l.ownRows(c, rank, r, func(p piece, packed []byte) { p.copyRows(packed, block[p.inBlock:], p.length, p.stride) })
+		l.packedPieces(c, map[int][]byte{rank: r.own[0]}, func(p piece, packed []byte) { p.copyRows(packed, block[p.inBlock:], p.length, p.stride) })
 		exchange(r.byRank, r.own)
 		if rank == 0 {
-			l.chunkRows(c, r, func(p piece, packed []byte) { p.copyRows(r.data[p.inFile-c.lo:], packed, l.row, p.length) })
+			l.packedPieces(c, r.byRank, func(p piece, packed []byte) { p.copyRows(r.data[p.inFile-c.lo:], packed, l.row, p.length) })
 			if err := l.writeAt(w, r.data, c.lo); err != nil {
 				return err
 			}
@@ -90,10 +84,10 @@ func (l *Layout) ReadInRounds(from io.ReaderAt, rank int, block []byte, scratch 
 			if err := l.readAt(from, r.data, c.lo); err != nil {
 				return err
 			}
-			l.chunkRows(c, r, func(p piece, packed []byte) { p.copyRows(packed, r.data[p.inFile-c.lo:], p.length, l.row) })
+			l.packedPieces(c, r.byRank, func(p piece, packed []byte) { p.copyRows(packed, r.data[p.inFile-c.lo:], p.length, l.row) })
 		}
 		exchange(r.own, r.byRank)
-		l.ownRows(c, rank, r, func(p piece, packed []byte) { p.copyRows(block[p.inBlock:], packed, p.stride, p.length) })
+		l.packedPieces(c, map[int][]byte{rank: r.own[0]}, func(p piece, packed []byte) { p.copyRows(block[p.inBlock:], packed, p.stride, p.length) })
 	}
 	return nil
 }

@@ -59,7 +59,7 @@ func (r *Rank) wait() (w diagnose.Wait) {
 			return diagnose.Wait{}
 		case request.needsNobody(): // step: deadlock.finished
 		case m == nil:
-			w.Meetings = append(w.Meetings, request.started.meeting())
+			w.Meetings = append(w.Meetings, diagnose.Meeting{Of: (*diagnosed)(request.started.comm.group), Started: true, Number: request.started.number + 1})
 		case m.Peer == mail.AnySource:
 			w.Anyone = append(w.Anyone, (*senders)(m.Group))
 		default:
@@ -89,7 +89,7 @@ func (r *Rank) describeCall(peer func(int) string) string {
 		switch {
 		case request.complete():
 		case request.message != nil:
-			args = append(args, describeRequestWith(request.message, peer))
+			args = append(args, describeRequest(request.message, peer))
 		default:
 			args = append(args, request.started.describe(peer))
 		}
@@ -106,11 +106,9 @@ func (c *Call) describe(peer func(int) string) string {
 	switch {
 	case c.Kind.HasHalo() && c.Shape != nil:
 		add("%s, shape %v, width %d", c.Type.Name, c.Shape, c.N)
-	case c.Kind.HasHalo():
-		add("%s, width %d", c.Type.Name, c.N)
 	case c.Kind.HasFile() && c.Shape != nil:
 		add("%s, global %v, width %d", c.Type.Name, c.Shape, c.N)
-	case c.Kind.HasFile():
+	case c.Kind.HasHalo(), c.Kind.HasFile():
 		add("%s, width %d", c.Type.Name, c.N)
 	case c.Kind == kind.For:
 		add("n %d, grain %d", c.N, c.Grain)
@@ -137,9 +135,7 @@ func (c *Call) describe(peer func(int) string) string {
 	return fmt.Sprintf("%v(%s) on %s", c.Kind, strings.Join(args, ", "), c.comm.name())
 }
 
-func describeRequest(r *mail.Request) string { return describeRequestWith(r, peerName) }
-
-func describeRequestWith(r *mail.Request, peer func(int) string) string {
+func describeRequest(r *mail.Request, peer func(int) string) string {
 	if r.Kind == mail.Probing {
 		return fmt.Sprintf("probe(from %s, tag %s) on %s", peer(r.Peer), tagName(r.Tag), r.Group.Name())
 	}

@@ -149,7 +149,7 @@ func (r *Rank) refuseMessage(m mail.Misfit) {
 	case mail.SharedDst:
 		how = "overlaps the dst of the Sendrecv that has sent"
 	}
-	text := fmt.Sprintf("%s %s %s", describeRequest(m.Request), how, describeLetter(m.Letter))
+	text := fmt.Sprintf("%s %s %s", describeRequest(m.Request, peerName), how, describeLetter(m.Letter))
 	stack := debug.Stack()
 	r.team.life.Fail(&team.Failure{
 		Cause: r.team.config.RankError(r.number, words.Errorf(cause, "%s", text), stack),

@@ -31,8 +31,6 @@ const (
 	abandoned // occupied, and the rank's function has returned
 )
 
-func (g *gate) open() { g.state.Store(vacant) }
-
 // take reports whether the caller has got in.
 func (g *gate) take() bool { return g.state.CompareAndSwap(vacant, occupied) }
 

@@ -146,7 +146,7 @@ func (w *work) Play(ctx context.Context, id int, f func(*Comm) error) {
 		}
 		r.stop()
 	}()
-	r.gate.open()
+	r.gate.state.Store(vacant)
 	err := f(r.world)
 	returned = true
 	r.failWith(err)

@@ -33,7 +33,7 @@ func (r Request) Wait() mail.Status {
 		return r.wait()
 	}
 	self.settle(s)
-	return mail.Status{Source: topo.NoRank, Tag: mail.AnyTag}
+	return mail.Status{Source: topo.NoRank, Tag: mail.AnyTag} // noMessage, without its loads
 }
 
 func (r Request) wait() mail.Status {

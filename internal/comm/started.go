@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/diagnose"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
@@ -118,11 +117,6 @@ func (s *startedCall) checkOrder() {
 		s.comm.engine.Examining = s.number
 		s.comm.engine.CheckOrder()
 	}
-}
-
-// meeting returns what s needs of the other ranks.
-func (s *startedCall) meeting() diagnose.Meeting {
-	return diagnose.Meeting{Of: (*diagnosed)(s.comm.group), Started: true, Number: s.number + 1}
 }
 
 // pendingStarted returns the calls that the user has not seen complete.

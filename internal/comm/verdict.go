@@ -15,7 +15,9 @@ import (
 func (w *work) lastWords(id int) *diagnose.LastWords { return w.ranks[id].lastWords }
 
 // Report says what every rank was doing.
-func (w *work) Report() string { return diagnose.Report(w.ranks[0].world.ids, w.lastWords, true) }
+func (w *work) Report() string {
+	return diagnose.Report(words.Ranks, w.ranks[0].world.ids, w.lastWords, true)
+}
 
 // Search looks for a deadlock.
 func (w *work) Search() *team.Failure {
@@ -26,7 +28,7 @@ func (w *work) Search() *team.Failure {
 	return &team.Failure{
 		Cause: words.Errorf(ErrDeadlock, "%s can never go on", words.Plural(len(stuck), "rank")),
 		Report: func() string {
-			return diagnose.Report(diagnose.WithAwaited(len(w.ranks), stuck, w.lastWords), w.lastWords, true)
+			return diagnose.Report(words.Ranks, diagnose.WithAwaited(len(w.ranks), stuck, w.lastWords), w.lastWords, true)
 		},
 	}
 }
@@ -71,7 +73,7 @@ func (r *Rank) mismatch(what string) *team.Failure {
 	return &team.Failure{
 		Cause: errDisagreement(what),
 		Report: func() string {
-			return diagnose.Report(c.ids, func(id int) *diagnose.LastWords { return doing(c.comms[c.members().Rank(id)]) }, false)
+			return diagnose.Report(words.Ranks, c.ids, func(id int) *diagnose.LastWords { return doing(c.comms[c.members().Rank(id)]) }, false)
 		},
 	}
 }

@@ -28,13 +28,8 @@ const (
 // Report says what each of these stopped ranks was doing, with ranks of equal text on one
 // line. A rank with no last words has returned. With waits, it also says who they
 // were waiting for. Ranks that came to one site by different ways are told apart by the
-// first lines that differ in their stacks.
-func Report(ids []int, lastWords func(id int) *LastWords, waits bool) string {
-	return ReportNaming(words.Ranks, ids, lastWords, waits)
-}
-
-// ReportNaming is Report with another way to name the ranks of a line.
-func ReportNaming(name func(ids []int) string, ids []int, lastWords func(id int) *LastWords, waits bool) string {
+// first lines that differ in their stacks. name words the ranks of a line.
+func Report(name func(ids []int) string, ids []int, lastWords func(id int) *LastWords, waits bool) string {
 	ids = slices.Sorted(slices.Values(ids))
 	texts := make([][2]string, len(ids)) // with peers as they are, and as offsets
 	uses, absent := map[string]int{}, absences{}

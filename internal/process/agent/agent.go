@@ -76,7 +76,7 @@ func (a *Agent) Open(ctx context.Context) error {
 
 // meet is the job's first run. Its notes are short, so that every version can take them.
 func (a *Agent) meet(ctx context.Context) error {
-	v, err := a.agree(ctx, account{Joining: true, Host: hostname()}, nil)
+	v, err := a.agree(ctx, account{Joining: true, Host: hostname()})
 	switch {
 	case err == nil:
 		a.roster.hosts = v.Hosts
@@ -112,7 +112,7 @@ func (a *Agent) Leave() error {
 func (a *Agent) shut() (open *ranks.Team, free bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.team != nil && !a.team.closing.isPutOff() {
+	if a.team != nil && !a.team.closing.putOff.Load() {
 		return a.team.made, false
 	}
 	a.left = true
@@ -142,10 +142,9 @@ func (a *Agent) closeCarrier(ctx context.Context) error {
 	return awaitCarrier(ctx, closed, "end")
 }
 
-// agree is a run with no ranks. A refusal fails it in every process.
-func (a *Agent) agree(ctx context.Context, own account, refusal error) (verdict, error) {
-	own.Cause = causeOf(refusal)
-	return a.begin(ctx, nil).end(own, outcome{Failure: refusal})
+// agree is a run with no ranks. A failure in one process's account fails it in every process.
+func (a *Agent) agree(ctx context.Context, own account) (verdict, error) {
+	return a.begin(ctx, nil).end(own, nil)
 }
 
 // longestWaitForFrames is about the time after which a frame that is still under way suggests a lost link.
@@ -156,7 +155,7 @@ const longestWaitForFrames = 100 * time.Millisecond
 func (a *Agent) agreeToClose(ctx context.Context, how string) error {
 	refusal := words.Errorf(ranks.ErrClosed, "process %d %s", a.process, how)
 	for pause := time.Millisecond; a.node.Broken() == nil; {
-		v, _ := a.agree(ctx, account{Closing: true, testsLinks: pause > longestWaitForFrames}, refusal) // the error is some process's refusal
+		v, _ := a.agree(ctx, account{Closing: true, testsLinks: pause > longestWaitForFrames, failure: refusal}) // the error is some process's refusal
 		switch {
 		case v.Closed:
 			return nil
@@ -181,7 +180,8 @@ func (a *Agent) live(started chan<- error) {
 	started <- err
 	debug.SetPanicOnFault(true) // see poll
 	for !a.done {
-		a.idle()
+		// Between runs the process answers pings, and takes in what those a run ahead send, however long its own program computes.
+		a.serve(func() (active, over bool) { return false, len(a.orders) > 0 || a.node.Broken() != nil }, func() bool { return false })
 		(<-a.orders)()
 	}
 }

@@ -30,8 +30,9 @@ type pulse struct {
 	Unreceived []string
 }
 
-// An account is an outcome as it travels.
+// An account is how a run went in one process, whose ranks have all stopped.
 type account struct {
+	failure   error // as it is in its own process; it travels as Cause
 	Cause     *cause
 	LastWords []lastWords
 	Balance   int
@@ -157,6 +158,7 @@ func (c *chair) conclude(remark string) {
 	v := verdict{Cause: c.cause, AllClosing: true}
 	var traffic remote.Traffic
 	var hellos []*hello
+	var profiles []comm.Timing // of all ranks, if any process has sent some
 	for process, a := range c.accounts {
 		if a == nil {
 			a = &account{Cause: c.cause}
@@ -166,6 +168,10 @@ func (c *chair) conclude(remark string) {
 		traffic.Sent, traffic.Received = traffic.Sent+a.Sent, traffic.Received+a.Received
 		if a.Joining {
 			v.Hosts = append(v.Hosts, a.Host)
+		}
+		if a.Profiles != nil {
+			profiles = append(profiles, make([]comm.Timing, c.roster.starts[c.processes]-len(profiles))...)
+			copy(profiles[c.roster.starts[process]:], a.Profiles)
 		}
 		hellos = append(hellos, a.Hello)
 	}
@@ -179,7 +185,6 @@ func (c *chair) conclude(remark string) {
 	case c.cause == nil && hellos[chairProcess] != nil:
 		deals, v.Cause = dealRanks(hellos)
 	}
-	profiles := c.profiles()
 	for process, a := range c.accounts {
 		own := v
 		if a.Profiles != nil {
@@ -190,18 +195,4 @@ func (c *chair) conclude(remark string) {
 		}
 		c.tell(process, note{Verdict: &own})
 	}
-}
-
-// profiles returns all ranks', if any process has sent some.
-func (c *chair) profiles() (all []comm.Timing) {
-	starts := c.roster.starts
-	for process, a := range c.accounts {
-		if a.Profiles != nil && all == nil {
-			all = make([]comm.Timing, starts[c.processes])
-		}
-		if a.Profiles != nil {
-			copy(all[starts[process]:], a.Profiles)
-		}
-	}
-	return all
 }

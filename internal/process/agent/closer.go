@@ -34,8 +34,6 @@ func (c *closer) close() error {
 	return nil                                             // and one from here might be fatal before the panic
 }
 
-func (c *closer) isPutOff() bool { return c.putOff.Load() }
-
 // finish returns once the closing is over. Only the call that does it returns its error.
 func (c *closer) finish() (err error) {
 	c.once.Do(func() { err = c.do() })

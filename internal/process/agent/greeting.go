@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/diagnose/words"
@@ -36,8 +37,18 @@ func hostname() string {
 
 // dealRanks returns each process's place, or else why there can be no team.
 func dealRanks(hellos []*hello) ([]Deal, *cause) {
-	if refusal := refusalOf(hellos); refusal != nil {
-		return nil, refusal
+	n := hellos[0].Ranks
+	for process, h := range hellos {
+		who := fmt.Sprintf("process %d, on %s,", process, h.Host)
+		switch {
+		case h.Ranks != n:
+			return nil, causeOf(words.Errorf(ranks.ErrMismatch, "%s asks for %s, and process 0 for %d", who, words.Plural(h.Ranks, "rank"), n))
+		case h.Lengths != hellos[0].Lengths:
+			return nil, causeOf(words.Errorf(ranks.ErrMismatch, "%s cuts calls at other lengths than process 0", who))
+		}
+	}
+	if 0 < n && n < len(hellos) {
+		return nil, causeOf(words.Errorf(ranks.ErrArgument, "%s are too few for %d processes, which need one each", words.Plural(n, "rank"), len(hellos)))
 	}
 	deals, starts := divideCPUs(hellos), make([]int, len(hellos)+1)
 	for process, h := range hellos {
@@ -51,19 +62,23 @@ func dealRanks(hellos []*hello) ([]Deal, *cause) {
 	return deals, nil
 }
 
-func refusalOf(hellos []*hello) *cause {
-	n := hellos[0].Ranks
-	for process, h := range hellos {
-		who := fmt.Sprintf("process %d, on %s,", process, h.Host)
-		switch {
-		case h.Ranks != n:
-			return causeOf(words.Errorf(ranks.ErrMismatch, "%s asks for %s, and process 0 for %d", who, words.Plural(h.Ranks, "rank"), n))
-		case h.Lengths != hellos[0].Lengths:
-			return causeOf(words.Errorf(ranks.ErrMismatch, "%s cuts calls at other lengths than process 0", who))
-		}
-	}
-	if 0 < n && n < len(hellos) {
-		return causeOf(words.Errorf(ranks.ErrArgument, "%s are too few for %d processes, which need one each", words.Plural(n, "rank"), len(hellos)))
-	}
-	return nil
+// Starts has each process's first rank, and then the team's size.
+type Starts []int
+
+// ProcessOf returns the process that has a rank.
+func (s Starts) ProcessOf(rank int) int {
+	next, _ := slices.BinarySearch(s, rank+1)
+	return next - 1
+}
+
+// A Deal is one process's place in its team.
+type Deal struct {
+	Process int
+	Starts  Starts
+	// CPUs are its share of those that processes on its host have in common, or nil.
+	CPUs []int
+	// Coreless says that others have all its cores, so that those CPUs are not its own.
+	Coreless bool
+	// Remark says what the user should know about the process's CPUs, if anything.
+	Remark string
 }

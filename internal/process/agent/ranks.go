@@ -16,23 +16,17 @@ import (
 
 // This file is what a team's ranks need of other processes while they run.
 
-// reserve claims the team for a run or, if closes, for good.
-func (t *teamAgent) reserve(closes bool) error {
-	t.use.Lock()
-	defer t.use.Unlock()
-	switch {
-	case t.closed:
-		return ranks.ErrClosed
-	case t.running:
-		return ranks.ErrBusy
-	}
-	t.running, t.closed = !closes, closes
-	return nil
+// reserve claims the team for a run, with ErrBusy, or for good, with ErrClosed. Later claims get that error.
+func (t *teamAgent) reserve(refusal error) (err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	err, t.reserved = t.reserved, cmp.Or(t.reserved, refusal)
+	return err
 }
 
 // Run takes part even with a refusal, so that the run fails everywhere.
 func (t *teamAgent) Run(ctx context.Context, f func(*comm.Comm) error, refusal error) (err error) {
-	if err := t.reserve(false); err != nil {
+	if err := t.reserve(ranks.ErrBusy); err != nil {
 		return ofRun(err)
 	}
 	ctx = cmp.Or(ctx, context.Background())
@@ -73,22 +67,27 @@ func (t *teamAgent) failing(f *team.Failure) {
 
 // conclude returns the outcome of a run whose ranks in this process have stopped, once those of every process have.
 func (t *teamAgent) conclude(refusal error, returned []error) error {
-	balance, lastWords := t.part.Account()
-	own := outcome{Returned: slices.DeleteFunc(returned, func(err error) bool { return err == nil }), Balance: balance}
+	balance, states := t.part.Account()
+	own := account{Balance: balance, Profiles: t.part.Timings()}
 	if t.failure != nil {
-		own.Failure, own.LastWords = t.failure.Cause, lastWords
+		own.failure, own.LastWords = t.failure.Cause, make([]lastWords, len(states))
+		for i, w := range states {
+			if w != nil {
+				own.LastWords[i] = lastWords{w.Text, w.Relative, w.Note, w.Stack, w.Early, w.Partners}
+			}
+		}
 	} else if refusal != nil {
-		own.Failure = ofRun(refusal)
+		own.failure = ofRun(refusal)
 		t.node.Halt()
 	}
-	v, err := t.run.end(newAccount(own, t.part.Timings()), own)
+	v, err := t.run.end(own, slices.DeleteFunc(returned, func(err error) bool { return err == nil }))
 	for id := range t.workers {
 		t.workers[id].End()
 	}
 	t.part.EndRun(err != nil, v.Profiles)
-	t.use.Lock()
-	defer t.use.Unlock()
-	t.failure, t.running = nil, false
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.failure, t.reserved = nil, nil
 	return err
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/diagnose"
 	"github.com/lockstep/lockstep/internal/diagnose/words"
 )
@@ -19,35 +18,10 @@ type lastWords struct {
 	Partners             []int
 }
 
-// An outcome is how a run went in one process, whose ranks have all stopped.
-type outcome struct {
-	Failure   error
-	Returned  []error               // by those of the ranks' functions that returned one
-	LastWords []*diagnose.LastWords // by local rank, if the run has failed
-	Balance   int                   // of the ranks' mailboxes
-}
-
-func newAccount(own outcome, profiles []comm.Timing) account {
-	a := account{Cause: causeOf(own.Failure), Balance: own.Balance, Profiles: profiles, LastWords: make([]lastWords, len(own.LastWords))}
-	for i, w := range own.LastWords {
-		if w != nil {
-			a.LastWords[i] = lastWords{w.Text, w.Relative, w.Note, w.Stack, w.Early, w.Partners}
-		}
-	}
-	return a
-}
-
 // A roster says where the team's ranks are.
 type roster struct {
 	hosts  []string // by process, once all have joined
 	starts Starts
-}
-
-func (r roster) describe(process int) string {
-	if r.hosts == nil {
-		return fmt.Sprint("process ", process)
-	}
-	return fmt.Sprintf("process %d, on %s", process, r.hosts[process])
 }
 
 // namedHosts is the most that a line of a report lists.
@@ -89,8 +63,10 @@ func (r roster) where(processes []int) string {
 
 // report says where a failure came from, and what every rank was doing.
 func (r roster) report(origin int, remark string, accounts []*account) (text string) {
-	if origin != wholeTeam {
-		text = " (in " + r.describe(origin) + ")"
+	if origin != wholeTeam && r.hosts == nil {
+		text = fmt.Sprintf(" (in process %d)", origin)
+	} else if origin != wholeTeam {
+		text = fmt.Sprintf(" (in process %d, on %s)", origin, r.hosts[origin])
 	}
 	text += remark
 	if !slices.ContainsFunc(accounts, func(a *account) bool { return len(a.LastWords) > 0 }) {
@@ -100,7 +76,7 @@ func (r roster) report(origin int, remark string, accounts []*account) (text str
 	for id := range ids {
 		ids[id] = id
 	}
-	return text + diagnose.ReportNaming(r.name, ids, func(id int) *diagnose.LastWords {
+	return text + diagnose.Report(r.name, ids, func(id int) *diagnose.LastWords {
 		process := r.starts.ProcessOf(id)
 		all := accounts[process].LastWords
 		switch {

@@ -52,17 +52,18 @@ func (a *Agent) begin(ctx context.Context, stop func(error)) *run {
 	return r
 }
 
-// end passes an account to the goroutine, and waits for the verdict. own has the process's errors as they are.
-func (r *run) end(a account, own outcome) (verdict, error) {
-	r.ended <- a
+// end passes an account to the goroutine, and waits for the verdict. returned has the errors of the process's ranks.
+func (r *run) end(own account, returned []error) (verdict, error) {
+	own.Cause = causeOf(own.failure)
+	r.ended <- own
 	r.node.Ring()
 	<-r.over
 	r.node.End()
 	switch {
 	case r.broken != nil:
-		return verdict{}, &failure{r.whyBroken(own.Failure), "", own.Returned}
+		return verdict{}, &failure{r.whyBroken(own.failure), "", returned}
 	case r.verdict.Cause != nil:
-		return r.verdict, &failure{r.verdict.Cause.asError(own.Failure), r.verdict.Report, own.Returned}
+		return r.verdict, &failure{r.verdict.Cause.asError(own.failure), r.verdict.Report, returned}
 	}
 	return r.verdict, nil
 }

@@ -63,12 +63,6 @@ func (a *Agent) serve(turn func() (active, over bool), awaited func() bool) {
 	}
 }
 
-// idle polls between runs, until there is an order. The process then answers pings, and
-// takes in what those who are a run ahead send, however long its own program computes.
-func (a *Agent) idle() {
-	a.serve(func() (active, over bool) { return false, len(a.orders) > 0 || a.node.Broken() != nil }, func() bool { return false })
-}
-
 // rings reports whether the bell does, within a pause.
 func (a *Agent) rings(timer *time.Timer, pause time.Duration) bool {
 	if pause == 0 && len(a.node.Bell) == 0 {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/diagnose/words"
@@ -23,8 +22,9 @@ type teamAgent struct {
 	ctx     context.Context // bounds the team's making and its closing
 	closing *closer
 	// ownsJob says that the job was not open, and so begins and ends with this team.
-	ownsJob bool
-	made    *ranks.Team // the agent's lock guards it
+	ownsJob  bool
+	made     *ranks.Team // Agent.mu guards it
+	reserved error       // why a run would be refused now, or nil; Agent.mu guards it
 
 	// These do not change once the team has been made.
 	part    *comm.Team
@@ -33,9 +33,6 @@ type teamAgent struct {
 
 	run     *run          // the latest
 	failure *team.Failure // of that run in this process; the team's lock guards it while ranks run
-
-	use             sync.Mutex // guards the rest
-	running, closed bool
 }
 
 func (a *Agent) newTeamAgent(ctx context.Context) *teamAgent {
@@ -75,7 +72,7 @@ func (t *teamAgent) join(n int, c *comm.Config, refusal error) error {
 		return err
 	}
 	own := newHello(n, c)
-	v, err := t.agree(t.ctx, account{Hello: own}, refusal)
+	v, err := t.agree(t.ctx, account{Hello: own, failure: refusal})
 	if err != nil {
 		_ = t.exit() // the refusal is the error to report
 		return err
@@ -95,7 +92,7 @@ func (t *teamAgent) join(n int, c *comm.Config, refusal error) error {
 	t.node.Team = t.part
 
 	// The processes now know how many ranks they have, and any may find that too many.
-	if _, err = t.agree(t.ctx, account{}, refusal); err != nil {
+	if _, err = t.agree(t.ctx, account{failure: refusal}); err != nil {
 		_ = t.closing.finish() // the refusal is the error to report
 	}
 	return err
@@ -117,7 +114,7 @@ func (t *teamAgent) enter() error {
 		return words.Errorf(ranks.ErrClosed, "the Job has been closed")
 	case other == nil:
 		return nil
-	case other.closing.isPutOff():
+	case other.closing.putOff.Load():
 		_ = other.closing.finish() // its error comes again in this team's first run
 		return t.enter()
 	}
@@ -136,7 +133,7 @@ func (t *teamAgent) exit() error {
 }
 
 func (t *teamAgent) Close() error {
-	if err := t.reserve(true); errors.Is(err, ranks.ErrBusy) {
+	if err := t.reserve(ranks.ErrClosed); errors.Is(err, ranks.ErrBusy) {
 		return err
 	}
 	return cmp.Or(t.part.Life().Close(), t.closing.close()) // a second time too, since a panic may have put it off

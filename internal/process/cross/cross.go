@@ -24,19 +24,19 @@ type Form struct {
 // Of has the crossed form of each algorithm that has one.
 var Of = map[schedule.Algorithm]*Form{
 	schedule.Barrier: {barrier}, schedule.Bcast: {bcast}, schedule.Reduce: {reduce}, schedule.ReduceScatter: {reduceScatter},
-	schedule.Gather: {gather}, schedule.Scatter: {scatter}, schedule.Allgather: {allgather}, schedule.Alltoall: {alltoall},
-	schedule.Halo:              {haloExchange},
+	schedule.Gather: routed(gather), schedule.Scatter: routed(scatter), schedule.Allgather: {allgather}, schedule.Alltoall: routed(alltoall),
+	schedule.Halo:              routed(haloExchange),
 	schedule.Scan:              {func(x Transport, p *Job, stretch int) bool { return scan(x, p, stretch, false) }},
 	schedule.Exscan:            {func(x Transport, p *Job, stretch int) bool { return scan(x, p, stretch, true) }},
-	schedule.NeighborAllgather: {func(x Transport, p *Job, stretch int) bool { return neighbors(x, p, stretch, false) }},
-	schedule.NeighborAlltoall:  {func(x Transport, p *Job, stretch int) bool { return neighbors(x, p, stretch, true) }},
+	schedule.NeighborAllgather: routed(func(r routes) { neighbors(r, false) }),
+	schedule.NeighborAlltoall:  routed(func(r routes) { neighbors(r, true) }),
 }
 
 // Parts is the form of AllreduceParts.
 var Parts = &Form{parts}
 
 // Transfers is that of the v forms and of array files.
-var Transfers = &Form{transfers}
+var Transfers = routed(transfers)
 
 // A Transport does, or counts, what a crossed form asks for, in order. A send never waits.
 type Transport interface {
@@ -156,10 +156,6 @@ func (m *moves) add(dst, src schedule.Span, n int) {
 	for at := 0; at < n; at += longestMove {
 		m.list = append(m.list, move{dst: dst.Plus(at), src: src.Plus(at), n: min(longestMove, n-at)})
 	}
-}
-
-func (m *moves) addBox(dst, src schedule.Span, n int, shape boxShape) {
-	m.list, m.bytes = append(m.list, move{dst, src, n, &shape}), m.bytes+n
 }
 
 func (m moves) share(x Transport) {

@@ -17,15 +17,13 @@ type Transfer struct{ From, To, Bytes int }
 
 // transfers makes the job's transfers, in a message to each process that has a receiver. Src(i) is the ith
 // of its Sends, and Dst(i) the ith of its Receives. Two ranks have at most one each way.
-func transfers(x Transport, p *Job, stretch int) bool {
-	r := p.newRoutes()
-	for i, t := range p.Sends {
+func transfers(r routes) {
+	for i, t := range r.Sends {
 		r.send(end{Transfer: t, at: schedule.Src(i)})
 	}
-	for i, t := range p.Receives {
+	for i, t := range r.Receives {
 		r.receive(end{Transfer: t, at: schedule.Dst(i)})
 	}
-	return r.cross(x, stretch)
 }
 
 // An end is one side of a transfer.
@@ -44,8 +42,13 @@ type routes struct {
 	out, in [][]end
 }
 
-func (p *Job) newRoutes() routes {
-	return routes{p, make([][]end, p.Processes), make([][]end, p.Processes)}
+// routed returns the form that moves the blocks which list adds to its routes.
+func routed(list func(routes)) *Form {
+	return &Form{func(x Transport, p *Job, stretch int) bool {
+		r := routes{p, make([][]end, p.Processes), make([][]end, p.Processes)}
+		list(r)
+		return r.cross(x, stretch)
+	}}
 }
 
 func (r routes) send(e end)    { r.out[r.holders[e.To]] = append(r.out[r.holders[e.To]], e) }
@@ -134,10 +137,69 @@ func copyEnds(x Transport, dsts, srcs []end) {
 	var all moves
 	for i, dst := range dsts {
 		if src := srcs[i]; dst.box != nil {
-			all.addBox(dst.at, src.at, dst.Bytes, boxShape{dst.box.Counts, dst.strides, src.strides})
+			all.list = append(all.list, move{dst.at, src.at, dst.Bytes, &boxShape{dst.box.Counts, dst.strides, src.strides}})
+			all.bytes += dst.Bytes
 		} else {
 			all.add(dst.at, src.at, dst.Bytes)
 		}
 	}
 	all.share(x)
+}
+
+// gather takes a message from each process to the root's.
+func gather(r routes) {
+	for rank := range r.facing(r.Root) {
+		r.sendBlock(rank, 0, r.Root, 0)
+		r.receiveBlock(r.Root, rank, rank, 0)
+	}
+}
+
+// scatter takes a message to each process from the root's.
+func scatter(r routes) {
+	for rank := range r.facing(r.Root) {
+		r.sendBlock(r.Root, rank, rank, 0)
+		r.receiveBlock(rank, 0, r.Root, 0)
+	}
+}
+
+// alltoall takes a message to each process.
+func alltoall(r routes) {
+	for _, own := range r.Own {
+		for peer := range r.Grid.Size() {
+			r.sendBlock(own, peer, peer, 0)
+			r.receiveBlock(own, peer, peer, 0)
+		}
+	}
+}
+
+// neighbors takes a message to each process that has a neighbour.
+func neighbors(r routes, blockForEachSide bool) {
+	for _, own := range r.Own {
+		for side, peer := range halo.SidesOf(r.Grid, own) {
+			block := 0
+			if blockForEachSide {
+				block = side
+			}
+			if peer != topo.NoRank {
+				r.sendBlock(own, block, peer, halo.Opposite(side))
+				r.receiveBlock(own, side, peer, side)
+			}
+		}
+	}
+}
+
+// haloExchange takes a message to each process that has a neighbour. A box is known at both ends by the
+// direction in which its receiver sees it.
+func haloExchange(r routes) {
+	for i, f := range r.Faces {
+		for b, n := range f.Neighbours {
+			box, way := &f.Boxes[b], 0
+			for _, step := range n.Direction {
+				way = 3*way + step
+			}
+			bytes := box.Counts[0] * box.PackedStrides[0] * f.Size
+			r.send(end{Transfer{r.Own[i], n.Rank, bytes}, -way, schedule.Dst(i).Plus(box.Inner * f.Size), box, f.Strides})
+			r.receive(end{Transfer{n.Rank, r.Own[i], bytes}, way, schedule.Dst(i).Plus(box.Ghosts * f.Size), box, f.Strides})
+		}
+	}
 }

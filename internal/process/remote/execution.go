@@ -2,6 +2,7 @@ package remote
 
 import (
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/process/cross"
@@ -142,7 +143,11 @@ func (g *Group) endStretch() {
 	if x.program.scratch > len(g.shortScratch) {
 		x.heard = append(x.heard, x.scratch)
 	}
-	g.node.recycle(x.heard)
+	g.node.lock()
+	for _, body := range x.heard {
+		g.node.pool.Put(body)
+	}
+	g.node.unlock()
 	clear(x.heard)
 	x.heard, x.scratch = x.heard[:0], nil
 	if x.program.more {
@@ -153,14 +158,6 @@ func (g *Group) endStretch() {
 	clear(x.dsts)
 	x.srcs, x.dsts, x.program, x.job = x.srcs[:0], x.dsts[:0], nil, cross.Job{}
 	g.finish()
-}
-
-func (n *Node) recycle(bodies [][]byte) {
-	n.lock()
-	defer n.unlock()
-	for _, body := range bodies {
-		n.pool.Put(body)
-	}
 }
 
 func (g *Group) sendStep(s *step) {
@@ -246,13 +243,13 @@ func (g *Group) claimTask(w *Worker, s *step) (*step, schedule.Range) {
 	x, entries := &g.now, g.calls[0].entries
 	k := entries[0].Kernel
 	if g.callsUsersOperator() {
-		m := w.memberOf(g)
-		if m == nil {
+		i := slices.IndexFunc(w.busy, func(m *member) bool { return m.group == g })
+		if i < 0 {
 			g.stirred.Store(true)
 			g.wake(len(g.members))
 			return nil, schedule.Range{}
 		}
-		k = entries[m.index].Kernel
+		k = entries[w.busy[i].index].Kernel
 	}
 	lo, hi := topo.Block(s.items, s.tasks, x.claimed)
 	x.claimed++
@@ -265,15 +262,6 @@ func (g *Group) claimTask(w *Worker, s *step) (*step, schedule.Range) {
 		g.wake(s.tasks)
 	}
 	return s, schedule.Range{Lo: lo, Hi: hi}
-}
-
-func (w *Worker) memberOf(g *Group) *member {
-	for _, m := range w.busy {
-		if m.group == g {
-			return m
-		}
-	}
-	return nil
 }
 
 // perform does a task that has been claimed. That may panic, or end the goroutine.

@@ -188,20 +188,15 @@ func (m *member) idle() bool { return m.started <= m.group.finished.Load() }
 
 // Drain follows [Node.Halt], and returns once nobody is in the member's buffers.
 func (m *member) Drain() { // steps: guard
-	m.awaitTasks()
-	g := m.group
-	for !m.idle() && g.now.unsent.Load() > 0 && !g.node.isBroken() { // the carrier may be reading them
-		g.node.Ring()
-		time.Sleep(100 * time.Microsecond)
-	}
-}
-
-func (m *member) awaitTasks() {
 	g := m.group
 	g.mu.Lock()
-	defer g.mu.Unlock()
 	for g.working > 0 && !m.idle() {
 		g.idle.Wait()
+	}
+	g.mu.Unlock()
+	for !m.idle() && g.now.unsent.Load() > 0 && g.node.Broken() == nil { // the carrier may be reading them
+		g.node.Ring()
+		time.Sleep(100 * time.Microsecond)
 	}
 }
 

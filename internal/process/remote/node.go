@@ -144,8 +144,6 @@ func (n *Node) send(to int, body []byte, done func()) {
 	}
 }
 
-func (n *Node) isBroken() bool { return n.Broken() != nil }
-
 // Broken returns why nothing more can be sent or received, or nil.
 func (n *Node) Broken() error {
 	n.lock()

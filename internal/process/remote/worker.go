@@ -4,6 +4,10 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // A Worker is a rank, or the agent, as it works for the node. Only its owner uses it.
@@ -31,7 +35,10 @@ func (w *Worker) Progress() {
 	for _, m := range w.busy {
 		m.group.advance(w)
 	}
-	w.dropIdle()
+	w.busy = slices.DeleteFunc(w.busy, func(m *member) bool {
+		m.listed = !m.idle()
+		return !m.listed
+	})
 }
 
 // Poll takes in one frame and does what that allows. It reports whether anything has happened.
@@ -49,13 +56,6 @@ func (w *Worker) pollLocked() (found bool) {
 	return found || len(w.stirred) > 0
 }
 
-func (w *Worker) dropIdle() {
-	w.busy = slices.DeleteFunc(w.busy, func(m *member) bool {
-		m.listed = !m.idle()
-		return !m.listed
-	})
-}
-
 // End lets go of what a run has left. Nobody may be working for the node.
 func (w *Worker) End() {
 	for _, m := range w.busy {
@@ -63,4 +63,59 @@ func (w *Worker) End() {
 		m.group.reset()
 	}
 	*w = Worker{Node: w.Node}
+}
+
+// memory is what the spans of a call stand for.
+type memory struct {
+	typ        *elem.Type
+	srcs, dsts [][]byte
+	heard      [][]byte // the bodies that the stretch has received
+	scratch    []byte
+}
+
+// whole returns the buffer that a span lies in.
+func (m *memory) whole(s schedule.Span) []byte {
+	switch s.Buffer() {
+	case schedule.InSrc:
+		return m.srcs[s.Of()]
+	case schedule.InDst:
+		return m.dsts[s.Of()]
+	case schedule.InIn:
+		return m.heard[s.Of()]
+	}
+	return m.scratch
+}
+
+// A runner is a worker's cross.Worker.
+type runner struct {
+	*memory
+	kernel *kernel.Kernel
+	tiles  []byte
+}
+
+func (h *runner) from(s schedule.Span) []byte {
+	if s.Buffer() == schedule.InTiles {
+		return h.tiles[s.At:]
+	}
+	return h.whole(s)[s.At:]
+}
+
+func (h *runner) Copy(dst, src schedule.Span, n int) {
+	if dst.Buffer() != schedule.InDst || len(h.whole(dst)) > 0 {
+		move.Copy(h.typ, h.from(dst)[:n], h.from(src)[:n], tuning.Plain)
+	}
+}
+
+func (h *runner) Combine(dst, left, right schedule.Span, n int) {
+	h.kernel.Apply(h.from(dst)[:n], h.from(left)[:n], h.from(right)[:n])
+}
+
+func (h *runner) ReserveTiles(n int) {
+	if n > len(h.tiles) {
+		h.tiles = elem.Aligned(n, elem.Line)
+	}
+}
+
+func (h *runner) CopyBox(dst, src schedule.Span, counts, dstStrides, srcStrides []int) {
+	move.Box(h.typ, h.from(dst), h.from(src), counts, dstStrides, srcStrides)
 }
