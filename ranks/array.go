@@ -121,7 +121,7 @@ func (c *Comm) needSameGlobal(global []int) { // steps: check
 	}
 }
 
-// cellsOf is volume, and reports whether that fits an int.
+// cellsOf returns the cells in a shape with its ghosts, and whether that number fits an int.
 func cellsOf(shape []int, width int) (cells int, ok bool) {
 	exact := volume(shape, width)
 	return int(exact.Int64()), exact.IsInt64() && exact.Int64() <= math.MaxInt

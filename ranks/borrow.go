@@ -36,7 +36,7 @@ type Loan[T any] struct {
 }
 
 // From returns a view of a rank's src, with no spare capacity. The view lasts as long
-// as f does, and only the race detector catches one that is kept longer. A Loan that is, is [ErrArgument].
+// as f does, and only the race detector catches one that is kept longer. A Loan that is kept longer is [ErrArgument].
 // Goroutines that f waits for may call From too.
 func (l Loan[T]) From(rank int) []T { return elem.Cast[[]T](l.core.From(rank)) }
 
@@ -47,7 +47,7 @@ func (l Loan[T]) From(rank int) []T { return elem.Cast[[]T](l.core.From(rank)) }
 // next writes are then quicker. If any of that is untrue the view is still right, but From is
 // quicker: on memory that is read-only or was never written, by a hundred times.
 //
-// Pieces of about 16 KiB gain most, each read before the next is asked for. Nothing is gained beyond
+// Pieces of about 16 KiB gain most, each read before the next call of Piece. Nothing is gained beyond
 // a piece's first 256 KiB, without AVX-512, or on a src that is short enough to be copied or too long for the L3.
 func (l Loan[T]) Piece(rank, lo, hi int) []T {
 	l.core.Piece(rank, lo, hi, elem.Size[T]())

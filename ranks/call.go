@@ -11,17 +11,17 @@ import (
 )
 
 // This file is what the typed calls share. Each enters its call, defers Leave, checks its arguments,
-// hands its buffers over as bytes, and finishes. Some first try a fast path of package comm.
+// passes its buffers on as bytes, and finishes. Some first try a fast path of package comm.
 
 // enter is [comm.Comm.Enter].
 func (c *Comm) enter(k kind.Kind, t *elem.Type, n int, op *kernel.Kernel, root int) *comm.Rank {
 	return c.core().Enter(k, t, n, op, root)
 }
 
-// call returns the one that the rank has entered.
+// call returns the call that the rank has entered.
 func (c *Comm) call() *comm.Call { return &c.core().Self().Call }
 
-// These are package comm's. Generic code that a user's package instantiates inlines them only from here.
+// The next five functions forward to package comm. Generic code in a user's package can inline them only from here.
 
 func (c *Comm) takesWords() bool                   { return c.core().TakesWords() }
 func (c *Comm) startsWords() bool                  { return c.core().StartsWords() }

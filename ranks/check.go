@@ -68,7 +68,7 @@ func needApart(dst, src []byte, offset int) { // steps: check
 	}
 }
 
-// apart reports whether they would pass that check.
+// apart reports whether dst and src would pass needApart.
 func apart(dst, src []byte, offset int) bool {
 	return !elem.Overlap(dst, src) || bytesAfter(dst, src) == offset
 }

@@ -18,7 +18,7 @@ import (
 // rank must not return before that call has, which is [ErrUnfinished].
 type Comm comm.Comm
 
-// core returns the inside of c, to which its calls are handed over.
+// core returns the inside of c, which does its calls.
 func (c *Comm) core() *comm.Comm { return (*comm.Comm)(c) }
 
 // valid is core, but panics with a clear message if c is nil.

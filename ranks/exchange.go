@@ -47,7 +47,7 @@ func Allgather[T any](c *Comm, dst, src []T) {
 		if t == nil { // TypeOf is not inlined
 			t = elem.TypeOf[T]()
 		}
-		// This is gathers written out, since calling its checks takes a fifteenth of such a call.
+		// The condition is the function gathers, inlined, since calling its checks takes a fifteenth of such a call.
 		if c.swapsWords(t) && (!elem.Overlap(elem.Bytes(dst), elem.Bytes(src)) || &src[0] == &dst[c.rank()&1]) {
 			comm.SwapWord(c.core(), caller, codeOf(kind.Allgather, t, 0, comm.NoRoot), (*[2]T)(dst), src)
 			return
@@ -116,7 +116,7 @@ func Alltoall[T any](c *Comm, dst, src []T) {
 		if t == nil { // TypeOf is not inlined
 			t = elem.TypeOf[T]()
 		}
-		// This is swaps written out, as in Allgather.
+		// The condition is the function swaps, inlined, since a call would be a large part of so short an exchange.
 		if c.swapsWords(t) && !elem.Overlap(elem.Bytes(dst), elem.Bytes(src)) {
 			comm.SwapWord(c.core(), caller, codeOf(kind.Alltoall, t, 0, comm.NoRoot), (*[2]T)(dst), src)
 			return

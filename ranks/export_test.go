@@ -21,7 +21,7 @@ func Tiny(c *comm.Config) {
 	r.Stage, r.Tile, r.Partial, r.PairStage = 128, 128, 512, min(r.PairStage, 1024)
 	r.Borrow, r.PairBorrow = shrunk(r.Borrow), shrunk(r.PairBorrow)
 	c.Row, c.Eager = &r, min(c.Eager, 128)
-	c.Crossing.Carried, c.Crossing.Stretch = 48, 400
+	c.Crossing.Carried, c.Crossing.Segment = 48, 400
 }
 
 // Impatient searches for deadlocks as often as it can.

@@ -23,7 +23,7 @@ import (
 //
 // MPI has no twin. In OpenMP it is a for with schedule(nonmonotonic:dynamic).
 func (c *Comm) For(n, grain int, f func(lo, hi int)) {
-	c.valid("For").NoteGrain(grain)
+	c.valid("For").RecordGrain(grain)
 	r := c.enter(kind.For, nil, n, nil, comm.NoRoot)
 	defer r.Leave()
 	switch {

@@ -101,7 +101,7 @@ func TestAnotherRanksCommIsRefused(t *testing.T) {
 
 func TestAnotherGoroutineMayActForItsRank(t *testing.T) {
 	calls := func(c *ranks.Comm) {
-		for i := range 600 { // enough for the pulse to beat
+		for i := range 600 { // enough for some to fall on the rank's housekeeping
 			peer, got := 1-c.Rank(), make([]int, 2)
 			rs := []ranks.Request{ranks.Irecv(c, got[:1], peer, 0), ranks.Irecv(c, got[1:], peer, 0), ranks.Isend(c, []int{i}, peer, 0)}
 			ranks.Isend(c, []int{-i}, peer, 0).Wait()

@@ -33,7 +33,7 @@ func ReduceScatter[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 }
 
 func (c *Comm) reduceScatter(r *comm.Rank, k *kernel.Kernel, dst, src []byte) {
-	switch c.rank() { // only these two can tell where their shares start, before the ranks have met
+	switch c.rank() { // only these two can tell where their shares start, before the rendezvous
 	case 0:
 		needShareApart(dst, src, 0)
 	case c.size() - 1:

@@ -115,7 +115,7 @@ func TestARepeatedCallFailsInTheWordsOfAFirstCall(t *testing.T) {
 					return firstLine.FindString(err.Error())
 				}
 				first := play(0)
-				for _, before := range []int{20, 21} { // one of these is off the rank's pulse
+				for _, before := range []int{20, 21} { // one of these is off the rank's housekeeping
 					if repeated := play(before); repeated != first {
 						t.Errorf("%s with %s: at first\n%s\nand when repeated\n%s", callName, spoilerName, first, repeated)
 					}

@@ -110,7 +110,7 @@ func TestNoRankCombinesMuchInAScanOfOneValue(t *testing.T) {
 }
 
 func TestAHaloExchangeMeetsAllRanksOnce(t *testing.T) {
-	for _, g := range []topo.Cart{grid(3, 4), grid(2, 1)} { // two ranks close a lent one by meeting again
+	for _, g := range []topo.Cart{grid(3, 4), grid(2, 1)} { // two ranks close a lent one by a second rendezvous
 		run(t, g.Size(), func(c *ranks.Comm) {
 			c = c.Cart(g)
 			for turn := range 9 {

@@ -53,7 +53,7 @@ func ExscanValue[T any](c *Comm, v T, op combine.Op[T]) T {
 	return comm.Finished(r, buf[0])
 }
 
-// scan does the rank's call.
+// scan does the rank's call, which is a scan by this algorithm.
 func scan[T any](c *Comm, a schedule.Algorithm, dst, src []T) {
 	if r := c.core().Self(); r.Call.Type.Pointers && c.size() > 1 && len(src) > 0 && snapshot.Refers(reflect.TypeFor[T]()) {
 		scanReferences(c, a, dst, src)

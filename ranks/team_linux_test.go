@@ -254,7 +254,7 @@ func TestAFaultInACallFailsTheRunThoughTheRankRecovers(t *testing.T) {
 			r.Wait()
 		},
 	} {
-		for i := range 6 { // at several points of the pulse
+		for i := range 6 { // at several points between two housekeepings
 			n := 1 + i%2
 			err := try(t, 2, func(c *ranks.Comm) {
 				defer func() { _ = recover() }()

@@ -50,7 +50,7 @@ func TestLongGathersInOneL3ShareTheCopyingBeyondTwoRanks(t *testing.T) {
 func TestALongGathervMayNotGrowOverAnyRanksSource(t *testing.T) {
 	x := make([]byte, 1000)
 	wantError(t, try(t, 4, func(c *ranks.Comm) {
-		// Ranks 0 and 3 never read each other's slots in a meeting.
+		// Ranks 0 and 3 never read each other's slots in a rendezvous.
 		ranks.Gatherv(c, [][]byte{x[:0], nil, nil, nil}[c.Rank()], [][]byte{nil, nil, nil, x[1:]}[c.Rank()], nil, 0)
 	}, ranks.On(oracle.Machine(1, 1, 4)), ranks.Tiny), ranks.ErrArgument, "overlap those of rank 3")
 }

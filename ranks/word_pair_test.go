@@ -11,7 +11,7 @@ import (
 
 // swapWords makes each call of a pair, with values that are made from hashes. The element after dst must not change.
 func swapWords[T comparable](c *ranks.Comm, from func(hash uint64) T) {
-	for turn := range uint64(600) { // enough for some calls to fall on the rank's pulse
+	for turn := range uint64(600) { // enough for some calls to fall on the rank's housekeeping
 		value := func(sender, receiver int) T { return from(oracle.Mix(turn, uint64(2*sender+receiver))) }
 		me, beyond := c.Rank(), value(2, 0)
 
@@ -51,7 +51,7 @@ func TestAPairsBadSwapIsReportedAndWritesNothing(t *testing.T) {
 		"in place":      {func(c *ranks.Comm, buf []int) { ranks.Alltoall(c, buf[:2], buf[:2]) }, ranks.ErrArgument, "overlap"},
 		"a wrong block": {func(c *ranks.Comm, buf []int) { ranks.Allgather(c, buf[:2], buf[:1]) }, ranks.ErrArgument, "overlap"},
 	} {
-		for before := range 12 { // a run's first calls take the general path, or fall on the rank's pulse
+		for before := range 12 { // a run's first calls take the general path, or fall on the rank's housekeeping
 			var bufs [2][8]int
 			err := try(t, 2, func(c *ranks.Comm) {
 				for range before {

@@ -133,7 +133,7 @@ const (
 // A Chunk is the bytes [lo, hi) of the file, which one call reads or writes.
 type Chunk struct{ lo, hi int }
 
-// Chunks returns those of a rank, in the file's order. The workers are spread evenly over
+// Chunks returns a rank's chunks, in the file's order. The workers are spread evenly over
 // the ranks, and so over the machine. Their runs are in rank order, as the tiles roughly are.
 func (l *Layout) Chunks(rank int) iter.Seq[Chunk] {
 	return func(yield func(Chunk) bool) {

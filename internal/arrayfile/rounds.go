@@ -75,7 +75,7 @@ func (l *Layout) WriteInRounds(w io.WriterAt, rank int, block []byte, scratch fu
 	return nil
 }
 
-// ReadInRounds is the reverse.
+// ReadInRounds is one rank's part in reading the whole file. Only rank 0 uses from.
 func (l *Layout) ReadInRounds(from io.ReaderAt, rank int, block []byte, scratch func(n int) []byte, exchange Exchange) error {
 	for i := range l.chunkCount() {
 		c := l.chunk(i)

@@ -54,7 +54,7 @@ func WaitAny(rs []Request) (int, mail.Status) {
 
 // oldestComplete returns the index of the first to be started of the complete requests, or -1. rs[0] is active.
 //
-// It works on only those that are older than the best so far. Going from the older end of
+// It works on only the requests that are older than the best so far. Going from the older end of
 // the slice, those are few, so a loop that drains thousands costs one quick pass for each.
 func (r *Rank) oldestComplete(rs []Request) (index int) {
 	for !rs[len(rs)-1].active() {
@@ -111,7 +111,7 @@ func (r *Rank) gather(rs []Request) {
 	}
 }
 
-// dropAwaited empties the list. What stays in a short one's array is the rank's own, and holds no buffer.
+// dropAwaited empties the list of awaited requests. What stays in a short one's array is the rank's own, and holds no buffer.
 func (r *Rank) dropAwaited() {
 	if len(r.awaited) > idleStartedCalls {
 		clear(r.awaited)
@@ -151,7 +151,7 @@ func (r *Rank) await(anyOf bool) {
 	})
 }
 
-// advanceEach reports whether any is complete. It goes on past one that is, or a
+// advanceEach advances every request, and reports whether any is complete. It goes on past one that is, or a
 // request that only this rank is working for might never have its turn.
 func advanceEach(rs []Request) (found bool) {
 	for _, r := range rs {

@@ -17,7 +17,7 @@ import (
 
 // This file is all that a team knows of other processes. Package agent implements Processes, and package remote a Backend.
 
-// A Backend runs the collectives of one rank of one communicator. An [engine.Member] is that of a
+// A Backend runs the collectives of one rank of one communicator. An [engine.Member] is the Backend of a
 // communicator in one process, and has each method's description.
 type Backend interface {
 	Run(a schedule.Algorithm, d engine.Data)
@@ -42,7 +42,7 @@ type Backend interface {
 
 // Processes is the rest of a team whose ranks lie in several processes.
 type Processes interface {
-	// Run and Close are the team's, and are collective. A refusal is why this process cannot run f.
+	// Run and Close stand in for the team's, and are collective. A refusal is why this process cannot run f.
 	Run(ctx context.Context, f func(*Comm) error, refusal error) error
 	Close() error
 	// Span returns the backends of a communicator's members in this process, given all its ranks' numbers in the team.

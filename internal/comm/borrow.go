@@ -26,9 +26,9 @@ type Loan struct {
 
 // loans is what a Comm keeps for its Loans.
 type loans struct {
-	// made counts them, and open is that count while the rank is in one's f.
+	// made counts the Loans, and open equals it while the rank is in Borrow's f.
 	made, open uint64
-	// own is the rank's src. If the rank is paired with just one other, peers is that one's.
+	// own is the rank's src. If the rank is paired with just one other, peers is the other's src.
 	own, peers view
 	paired     bool
 	copies     *viewCopies // in a build with the race detector

@@ -43,7 +43,7 @@ func (c *Comm) Enter(k kind.Kind, t *elem.Type, n int, op *kernel.Kernel, root i
 	}
 	r := c.self
 	now := &r.Call
-	if c.original != c || !goid.Quick || !r.PlayedBy(goid.Current()) || r.phase != computing {
+	if c.original != c || !goid.Quick || !r.RunsOn(goid.Current()) || r.phase != computing {
 		c.admit(k)
 	}
 	r.phase = inCall
@@ -65,8 +65,8 @@ func (r *Rank) attend() {
 	if c.engine.Epoch != r.engine.Epoch && r.Call.Kind.Collective() {
 		c.engine.Join() // step: rendezvous.rejoin
 	}
-	if r.BeatDue() {
-		r.beat()
+	if r.HousekeepingDue() {
+		r.housekeep()
 	}
 	if r.observer.on {
 		r.observer.enter(r)

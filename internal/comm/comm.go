@@ -1,5 +1,5 @@
 // Package comm is the inside of package ranks: a team, its communicators, and the call that each rank is in.
-// It knows no element's Go type. Package ranks checks a call's arguments, and hands its bytes over.
+// It knows no element's Go type. Package ranks checks a call's arguments, and passes its buffers here as bytes.
 //
 // A call takes one of two paths. The general one begins with [Comm.Enter], which records the call for
 // reports, and ends in the communicator's [Backend]. A fast one, in fast.go, records next to nothing.
@@ -29,7 +29,7 @@ type Comm struct {
 	began    uint64 // the engine's Seq at the start of the latest collective
 	port     mail.Port
 	engine   *engine.Member // which may outlive the Comm: see renewWorld
-	backend  Backend        // that engine, unless the communicator spans processes
+	backend  Backend        // the engine, unless the communicator spans processes
 	nextSlot *uintptr       // see ExpectWord
 	proposal proposal
 	loop     loopMember
@@ -48,7 +48,7 @@ func (c *Comm) validOr(refusal func(method string) error, method string) *Comm {
 	return c
 }
 
-// Rank returns the caller's.
+// Rank returns the caller's rank in c.
 func (c *Comm) Rank() int { return c.rank }
 
 // Size returns the number of ranks.
@@ -63,7 +63,7 @@ func (c *Comm) Members() topo.Group { return c.members() }
 // Grid returns c's grid.
 func (c *Comm) Grid() topo.Cart { return c.grid }
 
-// Dims returns the number of its dimensions.
+// Dims returns the number of dimensions of c's grid.
 func (c *Comm) Dims() int { return c.dims }
 
 // Self returns the caller's rank, as it is in all its communicators.

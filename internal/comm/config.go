@@ -48,7 +48,7 @@ type Config struct {
 	// Tests change the rest, to reach deep paths cheaply.
 	Row       *tuning.Row                    // or nil for the current one
 	Described []topo.CPU                     // a made-up placement to plan for
-	Crossing  struct{ Carried, Stretch int } // package cross's lengths, unless zero
+	Crossing  struct{ Carried, Segment int } // package cross's lengths, unless zero
 }
 
 // DefaultEager is the same on every CPU, since whether a program deadlocks can depend on it.

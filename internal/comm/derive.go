@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/topo"
 )
 
-// This file makes communicators. Every rank sends a brief of its proposal to the leader of each process.
+// This file makes communicators. Every rank sends a summary of its proposal to the leader of each process.
 // That leader checks them all, and answers the ranks of its own process before a second rendezvous.
 
 // A Proposal is what one rank asks of a call that makes communicators.
@@ -21,25 +21,25 @@ type Proposal struct {
 	Grid       *topo.Cart // or nil for a line
 	// Agreed is what must be the same on every rank, if anything.
 	Agreed string
-	// Create has these. First is the rank of the group's first member.
+	// Only Create has Members and First. First is the rank of the group's first member.
 	Members topo.Group
 	First   int
 }
 
-// A proposal is that, with its answer.
+// A proposal is a rank's Proposal, with its answer.
 type proposal struct {
 	Proposal
 	answer *Comm
-	// disputed says that there is none, because ranks passed unlike groups, and
-	// suspect that this rank's is the first that the leader found odd.
+	// disputed says that there is no answer, because ranks passed unlike groups, and
+	// suspect that this rank's group is the first that the leader found odd.
 	disputed, suspect bool
 }
 
-// A brief is a proposal as it travels. What has no fixed length goes as a hash.
-type brief struct {
+// A summary is a proposal as it travels. What has no fixed length goes as a hash.
+type summary struct {
 	color, key, first, size int // the last two are those of Create's group
 	agreed                  uint64
-	// Only a communicator that spans processes needs these. The context is for the new one, if the rank is its first.
+	// Only a communicator that spans processes needs the last two. The context is for the new one, if the rank is its first.
 	members, context uint64
 }
 
@@ -52,18 +52,18 @@ func hashOf(data []byte) uint64 {
 // Derive makes a communicator of each color, and finishes the call.
 func (c *Comm) Derive(p Proposal) *Comm {
 	c.proposal = proposal{Proposal: p}
-	own := brief{color: p.Color, key: p.Key, first: p.First, size: p.Members.Size(), agreed: hashOf([]byte(p.Agreed))}
+	own := summary{color: p.Color, key: p.Key, first: p.First, size: p.Members.Size(), agreed: hashOf([]byte(p.Agreed))}
 	if c.spans {
 		own.members, own.context = hashOf(elem.Bytes(p.Members.Members())), c.self.team.newContext()
 	}
-	if all := gatherToLeader(c, own); all != nil && c.briefsAgree(all) {
-		c.answerBriefs(all)
+	if all := gatherToLeader(c, own); all != nil && c.summariesAgree(all) {
+		c.answerSummaries(all)
 	}
 	c.backend.Sync()
 	result := c.proposal
 	c.proposal = proposal{}
 	if result.disputed {
-		if result.suspect { // a stranger is the better explanation
+		if result.suspect { // a member that c lacks is the better explanation
 			c.NeedMembers(p.Members)
 		}
 		c.backend.Sync()
@@ -73,7 +73,7 @@ func (c *Comm) Derive(p Proposal) *Comm {
 	return Finished(c.self, result.answer)
 }
 
-// gatherToLeader returns every rank's value to the leader of each process, and nil to the others. It holds no pointers.
+// gatherToLeader returns every rank's value to the leader of each process, and nil to the others. T holds no pointers.
 func gatherToLeader[T any](c *Comm, own T) (all []T) {
 	if c.rank == c.own[0] {
 		all = make([]T, len(c.ranks))
@@ -92,8 +92,8 @@ func (c *Comm) NeedMembers(g topo.Group) { // steps: check
 	}
 }
 
-// briefsAgree panics if the grids differ, and tells the process's ranks if the groups do.
-func (c *Comm) briefsAgree(all []brief) bool {
+// summariesAgree panics if the grids differ, and tells the process's ranks if the groups do.
+func (c *Comm) summariesAgree(all []summary) bool {
 	joining := make([]int, len(all)) // by the first member of a group
 	for _, b := range all {
 		if b.agreed != all[0].agreed {
@@ -117,14 +117,14 @@ func (c *Comm) briefsAgree(all []brief) bool {
 
 // passSameGroup compares two ranks' groups. In one process it needs no hashes, which would take
 // ranks that share one group quadratic time.
-func (c *Comm) passSameGroup(all []brief, a, b int) bool {
+func (c *Comm) passSameGroup(all []summary, a, b int) bool {
 	if c.spans {
 		return all[a].members == all[b].members
 	}
 	return c.comms[a].proposal.Members.Compare(c.comms[b].proposal.Members) == topo.Identical
 }
 
-func (c *Comm) answerBriefs(all []brief) {
+func (c *Comm) answerSummaries(all []summary) {
 	colors := map[int][]int{} // the ranks that pass each color that is passed in this process
 	for _, rank := range c.own {
 		colors[all[rank].color] = nil

@@ -12,9 +12,9 @@ import (
 )
 
 // describe returns what the rank is doing, for a report.
-func (r *Rank) describe() *diagnose.LastWords {
+func (r *Rank) describe() *diagnose.RankState {
 	c := r.Call.comm
-	w := &diagnose.LastWords{Wait: r.wait()}
+	w := &diagnose.RankState{Wait: r.wait()}
 	w.Site, w.Stack = diagnose.Callers()
 	w.Text = r.describeCall(peerName) + " at " + w.Site
 	w.Relative = r.describeCall(func(peer int) string {
@@ -27,15 +27,15 @@ func (r *Rank) describe() *diagnose.LastWords {
 	if r.Call.Kind.Collective() && c.engine.Seq == c.began {
 		w.Early, w.Wait = true, diagnose.Wait{}
 	}
-	if s := r.heldUpAbroad(); s != nil {
-		w.Note = ", with " + s.describe(peerName) + " pending" + r.observer.startedAt(s.site)
+	if s := r.pendingCrossed(); s != nil {
+		w.Suffix = ", with " + s.describe(peerName) + " pending" + r.observer.startedAt(s.site)
 	}
 	return w
 }
 
-// heldUpAbroad returns the first unfinished collective that the rank has started between
+// pendingCrossed returns the first unfinished collective that the rank has started between
 // processes, unless it is waiting for that. A mismatch in it may be what has failed the run.
-func (r *Rank) heldUpAbroad() (first *startedCall) {
+func (r *Rank) pendingCrossed() (first *startedCall) {
 	for _, s := range r.pendingStarted() {
 		if s.comm.spans && !s.finished() && (first == nil || s.start < first.start) {
 			first = s
@@ -50,7 +50,7 @@ func (r *Rank) heldUpAbroad() (first *startedCall) {
 // wait returns what the rank's call needs of the others.
 func (r *Rank) wait() (w diagnose.Wait) {
 	if c := r.Call.comm; r.phase == inCodedCall || r.Call.Kind.Collective() {
-		return diagnose.Wait{Meetings: []diagnose.Meeting{{Of: (*diagnosed)(c.group), Number: c.engine.Seq}}}
+		return diagnose.Wait{SyncPoints: []diagnose.SyncPoint{{Of: (*diagnosed)(c.group), Number: c.engine.Seq}}}
 	}
 	w.AnyOf = r.anyOf && len(r.awaited) > 0
 	for _, request := range r.awaited {
@@ -59,7 +59,7 @@ func (r *Rank) wait() (w diagnose.Wait) {
 			return diagnose.Wait{}
 		case request.needsNobody(): // step: deadlock.finished
 		case m == nil:
-			w.Meetings = append(w.Meetings, diagnose.Meeting{Of: (*diagnosed)(request.started.comm.group), Started: true, Number: request.started.number + 1})
+			w.SyncPoints = append(w.SyncPoints, diagnose.SyncPoint{Of: (*diagnosed)(request.started.comm.group), Started: true, Number: request.started.number + 1})
 		case m.Peer == mail.AnySource:
 			w.Anyone = append(w.Anyone, (*senders)(m.Group))
 		default:

@@ -28,10 +28,10 @@ func (r *Rank) unwind(p any) {
 		r.Call = Call{Kind: kind.Wait, comm: r.world, Root: NoRoot}
 	}
 	r.phase = inCall
-	if r.lastWords == nil {
-		r.lastWords = r.describe()
+	if r.finalState == nil {
+		r.finalState = r.describe()
 	}
-	r.blame(p, r.lastWords) // step: drain.blame
+	r.blame(p, r.finalState) // step: drain.blame
 
 	r.Call.comm.loans.open = 0
 	r.drain() // step: drain.begin
@@ -81,7 +81,7 @@ func (r *Rank) drain() { // steps: guard
 }
 
 // blame fails the run because of the rank's panic or, if p is nil, its Goexit. call is nil outside a call.
-func (r *Rank) blame(p any, call *diagnose.LastWords) {
+func (r *Rank) blame(p any, call *diagnose.RankState) {
 	t := r.team
 	if t.life.Signal.Raised() {
 		return
@@ -124,7 +124,7 @@ type memoryFault interface {
 	Addr() uintptr
 }
 
-func explainFault(p memoryFault, call *diagnose.LastWords) error {
+func explainFault(p memoryFault, call *diagnose.RankState) error {
 	where := "at " + diagnose.Caller()
 	if call != nil {
 		where = call.Text
@@ -154,10 +154,10 @@ func (r *Rank) refuseMessage(m mail.Misfit) {
 	r.team.life.Fail(&team.Failure{
 		Cause: r.team.config.RankError(r.number, words.Errorf(cause, "%s", text), stack),
 		Restate: func() error {
-			if r.lastWords == nil { // it returned without another call
+			if r.finalState == nil { // it returned without another call
 				return nil
 			}
-			return r.team.config.RankError(r.number, words.Errorf(cause, "at %s, %s", r.lastWords.Site, text), stack)
+			return r.team.config.RankError(r.number, words.Errorf(cause, "at %s, %s", r.finalState.Site, text), stack)
 		},
 	})
 }

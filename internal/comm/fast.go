@@ -15,7 +15,7 @@ import (
 // isReady is the guard of every fast path. It reports whether the goroutine with this goid is the rank's
 // own, and Enter would have nothing to do but record its call. It is inlined.
 func (r *Rank) isReady(caller uint64) bool {
-	return goid.Quick && r.PlayedBy(caller) && r.phase == computing && !r.observer.on && !r.signal.Raised() && !r.Tick()
+	return goid.Quick && r.RunsOn(caller) && r.phase == computing && !r.observer.on && !r.signal.Raised() && !r.Tick()
 }
 
 // TakesWords reports whether c's blocking calls may take a fast path, when the bracketing does not matter.
@@ -24,12 +24,12 @@ func (c *Comm) TakesWords() bool {
 	return c != nil && c.original == c && c.engine.WordEpoch.Load() == c.self.engine.Epoch
 }
 
-// ReducesWords reports whether its reductions of one value may, with this operator.
+// ReducesWords reports whether c's reductions of one value may take a fast path, with this operator.
 func (c *Comm) ReducesWords(k *kernel.Kernel) bool {
 	return k != nil && k.Word != nil && c != nil && c.original == c && c.engine.TreeEpoch.Load() == c.self.engine.Epoch
 }
 
-// StartsWords reports whether its started calls may.
+// StartsWords reports whether c's started calls may take a fast path.
 func (c *Comm) StartsWords() bool {
 	return c != nil && c.original == c && c.engine.FlatEpoch.Load() == c.self.engine.Epoch
 }
@@ -45,15 +45,15 @@ func (c *Comm) beginCoded(r *Rank, code uint64, n int) {
 	c.engine.Signature = meet.Signature{Code: code, Len: uint64(n)}
 }
 
-// enterCoded is the same for a rank that is not.
+// enterCoded is Enter for a rank that is not ready, given the code of a call on n elements.
 func (c *Comm) enterCoded(code uint64, n int) {
 	now := c.decode(code, n)
 	c.Enter(now.Kind, now.Type, now.N, now.Op, now.Root)
 }
 
 // Repeat is a whole blocking call on n elements, if the rank has made it before and the engine has its program. The
-// buffers start at dst and src, and k is nil or built in. If Repeat reports false it has done nothing. It meets the
-// other ranks just as the general path does, so each rank chooses for itself.
+// buffers start at dst and src, and k is nil or built in. If Repeat reports false it has done nothing. It has the same rendezvous with the
+// other ranks as the general path has, so each rank chooses for itself.
 func (c *Comm) Repeat(code uint64, n int, k *kernel.Kernel, dst, src *byte) bool {
 	if !c.TakesWords() || !c.self.isReady(goid.IfQuick()) {
 		return false

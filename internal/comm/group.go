@@ -16,10 +16,10 @@ import (
 // A group is what the ranks of a communicator share. It does not change, but for retired.
 type group struct {
 	ranks []*Rank // nil, as its Comm is, for one in another process
-	ids   []int   // their numbers in the team
+	ids   []int   // the ranks' numbers in the team
 	comms []*Comm
 	own   []int // the ranks in this process, of which the first is their leader
-	spans bool  // there are others
+	spans bool  // some ranks are in other processes
 	grid  topo.Cart
 	dims  int // of the grid
 	mail  mail.Group
@@ -27,7 +27,7 @@ type group struct {
 	// retired says that the run has ended, and that its ranks may be serving another caller.
 	retired atomic.Bool
 
-	// These are worked out when a rank first asks.
+	// name and members are worked out when a rank first asks.
 	name    func() string
 	members func() topo.Group
 }
@@ -35,12 +35,12 @@ type group struct {
 // worldContext keeps the whole team's messages and calls apart from all others'.
 const worldContext = 0
 
-// newContext returns one for another communicator. No other process draws the same.
+// newContext returns the context of a new communicator. No other process draws the same number.
 func (t *Team) newContext() uint64 {
 	return t.contexts.Add(1)*uint64(t.place.Count) + uint64(t.place.Process)
 }
 
-// newGroup makes a communicator of the ranks with these numbers. origin is the call that does so,
+// newGroup makes a communicator of the ranks with these numbers. origin is the call that makes it,
 // or "" for the whole team. Each rank makes its own part of the engine when it first needs it.
 func (t *Team) newGroup(origin string, ids []int, grid topo.Cart, context uint64) *group {
 	g := &group{ranks: make([]*Rank, len(ids)), ids: ids, comms: make([]*Comm, len(ids)), grid: grid, dims: len(grid.Dims())}
@@ -60,7 +60,7 @@ func (t *Team) newGroup(origin string, ids []int, grid topo.Cart, context uint64
 	for i, id := range ids {
 		if r := t.rankOf(id); r != nil {
 			g.ranks[i], g.mail.Boxes[i], g.own = r, &r.box, append(g.own, i)
-			g.seat(new(Comm), i, shared.Add(&r.engine))
+			g.bind(new(Comm), i, shared.Add(&r.engine))
 		}
 	}
 	g.spans = len(g.own) < len(ids)
@@ -74,8 +74,8 @@ func (t *Team) newGroup(origin string, ids []int, grid topo.Cart, context uint64
 	return g
 }
 
-// seat makes c a rank's handle to g.
-func (g *group) seat(c *Comm, rank int, member *engine.Member) {
+// bind makes c a rank's handle to g.
+func (g *group) bind(c *Comm, rank int, member *engine.Member) {
 	r := g.ranks[rank]
 	c.group, c.original, c.self, c.rank, c.engine, c.backend = g, c, r, rank, member, member
 	if r.team.config.Row.LatePrefetch {

@@ -14,9 +14,9 @@ import (
 
 // This file is For. Package steal shares the ranges out.
 
-// NoteGrain records the grain for reports. It comes before Enter, which describes the call
+// RecordGrain records the grain for reports. It comes before Enter, which describes the call
 // at once in a run that has failed. So it must change nothing for a caller that Enter refuses.
-func (c *Comm) NoteGrain(grain int) {
+func (c *Comm) RecordGrain(grain int) {
 	if r := c.self; c.original == c && (!goid.Quick || r.callingRank() == r) && r.phase == computing {
 		r.Call.Grain = grain
 	}
@@ -71,7 +71,7 @@ func (c *Comm) runRanges(loop *steal.Member, f func(lo, hi int)) {
 	}
 }
 
-// needSameLoop meets all the ranks, and panics unless they have the same n and grain. A signature
+// needSameLoop is a rendezvous, and panics unless all ranks have the same n and grain. A signature
 // has no room for both, so they ride as a word: together if they fit, or else one at a time.
 func (c *Comm) needSameLoop(n, grain int) { // steps: check
 	both := engine.Unequal
@@ -101,8 +101,8 @@ type loopMember struct {
 	member *steal.Member
 }
 
-// joinLoops returns the rank's side of the table of the current epoch. It is this
-// member of those in its process.
+// joinLoops returns the rank's side of the table of the current epoch. The rank is this
+// member of the loop's ranks in its process.
 func (c *Comm) joinLoops(member int) *steal.Member {
 	if epoch := c.engine.Epoch; c.loop.epoch != epoch {
 		c.loop = loopMember{epoch, c.loops.open(epoch, c.engine.Plan()).Join(member)}

@@ -15,7 +15,7 @@ import (
 // noMessage is the status of a receive from NoRank, and of a zero Request.
 var noMessage = mail.Status{Source: topo.NoRank, Tag: mail.AnyTag}
 
-// EnterMessage is Enter for such a call.
+// EnterMessage is Enter for a call that sends, receives or probes.
 func (c *Comm) EnterMessage(k kind.Kind, t *elem.Type, n, peer, tag int) *Rank {
 	r := c.Enter(k, t, n, nil, peer)
 	r.Call.Tag = tag
@@ -30,7 +30,7 @@ func (r *Rank) NeedDestination() { // steps: check
 	}
 }
 
-// NeedSource checks those of a receive or a probe.
+// NeedSource checks the peer, the tag and the type of a receive or a probe.
 func (r *Rank) NeedSource(from int) { // steps: check
 	r.needPeer("source", from, mail.AnySource)
 	if tag := r.Call.Tag; tag < 0 && tag != mail.AnyTag {
@@ -119,7 +119,7 @@ func (r *Rank) Iprobe() (status mail.Status, found bool) {
 	return status, found
 }
 
-// Isend starts a send, and finishes the call. That of an Issend is never buffered.
+// Isend starts a send, and finishes the call. The send of an Issend is never buffered.
 func (r *Rank) Isend(src []byte) Request {
 	var send *mail.Request
 	if r.Call.Root == topo.NoRank || r.Call.Kind != kind.Issend && r.buffer(src) {
@@ -156,7 +156,7 @@ func (r *Rank) buffer(src []byte) bool {
 	return now.Root == topo.NoRank || r.box.Buffer(&now.comm.mail, now.comm.rank, now.Root, now.Tag, now.Type, src, now.N)
 }
 
-// lend starts a send that could not be buffered in this process. One to another may be buffered after all.
+// lend starts a send that could not be buffered in this process. A send to another process may be buffered after all.
 func (r *Rank) lend(send *mail.Request) *mail.Request {
 	switch c := r.Call.comm; {
 	case c.ranks[send.Peer] != nil:

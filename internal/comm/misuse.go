@@ -25,7 +25,7 @@ func nilComm(name string) error {
 // admit decides on a call that does not come from a computing rank, on its own
 // goroutine, by its own Comm. It returns only to a goroutine that is no other
 // rank, and so is taken to be a proxy for this one, and holds its gate. Until then
-// the caller may be a stranger, and nothing of the rank's is changed.
+// the caller may be any goroutine, and nothing of the rank's is changed.
 func (c *Comm) admit(k kind.Kind) { // steps: check
 	r := c.self
 	if (!goid.Quick || r.callingRank() == r) && !c.retired.Load() && r.gate.take() {
@@ -48,7 +48,7 @@ func (c *Comm) admit(k kind.Kind) { // steps: check
 	panic(err) // which says more than Unwinding to a goroutine that nobody recovers
 }
 
-// faultInCaller says why a goroutine that plays the culprit, or is its proxy, may not use c now.
+// faultInCaller says why the culprit's goroutine, or its proxy, may not use c now.
 func (c *Comm) faultInCaller(culprit *Rank) (cause error, fault string) { //nolint:staticcheck // cause is no failure of this function
 	switch r := c.self; {
 	case culprit != r:
@@ -65,13 +65,13 @@ func (c *Comm) faultInCaller(culprit *Rank) (cause error, fault string) { //noli
 	return ErrArgument, "the rank is already in a call, so an operator, a second goroutine or a rank of a nested Run is using one of its Comms"
 }
 
-// callingRank returns the rank of r's team that the caller is playing, or r if none.
+// callingRank returns the rank of r's team whose goroutine is the caller, or r if none.
 func (r *Rank) callingRank() *Rank {
 	goroutine := goid.Current()
-	if r.PlayedBy(goroutine) {
+	if r.RunsOn(goroutine) {
 		return r
 	}
-	if id := r.team.life.Player(goroutine); id >= 0 {
+	if id := r.team.life.RankOn(goroutine); id >= 0 {
 		return r.team.ranks[id]
 	}
 	return r

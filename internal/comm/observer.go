@@ -132,7 +132,7 @@ func (o *observer) leave(r *Rank) {
 		row.Count, row.Bytes = row.Count+1, row.Bytes+r.Call.profiledBytes()
 		row.Waiting, row.Working = row.Waiting+waited, row.Working+wait.Now()-o.entered-waited
 	}
-	if r.Call.Kind.Started() && r.lastWords == nil { // one that has failed may have no record
+	if r.Call.Kind.Started() && r.finalState == nil { // one that has failed may have no record
 		r.started[r.unsettled-1].site = o.current
 	}
 	if o.traced {

@@ -9,7 +9,7 @@ import (
 	"github.com/lockstep/lockstep/internal/team"
 )
 
-// Run is that of package ranks. A refusal is what is wrong with the options.
+// Run implements ranks.Run. A refusal is what is wrong with the options.
 func Run(ctx context.Context, n int, f func(*Comm) error, c *Config, refusal error) error {
 	if refusal = cmp.Or(c.complete(n), refusal); refusal != nil {
 		return failureOf("NewTeam", refusal)
@@ -82,7 +82,7 @@ func (t *Team) renewWorld() {
 		mail: old.mail, loops: old.loops, name: old.name, members: old.members,
 	}
 	for id, r := range t.ranks {
-		g.seat(&comms[id], id, r.world.engine)
+		g.bind(&comms[id], id, r.world.engine)
 		comms[id].loop = r.world.loop
 		r.world = &comms[id]
 	}

@@ -68,10 +68,10 @@ func (r *Rank) abandonment() *team.Failure {
 			"it returned while another of its goroutines was in %s; wait for that goroutine, or give Run a context with a deadline", call), nil)
 	}
 	return &team.Failure{Cause: in("a call"), Restate: func() error {
-		if r.lastWords == nil { // the call ended at that very moment
+		if r.finalState == nil { // the call ended at that very moment
 			return nil
 		}
-		return in(r.lastWords.Text)
+		return in(r.finalState.Text)
 	}}
 }
 
@@ -85,7 +85,7 @@ const abandonPatience = time.Second
 // the rank might wait for ever. Only time tells the two apart.
 func (r *Rank) dismissProxy(panicking bool) {
 	g := &r.gate
-	exits := panicking && !r.PlayedBy(goid.Current())
+	exits := panicking && !r.RunsOn(goid.Current())
 	for start := time.Now(); exits && g.state.Load() != abandoned; time.Sleep(time.Millisecond) {
 		exits = time.Since(start) < abandonPatience
 	}

@@ -21,7 +21,7 @@ import (
 // A Rank is what one member of a team keeps for its calls.
 type Rank struct {
 	_ elem.Pad
-	// These do not change.
+	// The fields of this block do not change.
 	team   *Team
 	signal *abort.Signal // the team's
 	number int           // in the whole team, where ID counts from the first in this process
@@ -32,25 +32,25 @@ type Rank struct {
 	// calls run. It is a field, since deferring a method takes a call more.
 	Leave func()
 
-	// The rank writes these. Others read them only once it is frozen or stopped.
+	// The rank writes the fields of this block. Others read them only once it is frozen or stopped.
 	phase   phase
 	Call    Call
 	awaited []Request // what the call is waiting for, if it is no collective
-	anyOf   bool      // one of those is enough
-	// The first unsettled of these are pending, and the rest are spare.
+	anyOf   bool      // one of the awaited requests is enough
+	// The first unsettled of started are pending, and the rest are spare.
 	started      []*startedCall
 	unsettled    int
 	spareStarted reuse.Stack[startedCall]
-	advancing    *Comm               // that of the started call that the rank is working on
-	lastWords    *diagnose.LastWords // once it has unwound
+	advancing    *Comm               // the Comm of the started call that the rank is working on
+	finalState   *diagnose.RankState // once it has unwound
 	observer     observer
 	engine       engine.Rank
 	temp         engine.Scratch
 
-	// Each of these says who may use what of it.
+	// Each type of this block says who may use which of its fields.
 	team.Rank
 	gate    gate
-	copying abort.Guard // held while it is in a peer's message
+	copying abort.Guard // held while the rank is in a peer's message
 	box     mail.Box
 }
 
@@ -61,13 +61,13 @@ const (
 	leaving         // a proxy's failed call has ended, and the proxy still holds the gate
 	inCall
 	inCodedCall // of which only the Comm and the signature are recorded
-	inFastWait  // of which nothing is
+	inFastWait  // of which nothing is recorded
 )
 
 func newRank(t *Team) *Rank {
 	r := &Rank{team: t, signal: &t.life.Signal}
 	r.engine.Waiter, r.engine.Epoch = &r.Waiter, 1
-	t.life.Enrol(&r.Rank, t.config.Row.Spin)
+	t.life.AddRank(&r.Rank, t.config.Row.Spin)
 	r.number = t.place.First + r.ID
 	r.labels = r.label(context.Background())
 	r.Waiter.Host, r.Waiter.Timed, r.Waiter.Moving = (*host)(r), t.config.Profile != nil, t.place.Moving
@@ -106,7 +106,7 @@ func (h *host) Progress() { (*Rank)(h).progress() }
 func (h *host) Check()    { h.signal.Check() } // steps: guard
 
 func (h *host) Sleeping() {
-	h.team.life.Suspect()
+	h.team.life.ScheduleSearch()
 	if others := h.team.place.Processes; others != nil {
 		others.Sleeping()
 	}
@@ -119,8 +119,8 @@ func (r *Rank) label(ctx context.Context) context.Context {
 // work is a Team as package team sees it.
 type work Team
 
-// Play calls the run's function on one rank.
-func (w *work) Play(ctx context.Context, id int, f func(*Comm) error) {
+// RunRank calls the run's function on one rank.
+func (w *work) RunRank(ctx context.Context, id int, f func(*Comm) error) {
 	r := w.ranks[id]
 	labels, after := r.labels, context.Background() // in which labels are quicker to look for
 	pprof.ForLabels(ctx, func(_, _ string) bool {
@@ -133,7 +133,7 @@ func (w *work) Play(ctx context.Context, id int, f func(*Comm) error) {
 	}
 	r.observer.begin(ctx, w.config.Profile != nil)
 	if r.Tick() {
-		r.beat()
+		r.housekeep()
 	}
 
 	// A closed or truncated mapping then fails the run, and not the process.
@@ -178,8 +178,8 @@ func (r *Rank) unfinished() error {
 	return words.Errorf(ErrUnfinished, "it returned without waiting for %s%s", request, cmp.Or(origin, "; WithProfile would give its line"))
 }
 
-func (r *Rank) beat() {
-	r.Beat()
+func (r *Rank) housekeep() {
+	r.Housekeep()
 	r.box.Trim()
 	r.trimStarted()
 	r.engine.Trim()

@@ -10,7 +10,7 @@ import (
 // A Request is a send, a receive or a collective in progress. Package ranks describes its methods.
 type Request struct {
 	owner *Rank
-	// One of these two is set.
+	// Either message or started is set.
 	message *mail.Request
 	started *startedCall
 	// start is its place, from 1, in the order in which the rank started its requests. The

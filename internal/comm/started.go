@@ -26,10 +26,10 @@ type startedCall struct {
 	site siteNumber // where it was started
 }
 
-// idleStartedCalls is the most of them that a rank holds on to. The collector may take the rest of a burst.
+// idleStartedCalls is the most spare startedCalls that a rank holds on to. The collector may take the rest of a burst.
 const idleStartedCalls = 64
 
-// noTicket is that of a call which has failed to start, and never finishes.
+// noTicket is the ticket of a call which has failed to start, and never finishes.
 const noTicket = math.MaxUint64
 
 // Start starts the rank's call by an algorithm, and finishes the starting. faces is nil but for a halo.
@@ -109,7 +109,7 @@ func (s *startedCall) advance(attending bool) bool {
 // finished reports whether s is complete, and does no work.
 func (s *startedCall) finished() bool { return s.comm.backend.Finished(s.ticket) }
 
-// checkOrder looks, now and then, for a peer that has met a polled call with a blocking one.
+// checkOrder looks, now and then, for a peer that has made a blocking call in the place of a polled one.
 func (s *startedCall) checkOrder() {
 	const every = 1024 // polls, since looking takes the peers' lines from them
 	s.polls++
@@ -122,7 +122,7 @@ func (s *startedCall) checkOrder() {
 // pendingStarted returns the calls that the user has not seen complete.
 func (r *Rank) pendingStarted() []*startedCall { return r.started[:r.unsettled] }
 
-// forgetStarted drops what a run has left of them. No rank may be running.
+// forgetStarted drops what a run has left of the rank's started calls. No rank may be running.
 func (r *Rank) forgetStarted() {
 	for r.unsettled > 0 {
 		s := r.started[r.unsettled-1]

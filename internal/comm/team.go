@@ -20,12 +20,12 @@ type Team struct {
 	original *Team // which a copy can tell from itself
 	life     team.Runner[func(*Comm) error]
 	ranks    []*Rank
-	messages *abort.Scope  // of the ranks that are copying one
+	messages *abort.Scope  // of the ranks that are copying a message
 	contexts atomic.Uint64 // drawn so far, for communicators other than the whole team
 	untidy   atomic.Bool   // a rank holds memory that only the end of the run can give back
 }
 
-// NewTeam is that of package ranks. A refusal is what is wrong with the options.
+// NewTeam implements ranks.NewTeam. A refusal is what is wrong with the options.
 func NewTeam(n int, c *Config, refusal error) (*Team, error) {
 	refusal = cmp.Or(c.complete(n), refusal)
 	if c.Join != nil {
@@ -87,7 +87,7 @@ func (t *Team) rankOf(number int) *Rank {
 // Box returns the mailbox of one of this process's ranks, by its number in the team.
 func (t *Team) Box(number int) *mail.Box { return &t.rankOf(number).box }
 
-// Run is that of ranks.Team.
+// Run implements ranks.Team.Run.
 func (t *Team) Run(ctx context.Context, f func(*Comm) error) error {
 	var refusal, failure error
 	if ctx == nil || f == nil {
@@ -104,7 +104,7 @@ func (t *Team) Run(ctx context.Context, f func(*Comm) error) error {
 	return cmp.Or(failureOf("Run", refusal), failure)
 }
 
-// Close is that of ranks.Team.
+// Close implements ranks.Team.Close.
 func (t *Team) Close() error {
 	switch {
 	case t.copied():
@@ -119,7 +119,7 @@ var errCopiedTeam = words.Errorf(ErrArgument, "the Team is a copy; keep the poin
 
 func (t *Team) copied() bool { return t.original != t && t.original != nil }
 
-// Placement is that of ranks.Team.
+// Placement implements ranks.Team.Placement.
 func (t *Team) Placement() team.Placement {
 	if t.copied() {
 		t = t.original
@@ -135,12 +135,12 @@ func (t *Team) Placement() team.Placement {
 	return p
 }
 
-// Account says how the ranks ended a run: their messages sent less those matched, and each one's last words.
-func (t *Team) Account() (balance int, lastWords []*diagnose.LastWords) {
+// Outcome says how the ranks ended a run: their messages sent less those matched, and each one's final state.
+func (t *Team) Outcome() (balance int, finalState []*diagnose.RankState) {
 	for _, r := range t.ranks {
-		balance, lastWords = balance+r.box.Balance, append(lastWords, r.lastWords)
+		balance, finalState = balance+r.box.Balance, append(finalState, r.finalState)
 	}
-	return balance, lastWords
+	return balance, finalState
 }
 
 // Timings returns the ranks' timings of the last run, or nil if the team has no profile.
@@ -168,7 +168,7 @@ func (t *Team) EndRun(failed bool, timings []Timing) {
 		r.resetMail()
 		if failed {
 			r.engine.Epoch++ // step: rendezvous.epoch
-			r.lastWords = nil
+			r.finalState = nil
 		}
 	}
 }

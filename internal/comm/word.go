@@ -8,7 +8,7 @@ import (
 
 // This file is the one-word path, on which a call's data travels in a register. All ranks must take it, or none.
 
-// ExpectWord is the first thing that a call does if it is likely to take the path. It prefetches the
+// ExpectWord is the first thing that a call does if it is likely to take the one-word path. It prefetches the
 // rank's slot, and returns the calling goroutine's goid, where that is quick to find.
 func (c *Comm) ExpectWord() (caller uint64) {
 	var slot *uintptr

@@ -68,7 +68,7 @@ func isOurs(function string) bool {
 }
 
 // A Locator finds the user's line for every call of one rank. It allocates only
-// when it meets an address for the first time. The zero value is ready.
+// when it sees an address for the first time. The zero value is ready.
 type Locator struct {
 	lines map[uintptr]string // by return address, and empty for the library's code
 }

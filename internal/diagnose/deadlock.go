@@ -12,9 +12,9 @@ import (
 // Every rank that is not frozen or stopped is taken to be running, and able to end any wait for it,
 // as is any in another process. A rank that is stuck even then is deadlocked. proof/deadlock.pml is the model.
 func Search(ranks []*team.Rank, first int, waitOf func(index int) Wait) []int {
-	w := waits{first: first, still: make([]bool, len(ranks)+1), arrivals: map[Meeting]int{}, senders: map[Group]int{}}
+	w := waits{first: first, still: make([]bool, len(ranks)+1), arrivals: map[SyncPoint]int{}, senders: map[Group]int{}}
 	w.graph = newGraph(len(w.still))
-	asleep, stopped, thaw := team.Still(ranks)
+	asleep, stopped, thaw := team.FreezeSleepers(ranks)
 	defer thaw()
 	for _, index := range stopped {
 		w.still[index] = true
@@ -36,7 +36,7 @@ type waits struct {
 	graph
 	first    int
 	still    []bool // by node: asleep or stopped, so that its state may be read
-	arrivals map[Meeting]int
+	arrivals map[SyncPoint]int
 	senders  map[Group]int
 }
 
@@ -53,8 +53,8 @@ func (w *waits) nodesOf(ids []int) []int {
 
 func (w *waits) add(node int, wait Wait) {
 	nodes := w.nodesOf(wait.Partners)
-	for _, m := range wait.Meetings {
-		nodes = append(nodes, w.meeting(m)) // step: deadlock.meeting
+	for _, m := range wait.SyncPoints {
+		nodes = append(nodes, w.syncPoint(m)) // step: deadlock.meeting
 	}
 	for _, g := range wait.Anyone {
 		nodes = append(nodes, w.anyone(g))
@@ -66,8 +66,8 @@ func (w *waits) add(node int, wait Wait) {
 	}
 }
 
-// meeting returns the node that is free once every member can reach m.
-func (w *waits) meeting(m Meeting) int {
+// syncPoint returns the node that is free once every member can reach m.
+func (w *waits) syncPoint(m SyncPoint) int {
 	node, ok := w.arrivals[m]
 	if !ok {
 		node = w.Node()

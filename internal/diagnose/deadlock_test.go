@@ -24,11 +24,11 @@ func (c *trio) Arrivals(member int) (rendezvous, started uint64) {
 // A cast is a team's work, with no judgement of its own.
 type cast struct{}
 
-func (cast) Play(_ context.Context, rank int, part func(rank int)) { part(rank) }
-func (cast) Search() *team.Failure                                 { return nil }
-func (cast) Report() string                                        { return "" }
-func (cast) Unbalanced() *team.Failure                             { return nil }
-func (cast) Finish(bool)                                           {}
+func (cast) RunRank(_ context.Context, rank int, part func(rank int)) { part(rank) }
+func (cast) Search() *team.Failure                                    { return nil }
+func (cast) Report() string                                           { return "" }
+func (cast) Unbalanced() *team.Failure                                { return nil }
+func (cast) Finish(bool)                                              {}
 
 // search has a fourth rank search, once these ranks sleep and the rest of the trio
 // are running or, if so asked, have stopped.
@@ -39,7 +39,7 @@ func search(t *testing.T, waits map[int]diagnose.Wait, restStop bool) (stuck []i
 			t.Fatal(err)
 		}
 		for range 4 {
-			life.Enrol(new(team.Rank), tuning.Spin{})
+			life.AddRank(new(team.Rank), tuning.Spin{})
 		}
 		var over atomic.Bool
 		searched := make(chan bool)
@@ -70,8 +70,8 @@ func on(ranks ...int) diagnose.Wait { return diagnose.Wait{Partners: ranks} }
 
 func TestASearchReportsJustThoseWhoCanNeverGoOn(t *testing.T) {
 	c := &trio{rendezvous: [3]uint64{1, 0, 1}, started: [3]uint64{1, 1, 0}}
-	blocking := diagnose.Wait{Meetings: []diagnose.Meeting{{Of: c, Number: 1}}}
-	started := diagnose.Wait{Meetings: []diagnose.Meeting{{Of: c, Started: true, Number: 1}}}
+	blocking := diagnose.Wait{SyncPoints: []diagnose.SyncPoint{{Of: c, Number: 1}}}
+	started := diagnose.Wait{SyncPoints: []diagnose.SyncPoint{{Of: c, Started: true, Number: 1}}}
 	anyone := diagnose.Wait{Anyone: []diagnose.Group{c}}
 	type sleepers = map[int]diagnose.Wait // the other ranks are running
 	for name, c := range map[string]struct {

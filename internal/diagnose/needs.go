@@ -4,7 +4,7 @@ package diagnose
 
 // A Group is some ranks. Equal values stand for the same group.
 type Group interface {
-	// TeamRanks returns them, in the group's order. The caller must not change the slice.
+	// TeamRanks returns the ranks' numbers in the team, in the group's order. The caller must not change the slice.
 	TeamRanks() []int
 }
 
@@ -16,15 +16,15 @@ type Communicator interface {
 	Arrivals(member int) (rendezvous, started uint64)
 }
 
-// A Meeting is a communicator's rendezvous, or its started call, counted from 1.
-type Meeting struct {
+// A SyncPoint is a communicator's rendezvous, or its started call, counted from 1.
+type SyncPoint struct {
 	Of      Communicator
 	Started bool
 	Number  uint64
 }
 
 // absent returns the members that have not reached m. It leaves out those whose state may not be read.
-func (m Meeting) absent(mayRead func(id int) bool) (ids []int) {
+func (m SyncPoint) absent(mayRead func(id int) bool) (ids []int) {
 	for member, id := range m.Of.TeamRanks() {
 		if !mayRead(id) {
 			continue
@@ -42,9 +42,9 @@ func (m Meeting) absent(mayRead func(id int) bool) (ids []int) {
 
 // A Wait is what a rank cannot go on without.
 type Wait struct {
-	Meetings []Meeting // every member must reach these
-	Partners []int     // each of these ranks must send or receive
-	Anyone   []Group   // in each of these, some rank must send
-	// AnyOf says that any one meeting, partner or group is enough.
+	SyncPoints []SyncPoint // every member must reach these
+	Partners   []int       // each of these ranks must send or receive
+	Anyone     []Group     // in each of these, some rank must send
+	// AnyOf says that any one sync point, partner or group is enough.
 	AnyOf bool
 }

@@ -7,33 +7,33 @@ import (
 	"github.com/lockstep/lockstep/internal/diagnose/words"
 )
 
-// LastWords is what a rank was doing when its run failed.
-type LastWords struct {
+// A RankState is what a rank was doing when its run failed.
+type RankState struct {
 	Text     string // the call, its communicator and its site
 	Relative string // Text with peers as offsets from the rank, so that a ring reads alike
 	Site     string
 	Stack    []string // the user's lines, from the site outwards
-	Note     string   // goes after the text, and after any lines of the stack that the report names
-	// Early says that the call is a collective, in which the rank had met nobody yet.
+	Suffix   string   // goes after the text, and after any lines of the stack that the report names
+	// Early says that the call is a collective, in which the rank had begun no rendezvous yet.
 	Early bool
 	Wait
 }
 
 // With these limits a report fits a screen, however many the ranks.
 const (
-	reportLines    = 16
-	reportMeetings = 3
+	reportLines      = 16
+	reportSyncPoints = 3
 )
 
 // Report says what each of these stopped ranks was doing, with ranks of equal text on one
-// line. A rank with no last words has returned. With waits, it also says who they
+// line. A rank with a nil state has returned. With waits, it also says who they
 // were waiting for. Ranks that came to one site by different ways are told apart by the
 // first lines that differ in their stacks. name words the ranks of a line.
-func Report(name func(ids []int) string, ids []int, lastWords func(id int) *LastWords, waits bool) string {
+func Report(name func(ids []int) string, ids []int, stateOf func(id int) *RankState, waits bool) string {
 	ids = slices.Sorted(slices.Values(ids))
 	texts := make([][2]string, len(ids)) // with peers as they are, and as offsets
 	uses, absent := map[string]int{}, absences{}
-	for i, w := range withForks(ids, lastWords) {
+	for i, w := range withForks(ids, stateOf) {
 		plain, relative := "returned", "returned"
 		if w != nil && waits {
 			plain, relative = absent.explain(w, w.Text, false), absent.explain(w, w.Relative, true)
@@ -65,13 +65,13 @@ func Report(name func(ids []int) string, ids []int, lastWords func(id int) *Last
 	return Indent(lines)
 }
 
-// withForks returns copies of the ranks' last words, whose texts end with what sets their
-// stacks apart, and then with their notes.
-func withForks(ids []int, lastWords func(id int) *LastWords) []*LastWords {
-	all := make([]*LastWords, len(ids))
+// withForks returns copies of the ranks' states, whose texts end with what sets their
+// stacks apart, and then with their suffixes.
+func withForks(ids []int, stateOf func(id int) *RankState) []*RankState {
+	all := make([]*RankState, len(ids))
 	stacks := callerTree{}
 	for i, id := range ids {
-		if w := lastWords(id); w != nil {
+		if w := stateOf(id); w != nil {
 			all[i] = new(*w)
 			stacks.add(w.Stack)
 		}
@@ -80,7 +80,7 @@ func withForks(ids []int, lastWords func(id int) *LastWords) []*LastWords {
 		if w == nil {
 			continue
 		}
-		end := stacks.forks(w.Stack) + w.Note
+		end := stacks.forks(w.Stack) + w.Suffix
 		w.Text += end
 		if w.Relative != "" {
 			w.Relative += end
@@ -89,15 +89,15 @@ func withForks(ids []int, lastWords func(id int) *LastWords) []*LastWords {
 	return all
 }
 
-// absences caches who had not reached each meeting.
-type absences map[Meeting]absence
+// absences caches who had not reached each sync point.
+type absences map[SyncPoint]absence
 
 type absence struct {
 	ids  []int
 	text string
 }
 
-func (a absences) at(m Meeting) absence {
+func (a absences) at(m SyncPoint) absence {
 	found, ok := a[m]
 	if !ok {
 		found.ids = m.absent(func(int) bool { return true })
@@ -109,12 +109,12 @@ func (a absences) at(m Meeting) absence {
 }
 
 // explain adds to a call's text what the rank was waiting for.
-func (a absences) explain(w *LastWords, text string, relative bool) string {
+func (a absences) explain(w *RankState, text string, relative bool) string {
 	if w.Early {
 		return "had not arrived at " + text
 	}
 	var awaited []string
-	for _, m := range w.Meetings[:min(len(w.Meetings), reportMeetings)] {
+	for _, m := range w.SyncPoints[:min(len(w.SyncPoints), reportSyncPoints)] {
 		if absent := a.at(m); len(absent.ids) > 0 && !slices.Contains(awaited, absent.text) {
 			awaited = append(awaited, absent.text)
 		}
@@ -129,14 +129,14 @@ func (a absences) explain(w *LastWords, text string, relative bool) string {
 }
 
 // WithAwaited returns the stuck ranks of a team of this size, and those that they wait for.
-func WithAwaited(size int, stuck []int, lastWords func(id int) *LastWords) (ids []int) {
+func WithAwaited(size int, stuck []int, stateOf func(id int) *RankState) (ids []int) {
 	ids = append(make([]int, 0, size), stuck...)
-	// Many ranks may wait for one meeting or group, which must be listed only once to keep this linear.
+	// Many ranks may wait for one sync point or group, which must be listed only once to keep this linear.
 	absent, groups := absences{}, map[Group]bool{}
 	for _, id := range stuck {
-		w := lastWords(id)
+		w := stateOf(id)
 		ids = append(ids, w.Partners...)
-		for _, m := range w.Meetings {
+		for _, m := range w.SyncPoints {
 			absent.at(m)
 		}
 		for _, g := range w.Anyone {

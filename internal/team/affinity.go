@@ -14,7 +14,7 @@ import (
 
 // This file keeps ranks where they should be while the machine changes. The team
 // looks at the machine before each run and now and then during one, and publishes
-// each rank's CPU. Each rank moves its own thread, at the start of a run and in [Rank.Beat].
+// each rank's CPU. Each rank moves its own thread, at the start of a run and in [Rank.Housekeep].
 
 // reviewEvery is how soon a run notices a new mask, a new GOMAXPROCS, or CPUs
 // that another team has given up.
@@ -168,7 +168,7 @@ func (t *Team) Intended() []topo.CPU {
 func (r *Rank) wantedCPU(now time.Duration) int {
 	t := r.team
 	cpus := t.heldCPUs.Load()
-	if cpus == nil || r.pulse.pinAt != 0 && now < r.pulse.pinAt || t.unpinReason(now, t.bubbled) != "" {
+	if cpus == nil || r.ticker.pinAt != 0 && now < r.ticker.pinAt || t.unpinReason(now, t.bubbled) != "" {
 		return pin.None
 	}
 	return (*cpus)[r.ID]
@@ -177,7 +177,7 @@ func (r *Rank) wantedCPU(now time.Duration) int {
 // recheckPin is updatePin for the middle of a run, when the caller may be another
 // goroutine than the rank's, and someone else may have moved the thread.
 func (r *Rank) recheckPin(now time.Duration) {
-	if !r.PlayedBy(goid.Current()) {
+	if !r.RunsOn(goid.Current()) {
 		return
 	}
 	if r.thread.Disturbed() {
@@ -206,6 +206,6 @@ func (r *Rank) updatePin(now time.Duration) {
 	defer t.mu.Unlock()
 	r.refused, t.placement.refusal = err != nil, ""
 	if r.refused {
-		r.pulse.pinAt, t.placement.refusal = now+reviewEvery, err.Error()
+		r.ticker.pinAt, t.placement.refusal = now+reviewEvery, err.Error()
 	}
 }

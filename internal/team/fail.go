@@ -123,8 +123,8 @@ type detector struct {
 	_     elem.Pad
 }
 
-// Suspect arranges a search. A rank calls it once it is asleep or has stopped.
-func (t *Team) Suspect() { // steps: wake-up
+// ScheduleSearch arranges a search for a deadlock. A rank calls it once it is asleep or has stopped.
+func (t *Team) ScheduleSearch() { // steps: wake-up
 	if d := t.detector; !d.armed.Load() && d.armed.CompareAndSwap(false, true) {
 		// A search takes about a microsecond a rank.
 		d.timer.Store(time.AfterFunc(t.Patience+time.Duration(t.Size())*10*time.Microsecond, func() { t.search(d) })) // step: deadlock.arm
@@ -180,17 +180,17 @@ func (t *Team) atRestLocked() (sleepers int, atRest bool) {
 	if !t.running || t.failure != nil {
 		return 0, false
 	}
-	frozen, stopped, thaw := Still(t.ranks)
+	frozen, stopped, thaw := FreezeSleepers(t.ranks)
 	defer thaw()
 	return len(frozen), len(frozen)+len(stopped) == len(t.ranks)
 }
 
-// Still returns the ranks that are asleep, and that stay so until thaw, and those that have stopped.
+// FreezeSleepers returns the ranks that are asleep, and that stay so until thaw, and those that have stopped.
 //
 // It freezes the sleepers one by one, and then looks at them again. A rank wakes
 // everyone that it has served before it sleeps or stops, so one that is still
 // asleep at the second look has no wake-up due from any frozen or stopped rank.
-func Still(ranks []*Rank) (asleep, stopped []int, thaw func()) {
+func FreezeSleepers(ranks []*Rank) (asleep, stopped []int, thaw func()) {
 	var frozen []*Rank
 	for _, r := range ranks {
 		if r.Stopped() {

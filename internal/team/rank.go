@@ -23,17 +23,17 @@ type Rank struct {
 
 	team      *Team
 	children  []*Rank
-	pulse     pulse
-	goroutine wait.Flag   // the one that plays the rank, or 0; a misused Comm is traced by it
+	ticker    ticker
+	goroutine wait.Flag   // the goid of the rank's goroutine, or 0; a misused Comm is traced by it
 	thread    *pin.Thread // that goroutine's
 	refused   bool        // the system would not pin it, at the last try
 
 	// Waiter serves the rank's calls, and idle the start and end of runs.
 	Waiter, idle wait.Waiter
 
-	stopped atomic.Uint64 // the last generation whose Play it has left; the detector reads it
+	stopped atomic.Uint64 // the last generation in which it has left Work.RunRank; the detector reads it
 	_       elem.Pad
-	// The rank's parent reads this, which does not change.
+	// The rank's parent reads slot, which does not change.
 	slot *slotHeader
 	_    elem.Pad
 }
@@ -41,8 +41,8 @@ type Rank struct {
 // longestLinger is short, because between runs the cores are the application's again.
 const longestLinger = 150 * time.Microsecond
 
-// Enrol makes r the team's next rank.
-func (t *Team) Enrol(r *Rank, spin tuning.Spin) {
+// AddRank makes r the team's next rank.
+func (t *Team) AddRank(r *Rank, spin tuning.Spin) {
 	r.ID, r.team, r.slot = len(t.ranks), t, t.slots.add()
 	if r.ID == 0 {
 		r.thread = new(pin.Thread)
@@ -57,15 +57,15 @@ func (t *Team) Enrol(r *Rank, spin tuning.Spin) {
 	}
 }
 
-// PlayedBy reports whether r is being played by the goroutine with this goid.
-func (r *Rank) PlayedBy(goroutine uint64) bool { return r.goroutine.Load() == goroutine }
+// RunsOn reports whether the goroutine with this goid is r's.
+func (r *Rank) RunsOn(goroutine uint64) bool { return r.goroutine.Load() == goroutine }
 
-// Player returns the rank that a goroutine is playing, or -1.
-func (t *Team) Player(goroutine uint64) int {
-	return slices.IndexFunc(t.ranks, func(r *Rank) bool { return r.PlayedBy(goroutine) })
+// RankOn returns the rank that runs on the goroutine with this goid, or -1.
+func (t *Team) RankOn(goroutine uint64) int {
+	return slices.IndexFunc(t.ranks, func(r *Rank) bool { return r.RunsOn(goroutine) })
 }
 
-// Stopped reports whether r has played its part in the current run. If so, its
+// Stopped reports whether r has finished its part in the current run. If so, its
 // earlier writes may be read.
 func (r *Rank) Stopped() bool { return r.stopped.Load() == r.team.generation }
 
@@ -134,18 +134,18 @@ func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 	r.Waiter.Policy = policy
 	policy.Spin = min(policy.Spin, longestLinger)
 	r.idle.Policy = policy
-	r.pulse.pinAt = pinAt
+	r.ticker.pinAt = pinAt
 	switch {
 	case t.Transient:
-		r.pulse.restart()
+		r.ticker.restart()
 	case pinAt == 0:
 		r.updatePin(r.slot.start)
 	default:
-		r.pulse.hasten(r.slot.start)
+		r.ticker.hasten(r.slot.start)
 	}
 
 	defer func() { r.stop(generation, lingers) }() // Goexit leaves lingers false
-	t.slots.play(r.ID)
+	t.slots.runRank(r.ID)
 	return t.lingers
 }
 
@@ -154,7 +154,7 @@ func (r *Rank) stop(generation uint64, lingers bool) {
 	t := r.team
 	r.goroutine.Set(0)
 	r.stopped.Store(generation) // step: deadlock.stop
-	t.Suspect()                 // step: deadlock.suspect
+	t.ScheduleSearch()          // step: deadlock.suspect
 
 	balance := r.Balance
 	for _, child := range r.children {

@@ -41,8 +41,8 @@ type untypedSlots interface {
 	add() *slotHeader
 	// copyArgs copies the run's arguments from one rank's slot to another's.
 	copyArgs(from, to int)
-	// play calls Work.Play with the arguments in the rank's slot.
-	play(rank int)
+	// runRank calls Work.RunRank with the arguments in the rank's slot.
+	runRank(rank int)
 	// clearArgs clears the rank's arguments, so that an idle team keeps none of the user's memory alive.
 	clearArgs(rank int)
 }
@@ -60,5 +60,5 @@ func (s *runSlots[J]) add() *slotHeader {
 }
 
 func (s *runSlots[J]) copyArgs(from, to int) { s.byRank[to].runArgs = s.byRank[from].runArgs }
-func (s *runSlots[J]) play(rank int)         { s.work.Play(s.byRank[rank].ctx, rank, s.byRank[rank].job) }
+func (s *runSlots[J]) runRank(rank int)      { s.work.RunRank(s.byRank[rank].ctx, rank, s.byRank[rank].job) }
 func (s *runSlots[J]) clearArgs(rank int)    { s.byRank[rank].runArgs = runArgs[J]{} }

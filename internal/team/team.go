@@ -60,9 +60,9 @@ func Defaults() Config {
 
 // Work is what a team's ranks do, given a job of type J for each run.
 type Work[J any] interface {
-	// Play does one rank's part, on its goroutine. It may call runtime.Goexit,
+	// RunRank does one rank's part, on its goroutine. It may call runtime.Goexit,
 	// but must not panic.
-	Play(ctx context.Context, rank int, job J)
+	RunRank(ctx context.Context, rank int, job J)
 	Supervisor
 }
 
@@ -130,7 +130,7 @@ type Runner[J any] struct {
 }
 
 // Init makes r a team of n ranks, or of one for each core if n is 0. The caller
-// must then Enrol that many.
+// must then call AddRank for each.
 func (r *Runner[J]) Init(n int, c Config, work Work[J]) error {
 	r.Config, r.supervisor, r.detector = c, work, new(detector)
 	r.typedSlots.work, r.slots = work, &r.typedSlots
@@ -147,7 +147,7 @@ func (t *Team) Ranks() []*Rank { return t.ranks }
 // about 5 µs, cost a few percent of it.
 const repaysPinning = 200 * time.Microsecond
 
-// Run plays job on every rank. It returns the reason why the run was refused, or
+// Run runs job on every rank. It returns the reason why the run was refused, or
 // else why it failed.
 func (r *Runner[J]) Run(ctx context.Context, job J) (refusal, failure error) {
 	start, pinAt, refusal := r.begin(ctx)
@@ -241,7 +241,7 @@ func (t *Team) end(took time.Duration) (err error) {
 		t.awaitGoroutines()
 	}
 	if t.brief && t.watch.done != nil && !t.Transient {
-		t.Suspect() // that search ends the watch, unless another run has begun
+		t.ScheduleSearch() // that search ends the watch, unless another run has begun
 	} else {
 		t.watch.end()
 	}

@@ -22,11 +22,11 @@ type crew struct {
 	search func() *Failure
 }
 
-func (c *crew) Play(_ context.Context, rank int, job func(*Rank)) { job(c.ranks[rank]) }
-func (c *crew) Search() *Failure                                  { return c.search() }
-func (c *crew) Report() string                                    { return "" }
-func (c *crew) Unbalanced() *Failure                              { return &Failure{Cause: errUnbalanced} }
-func (c *crew) Finish(bool)                                       {}
+func (c *crew) RunRank(_ context.Context, rank int, job func(*Rank)) { job(c.ranks[rank]) }
+func (c *crew) Search() *Failure                                     { return c.search() }
+func (c *crew) Report() string                                       { return "" }
+func (c *crew) Unbalanced() *Failure                                 { return &Failure{Cause: errUnbalanced} }
+func (c *crew) Finish(bool)                                          {}
 
 func newCrew(t *testing.T, n int) *crew {
 	c := &crew{search: func() *Failure { return nil }}
@@ -34,7 +34,7 @@ func newCrew(t *testing.T, n int) *crew {
 		t.Fatal(err)
 	}
 	for range n {
-		c.Enrol(new(Rank), tuning.Spin{})
+		c.AddRank(new(Rank), tuning.Spin{})
 	}
 	t.Cleanup(func() {
 		if err := c.Close(); err != nil || c.goroutines.Load() != 0 {
@@ -121,7 +121,7 @@ func TestAGoroutinePlaysItsRankOnlyDuringTheRun(t *testing.T) {
 	c, goroutines := newCrew(t, 3), make([]uint64, 3)
 	err := c.run(t, func(r *Rank) {
 		goroutines[r.ID] = goid.Current()
-		if got := c.Player(goid.Current()); got != r.ID {
+		if got := c.RankOn(goid.Current()); got != r.ID {
 			t.Errorf("rank %d is taken for rank %d", r.ID, got)
 		}
 	})
@@ -129,7 +129,7 @@ func TestAGoroutinePlaysItsRankOnlyDuringTheRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, goroutine := range goroutines {
-		if rank := c.Player(goroutine); rank != -1 {
+		if rank := c.RankOn(goroutine); rank != -1 {
 			t.Errorf("rank %d is still being played", rank)
 		}
 	}
@@ -137,7 +137,7 @@ func TestAGoroutinePlaysItsRankOnlyDuringTheRun(t *testing.T) {
 
 func TestACallerThatIsNotYetPinnedSoonLooksAtTheClock(t *testing.T) {
 	c := newCrew(t, 1)
-	c.ranks[0].pulse.left, c.ranks[0].pulse.mask, c.brief = longestGap, longestGap, true
+	c.ranks[0].ticker.left, c.ranks[0].ticker.mask, c.brief = longestGap, longestGap, true
 	calls := 0
 	if err := c.run(t, func(r *Rank) {
 		for !r.Tick() {
@@ -180,7 +180,7 @@ func TestAnIdleTeamLetsGoOfItsLastContext(t *testing.T) {
 	}
 }
 
-// No rank plays this run, so none brings a search. That is how a run ends when the
+// No rank takes part in this run, so none brings a search. That is how a run ends when the
 // search that its ranks brought has already passed.
 func TestABriefRunBringsTheSearchThatEndsItsWatch(t *testing.T) {
 	c := newCrew(t, 1)

@@ -2,8 +2,8 @@
 // ends the carrier, polls it while no rank does, and agrees with the other processes' agents
 // on each team and on the outcome of each run.
 //
-// The agent of process 0 is the chair, and the others exchange notes with it. A run that
-// works costs one note from each, and one to each. See chair.go. To join the job, to make a team
+// The agent of process 0 is the coordinator, and the others exchange control messages with it. A run that
+// works costs one message from each, and one to each. See coordinator.go. To join the job, to make a team
 // and to close either are runs too, with no ranks. So the processes count their runs alike,
 // and those that disagree on what comes next are told.
 package agent
@@ -25,7 +25,7 @@ import (
 
 // An Agent is one process's part in a job, which has one team at a time.
 type Agent struct {
-	// Tests change these two before any use.
+	// Version is that of the protocol. Tests change it and Patience before any use.
 	Version uint32
 	// Patience is the time between two looks for a deadlock of the whole team.
 	Patience time.Duration
@@ -33,16 +33,16 @@ type Agent struct {
 	carrier wire.Carrier
 	orders  chan func() // for the goroutine, which does one at a time
 
-	// Open sets these.
+	// Open sets the next four fields.
 	node               *remote.Node
 	process, processes int
 	leaving            *closer
 	roster             roster // it changes only between runs
 
-	// Only the goroutine uses these.
+	// Only the agent's goroutine uses the next three fields.
 	worker remote.Worker
-	inbox  []note // those that it has sent to itself
-	done   bool   // an order has ended its work
+	inbox  []control // what the agent has sent to itself
+	done   bool      // an order has ended the goroutine's work
 
 	mu   sync.Mutex // guards the rest
 	team *teamAgent // the one that is open, or nil
@@ -63,7 +63,7 @@ func (a *Agent) Open(ctx context.Context) error {
 	if errors.Is(err, errStuck) {
 		go func() { // a process that comes after all is told that it is too late
 			if <-started == nil {
-				_ = a.meet(ctx)
+				_ = a.handshake(ctx)
 			}
 		}()
 	}
@@ -71,12 +71,12 @@ func (a *Agent) Open(ctx context.Context) error {
 		return err
 	}
 	a.leaving = newCloser(func() error { return a.leave(context.Background()) })
-	return a.meet(ctx)
+	return a.handshake(ctx)
 }
 
-// meet is the job's first run. Its notes are short, so that every version can take them.
-func (a *Agent) meet(ctx context.Context) error {
-	v, err := a.agree(ctx, account{Joining: true, Host: hostname()})
+// handshake is the job's first run. Its messages are short, so that every version can take them.
+func (a *Agent) handshake(ctx context.Context) error {
+	v, err := a.agree(ctx, outcome{Joining: true, Host: hostname()})
 	switch {
 	case err == nil:
 		a.roster.hosts = v.Hosts
@@ -124,7 +124,7 @@ func (a *Agent) leave(ctx context.Context) error {
 	t := a.team
 	a.mu.Unlock()
 	if t != nil {
-		_ = t.closing.finish() // a panic has put it off
+		_ = t.closing.finish() // a panic has put off the team's closing
 	}
 	if err := a.agreeToClose(ctx, "has left the job"); err != nil { // ending the MPI would wait for processes that may be gone
 		a.order(func() { a.done = true })
@@ -142,8 +142,8 @@ func (a *Agent) closeCarrier(ctx context.Context) error {
 	return awaitCarrier(ctx, closed, "end")
 }
 
-// agree is a run with no ranks. A failure in one process's account fails it in every process.
-func (a *Agent) agree(ctx context.Context, own account) (verdict, error) {
+// agree is a run with no ranks. A failure in one process's outcome fails it in every process.
+func (a *Agent) agree(ctx context.Context, own outcome) (verdict, error) {
 	return a.begin(ctx, nil).end(own, nil)
 }
 
@@ -155,7 +155,7 @@ const longestWaitForFrames = 100 * time.Millisecond
 func (a *Agent) agreeToClose(ctx context.Context, how string) error {
 	refusal := words.Errorf(ranks.ErrClosed, "process %d %s", a.process, how)
 	for pause := time.Millisecond; a.node.Broken() == nil; {
-		v, _ := a.agree(ctx, account{Closing: true, testsLinks: pause > longestWaitForFrames, failure: refusal}) // the error is some process's refusal
+		v, _ := a.agree(ctx, outcome{Closing: true, testsLinks: pause > longestWaitForFrames, failure: refusal}) // the error is some process's refusal
 		switch {
 		case v.Closed:
 			return nil
@@ -170,7 +170,7 @@ func (a *Agent) agreeToClose(ctx context.Context, how string) error {
 	return a.node.Broken()
 }
 
-// live is the goroutine. An MPI must be ended on the thread that started it.
+// live is the agent's goroutine. An MPI must be ended on the thread that started it.
 func (a *Agent) live(started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -186,7 +186,7 @@ func (a *Agent) live(started chan<- error) {
 	}
 }
 
-// order has the goroutine call f.
+// order has the agent's goroutine call f.
 func (a *Agent) order(f func()) {
 	a.orders <- f
 	a.node.Ring()

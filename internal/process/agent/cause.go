@@ -25,14 +25,14 @@ var portable = []error{
 // A cause is an error as it travels.
 type cause struct {
 	Text  string
-	Kinds []int // of portable
+	Kinds []int // indices in portable
 	// OfRank says that it was inside a RankError, with these fields.
 	OfRank bool
 	Rank   int
 	Stack  []byte
 }
 
-// causeOf returns nil for nil.
+// causeOf returns err in the form in which it travels, or nil for nil.
 func causeOf(err error) *cause {
 	if err == nil {
 		return nil
@@ -45,7 +45,7 @@ func causeOf(err error) *cause {
 	return c
 }
 
-// kindsOf returns those of portable that err is. Like fmt, it survives a user's method
+// kindsOf returns the indices of the portable errors that err matches. Like fmt, it survives a user's method
 // that panics, as one of a nil pointer may.
 func kindsOf(err error) (kinds []int) {
 	defer func() { _ = recover() }()
@@ -57,7 +57,7 @@ func kindsOf(err error) (kinds []int) {
 	return kinds
 }
 
-// asError returns c. If the process's own failure reads the same, that takes its place, and
+// asError returns c as an error. If the process's own failure reads the same, that takes its place, and
 // so keeps its identity.
 func (c *cause) asError(own error) error {
 	var err error = foreign{c}
@@ -91,7 +91,7 @@ func (f *failure) Is(target error) bool {
 	return !ofContext && slices.ContainsFunc(f.returned, func(err error) bool { return errors.Is(err, target) })
 }
 
-// As prefers the cause.
+// As looks in the cause first, and then in what the ranks have returned.
 func (f *failure) As(target any) bool {
 	return errors.As(f.cause, target) || slices.ContainsFunc(f.returned, func(err error) bool { return errors.As(err, target) })
 }

@@ -15,7 +15,7 @@ import (
 // recovers, the closing is done by the next call that needs it, or after a while.
 type closer struct {
 	do     func() error
-	panics int // that were under way when the thing was opened, and so are not in the way
+	panics int // that were under way when the team or job was opened, and so are not in the way
 	putOff atomic.Bool
 	once   sync.Once
 }

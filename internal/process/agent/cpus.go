@@ -7,11 +7,11 @@ import (
 	"github.com/lockstep/lockstep/topo"
 )
 
-// divideCPUs returns deals that say only which CPUs each process has. Cores that the same
+// divideCPUs returns assignments that say only which CPUs each process has. Cores that the same
 // processes of a host may use are divided between those, in blocks of neighbours. A process
 // that has named its CPUs keeps them, and takes no part.
-func divideCPUs(hellos []*hello) []Deal {
-	deals, hosts := make([]Deal, len(hellos)), map[string][]int{}
+func divideCPUs(hellos []*hello) []Assignment {
+	assignments, hosts := make([]Assignment, len(hellos)), map[string][]int{}
 	for process, h := range hellos {
 		if h.NamedCPUs == 0 {
 			hosts[h.Host] = append(hosts[h.Host], process)
@@ -21,21 +21,21 @@ func divideCPUs(hellos []*hello) []Deal {
 		for _, p := range poolsOf(hellos, processes) {
 			for i, process := range p.users {
 				lo, hi := topo.Block(len(p.cores), len(p.users), i)
-				deals[process].CPUs = append(deals[process].CPUs, slices.Concat(p.cores[lo:hi]...)...)
+				assignments[process].CPUs = append(assignments[process].CPUs, slices.Concat(p.cores[lo:hi]...)...)
 			}
 		}
 	}
 	for process, h := range hellos {
-		settle(&deals[process], h)
+		settle(&assignments[process], h)
 	}
-	return deals
+	return assignments
 }
 
 // A pool is the CPUs of one host that just these processes may use, by core.
 type pool struct {
 	users []int
 	cores [][]int
-	last  int // the Core of the last of them
+	last  int // the Core of the last entry of cores
 }
 
 func poolsOf(hellos []*hello, processes []int) map[string]*pool {
@@ -64,8 +64,8 @@ func poolsOf(hellos []*hello, processes []int) map[string]*pool {
 	return pools
 }
 
-// settle finishes a deal whose CPUs are what the division has given the process.
-func settle(d *Deal, h *hello) {
+// settle finishes an assignment whose CPUs are what the division has given the process.
+func settle(d *Assignment, h *hello) {
 	slices.Sort(d.CPUs)
 	switch {
 	case h.NamedCPUs > 0 || len(d.CPUs) == len(h.CPUs):
@@ -78,8 +78,8 @@ func settle(d *Deal, h *hello) {
 	}
 }
 
-// coresOf returns how many cores a process has been dealt.
-func coresOf(h *hello, d *Deal) int {
+// coresOf returns how many cores a process has been assigned.
+func coresOf(h *hello, d *Assignment) int {
 	others := func(cpu topo.CPU) bool { return d.CPUs != nil && !slices.Contains(d.CPUs, cpu.ID) }
 	return topo.NewMachine(slices.DeleteFunc(slices.Clone(h.CPUs), others)...).Cores()
 }

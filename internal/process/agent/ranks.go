@@ -43,7 +43,7 @@ func (t *teamAgent) Run(ctx context.Context, f func(*comm.Comm) error, refusal e
 	returned := make([]error, len(t.workers))
 	defer func() { err = t.conclude(refusal, returned) }() // also if rank 0 ends the goroutine
 	if refusal == nil {
-		refusal, _ = t.part.Life().Run(stoppable, func(c *comm.Comm) error { // failing has the failure
+		refusal, _ = t.part.Life().Run(stoppable, func(c *comm.Comm) error { // t.failing has recorded the failure
 			id := c.Self().ID
 			if id == 0 {
 				start()
@@ -60,20 +60,20 @@ func ofRun(refusal error) error { return fmt.Errorf("ranks.Run: %w", refusal) }
 // failing is told of the run's first failure in this process, before any rank is. It never waits.
 func (t *teamAgent) failing(f *team.Failure) {
 	t.node.Halt()
-	t.failure, f.Report = f, nil // the chair makes one of all the ranks
+	t.failure, f.Report = f, nil // the coordinator makes one report of all the ranks
 	t.run.failed <- f.Cause
 	t.node.Ring()
 }
 
 // conclude returns the outcome of a run whose ranks in this process have stopped, once those of every process have.
 func (t *teamAgent) conclude(refusal error, returned []error) error {
-	balance, states := t.part.Account()
-	own := account{Balance: balance, Profiles: t.part.Timings()}
+	balance, states := t.part.Outcome()
+	own := outcome{Balance: balance, Profiles: t.part.Timings()}
 	if t.failure != nil {
-		own.failure, own.LastWords = t.failure.Cause, make([]lastWords, len(states))
+		own.failure, own.Ranks = t.failure.Cause, make([]rankSummary, len(states))
 		for i, w := range states {
 			if w != nil {
-				own.LastWords[i] = lastWords{w.Text, w.Relative, w.Note, w.Stack, w.Early, w.Partners}
+				own.Ranks[i] = rankSummary{w.Text, w.Relative, w.Suffix, w.Stack, w.Early, w.Partners}
 			}
 		}
 	} else if refusal != nil {
@@ -91,13 +91,13 @@ func (t *teamAgent) conclude(refusal error, returned []error) error {
 	return err
 }
 
-// Span numbers the communicator's processes as they first come in it.
+// Span numbers a communicator's processes in the order of their first ranks in it.
 func (t *teamAgent) Span(context uint64, ids []int, grid topo.Cart, members []*comm.Comm) (backends []comm.Backend) {
 	var processes []int
 	holders, numbers := make([]int, len(ids)), map[int]int{}
 	for rank, id := range ids {
 		process := t.roster.starts.ProcessOf(id)
-		if _, met := numbers[process]; !met {
+		if _, seen := numbers[process]; !seen {
 			numbers[process], processes = len(processes), append(processes, process)
 		}
 		holders[rank] = numbers[process]

@@ -9,13 +9,13 @@ import (
 	"github.com/lockstep/lockstep/internal/diagnose/words"
 )
 
-// lastWords are the parts of [diagnose.LastWords] that mean something in another process.
-// Those of a rank that has returned have no text.
-type lastWords struct {
-	Text, Relative, Note string
-	Stack                []string
-	Early                bool
-	Partners             []int
+// A rankSummary has the parts of [diagnose.RankState] that mean something in another process.
+// A rank that has returned has no Text.
+type rankSummary struct {
+	Text, Relative, Suffix string
+	Stack                  []string
+	Early                  bool
+	Partners               []int
 }
 
 // A roster says where the team's ranks are.
@@ -62,30 +62,30 @@ func (r roster) where(processes []int) string {
 }
 
 // report says where a failure came from, and what every rank was doing.
-func (r roster) report(origin int, remark string, accounts []*account) (text string) {
+func (r roster) report(origin int, remark string, outcomes []*outcome) (text string) {
 	if origin != wholeTeam && r.hosts == nil {
 		text = fmt.Sprintf(" (in process %d)", origin)
 	} else if origin != wholeTeam {
 		text = fmt.Sprintf(" (in process %d, on %s)", origin, r.hosts[origin])
 	}
 	text += remark
-	if !slices.ContainsFunc(accounts, func(a *account) bool { return len(a.LastWords) > 0 }) {
+	if !slices.ContainsFunc(outcomes, func(a *outcome) bool { return len(a.Ranks) > 0 }) {
 		return text
 	}
-	ids := make([]int, r.starts[len(accounts)])
+	ids := make([]int, r.starts[len(outcomes)])
 	for id := range ids {
 		ids[id] = id
 	}
-	return text + diagnose.Report(r.name, ids, func(id int) *diagnose.LastWords {
+	return text + diagnose.Report(r.name, ids, func(id int) *diagnose.RankState {
 		process := r.starts.ProcessOf(id)
-		all := accounts[process].LastWords
+		all := outcomes[process].Ranks
 		switch {
-		case len(all) == 0 && accounts[process].Cause != nil:
-			return &diagnose.LastWords{Text: "had not begun"}
+		case len(all) == 0 && outcomes[process].Cause != nil:
+			return &diagnose.RankState{Text: "had not begun"}
 		case len(all) == 0 || all[id-r.starts[process]].Text == "":
 			return nil
 		}
 		w := &all[id-r.starts[process]]
-		return &diagnose.LastWords{Text: w.Text, Relative: w.Relative, Note: w.Note, Stack: w.Stack, Early: w.Early, Wait: diagnose.Wait{Partners: w.Partners}}
+		return &diagnose.RankState{Text: w.Text, Relative: w.Relative, Suffix: w.Suffix, Stack: w.Stack, Early: w.Early, Wait: diagnose.Wait{Partners: w.Partners}}
 	}, true)
 }

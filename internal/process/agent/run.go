@@ -19,31 +19,31 @@ type run struct {
 	ctx    context.Context
 	// stop fails the process's ranks. It is nil in a run that has none.
 	stop func(cause error)
-	// The team sends on each of these once at most.
+	// The team sends once at most on failed, and on ended.
 	failed chan error
-	ended  chan account
+	ended  chan outcome
 	// over is closed once verdict or broken is set.
 	over    chan struct{}
 	verdict verdict
 	broken  error
 
-	// Until then, only the goroutine uses the rest.
-	own      *account // once the ranks have stopped
-	reported bool     // that
-	expired  bool     // the context has ended since, and the chair has been told
-	decided  bool     // the verdict has come
-	chair    *chair   // or nil
-	watch    watch
+	// Until over is closed, only the agent's goroutine uses the rest.
+	own         *outcome     // once the ranks have stopped
+	reported    bool         // own has been sent to the coordinator
+	expired     bool         // the context has ended since, and the coordinator has been told
+	decided     bool         // the verdict has come
+	coordinator *coordinator // or nil
+	watch       watch
 }
 
-// begin opens a run, and has the goroutine attend it.
+// begin opens a run, and has the agent's goroutine attend it.
 func (a *Agent) begin(ctx context.Context, stop func(error)) *run {
 	r := &run{
 		Agent: a, number: a.node.Begin(), ctx: ctx, stop: stop,
-		failed: make(chan error, 1), ended: make(chan account, 1), over: make(chan struct{}),
+		failed: make(chan error, 1), ended: make(chan outcome, 1), over: make(chan struct{}),
 	}
-	if a.process == chairProcess {
-		r.chair = newChair(a)
+	if a.process == coordinatorProcess {
+		r.coordinator = newCoordinator(a)
 	}
 	if stop == nil { // so that the messages of others' ranks are dropped
 		a.node.Halt()
@@ -52,8 +52,8 @@ func (a *Agent) begin(ctx context.Context, stop func(error)) *run {
 	return r
 }
 
-// end passes an account to the goroutine, and waits for the verdict. returned has the errors of the process's ranks.
-func (r *run) end(own account, returned []error) (verdict, error) {
+// end passes the process's outcome to the agent's goroutine, and waits for the verdict. returned has the errors of the process's ranks.
+func (r *run) end(own outcome, returned []error) (verdict, error) {
 	own.Cause = causeOf(own.failure)
 	r.ended <- own
 	r.node.Ring()
@@ -72,7 +72,7 @@ func (r *run) end(own account, returned []error) (verdict, error) {
 // of a context, and what has broken. It leaves out any that those before it include.
 func (r *run) whyBroken(own error) error {
 	ended := r.ctx.Err()
-	if errors.Is(own, context.Canceled) && !errors.Is(ended, context.Canceled) { // by stop
+	if errors.Is(own, context.Canceled) && !errors.Is(ended, context.Canceled) { // r.stop cancelled it
 		own = nil
 	}
 	if ended == nil && r.watch.overdue != nil {
@@ -90,7 +90,7 @@ func (r *run) whyBroken(own error) error {
 	return all
 }
 
-// attend is the goroutine's work, from the run's start to its verdict.
+// attend is the work of the agent's goroutine, from the run's start to its verdict.
 func (r *run) attend() {
 	defer close(r.over)
 	r.serve(r.turn, func() bool { return r.own != nil || r.stop == nil || r.someRankSleeps() })
@@ -104,30 +104,30 @@ func (r *run) attend() {
 	}
 }
 
-// turn acts on the notes that have come, and on the team's news.
+// turn acts on the control messages that have come, and on the team's news.
 func (r *run) turn() (active, over bool) {
-	notes, broken := r.takeNotes(r.number)
+	controls, broken := r.takeControls(r.number)
 	r.takeNews()
-	for _, n := range notes {
-		r.hear(n)
+	for _, n := range controls {
+		r.handle(n)
 	}
 	if r.own != nil && !r.reported && !r.decided {
 		r.report()
 	}
-	if r.chair != nil && !r.decided {
-		r.chair.act(r.pulse)
+	if r.coordinator != nil && !r.decided {
+		r.coordinator.act(r.status)
 	}
 	if r.decided && r.own != nil && r.flushed() {
 		return true, true
 	}
 	r.broken = broken
 	r.keepWatch()
-	return len(notes)+len(r.inbox) > 0, broken != nil
+	return len(controls)+len(r.inbox) > 0, broken != nil
 }
 
-func (r *run) hear(n note) {
+func (r *run) handle(n control) {
 	switch {
-	case n.stranger != nil && n.from == chairProcess:
+	case n.foreignVersion != nil && n.from == coordinatorProcess:
 		r.verdict, r.decided = verdict{Cause: r.otherVersion(n), Closed: true}, true
 	case n.pong != unknown:
 		r.watch.answer(n.from, n.pong)
@@ -136,20 +136,20 @@ func (r *run) hear(n note) {
 	case n.Stop != nil:
 		r.stopRanks(n.Stop.asError(nil), 0)
 	case n.Probe:
-		r.tell(chairProcess, note{Pulse: new(r.pulse())})
+		r.send(coordinatorProcess, control{Status: new(r.status())})
 	case n.Verdict != nil:
 		r.verdict, r.decided = *n.Verdict, true
-	case r.chair != nil:
-		r.chair.hear(n)
+	case r.coordinator != nil:
+		r.coordinator.handle(n)
 	}
 	if n.Overdue != nil {
 		r.startWatch(n.Overdue)
-		r.stopRanks(n.Overdue.asError(nil), 0) // the chair may not be there to say so
+		r.stopRanks(n.Overdue.asError(nil), 0) // the coordinator may not be there to say so
 	}
 }
 
 // timeToReturn is how long ranks may go on once one in another process has returned an error.
-// Often all return the same after one collective, and those still inside it would be unwound first.
+// Often all return the same error after one collective, and those still inside it would be unwound first.
 const timeToReturn = 20 * time.Millisecond
 
 func (r *run) stopRanks(cause error, after time.Duration) {
@@ -158,7 +158,7 @@ func (r *run) stopRanks(cause error, after time.Duration) {
 	}
 }
 
-// takeNews tells the chair of a failure in this process, and takes the account if there is one.
+// takeNews tells the coordinator of a failure in this process, and takes the outcome if there is one.
 func (r *run) takeNews() {
 	if len(r.ended) > 0 { // first, so that a failure which came before it is seen too
 		r.own = new(<-r.ended)
@@ -167,15 +167,15 @@ func (r *run) takeNews() {
 		}
 	}
 	if len(r.failed) > 0 {
-		r.tell(chairProcess, note{Failed: causeOf(<-r.failed)})
+		r.send(coordinatorProcess, control{Failed: causeOf(<-r.failed)})
 	}
 	if r.own != nil && r.own.Cause == nil && !r.expired && r.ctx.Err() != nil { // no rank is left to see that
 		r.expired = true
-		r.tell(chairProcess, note{Failed: causeOf(r.ctx.Err())})
+		r.send(coordinatorProcess, control{Failed: causeOf(r.ctx.Err())})
 	}
 }
 
-// report sends the account, once the process has nothing more to send.
+// report sends the outcome, once the process has nothing more to send.
 func (r *run) report() {
 	if r.own.testsLinks && r.watch.those(func(p peer) bool { return p.progress == unknown }) != nil {
 		return
@@ -188,12 +188,12 @@ func (r *run) report() {
 	})
 	if r.reported {
 		r.node.Reported()
-		r.tell(chairProcess, note{Account: r.own})
+		r.send(coordinatorProcess, control{Outcome: r.own})
 	}
 }
 
-// pulse returns the process's answer to a probe.
-func (r *run) pulse() (p pulse) {
+// status returns the process's answer to a probe.
+func (r *run) status() (p status) {
 	r.node.Look(func(s remote.State) {
 		p.Traffic = s.Traffic
 		switch {

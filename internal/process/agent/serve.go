@@ -12,13 +12,13 @@ import (
 // share of the time since anything happened, which bounds the share of a wait that it adds.
 const (
 	pauseShare = 8
-	// Below this a pause only offers the CPU, since a sleep would take longer.
+	// Below shortestPause a pause only offers the CPU, since a sleep would take longer.
 	shortestPause = 20 * time.Microsecond
-	// From this on, Go's timers are exact enough, and the bell ends the pause.
+	// From timerPause on, Go's timers are exact enough, and the bell ends the pause.
 	timerPause = time.Millisecond
-	// While someone waits for it, the pause grows to this.
+	// While someone waits for a frame, the pause grows to longestPause.
 	longestPause = 2 * time.Millisecond
-	// While nobody does, it grows to this. Each poll takes a CPU from a rank for up to 0.1 ms.
+	// While nobody waits for a frame, the pause grows to idlePause. Each poll takes a CPU from a rank for up to 0.1 ms.
 	idlePause = 32 * time.Millisecond
 )
 
@@ -63,7 +63,7 @@ func (a *Agent) serve(turn func() (active, over bool), awaited func() bool) {
 	}
 }
 
-// rings reports whether the bell does, within a pause.
+// rings reports whether the node's bell rings within a pause.
 func (a *Agent) rings(timer *time.Timer, pause time.Duration) bool {
 	if pause == 0 && len(a.node.Bell) == 0 {
 		return false

@@ -26,13 +26,13 @@ type teamAgent struct {
 	made     *ranks.Team // Agent.mu guards it
 	reserved error       // why a run would be refused now, or nil; Agent.mu guards it
 
-	// These do not change once the team has been made.
+	// The next three fields do not change once the team has been made.
 	part    *comm.Team
 	lengths cross.Lengths
 	workers []remote.Worker // by local rank
 
 	run     *run          // the latest
-	failure *team.Failure // of that run in this process; the team's lock guards it while ranks run
+	failure *team.Failure // of the latest run in this process; the team's lock guards it while ranks run
 }
 
 func (a *Agent) newTeamAgent(ctx context.Context) *teamAgent {
@@ -66,33 +66,33 @@ func (t *teamAgent) option(c *comm.Config) {
 	}
 }
 
-// join deals the ranks, and makes this process's. A refusal is why it cannot take part.
+// join agrees on the ranks, and makes this process's. A refusal is why it cannot take part.
 func (t *teamAgent) join(n int, c *comm.Config, refusal error) error {
 	if err := t.enter(); err != nil {
 		return err
 	}
 	own := newHello(n, c)
-	v, err := t.agree(t.ctx, account{Hello: own, failure: refusal})
+	v, err := t.agree(t.ctx, outcome{Hello: own, failure: refusal})
 	if err != nil {
 		_ = t.exit() // the refusal is the error to report
 		return err
 	}
-	deal := v.Deal
-	t.roster.starts, t.lengths = deal.Starts, own.Lengths
-	c.Share, c.Failing = deal.CPUs, t.failing
-	if deal.Coreless {
+	assignment := v.Assignment
+	t.roster.starts, t.lengths = assignment.Starts, own.Lengths
+	c.Share, c.Failing = assignment.CPUs, t.failing
+	if assignment.Coreless {
 		c.Pinning = team.PinNever
 	}
-	first := deal.Starts[t.process]
-	t.workers = slices.Repeat([]remote.Worker{{Node: t.node}}, deal.Starts[t.process+1]-first)
+	first := assignment.Starts[t.process]
+	t.workers = slices.Repeat([]remote.Worker{{Node: t.node}}, assignment.Starts[t.process+1]-first)
 	t.part, refusal = comm.NewPart(len(t.workers), c, comm.Place{
-		Processes: t, Process: t.process, Count: t.processes, First: first, Size: deal.Starts[t.processes],
-		Remark: deal.Remark, Coreless: deal.Coreless, Moving: &t.node.Moving,
+		Processes: t, Process: t.process, Count: t.processes, First: first, Size: assignment.Starts[t.processes],
+		Remark: assignment.Remark, Coreless: assignment.Coreless, Moving: &t.node.Moving,
 	})
 	t.node.Team = t.part
 
 	// The processes now know how many ranks they have, and any may find that too many.
-	if _, err = t.agree(t.ctx, account{failure: refusal}); err != nil {
+	if _, err = t.agree(t.ctx, outcome{failure: refusal}); err != nil {
 		_ = t.closing.finish() // the refusal is the error to report
 	}
 	return err

@@ -89,7 +89,7 @@ func (w *watch) those(are func(peer) bool) (processes []int) {
 	return processes
 }
 
-// keepWatch takes the next step, if it is time.
+// keepWatch takes the watch's next step, if it is time.
 func (r *run) keepWatch() {
 	w := &r.watch
 	switch {
@@ -100,15 +100,15 @@ func (r *run) keepWatch() {
 	case time.Now().Before(w.next):
 	case w.overdue == nil:
 		r.startWatch(causeOf(r.ctx.Err()))
-		r.tellAll(note{Overdue: w.overdue})
+		r.sendAll(control{Overdue: w.overdue})
 	default:
 		w.next = time.Now().Add(max(time.Until(w.next.Add(pingInterval)), pingInterval/2))
-		r.takeStock()
+		r.checkPeers()
 	}
 }
 
-// takeStock gives up on silent processes, or ends the run without late ones, or else pings again.
-func (r *run) takeStock() {
+// checkPeers gives up on silent processes, or ends the run without late ones, or else pings again.
+func (r *run) checkPeers() {
 	w := &r.watch
 	silent := w.those(func(p peer) bool { return p.unanswered >= mostUnanswered })
 	absent := w.those(func(p peer) bool { return p.progress == late })
@@ -126,7 +126,7 @@ func (r *run) ping() {
 	for process := range r.processes {
 		if process != r.process {
 			r.watch.peers[process].unanswered++
-			r.node.Tell(process, wire.Ping, nil)
+			r.node.SendControl(process, wire.Ping, nil)
 		}
 	}
 }
@@ -138,9 +138,9 @@ func (r *run) endWithout(absent []int) bool {
 	switch {
 	case r.own.Closing && r.ctx.Err() != nil: // closing takes every process
 		r.quit("was kept from closing by " + names)
-	case r.chair != nil:
-		r.chair.conclude(remark)
-	case absent[0] == chairProcess:
+	case r.coordinator != nil:
+		r.coordinator.conclude(remark)
+	case absent[0] == coordinatorProcess:
 		r.verdict, r.decided = verdict{Cause: r.watch.overdue, Report: remark}, true
 	default:
 		return false
@@ -153,7 +153,7 @@ func (r *run) quit(what string) {
 	reason := fmt.Sprintf("process %d %s for %v, and has given up the job; exit, so that the launcher ends it", r.process, what, grace)
 	for process := range r.processes {
 		if process != r.process {
-			r.node.Tell(process, wire.Quit, []byte(reason))
+			r.node.SendControl(process, wire.Quit, []byte(reason))
 		}
 	}
 	for end := time.Now().Add(pingInterval / 3); !r.flushed() && time.Now().Before(end); time.Sleep(time.Millisecond) {

@@ -57,7 +57,7 @@ func (p process) cutOff(c *ranks.Comm, process int, others ...int) {
 func (p process) staysBroken(team *ranks.Team) {
 	p.t.Helper()
 	p.meet()
-	sent := p.net.Sent(wire.Note) + p.net.Sent(wire.Ping)
+	sent := p.net.Sent(wire.Control) + p.net.Sent(wire.Ping)
 	p.want(team.Run(context.Background(), func(*ranks.Comm) error {
 		p.t.Error("a rank has started")
 		return nil
@@ -65,7 +65,7 @@ func (p process) staysBroken(team *ranks.Team) {
 	p.want(team.Close(), wire.ErrMPI, "heard nothing from")
 	p.want(p.run(context.Background(), 3, addUp), wire.ErrMPI)
 	p.want(p.Leave(), wire.ErrMPI, "heard nothing from")
-	if p.net.Sent(wire.Note)+p.net.Sent(wire.Ping) != sent || p.net.Closed() != 0 {
+	if p.net.Sent(wire.Control)+p.net.Sent(wire.Ping) != sent || p.net.Closed() != 0 {
 		p.t.Errorf("process %d has gone on using its carrier", p.number)
 	}
 }
@@ -84,7 +84,7 @@ func TestARunEndsSoonAfterItsDeadlineThoughAProcessIsLost(t *testing.T) {
 		"in a long collective": func(c *ranks.Comm) { ranks.Allreduce(c, long(), long(), combine.Sum) },
 		"in a long message":    func(c *ranks.Comm) { ranks.Sendrecv(c, long(), ranks.AnySource, long(), (c.Rank()+1)%c.Size(), 0) },
 	} {
-		losses["the chair "+name], losses["another "+name] = loss{0, work}, loss{2, work}
+		losses["the coordinator "+name], losses["another "+name] = loss{0, work}, loss{2, work}
 	}
 	atOnce(t, losses, func(t *testing.T, lost loss) {
 		inProcesses(t, 3, func(p process) {
@@ -110,7 +110,7 @@ func TestARunEndsSoonAfterItsDeadlineThoughAProcessIsLost(t *testing.T) {
 
 func TestOneCancellationEndsTheRunWhereverItCanReach(t *testing.T) {
 	t.Parallel()
-	atOnce(t, map[string][]int{"the chair is lost": {0, 1, 2, 3}, "another is": {3, 0, 1, 2}}, func(t *testing.T, cut []int) {
+	atOnce(t, map[string][]int{"the coordinator is lost": {0, 1, 2, 3}, "another is": {3, 0, 1, 2}}, func(t *testing.T, cut []int) {
 		inProcesses(t, 4, func(p process) {
 			p.want(p.Open(t.Context()), nil)
 			team := p.newTeam(4)
@@ -130,7 +130,7 @@ func TestOneCancellationEndsTheRunWhereverItCanReach(t *testing.T) {
 	})
 }
 
-// Both ends of the link still reach the chair, so the run has its verdict.
+// Both ends of the link still reach the coordinator, so the run has its verdict.
 func TestCloseEndsThoughAFrameIsLostBetweenTwoProcesses(t *testing.T) {
 	t.Parallel()
 	inProcesses(t, 3, func(p process) {
@@ -162,7 +162,7 @@ func TestARanksErrorOutlastsTheLossOfAProcess(t *testing.T) {
 
 func TestARankThatIsSlowToStopIsWaitedFor(t *testing.T) {
 	t.Parallel()
-	atOnce(t, map[string]int{"in the chair": 0, "in another": 2}, func(t *testing.T, slow int) {
+	atOnce(t, map[string]int{"in the coordinator": 0, "in another": 2}, func(t *testing.T, slow int) {
 		var saved atomic.Bool
 		inJob(t, 3, func(p process) {
 			team := p.newTeam(3)
@@ -187,7 +187,7 @@ func TestARankThatIsSlowToStopIsWaitedFor(t *testing.T) {
 
 func TestALateProcessIsNamedAndTheJobWorksAgain(t *testing.T) {
 	t.Parallel()
-	atOnce(t, map[string][]int{"the chair": {0}, "another": {2}, "both": {0, 1}}, func(t *testing.T, late []int) {
+	atOnce(t, map[string][]int{"the coordinator": {0}, "another": {2}, "both": {0, 1}}, func(t *testing.T, late []int) {
 		names := map[int]string{1: fmt.Sprint("process ", late[0]), 2: "processes 0-1"}[len(late)]
 		inJob(t, 3, func(p process) {
 			// miss has the late processes make a call only once the others have returned from it.

@@ -1,11 +1,11 @@
 // Package cross holds the crossed forms of the algorithms of package schedule: those of a communicator
-// whose ranks lie in several processes. Like those, they are pure, and package remote runs them.
+// whose ranks lie in several processes. The forms are pure, and package remote runs them.
 //
 // Processes cannot read each other's memory, so here they send. A form is one process's whole part in a call, planned
 // once all its members have arrived. Src(i) and Dst(i) are the ith member's, unless the form says otherwise.
 //
 // Every form opens with a rendezvous of the processes, which checks their signatures, and writes no Dst before
-// that. Long data goes a stretch at a time, which bounds the scratch. In the costs, p is the number of processes.
+// that. Long data goes a segment at a time, which bounds the scratch. In the costs, p is the number of processes.
 package cross
 
 import (
@@ -17,8 +17,8 @@ import (
 
 // A Form is one crossed algorithm.
 type Form struct {
-	// Plan plans one stretch of a call, from 0, and reports whether another follows.
-	Plan func(x Transport, p *Job, stretch int) (more bool)
+	// Plan plans one segment of a call, from 0, and reports whether another follows.
+	Plan func(x Transport, p *Job, segment int) (more bool)
 }
 
 // Of has the crossed form of each algorithm that has one.
@@ -26,8 +26,8 @@ var Of = map[schedule.Algorithm]*Form{
 	schedule.Barrier: {barrier}, schedule.Bcast: {bcast}, schedule.Reduce: {reduce}, schedule.ReduceScatter: {reduceScatter},
 	schedule.Gather: routed(gather), schedule.Scatter: routed(scatter), schedule.Allgather: {allgather}, schedule.Alltoall: routed(alltoall),
 	schedule.Halo:              routed(haloExchange),
-	schedule.Scan:              {func(x Transport, p *Job, stretch int) bool { return scan(x, p, stretch, false) }},
-	schedule.Exscan:            {func(x Transport, p *Job, stretch int) bool { return scan(x, p, stretch, true) }},
+	schedule.Scan:              {func(x Transport, p *Job, segment int) bool { return scan(x, p, segment, false) }},
+	schedule.Exscan:            {func(x Transport, p *Job, segment int) bool { return scan(x, p, segment, true) }},
 	schedule.NeighborAllgather: routed(func(r routes) { neighbors(r, false) }),
 	schedule.NeighborAlltoall:  routed(func(r routes) { neighbors(r, true) }),
 }
@@ -35,12 +35,12 @@ var Of = map[schedule.Algorithm]*Form{
 // Parts is the form of AllreduceParts.
 var Parts = &Form{parts}
 
-// Transfers is that of the v forms and of array files.
+// Transfers is the form of the v calls and of array files.
 var Transfers = routed(transfers)
 
 // A Transport does, or counts, what a crossed form asks for, in order. A send never waits.
 type Transport interface {
-	// Reserve returns n bytes of scratch, which last for the stretch.
+	// Reserve returns n bytes of scratch, which last for the segment.
 	Reserve(n int) schedule.Span
 	// Send sends n bytes. They must not change until after the next Receive.
 	Send(to int, data schedule.Span, n int)
@@ -65,9 +65,9 @@ type Job struct {
 	Bytes, Record, Root int // as in a [schedule.Job]
 	// Counts has a number for each rank, in the calls that say so. It is otherwise nil.
 	Counts []int
-	// Faces has each member's, in a halo.
+	// Faces has each member's faces, in a halo exchange.
 	Faces []*halo.Faces
-	// Sends and Receives are those of [Transfers].
+	// Sends and Receives are set for the form [Transfers].
 	Sends, Receives []Transfer
 }
 
@@ -85,17 +85,17 @@ func (p *Job) swap(x Transport, stage *schedule.Node, out schedule.Span, sent, r
 	return x.Receive(stage.Peer(p.Process), received)
 }
 
-// meet is a rendezvous that carries nothing.
-func (p *Job) meet(x Transport) {
+// rendezvous plans a rendezvous with no payload.
+func (p *Job) rendezvous(x Transport) {
 	for _, stage := range p.stages {
 		p.swap(x, stage, schedule.Kept(0), 0, 0)
 	}
 	x.Met()
 }
 
-// stretch returns the bytes of a vector's ith stretch, which is whole records.
-func (p *Job) stretch(i int) (bytes schedule.Range, more bool) {
-	length := max(1, p.Stretch/p.record()) * p.record()
+// segment returns the bytes of a vector's ith segment, which is whole records.
+func (p *Job) segment(i int) (bytes schedule.Range, more bool) {
+	length := max(1, p.Segment/p.record()) * p.record()
 	bytes.Lo = i * length
 	bytes.Hi = bytes.Lo + min(length, p.Bytes-bytes.Lo)
 	return bytes, bytes.Hi < p.Bytes

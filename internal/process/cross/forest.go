@@ -15,7 +15,7 @@ import (
 // A short vector rides with the rendezvous. A long one goes up and down the tiers, in slices,
 // as it does the levels of a machine: see package schedule's levels.go.
 
-// A forest is one stretch of such a reduction. The process's own leaves are Src(first) and those after it.
+// A forest is one segment of a reduction between processes. The process's own leaves are Src(first) and those after it.
 type forest struct {
 	*Job
 	x      Transport
@@ -25,7 +25,7 @@ type forest struct {
 	first  int
 	// fillsFirstDst says that the first member gets the whole result, so a slice of it can be folded there.
 	fillsFirstDst bool
-	bytes         schedule.Range // of the stretch
+	bytes         schedule.Range // of the segment
 }
 
 // A value is where a subtree's vector starts.
@@ -34,14 +34,14 @@ type value struct {
 	at      schedule.Span
 }
 
-// newForest also reports whether another stretch follows.
-func (p *Job) newForest(x Transport, tree schedule.OneTree, runs []run, stretch int) (f forest, more bool) {
+// newForest returns one segment of a reduction, and reports whether another segment follows.
+func (p *Job) newForest(x Transport, tree schedule.OneTree, runs []run, segment int) (f forest, more bool) {
 	f = forest{Job: p, x: x, tree: tree, leaves: runs[len(runs)-1].Hi, runs: runs}
-	f.bytes, more = p.stretch(stretch)
+	f.bytes, more = p.segment(segment)
 	return f, more
 }
 
-// ownLeaves returns the process's own, from the start of the stretch.
+// ownLeaves returns the process's own leaves, from the start of the segment.
 func (f *forest) ownLeaves() (values []value) {
 	for _, r := range f.runs {
 		for leaf := r.Lo; leaf < r.Hi && r.process == f.Process; leaf++ {
@@ -99,14 +99,14 @@ func (f *forest) foldInto(out schedule.Span, stride int, values []value, n int) 
 	})
 }
 
-// fold is foldInto new scratch, for values that have so many maximal subtrees.
+// fold folds n bytes of values that have so many maximal subtrees into new scratch, and returns that.
 func (f *forest) fold(values []value, subtrees, n int) schedule.Span {
 	out := f.x.Reserve(subtrees * n)
 	f.foldInto(out, n, values, n)
 	return out
 }
 
-// folded is fold, but leaves a single value where it is.
+// folded returns where the fold of the values lies. A single value stays where it is.
 func (f *forest) folded(values []value, subtrees, n int) schedule.Span {
 	if len(values) == 1 {
 		return values[0].at
@@ -132,7 +132,7 @@ func (f *forest) carry() (known, heard []value) {
 // A delivery gives some bytes of the result, which lie at data, to the members.
 type delivery func(bytes schedule.Range, data schedule.Span)
 
-// reduce delivers the stretch of the result in one process, or in Everyone.
+// reduce delivers the segment of the result in one process, or in Everyone.
 func (f *forest) reduce(to int, deliver delivery) {
 	if f.Bytes <= f.Carried {
 		if known, _ := f.carry(); to == schedule.Everyone || to == f.Process {
@@ -140,25 +140,25 @@ func (f *forest) reduce(to int, deliver delivery) {
 		}
 		return
 	}
-	meetsOnTheWay := f.allSendToAll()
-	if f.bytes.Lo == 0 && !meetsOnTheWay {
-		f.meet(f.x)
+	rendezvousOnTheWay := f.allSendToAll()
+	if f.bytes.Lo == 0 && !rendezvousOnTheWay {
+		f.rendezvous(f.x)
 	}
 	held := [][]value{f.ownLeaves()} // by tier, the process's slice of its own child's result
 	for i := range f.tiers {
 		held = append(held, f.rise(&f.tiers[i], held[i]))
 	}
-	if meetsOnTheWay {
+	if rendezvousOnTheWay {
 		f.x.Met()
 	}
 	data := held[len(f.tiers)][0].at
 	for i, t := range slices.Backward(f.tiers) {
-		f.handDown(&t, data, to)
+		f.sendDown(&t, data, to)
 		switch {
 		case to != schedule.Everyone && !t.own.Has(to):
 			return
 		case i == 0:
-			f.takeDown(&t, data, held[i], deliver)
+			f.receiveDown(&t, data, held[i], deliver)
 		default:
 			data = f.assemble(&t, data, held[i])
 		}
@@ -175,7 +175,7 @@ func (f *forest) allSendToAll() bool {
 	return len(f.tiers) == 1 && len(holders) == f.Processes && f.bytes.Len()/f.record() >= f.Processes
 }
 
-// sliceOf returns the bytes of the stretch that a process holds in a block.
+// sliceOf returns the bytes of the segment that a process holds in a block.
 func (f *forest) sliceOf(block schedule.Range, process int) schedule.Range {
 	lo, hi := topo.Block(f.bytes.Len()/f.record(), block.Len(), process-block.Lo)
 	return schedule.Range{Lo: f.bytes.Lo + lo*f.record(), Hi: f.bytes.Lo + hi*f.record()}
@@ -257,8 +257,8 @@ func (f *forest) hasAll(processes schedule.Range) bool {
 	return !slices.ContainsFunc(f.runs, func(r run) bool { return !processes.Has(r.process) })
 }
 
-// handDown sends the process's slice of the result to the children that need it.
-func (f *forest) handDown(t *tier, data schedule.Span, to int) {
+// sendDown sends the process's slice of the result to the children that need it.
+func (f *forest) sendDown(t *tier, data schedule.Span, to int) {
 	slice, own := f.sliceOf(t.block, f.Process), slices.Index(t.children, t.own)
 	for i := range t.children {
 		child := t.children[schedule.After(own, i, len(t.children))]
@@ -273,9 +273,9 @@ func (f *forest) handDown(t *tier, data schedule.Span, to int) {
 	}
 }
 
-// takeDown delivers the slice of the result that the process holds in its own child. data is
+// receiveDown delivers the slice of the result that the process holds in its own child. data is
 // its slice in the block, and values what it had on the way up.
-func (f *forest) takeDown(t *tier, data schedule.Span, values []value, deliver delivery) {
+func (f *forest) receiveDown(t *tier, data schedule.Span, values []value, deliver delivery) {
 	below := f.sliceOf(t.own, f.Process)
 	if f.hasAll(t.own) {
 		deliver(below, f.folded(values, 1, below.Len()))
@@ -290,12 +290,12 @@ func (f *forest) takeDown(t *tier, data schedule.Span, values []value, deliver d
 	}
 }
 
-// assemble is takeDown into scratch.
+// assemble collects in scratch the slice that receiveDown delivers, and returns where it lies.
 func (f *forest) assemble(t *tier, data schedule.Span, values []value) schedule.Span {
 	below := f.sliceOf(t.own, f.Process)
 	out := f.x.Reserve(below.Len())
 	var all moves
-	f.takeDown(t, data, values, func(bytes schedule.Range, data schedule.Span) {
+	f.receiveDown(t, data, values, func(bytes schedule.Range, data schedule.Span) {
 		all.add(out.Plus(bytes.Lo-below.Lo), data, bytes.Len())
 	})
 	all.share(f.x)

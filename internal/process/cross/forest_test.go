@@ -43,7 +43,7 @@ func heardAtRendezvous(parts []int, bytes int) []uint64 {
 	for process := range n {
 		processes.Go(func() {
 			g := gossip{process: process, links: links, heard: 1 << process}
-			spread := NewSpread(grid, holders, process, Lengths{Carried: 8, Stretch: 1 << 20})
+			spread := NewSpread(grid, holders, process, Lengths{Carried: 8, Segment: 1 << 20})
 			Parts.Plan(&g, &Job{Spread: spread, Bytes: bytes, Record: 8, Root: schedule.Everyone, Counts: parts}, 0)
 			heard[process] = g.atMet
 		})

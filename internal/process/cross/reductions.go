@@ -11,21 +11,21 @@ import (
 
 // barrier takes log p messages.
 func barrier(x Transport, p *Job, _ int) bool {
-	p.meet(x)
+	p.rendezvous(x)
 	return false
 }
 
 // bcast goes as a reduction whose tree has one leaf.
-func bcast(x Transport, p *Job, stretch int) bool {
-	f, more := p.newForest(x, nil, []run{{schedule.Range{Lo: 0, Hi: 1}, p.holders[p.Root]}}, stretch)
+func bcast(x Transport, p *Job, segment int) bool {
+	f, more := p.newForest(x, nil, []run{{schedule.Range{Lo: 0, Hi: 1}, p.holders[p.Root]}}, segment)
 	f.first, _ = p.member(p.Root)
 	f.reduce(schedule.Everyone, f.toMembers)
 	return more
 }
 
 // reduce takes log p messages of v for each subtree or, if long, 2v in all to up to 16 processes a tier.
-func reduce(x Transport, p *Job, stretch int) bool {
-	f, more := p.newForest(x, p.Grid.Dims(), p.runs, stretch)
+func reduce(x Transport, p *Job, segment int) bool {
+	f, more := p.newForest(x, p.Grid.Dims(), p.runs, segment)
 	if p.Root == schedule.Everyone {
 		f.fillsFirstDst = true
 		f.reduce(schedule.Everyone, f.toMembers)
@@ -36,8 +36,8 @@ func reduce(x Transport, p *Job, stretch int) bool {
 }
 
 // reduceScatter goes as a reduction to everyone. Counts has the bytes of each rank's share.
-func reduceScatter(x Transport, p *Job, stretch int) bool {
-	f, more := p.newForest(x, p.Grid.Dims(), p.runs, stretch)
+func reduceScatter(x Transport, p *Job, segment int) bool {
+	f, more := p.newForest(x, p.Grid.Dims(), p.runs, segment)
 	starts := startsOf(p.Counts)
 	f.reduce(schedule.Everyone, func(bytes schedule.Range, data schedule.Span) {
 		var all moves
@@ -52,16 +52,16 @@ func reduceScatter(x Transport, p *Job, stretch int) bool {
 
 // parts goes as a reduction to everyone. Counts has each rank's number of parts, and Src(i) is the
 // ith of all the members' parts.
-func parts(x Transport, p *Job, stretch int) bool {
-	f, more := p.newForest(x, nil, p.runsOf(func(rank int) int { return p.Counts[rank] }), stretch)
+func parts(x Transport, p *Job, segment int) bool {
+	f, more := p.newForest(x, nil, p.runsOf(func(rank int) int { return p.Counts[rank] }), segment)
 	f.reduce(schedule.Everyone, f.toMembers)
 	return more
 }
 
 // scan takes log p messages of v for each subtree. What a process hears in the rendezvous is all the other
 // leaves, as subtrees. None of those has a member in it, so each lies wholly before that member or wholly after.
-func scan(x Transport, p *Job, stretch int, exclusive bool) bool {
-	f, more := p.newForest(x, nil, p.runs, stretch)
+func scan(x Transport, p *Job, segment int, exclusive bool) bool {
+	f, more := p.newForest(x, nil, p.runs, segment)
 	_, heard := f.carry()
 	last := p.Own[len(p.Own)-1]
 	values := slices.DeleteFunc(inOrder(append(heard, f.ownLeaves()...)), func(v value) bool { return v.subtree.Lo > last })
@@ -79,16 +79,16 @@ func scan(x Transport, p *Job, stretch int, exclusive bool) bool {
 }
 
 // allgather doubles as the staged form does: log p messages, in which each block comes once. Counts, if any,
-// has the blocks' lengths. A stretch is the same fraction of every block.
-func allgather(x Transport, p *Job, stretch int) bool {
+// has the blocks' lengths. A segment is the same fraction of every block.
+func allgather(x Transport, p *Job, segment int) bool {
 	lengths := p.Counts
 	if lengths == nil {
 		lengths = slices.Repeat([]int{p.Bytes}, p.Grid.Size())
 	}
 	starts := startsOf(lengths)
-	stretches := max(1, schedule.Ceil(starts[len(lengths)], p.Stretch))
+	segments := max(1, schedule.Ceil(starts[len(lengths)], p.Segment))
 	part := func(rank int) schedule.Range {
-		lo, hi := topo.Block(lengths[rank], stretches, stretch)
+		lo, hi := topo.Block(lengths[rank], segments, segment)
 		return schedule.Range{Lo: lo, Hi: hi}
 	}
 	bytesIn := func(processes *schedule.Node) (n int) {
@@ -120,5 +120,5 @@ func allgather(x Transport, p *Job, stretch int) bool {
 		all.add(schedule.Dst(0).Plus(starts[rank]+part(rank).Lo), at[rank], part(rank).Len())
 	}
 	all.shareForEach(x, len(p.Own))
-	return stretch+1 < stretches
+	return segment+1 < segments
 }

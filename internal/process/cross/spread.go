@@ -12,7 +12,7 @@ import (
 )
 
 // A Spread is how the ranks of one communicator lie in several processes, as one of those
-// sees it. It does not change. The processes are numbered from 0, and meet along a balanced
+// sees it. It does not change. The processes are numbered from 0, and their rendezvous follows a balanced
 // tree, so that none has more than two readers at a stage.
 type Spread struct {
 	Grid               topo.Cart
@@ -32,12 +32,12 @@ type Spread struct {
 type Lengths struct {
 	// Carried is the longest vector that rides with a rendezvous.
 	Carried int
-	// Stretch is about the most that is sent before the next part of a call is planned.
-	Stretch int
+	// Segment is about the most that is sent before the next part of a call is planned.
+	Segment int
 }
 
-// DefaultLengths are those that every team has.
-var DefaultLengths = Lengths{Carried: 32 << 10, Stretch: 4 << 20}
+// DefaultLengths are the Lengths of every team outside tests.
+var DefaultLengths = Lengths{Carried: 32 << 10, Segment: 4 << 20}
 
 // A run is consecutive leaves of a tree that one process holds.
 type run struct {

@@ -31,7 +31,7 @@ type end struct {
 	Transfer
 	key int // orders the transfers between two ranks, and is the same at both ends
 	at  schedule.Span
-	// These are set if the block is a box of a halo.
+	// box and strides are set if the block is a box of a halo.
 	box     *halo.Box
 	strides []int
 }
@@ -44,10 +44,10 @@ type routes struct {
 
 // routed returns the form that moves the blocks which list adds to its routes.
 func routed(list func(routes)) *Form {
-	return &Form{func(x Transport, p *Job, stretch int) bool {
+	return &Form{func(x Transport, p *Job, segment int) bool {
 		r := routes{p, make([][]end, p.Processes), make([][]end, p.Processes)}
 		list(r)
-		return r.cross(x, stretch)
+		return r.cross(x, segment)
 	}}
 }
 
@@ -61,20 +61,20 @@ func (r routes) sendBlock(from, block, to, key int) {
 	}
 }
 
-// receiveBlock is the same for a block of a Dst.
+// receiveBlock adds a block of a rank's Dst, if that rank is a member.
 func (r routes) receiveBlock(to, block, from, key int) {
 	if i, own := r.member(to); own {
 		r.receive(end{Transfer: Transfer{from, to, r.Bytes}, key: key, at: schedule.Dst(i).Plus(block * r.Bytes)})
 	}
 }
 
-// cross plans a stretch. Each pair of processes takes as many as its own bytes need.
-func (r routes) cross(x Transport, stretch int) (more bool) {
-	if stretch == 0 {
-		r.meet(x)
+// cross plans a segment. Each pair of processes takes as many segments as its own bytes need.
+func (r routes) cross(x Transport, segment int) (more bool) {
+	if segment == 0 {
+		r.rendezvous(x)
 	}
 	cut := func(ends []end) ([]end, int) {
-		ends, bytes, unfinished := r.cut(ends, stretch)
+		ends, bytes, unfinished := r.cut(ends, segment)
 		more = more || unfinished
 		return ends, bytes
 	}
@@ -98,26 +98,26 @@ func (r routes) cross(x Transport, stretch int) (more bool) {
 	return more
 }
 
-// cut sorts the ends that two processes share, and narrows them to one stretch. Boxes go whole.
-func (r routes) cut(ends []end, stretch int) (narrowed []end, bytes int, more bool) {
+// cut sorts the ends that two processes share, and narrows them to one segment. Boxes go whole.
+func (r routes) cut(ends []end, segment int) (narrowed []end, bytes int, more bool) {
 	slices.SortFunc(ends, func(a, b end) int { return cmp.Or(a.From-b.From, a.To-b.To, a.key-b.key) })
 	total := 0
 	for _, e := range ends {
 		total += e.Bytes
 	}
-	stretches := schedule.Ceil(total, max(1, r.Stretch/min(r.Processes, schedule.MostChildren)))
+	segments := schedule.Ceil(total, max(1, r.Segment/min(r.Processes, schedule.MostChildren)))
 	if total > 0 && ends[0].box != nil {
-		stretches = 1
+		segments = 1
 	}
-	if stretch >= stretches {
+	if segment >= segments {
 		return nil, 0, false
 	}
 	for i := range ends {
 		e := &ends[i]
-		lo, hi := topo.Block(e.Bytes, stretches, stretch)
+		lo, hi := topo.Block(e.Bytes, segments, segment)
 		e.at, e.Bytes, bytes = e.at.Plus(lo), hi-lo, bytes+hi-lo
 	}
-	return ends, bytes, stretch+1 < stretches
+	return ends, bytes, segment+1 < segments
 }
 
 // packed returns where these ends lie in a message.

@@ -30,7 +30,7 @@ func (m *member) step(e entry) {
 	}
 }
 
-// stepOn does a step on numbers that the call has made for itself, with one in a block.
+// stepOn does a step on numbers that the call has made for itself, with one number in a block.
 func (m *member) stepOn(a schedule.Algorithm, dst, src []int, root int) []int {
 	m.Run(a, engine.Data{Type: plainBytes, Dst: elem.Bytes(dst), Src: elem.Bytes(src), Bytes: elem.Size[int](), Root: root})
 	return dst

@@ -12,26 +12,26 @@ import (
 )
 
 // An execution is how far a group has got with its first call. The group's lock guards it.
-// While tasks are being done, only claimed and spoilt change.
+// While tasks are being done, only claimed and failed change.
 type execution struct {
 	job     cross.Job
 	program *program // or nil before the call has begun
 	step    int
 	claimed int // tasks of that step
-	// spoilt says that the call can never go on, since the run is failing.
-	spoilt bool
-	// tally sums the seals of the ranks that the rendezvous has reached.
+	// failed says that the call can never go on, since the run is failing.
+	failed bool
+	// tally sums the halo.Faces.Seal of the ranks that the rendezvous has reached.
 	tally      uint64
 	rendezvous bool
 	memory
-	// unsent counts the frames whose bodies the carrier holds, and sent is its way to say that one is free.
+	// unsent counts the frames whose bodies the carrier holds, and sent is the carrier's way to say that one is free.
 	unsent atomic.Int64
 	sent   func()
 }
 
 // advance does all that can be done now.
 func (g *Group) advance(w *Worker) {
-	for g.stirred.Load() {
+	for g.runnable.Load() {
 		s, items := g.claim(w)
 		if s == nil {
 			return
@@ -44,9 +44,9 @@ func (g *Group) advance(w *Worker) {
 func (g *Group) claim(w *Worker) (*step, schedule.Range) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.stirred.Store(false) // first, so that whatever it misses stirs the group again
+	g.runnable.Store(false) // first, so that whatever it misses makes the group runnable again
 	x := &g.now
-	for !x.spoilt && !g.node.halted.Load() && len(g.calls) > 0 && g.calls[0].arrived == len(g.members) {
+	for !x.failed && !g.node.halted.Load() && len(g.calls) > 0 && g.calls[0].arrived == len(g.members) {
 		var done bool
 		switch {
 		case x.program == nil:
@@ -56,7 +56,7 @@ func (g *Group) claim(w *Worker) (*step, schedule.Range) {
 			if x.unsent.Load() > 0 {
 				return nil, schedule.Range{}
 			}
-			g.endStretch()
+			g.endSegment()
 			continue
 		}
 		switch s := &x.program.steps[x.step]; s.action {
@@ -66,7 +66,7 @@ func (g *Group) claim(w *Worker) (*step, schedule.Range) {
 		case receive:
 			// Over TCP a send goes on only while its sender polls, which the work after this would stop.
 			done = x.unsent.Load() == 0 && g.receiveStep(s)
-		case met:
+		case endRendezvous:
 			done = g.endRendezvous()
 		case share:
 			switch {
@@ -99,7 +99,7 @@ func (g *Group) begin() {
 	for i := range entries {
 		x.add(&entries[i], g.Own[i])
 	}
-	g.beginStretch(0)
+	g.beginSegment(0)
 }
 
 func (x *execution) add(e *entry, rank int) {
@@ -126,9 +126,9 @@ func (x *execution) add(e *entry, rank int) {
 	}
 }
 
-func (g *Group) beginStretch(stretch int) {
+func (g *Group) beginSegment(segment int) {
 	x, n := &g.now, g.node
-	x.program, x.step = g.programFor(g.calls[0].entries[0].Form, &x.job, stretch), 0
+	x.program, x.step = g.programFor(g.calls[0].entries[0].Form, &x.job, segment), 0
 	if x.program.scratch <= len(g.shortScratch) {
 		x.scratch = g.shortScratch
 		return
@@ -138,20 +138,20 @@ func (g *Group) beginStretch(stretch int) {
 	x.scratch = n.pool.Get(x.program.scratch)
 }
 
-func (g *Group) endStretch() {
+func (g *Group) endSegment() {
 	x := &g.now
 	if x.program.scratch > len(g.shortScratch) {
-		x.heard = append(x.heard, x.scratch)
+		x.received = append(x.received, x.scratch)
 	}
 	g.node.lock()
-	for _, body := range x.heard {
+	for _, body := range x.received {
 		g.node.pool.Put(body)
 	}
 	g.node.unlock()
-	clear(x.heard)
-	x.heard, x.scratch = x.heard[:0], nil
+	clear(x.received)
+	x.received, x.scratch = x.received[:0], nil
 	if x.program.more {
-		g.beginStretch(x.program.stretch + 1)
+		g.beginSegment(x.program.segment + 1)
 		return
 	}
 	clear(x.srcs)
@@ -186,11 +186,11 @@ func touch(b []byte) {
 	runtime.KeepAlive(sum)
 }
 
-// noteSent is called by the carrier, under the node's lock.
-func (g *Group) noteSent() {
+// onSent is called by the carrier, under the node's lock.
+func (g *Group) onSent() {
 	g.node.awaited--
 	if g.now.unsent.Add(-1) == 0 {
-		g.node.stir(g)
+		g.node.markRunnable(g)
 	}
 }
 
@@ -202,24 +202,24 @@ func (g *Group) receiveStep(s *step) bool {
 	case !found:
 		return false
 	case !g.agrees(&g.calls[0].entries[0], f.Signature, f.Type):
-		x.spoilt = true
+		x.failed = true
 	case len(f.Body) != s.bytes:
-		x.spoilt = true
-		g.node.Team.Misfit("length")
+		x.failed = true
+		g.node.Team.Mismatch("length")
 	case x.rendezvous:
 		x.tally += f.Tally
 	}
-	x.heard = append(x.heard, f.Body)
-	return !x.spoilt
+	x.received = append(x.received, f.Body)
+	return !x.failed
 }
 
 func (g *Group) endRendezvous() bool {
 	x := &g.now
-	x.rendezvous, x.spoilt = false, x.tally != 0
-	if x.spoilt {
-		g.node.Team.Misfit("faces of their halos")
+	x.rendezvous, x.failed = false, x.tally != 0
+	if x.failed {
+		g.node.Team.Mismatch("faces of their halos")
 	}
-	return !x.spoilt
+	return !x.failed
 }
 
 func (g *Group) callsUsersOperator() bool {
@@ -230,12 +230,12 @@ func (g *Group) callsUsersOperator() bool {
 // briefBytes is work that takes no longer than to leave the lock and take it again.
 const briefBytes = 1 << 10
 
-// doAtOnce does all of a step under the lock. That may fault.
+// doAtOnce does all of a step under the group's lock. It may fault.
 func (g *Group) doAtOnce(w *Worker, s *step) {
 	x := &g.now
-	w.runner.memory, w.runner.kernel, x.spoilt = &x.memory, g.calls[0].entries[0].Kernel, true
+	w.runner.memory, w.runner.kernel, x.failed = &x.memory, g.calls[0].entries[0].Kernel, true
 	s.do(&w.runner, schedule.Range{Hi: s.items})
-	w.runner.memory, x.spoilt = nil, false
+	w.runner.memory, x.failed = nil, false
 }
 
 // claimTask returns the next task of a step, unless the worker may not do it.
@@ -245,7 +245,7 @@ func (g *Group) claimTask(w *Worker, s *step) (*step, schedule.Range) {
 	if g.callsUsersOperator() {
 		i := slices.IndexFunc(w.busy, func(m *member) bool { return m.group == g })
 		if i < 0 {
-			g.stirred.Store(true)
+			g.runnable.Store(true)
 			g.wake(len(g.members))
 			return nil, schedule.Range{}
 		}
@@ -256,7 +256,7 @@ func (g *Group) claimTask(w *Worker, s *step) (*step, schedule.Range) {
 	g.working++
 	w.runner.memory, w.runner.kernel = &x.memory, k
 	if x.claimed < s.tasks {
-		g.stirred.Store(true)
+		g.runnable.Store(true)
 	}
 	if x.claimed == 1 && s.tasks > 1 {
 		g.wake(s.tasks)
@@ -264,17 +264,17 @@ func (g *Group) claimTask(w *Worker, s *step) (*step, schedule.Range) {
 	return s, schedule.Range{Lo: lo, Hi: hi}
 }
 
-// perform does a task that has been claimed. That may panic, or end the goroutine.
+// perform does a task that has been claimed. The task may panic, or end the goroutine.
 func (g *Group) perform(w *Worker, s *step, items schedule.Range) {
 	done := false
 	defer func() {
 		w.runner.memory, w.runner.kernel = nil, nil
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		g.now.spoilt = g.now.spoilt || !done
+		g.now.failed = g.now.failed || !done
 		g.working--
 		if g.working == 0 {
-			g.stirred.Store(true)
+			g.runnable.Store(true)
 			g.idle.Broadcast() // step: wake-up
 		}
 	}()

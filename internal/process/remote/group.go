@@ -22,25 +22,25 @@ import (
 // all the process's members have started it. Its steps are then taken by whoever comes: a
 // member, a rank that has polled, or the agent. Its copies and folds are cut into tasks, which
 // are done outside the lock, so that all the members can help. Only a member does a task that
-// calls a user's operator, and with its own.
+// calls a user's operator, and it calls its own operator.
 
 // A Group is one process's side of a communicator that spans several.
 type Group struct {
-	// These do not change.
+	// The fields of this block do not change.
 	*cross.Spread
 	node      *Node
 	context   uint64
 	processes []int // the team's number for each of the spread's
 	members   []*member
 
-	// stirred says that a step or a task may be ready. Whoever sets it then advances the group.
-	stirred  atomic.Bool
+	// runnable says that a step or a task may be ready. Whoever sets it then advances the group.
+	runnable atomic.Bool
 	finished atomic.Uint64 // calls
 
 	mu           sync.Mutex // guards the rest
 	idle         sync.Cond  // signalled when no task is being done
-	working      int        // tasks that are
-	calls        []*call    // those after the finished ones
+	working      int        // how many tasks are being done
+	calls        []*call    // the unfinished ones, in order
 	spare        *call
 	now          execution // of calls[0]
 	programs     reuse.Cache[program]
@@ -51,7 +51,7 @@ type Group struct {
 func (n *Node) NewGroup(context uint64, spread *cross.Spread, processes []int) *Group {
 	g := &Group{Spread: spread, node: n, context: context, processes: processes, shortScratch: make([]byte, 16*elem.Line)}
 	g.idle.L = &g.mu
-	g.now.sent = g.noteSent
+	g.now.sent = g.onSent
 	return g
 }
 
@@ -76,7 +76,7 @@ func (g *Group) Add(worker *Worker, c *comm.Comm) comm.Backend {
 
 // An entry is what one member brings to a call. No element holds a pointer.
 type entry struct {
-	// These are what ranks must agree on, in terms that every process shares.
+	// Signature and Fingerprint are what ranks must agree on, in terms that every process shares.
 	Signature   meet.Signature
 	Fingerprint uint64
 
@@ -84,8 +84,8 @@ type entry struct {
 	engine.Data
 	Counts []int // see cross.Job
 
-	Parts           [][]byte       // these stand for Src in cross.Parts
-	Sends, Receives map[int][]byte // and these, by peer, for Src and Dst in cross.Transfers
+	Parts           [][]byte       // stand for Src in cross.Parts
+	Sends, Receives map[int][]byte // by peer; stand for Src and Dst in cross.Transfers
 	Faces           *halo.Faces
 }
 
@@ -129,7 +129,7 @@ func (m *member) arrive(e *entry) {
 	c.entries[m.index] = *e
 	c.arrived++
 	if c.arrived == len(g.members) && c == g.calls[0] {
-		g.stirred.Store(true)
+		g.runnable.Store(true)
 	}
 }
 
@@ -194,7 +194,7 @@ func (m *member) Drain() { // steps: guard
 		g.idle.Wait()
 	}
 	g.mu.Unlock()
-	for !m.idle() && g.now.unsent.Load() > 0 && g.node.Broken() == nil { // the carrier may be reading them
+	for !m.idle() && g.now.unsent.Load() > 0 && g.node.Broken() == nil { // the carrier may be reading the buffers
 		g.node.Ring()
 		time.Sleep(100 * time.Microsecond)
 	}
@@ -207,7 +207,7 @@ func (g *Group) reset() {
 	if len(g.calls) == 0 {
 		return
 	}
-	g.calls, g.now = nil, execution{sent: g.noteSent}
+	g.calls, g.now = nil, execution{sent: g.onSent}
 	for _, m := range g.members {
 		m.started = g.finished.Load()
 	}

@@ -15,9 +15,9 @@ import (
 
 const (
 	// Between two ranks, credit comes back so many bytes at a time, and twice as many
-	// may be on credit. So this many can always be in flight, as inside a process.
+	// may be on credit. So creditBatch bytes can always be in flight, as inside a process.
 	creditBatch = mail.Budget
-	// leastCost is what the shortest message costs, so that as many of those can too.
+	// leastCost is what the shortest message costs, so that as many short ones can be in flight as inside a process.
 	leastCost = creditBatch / mail.MostBuffered
 
 	pieceBytes     = 512 << 10
@@ -30,7 +30,7 @@ type messages struct {
 	offered  map[uint64]*transfer // by ticket
 	accepted map[claimKey]*transfer
 	ready    []*transfer // offered ones that may send a piece
-	// These add up the costs of buffered messages: sent on credit, and received since credit was last given.
+	// owing and taken add up the costs of buffered messages: sent on credit, and received since credit was last given.
 	owing, taken map[pair]int
 	balance      int
 }
@@ -52,7 +52,7 @@ type transfer struct {
 	request *mail.Request
 	rest    []byte // what is still to be sent, or to be filled
 
-	// The sender's has these.
+	// Only the sender's end has the rest.
 	process  int
 	ticket   uint64
 	inFlight int
@@ -148,7 +148,7 @@ func (n *Node) takePiece(f *wire.Frame) {
 	}
 }
 
-// sendPieces sends those that may go now, and reports whether there were any. The caller holds mu.
+// sendPieces sends the pieces that may go now, and reports whether there were any. The caller holds mu.
 func (n *Node) sendPieces() (sent bool) {
 	for len(n.ready) > 0 {
 		t := n.ready[0]

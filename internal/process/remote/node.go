@@ -1,9 +1,9 @@
-// Package remote is the step that leaves the process. It runs the forms of package
+// Package remote does the part of a call that goes between processes. It runs the forms of package
 // cross, and carries messages, over a [wire.Carrier].
 //
 // # Who does the work
 //
-// There is no thread for it. A rank that waits for another process polls the carrier, and
+// The package has no thread of its own. A rank that waits for another process polls the carrier, and
 // does whatever the frames allow. While no rank does, the process's agent polls in their place.
 //
 // The carrier writes only our own memory, and every frame is taken in whether or not it is
@@ -35,36 +35,36 @@ type Node struct {
 	// Bell has the agent look at the node. It has room for one ring.
 	Bell chan struct{}
 
-	// Moving is what the carrier said of that at the last poll.
+	// Moving is what [wire.Carrier.Moving] said at the last poll.
 	Moving atomic.Bool
 	// halted says that the run has failed or ended, so that no user's memory may be touched any more.
 	halted atomic.Bool
 	_      elem.Pad
 	// wanted counts those that hold mu or wait for it. A poll gives way to them.
 	wanted atomic.Int32
-	// polled says that a rank has, since the agent last asked.
+	// polled says that a rank has polled since the agent last asked.
 	polled atomic.Bool
 
-	mu        sync.Mutex // guards the rest
-	carrier   wire.Carrier
-	pool      wire.Pool
-	broken    error // why the carrier is left alone
-	version   uint32
-	run       uint64
-	working   bool         // the process has yet to report on the run
-	head      wire.Head    // of the frame being sent
-	frame     wire.Frame   // being taken in
-	early     []wire.Frame // of later runs
-	notes     []wire.Frame // for the agent
-	lanes     map[laneKey]*lane
-	spareLane *lane
-	stirred   []*Group // by the current poll
-	traffic   Traffic
-	awaited   int // sends whose done is still to be called, which counts each off
+	mu         sync.Mutex // guards the rest
+	carrier    wire.Carrier
+	pool       wire.Pool
+	broken     error // why the carrier is left alone
+	version    uint32
+	run        uint64
+	working    bool         // the process has yet to report on the run
+	head       wire.Head    // of the frame being sent
+	frame      wire.Frame   // being taken in
+	early      []wire.Frame // of later runs
+	controls   []wire.Frame // for the agent
+	queues     map[queueKey]*stepQueue
+	spareQueue *stepQueue
+	runnable   []*Group // what the current poll has made runnable
+	traffic    Traffic
+	awaited    int // sends whose done is still to be called, which counts each off
 	messages
 }
 
-// Traffic counts the frames of all runs so far, but for notes.
+// Traffic counts the frames of all runs so far, but for control messages.
 type Traffic struct{ Sent, Received uint64 }
 
 // NewNode opens a carrier, and returns the number of this process and how many there are.
@@ -84,7 +84,7 @@ func (n *Node) unlock() {
 	n.wanted.Add(-1)
 }
 
-// Ring rings the bell.
+// Ring wakes the agent by Bell.
 func (n *Node) Ring() {
 	select {
 	case n.Bell <- struct{}{}:
@@ -101,10 +101,10 @@ func (n *Node) Begin() uint64 {
 	defer n.unlock()
 	n.run++
 	n.working = true
-	n.notes = slices.DeleteFunc(n.notes, func(f wire.Frame) bool { return f.Version == n.version }) // they are of earlier runs
+	n.controls = slices.DeleteFunc(n.controls, func(f wire.Frame) bool { return f.Version == n.version }) // they are of earlier runs
 	n.halted.Store(false)
 	early := n.early
-	n.early, n.lanes, n.messages = nil, map[laneKey]*lane{}, newMessages()
+	n.early, n.queues, n.messages = nil, map[queueKey]*stepQueue{}, newMessages()
 	for i := range early {
 		n.takeIn(&early[i])
 	}
@@ -126,7 +126,7 @@ func (n *Node) End() {
 	defer n.unlock()
 	n.Halt()
 	n.working = false
-	n.lanes, n.messages = nil, messages{}
+	n.queues, n.messages = nil, messages{}
 	n.pool.Empty()
 }
 
@@ -136,7 +136,7 @@ func (n *Node) send(to int, body []byte, done func()) {
 	if n.broken == nil {
 		n.record(n.carrier.Send(to, &n.head, body, done))
 	}
-	if n.head.Kind != wire.Note { // only now, since to copy a user's body may fault
+	if n.head.Kind != wire.Control { // only now, since to copy a user's body may fault
 		n.traffic.Sent++
 	}
 	if done != nil {
@@ -158,7 +158,7 @@ func (n *Node) Break(reason error) {
 	n.record(reason)
 }
 
-// record notes the carrier's failure, after which it is left alone. The caller holds mu.
+// record stores the carrier's failure, after which it is left alone. The caller holds mu.
 func (n *Node) record(err error) {
 	if err != nil && n.broken == nil {
 		n.broken = err
@@ -168,7 +168,7 @@ func (n *Node) record(err error) {
 
 // poll takes in a frame, and reports whether there was one. It also appends the groups that
 // may now go on. The caller holds mu, which poll releases.
-func (n *Node) poll(stirred []*Group) (_ []*Group, found bool) {
+func (n *Node) poll(runnable []*Group) (_ []*Group, found bool) {
 	defer n.unlock()
 	if n.broken == nil {
 		var err error
@@ -183,10 +183,10 @@ func (n *Node) poll(stirred []*Group) (_ []*Group, found bool) {
 	if moving := n.broken == nil && n.carrier.Moving(); moving != n.Moving.Load() {
 		n.Moving.Store(moving)
 	}
-	stirred = append(stirred, n.stirred...)
-	clear(n.stirred)
-	n.stirred = n.stirred[:0]
-	return stirred, found || sent
+	runnable = append(runnable, n.runnable...)
+	clear(n.runnable)
+	n.runnable = n.runnable[:0]
+	return runnable, found || sent
 }
 
 func (n *Node) takeIn(f *wire.Frame) {
@@ -197,11 +197,11 @@ func (n *Node) takeIn(f *wire.Frame) {
 	case f.Version == n.version && f.Run > n.run:
 		n.early = append(n.early, *f)
 		return
-	case f.Version != n.version || f.Kind == wire.Note && f.Run == n.run:
-		n.notes = append(n.notes, *f)
+	case f.Version != n.version || f.Kind == wire.Control && f.Run == n.run:
+		n.controls = append(n.controls, *f)
 		n.Ring()
 		return
-	case f.Kind == wire.Note:
+	case f.Kind == wire.Control:
 		return
 	}
 	n.traffic.Received++
@@ -227,43 +227,43 @@ func (n *Node) takeSignOfLife(f *wire.Frame) {
 		}
 		n.send(f.From, nil, nil)
 	case wire.Pong:
-		n.notes = append(n.notes, *f)
+		n.controls = append(n.controls, *f)
 	case wire.Quit:
 		n.record(fmt.Errorf("%w: %s", wire.ErrMPI, f.Body))
 	}
 }
 
-// Reported says that the process's ranks have stopped, and that its agent has told the chair.
+// Reported says that the process's ranks have stopped, and that its agent has told the coordinator.
 func (n *Node) Reported() {
 	n.lock()
 	defer n.unlock()
 	n.working = false
 }
 
-// Tell sends another agent a note, a ping, or word that this one quits.
-func (n *Node) Tell(to int, kind wire.Kind, body []byte) {
+// SendControl sends another agent a frame of kind Control, Ping or Quit.
+func (n *Node) SendControl(to int, kind wire.Kind, body []byte) {
 	n.lock()
 	defer n.unlock()
 	n.head = wire.Head{Kind: kind}
 	n.send(to, body, nil)
 }
 
-// TakeNotes returns the notes and the pongs that have come, and what [Node.Broken] does.
-func (n *Node) TakeNotes() ([]wire.Frame, error) {
+// TakeControls returns the control messages and the pongs that have come, and the result of [Node.Broken].
+func (n *Node) TakeControls() ([]wire.Frame, error) {
 	n.lock()
 	defer n.unlock()
-	notes := n.notes
-	n.notes = nil
-	return notes, n.broken
+	controls := n.controls
+	n.controls = nil
+	return controls, n.broken
 }
 
 // A State is the node at one moment.
 type State struct {
 	Traffic
 	// Still says that nothing will be sent, nor any call go on, until a frame comes or a rank acts.
-	// Sends that nothing waits for do not count, or the notes that ask about this would change it.
+	// Sends that nothing waits for do not count, or the control messages that ask about this would change it.
 	Still bool
-	// Flushed says that, and that the carrier is done with every send.
+	// Flushed says that the node is Still, and that the carrier is done with every send.
 	Flushed bool
 	// Balance is the run's messages that the process has sent to others, less those of theirs that it has matched.
 	Balance int

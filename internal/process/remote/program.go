@@ -9,16 +9,16 @@ import (
 	"github.com/lockstep/lockstep/internal/schedule"
 )
 
-// A program is one stretch of a crossed form, written down so that it can stop and go on.
+// A program is one segment of a crossed form, recorded so that it can stop and go on.
 type program struct {
 	form    *cross.Form
 	job     cross.Job
-	stretch int
+	segment int
 
 	steps    []step
 	scratch  int // bytes
 	receives int
-	more     bool // stretches
+	more     bool // segments follow
 }
 
 type action uint8
@@ -26,17 +26,17 @@ type action uint8
 const (
 	send action = iota
 	receive
-	met
+	endRendezvous
 	share
 )
 
 type step struct {
 	action action
 	bytes  int
-	// A message has these.
+	// A send or a receive has peer and data.
 	peer int
 	data schedule.Span
-	// Work that is shared out has these.
+	// Work that is shared out has the rest.
 	items, tasks int
 	do           func(cross.Worker, schedule.Range)
 }
@@ -44,23 +44,23 @@ type step struct {
 // taskBytes is enough work to repay claiming it, and waking a member for it.
 const taskBytes = 256 << 10
 
-// Only so many stretches of a call are kept, since the plan of a long call is little beside its data.
-const keptStretches = 4
+// Only so many segments of a call are kept, since the plan of a long call is little beside its data.
+const keptSegments = 4
 
-// programFor returns that of a stretch. It keeps the program for the next such call, unless it lists transfers.
-func (g *Group) programFor(form *cross.Form, job *cross.Job, stretch int) *program {
-	key := reuse.KeyOf(uint64(elem.AddrOf(form)), 0, []int{stretch, job.Bytes, job.Record, job.Root})
+// programFor returns the program of a segment. It keeps the program for the next such call, unless it lists transfers.
+func (g *Group) programFor(form *cross.Form, job *cross.Job, segment int) *program {
+	key := reuse.KeyOf(uint64(elem.AddrOf(form)), 0, []int{segment, job.Bytes, job.Record, job.Root})
 	key = reuse.KeyOf(key.A, key.B, job.Counts)
 	for _, f := range job.Faces {
 		key.A += uint64(elem.AddrOf(f))
 	}
-	if p := g.programs.Get(key); p != nil && p.form == form && p.stretch == stretch && job.Repeats(&p.job) {
+	if p := g.programs.Get(key); p != nil && p.form == form && p.segment == segment && job.Repeats(&p.job) {
 		return p
 	}
-	p := &program{form: form, job: *job, stretch: stretch}
+	p := &program{form: form, job: *job, segment: segment}
 	p.job.Counts, p.job.Faces = slices.Clone(job.Counts), slices.Clone(job.Faces)
-	p.more = form.Plan(p, &p.job, stretch)
-	if form != cross.Transfers && stretch < keptStretches {
+	p.more = form.Plan(p, &p.job, segment)
+	if form != cross.Transfers && segment < keptSegments {
 		g.programs.Put(key, p)
 	}
 	return p
@@ -82,7 +82,7 @@ func (p *program) Receive(from, n int) schedule.Span {
 	return schedule.In(p.receives - 1)
 }
 
-func (p *program) Met() { p.steps = append(p.steps, step{action: met}) }
+func (p *program) Met() { p.steps = append(p.steps, step{action: endRendezvous}) }
 
 func (p *program) Share(items, bytes int, do func(cross.Worker, schedule.Range)) {
 	if items > 0 {

@@ -14,10 +14,10 @@ import (
 type Worker struct {
 	Node *Node
 
-	busy    []*member // the rank's, in the groups where it has had calls unfinished
-	stirred []*Group
-	runner  runner
-	_       elem.Pad // the ranks' workers lie side by side
+	busy     []*member // the rank's, in the groups where it has had calls unfinished
+	runnable []*Group
+	runner   runner
+	_        elem.Pad // the ranks' workers lie side by side
 }
 
 // Busy reports whether the rank may have a collective unfinished.
@@ -48,12 +48,12 @@ func (w *Worker) Poll() bool {
 }
 
 func (w *Worker) pollLocked() (found bool) {
-	w.stirred, found = w.Node.poll(w.stirred[:0])
-	for i, g := range w.stirred {
-		w.stirred[i] = nil
+	w.runnable, found = w.Node.poll(w.runnable[:0])
+	for i, g := range w.runnable {
+		w.runnable[i] = nil
 		g.advance(w)
 	}
-	return found || len(w.stirred) > 0
+	return found || len(w.runnable) > 0
 }
 
 // End lets go of what a run has left. Nobody may be working for the node.
@@ -69,7 +69,7 @@ func (w *Worker) End() {
 type memory struct {
 	typ        *elem.Type
 	srcs, dsts [][]byte
-	heard      [][]byte // the bodies that the stretch has received
+	received   [][]byte // the bodies that the segment has received
 	scratch    []byte
 }
 
@@ -81,7 +81,7 @@ func (m *memory) whole(s schedule.Span) []byte {
 	case schedule.InDst:
 		return m.dsts[s.Of()]
 	case schedule.InIn:
-		return m.heard[s.Of()]
+		return m.received[s.Of()]
 	}
 	return m.scratch
 }

@@ -12,7 +12,7 @@ type Pool struct {
 	bytes int                     // the capacity of all the free bodies
 }
 
-// mostPooled is enough bytes for a few stretches of a call. A burst of short frames leaves at most mostOfASize.
+// mostPooled is enough bytes for a few segments of a call. A burst of short frames leaves at most mostOfASize.
 const mostPooled, mostOfASize = 64 << 20, 256
 
 // Get returns n bytes that are not cleared.

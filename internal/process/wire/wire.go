@@ -20,7 +20,7 @@ type Kind uint32
 
 // The kinds of frame.
 const (
-	Note     Kind = iota // from one agent to another
+	Control  Kind = iota // from one agent to another
 	Step                 // of a collective
 	Buffered             // a whole message
 	Offer                // of a message that waits for its receive

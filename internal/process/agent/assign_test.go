@@ -33,23 +33,23 @@ func TestProcessesOnOneHostDivideTheCoresThatTheyShare(t *testing.T) {
 		"too few cores": {[]*hello{on("a", 0, 1), on("a", 0, 1), on("a", 0, 1)}, [][]int{{0}, {1}, {0}}, []int{0, 1, 2, 3}},
 		"limits":        {[]*hello{named, on("a", 0, 1, 2, 3), limited}, [][]int{nil, nil, nil}, []int{0, 3, 7, 9}},
 	} {
-		deals, refusal := dealRanks(test.hellos)
+		assignments, refusal := assignRanks(test.hellos)
 		var cpus [][]int
-		for process, d := range deals {
+		for process, d := range assignments {
 			cpus = append(cpus, d.CPUs)
 			if d.Coreless != (name == "too few cores" && process == 2) || d.Coreless != (d.Remark != "") {
 				t.Errorf("%s: process %d has %+v", name, process, d)
 			}
 		}
-		if refusal != nil || !reflect.DeepEqual(cpus, test.cpus) || !slices.Equal(deals[0].Starts, test.starts) {
-			t.Errorf("%s: got %+v and %v", name, deals, refusal)
+		if refusal != nil || !reflect.DeepEqual(cpus, test.cpus) || !slices.Equal(assignments[0].Starts, test.starts) {
+			t.Errorf("%s: got %+v and %v", name, assignments, refusal)
 		}
 	}
 }
 
 func TestAProcessOnOneCoreIsToldSo(t *testing.T) {
-	deals, _ := dealRanks([]*hello{on("a", 0), on("a", 1, 9)})
-	for _, d := range deals {
+	assignments, _ := assignRanks([]*hello{on("a", 0), on("a", 1, 9)})
+	for _, d := range assignments {
 		if !strings.Contains(d.Remark, "confined to one CPU") {
 			t.Errorf("got %+v", d)
 		}
@@ -59,7 +59,7 @@ func TestAProcessOnOneCoreIsToldSo(t *testing.T) {
 func TestMoreCoresThanRanksMayBeAreRefused(t *testing.T) {
 	many := on("a", 0)
 	many.NamedCPUs = 40_000
-	if _, refusal := dealRanks([]*hello{many, many}); refusal == nil || !strings.Contains(refusal.Text, "80000") {
+	if _, refusal := assignRanks([]*hello{many, many}); refusal == nil || !strings.Contains(refusal.Text, "80000") {
 		t.Errorf("got %v", refusal)
 	}
 }

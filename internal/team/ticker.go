@@ -8,10 +8,10 @@ import (
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
-// A pulse lets a busy rank look at the clock now and then, and not in every call.
+// A ticker lets a busy rank look at the clock now and then, and not in every call.
 // It looks when the number of calls is a multiple of a power of two, so ranks in
 // step do so in the same call, and their yields overlap rather than add up.
-type pulse struct {
+type ticker struct {
 	left        int  // calls until the next look
 	calls, mask uint // the calls by then, and the power of two less one
 	last        time.Duration
@@ -22,7 +22,7 @@ const (
 	// A team that holds every processor and never sleeps would make the process's
 	// timers 20 ms late. Yielding this often takes about 1% of a pinned rank's time.
 	yieldEvery     = 2 * time.Millisecond
-	beatEvery      = yieldEvery / 8
+	housekeepEvery = yieldEvery / 8
 	yieldersAtOnce = 8
 	// A rank that calls an MPI yields at every fourth chance. If it ran for 10 ms, Go's monitor would
 	// take its processor, and then wake every 20 µs for a while, which costs a tenth of its time.
@@ -30,19 +30,19 @@ const (
 	longestGap    = 255 // calls, so that a change from short calls to long is soon noticed
 )
 
-// Tick counts a call, and reports whether Beat is due. It stays due until it is done.
+// Tick counts a call, and reports whether housekeeping is due. It stays due until it is done.
 func (r *Rank) Tick() bool {
-	r.pulse.left--
-	return r.BeatDue()
+	r.ticker.left--
+	return r.HousekeepingDue()
 }
 
-// BeatDue reports what the last Tick did.
-func (r *Rank) BeatDue() bool { return r.pulse.left <= 0 }
+// HousekeepingDue reports whether housekeeping is due, and counts no call.
+func (r *Rank) HousekeepingDue() bool { return r.ticker.left <= 0 }
 
-// Beat does what a busy rank owes its neighbours. It may be called from any
+// Housekeep checks a busy rank's pinning, and yields to other work. It may be called from any
 // goroutine that is acting for the rank.
-func (r *Rank) Beat() {
-	t, p := r.team, &r.pulse
+func (r *Rank) Housekeep() {
+	t, p := r.team, &r.ticker
 	if t.bubbled {
 		p.left = longestGap
 		return
@@ -70,25 +70,25 @@ func (r *Rank) Beat() {
 	}
 }
 
-// hasten brings the next beat near, whatever the pace of earlier calls was. A run of a
-// call or two ends before it, unless the last beat was long ago.
-func (p *pulse) hasten(now time.Duration) {
+// hasten brings the next housekeeping near, whatever the pace of earlier calls was. A run of a
+// call or two ends before it, unless the last housekeeping was long ago.
+func (p *ticker) hasten(now time.Duration) {
 	p.restart()
-	if now-p.last > beatEvery {
+	if now-p.last > housekeepEvery {
 		p.left = 0
 	}
 }
 
-// restart puts the next beat just beyond a run of a call or two.
-func (p *pulse) restart() { p.left, p.mask = 4, 0 }
+// restart puts the next housekeeping just beyond a run of a call or two.
+func (p *ticker) restart() { p.left, p.mask = 4, 0 }
 
-// pace sets how many calls there will be to the next beat.
-func (p *pulse) pace(now time.Duration) {
+// pace sets how many calls there will be to the next housekeeping.
+func (p *ticker) pace(now time.Duration) {
 	gap := now - p.last
-	if gap < beatEvery/2 {
+	if gap < housekeepEvery/2 {
 		p.mask = min(longestGap, 2*p.mask+1)
 	}
-	for ; gap > beatEvery && p.mask > 0; gap /= 2 {
+	for ; gap > housekeepEvery && p.mask > 0; gap /= 2 {
 		p.mask /= 2
 	}
 	next := p.calls | p.mask + 1

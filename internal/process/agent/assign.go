@@ -14,7 +14,7 @@ import (
 	"github.com/lockstep/lockstep/topo"
 )
 
-// This file is how the processes become a team. Each says hello to the chair, which deals the ranks.
+// This file is how the processes become a team. Each says hello to the coordinator, which assigns the ranks.
 
 // A hello is what one process asks of its team, and what it has.
 type hello struct {
@@ -35,8 +35,8 @@ func hostname() string {
 	return host
 }
 
-// dealRanks returns each process's place, or else why there can be no team.
-func dealRanks(hellos []*hello) ([]Deal, *cause) {
+// assignRanks returns each process's place, or else why there can be no team.
+func assignRanks(hellos []*hello) ([]Assignment, *cause) {
 	n := hellos[0].Ranks
 	for process, h := range hellos {
 		who := fmt.Sprintf("process %d, on %s,", process, h.Host)
@@ -50,16 +50,16 @@ func dealRanks(hellos []*hello) ([]Deal, *cause) {
 	if 0 < n && n < len(hellos) {
 		return nil, causeOf(words.Errorf(ranks.ErrArgument, "%s are too few for %d processes, which need one each", words.Plural(n, "rank"), len(hellos)))
 	}
-	deals, starts := divideCPUs(hellos), make([]int, len(hellos)+1)
+	assignments, starts := divideCPUs(hellos), make([]int, len(hellos)+1)
 	for process, h := range hellos {
 		lo, hi := topo.Block(h.Ranks, len(hellos), process)
-		starts[process+1] = starts[process] + cmp.Or(hi-lo, h.NamedCPUs, min(coresOf(h, &deals[process]), h.Processors))
-		deals[process].Process, deals[process].Starts = process, starts
+		starts[process+1] = starts[process] + cmp.Or(hi-lo, h.NamedCPUs, min(coresOf(h, &assignments[process]), h.Processors))
+		assignments[process].Process, assignments[process].Starts = process, starts
 	}
 	if size := starts[len(hellos)]; size > ranks.MaxRanks {
 		return nil, causeOf(words.Errorf(ranks.ErrArgument, "one rank for each core makes %d, and the most is %d", size, ranks.MaxRanks))
 	}
-	return deals, nil
+	return assignments, nil
 }
 
 // Starts has each process's first rank, and then the team's size.
@@ -71,8 +71,8 @@ func (s Starts) ProcessOf(rank int) int {
 	return next - 1
 }
 
-// A Deal is one process's place in its team.
-type Deal struct {
+// An Assignment is one process's place in its team.
+type Assignment struct {
 	Process int
 	Starts  Starts
 	// CPUs are its share of those that processes on its host have in common, or nil.

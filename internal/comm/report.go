@@ -12,11 +12,11 @@ import (
 
 // This file words the failures that involve several ranks.
 
-func (w *work) lastWords(id int) *diagnose.LastWords { return w.ranks[id].lastWords }
+func (w *work) finalState(id int) *diagnose.RankState { return w.ranks[id].finalState }
 
 // Report says what every rank was doing.
 func (w *work) Report() string {
-	return diagnose.Report(words.Ranks, w.ranks[0].world.ids, w.lastWords, true)
+	return diagnose.Report(words.Ranks, w.ranks[0].world.ids, w.finalState, true)
 }
 
 // Search looks for a deadlock.
@@ -28,7 +28,7 @@ func (w *work) Search() *team.Failure {
 	return &team.Failure{
 		Cause: words.Errorf(ErrDeadlock, "%s can never go on", words.Plural(len(stuck), "rank")),
 		Report: func() string {
-			return diagnose.Report(words.Ranks, diagnose.WithAwaited(len(w.ranks), stuck, w.lastWords), w.lastWords, true)
+			return diagnose.Report(words.Ranks, diagnose.WithAwaited(len(w.ranks), stuck, w.finalState), w.finalState, true)
 		},
 	}
 }
@@ -73,48 +73,48 @@ func (r *Rank) mismatch(what string) *team.Failure {
 	return &team.Failure{
 		Cause: errDisagreement(what),
 		Report: func() string {
-			return diagnose.Report(words.Ranks, c.ids, func(id int) *diagnose.LastWords { return doing(c.comms[c.members().Rank(id)]) }, false)
+			return diagnose.Report(words.Ranks, c.ids, func(id int) *diagnose.RankState { return doing(c.comms[c.members().Rank(id)]) }, false)
 		},
 	}
 }
 
 // inBlockingCall says what each rank was doing, of the call that began after so many rendezvous.
-func inBlockingCall(began uint64) func(*Comm) *diagnose.LastWords {
-	return func(member *Comm) *diagnose.LastWords {
+func inBlockingCall(began uint64) func(*Comm) *diagnose.RankState {
+	return func(member *Comm) *diagnose.RankState {
 		r := member.self
-		if r.lastWords != nil && r.Call.comm == member && r.Call.Kind.Collective() && member.began < began {
-			return &diagnose.LastWords{Text: "had not arrived"} // it was cut short in the call before
+		if r.finalState != nil && r.Call.comm == member && r.Call.Kind.Collective() && member.began < began {
+			return &diagnose.RankState{Text: "had not arrived"} // it was cut short in the call before
 		}
-		return r.lastWords
+		return r.finalState
 	}
 }
 
 // withStartedCount adds how many collectives each rank had started, without which
 // the ranks in one blocking call would all read the same.
-func withStartedCount(doing func(*Comm) *diagnose.LastWords) func(*Comm) *diagnose.LastWords {
-	return func(member *Comm) *diagnose.LastWords {
+func withStartedCount(doing func(*Comm) *diagnose.RankState) func(*Comm) *diagnose.RankState {
+	return func(member *Comm) *diagnose.RankState {
 		last := doing(member)
 		if last == nil || member.self.Call.comm != member || !member.self.Call.Kind.Collective() {
 			return last
 		}
 		_, started := member.engine.Arrivals()
-		return &diagnose.LastWords{Text: last.Text, Stack: last.Stack, Note: fmt.Sprintf(", with %d started so far", started)}
+		return &diagnose.RankState{Text: last.Text, Stack: last.Stack, Suffix: fmt.Sprintf(", with %d started so far", started)}
 	}
 }
 
 // inStartedCall says what each rank had started under this number, and where it was by then.
-func inStartedCall(number uint64) func(*Comm) *diagnose.LastWords {
-	return func(member *Comm) *diagnose.LastWords {
+func inStartedCall(number uint64) func(*Comm) *diagnose.RankState {
+	return func(member *Comm) *diagnose.RankState {
 		r := member.self
 		i := slices.IndexFunc(r.pendingStarted(), func(s *startedCall) bool { return s.comm == member && s.number == number })
 		if i < 0 {
-			return &diagnose.LastWords{Text: "had not started it"}
+			return &diagnose.RankState{Text: "had not started it"}
 		}
 		text := r.started[i].describe(peerName) + r.observer.startedAt(r.started[i].site)
-		if r.lastWords == nil {
-			return &diagnose.LastWords{Text: text}
+		if r.finalState == nil {
+			return &diagnose.RankState{Text: text}
 		}
-		return &diagnose.LastWords{Text: text + ", pending at " + r.lastWords.Site, Stack: r.lastWords.Stack}
+		return &diagnose.RankState{Text: text + ", pending at " + r.finalState.Site, Stack: r.finalState.Stack}
 	}
 }
 
@@ -149,11 +149,11 @@ func (t *Team) Disagree(ours, theirs meet.Signature, sameType bool) {
 	if what == "element type" { // the report may show one name for both
 		what += ", by its name or its layout"
 	}
-	t.Misfit(what)
+	t.Mismatch(what)
 }
 
-// Misfit fails it because they differ in something that a signature has no room for.
-func (t *Team) Misfit(what string) { t.life.Fail(&team.Failure{Cause: errDisagreement(what)}) }
+// Mismatch fails the run because two ranks' calls differ in something that a signature has no room for.
+func (t *Team) Mismatch(what string) { t.life.Fail(&team.Failure{Cause: errDisagreement(what)}) }
 
 func errDisagreement(what string) error {
 	return words.Errorf(ErrMismatch, "ranks disagree on the %s", what)

@@ -1,0 +1,198 @@
+package agent
+
+import (
+	"time"
+
+	"github.com/lockstep/lockstep/internal/comm"
+	"github.com/lockstep/lockstep/internal/diagnose"
+	"github.com/lockstep/lockstep/internal/diagnose/words"
+	"github.com/lockstep/lockstep/internal/process/remote"
+	"github.com/lockstep/lockstep/ranks"
+)
+
+// This file decides how a run ends.
+//
+// The first failure that the coordinator hears of is the cause, and it tells every process to stop.
+// Each sends its outcome once its ranks have stopped, and when all have, the coordinator sends the verdict.
+//
+// # Deadlock
+//
+// While its own process is at rest, the coordinator sweeps: it asks every process whether that is
+// at rest, and how many frames it has sent and received. Only a frame can rouse a process at
+// rest. So if two sweeps in a row find all at rest, with the same counts, and as many received
+// as sent, then between them all were at rest with no frame under way, and will stay so.
+
+// A status is a process's answer in a sweep, or the sum of all.
+type status struct {
+	remote.Traffic
+	AtRest     bool
+	Sleepers   int
+	Unreceived []string
+}
+
+// An outcome is how a run went in one process, whose ranks have all stopped.
+type outcome struct {
+	failure  error // as it is in its own process; it travels as Cause
+	Cause    *cause
+	Ranks    []rankSummary
+	Balance  int
+	Profiles []comm.Timing
+	remote.Traffic
+
+	// The next three fields say what a run with no ranks is for.
+	Joining bool   // to join the job
+	Hello   *hello // to make a team
+	Closing bool   // to close the team or the job
+
+	Host string // of a process that is joining
+	// testsLinks delays the outcome until every process has answered a ping.
+	testsLinks bool
+}
+
+// A verdict is the coordinator's decision on how a run has ended.
+type verdict struct {
+	Cause      *cause
+	Report     string
+	Profiles   []comm.Timing
+	Hosts      []string   // by process, if they are joining the job
+	Assignment Assignment // the answer to a hello
+	// AllClosing says that every process is closing, and Closed that every frame has arrived as well.
+	// Processes of different versions can agree on nothing else, and so are closed at once.
+	AllClosing, Closed bool
+}
+
+// A coordinator is the agent of process 0 as it decides how one run ends.
+type coordinator struct {
+	*Agent
+	cause      *cause
+	origin     int // the process that the cause came from, or wholeTeam
+	unreceived []string
+	outcomes   []*outcome // by process
+	missing    int        // how many of those have yet to come
+	balance    int
+
+	silent        int    // processes that have yet to answer in this sweep
+	sum           status // of this sweep
+	before        *status
+	nextSweep     time.Time
+	concluded     bool
+	mixedVersions bool // some process speaks another version
+}
+
+// wholeTeam is the origin of a cause that the coordinator has found by a sweep.
+const wholeTeam = -1
+
+func newCoordinator(a *Agent) *coordinator {
+	return &coordinator{Agent: a, outcomes: make([]*outcome, a.processes), missing: a.processes, nextSweep: time.Now().Add(a.Patience)}
+}
+
+func (c *coordinator) handle(n control) {
+	switch {
+	case n.foreignVersion != nil && c.outcomes[n.from] == nil:
+		c.mixedVersions = true
+		c.handle(control{from: n.from, Outcome: &outcome{Cause: c.otherVersion(n)}})
+	case n.Overdue != nil:
+		c.decide(n.Overdue, n.from)
+	case n.Failed != nil:
+		c.decide(n.Failed, n.from)
+	case n.Status != nil:
+		c.count(n.Status)
+	case n.Outcome != nil:
+		c.outcomes[n.from] = n.Outcome
+		c.missing--
+		c.balance += n.Outcome.Balance
+		c.decide(n.Outcome.Cause, n.from)
+		if n.Outcome.Cause != nil && c.origin == n.from { // the final cause may say more than the early one
+			c.cause = n.Outcome.Cause
+		}
+	}
+}
+
+// decide makes a failure, if there is one, the cause, unless the run has one.
+func (c *coordinator) decide(failure *cause, origin int) {
+	if failure != nil && c.cause == nil && !c.concluded {
+		c.cause, c.origin = failure, origin
+		if c.roster.hosts != nil { // or else they are joining, and one of another version takes a single message
+			c.sendAll(control{Stop: failure})
+		}
+	}
+}
+
+// act sends the verdict or begins a sweep, if it is time. own gives this process's status.
+func (c *coordinator) act(own func() status) {
+	switch {
+	case c.concluded || c.silent > 0:
+	case c.missing == 0 && (c.cause != nil || c.balance == 0):
+		c.conclude("")
+	case c.cause == nil && (c.missing == 0 || time.Now().After(c.nextSweep)):
+		c.nextSweep = time.Now().Add(c.Patience + time.Duration(c.processes)*100*time.Microsecond)
+		if own().AtRest {
+			c.silent, c.sum = c.processes, status{AtRest: true}
+			c.sendAll(control{Probe: true})
+		}
+	}
+}
+
+func (c *coordinator) count(p *status) {
+	sum := &c.sum
+	sum.Sent, sum.Received, sum.Sleepers = sum.Sent+p.Sent, sum.Received+p.Received, sum.Sleepers+p.Sleepers
+	sum.AtRest, sum.Unreceived = sum.AtRest && p.AtRest, append(sum.Unreceived, p.Unreceived...)
+	c.silent--
+	switch {
+	case c.silent > 0:
+	case !sum.AtRest || sum.Sent != sum.Received:
+		c.before = nil
+	case c.before == nil || c.before.Traffic != sum.Traffic:
+		c.before, c.nextSweep = new(*sum), time.Time{}
+	case sum.Sleepers > 0:
+		c.decide(causeOf(words.Errorf(ranks.ErrDeadlock, "%s can never go on", words.Plural(sum.Sleepers, "rank"))), wholeTeam)
+	case c.balance != 0 && c.cause == nil: // a process that has returned is at rest only after its outcome
+		c.unreceived = sum.Unreceived
+		c.decide(causeOf(words.Errorf(ranks.ErrUnfinished, "%s left", words.Plural(len(c.unreceived), "message"))), wholeTeam)
+	}
+}
+
+// conclude sends the verdict. If some processes have not begun the run, remark says so.
+func (c *coordinator) conclude(remark string) {
+	c.concluded = true
+	v := verdict{Cause: c.cause, AllClosing: true}
+	var traffic remote.Traffic
+	var hellos []*hello
+	var profiles []comm.Timing // of all ranks, if any process has sent some
+	for process, a := range c.outcomes {
+		if a == nil {
+			a = &outcome{Cause: c.cause}
+			c.outcomes[process] = a
+		}
+		v.AllClosing = v.AllClosing && a.Closing
+		traffic.Sent, traffic.Received = traffic.Sent+a.Sent, traffic.Received+a.Received
+		if a.Joining {
+			v.Hosts = append(v.Hosts, a.Host)
+		}
+		if a.Profiles != nil {
+			profiles = append(profiles, make([]comm.Timing, c.roster.starts[c.processes]-len(profiles))...)
+			copy(profiles[c.roster.starts[process]:], a.Profiles)
+		}
+		hellos = append(hellos, a.Hello)
+	}
+	v.Closed = v.AllClosing && traffic.Sent == traffic.Received || c.mixedVersions
+	var assignments []Assignment
+	switch {
+	case c.unreceived != nil:
+		v.Report = diagnose.Indent(c.unreceived)
+	case c.cause != nil && !c.mixedVersions:
+		v.Report = c.roster.report(c.origin, remark, c.outcomes)
+	case c.cause == nil && hellos[coordinatorProcess] != nil:
+		assignments, v.Cause = assignRanks(hellos)
+	}
+	for process, a := range c.outcomes {
+		own := v
+		if a.Profiles != nil {
+			own.Profiles = profiles
+		}
+		if assignments != nil {
+			own.Assignment = assignments[process]
+		}
+		c.send(process, control{Verdict: &own})
+	}
+}
