@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/move"
 )
 
 // This file has the memory of started calls follow what is in flight.
@@ -54,7 +55,7 @@ func (m *Member) roomForPayload(c *startedCall, n int) []byte {
 	if len(queue) > 0 && queue[0].number < m.reusableBelow {
 		buffer, queue = queue[0].buffer, queue[1:]
 	} else {
-		buffer = meet.NewStaging(n)
+		buffer = move.NewStaging(move.StagingSize(n))
 	}
 	m.payloads[sizeClass(n)] = append(queue, usedBuffer{buffer, m.Started})
 	return buffer[:n]

@@ -146,7 +146,7 @@ func (m *Member) Join() {
 	if plan.Size == 2 {
 		m.longestCopied = m.row.PairBorrow
 	}
-	m.started, m.programs = started{board: board}, reuse.Cache[Program]{}
+	m.started, m.programs = started{board: board, wordFold: plan.WordFold(0, m.rank)}, reuse.Cache[Program]{}
 	for rank := 0; plan.Flat() && rank < plan.Size; rank++ {
 		if rank != m.rank {
 			m.peers, m.peerSlots = append(m.peers, uint(rank)), append(m.peerSlots, unseen)

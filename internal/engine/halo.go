@@ -52,9 +52,9 @@ func (m *Member) RunHalo(t *elem.Type, block []byte, h *Halo) {
 		m.faces[x.haloTurn] = f
 	}
 	if !h.packs {
-		recorder := boxRecorder{runner: x}
-		schedule.PackFaces(&recorder, m.haloJob(f), m.rank)
-		h.pack, h.packs = recorder.copies, true
+		m.boxRecorder = boxRecorder{runner: x}
+		schedule.PackFaces(&m.boxRecorder, m.haloJob(f), m.rank)
+		h.pack, h.packs = m.boxRecorder.copies, true
 	}
 	lends := t.Pointers || !j.StagesFaces(f)
 	if lends {

@@ -30,7 +30,7 @@ func (m *Member) Parts(n int) []elem.Ref {
 // nothing written, if there are none.
 func (m *Member) RunParts(d Data, table []elem.Ref) (found bool) {
 	m.parts.table = table
-	defer m.parts.dropTable()
+	defer func() { m.parts.table = nil }() // it lies in the rank's scratch, which may be trimmed
 	if m.runSingleParts(d, table) {
 		return true
 	}
@@ -93,9 +93,6 @@ func (m *Member) runStretch(d Data, at, n int) {
 	}
 	m.run(&p.algorithm, x.Data, false)
 }
-
-// dropTable leaves the table to the rank's scratch, which is trimmed.
-func (p *parts) dropTable() { p.table = nil }
 
 // ShareStart counts in parts, and not in bytes.
 func (p *parts) ShareStart(rank int) int { return p.Member.ShareStart(rank) }

@@ -132,8 +132,7 @@ func (m *Member) blankProgram(d *Data) *Program {
 
 // closeProgram ends the recording. The first chain has so many instructions.
 func (m *Member) closeProgram(p *Program, length int) {
-	m.recorder.expectPayloads()
-	m.recorder.passPayload()
+	m.recorder.tunePayloads()
 	p.first, p.second = chain(p.instructions[:length]), chain(p.instructions[length:])
 	m.recorder.kernel = nil // a user's operator may hold any of the user's memory
 	p.replayable = p.staged || p.lent || p.eager

@@ -141,23 +141,19 @@ func (x *recorder) Swap(stage int) {
 	x.add(in)
 }
 
-// expectPayloads has each swap inside an L3 expect the bytes that are read from it, if they are few.
-func (x *recorder) expectPayloads() {
+// tunePayloads has each swap inside an L3 expect the bytes that are read from it, if they are few.
+// It has the rank pass its own payload, if that pays and the program never reads it.
+func (x *recorder) tunePayloads() {
 	stage := 0
 	for i := range x.instructions {
-		if in := &x.instructions[i]; in.action <= swap {
+		in := &x.instructions[i]
+		if in.action <= swap {
 			if n := x.readFrom(in.received); n > meet.Inline && n <= x.row.SpinPrefetch && x.seat.Stages[stage].Distance == schedule.SameL3 {
 				in.expected = n
 			}
 			stage++
 		}
-	}
-}
-
-// passPayload has the rank pass its payload on, if that pays and the program never reads it.
-func (x *recorder) passPayload() {
-	for i := range x.instructions {
-		if in := &x.instructions[i]; in.action == sendAndSwap || in.action == reserve {
+		if in.action == sendAndSwap || in.action == reserve {
 			in.passes = x.member.Passes(in.n) && x.readFrom(in.dst.base) == 0 // step: passed.record
 		}
 	}

@@ -37,10 +37,11 @@ import (
 
 // started is a member's side of the board.
 type started struct {
-	board *board
-	ring  *ring
-	calls []*startedCall // those of the ring's notices
-	peers []uint         // the other ranks, if the plan is flat
+	board    *board
+	ring     *ring
+	calls    []*startedCall     // those of the ring's notices
+	peers    []uint             // the other ranks, if the plan is flat
+	wordFold *schedule.WordFold // of all the ranks, if the plan is flat
 	// peerSlots are those of the peers' rings, when the rank last looked. The stamps say if they still serve.
 	peerSlots []slotRing
 	// The rank has finished its calls below finished, and all ranks those below reusableBelow.

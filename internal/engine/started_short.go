@@ -165,10 +165,11 @@ func (m *Member) collectWords(c *startedCall) {
 	if c.wordOp == nil {
 		return
 	}
-	var words, room [schedule.MostChildren]uint64
-	words[m.rank] = c.word
+	var words schedule.Words
+	words[m.rank*schedule.HopWords] = c.word
 	for _, rank := range m.peers {
-		words[rank] = elem.WordAt(m.bases.payloads[rank])
+		words[rank*schedule.HopWords] = elem.WordAt(m.bases.payloads[rank])
 	}
-	elem.PutWord(c.declared.Dst.Bytes(), m.job.TopFold().Words(&words, &room, c.wordOp))
+	m.wordFold.Apply(&words, c.wordOp)
+	elem.PutWord(c.declared.Dst.Bytes(), words[0])
 }

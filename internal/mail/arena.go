@@ -1,7 +1,6 @@
 package mail
 
 import (
-	"math/bits"
 	"slices"
 	"sync/atomic"
 
@@ -76,13 +75,10 @@ func (a *arena) bufferOf(l *link, n int) []byte {
 		return buffer
 	}
 	if n > len(l.buffers[slot]) {
-		a.stock(l, slot, bufferSize(n))
+		a.stock(l, slot, move.StagingSize(n))
 	}
 	return l.buffers[slot][:n]
 }
-
-// bufferSize returns that of a buffer for n bytes.
-func bufferSize(n int) int { return max(len(elem.Pad{}), 1<<bits.Len(uint(n-1))) }
 
 // stock gives a slot a buffer of this size.
 func (a *arena) stock(l *link, slot, size int) {

@@ -32,8 +32,7 @@ func (b *Box) Admit(e *Envelope) *Request {
 	if b.abroad == nil {
 		b.abroad = new(link)
 	}
-	b.shelf.add(b.abroad, &m)
-	b.shelf.inOrder.back().envelope = e
+	b.shelf.add(b.abroad, &m, e)
 	return nil
 }
 

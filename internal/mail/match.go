@@ -126,15 +126,8 @@ func (q *receives) remove(r *Request) {
 // first returns the first posted of those that a message matches, or nil.
 func (q *receives) first(message pattern) (first *Request) {
 	if !q.indexed {
-		n := q.inOrder.first
-		for range min(q.inOrder.len, shortSearch) {
-			if n.item.pattern().matches(message) {
-				return n.item
-			}
-			n = n.next
-		}
-		if q.inOrder.len <= shortSearch {
-			return nil
+		if r := q.inOrder.search(shortSearch, func(r *Request) bool { return r.pattern().matches(message) }); r != nil || q.inOrder.len <= shortSearch {
+			return r
 		}
 		q.indexed = true
 		for r := range q.inOrder.all {
@@ -170,13 +163,13 @@ type shelved struct {
 
 const shelvedBytes = 224
 
-// add returns how many bytes it had to allocate.
-func (q *shelf) add(l *link, m *message) (allocated int) {
+// add shelves a message, with its envelope if it has one. It returns how many bytes it had to allocate.
+func (q *shelf) add(l *link, m *message, e *Envelope) (allocated int) {
 	s := q.spare.Get()
 	if s == nil {
 		s, allocated = new(shelved), shelvedBytes
 	}
-	s.message, s.link = *m, l
+	s.message, s.link, s.envelope = *m, l, e
 	if m.slot == spilled {
 		m.spill = nil
 	}
@@ -206,15 +199,8 @@ func (q *shelf) remove(s *shelved) {
 // first returns the first to arrive of those that match p, or nil.
 func (q *shelf) first(p pattern) *shelved {
 	if c := p.class(); !q.indexed[c] {
-		n := q.inOrder.first
-		for range min(q.inOrder.len, shortSearch) {
-			if p.matches(n.item.pattern()) {
-				return n.item
-			}
-			n = n.next
-		}
-		if q.inOrder.len <= shortSearch {
-			return nil
+		if s := q.inOrder.search(shortSearch, func(s *shelved) bool { return p.matches(s.pattern()) }); s != nil || q.inOrder.len <= shortSearch {
+			return s
 		}
 		q.indexed[c] = true
 		for s := range q.inOrder.all {

@@ -27,7 +27,7 @@ func (b *Box) takePassed(n int) elem.Ref {
 		if len(h.made) > 0 && n <= len(h.made[len(h.made)-1]) {
 			return elem.Ref{}
 		}
-		made := move.NewStaging(bufferSize(n))
+		made := move.NewStaging(move.StagingSize(n))
 		h.buffer, h.made = elem.RefOf(made), append(h.made, made)
 		b.allocated += move.StagingBytes(len(made))
 	}

@@ -103,7 +103,7 @@ func (b *Box) matchHead(to *Box, l *link) {
 		to.receives.remove(r)
 		b.deliver(to, l, m, r)
 	} else {
-		b.allocated += to.shelf.add(l, m)
+		b.allocated += to.shelf.add(l, m, nil)
 	}
 	l.pass() // step: mail.pass
 }

@@ -23,8 +23,15 @@ func (r *ring[T]) front() *T {
 	return r.first.item
 }
 
-// back returns the newest item, of a ring that has one.
-func (r *ring[T]) back() *T { return r.first.prev.item }
+// search returns the oldest item that matches, among the first so many, or nil.
+func (r *ring[T]) search(most int, matches func(*T) bool) *T {
+	for n, left := r.first, min(r.len, most); left > 0; n, left = n.next, left-1 {
+		if matches(n.item) {
+			return n.item
+		}
+	}
+	return nil
+}
 
 func (r *ring[T]) push(n *node[T], item *T) {
 	n.item = item

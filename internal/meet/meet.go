@@ -242,11 +242,7 @@ const longestPrefetch = 1024
 // that is alone gets its own.
 func (m *Member) Swap(s *Step) *Slot {
 	mine, theirs := s.mine, s.theirs
-	if m.tally.on && m.tally.inSrc {
-		m.Src.Addr = uintptr(m.tally.total)
-	} else if m.tally.on {
-		mine.Tally = m.tally.total
-	}
+	m.showTally(mine)
 	// A peer that spins on this line takes it back at every chance, so it is
 	// written in one burst.
 	sig := Signature{m.Signature.Code | uint64(m.Flags), m.Signature.Len}
@@ -293,10 +289,8 @@ func (m *Member) Swap(s *Step) *Slot {
 		m.Agree(theirs, s.peer) // step: rendezvous.agree
 	}
 	m.Flags |= Flags(theirs.code) & allFlags &^ ownFlags
-	if m.tally.on && m.tally.inSrc {
-		m.tally.total += uint64(theirs.lending().data.Addr)
-	} else if m.tally.on {
-		m.tally.add(theirs.Tally, s.left)
+	if m.tally.on {
+		m.tally.add(theirs, s.left)
 	}
 	return theirs
 }

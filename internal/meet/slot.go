@@ -96,13 +96,10 @@ func (s *Slot) Room(n int, staging *[]byte) []byte {
 		return elem.Bytes(s.body[:])[:n]
 	}
 	if len(*staging) < n {
-		*staging = NewStaging(n)
+		*staging = move.NewStaging(move.StagingSize(n))
 	}
 	return (*staging)[:n]
 }
-
-// NewStaging returns a buffer for a payload of n bytes. Its length is a power of two.
-func NewStaging(n int) []byte { return move.NewStaging(max(slotSize, 1<<bits.Len(uint(n-1)))) }
 
 // Fill completes a slot whose payload has been put where Room said.
 func (s *Slot) Fill(sig Signature, dst, payload elem.Ref) {

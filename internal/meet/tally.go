@@ -13,10 +13,24 @@ type tally struct {
 	own, before, total uint64
 }
 
-func (t *tally) add(otherHalf uint64, left bool) {
-	t.total += otherHalf
+// showTally puts the sum so far where the readers of a slot that is being filled will find it.
+func (m *Member) showTally(mine *Slot) {
+	if m.tally.on && m.tally.inSrc {
+		m.Src.Addr = uintptr(m.tally.total)
+	} else if m.tally.on {
+		mine.Tally = m.tally.total
+	}
+}
+
+// add takes in the sum that a peer's slot shows. left says that the member comes before that peer.
+func (t *tally) add(theirs *Slot, left bool) {
+	if t.inSrc {
+		t.total += uint64(theirs.lending().data.Addr)
+		return
+	}
+	t.total += theirs.Tally
 	if !left {
-		t.before += otherHalf
+		t.before += theirs.Tally
 	}
 }
 

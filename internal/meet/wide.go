@@ -1,6 +1,8 @@
 package meet
 
 import (
+	"slices"
+
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/schedule"
@@ -37,15 +39,10 @@ type hop struct {
 
 // layHops readies the member for the wide form.
 func (m *Member) layHops() {
-	planned := m.Seat.Hops
 	for turn := range m.hops {
-		m.hops[turn] = make([]hop, len(planned))
-		for i := range planned {
-			h := hop{&planned[i], &m.steps[turn][planned[i].Stage], make([]*Slot, len(planned[i].Sources))}
-			for source := range h.theirs {
-				h.theirs[source] = unseen
-			}
-			m.hops[turn][i] = h
+		m.hops[turn] = make([]hop, len(m.Seat.Hops))
+		for i, h := range m.Seat.Hops {
+			m.hops[turn][i] = hop{&m.Seat.Hops[i], &m.steps[turn][h.Stage], slices.Repeat([]*Slot{unseen}, len(h.Sources))}
 		}
 	}
 	m.wide = true
@@ -63,11 +60,7 @@ func (m *Member) finishWide() {
 func (m *Member) Hop(i int) {
 	h := &m.hops[m.Seq&1][i] // step: wide.turn
 	s := h.step
-	if m.tally.on && m.tally.inSrc {
-		m.Src.Addr = uintptr(m.tally.total)
-	} else if m.tally.on {
-		s.mine.Tally = m.tally.total
-	}
+	m.showTally(s.mine)
 	sig := Signature{m.Signature.Code | uint64(m.Flags), m.Signature.Len}
 	if m.lends {
 		s.mine.FillLent(sig, m.Dst, m.Src, m.kept)
@@ -77,26 +70,19 @@ func (m *Member) Hop(i int) {
 	sent := int(s.payload.Len)
 	s.payload.Len = 0
 	m.take(h)
-	if next := s.otherTurn.staging; sent > Inline && sent <= min(len(next), m.row.WritePrefetch) {
-		move.PrefetchForWrite(next[:sent])
+	if sent > Inline {
+		m.prefetchStaging(s, sent, false)
 	}
-	m.absorb(h)
+	for i, theirs := range h.theirs {
+		m.Flags |= Flags(theirs.code) & allFlags &^ ownFlags
+		if m.tally.on {
+			m.tally.add(theirs, h.Child < int(h.Sources[i].Child))
+		}
+	}
 }
 
 // Heard returns the slots of a hop's sources, from when the member has taken it until the next rendezvous.
 func (m *Member) Heard(i int) []*Slot { return m.hops[m.Seq&1][i].theirs }
-
-// absorb adds the flags and the tallies of a hop's sources to the member's.
-func (m *Member) absorb(h *hop) {
-	for i, theirs := range h.theirs {
-		m.Flags |= Flags(theirs.code) & allFlags &^ ownFlags
-		if m.tally.on && m.tally.inSrc {
-			m.tally.total += uint64(theirs.lending().data.Addr)
-		} else if m.tally.on {
-			m.tally.add(theirs.Tally, h.Child < int(h.Sources[i].Child))
-		}
-	}
-}
 
 // A partial is what a child sends of a word: the values of its maximal subtrees.
 type partial = [schedule.HopWords]uint64
@@ -106,7 +92,8 @@ func (m *Member) wideWord(word uint64, op func(left, right uint64) uint64) uint6
 	own, hops := partial{word}, m.hops[m.Seq&1] // step: wide.word-turn
 	for i := range hops {
 		h := &hops[i]
-		h.step.mine.fillPartial(m.Signature, m.Dst, &own)
+		mine := h.step.mine
+		mine.code, mine.len, mine.dst, mine.body = m.Signature.Code, m.Signature.Len, m.Dst, own
 		m.take(h)
 		if op != nil {
 			h.join(&own, op)
@@ -115,20 +102,14 @@ func (m *Member) wideWord(word uint64, op func(left, right uint64) uint64) uint6
 	return own[0]
 }
 
-func (s *Slot) fillPartial(sig Signature, dst elem.Ref, words *partial) {
-	s.code, s.len, s.dst, s.body = sig.Code, sig.Len, dst, *words
-}
-
 // join turns the partial of the member's own child into that of the whole block.
 func (h *hop) join(own *partial, op func(left, right uint64) uint64) {
-	var words [schedule.MostChildren * schedule.HopWords]uint64
+	var words schedule.Words
 	*(*partial)(words[h.Child*schedule.HopWords:]) = *own
 	for i, source := range h.Sources {
 		*(*partial)(words[source.Child*schedule.HopWords:]) = h.theirs[i].body
 	}
-	for _, j := range h.Joins {
-		words[j.Left] = op(words[j.Left], words[j.Right])
-	}
+	h.Apply(&words, op)
 	for i, place := range h.Results {
 		own[i] = words[place]
 	}

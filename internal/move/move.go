@@ -3,6 +3,8 @@
 package move
 
 import (
+	"math/bits"
+
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/kernel"
@@ -15,6 +17,9 @@ import (
 // buffer, the writer would have to take them back, which costs a call of 1 KiB a sixth of its time
 // on Ice Lake. So unused memory follows.
 func NewStaging(n int) []byte { return elem.Aligned(StagingBytes(n), elem.Line)[:n:n] }
+
+// StagingSize rounds n up to a power of two that fills its lines, so that one buffer serves many lengths.
+func StagingSize(n int) int { return max(len(elem.Pad{}), 1<<bits.Len(uint(n-1))) }
 
 // StagingBytes returns the memory that NewStaging takes for n bytes.
 func StagingBytes(n int) int { return n + min(2*n, 32*elem.Line) }

@@ -1,6 +1,10 @@
 package schedule
 
-import "github.com/lockstep/lockstep/internal/tuning"
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/tuning"
+)
 
 // Bcast copies the root's Src to every other rank's Dst.
 //
@@ -17,47 +21,32 @@ type bcast struct {
 func (bcast) Collective() tuning.Collective { return tuning.Bcast }
 
 func (bcast) Stage(x Rendezvous, j *Job, seat *Seat) {
-	tell := tellByStages
-	if seat.Wide {
-		tell = tellByHops
-	}
-	data := tell(x, j, seat)
-	if seat.Rank != j.Root {
-		x.Copy(Dst(seat.Rank), data, j.Bytes)
-	}
-}
-
-// In each hop, the child that holds the root tells the others. The result is where the rank has the data.
-func tellByHops(x Rendezvous, j *Job, seat *Seat) Span {
-	data, knows := Src(seat.Rank), seat.Rank == j.Root
-	for i := range seat.Hops {
-		h := &seat.Hops[i]
-		if knows {
-			x.Reserve(h.Stage, j.Bytes)
-			x.Copy(Out(h.Stage), data, j.Bytes)
-		}
-		x.Hop(i)
-		if b := j.Block(h.Level, seat.Rank); !knows && b.Has(j.Root) {
-			data, knows = Heard(i, h.sourceFor(b.childOf(j.Root))), true
-		}
-	}
-	return data
-}
-
-// At each stage, the half that holds the root tells the other.
-func tellByStages(x Rendezvous, j *Job, seat *Seat) Span {
-	data, knows := Src(seat.Rank), seat.Rank == j.Root
-	for stage, node := range seat.Stages {
-		if knows && node.Left != nil {
+	rank := seat.Rank
+	data, knows := Src(rank), rank == j.Root
+	tell := func(stage int) {
+		if knows && j.Size > 1 {
 			x.Reserve(stage, j.Bytes)
 			x.Copy(Out(stage), data, j.Bytes)
 		}
+	}
+	for i, h := range seat.Hops { // the child that holds the root tells the others
+		tell(h.Stage)
+		x.Hop(i)
+		if b := j.Block(h.Level, rank); !knows && b.Has(j.Root) {
+			from := slices.IndexFunc(h.Sources, func(s Source) bool { return b.Children[s.Child].Has(j.Root) })
+			data, knows = Heard(i, from), true
+		}
+	}
+	for stage := 0; stage < len(seat.Stages) && !seat.Wide; stage++ { // the half that holds the root tells the other
+		tell(stage)
 		x.Swap(stage)
-		if !knows && node.Has(j.Root) {
+		if !knows && seat.Stages[stage].Has(j.Root) {
 			data, knows = In(stage), true
 		}
 	}
-	return data
+	if rank != j.Root {
+		x.Copy(Dst(rank), data, j.Bytes)
+	}
 }
 
 func (bcast) Lay(j *Job) {

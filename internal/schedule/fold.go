@@ -128,13 +128,8 @@ func (t OneTree) Fold(size int, covers ...[]Range) Fold {
 	return f
 }
 
-// run does the fold on n bytes of each vector. The vectors of a run are stride
-// bytes apart, and those of the result outStride. The result may lie in the first tile.
-func (f *Fold) run(x Combiner, runs []Span, stride int, out Span, outStride, n int) {
-	f.RunFrom(x, runs, 0, stride, out, outStride, n)
-}
-
-// RunFrom is run on the n bytes that lie from so far into each vector of the runs.
+// RunFrom does the fold on the n bytes that start at byte from of each vector of the runs. The vectors of
+// a run are stride bytes apart, and those of the result outStride. The result may lie in the first tile.
 func (f *Fold) RunFrom(x Combiner, runs []Span, from, stride int, out Span, outStride, n int) {
 	if f.tiles > 0 {
 		x.ReserveTiles(f.tiles * n)
@@ -157,43 +152,21 @@ func (f *Fold) RunFrom(x Combiner, runs []Span, from, stride int, out Span, outS
 	}
 }
 
-// Words does the fold on one-word values, when each run has one and so has the result.
-// It uses room for its tiles.
-func (f *Fold) Words(runs, room *[MostChildren]uint64, op func(a, b uint64) uint64) uint64 {
-	get := func(o operand) uint64 {
-		if o.source == inTiles {
-			return room[o.index]
-		}
-		return runs[o.source]
-	}
-	result := runs[0]
-	for i := range f.merges {
-		if m := &f.merges[i]; m.right.source != nowhere {
-			result = op(get(m.left), get(m.right))
-			room[m.out.index] = result
-		}
-	}
-	return result
-}
-
 // A bracketing has the folds of a plan's nodes and blocks, by one tree.
 type bracketing struct {
 	ofNode  []Fold   // by id
 	ofBlock [][]Fold // by level and index
-	// widths has the most subtrees in a block's cover, by level, and widest in a node's.
-	widths []int
-	widest int
+	widths  []int    // by level: the most subtrees in a block's cover
 }
 
 func (p *Plan) bracket(t OneTree) *bracketing {
-	b := &bracketing{ofNode: make([]Fold, len(p.nodes)), widest: 1}
+	b := &bracketing{ofNode: make([]Fold, len(p.nodes))}
 	for id, n := range slices.Backward(p.nodes) { // a node comes before those under it
 		if n.Left == nil {
 			b.ofNode[id] = Fold{Cover: []Range{n.Range}}
 		} else {
 			b.ofNode[id] = t.Fold(p.Size, b.ofNode[n.Left.id].Cover, b.ofNode[n.Right.id].Cover)
 		}
-		b.widest = max(b.widest, len(b.ofNode[id].Cover))
 	}
 	for _, l := range p.Levels {
 		folds, width := make([]Fold, len(l.Blocks)), 1
@@ -209,6 +182,3 @@ func (p *Plan) bracket(t OneTree) *bracketing {
 	}
 	return b
 }
-
-// TopFold returns the fold of the last level.
-func (p *Plan) TopFold() *Fold { return &p.reductions.ofBlock[len(p.Levels)-1][0] }

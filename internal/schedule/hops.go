@@ -1,7 +1,5 @@
 package schedule
 
-import "slices"
-
 // A rendezvous that carries little need not hear from one peer at a time, since a core
 // can await many lines at once. A wide rendezvous takes all the stages of a level in
 // one hop: a rank writes one line, and reads one from each other child of its block.
@@ -16,11 +14,6 @@ type Hop struct {
 	// order. So the peer of each stage comes before the rest of that peer's half.
 	Sources []Source
 	WordFold
-}
-
-// sourceFor returns the index of the source that speaks for another child.
-func (h *Hop) sourceFor(child int) int {
-	return slices.IndexFunc(h.Sources, func(s Source) bool { return int(s.Child) == child })
 }
 
 // A Source is a rank that speaks for a child, in its slot of the node at a depth.
@@ -43,7 +36,7 @@ func (p *Plan) Hops(seat *Seat) (hops []Hop) {
 		if len(b.Children) == 1 {
 			continue
 		}
-		h := Hop{level, stage, b.childOf(rank), make([]Source, 0, len(b.Children)-1), p.wordFolds()[level][b.index]}
+		h := Hop{level, stage, b.childOf(rank), make([]Source, 0, len(b.Children)-1), *p.WordFold(level, rank)}
 		for ; stage < len(seat.Stages) && seat.Stages[stage].Len() <= b.Len(); stage++ {
 			node := seat.Stages[stage]
 			node.EachSource(node.Peer(rank), func(source int, at *Node) {

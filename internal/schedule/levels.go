@@ -142,7 +142,7 @@ func (t *task) foldChildren(x Runner, by *bracketing, out Span, outStride, lo, h
 	for i, child := range t.block.Children {
 		runs[i] = t.partial(t.level-1, child, lo)
 	}
-	by.ofBlock[t.level][t.block.index].run(x, runs[:], t.room(t.level-1), out, outStride, hi-lo)
+	by.ofBlock[t.level][t.block.index].RunFrom(x, runs[:], 0, t.room(t.level-1), out, outStride, hi-lo)
 }
 
 // rise keeps the rank's slice of its block's result.

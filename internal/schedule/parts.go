@@ -67,12 +67,6 @@ func (p *Parts) subtreesBefore(part int, run Range) (n int) {
 // Subtrees returns how many vectors the rank's Src has.
 func (p *Parts) Subtrees() int { return p.subtreesBefore(p.own.Hi, p.own) }
 
-// A joining folds n bytes of some subtrees into greater ones.
-type joining struct {
-	x Runner
-	n int
-}
-
 // A finder returns where a subtree's value is, if it is one of those to be joined.
 type finder func(subtree Range) (Span, bool)
 
@@ -81,22 +75,22 @@ func (p *Parts) join(x Runner, run Range, find finder, out Span, stride, n int) 
 	x.ReserveTiles(bits.Len(uint(run.Len())) * n)
 	for at := run.Lo; at < run.Hi; out = out.Plus(stride) {
 		subtree := p.subtreeAt(at, run)
-		if found := (joining{x, n}).value(subtree, find, out, 0); found != out {
+		if found := valueOf(x, subtree, find, out, 0, n); found != out {
 			x.Copy(out, found, n)
 		}
 		at = subtree.Hi
 	}
 }
 
-// value returns where a subtree's value is: out, unless it was at hand. Tiles from free on are unused.
-func (f joining) value(subtree Range, find finder, out Span, free int) Span {
+// valueOf returns where n bytes of a subtree's value are: where find says, or else in out. Tiles from free on are unused.
+func valueOf(x Runner, subtree Range, find finder, out Span, free, n int) Span {
 	if at, found := find(subtree); found {
 		return at
 	}
 	mid := OneTree(nil).split(subtree)
-	left := f.value(Range{subtree.Lo, mid}, find, Tiles().Plus(free*f.n), free)
-	right := f.value(Range{mid, subtree.Hi}, find, Tiles().Plus((free+1)*f.n), free+1)
-	f.x.Combine(out, left, right, f.n)
+	left := valueOf(x, Range{subtree.Lo, mid}, find, Tiles().Plus(free*n), free, n)
+	right := valueOf(x, Range{mid, subtree.Hi}, find, Tiles().Plus((free+1)*n), free+1, n)
+	x.Combine(out, left, right, n)
 	return out
 }
 

@@ -31,7 +31,7 @@ type Plan struct {
 	nodes      []*Node
 	reductions *bracketing
 	scans      func() *bracketing
-	wordFolds  func() [][]WordFold
+	wordFolds  func() [][]WordFold // by level and index
 	sides      func() [][]int
 	corners    func() [][]halo.Neighbour
 }
@@ -145,7 +145,7 @@ func NewPlan(grid topo.Cart, cpus []topo.CPU, perL3 int, row *tuning.Row) *Plan 
 	p.Levels = p.cutLevels()
 	p.reductions = p.bracket(tree)
 	p.scans = sync.OnceValue(func() *bracketing { return p.bracket(OneTree{p.Size}) })
-	p.wordFolds = sync.OnceValue(func() [][]WordFold { return p.foldWords(tree) })
+	p.wordFolds = sync.OnceValue(p.foldWords)
 	p.sides = sync.OnceValue(func() [][]int { return halo.Sides(grid) })
 	p.corners = sync.OnceValue(func() [][]halo.Neighbour { return halo.Neighbours(grid) })
 	p.Tuning = tuning.NewTable(row, p.shape(cpus != nil))
@@ -157,7 +157,7 @@ func (p *Plan) shape(placed bool) tuning.Shape {
 	seat, widest := p.Seat(0), SameL3
 	s := tuning.Shape{
 		Ranks: p.Size, PerL3: p.PerL3, Dims: len(p.Grid.Dims()), Placed: placed, Wide: p.Wide(),
-		Levels: len(p.Levels), Stages: len(seat.Stages), Operands: len(p.TopFold().merges) + 1,
+		Levels: len(p.Levels), Stages: len(seat.Stages), Operands: len(p.reductions.ofBlock[len(p.Levels)-1][0].merges) + 1,
 		CrossesL3s: p.Top.Distance > SameL3, CrossesSockets: p.Top.Distance == OtherSocket,
 	}
 	for _, h := range seat.Hops {

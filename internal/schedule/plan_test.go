@@ -85,7 +85,7 @@ func TestFoldsOfAnyRunsGiveTheMaximalSubtrees(t *testing.T) {
 				covers, runs = append(covers, cover), append(runs, Src(run))
 			}
 			fold := tree.Fold(p.Size, covers...)
-			fold.run(x, runs, word, Dst(0), word, word)
+			fold.RunFrom(x, runs, 0, word, Dst(0), word, word)
 			for i, node := range maximal(nodes, Range{cuts[0], cuts[len(cuts)-1]}) {
 				if fold.Cover[i] != node || x.at(Dst(0).Plus(i*word)).value != nodes[node] {
 					t.Fatalf("the runs cut at %v do not fold to the value of %v", cuts, node)

@@ -150,5 +150,5 @@ func foldPayloads(x Runner, j *Job, by *bracketing, level int, b *Block, out Spa
 			runs[i] = Src(self)
 		}
 	}
-	by.ofBlock[level][b.index].run(x, runs[:], j.Bytes, out, j.Bytes, j.Bytes)
+	by.ofBlock[level][b.index].RunFrom(x, runs[:], 0, j.Bytes, out, j.Bytes, j.Bytes)
 }

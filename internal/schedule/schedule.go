@@ -215,6 +215,12 @@ func (r Range) Len() int { return r.Hi - r.Lo }
 // Has reports whether the range holds i.
 func (r Range) Has(i int) bool { return r.Lo <= i && i < r.Hi }
 
+// Within returns the part of r that lies in s, which may be empty.
+func (r Range) Within(s Range) Range {
+	lo := max(r.Lo, s.Lo)
+	return Range{lo, max(lo, min(r.Hi, s.Hi))}
+}
+
 // After returns the member of [0, n) that is i places after start, going round. Each
 // rank goes through its peers from its own place, so that all do not fall on one.
 func After(start, i, n int) int {
@@ -282,10 +288,4 @@ func (needsAll) Needs(needs []int, j *Job, rank, phase int) []int {
 		needs = append(needs, After(rank, i, j.Size))
 	}
 	return needs
-}
-
-// Within returns the part of r that lies in s, which may be empty.
-func (r Range) Within(s Range) Range {
-	lo := max(r.Lo, s.Lo)
-	return Range{lo, max(lo, min(r.Hi, s.Hi))}
 }

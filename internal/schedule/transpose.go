@@ -49,8 +49,7 @@ func (j *Job) joinRows(x Runner, rank, level int) {
 		child := b.Children[After(own, i, len(b.Children))]
 		keepers := j.keepers(child, mine)
 		for keeper := keepers.Lo; keeper < keepers.Hi; keeper++ {
-			theirs := j.rowsOf(child, keeper)
-			both := Range{max(mine.Lo, theirs.Lo), min(mine.Hi, theirs.Hi)}
+			both := mine.Within(j.rowsOf(child, keeper))
 			to := j.row(level, b.Range, rank, both.Lo).Plus((child.Lo - b.Lo) * j.Bytes)
 			x.CopyRows(to, j.row(level-1, child, keeper, both.Lo), both.Len(), child.Len()*j.Bytes, b.Len()*j.Bytes)
 		}

@@ -2,7 +2,7 @@ package schedule
 
 import "slices"
 
-// This file is how a wide rendezvous joins one word from each rank.
+// This file is how one word from each rank is joined, in a wide rendezvous or in a started call.
 
 // HopWords is the most words that a child sends in a hop, which is all that a slot's line holds.
 const HopWords = 3
@@ -13,62 +13,66 @@ func (p *Plan) FoldsWords() bool {
 	return p.Aligned || p.Wide() && slices.Max(p.reductions.widths) <= HopWords
 }
 
-// A WordFold is a block's Fold on single words. They lie in one array, in which
-// each child has HopWords places.
+// Words has HopWords places for each child of a block.
+type Words = [MostChildren * HopWords]uint64
+
+// A WordFold is a block's Fold on single words.
 type WordFold struct {
 	Joins []Join
-	// Results are the places of the block's own words, once the joins are done.
+	// Results are the places of the block's own words, once the joins are done. The first is place 0.
 	Results []uint8
 }
 
 // A Join puts left ∘ right in the place of Left.
 type Join struct{ Left, Right uint8 }
 
-// foldWords returns each block's WordFold, by level and index.
-func (p *Plan) foldWords(t OneTree) (folds [][]WordFold) {
-	byTree := p.FoldsWords()
-	for _, l := range p.Levels {
-		ofLevel := make([]WordFold, len(l.Blocks))
+// Apply does the joins.
+func (f *WordFold) Apply(words *Words, op func(left, right uint64) uint64) {
+	for _, j := range f.Joins {
+		words[j.Left] = op(words[j.Left], words[j.Right])
+	}
+}
+
+// WordFold returns the fold of rank's block at a level.
+func (p *Plan) WordFold(level, rank int) *WordFold {
+	return &p.wordFolds()[level][p.Block(level, rank).index]
+}
+
+func (p *Plan) foldWords() [][]WordFold {
+	folds, byTree := make([][]WordFold, len(p.Levels)), p.FoldsWords()
+	for level, l := range p.Levels {
 		for i, b := range l.Blocks {
+			f := WordFold{Results: []uint8{0}}
 			if byTree {
-				ofLevel[i] = t.foldWords(p.Top.Range, b)
-			} else {
-				ofLevel[i] = foldWordsInTurn(len(b.Children))
+				f = p.reductions.ofBlock[level][i].onWords()
 			}
+			for child := 1; child < len(b.Children) && !byTree; child++ { // for an operator whose bracketing does not matter
+				f.Joins = append(f.Joins, Join{0, uint8(child * HopWords)})
+			}
+			folds[level] = append(folds[level], f)
 		}
-		folds = append(folds, ofLevel)
 	}
 	return folds
 }
 
-func (t OneTree) foldWords(all Range, b Block) (f WordFold) {
-	places := map[Range]uint8{}
-	for i, child := range b.Children {
-		for word, subtree := range t.cover(nil, all, child) {
-			places[subtree] = uint8(i*HopWords + word)
+// onWords turns each merge into a join, which leaves its result in the place of its left operand.
+func (f *Fold) onWords() (w WordFold) {
+	tiles := make([]uint8, f.tiles) // the place that stands for each
+	place := func(o operand) uint8 {
+		if o.source == inTiles {
+			return tiles[o.index]
+		}
+		return uint8(o.source*HopWords + o.index)
+	}
+	for _, m := range f.merges {
+		if m.right.source != nowhere {
+			w.Joins = append(w.Joins, Join{place(m.left), place(m.right)})
+		}
+		if m.out.source == inTiles {
+			tiles[m.out.index] = place(m.left)
+		} else {
+			w.Results = append(w.Results, place(m.left))
 		}
 	}
-	var value func(node Range) uint8
-	value = func(node Range) uint8 {
-		if place, sent := places[node]; sent {
-			return place
-		}
-		mid := t.split(node)
-		join := Join{value(Range{node.Lo, mid}), value(Range{mid, node.Hi})}
-		f.Joins = append(f.Joins, join)
-		return join.Left
-	}
-	for _, subtree := range t.cover(nil, all, b.Range) {
-		f.Results = append(f.Results, value(subtree))
-	}
-	return f
-}
-
-// foldWordsInTurn serves only an operator whose bracketing does not matter.
-func foldWordsInTurn(children int) WordFold {
-	f := WordFold{Results: []uint8{0}}
-	for i := 1; i < children; i++ {
-		f.Joins = append(f.Joins, Join{0, uint8(i * HopWords)})
-	}
-	return f
+	return w
 }

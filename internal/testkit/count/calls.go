@@ -1,7 +1,6 @@
 package count
 
 import (
-	"math"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/meet"
@@ -138,6 +137,5 @@ func (m Machine) block(bytes int) (shape []int, width int) {
 	if !m.Shaped {
 		return []int{2 * bytes / element}, bytes / element
 	}
-	side := int(math.Sqrt(float64(bytes / element)))
-	return []int{side, side, side}, 1
+	return slices.Repeat([]int{sideOf(bytes)}, 3), 1
 }

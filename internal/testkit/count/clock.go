@@ -1,6 +1,11 @@
 package count
 
-import "container/heap"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/reuse"
+)
 
 // A moment is a time, with the most hand-offs across each boundary on any chain that leads to it.
 type moment struct {
@@ -20,8 +25,8 @@ func (m *moment) notBefore(other moment) {
 type clock struct {
 	*trace
 	ranks   []progress
-	ready   queue
-	setAt   []*moment // by flag
+	ready   []*progress // in order of when their next steps begin, the earliest last
+	setAt   []*moment   // by flag
 	blocked [][]*progress
 	freeAt  []float64 // by link
 }
@@ -45,7 +50,7 @@ func (t *trace) play() (end moment) {
 		c.wait(&c.ranks[rank])
 	}
 	for len(c.ready) > 0 {
-		c.work(heap.Pop(&c.ready).(*progress))
+		c.work(reuse.Pop(&c.ready))
 	}
 	for _, p := range c.ranks {
 		if len(p.left) > 0 {
@@ -80,7 +85,8 @@ func (c *clock) wait(p *progress) {
 		reads.add(1, c.latency[widest])
 	}
 	p.time = max(p.time, began+reads.time())
-	heap.Push(&c.ready, p)
+	at, _ := slices.BinarySearchFunc(c.ready, p, func(a, b *progress) int { return cmp.Or(cmp.Compare(b.time, a.time), b.rank-a.rank) })
+	c.ready = slices.Insert(c.ready, at, p)
 }
 
 func (c *clock) work(p *progress) {
@@ -101,21 +107,4 @@ func (c *clock) work(p *progress) {
 	}
 	p.left, p.found = p.left[1:], 0
 	c.wait(p)
-}
-
-// A queue is a heap of ranks, by the time at which their next step begins.
-type queue []*progress
-
-func (q queue) Len() int      { return len(q) }
-func (q queue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
-func (q *queue) Push(p any)   { *q = append(*q, p.(*progress)) }
-
-func (q queue) Less(i, j int) bool {
-	return q[i].time < q[j].time || q[i].time == q[j].time && q[i].rank < q[j].rank
-}
-
-func (q *queue) Pop() any {
-	last := (*q)[len(*q)-1]
-	*q = (*q)[:len(*q)-1]
-	return last
 }

@@ -1,6 +1,7 @@
 package count
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 
@@ -86,10 +87,10 @@ func (c Cluster) Count(call CrossedCall, bytes, process int) Traffic {
 	if call.algorithm == schedule.Halo {
 		grid = c.torus()
 	}
-	p := &cross.Job{Spread: cross.NewSpread(grid, holders, process, cross.DefaultLengths), Bytes: bytes, Record: elementBytes, Root: call.root}
+	p := &cross.Job{Spread: cross.NewSpread(grid, holders, process, cross.DefaultLengths), Bytes: bytes, Record: element, Root: call.root}
 	for _, rank := range p.Own {
 		if call.algorithm == schedule.Halo {
-			p.Faces = append(p.Faces, p.NewFaces(rank, slices.Repeat([]int{sideOf(bytes)}, 3), 1, elementBytes))
+			p.Faces = append(p.Faces, p.NewFaces(rank, slices.Repeat([]int{sideOf(bytes)}, 3), 1, element))
 		}
 	}
 	var x lister
@@ -98,27 +99,20 @@ func (c Cluster) Count(call CrossedCall, bytes, process int) Traffic {
 	return x.Traffic
 }
 
-const elementBytes = 8
-
 func (c Cluster) torus() topo.Cart {
 	dims, _ := topo.Dims(c.Processes*c.RanksEach, 0, 0, 0)
 	grid, _ := topo.NewCart(dims, []bool{true, true, true})
 	return grid
 }
 
-// sideOf returns that of the largest square of elements that fits so many bytes.
-func sideOf(bytes int) (side int) {
-	for (side+1)*(side+1)*elementBytes <= bytes {
-		side++
-	}
-	return side
-}
+// sideOf returns the side of the largest square of elements that fits so many bytes.
+func sideOf(bytes int) int { return int(math.Sqrt(float64(bytes / element))) }
 
 // ghostsFromOthers returns the bytes of process 0's ghosts whose cells lie in other processes.
 func (c Cluster) ghostsFromOthers(bytes int) (total int) {
 	for rank := range c.RanksEach {
 		for _, n := range halo.NeighboursOf(c.torus(), rank) {
-			box := elementBytes
+			box := element
 			for _, way := range n.Direction {
 				if way == 0 {
 					box *= sideOf(bytes)

@@ -37,23 +37,17 @@ func (x *recorder) Hop(i int) {
 	h := &seat.Hops[i]
 	x.end(x.flagOf(x.rounds+seat.Stages[h.Stage].Depth, x.rank))
 	for _, source := range h.Sources {
-		rank, stage := x.slotOf(source)
-		x.await(x.rounds+int(source.Depth), rank)
-		x.seen[stage*x.Size()+rank] = true
-		x.readTally(rank)
+		x.awaitSlot(int(source.Rank), int(source.Depth))
 	}
 	if i == len(seat.Hops)-1 {
 		x.rounds += x.stages
 	}
 }
 
-// slotOf returns the owner and the stage of a source's slot.
-func (x *recorder) slotOf(source schedule.Source) (rank, stage int) {
-	return int(source.Rank), len(x.seats[source.Rank].Stages) - 1 - int(source.Depth)
-}
-
-// readTally fetches the second line of a slot that the rank has awaited, if the rendezvous needs it.
-func (x *recorder) readTally(rank int) {
+// awaitSlot waits for a rank's slot of the node at a depth, and fetches its second line if the rendezvous has a tally.
+func (x *recorder) awaitSlot(rank, depth int) {
+	x.await(x.rounds+depth, rank)
+	x.seen[x.stageOf(rank, depth)*x.Size()+rank] = true
 	if x.tallies {
 		x.cross(&x.data, rank, x.rank, 1, 0)
 	}

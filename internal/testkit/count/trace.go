@@ -130,20 +130,19 @@ func (x *recorder) look(in *burst, rank, stage int) {
 	}
 }
 
-// stageOf returns the stage at which rank comes to a node.
-func (x *recorder) stageOf(rank int, node *schedule.Node) int {
-	return len(x.seats[rank].Stages) - 1 - node.Depth
-}
+// stageOf returns the stage at which rank comes to its node at a depth.
+func (x *recorder) stageOf(rank, depth int) int { return len(x.seats[rank].Stages) - 1 - depth }
 
 // senderOf returns who sent what the rank has received at a stage or in a hop, and at which stage.
 func (x *recorder) senderOf(message schedule.Span) (rank, stage int) {
 	if message.Buffer() == schedule.InHeard {
 		hop, source := message.Source()
-		return x.slotOf(x.seats[x.rank].Hops[hop].Sources[source])
+		from := x.seats[x.rank].Hops[hop].Sources[source]
+		return int(from.Rank), x.stageOf(int(from.Rank), int(from.Depth))
 	}
 	node := x.seats[x.rank].Stages[message.Of()]
 	peer := node.Peer(x.rank)
-	return peer, x.stageOf(peer, node)
+	return peer, x.stageOf(peer, node.Depth)
 }
 
 // locate returns the rank that owns a piece, and how many lines must move besides its slot.
@@ -247,10 +246,7 @@ func (x *recorder) Swap(stage int) {
 	node := stages[stage]
 	x.end(x.flagOf(x.rounds+node.Depth, x.rank))
 	if node.Left != nil {
-		peer := node.Peer(x.rank)
-		x.await(x.rounds+node.Depth, peer)
-		x.seen[x.stageOf(peer, node)*x.Size()+peer] = true
-		x.readTally(peer)
+		x.awaitSlot(node.Peer(x.rank), node.Depth)
 	}
 	if stage == len(stages)-1 {
 		x.rounds += x.stages
@@ -288,7 +284,7 @@ func (x *recorder) descend(goLeft func(mid int) bool, searches bool) int {
 		if searches {
 			in = &alone
 		}
-		node.EachSource(left, func(source int, at *schedule.Node) { x.look(in, source, x.stageOf(source, at)) })
+		node.EachSource(left, func(source int, at *schedule.Node) { x.look(in, source, x.stageOf(source, at.Depth)) })
 		x.now.work += alone.time()
 		if goLeft(node.Mid) {
 			node, rank = node.Left, left
