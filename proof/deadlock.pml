@@ -1,6 +1,6 @@
 /* The deadlock search. Each of N ranks gives and then waits, or waits and then
  * gives, or just returns. Giving completes every request that names the rank. A
- * wait is a meeting, a receive, or all or any of a receive and a lent send. A
+ * wait is a collective, a receive, or all or any of a receive and a lent send. A
  * receive may be from any source. It ends when its own rank looks, while a send
  * ends when its peer acts. With three ranks, only rank 0 has wildcards and sends.
  * A report does not end the run here, so that a false one can be seen.
@@ -8,7 +8,7 @@
  * Holds: a reported rank never goes on; every rank that never goes on is reported;
  * a frozen rank does not change what the search reads.
  *
- * A meeting is a rendezvous or a started call, which differ only in what is counted.
+ * A collective is a rendezvous or a started call, which differ only in what is counted.
  *
  * Leaves out: matching; the bell (park.pml); and how soon a report comes, since
  * every rank here sleeps or stops in the end.

@@ -137,10 +137,10 @@ inline visit(s) {
 	hint[s] = arrived[s]
 }
 
-inline adopt(s) { hint[s] = (announced & BIT(s) -> arrived[s] : hint[s]) }
+inline take_hint(s) { hint[s] = (announced & BIT(s) -> arrived[s] : hint[s]) }
 
 inline collect() {
-	d_step { adopt(1); adopt(LAST); watching = watching | announced; announced = 0; unseen = watching }
+	d_step { take_hint(1); take_hint(LAST); watching = watching | announced; announced = 0; unseen = watching }
 	do
 	:: d_step { receiving && unseen & BIT(1) -> unseen = unseen & ~BIT(1) } visit(1)
 #if N > 2

@@ -1,11 +1,11 @@
 /* Copying lent messages. Rank 0 sends two with one loan: both to rank 1, or one each
  * to ranks 1 and 2. A message is short, and is copied by whoever matches it, or has
- * two pieces. After posting its end of one, a rank waits for it, or goes away for good.
+ * two pieces. After starting its end of one, a rank waits for it, or goes away for good.
  * So the first receiver may still be looking when the loan carries the second.
  *
  * Holds: each piece is copied once, between the buffers of its own message. An end is
  * complete only once all has been copied. One that waits finishes, and never sleeps
- * for ever, whatever the other does once it has posted.
+ * for ever, whatever the other does once it has started its end.
  *
  * Leaves out: how the ends find each other, which is one step under a lock here
  * (mail_link.pml and mail.pml); the bell (park.pml); and failure (drain.pml).

@@ -1,4 +1,4 @@
-/* Whom a rendezvous wakes. N ranks, on every binary tree, meet once. A rank that
+/* Whom a rendezvous wakes. N ranks, on every binary tree, have one rendezvous. A rank that
  * finds its peer missing sleeps until it is woken. Where the halves of a node are
  * unequal, a slot has several readers, or none.
  *

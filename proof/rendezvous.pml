@@ -1,7 +1,7 @@
 /* The rendezvous, for N ranks on every binary tree, and three calls, which is enough
  * to reuse a slot. After each call a rank reads every member's first slot, and goes
  * down the tree to every member, as a tally does. In the second call one rank may
- * have another signature, or be rejected before it meets. With up to three ranks
+ * have another signature, or be rejected before its rendezvous. With up to three ranks
  * the odd call may also be the third, a rank that unwinds goes on to its next call,
  * and a sound run follows in a new epoch.
  *
@@ -46,7 +46,7 @@ Slot slots[N * N * 2];
 byte seq[N];
 bool desk[N], raised;
 byte odd_rank, odd_call;
-bool rejected; /* the odd call never meets */
+bool rejected; /* the odd call never comes to the rendezvous */
 
 inline read_first_slots(number, of_call) {
 	for (member : 0 .. N - 1) { assert(desk[member] && SLOT(member, above[AT(member, LEAF)], number).call == of_call) }

@@ -2,7 +2,7 @@
  * between starts may poll or wait for its oldest. Once it has started them all it
  * may do nothing more. A ring begins with one notice here, so that it is both reused
  * and doubled. A reader loads a peer's ring and then looks in it, by which time the
- * ring may have been replaced. The short way looks in the one that it last
+ * ring may have been replaced. The fast path looks in the one that it last
  * loaded, and leaves the call to the general way if the stamp is not there.
  *
  * Holds: whoever finishes a call reads that call's data in every rank's notice, so
@@ -99,7 +99,7 @@ inline start() {
 #define ARRIVED (ring > 0 && NOTICE(seen, ring, finished).stamp == finished + 1)
 #endif
 
-/* Which ring the short way has loaded does not matter, since this tries them all. */
+/* Which ring the fast path has loaded does not matter, since this tries them all. */
 inline look_in_earlier_rings() {
 	ring = published[seen] / 2;
 	do

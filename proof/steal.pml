@@ -5,7 +5,7 @@
  * Holds: each unit is claimed once. No rank waits for another. While no rank is changing
  * a piece or a mark, every piece with work can be found from the top.
  *
- * Leaves out: the two meetings (rendezvous.pml), the length of a claim, and which mark is followed.
+ * Leaves out: the two rendezvous (rendezvous.pml), the length of a claim, and which mark is followed.
  *
  * Ranks: 2 3
  * Faults: CLAIMS_BLINDLY ROBS_BLINDLY DROPS_THE_REST NO_MARK NO_SECOND_LOOK STALE_MARKS

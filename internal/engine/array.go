@@ -18,7 +18,7 @@ func (m *Member) WriteArray(layout *arrayfile.Layout, w io.WriterAt, block []byt
 	return m.eachChunk(layout, func(c arrayfile.Chunk) error { return layout.Write(w, c, memory) })
 }
 
-// ReadArray fills them from rank 0's r.
+// ReadArray fills every rank's block from rank 0's r. After an error the caller must fail the run.
 func (m *Member) ReadArray(layout *arrayfile.Layout, r io.ReaderAt, block []byte) error {
 	r = shareFile(m, r)
 	memory := m.lendBlock(block, nil, (*meet.Slot).Dst)

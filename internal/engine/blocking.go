@@ -47,8 +47,8 @@ func (m *Member) Run(a schedule.Algorithm, d Data) {
 }
 
 // RunShares is Run for a vector of d.Bytes, of which the rank's share is own. Unless the
-// shares add up, it panics before anything is written. It returns where that share starts. A backend that
-// knows so before any data moves stops there, if the caller has claimed another start that is not negative.
+// shares add up, it panics before anything is written. It returns where that share starts. The last
+// argument is the start that the caller claims, or negative. Only the backend between processes uses it.
 func (m *Member) RunShares(a schedule.Algorithm, d Data, own, _ int) (start int) {
 	m.Count(uint64(own))
 	m.run(a, d, true)
@@ -67,7 +67,7 @@ const Unequal = uint64(math.MaxUint64)
 // Same is a rendezvous. It reports whether all ranks passed one word.
 func (m *Member) Same(word uint64) bool {
 	if m.job.Size == 1 {
-		m.Begin(0) // there is nobody to meet, but a report must not say that it has yet to arrive
+		m.Begin(0) // a lone rank waits for nobody, but a report must not say that it has yet to arrive
 		return true
 	}
 	return m.Word(word, common) != Unequal
@@ -80,7 +80,7 @@ func common(a, b uint64) uint64 {
 	return a
 }
 
-// Drain returns, in a failed run, once nobody is at work for the member's calls. Here the ranks' guards see to that.
+// Drain returns, in a failed run, once nobody is at work for the member's calls. In one process the ranks' guards see to that.
 func (*Member) Drain() {}
 
 // run does a call with no program.
@@ -123,7 +123,7 @@ func UnequalShares(total uint64, n int) Disagreement {
 	return Disagreement(fmt.Sprintf("shares, which add up to %d elements and not %d", total, n))
 }
 
-// lend opens the lent form: it lets the peers into the rank's buffers, and meets them.
+// lend opens the lent form: it lets the peers into the rank's buffers, by a rendezvous.
 func (m *Member) lend(kept []byte) {
 	x := &m.runner
 	m.Guard.Enter() // step: drain.lend
@@ -131,7 +131,7 @@ func (m *Member) lend(kept []byte) {
 	m.Sync()
 }
 
-// reclaim closes a lent form by meeting all the ranks again.
+// reclaim closes a lent form by a second rendezvous.
 func (m *Member) reclaim() {
 	m.Forget()
 	m.Sync()

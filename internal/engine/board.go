@@ -9,7 +9,7 @@ import (
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
-// A board is where the ranks of a group put up notices of the calls that they start.
+// A board is where the ranks of a group publish notices of the calls that they start.
 //
 // Each rank has a ring of notices, in which call number k has place k mod its
 // length. A notice says how many of its owner's earlier calls were unfinished. So a
@@ -29,7 +29,7 @@ func newBoard(size int) *board { return &board{rings: elem.Padded[atomic.Pointer
 type ring struct {
 	_       elem.Pad
 	notices []notice // a power of two of them
-	slots   slotRing // theirs
+	slots   slotRing // those of the notices
 	_       elem.Pad
 }
 
@@ -47,7 +47,7 @@ const shortestRing = 4
 type notice struct {
 	slot *meet.Slot // whose stamp publishes the call
 	*lentState
-	// blocks has one for each level below the top at which the rank is first in its block.
+	// blocks has a state for each level below the top at which the rank is first in its block.
 	blocks []blockState
 	own    *startedCall // only the rank uses this
 }
@@ -61,7 +61,7 @@ type lentState struct {
 	// attended says that the rank is in a wait that does not end before the call
 	// does, so its tasks are better left to it.
 	attended atomic.Bool
-	watchers wait.List // of tasks
+	watchers wait.List // who sleep until tasks changes
 	_        elem.Pad
 }
 

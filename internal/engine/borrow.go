@@ -11,8 +11,8 @@ import (
 // which each rank says where its data is. A rank looks only at the slots of those
 // that it reads. If any has lent its own slice, a second rendezvous gives it back.
 
-// Show is the first rendezvous, for count elements. Until Hide, any rank's First slot shows
-// its own. On two ranks it returns the peer's slot, and otherwise nil.
+// Show is the first rendezvous, for count elements. Until Hide, each rank's First slot shows
+// that rank's src. On two ranks it returns the peer's slot, and otherwise nil.
 func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
 	n, lends := len(src), len(src) > m.longestCopied || t.Pointers && count > 0
 	var step *meet.Step
@@ -56,12 +56,12 @@ func (m *Member) WillRead(part []byte, srcBytes int) {
 	}
 }
 
-// repaysOwning is false of a src that was copied, and of one that leaves the caches anyway.
+// repaysOwning reports whether taking ownership of a src pays. It does not if that was copied, or leaves the caches anyway.
 func (m *Member) repaysOwning(srcBytes int) bool {
 	return srcBytes > m.longestCopied && !m.row.Streams(srcBytes, m.job.PerL3)
 }
 
-// GuardShown follows [meet.Member.ShowWords], which is Show on two ranks for elements that fit two words and hold no pointers.
+// GuardShown enters the guard if the peer has lent its src. It follows [meet.Member.ShowWords], the fast path of Show.
 func (m *Member) GuardShown() {
 	if m.Flags != 0 {
 		m.Guard.Enter() // step: drain.shown
@@ -75,7 +75,7 @@ func (m *Member) Hide() {
 	}
 }
 
-// takeBack is not inlined, so that Hide is.
+// takeBack is the second rendezvous. It is not inlined, so that Hide is.
 //
 //go:noinline
 func (m *Member) takeBack() {

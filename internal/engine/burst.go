@@ -27,7 +27,7 @@ const (
 
 // burst is what a member has because of its long ring.
 type burst struct {
-	swollen bool // its rank lists it
+	swollen bool // the member is in its Rank's swollen
 	// deepest is the longest backlog of the calls from the one numbered reviewed to the one before surveyed.
 	deepest, reviewed, surveyed uint64
 	// payloads has the buffers of each size class, in the order of their last use.
@@ -76,7 +76,7 @@ func (c *startedCall) takeKept(t *elem.Type, n int) []byte {
 	return c.kept.Get(t, n)
 }
 
-// returnKept follows the last use of that scratch by any rank.
+// returnKept gives the call's scratch back to its pool, once no rank can use it.
 func (c *startedCall) returnKept() {
 	if c.kept != nil {
 		c.kept.Release()
@@ -144,7 +144,7 @@ func (r *Rank) TrimRings() {
 	r.swollen = nil
 }
 
-// dropRing leaves the member with none. No rank may be running, so nobody reads it.
+// dropRing leaves the member with no ring. No rank may be running, so nobody is reading it.
 func (m *Member) dropRing() {
 	m.ring, m.calls, m.burst, m.reusableBelow = nil, nil, burst{reviewed: m.Started}, m.Started
 	m.board.rings[m.rank].Store(nil) // step: atomic

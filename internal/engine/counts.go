@@ -10,10 +10,10 @@ import (
 
 // This file runs a Gatherv or an Allgatherv on several levels, whose first rendezvous tells only the counts.
 
-// counting is what a member has learnt in that rendezvous.
+// counting is what a member has learnt in the rendezvous of counts.
 type counting struct {
-	count     schedule.Count   // its Src
-	briefs    []schedule.Brief // its Dst
+	count     schedule.Count   // the rendezvous's Src
+	briefs    []schedule.Brief // the rendezvous's Dst
 	hasBriefs bool             // of all the ranks
 	before    uint64           // the elements of the ranks before this one
 	deposit   schedule.Deposit
@@ -62,7 +62,7 @@ func (x counter) Hear(message schedule.Span, before bool) bool {
 	return first != schedule.Gap
 }
 
-// readCounts returns how a message of that rendezvous starts.
+// readCounts returns the sum and the first brief of a message in the rendezvous of counts.
 func readCounts(message []byte) (sum uint64, first schedule.Brief) {
 	return elem.Typed[uint64](message)[0], elem.Typed[schedule.Brief](message[elem.Size[uint64]():])[0]
 }

@@ -53,7 +53,7 @@ type Rank struct {
 	partTable   Scratch
 	subtrees    Scratch // of the rank's own parts
 	needs       []int   // a stack of the lists that Needs gives
-	// swollen are those that hold more memory than an idle team should. A communicator that is dropped is still collected.
+	// swollen are the members that hold more memory than an idle team should. A communicator that is dropped is still collected.
 	swollen  []weak.Pointer[Member]
 	trimTurn int
 }
@@ -72,11 +72,11 @@ type Member struct {
 	meet.Member
 	// Guard is held while the rank may be in its peers' buffers, or has lent its own.
 	Guard abort.Guard
-	// Epoch is the one that it last joined in. The caller checks it before each call.
+	// Epoch is the rank's epoch when the member last joined. The caller checks it before each call.
 	Epoch uint64
-	// WordEpoch is Epoch if [meet.Member.Word] may serve this group, and TreeEpoch if
-	// that also follows the one tree. So the first call of an epoch never takes it,
-	// on any rank. FlatEpoch is the same for StartWord. They are atomic because a call
+	// Each of these equals Epoch if a fast path serves this group: WordEpoch for [meet.Member.Word],
+	// TreeEpoch if Word also follows the one tree, and FlatEpoch for StartWord. So the first call of
+	// an epoch takes the general path on every rank. They are atomic because a call
 	// reads them before it has checked that its goroutine is no other rank.
 	WordEpoch, TreeEpoch, FlatEpoch atomic.Uint64
 
@@ -89,7 +89,7 @@ type Member struct {
 	started
 	exchange      exchange
 	parts         parts
-	longestCopied int // by Show
+	longestCopied int // the most bytes that Show copies, and does not lend
 
 	halos        reuse.Cache[Halo]
 	haloFetch    haloFetch

@@ -7,7 +7,7 @@ import (
 
 // This file sends the thin parcels of an Alltoallv in envelopes, as package schedule describes.
 
-// envelopes are those that a rank has received: one of this length from each sender.
+// envelopes holds what a rank has received: an envelope of one length from each sender.
 type envelopes struct {
 	all    elem.Ref // in the rank's scratch
 	length int
@@ -40,7 +40,7 @@ func (x *exchange) SwapEnvelopes(length int, whole bool) {
 	}
 	x.run(schedule.Alltoall, Data{Type: plainBytes, Dst: received, Src: sent, Bytes: length, Root: schedule.Everyone}, false)
 	x.opened = envelopes{elem.RefOf(received), length}
-	if whole { // as Offer would have
+	if whole { // no Offer follows, which would do this
 		x.Guard.Enter()
 		x.expect()
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/lockstep/lockstep/topo"
 )
 
-// A Halo is one layout of the rank's block, with the copies that [schedule.Halo] asks for. Those that
-// fetch hold for as long as the neighbours keep their layouts.
+// A Halo is one layout of the rank's block, with the copies that [schedule.Halo] makes. Those that
+// fetch stay valid for as long as the neighbours keep their layouts.
 type Halo struct {
 	*halo.Faces
 	pack, fetch []boxCopy
@@ -24,7 +24,7 @@ func haloKey(shape []int, width, size int) reuse.Key {
 	return reuse.KeyOf(uint64(width), uint64(size), shape)
 }
 
-// FindHalo returns one that has been added, or nil.
+// FindHalo returns the halo that AddHalo has cached for a layout, or nil.
 func (m *Member) FindHalo(shape []int, width, size int) *Halo {
 	if h := m.halos.Get(haloKey(shape, width, size)); h != nil && h.Size == size && slices.Equal(h.Shape, shape) {
 		return h
@@ -37,7 +37,7 @@ func (m *Member) NewFaces(shape []int, width, size int) *halo.Faces {
 	return m.job.NewFaces(m.rank, shape, width, size)
 }
 
-// AddHalo returns a new one.
+// AddHalo caches a new halo with these faces, and returns it.
 func (m *Member) AddHalo(f *halo.Faces) *Halo {
 	h := &Halo{Faces: f}
 	m.halos.Put(haloKey(f.Shape, f.Width, f.Size), h)
@@ -121,7 +121,7 @@ func (h *Halo) recordFetch(x *runner) {
 	h.fetch = x.boxRecorder.copies
 }
 
-// A boxRecorder is a runner that writes its box copies down.
+// A boxRecorder is a runner that records its box copies, and makes none.
 type boxRecorder struct {
 	*runner
 	copies []boxCopy

@@ -24,7 +24,7 @@ func (x *runner) copyAroundSrc(dst, src schedule.Span, n int) {
 	x.copy(dst.Plus(hi), src.Plus(hi), n-hi)
 }
 
-// placeOf returns the bytes of whole that are block. The two are either so, or apart.
+// placeOf returns the bytes of whole that are block. Either block lies inside whole, or the two are apart.
 func placeOf(block, whole []byte) schedule.Range {
 	if !elem.Overlap(block, whole) {
 		return schedule.Range{}

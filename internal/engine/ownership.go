@@ -8,7 +8,7 @@ import (
 // This file chooses the lines of which a rank takes ownership: see [move.TakeOwnership]. That rewrites
 // memory, so it may cover only a peer's staging, and bytes of Dst that the call has to write anyway.
 
-// ownDst ends a lent form that has no program.
+// ownDst takes ownership of what peers have written to Dst, after a lent form that has no program.
 func (x *runner) ownDst(j *schedule.Job) {
 	if !j.PeersFillDst || j.Pointers {
 		return
@@ -39,8 +39,8 @@ func (x *recorder) noteWritten(s schedule.Span, n int) {
 	}
 }
 
-// own follows a reading of n bytes. It takes ownership of them if a peer has staged them for this rank alone,
-// unless a payload of that length is one to pass on.
+// own records the taking of ownership of n bytes that have just been read, if a peer has staged them for this rank alone,
+// unless a payload of that length is one whose buffer is passed.
 func (x *recorder) own(s schedule.Span, n int) {
 	alone := false
 	switch s.Buffer() {

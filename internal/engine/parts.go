@@ -13,7 +13,7 @@ import (
 // whose data rides with that rendezvous if it is short. If not, a second counts them, and
 // the vector goes a stretch at a time, so that the subtrees of a rank's own parts stay in its L2.
 
-// parts is a member's side of such a call. It is also the runner of the rank's own steps.
+// parts is a member's side of a reduction of parts. It is also the runner of the rank's own steps.
 type parts struct {
 	*runner
 	table     []elem.Ref

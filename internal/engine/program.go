@@ -11,14 +11,14 @@ import (
 )
 
 // Working out a short call takes twice the instructions of running it, and most
-// calls repeat. So a member records what the algorithm asks for, with every
+// calls repeat. So a member records what the algorithm does, with every
 // span resolved as far as it can be, and replays that.
 
 // A Program is one form of one call, for one rank.
 type Program struct {
 	typ                *elem.Type
 	dstBytes, srcBytes int
-	// With none of these it cannot be replayed, and the call is run directly.
+	// A program with none of these forms cannot be replayed, and the call is run directly.
 	staged, lent, eager bool
 	replayable          bool
 	// A lent form has these. written is a stretch of the rank's Dst that is its own task's.
@@ -26,7 +26,7 @@ type Program struct {
 	written      schedule.Range
 	keptBytes    int
 
-	// The instructions form one chain or two. In a eager form the first fills a payload of
+	// The instructions form one chain or two. In an eager form the first fills a payload of
 	// payloadBytes, and the second collects. In a lent form each is the task of one phase.
 	instructions  []instruction
 	first, second *instruction
@@ -97,7 +97,7 @@ type place struct {
 func (p place) bytes(n int) []byte { return elem.Ref{Addr: *p.base + p.at, Len: uintptr(n)}.Bytes() }
 func (p place) first() *byte       { return elem.First(p.bytes(0)) }
 
-// bases are those addresses.
+// bases are the addresses from which a program's places are offsets.
 type bases struct {
 	src, dst, tiles uintptr
 	payload         uintptr   // the one that was last found
@@ -157,7 +157,7 @@ const longestLentProgram = 128 << 10
 
 // recordLent records the rank's tasks of a job that has been laid out. It returns nil unless they are short, and at most two.
 func (m *Member) recordLent(a schedule.Algorithm, j *schedule.Job, d *Data) *Program {
-	if !j.Flat() || j.Pointers || j.Bytes > longestLentProgram || j.Phases > 2 || !j.Meets() || j.Streams() {
+	if !j.Flat() || j.Pointers || j.Bytes > longestLentProgram || j.Phases > 2 || !j.NeedsAll() || j.Streams() {
 		return nil
 	}
 	p := m.blankProgram(d)

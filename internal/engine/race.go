@@ -9,13 +9,13 @@ import (
 // This file has the race detector report a rank that touches the buffers of a started call.
 // It would not by itself, whenever the rank's own goroutine goes on to do the work.
 
-// keys are by a call's number. Calls that share one only hide some reports of each other.
+// keys are indexed by a call's number. Calls that share a key only hide some reports of each other.
 var keys [64]race.Key
 
 // keyOf returns what a rank acquires before it works on a call.
 func keyOf(number uint64) *race.Key { return &keys[number%uint64(len(keys))] }
 
-// watch comes just before the member publishes a call.
+// watch has the detector see touch as running beside the rank, until the call that it is about to publish is worked on.
 func (m *Member) watch(touch func()) {
 	key := keyOf(m.Started)
 	race.Elsewhere(func() {

@@ -18,7 +18,7 @@ type recorder struct {
 	tiles  int // the bytes that have been reserved
 	seat   *schedule.Seat
 	bases  *bases
-	// This is nil. The staged forms that ask for more depend on other ranks'
+	// Runner is nil. The staged forms that use its other methods depend on other ranks'
 	// arguments, so they go by RunShares, which runs them directly.
 	schedule.Runner
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/lockstep/lockstep/internal/schedule"
 )
 
-// Repeat does the current call, a blocking one, by its program. That knows the
-// lengths of the buffers, so it is given only where they start.
+// Repeat does the current call, a blocking one, by its program. The program knows the
+// lengths of the buffers, so Repeat is given only where they start.
 func (m *Member) Repeat(p *Program, k *kernel.Kernel, dst, src *byte) {
 	m.bases.src, m.bases.dst = addrOf(src), addrOf(dst)
 	if p.lent {

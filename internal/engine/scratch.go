@@ -15,7 +15,7 @@ type Scratch struct {
 	large bool
 }
 
-// Get returns n bytes for elements of type t, until the call ends or asks again.
+// Get returns n bytes for elements of type t, until the call ends or Get is called again.
 func (s *Scratch) Get(t *elem.Type, n int) []byte {
 	if n <= len(s.raw) && !t.Pointers || n == 0 {
 		return s.raw[:n]

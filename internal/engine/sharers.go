@@ -4,7 +4,7 @@ import "github.com/lockstep/lockstep/internal/elem"
 
 // This file catches two ranks that pass one dst to a call whose blocks vary in length.
 //
-// Ranks learn how much they receive only after they have met, and their capacities may overlap with no harm, as
+// Ranks learn how much they receive only after the rendezvous, and their capacities may overlap with no harm, as
 // those of one array's blocks do. So each declares where its dst starts. Of two results that overlap, one starts
 // inside the other. A rank whose result has a peer's start in it then looks at whether that peer receives anything.
 
@@ -15,14 +15,14 @@ type sharer struct {
 	fed   bool     // the rank itself sends it something
 }
 
-// declareCapacity comes before a rendezvous. With no length, the start overlaps nothing in that rendezvous's own check.
+// declareCapacity has the next rendezvous show where the rank's dst starts. With no length, the start overlaps nothing in that rendezvous's own check.
 func (x *exchange) declareCapacity() {
 	if x.Capacity.Len > 0 {
 		x.Writes(elem.Ref{Addr: x.Capacity.Addr})
 	}
 }
 
-// findSharers follows that rendezvous.
+// findSharers lists the sharers, after a rendezvous for which the ranks have called declareCapacity.
 func (x *exchange) findSharers() {
 	if x.Capacity.Len == 0 {
 		return
@@ -34,7 +34,7 @@ func (x *exchange) findSharers() {
 	}
 }
 
-// receivesAny follows a survey. Parcels that went in envelopes are in no table, so of those it knows only the rank's own.
+// receivesAny reports whether a sharer gets any data. Parcels in envelopes are in no table, so of those it knows only the rank's own.
 func (x *exchange) receivesAny(s sharer) bool {
 	for sender := x.Senders.Lo; x.offered && !s.fed && sender < x.Senders.Hi; sender++ {
 		s.fed = x.parcelFor(sender, s.rank).Data.Len > 0

@@ -17,10 +17,10 @@ import (
 //
 // # Starting
 //
-// A rank puts up its notice, fences, and looks at the others of its block. If they
+// A rank publishes its notice, fences, and looks at the others of its block. If they
 // are all there, it may have been the last, and tries to become the block's climber.
 // The one that succeeds compares their signatures, folds their small data, and
-// stamps the block. It then does the same one level up. Since each rank writes and
+// stamps the block. It then climbs in the same way one level up. Since each rank writes and
 // then looks, the last to arrive sees them all. Nobody climbs the top level, so up to
 // 16 ranks in one L3 start a call with no atomic operation on a shared line.
 //
@@ -46,7 +46,7 @@ type started struct {
 	peerSlots []slotRing
 	// The rank has finished its calls below finished, and all ranks those below reusableBelow.
 	finished, reusableBelow uint64
-	ahead                   bool // the rank had to wait for its last short call
+	ahead                   bool // the rank had to wait for its last call on the fast path
 	// Examining is the last started call that the rank has compared with its peers'.
 	Examining uint64
 	burst
@@ -67,14 +67,14 @@ type startedCall struct {
 	form    form
 	program *Program // of a programmed form, and of some lent ones
 
-	// The short forms have these. dst and src keep the buffers alive.
+	// The forms of the fast path have these. dst and src keep the buffers alive.
 	dst, src     *byte
 	kernel       *kernel.Kernel
 	word         uint64
 	wordOp       func(left, right uint64) uint64
 	lastPayloads [schedule.MostChildren]uintptr // by rank, as they lay when the notice was last used
 
-	// The general forms have these.
+	// The forms of the general path have these.
 	runner    runner
 	algorithm schedule.Startable
 	job       schedule.Job
@@ -86,7 +86,7 @@ type startedCall struct {
 	payload, staging []byte
 }
 
-// A form is how a started call is done. The first two are the short ways of started_short.go.
+// A form is how a started call is done. The first two take the fast path of started_fast.go.
 type form uint8
 
 const (
@@ -162,8 +162,8 @@ func (m *Member) publishLent(c *startedCall, faces *halo.Faces) {
 	m.publish(c)
 }
 
-// putUp puts up the notice of a call whose slot has been filled.
-func (m *Member) putUp(c *startedCall) {
+// stampNotice numbers a call whose slot has been filled, and lets the peers see it.
+func (m *Member) stampNotice(c *startedCall) {
 	number := m.Started
 	c.number, c.seen, c.backlog, c.tally = number, 0, number-m.finished, 0
 	c.slot.Stamp.Set(stampOf(number, c.backlog)) // step: started.stamp
@@ -174,7 +174,7 @@ func (m *Member) publish(c *startedCall) {
 	if race.Enabled {
 		m.watchCall(c)
 	}
-	m.putUp(c)                                        // step: started.publish
+	m.stampNotice(c)                                  // step: started.publish
 	wait.Fence()                                      // step: climb.fence
 	if m.job.Flat() || m.climb(m.ring.at(c.number)) { // step: climb.start
 		m.board.sleepers.WakeAll() // step: started.wake
@@ -282,7 +282,7 @@ func (m *Member) Advance(number uint64, attending bool) bool {
 	return true
 }
 
-// endLent follows the last task of a lent call.
+// endLent frees the program of a lent call whose tasks are done, and takes ownership of its dst.
 func (m *Member) endLent(c *startedCall) {
 	p := c.program
 	if p == nil {

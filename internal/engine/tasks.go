@@ -12,12 +12,12 @@ func (m *Member) finishLent(mine *notice) bool {
 		return m.finishReplayed(c)
 	}
 	m.self.needs = m.self.needs[:0]
-	return m.reach(c, m.rank, c.job.Phases) && m.meetNeeds(c, m.rank, c.job.Phases) // step: tasks.finish
+	return m.reach(c, m.rank, c.job.Phases) && m.satisfyNeeds(c, m.rank, c.job.Phases) // step: tasks.finish
 }
 
-// finishReplayed is the same for a call whose program has one phase, and then needs every rank.
+// finishReplayed is finishLent for a call whose program has one phase, and so ends once every rank's task is done.
 func (m *Member) finishReplayed(c *startedCall) bool {
-	if !c.taskDone { // a peer that has seen this has taken the line that says so
+	if !c.taskDone { // the notice says so too, but a peer that has read it has taken its line
 		c.taskDone = m.reach(c, m.rank, 1)
 	}
 	finished := c.taskDone
@@ -39,7 +39,7 @@ func (m *Member) reach(c *startedCall, rank, phases int) bool {
 		switch {
 		case phase >= phases:
 			return true
-		case claimed, rank != m.rank && n.attended.Load(), phase > 0 && !m.meetNeeds(c, rank, phase): // step: tasks.look
+		case claimed, rank != m.rank && n.attended.Load(), phase > 0 && !m.satisfyNeeds(c, rank, phase): // step: tasks.look
 			return false
 		case n.tasks.CompareAndSwap(tasks, tasks+1): // step: tasks.claim
 			m.Guard.Enter() // step: drain.task
@@ -60,9 +60,9 @@ func (m *Member) doTask(c *startedCall, rank, phase int) {
 	m.releaseTiles(c)
 }
 
-// meetNeeds gets done what a rank needs for a phase, if it can without waiting. For
+// satisfyNeeds gets done what a rank needs for a phase, if it can without waiting. For
 // the caller's own phases it goes on past a task that is held up, to find other work.
-func (m *Member) meetNeeds(c *startedCall, rank, phase int) bool {
+func (m *Member) satisfyNeeds(c *startedCall, rank, phase int) bool {
 	stack := &m.self.needs
 	first := len(*stack)
 	*stack = c.algorithm.Needs(*stack, &c.job, rank, phase)

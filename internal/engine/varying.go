@@ -34,7 +34,7 @@ type exchange struct {
 	*Member
 	Exchange
 	incoming []arrival // by sender
-	room     []byte    // where they go
+	room     []byte    // where the incoming parcels go
 	bytes    int       // of all the ranks' parcels, if they have been added up
 	offered  bool      // the ranks' tables can be read
 	closes   bool      // the delivery needs a closing rendezvous
@@ -83,7 +83,7 @@ func (m *Member) BeginExchange(*Exchange) (elements uint, own int) {
 	return elements, own
 }
 
-// EndExchange fills room with those elements, in rank order, and counts with each sender's number of
+// EndExchange fills room with the elements that the rank receives, in rank order, and counts with each sender's number of
 // them. By calling it the rank confirms that its arguments are good.
 func (m *Member) EndExchange(_ *Exchange, room []byte, counts []int) {
 	x := &m.exchange

@@ -18,14 +18,14 @@ const Budget = 1 << 20
 // Only the messages in flight count against the budget. A buffer outlives its
 // message, and stays in its slot for the next, until the arena needs it elsewhere.
 type arena struct {
-	// spent counts every byte ever buffered. Receivers add those that they have
+	// spent counts every byte ever buffered. Receivers add the bytes that they have
 	// taken to the accounts.
 	spent, seenRepaid int64
 	accounts          *[8]account
 
-	stocked   []*link          // those that may have buffers
+	stocked   []*link          // the links that may have buffers
 	inSlots   int              // the bytes of those buffers
-	reclaimAt int              // a value of inSlots
+	reclaimAt int              // the value of inSlots at which to reclaim again
 	spare     map[int][][]byte // by length
 }
 
@@ -97,7 +97,7 @@ func (a *arena) stock(l *link, slot, size int) {
 	}
 }
 
-// reclaim makes the buffers of all free slots the spare ones. The next waits until
+// reclaim makes the buffers of all free slots the spare ones. The next reclaim waits until
 // the rest have doubled, so each byte pays for a constant part of it.
 func (a *arena) reclaim() {
 	if a.spare == nil {

@@ -56,7 +56,7 @@ type Box struct {
 	// These are the unfinished requests that may have copying to do.
 	lent, long ring[Request]
 	pushGrace  int           // polls: see awaitsPush
-	live       ring[Request] // those whose end the user has not seen
+	live       ring[Request] // the requests whose end the user has not seen
 	spare      reuse.Stack[Request]
 	starts     uint64
 	allocated  int // roughly the bytes that the rank has allocated for messages

@@ -4,7 +4,7 @@
 // # Sending
 //
 // A sender puts its messages for one receiver on a link, in order, and never waits.
-// A short message is buffered, if few enough are in flight: it is copied, and its
+// A short message is buffered (eager), if few enough are in flight: it is copied, and its
 // send is complete. Any other is lent: it stays in the sender's buffer until it has
 // been copied to its receive. A rank that also receives in the same call may stage such a
 // message instead. That is copied as a buffered one is, but its send completes only when it
@@ -24,7 +24,7 @@
 //	sender:   publish the message; fence; if posted != 0 { lock; match }
 //	receiver: lock; posted++;      match
 //
-// So once both ends are posted, one of them sees the other. While posted is zero no
+// So once the message is sent and its receive posted, one side sees the other. While posted is zero no
 // sender matches, and [Box.Take] needs no lock.
 //
 // # Copying

@@ -12,7 +12,7 @@ type Envelope struct {
 	Source      int // in the group
 	Fingerprint uint64
 
-	// The box only keeps these.
+	// These are for package remote. The box does not read them.
 	Process int
 	Ticket  uint64
 	Data    []byte

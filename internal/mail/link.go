@@ -38,7 +38,7 @@ type message struct {
 }
 
 // bodyOf returns the body of a message whose data lies elsewhere. If that is in a buffer,
-// the Len is the size of one that is passed on, and 0 for any other.
+// the Len is the size of a passed buffer, and 0 for any other.
 func bodyOf(data elem.Ref) (body [inlineBytes / 8]uint64) {
 	*elem.Cast[*elem.Ref](&body) = data
 	return body
@@ -77,10 +77,10 @@ type link struct {
 	cells, room int      // in the circle; and known to be free, after spare
 	taken, free uint64   // by slot: flipped at each use; and known to be free
 	buffers     [][]byte // by slot, for those that have been used
-	spills      uint64   // so far
+	spills      uint64   // the spilled messages ever sent
 	answering   bool     // see [Box.expectSend]
 	stocked     bool     // the arena lists it
-	overgrown   bool     // the routes list it as such
+	overgrown   bool     // it is in its routes' overgrown
 	lending     int      // unfinished sends
 	_           elem.Pad
 
@@ -122,8 +122,8 @@ func (l *link) findFree() {
 	l.findSlots()
 }
 
-// renewSpare follows publish. It reports whether the rank is sending a stream, with
-// nothing received in between. It should then fetch the spare's line.
+// renewSpare picks the cell after the tail, once publish has used the spare. It reports whether the rank is sending a stream, with
+// nothing received in between. It should then prefetch the spare's line.
 func (l *link) renewSpare() (streaming bool) {
 	l.room--
 	l.spare = l.tail.after
@@ -131,8 +131,8 @@ func (l *link) renewSpare() (streaming bool) {
 	return streaming
 }
 
-// fetch starts to take the cell's first line for writing. &c.seq would read it.
-func (c *cell) fetch() { move.PrefetchLineForWrite(elem.Cast[*wait.Flag](c)) }
+// prefetch starts to take the cell's first line for writing. &c.seq would read it.
+func (c *cell) prefetch() { move.PrefetchLineForWrite(elem.Cast[*wait.Flag](c)) }
 
 // findCells makes room for one cell or more after the tail.
 func (l *link) findCells() {
@@ -171,7 +171,7 @@ func (l *link) trim() bool {
 	return !l.overgrown
 }
 
-// findSlots leaves free empty only if every slot is in use.
+// findSlots finds the free slots, or opens a new one. It leaves free empty only if every slot is in use.
 func (l *link) findSlots() {
 	opened := len(l.buffers)
 	l.free = l.freeSlots()
@@ -183,10 +183,10 @@ func (l *link) findSlots() {
 
 func (l *link) freeSlots() uint64 { return ^(l.taken ^ l.released.Load()) & (1<<len(l.buffers) - 1) }
 
-// nextSlot returns the one that the next buffered message will have, which is spilled if none is free.
+// nextSlot returns the slot that the next buffered message will have, which is spilled if none is free.
 func (l *link) nextSlot() int { return bits.TrailingZeros64(l.free) }
 
-// takeSlot uses it.
+// takeSlot marks the next slot as in use, and returns it.
 func (l *link) takeSlot() uint8 {
 	slot, bit := l.nextSlot(), l.free&-l.free
 	l.free ^= bit
@@ -197,8 +197,8 @@ func (l *link) takeSlot() uint8 {
 // hasNext reports whether the head cell holds the next message yet.
 func (l *link) hasNext() bool { return l.head.seq.Load() == l.arrived.Load()+1 }
 
-// pass gives the head cell back to the sender.
-func (l *link) pass() { // steps: handover
+// advance gives the head cell back to the sender.
+func (l *link) advance() { // steps: handover
 	l.head = l.head.next
 	l.arrived.Set(l.arrived.Load() + 1)
 }

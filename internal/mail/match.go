@@ -15,7 +15,7 @@ const (
 // shortSearch is how many items cost less to compare than one does to index.
 const shortSearch = 8
 
-// A pattern is what a receive asks for. A message's own has no wildcard.
+// A pattern is what a receive matches. A message's own has no wildcard.
 type pattern struct {
 	context     uint64
 	source, tag int
@@ -92,7 +92,7 @@ func (x *index[T]) first(p pattern) *T {
 	return queue.front()
 }
 
-// receives are those that are posted, and not yet matched.
+// receives holds the receives that are posted, and not yet matched.
 type receives struct {
 	inOrder   ring[Request]
 	indexed   bool
@@ -123,7 +123,7 @@ func (q *receives) remove(r *Request) {
 	}
 }
 
-// first returns the first posted of those that a message matches, or nil.
+// first returns the earliest posted receive that a message matches, or nil.
 func (q *receives) first(message pattern) (first *Request) {
 	if !q.indexed {
 		if r := q.inOrder.search(shortSearch, func(r *Request) bool { return r.pattern().matches(message) }); r != nil || q.inOrder.len <= shortSearch {
@@ -196,7 +196,7 @@ func (q *shelf) remove(s *shelved) {
 	q.spare.Put(s)
 }
 
-// first returns the first to arrive of those that match p, or nil.
+// first returns the earliest shelved message that matches p, or nil.
 func (q *shelf) first(p pattern) *shelved {
 	if c := p.class(); !q.indexed[c] {
 		if s := q.inOrder.search(shortSearch, func(s *shelved) bool { return p.matches(s.pattern()) }); s != nil || q.inOrder.len <= shortSearch {

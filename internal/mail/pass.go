@@ -15,12 +15,12 @@ import (
 // passed is one rank's side of the passing of buffers.
 type passed struct {
 	buffer elem.Ref // or empty
-	// made are those that the rank has brought in, the longest last. This keeps them
+	// made are the buffers that the rank has brought in, the longest last. This keeps them
 	// alive wherever they are, since all boxes are reset together.
 	made [][]byte
 }
 
-// takePassed returns a buffer for n bytes, which the rank then no longer has. If it has none to give, that is empty.
+// takePassed returns a buffer for n bytes, which the rank then no longer has. The result is empty if it has none to give.
 func (b *Box) takePassed(n int) elem.Ref {
 	h := &b.passed
 	if n > int(h.buffer.Len) {

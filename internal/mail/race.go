@@ -15,7 +15,7 @@ type watchedBuffer struct {
 	key  race.Key
 }
 
-// Watch comes before a receive is started, or after a send is. Acquiring abandoned also ends the watch.
+// Watch has the detector watch r's buffer. Call it before a receive is started, or after a send is. Acquiring abandoned also ends the watch.
 //
 // A receive goes to a new buffer, since the copy into the user's would be reported too.
 func (r *Request) Watch(abandoned *race.Key) {

@@ -22,7 +22,7 @@ func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int
 	}
 	status := c.status()
 	b.unbuffer(&c.message, l, t, data[:c.count*t.Size])
-	l.pass() // step: mail.take
+	l.advance() // step: mail.take
 	b.Balance--
 	b.expectSend(out, l)
 	return status, true
@@ -64,7 +64,7 @@ func (b *Box) expectSend(out, in *link) {
 
 func (l *link) expectSend() {
 	l.answering = true
-	l.tail.fetch()
+	l.tail.prefetch()
 }
 
 // Receive starts a receive. If that matches a message from another process, it returns its envelope.
@@ -105,7 +105,7 @@ func (b *Box) matchHead(to *Box, l *link) {
 	} else {
 		b.allocated += to.shelf.add(l, m, nil)
 	}
-	l.pass() // step: mail.pass
+	l.advance() // step: mail.pass
 }
 
 // Probe describes the message that a receive would match, if there is one yet.

@@ -19,7 +19,7 @@ func TestAReceiveWithNoLockGivesBackItsCellAndSlot(t *testing.T) {
 		for id := range 3 * slots {
 			var word Word
 			if !p.buffer(0, 1, 0, payload(id, tiny)) || !take(&p.Group, &word, 0) {
-				t.Fatalf("%s: message %d did not go the short way", name, id)
+				t.Fatalf("%s: message %d did not take the fast path", name, id)
 			}
 			wantPayload(t, word[:], id)
 		}
@@ -80,7 +80,7 @@ func TestAReceiveWithNoLockKeepsOffALinkThatItsSenderIsMatching(t *testing.T) {
 		if !r.Finished() || take(&p.Group, &word, 0) {
 			t.Fatalf("%s: the first message has not been delivered, or has been twice", name)
 		}
-		l.pass()
+		l.advance()
 		receiver.unlock()
 		if !take(&p.Group, &word, 0) {
 			t.Fatalf("%s: the link stays closed", name)

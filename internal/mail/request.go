@@ -111,7 +111,7 @@ func (r *Request) Unmatched() bool {
 	return r.Kind == Receiving && !r.done && r.state.Load() == unmatched
 }
 
-// Matched reports whether r has met its other end, and so needs no more of its
+// Matched reports whether r has been matched with its other end, and so needs no more of its
 // peer. It may have pieces left that nobody has turned to. It changes nothing.
 func (r *Request) Matched() bool { return r.Finished() || r.hasTerms() && r.matched() }
 

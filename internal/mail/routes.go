@@ -6,7 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/reuse"
 )
 
-// fewLinks is how many a sender makes before it looks for one to reuse.
+// fewLinks is how many links a sender makes before it looks for one to reuse.
 const fewLinks = 32
 
 // routes are a sender's links. It has one to each receiver with which it has a
@@ -16,9 +16,9 @@ type routes struct {
 	to        map[*Box]*link
 	bound     []*link // the values of to
 	unbound   []*link // ready for any receiver
-	overgrown []*link // those with more cells than they may keep
+	overgrown []*link // the links with more cells than they may keep
 	made      int
-	sweepAt   int // the length of bound
+	sweepAt   int // the length of bound at which to sweep again
 }
 
 func (r *routes) recentFor(receiver *Box) **link {
@@ -57,7 +57,7 @@ func (b *Box) findLink(receiver *Box) *link {
 	return l
 }
 
-// sweep unbinds the abandoned links. The next waits until the rest have doubled,
+// sweep unbinds the abandoned links. The next sweep waits until the rest have doubled,
 // so each link pays for a constant part of the sweeps.
 func (r *routes) sweep() {
 	r.bound = slices.DeleteFunc(r.bound, func(l *link) bool {

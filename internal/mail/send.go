@@ -121,14 +121,14 @@ func (b *Box) send(l *link, slot uint8) {
 	}
 	streaming := l.renewSpare()
 	if streaming {
-		l.spare.fetch()
+		l.spare.prefetch()
 	}
 	b.Balance++
 	b.owed = l // step: park.owe
 }
 
 // Flush tells the receiver of the last message. It must follow Buffer before the
-// rank does anything but Take, and is put off so that Take can overlap the
+// rank does anything but Take, and is delayed so that Take can overlap the
 // message's way out.
 func (b *Box) Flush() { // steps: wake-up
 	l := b.owed
@@ -170,7 +170,7 @@ func (b *Box) matchIfLate(r *Request, patient bool) { // steps: handover
 }
 
 // matchForReceiver gives the messages on one of the rank's links to the posted receives.
-// It need not wake the receiver. Each message has done that, and a receiver with a
+// It need not wake the receiver. Each message has woken it, and a receiver with a
 // receive posted then takes the lock before it sleeps, and so sees what was matched.
 func (b *Box) matchForReceiver(l *link) { // steps: handover
 	if l.receiver.posted.Load() != 0 {

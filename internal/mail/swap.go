@@ -16,7 +16,7 @@ import (
 // BeginSwap says that the rank's next send is part of a call that receives at dst.
 func (b *Box) BeginSwap(dst *byte) { b.swapDst.Set(uint64(elem.AddrOf(dst))) }
 
-// EndSwap ends that call. It keeps dst alive until then, or a peer could allocate the same address.
+// EndSwap ends the call that BeginSwap began. It keeps dst alive until then, or a peer could allocate the same address.
 func (b *Box) EndSwap(dst *byte) {
 	b.swapDst.Set(0)
 	runtime.KeepAlive(dst)
@@ -30,7 +30,7 @@ func dstHash(dst, number uint64) uint8 {
 	return uint8(dst * golden * number >> 56)
 }
 
-// markDst follows the filling of a cell's body with n bytes. One word leaves room for the
+// markDst marks a cell, whose body has been filled for n bytes, with its sender's dst. One word leaves room for the
 // whole address, which takes fewer instructions than a hash.
 func (c *cell) markDst(n int, dst, number uint64) {
 	if n <= len(Word{}) {

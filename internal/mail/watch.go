@@ -22,7 +22,7 @@ type watch struct {
 	seq    uint64
 }
 
-// announce is the sender's part.
+// announce has the receiver watch the link, unless it still does. The sender calls it.
 func (l *link) announce() { // steps: wake-up
 	if l.state.Swap(watched) != unwatched { // step: link.watch
 		return
@@ -36,7 +36,7 @@ func (l *link) announce() { // steps: wake-up
 	}
 }
 
-// leave is the receiver's part, and reports whether the link may be forgotten.
+// leave tries to stop watching the link, and reports whether it may be forgotten. The receiver calls it.
 func (l *link) leave() bool {
 	l.state.Store(leaving) // step: link.leaving
 	if l.hasNext() {       // step: link.last-look

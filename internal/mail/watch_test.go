@@ -62,7 +62,7 @@ func TestAStaleWatchHidesNoMessage(t *testing.T) {
 				if bySender {
 					sender.finish(p.lend(0, 1, 0, nil))
 				} else if !p.buffer(0, 1, 0, nil) || !p.take(1, 0, 0, nil) {
-					t.Fatal("a message did not go the short way")
+					t.Fatal("a message did not take the fast path")
 				}
 			}
 			p.buffer(0, 1, 1, nil)

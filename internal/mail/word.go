@@ -74,7 +74,7 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 		}
 		streaming := out.renewSpare()
 		if streaming {
-			out.spare.fetch()
+			out.spare.prefetch()
 		}
 	}
 	if dst != nil {
@@ -108,7 +108,7 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 	}
 	binary.NativeEndian.PutUint64(dst[:], c.body[0])
 	in.releaseSlot(c.slot)
-	in.pass() // step: mail.word-take
+	in.advance() // step: mail.word-take
 	b.Balance--
 	if out != nil {
 		out.expectSend()
@@ -118,7 +118,7 @@ func (p *Port) SwapWord(t *elem.Type, dst, src *Word, count, from, to, tag int) 
 	return Swapped
 }
 
-// takeWord ends SwapWord, for a message that it has no time for.
+// takeWord ends SwapWord by [Box.Take], for a message that has no slot or may share the rank's dst.
 func (p *Port) takeWord(t *elem.Type, dst *Word, count, from, tag int) Swap {
 	if _, taken := p.Box.Take(p.Group, from, tag, t, dst[:], count); taken {
 		return Swapped

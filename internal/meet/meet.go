@@ -43,7 +43,7 @@ type Table struct {
 	// Each member makes its own desk when it first comes, so that the memory is
 	// near it, and publishes it here.
 	desks []atomic.Pointer[desk]
-	// audiences has one for each member of a wide plan. They are not on the desks,
+	// audiences has an audience for each member of a wide plan. They are not on the desks,
 	// since a member may be awaited before it has one.
 	audiences []audience
 	passed    *passed // or nil, unless there are two members
@@ -60,7 +60,7 @@ type desk struct {
 	_        elem.Pad
 }
 
-// slot returns the one for a turn at a node of the member's, which is named by its depth.
+// slot returns the slot for a turn at a node of the member's, which is named by its depth.
 func (d *desk) slot(depth int, turn uint64) *Slot { return d.slots[len(d.slots)-2-2*depth+int(turn)] }
 
 // NewTable returns the table of members that wait on these waiters.
@@ -78,7 +78,7 @@ func NewTable(plan *schedule.Plan, waiters []*wait.Waiter) *Table {
 type Step struct {
 	mine, theirs *Slot // theirs is unseen until the peer has a desk, and nil for a lone member
 	otherTurn    *Step
-	otherStamp   *wait.Flag // its slot's; to take the address later would read the line
+	otherStamp   *wait.Flag // the stamp of otherTurn's slot; to take the address later would read the line
 	nextStage    *Step      // or nil
 
 	readers     []*wait.Waiter
@@ -88,7 +88,7 @@ type Step struct {
 
 	staging []byte   // for long payloads
 	payload elem.Ref // of the next swap
-	passes  bool     // that lies in a passed buffer
+	passes  bool     // the payload lies in a passed buffer
 	// likely is where the peer last had a long payload, and how much of one the next swap expects.
 	likely elem.Ref
 	// shown is how much of the peer's last payload ShowWords expects again.
@@ -119,7 +119,7 @@ type Member struct {
 
 	stamp    uint64    // Seq, and then the last bits of Started
 	steps    [2][]Step // by turn and stage
-	bottom   [2]*Step  // the first of each
+	bottom   [2]*Step  // the first step of each turn
 	nextSlot uintptr   // where the first slot of the next rendezvous is
 	kept     elem.Ref
 	lends    bool
@@ -303,7 +303,7 @@ func (s *Slot) prefetchPayload(n int) {
 	}
 }
 
-// prefetch follows the peer's arrival.
+// prefetch starts to fetch the peer's payload and the member's next slot, once the peer has arrived.
 func (s *Step) prefetch(theirs *Slot) {
 	theirs.prefetchPayload(longestPrefetch) // so that it crosses during the checks
 	// The peer has finished with the other turn, so its lines can be taken back
@@ -311,7 +311,7 @@ func (s *Step) prefetch(theirs *Slot) {
 	move.PrefetchLineForWrite(s.otherStamp)
 }
 
-// wakeReaders follows the publishing of the member's slot, and a fence.
+// wakeReaders wakes those who read the step's slot. The member has published that, and fenced.
 func (s *Step) wakeReaders() { // steps: wake-up
 	for _, reader := range s.readers {
 		reader.Wake() // step: readers.wake
@@ -338,7 +338,7 @@ func (m *Member) await(s *Step) *Slot {
 
 // CheckOrder panics if a peer has begun the next rendezvous without first starting
 // all the calls that the member has. It is for a member that polls one of those, and
-// so would never meet that peer, nor fall asleep and be found stuck.
+// so would never have a rendezvous with that peer, nor fall asleep and be found stuck.
 func (m *Member) CheckOrder() {
 	if m.wide { // a peer in either form publishes these slots
 		for _, h := range m.hops[0] {
@@ -395,7 +395,7 @@ func (m *Member) Sync() { // steps: rendezvous
 	}
 }
 
-// First returns any member's first slot. It holds from the end of a rendezvous
+// First returns any member's first slot. It is valid from the end of a rendezvous
 // until the caller begins the next.
 func (m *Member) First(rank int) *Slot { return m.table.desks[rank].Load().slots[m.Seq&1] }
 

@@ -35,7 +35,7 @@ func (m *Member) Pass(s *Step, n int) []byte {
 
 func (m *Member) held() *[]byte { return &m.passed.buffers[m.holds&1] }
 
-// tradeBuffers follows such a rendezvous. Both members must call it, or neither.
+// tradeBuffers follows a rendezvous in which either slot has hasLongPayload. Both members must call it, or neither.
 func (m *Member) tradeBuffers() { m.holds++ }
 
 // prefetchStaging starts to fetch the lines that the member will write next, if it

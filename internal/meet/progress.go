@@ -9,7 +9,7 @@ import (
 // a few others. All members count the same phases, so one growing number for each
 // says how far it has come.
 
-// BeginPhase readies the member to publish the end of one.
+// BeginPhase readies the member to publish the end of a phase.
 func (m *Member) BeginPhase() { move.PrefetchLineForWrite(&m.desk.progress) }
 
 // EndPhase publishes that the member has done another phase.

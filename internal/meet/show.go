@@ -31,7 +31,7 @@ func (m *Member) ShowCopy(s *Step, n, count int) []byte {
 // PrefetchShown prefetches the copy that the one peer shows, where the member has shown a copy of so many bytes.
 func (m *Member) PrefetchShown(peers *Slot, copied int) { peers.prefetchPayload(m.shownAhead(copied)) }
 
-// shownAhead is the most of that copy to prefetch. A member that passes will write its next copy in the same lines. So that
+// shownAhead is the most of the peer's copy to prefetch. A member that passes will write its next copy in the same lines. So that
 // many must cross, whether it reads them or not, and they cross sooner together: a seventh off 8 KiB on a far Zen 5.
 func (m *Member) shownAhead(copied int) int {
 	if copied > longestPrefetch && m.Passes(copied) {

@@ -21,7 +21,7 @@ const (
 	RecordBits = 32 // an elem.Type's ID, or a RecordID
 )
 
-// Where those fields start.
+// Where the fields of Signature.Code start.
 const (
 	CallShift   = flagBits
 	RootShift   = CallShift + CallBits
@@ -41,7 +41,7 @@ const (
 	// Unchecked says that a rank can check its arguments only after this
 	// rendezvous, so nobody may write before another.
 	Unchecked
-	// These two stay in their slot, and say what its body is if not the payload.
+	// hasSrc and hasLongPayload stay in their slot, and say what its body is if not the payload.
 	hasSrc
 	hasLongPayload
 

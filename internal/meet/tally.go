@@ -43,9 +43,8 @@ func (m *Member) CountInSrc(own uint64) {
 	m.tally = tally{on: true, inSrc: bits.UintSize == 64, total: own}
 }
 
-// The methods below hold from the end of that rendezvous until the next begins.
-
-// Total returns the sum.
+// Total returns the sum of the numbers that the members have counted. Like ShareStart and
+// Share, it is valid from the end of the rendezvous that added them until the next begins.
 func (m *Member) Total() uint64 { return m.tally.total }
 
 // ShareStart returns the sum over the members before rank.

@@ -128,7 +128,7 @@ func (m *Member) take(h *hop) {
 		}
 		m.Agree(h.theirs[i], int(source.Rank)) // step: wide.agree
 	}
-	// Every reader has finished with the other turn, as in Swap.
+	// Every reader has finished with the other turn, so its line can be taken back now.
 	move.PrefetchLineForWrite(h.step.otherStamp)
 }
 

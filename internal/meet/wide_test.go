@@ -72,7 +72,7 @@ func TestAWideWordFollowsTheOneTreeWhereItsSubtreesFitASlot(t *testing.T) {
 }
 
 // A rendezvous by stages comes between the wide ones, and uses some of the same slots.
-func TestAWideMeetingCarriesFlagsTotalsAndBuffersWhoeverIsLate(t *testing.T) {
+func TestAWideRendezvousCarriesFlagsTotalsAndBuffersWhoeverIsLate(t *testing.T) {
 	for _, c := range machines {
 		buffers := make([]byte, c.ranks)
 		gatherOn(t, c.plan(), newWaiters(c.ranks), func(rank int, m *meet.Member) {
@@ -98,7 +98,7 @@ func TestAWideMeetingCarriesFlagsTotalsAndBuffersWhoeverIsLate(t *testing.T) {
 
 // The slots of a level's later stages hold only the tallies of earlier rounds. A rank that
 // reads late does so when the rest have begun the next round.
-func TestSharesAreFoundAfterAMeetingOfEitherForm(t *testing.T) {
+func TestSharesAreFoundAfterARendezvousOfEitherForm(t *testing.T) {
 	for _, c := range machines {
 		gatherOn(t, c.plan(), newWaiters(c.ranks), func(rank int, m *meet.Member) {
 			for round := range c.ranks {
@@ -204,7 +204,7 @@ func TestTheRanksOfANodeInAnotherCallAreFoundInAnyPairOfForms(t *testing.T) {
 	}
 }
 
-func TestAWideMeetingFindsEachOverlapThatTheStagesWould(t *testing.T) {
+func TestAWideRendezvousFindsEachOverlapThatTheStagesWould(t *testing.T) {
 	shared := elem.RefOf(make([]byte, 1))
 	for _, c := range machines {
 		plan, last := c.plan(), c.ranks-1
@@ -248,14 +248,14 @@ func TestAPublisherWakesOnlyThoseWhoWaitForIt(t *testing.T) {
 	}
 }
 
-// Those in a wide meeting publish only the first slot of the level, and not that of the
+// Those in a wide rendezvous publish only the first slot of the level, and not that of the
 // node at which they would come to the polling members.
-func TestAPollingMemberFindsPeersThatAreInAWideMeeting(t *testing.T) {
+func TestAPollingMemberFindsPeersThatAreInAWideRendezvous(t *testing.T) {
 	for _, c := range machines {
 		plan := c.plan()
-		for _, meeting := range []*schedule.Node{plan.Top.Left, plan.Top.Right} {
+		for _, arrived := range []*schedule.Node{plan.Top.Left, plan.Top.Right} {
 			p := newRun(c.ranks).fails(t, plan, func(rank int, m *meet.Member) {
-				if meeting.Has(rank) {
+				if arrived.Has(rank) {
 					m.Sync()
 				}
 				m.SetStarted(1)
@@ -264,7 +264,7 @@ func TestAPollingMemberFindsPeersThatAreInAWideMeeting(t *testing.T) {
 				panic(fmt.Sprint("rank ", rank, " found nothing"))
 			})
 			if p != (meet.Mismatch{}) {
-				t.Errorf("%+v, with %v meeting: got %v", c, meeting.Range, p)
+				t.Errorf("%+v, with %v in the rendezvous: got %v", c, arrived.Range, p)
 			}
 		}
 	}

@@ -62,8 +62,8 @@ func (m *Member) TryWord(s *Step, word uint64, op func(left, right uint64) uint6
 	}
 }
 
-// prefetchAhead follows the peer's arrival in a one-word call, when it has finished with the other turn.
-// Under LatePrefetch, a step that expects a payload prefetches nothing here, as in Swap.
+// prefetchAhead prefetches the member's next slot in a one-word call, once the peer has arrived and so finished with it.
+// Under LatePrefetch, a step that expects a payload prefetches nothing here.
 func (m *Member) prefetchAhead(s *Step) {
 	if m.row.PrefetchNext && (s.likely.Len == 0 || !m.row.LatePrefetch) {
 		move.PrefetchLineForWrite(s.otherStamp)

@@ -18,7 +18,7 @@ func TakeOwnership(b []byte) {
 	}
 }
 
-// TakeOwnershipAhead does so for the whole lines in b, which the caller is about to read. It needs AVX-512. It
+// TakeOwnershipAhead takes ownership of the whole lines in b, which the caller is about to read. It needs AVX-512. It
 // stores under an empty mask, which cannot fault, so b may be read-only, and others may be reading it.
 // Lines beyond the first Chunk are left, since they would push the others out of the L2.
 func TakeOwnershipAhead(b []byte) {

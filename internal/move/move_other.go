@@ -16,7 +16,7 @@ func storeNothing(*byte, int) {}
 // PrefetchForWrite is a hint that b will soon be written.
 func PrefetchForWrite([]byte) {}
 
-// PrefetchLineForWrite is the same for a flag's line.
+// PrefetchLineForWrite is a hint that a flag's line will soon be written.
 func PrefetchLineForWrite(*wait.Flag) {}
 
 // PrefetchForRead is a hint that the bytes at an address will soon be read.

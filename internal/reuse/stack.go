@@ -12,7 +12,7 @@ type Stack[T any] struct {
 	rest weak.Pointer[[]*T]
 }
 
-// Get returns nil if there is none.
+// Get removes a record and returns it, or returns nil if there is none.
 func (s *Stack[T]) Get() *T {
 	if len(s.held) > 0 {
 		return Pop(&s.held)
@@ -37,7 +37,7 @@ func (s *Stack[T]) Put(record *T) {
 	*rest = append(*rest, record)
 }
 
-// Pop removes the last of a slice that has one, and leaves no pointer to it behind.
+// Pop removes the last element of a slice that is not empty, and leaves no pointer to it behind.
 func Pop[T any](stack *[]*T) *T {
 	last := len(*stack) - 1
 	top := (*stack)[last]

@@ -62,7 +62,7 @@ func (j *Job) gathered() int {
 	return j.Size * j.Bytes
 }
 
-// blockStart returns where rank's block starts in that vector.
+// blockStart returns where rank's block starts in the gathered vector.
 func (j *Job) blockStart(x Runner, rank int) int {
 	if j.Unequal {
 		return x.ShareStart(rank)
@@ -70,7 +70,7 @@ func (j *Job) blockStart(x Runner, rank int) int {
 	return rank * j.Bytes
 }
 
-// blockAt returns the rank whose block holds a byte of it, and that block.
+// blockAt returns the rank whose block holds a byte of the gathered vector, and that block.
 func (j *Job) blockAt(x Runner, at int) (rank int, block Range) {
 	if j.Unequal {
 		return x.Share(at)

@@ -12,7 +12,7 @@ package schedule
 // A job that has FoldInPlace and not CopyIn does only the second phase. Its ranks need not
 // agree on that, since it changes nothing that another waits for.
 
-// layCopyIn follows layLevels.
+// layCopyIn turns the layout that layLevels has set into the two phases of copy-in.
 func (j *Job) layCopyIn() {
 	j.Phases, j.PeersFillDst = 2, false
 	if j.Root != Everyone && j.CopyInScratch {
@@ -33,7 +33,7 @@ func (j *Job) copyOf(rank int) Span {
 	return Src(rank)
 }
 
-// copyIn is the first phase.
+// copyIn is the first phase: it copies the other ranks' slices to where they will read them.
 func (t *task) copyIn(x Runner) {
 	place := t.copyOf(t.rank)
 	if place == Src(t.rank) {
@@ -44,7 +44,7 @@ func (t *task) copyIn(x Runner) {
 	}
 }
 
-// foldCopies is the second. The result first replaces an operand, whose lines the holder has just fetched.
+// foldCopies is the last phase: it folds the rank's slice. The result first replaces an operand, whose lines the holder has just fetched.
 func (t *task) foldCopies(x Runner, by *bracketing) {
 	var runs [MostChildren]Span
 	for rank := range t.Size {

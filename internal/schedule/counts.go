@@ -26,14 +26,14 @@ const sumBytes, briefBytes = 8, 2
 // CountHeader is how much of a message Hear reads: the Sum, and a brief or the Gap.
 const CountHeader = sumBytes + briefBytes
 
-// A Count is a rank's Src in that rendezvous.
+// A Count is a rank's Src in the rendezvous of counts.
 type Count struct {
-	// Sum is that of the counts of all the ranks that it has heard of.
+	// Sum adds up the counts of all the ranks that the rank has heard of.
 	Sum      uint64
 	own, gap Brief
 }
 
-// NewCount returns that of a rank with so many elements.
+// NewCount returns the Count of a rank with so many elements.
 func NewCount(n int) Count { return Count{uint64(n), Brief(min(n, int(LongCount))), Gap} }
 
 // A Counting is a Rendezvous in which each message is a run's Sum, and then its briefs or a Gap.
@@ -61,7 +61,7 @@ func (s *Seat) collects(root int, wants bool) Range {
 	return s.Stages[stages-1].Range
 }
 
-// SpreadCounts is the rendezvous. It reports whether the rank has the briefs of all the ranks.
+// SpreadCounts is the rendezvous of counts. It reports whether the rank has the briefs of all the ranks.
 func (p *Plan) SpreadCounts(x Counting, seat *Seat, collects Range) (complete bool) {
 	s := spreader{x, seat.Rank, collects, true}
 	x.Copy(s.briefOf(s.rank), Src(s.rank).Plus(sumBytes), briefBytes)
@@ -84,7 +84,7 @@ func (p *Plan) SpreadCounts(x Counting, seat *Seat, collects Range) (complete bo
 	return s.complete
 }
 
-// A spreader is one rank in that rendezvous.
+// A spreader is one rank in the rendezvous of counts.
 type spreader struct {
 	x        Counting
 	rank     int

@@ -18,7 +18,7 @@ const (
 	_              = uint(LeftOut - tuning.LongestThin)
 )
 
-// A Wish is what some senders ask of the envelopes, in one word. Its low half is the sum of
+// A Wish is what some senders want of the envelopes, in one word. Its low half is the sum of
 // the lengths that suit them, and its high half the longest of their parcels, up to LeftOut.
 type Wish uint64
 
@@ -32,9 +32,9 @@ func JoinWishes(a, b uint64) uint64 {
 	return max(a>>longestShift, b>>longestShift)<<longestShift | uint64(uint32(a)+uint32(b))
 }
 
-// Wish returns a sender's, given the bytes that it has for each rank. What suits it is
+// Wish returns a sender's wish, given the bytes that it has for each rank. What suits it is
 // room for all its thin parcels, unless most of that would travel empty. If most are not
-// thin, it asks for so much that an eighth of the ranks rule the form out.
+// thin, it wishes for so much that an eighth of the ranks rule the form out.
 func (p *Plan) Wish(bytesFor func(rank int) int) Wish {
 	var longest, widest, thin, thinBytes int
 	for rank := range p.Size {
@@ -51,7 +51,7 @@ func (p *Plan) Wish(bytesFor func(rank int) int) Wish {
 	return Wish(min(longest, LeftOut))<<longestShift | Wish(suits)
 }
 
-// Envelope returns the length of one, given the wish of all the ranks, or zero if the call
+// Envelope returns the length of an envelope, given the wish of all the ranks, or zero if the call
 // does not take this form. It also reports whether the envelopes are the whole call.
 func (p *Plan) Envelope(all Wish) (bytes int, whole bool) {
 	bytes = Ceil(int(uint32(all)), p.Size)

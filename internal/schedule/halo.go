@@ -9,7 +9,7 @@ import (
 // The job's Bytes is the width of the halo, in bytes.
 //
 //	lent    one phase, in which a rank copies its ghosts, and then waits only for its neighbours
-//	staged  the same with no wait, in a blocking call for which every rank [Plan.StagesFaces]
+//	staged  those copies with no wait, in a blocking call for which every rank [Plan.StagesFaces]
 var Halo Startable = haloExchange{}
 
 // The form depends on the faces, so to a job a halo is always lent.

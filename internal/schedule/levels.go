@@ -9,7 +9,7 @@ import (
 // This file is what the lent forms that go by levels share.
 //
 // The ranks of a block cut the vector into slices, and each holds one. Going up,
-// a holder folds its slice of the children's results. Going down, it hands its
+// a holder folds its slice of the children's results. Going down, it copies its
 // slice to the rank of each child that holds the same bytes. So a boundary is
 // crossed by one vector's worth, and not by one for each rank behind it, and a
 // rank waits only for the holders that it reads from or is written by.
@@ -25,7 +25,7 @@ type rounds struct {
 	rising   int // the phases of a round that lie below the top on the way up
 	// A rank keeps so many vectors for each level below the top.
 	widths []int
-	spare  int // more of them, for a scan
+	spare  int // the further vectors that a scan keeps for each level
 }
 
 // layLevels lays out a vector of so many bytes. If widths is nil it only goes down.

@@ -10,7 +10,7 @@ import (
 // that side. NeighborAlltoall gives it the block of that Src which faces the rank.
 //
 //	staged  s stages, and then a rank reads v from each neighbour
-//	lent    one phase of the same, after which a rank waits only for its neighbours
+//	lent    one phase, in which a rank copies v for each neighbour, and then waits only for its neighbours
 var (
 	NeighborAllgather Algorithm = neighbors{tuning.NeighborAllgather}
 	NeighborAlltoall  Algorithm = neighbors{tuning.NeighborAlltoall}

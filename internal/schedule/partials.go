@@ -2,7 +2,7 @@ package schedule
 
 // This file is how the partial results of a staged reduction or scan ride with its rendezvous.
 
-// A pending fold is one whose operands are at hand. It is done only once it is
+// A pending fold is one whose operands have arrived. It is done only once it is
 // known where the result is needed, which saves a copy.
 type pending struct {
 	*Fold // or nil, if the result is just the first operand
@@ -18,8 +18,8 @@ func (p *pending) into(x Runner, j *Job, out Span, part Range) {
 	p.RunFrom(x, p.runs[:], part.Lo, j.Bytes, out, j.Bytes, part.Len())
 }
 
-// meet is the whole rendezvous, by hops or by stages. It leaves p as the fold of the top, in a rank that gets the result.
-func (p *pending) meet(x Rendezvous, j *Job, seat *Seat, by *bracketing) {
+// rendezvous is the whole rendezvous, by hops or by stages. It leaves p as the fold of the top, in a rank that gets the result.
+func (p *pending) rendezvous(x Rendezvous, j *Job, seat *Seat, by *bracketing) {
 	p.runs[0] = Src(seat.Rank)
 	if j.ByHops {
 		p.byHops(x, j, seat, by)

@@ -140,7 +140,7 @@ func (p *Parts) Lay(j *Job) {
 func (p *Parts) Work(x Runner, j *Job, rank, phase int) {
 	t := j.task(rank, phase)
 	if !t.rising && !t.top() {
-		t.passDown(x)
+		t.spreadDown(x)
 		return
 	}
 	cuts := p.cuts[t.level]

@@ -13,7 +13,7 @@ import (
 
 // A Plan is how the ranks of one communicator lie on the machine. It does not change.
 //
-// Ranks meet along a binary tree over runs of consecutive ranks, whose upper nodes
+// A rendezvous follows a binary tree over runs of consecutive ranks, whose upper nodes
 // are cut where sockets, NUMA nodes and L3s end. So each boundary is crossed once,
 // and as late as can be. That tree need not be the one tree of reductions: see Fold.
 type Plan struct {
@@ -105,7 +105,7 @@ type Seat struct {
 	Rank int
 	// Stages has the nodes above the rank, from the bottom. A lone rank has its leaf.
 	Stages []*Node
-	// Wide is the plan's.
+	// Wide says that the plan is wide.
 	Wide bool
 	// Hops are the rank's, if the plan is wide.
 	Hops []Hop

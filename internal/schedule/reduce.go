@@ -25,13 +25,13 @@ func (reduce) Collective() tuning.Collective { return tuning.Reduce }
 
 func (a reduce) Stage(x Rendezvous, j *Job, seat *Seat) {
 	var top pending
-	top.meet(x, j, seat, a.bracketing(j))
+	top.rendezvous(x, j, seat, a.bracketing(j))
 	if j.Root == Everyone || j.Root == seat.Rank {
 		top.into(x, j, Dst(seat.Rank), Range{0, j.Bytes})
 	}
 }
 
-// lastStage returns the stage at which the rank hands on what flows to a root. Only
+// lastStage returns the stage at which the rank sends on what flows to a root. Only
 // one rank of each node carries it, and the root and Everyone carry it to the end.
 func (s *Seat) lastStage(root int) int {
 	if root == Everyone || root == s.Rank {
@@ -76,7 +76,7 @@ func (a reduce) Work(x Runner, j *Job, rank, phase int) {
 	case t.rising:
 		t.rise(x, by)
 	case !t.top() && j.Root == Everyone: // or else going down only tells the ranks that their buffers are free
-		t.passDown(x)
+		t.spreadDown(x)
 	case t.top():
 		for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi; lo = hi {
 			hi = t.pieceEnd(lo, t.tile)
@@ -90,8 +90,8 @@ func (a reduce) Work(x Runner, j *Job, rank, phase int) {
 	}
 }
 
-// passDown hands the rank's slice of a result to the holders in its block's children.
-func (t *task) passDown(x Runner) {
+// spreadDown copies the rank's slice of a result to the holders in its block's children.
+func (t *task) spreadDown(x Runner) {
 	for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi; lo = hi {
 		hi = t.pieceEnd(lo, t.spreadPiece())
 		t.spread(x, Dst(t.rank).Plus(lo), lo, hi, nobody)

@@ -15,7 +15,7 @@ func (reduceScatter) Collective() tuning.Collective { return tuning.ReduceScatte
 
 func (reduceScatter) Stage(x Rendezvous, j *Job, seat *Seat) {
 	var top pending
-	top.meet(x, j, seat, j.reductions)
+	top.rendezvous(x, j, seat, j.reductions)
 	top.into(x, j, Dst(seat.Rank), Range{x.ShareStart(seat.Rank), x.ShareStart(seat.Rank + 1)})
 }
 

@@ -36,7 +36,7 @@ func Run(x Executor, a Algorithm, j *Job, seat *Seat) {
 
 // Work does the rank's own tasks, once all have lent. It returns once no peer will touch the rank's buffers again.
 func Work(x Executor, a Algorithm, j *Job, seat *Seat) {
-	if j.Meets() {
+	if j.NeedsAll() {
 		for phase := range j.Phases {
 			if phase > 0 {
 				x.Sync()
@@ -50,7 +50,7 @@ func Work(x Executor, a Algorithm, j *Job, seat *Seat) {
 	x.Leave() // step: drain.work-exit
 }
 
-// WorkByNeeds does those tasks with no rendezvous. After each, it waits for only the ranks that the next needs.
+// WorkByNeeds does the rank's own tasks with no rendezvous. After each, it waits for only the ranks that the next needs.
 func WorkByNeeds(x Executor, a Algorithm, j *Job, seat *Seat) {
 	for phase := range j.Phases {
 		x.BeginPhase()

@@ -31,7 +31,7 @@ type Prefix struct {
 // mostSubtrees is enough for 2¹⁶ ranks, with one just pushed.
 const mostSubtrees = 18
 
-// NewPrefix returns an empty one, for n bytes of each vector, and reserves its tiles.
+// NewPrefix returns an empty Prefix, for n bytes of each vector, and reserves its tiles.
 func NewPrefix(x Combiner, ranks, n int) Prefix {
 	x.ReserveTiles((bits.Len(uint(ranks)) + 2) * n)
 	return Prefix{n: n}
@@ -68,12 +68,12 @@ func (p *Prefix) total(x Combiner, dst Span) {
 
 func (scan) Collective() tuning.Collective { return tuning.Scan }
 
-// The ranks before a rank are the left halves that it meets. By hops it would combine
+// The ranks before a rank are the left halves that it hears from. By hops it would combine
 // each child twice, and call the operator more than twice as often.
 func (s scan) Stage(x Rendezvous, j *Job, seat *Seat) {
 	by := j.scans()
 	var top pending
-	top.meet(x, j, seat, by)
+	top.rendezvous(x, j, seat, by)
 	p := NewPrefix(x, j.Size, j.Bytes)
 	for stage := len(seat.Stages) - 1; stage >= 0; stage-- {
 		if node := seat.Stages[stage]; seat.Rank >= node.Mid {
@@ -113,7 +113,7 @@ func (s scan) Work(x Runner, j *Job, rank, phase int) {
 			if child.Len() == 1 {
 				p.PassRank(x, child.Lo, lo, s.exclusive)
 			} else {
-				t.passBlock(x, &p, child, lo)
+				t.scanBlock(x, &p, child, lo)
 			}
 		}
 	}
@@ -132,8 +132,8 @@ func (p *Prefix) PassRank(x Combiner, rank, at int, exclusive bool) {
 	}
 }
 
-// passBlock gives a child its prefix, and adds it to the prefix of those that follow.
-func (t *task) passBlock(x Runner, p *Prefix, child Range, at int) {
+// scanBlock gives a child its prefix, and adds it to the prefix of those that follow.
+func (t *task) scanBlock(x Runner, p *Prefix, child Range, at int) {
 	below := t.level - 1
 	for i, subtree := range p.subtrees[:p.height] {
 		x.Copy(t.prefixOf(below, child, i, at), subtree, p.n)

@@ -64,7 +64,7 @@ type Combiner interface {
 	ReserveTiles(n int)
 }
 
-// A Runner does, or counts, what an algorithm asks for.
+// A Runner does, or counts, the steps of an algorithm.
 type Runner interface {
 	Combiner
 	// CopyIn is a Copy to the rank's own memory, which peers will read next.
@@ -100,11 +100,11 @@ type Rendezvous interface {
 // A Job is one call.
 type Job struct {
 	*Plan
-	Bytes    int  // v
+	Bytes    int  // in a vector, or in one rank's block
 	Record   int  // the bytes that may not be cut apart
 	Root     int  // or Everyone
-	Pointers bool // the elements hold some
-	// Unequal says that the ranks' blocks differ in length, and v is their total.
+	Pointers bool // the elements hold pointers
+	// Unequal says that the ranks' blocks differ in length, and Bytes is their total.
 	Unequal bool
 	tuning.Variant
 	Layout
@@ -142,8 +142,8 @@ type Layout struct {
 	rounds
 }
 
-// Meets reports whether all the needs of the lent form are all the ranks, so that rendezvous will do.
-func (j *Job) Meets() bool { return j.EndsWithAll && (j.Phases == 1 || j.Flat()) }
+// NeedsAll reports whether every task of the lent form needs all the ranks, so that a rendezvous can end each phase.
+func (j *Job) NeedsAll() bool { return j.EndsWithAll && (j.Phases == 1 || j.Flat()) }
 
 // A Buffer is a kind of memory.
 type Buffer int
@@ -261,7 +261,7 @@ func stageEager(a Startable, x Rendezvous, j *Job, seat *Seat) {
 	a.Collect(x, j, seat.Rank)
 }
 
-// noClimb is the Climb of such an algorithm.
+// noClimb is the Climb of an algorithm whose payloads need no climbing.
 type noClimb struct{}
 
 func (noClimb) Climb(Runner, *Job, int, *Block) {}
@@ -280,7 +280,7 @@ func onePhase(footprint int) Layout {
 	return Layout{Phases: 1, Footprint: footprint, EndsWithAll: true}
 }
 
-// needsAll is the Needs of that layout.
+// needsAll is the Needs of a lent form in which each phase waits for all the ranks.
 type needsAll struct{}
 
 func (needsAll) Needs(needs []int, j *Job, rank, phase int) []int {

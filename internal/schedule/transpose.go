@@ -41,7 +41,7 @@ func (j *Job) layTranspose() {
 	j.Layout = Layout{Phases: len(j.Levels), Kept: (len(j.Levels) - 1) * j.rowsRoom(), Footprint: 2 * j.Size * j.Bytes}
 }
 
-// joinRows is a task.
+// joinRows is a rank's task at a level: it makes its rows from those of the children.
 func (j *Job) joinRows(x Runner, rank, level int) {
 	b := j.Block(level, rank)
 	mine, own := j.rowsOf(b.Range, rank), b.childOf(rank)

@@ -20,12 +20,12 @@ type Varying struct {
 	Root       int // or Everyone
 	Size       int // of an element
 	Pointers   bool
-	// WantsCounts says that the rank's caller asks for each sender's count.
+	// WantsCounts says that the rank's caller wants each sender's count.
 	WantsCounts bool
 	// MayOverlap says that some parcel lies in the capacity of the rank's dst. It may be in place, or wrong.
 	MayOverlap bool
 
-	// Senders are those that the rank receives from. FindSenders sets it.
+	// Senders are the ranks that the rank receives from. FindSenders sets it.
 	Senders Range
 	route   route
 }

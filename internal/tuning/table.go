@@ -100,7 +100,7 @@ func (t *Table) limitForL1() {
 }
 
 // limitForHops is for a wide plan in one L3. There a rank reads a staged vector from
-// every source, where a lender reads it once, and meets as quickly.
+// every source, where a lender reads it once, and its rendezvous is as quick.
 func (t *Table) limitForHops() {
 	l, fromEach := &t.limits, t.worthFromEachSource()
 	l.allreduce, l.reduce, l.scan = min(l.allreduce, fromEach), min(l.reduce, fromEach), min(l.scan, fromEach)
@@ -129,9 +129,9 @@ func (t *Table) limitForLinks() {
 	l.eagerReduce = min(l.eagerReduce, 9*t.Stage/t.Ranks/t.Operands)
 	l.eagerBcast = min(l.eagerBcast, 2*t.Stage*(t.Levels-1)/max(1, t.Ranks-t.PerL3))
 	l.bcast = l.eagerBcast
-	// In these, one rank of each node carries the data to the root.
+	// In a Reduce or a Gather, one rank of each node carries the data to the root.
 	l.reduce, l.gather = worth/(1+t.Stages), min(worth/3, 2*everyRank)
-	// In these, a rank reads only its own part at the last stage, and lending adds a
+	// In a ReduceScatter, Scatter or Alltoall, a rank reads only its own part at the last stage. Lending adds a
 	// closing rendezvous, which takes a hand-off for each boundary.
 	l.reduceScatter, l.scatter, l.alltoall = 7*worth/(1+t.Stages)/3, 3*t.Stage*t.Boundaries, 4*t.Stage
 	l.scatterByHops = l.reduceScatter

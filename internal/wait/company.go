@@ -38,7 +38,7 @@ const (
 	// Ranks put up with losing a quarter of their time, and with this much more.
 	toleratedLoss = 10 * time.Millisecond
 	forgiveness   = 4
-	// A neighbour that hands the CPU back within a slice is taking turns, as another
+	// A neighbour that gives the CPU back within a slice is taking turns, as another
 	// team does. Sleeping then costs a quarter more than offering, so ranks put up
 	// with losing three quarters of their time in that way.
 	politeDiscount = 12

@@ -8,7 +8,7 @@ import "sync/atomic"
 type Flag struct{ word uint64 }
 
 // Set is a plain store: x86 keeps stores in order, and so does Go's compiler.
-// An atomic store would be an XCHG, which holds back the load of the peer's
+// An atomic store would be an XCHG, which delays the load of the peer's
 // flag until this line has been fetched, making two transfers in a row of two
 // that can overlap.
 func (f *Flag) Set(v uint64) { f.word = v } // steps: atomic

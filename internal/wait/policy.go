@@ -151,7 +151,7 @@ func (w *Waiter) Offer(now time.Duration) time.Duration {
 }
 
 // nap blocks a locked thread in the kernel for a moment, where it would have
-// liked to spin, and reports whether ready came true. Go's own sleep hands such a
+// liked to spin, and reports whether ready came true. Go's own sleep moves such a
 // thread's processor to another thread and back, which takes two more wake-ups,
 // and on a shared machine each of them may have to wait for a CPU.
 func (w *Waiter) nap(ready func() bool) bool {

@@ -63,7 +63,7 @@ type Waiter struct {
 	Host Host
 
 	slicesLost     int  // offers in a row that cost a time slice each
-	offerTaken     bool // whether the last one was
+	offerTaken     bool // another thread took the last offer
 	outOfStep      bool // in company, spinning has not been worth while
 	waitsInCompany uint
 }

@@ -41,8 +41,8 @@ type Box struct {
 	PackedStrides []int
 }
 
-// NewFaces lays out the block of a rank that has these sides. It asks for the
-// rank's neighbours only if there is something to copy. short is in bytes.
+// NewFaces lays out the block of a rank that has these sides. It calls
+// neighbours only if there is something to copy. short is in bytes.
 func NewFaces(shape []int, width, size, short, rank int, sides []int, neighbours func(rank int) []Neighbour) *Faces {
 	f := &Faces{Shape: slices.Clone(shape), Width: width, Size: size, Len: 1}
 	extents := slices.Clone(shape)
@@ -103,7 +103,7 @@ func (f *Faces) addBox(direction []int) {
 	f.Boxes, f.Cells = append(f.Boxes, b), f.Cells+cells
 }
 
-// strides returns those of a row-major array.
+// strides returns the strides of a row-major array.
 func strides(extents []int) []int {
 	all, stride := make([]int, len(extents)), 1
 	for dim, extent := range slices.Backward(extents) {

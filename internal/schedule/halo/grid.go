@@ -18,7 +18,7 @@ func Sides(grid topo.Cart) [][]int {
 	return all
 }
 
-// SidesOf returns those of one rank.
+// SidesOf returns the ranks on the low and on the high side of one rank, in each dimension.
 func SidesOf(grid topo.Cart, rank int) (sides []int) {
 	for dim := range grid.Dims() {
 		low, high, _ := grid.Shift(rank, dim, 1)
@@ -58,7 +58,7 @@ func NeighboursOf(grid topo.Cart, rank int) (found []Neighbour) {
 	return found
 }
 
-// Neighbours returns each rank's neighbours, whole.
+// Neighbours returns each rank's neighbours, with Opposite set.
 func Neighbours(grid topo.Cart) [][]Neighbour {
 	all := make([][]Neighbour, grid.Size())
 	for rank := range all {

@@ -10,37 +10,37 @@ import (
 // This file is the lower bounds. They come from what a call means and from the one
 // tree's definition in package oracle, and use nothing of package schedule.
 
-// A Bound has three times that no algorithm can beat in the model, if it meets all
+// A Bound has three times that no algorithm can beat in the model, if it hears from all
 // its ranks before it writes dst, and follows the one tree.
 type Bound struct {
-	// Meeting is the time until any rank can know that all have come, and Writing
+	// Rendezvous is the time until any rank can know that all have come, and Writing
 	// that which all the cores together then need to fill every dst.
-	Meeting, Writing float64
+	Rendezvous, Writing float64
 	// Cores is the least work that there is, shared between them as well as can be.
 	Cores float64
 	// Links is the time for the busiest link to carry what it must.
 	Links float64
-	// Lending is what an algorithm that lends must take after the Meeting.
+	// Lending is what an algorithm that lends must take after the Rendezvous.
 	Lending float64
 	// Across has the bytes that some L3, and some socket, must take in or send out.
 	Across [boundaries]float64
 }
 
 // Time returns the greatest of the three.
-func (b Bound) Time() float64 { return max(b.Meeting+b.Writing, b.Cores, b.Links) }
+func (b Bound) Time() float64 { return max(b.Rendezvous+b.Writing, b.Cores, b.Links) }
 
-// IfLent bounds an algorithm that lends: it moves no data until it has met all the
+// IfLent bounds an algorithm that lends: it moves no data until it has heard from all the
 // ranks, and a rank is done only when it has heard that its peers have left its memory.
-func (b Bound) IfLent() float64 { return max(b.Time(), b.Meeting+b.Lending) }
+func (b Bound) IfLent() float64 { return max(b.Time(), b.Rendezvous+b.Lending) }
 
 // Bound returns the bound of what Count counts.
 func (m Machine) Bound(call Call, bytes, root int) Bound {
-	b, latency, n := Bound{Meeting: m.meeting()}, m.latencies(), float64(m.Size())
+	b, latency, n := Bound{Rendezvous: m.rendezvous()}, m.latencies(), float64(m.Size())
 	v, nearer, work := float64(bytes), 0.0, 0.0
 	for edge := range boundaries {
 		d := call.demand(problem{m, m.width(edge), m.Size() / m.width(edge), root, bytes})
 		if edge == Core {
-			b.Writing, work = m.writing(d, v/line), pass*d.passes*v/line
+			b.Writing, work = m.writing(d, v/line), perLine*d.moved*v/line
 		}
 		// Some core moves each line that crosses. This is what the boundary adds to those inside it.
 		work += d.crossings * v / line * (latency[edge] - nearer) / inFlight
@@ -70,10 +70,10 @@ func (m Machine) Bound(call Call, bytes, root int) Bound {
 // only the root's, any other core that writes a line of it must also send that line across.
 func (m Machine) writing(d demand, lines float64) float64 {
 	if !d.toRoot {
-		return pass * d.written * lines / float64(m.Size())
+		return perLine * d.written * lines / float64(m.Size())
 	}
 	latency := m.latencies()
-	return m.aroundRoot(pass*d.written*lines, func(edge Boundary) float64 { return pass / (pass + latency[edge]/inFlight) })
+	return m.aroundRoot(perLine*d.written*lines, func(edge Boundary) float64 { return perLine / (perLine + latency[edge]/inFlight) })
 }
 
 // aroundRoot returns the least time for work that would take the root alone so long. Each
@@ -90,9 +90,9 @@ func (m Machine) aroundRoot(work float64, speed func(Boundary) float64) float64 
 	return work / together
 }
 
-// meeting bounds the time for a rank to hear from those beyond the widest boundary.
+// rendezvous bounds the time for a rank to hear from those beyond the widest boundary.
 // Either it reads all their flags itself, or the news of one takes two hand-offs.
-func (m Machine) meeting() float64 {
+func (m Machine) rendezvous() float64 {
 	latency := m.latencies()
 	for edge := Socket; edge >= Core; edge-- {
 		if beyond := m.Size() - m.width(edge); beyond > 0 {
@@ -113,7 +113,7 @@ type problem struct {
 // A demand is what any algorithm must do, in units of the call's size.
 type demand struct {
 	written   float64 // to all the dst
-	passes    float64 // copied or combined
+	moved     float64 // copied or combined
 	crossings float64 // from any domain to another
 	busiest   float64 // into or out of one domain, where that is more than the mean
 	toRoot    bool    // the only dst is the root's
@@ -124,8 +124,8 @@ func (d demand) endingAtRoot() demand {
 	return d
 }
 
-func demandOf(written, passes, crossings, busiest int) demand {
-	return demand{written: float64(written), passes: float64(passes), crossings: float64(crossings), busiest: float64(busiest)}
+func demandOf(written, moved, crossings, busiest int) demand {
+	return demand{written: float64(written), moved: float64(moved), crossings: float64(crossings), busiest: float64(busiest)}
 }
 
 // one is a vector that some domain must send or receive, if there are several.
@@ -157,7 +157,7 @@ type placing struct {
 	ends      *big.Int
 }
 
-// place finds that for the one tree over the first ranks, by Fitch's rule: operands
+// place finds the placing of the one tree over the first ranks, by Fitch's rule: operands
 // that can end in the same domain are combined there, and otherwise one must cross.
 func (p problem) place(dims []int, ranks int) placing {
 	leaves := make([]placing, ranks)
@@ -195,9 +195,9 @@ func (p problem) reduceScatter() demand {
 // A scan is at least the reduction that its last rank gets. Its results share only
 // their full subtrees, one for each bit of their length, and each joins those anew.
 func (p problem) prefixes(leaves int) demand {
-	passes := leaves - bits.OnesCount(uint(leaves))
+	moved := leaves - bits.OnesCount(uint(leaves))
 	for length := 1; length <= leaves; length++ {
-		passes += bits.OnesCount(uint(length)) - 1
+		moved += bits.OnesCount(uint(length)) - 1
 	}
 	// A domain that is itself a subtree takes in each of the full subtrees before
 	// it, or else something different for each result that reaches into it.
@@ -206,7 +206,7 @@ func (p problem) prefixes(leaves int) demand {
 		vectors := min(bits.OnesCount(uint(first)), max(1, p.width-(p.Size()-leaves)))
 		entering, busiest = entering+vectors, max(busiest, vectors)
 	}
-	return demandOf(leaves, passes, max(entering, p.place([]int{leaves}, leaves).endingIn(p.k-1)), busiest)
+	return demandOf(leaves, moved, max(entering, p.place([]int{leaves}, leaves).endingIn(p.k-1)), busiest)
 }
 
 func (p problem) scan() demand   { return p.prefixes(p.Size()) }
@@ -243,5 +243,5 @@ func (p problem) halo() demand {
 		face *= side
 	}
 	d, scale := p.neighbours(), float64(face*element)/float64(p.bytes)
-	return demand{written: d.written * scale, passes: d.passes * scale, crossings: d.crossings * scale, busiest: d.busiest * scale}
+	return demand{written: d.written * scale, moved: d.moved * scale, crossings: d.crossings * scale, busiest: d.busiest * scale}
 }

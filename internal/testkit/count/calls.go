@@ -25,7 +25,7 @@ func started(a schedule.Startable) func(*recorder)  { return func(x *recorder) {
 
 func reduceScatter(x *recorder) { x.runShares(schedule.ReduceScatter) }
 
-// onePartEach is an AllreduceParts whose first rendezvous finds that.
+// onePartEach is an AllreduceParts whose first rendezvous finds that each rank has one part.
 func onePartEach(x *recorder) {
 	x.Sync()
 	clear(x.seen) // the next rendezvous has other slots

@@ -29,13 +29,13 @@ func TestTheModelGivesTimesWorkedOutOnPaper(t *testing.T) {
 		{line(2, 16, 8), "Barrier", 0, 2 * (23 + 107 + 197)},
 		// The same, and a claim of each block below the top.
 		{line(2, 16, 8), "Ibarrier", 0, 2*(23+107+197) + 23 + 107},
-		// Two meetings. Between them, rank 1 fetches its lines ten at a time, and copies them.
+		// Two rendezvous. Between them, rank 1 fetches its lines ten at a time, and copies them.
 		{line(1, 1, 2), "Scatter", 64 * lines, 2*46 + lines*(4.6+1) + 2*46},
-		// Between the meetings, the link takes a nanosecond for each line of 32 ranks, and for their looks at a slot.
+		// Between the rendezvous, the link takes a nanosecond for each line of 32 ranks, and for their looks at a slot.
 		{line(2, 1, 32), "Scatter", 64 * lines, 2*2*(2*51+108) + 32*(lines+1)},
 	} {
 		got := quick(test.machine).Count(count.Named(test.call), test.bytes, 0).Time
-		// A rank that is early for the last meeting has done some of its hops already.
+		// A rank that is early for the last rendezvous has done some of its hops already.
 		if slack := math.Min(float64(test.bytes), 2*2*51); got > test.want+1e-6 || got < test.want-slack-1e-6 {
 			t.Errorf("%s on %v takes %v ns, not %v", test.call, test.machine, got, test.want)
 		}
@@ -51,7 +51,7 @@ func TestTheBoundsAreThoseWorkedOutOnPaper(t *testing.T) {
 		"writing with help": {pair.Bound(gather, 64*lines, 0).Writing, (2*lines + 92/5.6) / (1 + 1/5.6)},
 		// A line takes 4.6 ns to cross and 1 to copy. The peer can begin only after 92 ns.
 		"cores": {pair.Bound(count.Named("Bcast"), 64*lines, 0).Cores, (5.6*lines + 92) / 2},
-		// A meeting, a line across, and a hand-off back.
+		// A rendezvous, a line across, and a hand-off back.
 		"lending little": {pair.Bound(gather, element, 0).IfLent(), 92 + 46 + 92},
 		// The link takes a nanosecond for each line of 32 ranks.
 		"lending much": {line(2, 1, 32).Bound(gather, 64*lines, 0).Lending, 32*lines + 2*108},
@@ -163,7 +163,7 @@ func TestVaryingCallsLookAtEachSlotOnceAndSpreadOut(t *testing.T) {
 	}
 }
 
-func TestCountsOnSeveralLevelsRideWithTheFirstMeeting(t *testing.T) {
+func TestCountsOnSeveralLevelsRideWithTheFirstRendezvous(t *testing.T) {
 	c := quick(line(2, 4, 8))
 	plain, counted := c.Count(count.Named("Allgatherv"), element, 0), c.Count(count.Named("Allgatherv+counts"), element, 0)
 	// Up to eight briefs fit in a slot, with their sum. Each rank then reads 32 in two lines.

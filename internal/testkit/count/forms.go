@@ -22,7 +22,7 @@ const (
 	Staged Form = "staged"
 	Lent   Form = "lent"
 	Eager  Form = "eager"
-	Word   Form = "word" // the one-word path of package ranks, on a wide plan
+	Word   Form = "word" // the fast path for one word, on a wide plan
 )
 
 // run is a blocking call.
@@ -101,7 +101,7 @@ func (e *exchange) Offer(limit int, addsUp bool) (total uint64) {
 		e.table += e.parcels * e.bytes
 	}
 	if e.Collective != tuning.Scatter || e.rank == e.Root {
-		e.now.work += pass * float64(e.table) / line
+		e.now.work += perLine * float64(e.table) / line
 	}
 	e.Sync()
 	if addsUp {
@@ -127,7 +127,7 @@ func (e *exchange) BeginDelivery() {
 
 func (e *exchange) Fetch(sender int) {
 	if e.enveloped {
-		e.now.work += pass * float64(max(e.bytes, line)) / line
+		e.now.work += perLine * float64(max(e.bytes, line)) / line
 	} else {
 		e.Copy(schedule.Dst(e.rank), schedule.Src(sender), e.bytes)
 	}
@@ -145,14 +145,14 @@ func (e *exchange) JoinWishes() schedule.Wish {
 	for range e.parcels {
 		all = schedule.JoinWishes(all, uint64(wish))
 	}
-	e.now.work += pass * float64(e.parcels*parcelEntry) / line
+	e.now.work += perLine * float64(e.parcels*parcelEntry) / line
 	e.Sync()
 	clear(e.seen) // the next rendezvous has other slots
 	return schedule.Wish(all)
 }
 
 func (e *exchange) SwapEnvelopes(length int, _ bool) {
-	e.now.work += pass * float64(e.parcels*max(e.bytes, line)) / line
+	e.now.work += perLine * float64(e.parcels*max(e.bytes, line)) / line
 	e.job.Bytes, e.enveloped = length, true
 	e.run(schedule.Alltoall)
 }
@@ -164,7 +164,7 @@ func (e *exchange) ShareCounts(collects schedule.Range) {
 }
 
 func (e *exchange) LookAtCount(sender int) {
-	e.now.work += pass * float64(element) / line
+	e.now.work += perLine * float64(element) / line
 	if e.bytes/element >= int(schedule.LongCount) {
 		e.Look(sender)
 	}

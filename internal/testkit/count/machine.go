@@ -1,5 +1,5 @@
 // Package count runs the real algorithms of package schedule on machines that are
-// only described, with no memory behind them. It adds up what they ask for, times
+// only described, with no memory behind them. It adds up their steps, times
 // that by a simple model, and gives a lower bound under the same model.
 // docs/scaling.md states the model and what it finds. Only tests use this package.
 package count
@@ -21,7 +21,7 @@ type Machine struct {
 	Shaped bool
 }
 
-// Machines are those that the library is held to.
+// Machines are the machines that the library is held to.
 var Machines = []Machine{
 	{1, 1, 8, false}, {1, 8, 8, false}, {2, 1, 32, false}, {2, 4, 8, false}, {2, 16, 8, false},
 	{2, 12, 8, false}, {2, 1, 96, false}, {2, 4, 6, false}, {2, 12, 8, true}, {2, 4, 6, true},
@@ -77,7 +77,7 @@ func (m Machine) width(b Boundary) int { return [...]int{1, m.Cores, m.L3s * m.C
 const (
 	handOff  = 2  // the transfers from the setting of a flag until a waiter sees it
 	inFlight = 10 // the lines that a core moves at once
-	pass     = 1  // the time to copy or combine a line that is at hand
+	perLine  = 1  // the time to copy or combine a line that is in the core's cache
 
 	l3Link     = 32 // bytes in a nanosecond, each way
 	socketLink = 64
@@ -98,7 +98,7 @@ func (m Machine) latencies() [boundaries]float64 {
 	return [...]float64{46, 46, 46} // Graviton 3
 }
 
-// bandwidth returns that of a domain's link, or 0 if it has none of its own.
+// bandwidth returns the bandwidth of a domain's link, or 0 if it has none of its own.
 func (m Machine) bandwidth(b Boundary) float64 {
 	switch {
 	case b == Socket:

@@ -13,13 +13,13 @@ import (
 
 // This file counts the crossed forms, on machines that each run one process.
 
-// A Cluster is some such machines. Its ranks form a grid of three dimensions for a halo, and otherwise a line.
+// A Cluster is some machines that each run one process. Its ranks form a grid of three dimensions for a halo, and otherwise a line.
 type Cluster struct{ Processes, RanksEach int }
 
 // A Message is one that a process sends or receives.
 type Message struct{ Peer, Bytes int }
 
-// Traffic is all of one process's in a call, in order.
+// Traffic is all of one process's messages in a call, in order.
 type Traffic struct{ Sent, Received []Message }
 
 // BytesIn returns the bytes of data that the process receives.
@@ -52,7 +52,7 @@ type CrossedCall struct {
 	least func(c Cluster, v int) int
 }
 
-// CrossedCalls are those that are counted.
+// CrossedCalls are the calls that are counted between processes.
 var CrossedCalls = []CrossedCall{
 	{"Barrier", schedule.Barrier, schedule.Everyone, func(Cluster, int) int { return 0 }},
 	{"Bcast", schedule.Bcast, 0, oneVector},
@@ -70,7 +70,7 @@ var CrossedCalls = []CrossedCall{
 func oneVector(_ Cluster, v int) int    { return v }
 func othersBlocks(c Cluster, v int) int { return (c.Processes - 1) * c.RanksEach * v }
 
-// LeastBytes returns the fewest that the busiest process can receive in a call of this size.
+// LeastBytes returns the fewest bytes that the busiest process can receive in a call of this size.
 func (c Cluster) LeastBytes(call CrossedCall, bytes int) int { return call.least(c, bytes) }
 
 // LeastRounds returns how many messages must follow one another, if a process takes in one

@@ -19,7 +19,7 @@ type summary [columns]float64
 
 const (
 	anySize = iota
-	givenOurMeeting
+	givenOurRendezvous
 	atLargest
 	anyLender  // the bound of lending over the bound, at the sizes that the call lends
 	overLender // the time at those sizes, over the bound of lending
@@ -42,7 +42,7 @@ func summarise(rows []row) (s summary) {
 	up := func(column int, ratio float64) { s[column] = max(s[column], math.Ceil(10*ratio*(1-1e-9))/10) }
 	for _, r := range rows {
 		up(anySize, r.ratio())
-		up(givenOurMeeting, r.givenMeeting())
+		up(givenOurRendezvous, r.givenRendezvous())
 		if r.bytes == largest {
 			up(atLargest, r.ratio())
 		}
@@ -83,7 +83,7 @@ func readGolden(t *testing.T) map[string]summary {
 	for line := range strings.Lines(string(text)) {
 		var name string
 		var s summary
-		if _, err := fmt.Sscan(line, &name, &s[anySize], &s[givenOurMeeting], &s[atLargest], &s[anyLender], &s[overLender]); err != nil {
+		if _, err := fmt.Sscan(line, &name, &s[anySize], &s[givenOurRendezvous], &s[atLargest], &s[anyLender], &s[overLender]); err != nil {
 			t.Fatalf("%s has the line %q: %v", goldenRatios, line, err)
 		}
 		golden[name] = s

@@ -28,7 +28,7 @@ func (x *recorder) hop(bytes int) {
 		for _, source := range h.Sources {
 			x.cross(&x.data, int(source.Rank), x.rank, 0, bytes)
 		}
-		x.now.work += pass * float64(len(h.Joins)*bytes) / line
+		x.now.work += perLine * float64(len(h.Joins)*bytes) / line
 	}
 }
 
@@ -53,7 +53,7 @@ func (x *recorder) awaitSlot(rank, depth int) {
 	}
 }
 
-// orWord is a blocking call that package ranks gives to the one-word path if it can.
+// orWord is a blocking call that takes the fast path for one word if it can.
 // On a plan that is not wide, that path has the hand-offs of the staged form.
 func orWord(a schedule.Algorithm) func(*recorder) {
 	return func(x *recorder) {

@@ -54,17 +54,17 @@ type row struct {
 	machine count.Machine
 	bytes   int
 	bound   count.Bound
-	barrier float64 // the time of our own meeting
+	barrier float64 // the time of our own rendezvous
 	// These are the time and the bound with one more element, where that was counted.
 	next, nextBound float64
 }
 
 func (r row) ratio() float64 { return r.Time / r.bound.Time() }
 
-// givenMeeting is the ratio if our Barrier were the quickest meeting that there is.
-func (r row) givenMeeting() float64 {
+// givenRendezvous is the ratio if our Barrier were the quickest rendezvous that there is.
+func (r row) givenRendezvous() float64 {
 	b := r.bound
-	b.Meeting = r.barrier
+	b.Rendezvous = r.barrier
 	return r.Time / b.Time()
 }
 

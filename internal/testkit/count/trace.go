@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep/lockstep/internal/schedule/halo"
 )
 
-// A trace is what all the ranks ask for in one call.
+// A trace is what all the ranks do in one call.
 type trace struct {
 	*Counter
 	Result
@@ -18,7 +18,7 @@ type trace struct {
 	sent   [][]int // the length of each payload, by rank and stage
 
 	steps   [][]step // by rank
-	flags   int      // how many there are
+	flags   int      // how many flags the steps use
 	payload []int64  // by link
 }
 
@@ -181,7 +181,7 @@ func (x *recorder) write(p piece) {
 	if owner, lines := x.locate(p); owner != x.rank {
 		x.cross(&x.data, x.rank, owner, lines, p.n)
 	}
-	x.now.work += pass * float64(max(p.n, line)) / line // a few bytes take as long as a line
+	x.now.work += perLine * float64(max(p.n, line)) / line // a few bytes take as long as a line
 	x.Operations++
 }
 
@@ -207,10 +207,10 @@ func (x *recorder) Combine(dst, left, right schedule.Span, n int) {
 	x.lastRead, x.lastWritten = piece{}, piece{dst, n}
 }
 
-// CopyRows counts a pass for each row that is shorter than a line. It writes only the rank's own memory.
+// CopyRows counts a whole line for each row that is shorter than a line. It writes only the rank's own memory.
 func (x *recorder) CopyRows(_, src schedule.Span, rows, n, _ int) {
 	x.read(piece{src, rows * n})
-	x.now.work += pass * float64(rows*max(n, line)) / line
+	x.now.work += perLine * float64(rows*max(n, line)) / line
 	x.Operations++
 }
 
@@ -231,7 +231,7 @@ func (x *recorder) CopyBox(_, src schedule.Span, counts, dstStrides, srcStrides 
 		x.look(&x.slots, owner, 0)
 		x.cross(&x.data, owner, x.rank, lines(srcStrides), cells*element)
 	}
-	x.now.work += pass * float64(max(lines(srcStrides), lines(dstStrides)))
+	x.now.work += perLine * float64(max(lines(srcStrides), lines(dstStrides)))
 	x.Operations++
 }
 

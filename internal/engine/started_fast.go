@@ -9,11 +9,10 @@ import (
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
-// This file is the short way through a small started call on a flat plan, where
+// This file is the fast path of a small started call on a flat plan, where
 // there is nothing to climb. It follows the protocol of started.go, whose general
-// way can take a call over at any point. The call's time is two line transfers and
-// its instructions, so here the lines are prefetched, and the instructions
-// are few.
+// path can take a call over at any point. The call's time is two line transfers and
+// its instructions, so here the lines are prefetched, and the instructions are few.
 
 // StartWord starts a call that joins one word from each rank by op, and puts the
 // result's first size bytes at dst. With no op it is a barrier. The plan must be flat.
@@ -26,8 +25,8 @@ func (m *Member) StartWord(word uint64, op func(left, right uint64) uint64, dst 
 	if race.Enabled {
 		m.watch(func() { race.Write(written.Bytes()) })
 	}
-	m.putUp(c)   // step: started.word-stamp
-	wait.Fence() // step: list.word-fence; it waits for all the stores before it, so the rank's own come after
+	m.stampNotice(c) // step: started.word-stamp
+	wait.Fence()     // step: list.word-fence; it waits for all the stores before it, so the rank's own come after
 	c.form, c.word, c.declared.Signature, c.declared.Dst = oneWord, word, m.Signature, written
 	c.wordOp, c.dst = op, dst
 	m.board.sleepers.WakeAll() // step: started.word-wake
@@ -36,7 +35,7 @@ func (m *Member) StartWord(word uint64, op func(left, right uint64) uint64, dst 
 	}
 }
 
-// Restart starts the current call by its program, as Repeat does a blocking one.
+// Restart starts the current call by its program, which knows the lengths of dst and src.
 func (m *Member) Restart(p *Program, k *kernel.Kernel, dst, src *byte) {
 	if p.lent {
 		m.restartLent(p, k, dst, src)
