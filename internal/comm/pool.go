@@ -10,7 +10,7 @@ import (
 )
 
 // Run implements ranks.Run. A refusal is what is wrong with the options.
-func Run(ctx context.Context, n int, f func(*Comm) error, c *Config, refusal error) error {
+func Run(ctx context.Context, n int, f func(*Comm) error, c *Config, refusal error) (err error) {
 	if refusal = cmp.Or(c.complete(n), refusal); refusal != nil {
 		return failureOf("NewTeam", refusal)
 	}
@@ -19,8 +19,14 @@ func Run(ctx context.Context, n int, f func(*Comm) error, c *Config, refusal err
 		n = team.DefaultSize()
 	}
 	pool := sparesFor(n, c)
-	t, err := takeTeam(pool, n, c)
-	if err != nil {
+	var t *Team
+	if pool != nil {
+		t, _ = pool.Get().(*Team)
+	}
+	if t != nil && t.config.Row == c.Row {
+		t.life.Spin = c.Spin
+		t.renewWorld()
+	} else if t, err = NewTeam(n, c, nil); err != nil {
 		return err
 	}
 	defer func() {
@@ -48,17 +54,6 @@ func sparesFor(n int, c *Config) *sync.Pool {
 		return nil
 	}
 	return &spares[n]
-}
-
-func takeTeam(pool *sync.Pool, n int, c *Config) (*Team, error) {
-	if pool != nil {
-		if t, ok := pool.Get().(*Team); ok && t.config.Row == c.Row {
-			t.life.Spin = c.Spin
-			t.renewWorld()
-			return t, nil
-		}
-	}
-	return NewTeam(n, c, nil)
 }
 
 // retireWorld cuts the team's communicator off from it, and reports whether the team may serve

@@ -69,7 +69,12 @@ func (r Request) Done() bool {
 	}
 	self.awaited = append(self.awaited, r)
 	self.progress()
-	done := r.poll()
+	var done bool
+	if r.message != nil {
+		done = self.box.Advance(r.message, false) // the caller may not come back
+	} else if done = r.started.advance(false); !done {
+		r.started.checkOrder()
+	}
 	self.dropAwaited()
 	switch {
 	case !done:
@@ -81,18 +86,6 @@ func (r Request) Done() bool {
 		self.settle(r.started)
 	}
 	return Finished(self, done)
-}
-
-// poll is advance for a caller that may not come back.
-func (r Request) poll() bool {
-	if r.message != nil {
-		return r.owner.box.Advance(r.message, false)
-	}
-	done := r.started.advance(false)
-	if !done {
-		r.started.checkOrder()
-	}
-	return done
 }
 
 // Cancel is MPI_Cancel and MPI_Test_cancelled.

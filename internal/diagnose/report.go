@@ -77,13 +77,12 @@ func withForks(ids []int, stateOf func(id int) *RankState) []*RankState {
 		}
 	}
 	for _, w := range all {
-		if w == nil {
-			continue
-		}
-		end := stacks.forks(w.Stack) + w.Suffix
-		w.Text += end
-		if w.Relative != "" {
-			w.Relative += end
+		if w != nil {
+			end := stacks.forks(w.Stack) + w.Suffix
+			w.Text += end
+			if w.Relative != "" {
+				w.Relative += end
+			}
 		}
 	}
 	return all

@@ -99,19 +99,14 @@ func (f *forest) foldInto(out schedule.Span, stride int, values []value, n int) 
 	})
 }
 
-// fold folds n bytes of values that have so many maximal subtrees into new scratch, and returns that.
-func (f *forest) fold(values []value, subtrees, n int) schedule.Span {
-	out := f.x.Reserve(subtrees * n)
-	f.foldInto(out, n, values, n)
-	return out
-}
-
-// folded returns where the fold of the values lies. A single value stays where it is.
+// folded returns where n bytes of the fold of values, which have so many maximal subtrees, lie. A single value stays where it is.
 func (f *forest) folded(values []value, subtrees, n int) schedule.Span {
 	if len(values) == 1 {
 		return values[0].at
 	}
-	return f.fold(values, subtrees, n)
+	out := f.x.Reserve(subtrees * n)
+	f.foldInto(out, n, values, n)
+	return out
 }
 
 // carry is the rendezvous, with the partial results riding on it. It returns values that make up
@@ -121,7 +116,8 @@ func (f *forest) carry() (known, heard []value) {
 	for _, stage := range f.stages {
 		own, other := stage.Halves(f.Process)
 		ours, theirs := f.cover(own.Range), f.cover(other.Range)
-		out := f.fold(known, len(ours), n)
+		out := f.x.Reserve(len(ours) * n)
+		f.foldInto(out, n, known, n)
 		in := laidOut(theirs, f.swap(f.x, stage, out, len(ours)*n, len(theirs)*n), n)
 		known, heard = append(laidOut(ours, out, n), in...), append(heard, in...)
 	}

@@ -67,7 +67,10 @@ func (g *Group) claim(w *Worker) (*step, schedule.Range) {
 			// Over TCP a send goes on only while its sender polls, which the work after this would stop.
 			done = x.unsent.Load() == 0 && g.receiveStep(s)
 		case endRendezvous:
-			done = g.endRendezvous()
+			x.rendezvous, x.failed, done = false, x.tally != 0, x.tally == 0
+			if x.failed {
+				g.node.Team.Mismatch("faces of their halos")
+			}
 		case share:
 			switch {
 			case s.bytes <= briefBytes && !g.callsUsersOperator():
@@ -210,15 +213,6 @@ func (g *Group) receiveStep(s *step) bool {
 		x.tally += f.Tally
 	}
 	x.received = append(x.received, f.Body)
-	return !x.failed
-}
-
-func (g *Group) endRendezvous() bool {
-	x := &g.now
-	x.rendezvous, x.failed = false, x.tally != 0
-	if x.failed {
-		g.node.Team.Mismatch("faces of their halos")
-	}
 	return !x.failed
 }
 
