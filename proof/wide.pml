@@ -24,6 +24,8 @@
  *   wide.agree=NO_CHECK
  * Steps: wide.join=NO_JOIN
  * Steps: readers.wake=NO_STAGED_WAKE
+ * Steps: wide.hop=LAST_SLOT
+ * Steps: wide.descend=DESCENDS_BY_STAGES
  */
 #include "tree.inc"
 

@@ -69,6 +69,9 @@ var badArguments = []struct {
 	{"Ibarrier", "the Comm is nil", func(*ranks.Comm, []int) { (*ranks.Comm)(nil).Ibarrier() }},
 	{"Rank", "the Comm is nil", func(*ranks.Comm, []int) { (*ranks.Comm)(nil).Rank() }},
 	{"Size", "the Comm is nil", func(*ranks.Comm, []int) { new(ranks.Comm).Size() }},
+	{"Reduce", "the Comm is nil", func(_ *ranks.Comm, x []int) { ranks.Reduce(new(ranks.Comm), x[:4], x[4:], sum, 0) }},
+	{"Allreduce", "the Comm is nil", func(_ *ranks.Comm, x []int) { ranks.Allreduce(new(ranks.Comm), x[:4], x[4:], sum) }},
+	{"Bcast", "the Comm is nil", func(_ *ranks.Comm, x []int) { ranks.Bcast(new(ranks.Comm), x, 0) }},
 }
 
 func TestEachCallMakesEachOfItsChecks(t *testing.T) {

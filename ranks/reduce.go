@@ -114,7 +114,7 @@ func Reduce[T any](c *Comm, dst, src []T, op combine.Op[T], root int) {
 	if !isRoot {
 		checked = src
 	}
-	if !plainReduction(checked, src, k) || c == nil || !c.hasRank(root) ||
+	if !plainReduction(checked, src, k) || !c.takesWords() || !c.hasRank(root) ||
 		!c.core().Repeat(codeOf(kind.Reduce, t, k.Code, root), len(src), k.ForCollectives, elem.First(dst), elem.First(src)) {
 		c.reduceTo(t, k, elem.Bytes(dst), elem.Bytes(src), len(dst), len(src), root)
 	}

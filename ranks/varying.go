@@ -108,7 +108,8 @@ func exchange[T any](c *Comm, how tuning.Collective, dst []T, parts [][]T, count
 	}
 	n, at := c.core().Backend().BeginExchange(e)
 	dst, room := extend(dst, n, parts, home{inPlace, at})
-	c.core().Backend().EndExchange(e, room, counts)
+	c.core().Backend().EndExchange(e, room)
+	copy(counts, e.Counts)
 	runtime.KeepAlive(parts)
 	return dst
 }

@@ -26,7 +26,7 @@ type Backend interface {
 	NewFaces(shape []int, width, size int) *halo.Faces
 	RunHalo(t *elem.Type, block []byte, h *engine.Halo)
 	BeginExchange(e *engine.Exchange) (elements uint, own int)
-	EndExchange(e *engine.Exchange, room []byte, counts []int)
+	EndExchange(e *engine.Exchange, room []byte)
 	WriteArray(layout *arrayfile.Layout, w io.WriterAt, block []byte) error
 	ReadArray(layout *arrayfile.Layout, r io.ReaderAt, block []byte) error
 

@@ -142,6 +142,7 @@ func (m *Member) reclaim() {
 func (m *Member) Release() {
 	x := &m.runner
 	x.Kernel, x.Dst, x.Src, x.kept, x.tiles, x.streams, x.sparesSrc = nil, nil, nil, nil, nil, false, false
+	m.exchange.room = nil
 	m.Forget()
 	m.self.tiles.Release()
 	m.self.kept.Release()

@@ -196,7 +196,7 @@ func TestALentParcelStaysUntilASlowRankHasFetchedIt(t *testing.T) {
 			src := slices.Repeat([]uint64{7}, length)
 			e := offer(m, src, false)
 			time.Sleep(time.Duration(rank) * time.Hour)
-			m.EndExchange(e, elem.Bytes(rooms[rank][:]), nil)
+			m.EndExchange(e, elem.Bytes(rooms[rank][:]))
 			clear(src)
 		})
 		if slices.Contains(rooms[1][:], 0) {
@@ -216,7 +216,7 @@ func TestNoParcelIsDeliveredWhileARankIsUnchecked(t *testing.T) {
 					t.Error("rank 0 did not wait")
 				}
 			}
-			m.EndExchange(e, elem.Bytes(rooms[rank][:]), nil)
+			m.EndExchange(e, elem.Bytes(rooms[rank][:]))
 		})
 		if rooms != [2][2]uint64{{7, 7}, {7, 7}} {
 			t.Errorf("got %v", rooms)
@@ -229,7 +229,7 @@ func TestAParcelIsNotDeliveredOverAnother(t *testing.T) {
 		shared := make([]uint64, 400)
 		panics := newStage(2, 2).together(func(rank int, m *engine.Member) {
 			e := offer(m, [][]uint64{make([]uint64, 200), shared[:200]}[rank], false)
-			m.EndExchange(e, elem.Bytes(shared), nil)
+			m.EndExchange(e, elem.Bytes(shared))
 		})
 		if want := (meet.Overlap{Peer: 1}); panics[0] != want || panics[1] != want {
 			t.Errorf("got %v", panics)

@@ -25,7 +25,7 @@ func TestAParcelThatFitsNoEnvelopeStaysUntilItIsFetched(t *testing.T) {
 			if rank == slow {
 				time.Sleep(time.Hour)
 			}
-			m.EndExchange(e, elem.Bytes(room[:elements]), nil)
+			m.EndExchange(e, elem.Bytes(room[:elements]))
 			clear(src)
 			if m.Guard.Drop() {
 				t.Errorf("rank %d has kept its guard", rank)
@@ -42,7 +42,7 @@ func TestEnvelopesThatAreTheWholeCallLeaveNoGuardHeld(t *testing.T) {
 	inBubble(t, func() {
 		newStage(n, 8).together(func(rank int, m *engine.Member) {
 			e, _ := begin(m, schedule.Varying{Collective: tuning.Alltoall}, make([][]uint64, n)...)
-			m.EndExchange(e, nil, nil)
+			m.EndExchange(e, nil)
 			if m.Seq != 2 || m.Guard.Drop() {
 				t.Errorf("rank %d has met %d times, or has not left its guard as it found it", rank, m.Seq)
 			}

@@ -27,6 +27,8 @@ type Exchange struct {
 	Parcels []Parcel
 	// Capacity is that of the rank's dst, where the result goes if it fits. It is empty if the rank has no senders.
 	Capacity elem.Ref
+	// Counts has each sender's number of elements once the exchange has ended, if WantsCounts is set.
+	Counts []int
 }
 
 // An exchange is a member's side of a v form, and its [schedule.VaryingExecutor].
@@ -83,9 +85,9 @@ func (m *Member) BeginExchange(*Exchange) (elements uint, own int) {
 	return elements, own
 }
 
-// EndExchange fills room with the elements that the rank receives, in rank order, and counts with each sender's number of
-// them. By calling it the rank confirms that its arguments are good.
-func (m *Member) EndExchange(_ *Exchange, room []byte, counts []int) {
+// EndExchange fills room with the elements that the rank receives, in rank order.
+// By calling it the rank confirms that its arguments are good.
+func (m *Member) EndExchange(_ *Exchange, room []byte) {
 	x := &m.exchange
 	if !x.Counted() {
 		x.needApart(room)
@@ -93,8 +95,9 @@ func (m *Member) EndExchange(_ *Exchange, room []byte, counts []int) {
 	x.room = room
 	x.End(x, m.rank)
 	x.room = nil
-	for i := range counts {
-		counts[i] = x.incoming[i].Count
+	x.Counts = x.Counts[:0]
+	for i := 0; x.WantsCounts && i < x.Senders.Len(); i++ {
+		x.Counts = append(x.Counts, x.incoming[i].Count)
 	}
 }
 

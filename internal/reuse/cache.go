@@ -11,7 +11,7 @@ type Key struct{ A, B uint64 }
 // KeyOf hashes some numbers. Two lists may share a key, so the caller must check what it finds.
 func KeyOf(a, b uint64, rest []int) Key {
 	for _, n := range rest {
-		b = (b + uint64(n)) * golden
+		b = b*golden + uint64(n)
 	}
 	return Key{a, b}
 }

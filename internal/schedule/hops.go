@@ -36,7 +36,7 @@ func (p *Plan) Hops(seat *Seat) (hops []Hop) {
 		if len(b.Children) == 1 {
 			continue
 		}
-		h := Hop{level, stage, b.childOf(rank), make([]Source, 0, len(b.Children)-1), *p.WordFold(level, rank)}
+		h := Hop{level, stage, b.childOf(rank), make([]Source, 0, len(b.Children)-1), *p.WordFold(level, rank)} // step: wide.hop
 		for ; stage < len(seat.Stages) && seat.Stages[stage].Len() <= b.Len(); stage++ {
 			node := seat.Stages[stage]
 			node.EachSource(node.Peer(rank), func(source int, at *Node) {
@@ -52,7 +52,7 @@ func (p *Plan) Hops(seat *Seat) (hops []Hop) {
 // each with the node of its slot. Both forms of a rendezvous publish those slots.
 func (n *Node) EachSource(guide int, f func(rank int, at *Node)) {
 	half, _ := n.Halves(guide)
-	if half.isChild {
+	if half.isChild { // step: wide.descend
 		f(guide, n)
 		return
 	}

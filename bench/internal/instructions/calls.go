@@ -101,7 +101,7 @@ func play(calls []call) error {
 		for _, call := range calls {
 			dst, src := make([]float64, call.length), make([]float64, call.length)
 			for range samples {
-				for range 1001 { // until the pulse has slowed to its steady rate
+				for range 1001 { // until the ticker has slowed to its steady rate
 					call.do(c, dst, src)
 				}
 				sample++

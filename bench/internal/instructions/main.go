@@ -48,7 +48,7 @@ func report(out io.Writer, chosen []call, only string, verbose bool) error {
 	if err != nil {
 		return err
 	}
-	// A sample is longer if the rank's pulse falls in it, or if the peer has dozed off.
+	// A sample is longer if the rank's ticker falls in it, or if the peer has dozed off.
 	shortest := func(i int) path {
 		return slices.MinFunc(paths[i*samples:][:samples], func(a, b path) int { return len(a) - len(b) })
 	}

@@ -128,7 +128,7 @@ func (m *member) BeginExchange(e *engine.Exchange) (elements uint, own int) {
 	return sumOf(m.lengths), own
 }
 
-func (m *member) EndExchange(e *engine.Exchange, room []byte, counts []int) {
+func (m *member) EndExchange(e *engine.Exchange, room []byte) {
 	bytes, receives, sends, rest := make([]int, len(m.lengths)), map[int][]byte{}, map[int][]byte{}, room
 	for i, length := range m.lengths {
 		bytes[i] = length * e.Size
@@ -145,7 +145,7 @@ func (m *member) EndExchange(e *engine.Exchange, room []byte, counts []int) {
 	default:
 		m.transfer(room, receives, sends)
 	}
-	copy(counts, m.lengths)
+	e.Counts = m.lengths
 }
 
 func (m *member) WriteArray(layout *arrayfile.Layout, w io.WriterAt, block []byte) error {

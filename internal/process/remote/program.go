@@ -45,7 +45,7 @@ type step struct {
 const taskBytes = 256 << 10
 
 // Only so many segments of a call are kept, since the plan of a long call is little beside its data.
-const keptSegments = 4
+const keptSegments = 16
 
 // programFor returns the program of a segment. It keeps the program for the next such call, unless it lists transfers.
 func (g *Group) programFor(form *cross.Form, job *cross.Job, segment int) *program {
