@@ -22,12 +22,8 @@ func (alltoall) Pack(x Runner, j *Job, rank int) { packOthers(x, j, rank) }
 // payload's whole room is prefetched for the next call.
 func packOthers(x Runner, j *Job, rank int) {
 	own := Range{rank * j.Bytes, (rank + 1) * j.Bytes}
-	if rank > 0 {
-		x.Copy(Payload(rank), Src(rank), own.Lo)
-	}
-	if rank < j.Size-1 {
-		x.Copy(Payload(rank).Plus(own.Lo), Src(rank).Plus(own.Hi), j.Size*j.Bytes-own.Hi)
-	}
+	x.Copy(Payload(rank), Src(rank), own.Lo)
+	x.Copy(Payload(rank).Plus(own.Lo), Src(rank).Plus(own.Hi), j.Size*j.Bytes-own.Hi)
 }
 
 // packedFor returns where packOthers on one rank has put the block of another.

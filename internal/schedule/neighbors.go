@@ -21,12 +21,7 @@ type neighbors struct{ collective tuning.Collective }
 // Sides returns the rank on the low and on the high side of rank in each dimension.
 func (p *Plan) Sides(rank int) []int { return p.sides()[rank] }
 
-func (a neighbors) srcBytes(j *Job) int {
-	if a.collective == tuning.NeighborAlltoall {
-		return len(j.Sides(0)) * j.Bytes
-	}
-	return j.Bytes
-}
+func (a neighbors) srcBytes(j *Job) int { return a.facing(j, len(j.Sides(0))-1) + j.Bytes }
 
 // facing returns where the block that leaves by a side lies in a Src.
 func (a neighbors) facing(j *Job, side int) int {

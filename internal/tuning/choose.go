@@ -52,7 +52,7 @@ type Variant struct {
 	Transpose bool
 	// Push has the sender copy, where either side could.
 	Push bool
-	// The next three copy the Row's fields of those names, for a lent reduction on one level.
+	// These serve a lent reduction on one level. Row explains each, under the same name.
 	CopyIn, CopyInScratch, FoldInPlace bool
 	// StreamFrom is the footprint of one rank from which it writes dst by the way Stream.
 	StreamFrom int
