@@ -100,3 +100,15 @@ func TestAPassedBufferOutlivesItsMakersUseOfIt(t *testing.T) {
 	}
 	p.wantMessage(t, 1, 0, 0, 1000)
 }
+
+// A rank that delivers its own message to a late receiver holds both ranks' buffers.
+func TestARankThatHoldsTwoBuffersSendsBothOn(t *testing.T) {
+	p, _, _ := newPair()
+	theirs := p.bufferInSwap(t, 1, 0, 0, 1000)
+	own := p.bufferInSwap(t, 0, 0, 1, 1000)
+	p.wantMessage(t, 0, 0, 1, 1000)
+	p.wantMessage(t, 0, 1, 0, 1000)
+	if first, second := p.bufferInSwap(t, 0, 1, 2, 1000), p.bufferInSwap(t, 0, 1, 3, 1000); first != theirs || second != own {
+		t.Errorf("it holds %#x and %#x, and sends in %#x and %#x", theirs, own, first, second)
+	}
+}
