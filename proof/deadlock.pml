@@ -16,14 +16,14 @@
  * Ranks: 2 3
  * Faults: NO_SECOND_LOOK DOZING_IS_ASLEEP NO_GATE NO_THAW NO_STOP_MARK STOPPED_IS_FREE
  * Faults: NO_ARMING_AT_SLEEP NO_ARMING_AT_STOP NO_DISARMING DISARMS_LAST
- * Faults: NO_MEETING_EDGE NO_ALL_EDGES NO_ANY_EDGES NO_SOURCE_EDGES ARRIVED_IS_ABSENT
+ * Faults: NO_RENDEZVOUS_EDGE NO_ALL_EDGES NO_ANY_EDGES NO_SOURCE_EDGES ARRIVED_IS_ABSENT
  * Faults: AWAITS_FINISHED IGNORES_FINISHED ANY_IS_ALL ANY_SOURCE_IS_ALL
  *
  * Steps: deadlock.look=NO_SECOND_LOOK deadlock.thaw=NO_THAW
  * Steps: deadlock.stopped=STOPPED_IS_FREE
- * Steps: deadlock.meeting=NO_MEETING_EDGE deadlock.any-of=ANY_IS_ALL deadlock.any=NO_ANY_EDGES
+ * Steps: deadlock.rendezvous=NO_RENDEZVOUS_EDGE deadlock.any-of=ANY_IS_ALL deadlock.any=NO_ANY_EDGES
  *   deadlock.all=NO_ALL_EDGES
- * Steps: deadlock.absentees=NO_MEETING_EDGE
+ * Steps: deadlock.absentees=NO_RENDEZVOUS_EDGE
  * Steps: deadlock.sources=NO_SOURCE_EDGES
  * Steps: deadlock.absent=ARRIVED_IS_ABSENT
  * Steps: deadlock.any-finished=IGNORES_FINISHED deadlock.finished=AWAITS_FINISHED
@@ -39,7 +39,7 @@
 #define ME (1 << me)
 #define HAS(set, rank) ((set) >> (rank) & 1)
 
-mtype = { awake, dozing, asleep, meeting, all_of, any_of };
+mtype = { awake, dozing, asleep, rendezvous, all_of, any_of };
 mtype state[N] = awake;
 
 /* What each rank waits for. A peer is a set of ranks, which is empty for no request. */
@@ -67,7 +67,7 @@ inline give() {
 
 inline choose() {
 	if
-	:: kind[me] = meeting; arrived = arrived | ME
+	:: kind[me] = rendezvous; arrived = arrived | ME
 	:: me > 0 -> kind[me] = all_of; source[me] = 1 << (me + 1) % N
 	:: me == 1 || N == 2 -> kind[me] = all_of; source[me] = 1 << (me + 2) % N
 	:: me == 0 || N == 2 ->
@@ -81,13 +81,13 @@ inline choose() {
 }
 
 inline wait() {
-	atomic { choose(); wake(kind[me] == meeting && kind[i] == meeting) }
+	atomic { choose(); wake(kind[me] == rendezvous && kind[i] == rendezvous) }
 	do
 	:: state[me] = dozing;
 		atomic {
 			received[me] = (source[me] & given) != 0;
 			if
-			:: kind[me] == meeting && arrived == EVERYONE -> break
+			:: kind[me] == rendezvous && arrived == EVERYONE -> break
 			:: kind[me] == all_of && received[me] && SENT(me) -> break
 			:: kind[me] == any_of && (received[me] || SENT(me)) -> break
 			:: else
@@ -152,8 +152,8 @@ inline judge() {
 #endif
 	can_send = (destination[i] & stuck) == 0;
 	if
-	:: kind[i] == meeting ->
-#if defined(NO_MEETING_EDGE)
+	:: kind[i] == rendezvous ->
+#if defined(NO_RENDEZVOUS_EDGE)
 		can_go = true
 #elif defined(ARRIVED_IS_ABSENT)
 		can_go = stuck == 0

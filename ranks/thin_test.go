@@ -63,7 +63,7 @@ func TestOneRankCanFinishAThinIalltoallAlone(t *testing.T) {
 	})
 }
 
-// swapParcels checks an Alltoallv whose parcels have these lengths, and returns the meetings that it took.
+// swapParcels checks an Alltoallv whose parcels have these lengths, and returns the rendezvous that it took.
 func swapParcels[T comparable](c *ranks.Comm, length func(from, to int) int, encode func(int) T) int {
 	parcel := func(from, to int) []T {
 		return tabulate(length(from, to), func(i int) T { return encode(i + 101*from + 10007*to) })
@@ -91,7 +91,7 @@ func TestThinParcelsGoInEnvelopesAndTheRestAreOfferedAgain(t *testing.T) {
 	}
 	for name, test := range map[string]struct {
 		length   func(from, to int) int
-		meetings []int // the least and the most: lent parcels take one more than staged ones
+		rendezvous []int // the least and the most: lent parcels take one more than staged ones
 	}{
 		"empty":         {func(_, _ int) int { return 0 }, []int{2, 2}},
 		"ragged":        {func(from, to int) int { return (from + to) % 5 }, []int{2, 2}},
@@ -104,7 +104,7 @@ func TestThinParcelsGoInEnvelopesAndTheRestAreOfferedAgain(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onUnevenMachines(t, func(c *ranks.Comm) {
 				got := swapParcels(c, test.length, func(i int) int64 { return int64(i) })
-				check(test.meetings[0] <= got && got <= test.meetings[1], "it took %d meetings", got)
+				check(test.rendezvous[0] <= got && got <= test.rendezvous[1], "it took %d rendezvous", got)
 				swapParcels(c, test.length, func(i int) byte { return byte(i) })
 				swapParcels(c, test.length, strconv.Itoa)
 				swapParcels(c, test.length, func(int) struct{} { return struct{}{} })

@@ -18,7 +18,7 @@ func TestScattervStagesAsMuchAsScatterBetweenL3s(t *testing.T) {
 		for extra := range 2 {
 			src, before := tabulate(n, func(to int) []byte { return numbered(to, most+extra) }), c.Rendezvous()
 			same("Scatterv", ranks.Scatterv(c, nil, src, 5), numbered(c.Rank(), most+extra))
-			check(c.Rendezvous()-before == uint64(1+extra), "parts of %d bytes took %d meetings", most+extra, c.Rendezvous()-before)
+			check(c.Rendezvous()-before == uint64(1+extra), "parts of %d bytes took %d rendezvous", most+extra, c.Rendezvous()-before)
 		}
 	}, ranks.On(oracle.Machine(2, 2, 3)), ranks.Tiny)
 }
@@ -36,7 +36,7 @@ func TestLongGathersInOneL3ShareTheCopyingBeyondTwoRanks(t *testing.T) {
 			ranks.Gather(c, dst, src, 1)
 			between := c.Rendezvous()
 			appended := ranks.Gatherv(c, nil, src, counts, 1)
-			same("meetings", []int{int(between - before), int(c.Rendezvous() - between)}, []int{test.gather, test.gatherv})
+			same("rendezvous", []int{int(between - before), int(c.Rendezvous() - between)}, []int{test.gather, test.gatherv})
 			if c.Rank() == 1 {
 				want := slices.Concat(tabulate(test.ranks, func(rank int) []byte { return numbered(rank, test.length) })...)
 				same("Gather", dst, want)

@@ -54,7 +54,7 @@ func (w *waits) nodesOf(ids []int) []int {
 func (w *waits) add(node int, wait Wait) {
 	nodes := w.nodesOf(wait.Partners)
 	for _, m := range wait.SyncPoints {
-		nodes = append(nodes, w.syncPoint(m)) // step: deadlock.meeting
+		nodes = append(nodes, w.syncPoint(m)) // step: deadlock.rendezvous
 	}
 	for _, g := range wait.Anyone {
 		nodes = append(nodes, w.anyone(g))

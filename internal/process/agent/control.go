@@ -72,7 +72,7 @@ func (a *Agent) takeControls(run uint64) ([]control, error) {
 			n.pong = progressOf(&f.Head, run)
 		default:
 			if err := gob.NewDecoder(bytes.NewReader(f.Body)).Decode(&n); err != nil {
-				a.node.Break(fmt.Errorf("%w: a note from process %d cannot be read: %w", wire.ErrMPI, f.From, err))
+				a.node.Break(fmt.Errorf("%w: a control message from process %d cannot be read: %w", wire.ErrMPI, f.From, err))
 				return nil, a.node.Broken()
 			}
 		}
