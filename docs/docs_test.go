@@ -2,11 +2,13 @@
 package docs_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -68,11 +70,28 @@ func TestEverySnippetCompilesAndPrintsWhatItSays(t *testing.T) {
 }
 
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 	for path, text := range pages(t) {
-		for _, match := range regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`).FindAllStringSubmatch(snippet.ReplaceAllString(text, ""), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), match[1])); err != nil {
+		for _, match := range link.FindAllStringSubmatch(snippet.ReplaceAllString(text, ""), -1) {
+			target := filepath.Join(filepath.Dir(path), cmp.Or(match[1], filepath.Base(path)))
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", path, err)
+			} else if match[2] != "" && !slices.Contains(anchors(t, target), match[2]) {
+				t.Errorf("%s: %s has no heading %q", path, target, match[2])
 			}
 		}
 	}
+}
+
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(t *testing.T, path string) (names []string) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	punctuation := regexp.MustCompile(`[^\pL\pN_-]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(string(text), -1) {
+		names = append(names, punctuation.ReplaceAllString(strings.ToLower(strings.ReplaceAll(heading[1], " ", "-")), ""))
+	}
+	return names
 }

@@ -3,7 +3,7 @@ package kind
 
 import "github.com/lockstep/lockstep/internal/meet"
 
-//go:generate go run golang.org/x/tools/cmd/stringer@v0.54.0 -type Kind
+//go:generate go run golang.org/x/tools/cmd/stringer@v0.54.0 -type Kind -linecomment
 
 // A Kind is one of those calls. Its place in the list says what sort of call it is.
 type Kind uint8

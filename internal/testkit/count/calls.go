@@ -12,7 +12,7 @@ import (
 // rank's block, or in a face of a halo.
 type Call struct {
 	Name string
-	// Rooted says that it has a root.
+	// Rooted gives the job a root, and bounds the call as one whose data starts or ends there.
 	Rooted bool
 
 	do     func(x *recorder)
