@@ -90,7 +90,7 @@ func TestThinParcelsGoInEnvelopesAndTheRestAreOfferedAgain(t *testing.T) {
 		}
 	}
 	for name, test := range map[string]struct {
-		length   func(from, to int) int
+		length     func(from, to int) int
 		rendezvous []int // the least and the most: lent parcels take one more than staged ones
 	}{
 		"empty":         {func(_, _ int) int { return 0 }, []int{2, 2}},
