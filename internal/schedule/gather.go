@@ -27,10 +27,8 @@ func (gather) Stage(x Rendezvous, j *Job, seat *Seat) {
 	}
 }
 
-func (gather) Lay(j *Job) {
-	j.Layout = onePhase(j.gathered() / j.PerL3)
-	j.PeersFillDst = j.Size > 1
-}
+// Lay leaves PeersFillDst unset, since a peer's block may be its own Src, which it writes as soon as it returns.
+func (gather) Lay(j *Job) { j.Layout = onePhase(j.gathered() / j.PerL3) }
 
 // The root's peers do the copying, all at once.
 func (gather) Work(x Runner, j *Job, rank, _ int) {

@@ -133,7 +133,8 @@ type Layout struct {
 	Footprint int
 	// EndsWithAll says that the last needs are all the ranks, so a rendezvous will do.
 	EndsWithAll bool
-	// PeersFillDst says that the call writes all of each Dst, and mostly from other ranks' tasks.
+	// PeersFillDst says that the call writes all of each Dst, and mostly from other ranks' tasks. The rank may
+	// then rewrite its Dst after the last rendezvous, to take ownership of the lines.
 	PeersFillDst bool
 	// ReturnsSrc says that a rank's own block comes back to it from a peer's Dst. If it is
 	// in place, the runner must leave those bytes out, since others may be reading them.
