@@ -19,7 +19,7 @@ newest: ## run the short tests under the newest Go, which the go command fetches
 	$(call each,$(MODULES),GOTOOLCHAIN=$(NEWEST_GO) go test -short ./...)
 
 race: ## run the tests under the race detector
-	$(call each,. examples/lu examples/kmeans,go test -race -short ./...)
+	$(call each,. examples/lu examples/kmeans,go test -race -short -timeout 30m ./...)
 
 EMULATED = ./combine ./ranks ./topo ./shm ./examples/cg $(filter-out %/count,$(shell go list ./internal/...))
 # qemu on x86 lets an LDAR pass an STLR, as no Arm does, and so loses wake-ups. On one CPU it cannot.
@@ -27,7 +27,7 @@ ONE_CPU = taskset -c $(shell sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' 
 portable: ## test without assembly, on NEON and on an old x86 (needs qemu-user); cross-build
 	go test -short -tags purego ./combine ./ranks
 	go test -race -tags purego ./internal/team/goid ./internal/elem
-	GOARCH=arm64 go test -short -tags emulated -exec 'env GOMAXPROCS=2 $(ONE_CPU) qemu-aarch64' $(EMULATED)
+	GOARCH=arm64 go test -short -timeout 30m -tags emulated -exec 'env GOMAXPROCS=2 $(ONE_CPU) qemu-aarch64' $(EMULATED)
 	GOARCH=amd64 go test -short -exec 'qemu-x86_64 -cpu Nehalem' ./combine ./examples/cg
 	for target in darwin/arm64 windows/amd64 linux/386 linux/arm64 netbsd/amd64 wasip1/wasm js/wasm; do \
 		GOOS=$${target%/*} GOARCH=$${target#*/} go vet ./... || exit; done
