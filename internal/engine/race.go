@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"sync"
+
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
@@ -12,14 +14,19 @@ import (
 // keys are indexed by a call's number. Calls that share a key only hide some reports of each other.
 var keys [64]race.Key
 
+// watching orders the ranks' touches for one call. Ranks that pass one dst get an error, which says more than a report.
+var watching [len(keys)]sync.Mutex
+
 // keyOf returns what a rank acquires before it works on a call.
 func keyOf(number uint64) *race.Key { return &keys[number%uint64(len(keys))] }
 
 // watch has the detector see touch as running beside the rank, until the call that it is about to publish is worked on.
 func (m *Member) watch(touch func()) {
-	key := keyOf(m.Started)
+	key, mu := keyOf(m.Started), &watching[m.Started%uint64(len(keys))]
 	race.Elsewhere(func() {
-		key.Acquire() // ranks that pass one dst get an error, which says more than a report
+		mu.Lock()
+		defer mu.Unlock()
+		key.Acquire()
 		touch()
 	}, key, &m.self.Pending)
 }
