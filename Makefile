@@ -42,7 +42,7 @@ cluster: ## test under real MPIs, in network namespaces; MPIS names them as inte
 lint: ## run go vet, and golangci-lint less its own copy of vet, on every module
 	$(call each,$(MODULES),go vet ./... && golangci-lint run --disable govet --config "$(CURDIR)/.golangci.yml" ./...)
 
-generate: ## rewrite the assembly and the names of the calls (needs qemu-user and binutils-aarch64-linux-gnu)
+generate: ## rewrite the assembly and the names of the calls (needs binutils-aarch64-linux-gnu)
 	go generate ./combine/asm ./internal/comm/kind
 
 proof: ## model-check the protocols (needs spin and a C compiler)

@@ -1,5 +1,5 @@
 // Command gen writes the loops of package asm, from the table in table.go, into
-// the parent directory. It needs qemu-aarch64 and aarch64-linux-gnu-as.
+// the parent directory. It needs aarch64-linux-gnu-as.
 package main
 
 import (

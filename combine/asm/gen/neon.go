@@ -1,21 +1,21 @@
 package main
 
 import (
-	"bytes"
+	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// Go's assembler lacks most NEON instructions, so they are written as words. blank, with an
-// instruction after it, is a line whose word asm2plan9s fills in. It skips any other spelling.
-const blank = "\tWORD $0x00000000 // "
-
-// arm collects lines of arm64 assembly.
-type arm struct{ lines []string }
+// arm collects lines of arm64 assembly. Go's assembler lacks most NEON instructions, so
+// recipes are in GNU's syntax, and neonText turns their lines into words.
+type arm struct {
+	lines []string
+	inGNU []int // the indices of those lines
+}
 
 func (t *arm) emit(format string, args ...any) {
 	for line := range strings.SplitSeq(fmt.Sprintf(format, args...), "; ") {
@@ -37,7 +37,8 @@ func (t *arm) emitRecipe(recipe neonRecipe, a, b int) {
 	}
 	registers := strings.NewReplacer(names...)
 	for _, instruction := range recipe {
-		t.lines = append(t.lines, blank+registers.Replace(instruction))
+		t.inGNU = append(t.inGNU, len(t.lines))
+		t.lines = append(t.lines, registers.Replace(instruction))
 	}
 }
 
@@ -128,51 +129,33 @@ func neonText() ([]byte, error) {
 			t.foldLoop(r.forFold())
 		}
 	}
-	blanks := slices.DeleteFunc(slices.Clone(t.lines), func(line string) bool { return !strings.HasPrefix(line, blank) })
-	slices.Sort(blanks)
-	blanks = slices.Compact(blanks) // each costs one run of the assembler
-	words, err := encode(blanks)
+	var source strings.Builder
+	for _, at := range t.inGNU {
+		fmt.Fprintln(&source, t.lines[at])
+	}
+	code, err := assemble(source.String())
 	if err != nil {
 		return nil, err
 	}
-	for i, line := range t.lines {
-		if at, ok := slices.BinarySearch(blanks, line); ok {
-			t.lines[i] = words[at]
-		}
+	for i, at := range t.inGNU {
+		t.lines[at] = fmt.Sprintf("\tWORD $0x%08x // %s", binary.LittleEndian.Uint32(code[4*i:]), t.lines[at])
 	}
 	return []byte(strings.Join(t.lines, "\n") + "\n"), nil
 }
 
-// encode fills in blank lines. asm2plan9s encodes for the architecture that it
-// is built for, with whichever "as" is on its PATH.
-func encode(blanks []string) ([]string, error) {
-	dir, err := os.MkdirTemp("", "gen")
+// assemble returns the machine code of source. The assembler refuses any instruction beyond ARMv8.0.
+func assemble(source string) ([]byte, error) {
+	const path = "neon.o"
+	defer os.Remove(path)
+	as := exec.Command("aarch64-linux-gnu-as", "-march=armv8-a", "-o", path)
+	as.Stdin, as.Stderr = strings.NewReader(source), os.Stderr
+	if err := as.Run(); err != nil {
+		return nil, fmt.Errorf("assembling the NEON recipes: %w", err)
+	}
+	object, err := elf.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	as, err := exec.LookPath("aarch64-linux-gnu-as")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Symlink(as, filepath.Join(dir, "as")); err != nil {
-		return nil, err
-	}
-	tool := filepath.Join(dir, "asm2plan9s")
-	build := exec.Command("go", "build", "-o", tool, "github.com/minio/asm2plan9s")
-	build.Env = append(os.Environ(), "GOOS=linux", "GOARCH=arm64")
-	if out, err := build.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("building asm2plan9s: %w\n%s", err, out)
-	}
-	run := exec.Command("qemu-aarch64", tool)
-	run.Env, run.Stdin, run.Stderr = []string{"PATH=" + dir}, strings.NewReader(strings.Join(blanks, "\n")), os.Stderr
-	out, err := run.Output()
-	if err != nil {
-		return nil, fmt.Errorf("asm2plan9s: %w\n%s", err, out)
-	}
-	words := strings.Split(strings.TrimRight(string(out), "\n"), "\n")
-	if len(words) != len(blanks) || bytes.Contains(out, []byte(blank)) {
-		return nil, fmt.Errorf("asm2plan9s left instructions unencoded:\n%s", out)
-	}
-	return words, nil
+	defer object.Close()
+	return object.Section(".text").Data()
 }
