@@ -1,6 +1,9 @@
 package main
 
 import (
+	"fmt"
+	"slices"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 )
@@ -69,7 +72,7 @@ var (
 
 const integers = "Uint8 Int8 Uint16 Int16 Uint32 Int32 Uint64 Int64"
 
-var table = []row{
+var table = slices.Concat([]row{
 	{"Sum", "Int8 Uint8", exact, one(VPADDB), neon("add", "16b")},
 	{"Sum", "Int16 Uint16", exact, one(VPADDW), neon("add", "8h")},
 	{"Sum", "Int32 Uint32", exact, one(VPADDD), neon("add", "4s")},
@@ -121,26 +124,16 @@ var table = []row{
 	{"And", "Bool", long, logical(VANDPD), neonLogical("and")},
 	{"Or", "Bool", long, logical(VORPD), neonLogical("orr")},
 	{"Xor", "Bool", long, logical(VXORPD), neonLogical("eor")},
+}, locRows("MinLoc", least), locRows("MaxLoc", greatest))
 
-	{"MinLoc", "LocInt8", pairs, pickLoc(least, signed, 8), nil},
-	{"MinLoc", "LocInt16", pairs, pickLoc(least, signed, 16), nil},
-	{"MinLoc", "LocInt32", pairs, pickLoc(least, signed, 32), nil},
-	{"MinLoc", "LocInt64", pairs, pickLoc(least, signed, 64), nil},
-	{"MinLoc", "LocUint8", pairs, pickLoc(least, unsigned, 8), nil},
-	{"MinLoc", "LocUint16", pairs, pickLoc(least, unsigned, 16), nil},
-	{"MinLoc", "LocUint32", pairs, pickLoc(least, unsigned, 32), nil},
-	{"MinLoc", "LocUint64", pairs, pickLoc(least, unsigned, 64), nil},
-	{"MinLoc", "LocFloat32", pairs, pickLoc(least, floating, 32), nil},
-	{"MinLoc", "LocFloat64", pairs, pickLoc(least, floating, 64), nil},
-
-	{"MaxLoc", "LocInt8", pairs, pickLoc(greatest, signed, 8), nil},
-	{"MaxLoc", "LocInt16", pairs, pickLoc(greatest, signed, 16), nil},
-	{"MaxLoc", "LocInt32", pairs, pickLoc(greatest, signed, 32), nil},
-	{"MaxLoc", "LocInt64", pairs, pickLoc(greatest, signed, 64), nil},
-	{"MaxLoc", "LocUint8", pairs, pickLoc(greatest, unsigned, 8), nil},
-	{"MaxLoc", "LocUint16", pairs, pickLoc(greatest, unsigned, 16), nil},
-	{"MaxLoc", "LocUint32", pairs, pickLoc(greatest, unsigned, 32), nil},
-	{"MaxLoc", "LocUint64", pairs, pickLoc(greatest, unsigned, 64), nil},
-	{"MaxLoc", "LocFloat32", pairs, pickLoc(greatest, floating, 32), nil},
-	{"MaxLoc", "LocFloat64", pairs, pickLoc(greatest, floating, 64), nil},
+// locRows returns a row of MinLoc or MaxLoc for each type of value.
+func locRows(op string, prefer preference) (rows []row) {
+	for c, name := range []string{signed: "LocInt", unsigned: "LocUint", floating: "LocFloat"} {
+		for _, bits := range []int{8, 16, 32, 64} {
+			if class(c) != floating || bits >= 32 {
+				rows = append(rows, row{op, fmt.Sprint(name, bits), pairs, pickLoc(prefer, class(c), bits), nil})
+			}
+		}
+	}
+	return rows
 }

@@ -47,6 +47,41 @@ func (v x86) do(instruction func(...Op), operands ...Op) vec {
 	return r
 }
 
+// lowerHalf returns the first half of a vector, which is in a register or in memory.
+func (v x86) lowerHalf(x Op) Op {
+	r, ok := x.(vec)
+	switch {
+	case !ok:
+		return x
+	case v.isAVX512():
+		return r.AsY()
+	}
+	return r.AsX()
+}
+
+// upperHalf returns the second half of a vector, which is in a register or in memory.
+func (v x86) upperHalf(x Op) Op {
+	if m, ok := x.(Mem); ok {
+		return m.Offset(v.bytes / 2)
+	}
+	upper := v.lowerHalf(v.vec())
+	if v.isAVX512() {
+		VEXTRACTF64X4(U8(1), x, upper)
+	} else {
+		VEXTRACTF128(U8(1), x, upper)
+	}
+	return upper
+}
+
+// joinHalves emits dst = the first half of lower, and then upper.
+func (v x86) joinHalves(dst, lower vec, upper Op) {
+	if v.isAVX512() {
+		VINSERTF64X4(U8(1), upper, lower, dst)
+	} else {
+		VINSERTF128(U8(1), upper, lower, dst)
+	}
+}
+
 var constants = map[[2]uint64]Mem{}
 
 // constant returns a vector in memory whose quadwords alternate between lo and hi.

@@ -27,9 +27,9 @@ func (v x86) foldLoop(r row) {
 // A nanCheck emits extra instructions at each step of a Fold, to detect a NaN that the
 // recipe would drop. A step combines one vector into each accumulator. The zero value emits none.
 type nanCheck struct {
-	loaded      func(step []vec, first bool) // is given the step's vectors, before they are combined
-	accumulated func(acc []vec)              // is given the accumulators, after the step
-	wholeBlocks bool                         // unrolls the loop to all the steps of a block
+	loaded      func(step []Op, first bool) // is given the step's vectors, before they are combined
+	accumulated func(acc []vec)             // is given the accumulators, after the step
+	wholeBlocks bool                        // unrolls the loop to all the steps of a block
 }
 
 // foldPass emits one pass over x, and returns the vector whose low 16 bytes are the
@@ -75,15 +75,13 @@ func (v x86) foldPass(r row, prefix string, recipe x86Recipe, check nanCheck) ve
 
 // foldStep combines the operands into acc. The first step fills acc instead.
 func (v x86) foldStep(acc []vec, operands []Op, first bool, recipe x86Recipe, check nanCheck) {
-	vectors := make([]vec, len(acc))
-	for i := range operands {
-		if first || check.loaded != nil {
-			vectors[i] = v.load(operands[i])
-			operands[i] = vectors[i]
+	if first || check.loaded != nil {
+		for i := range operands {
+			operands[i] = v.load(operands[i])
 		}
 	}
 	if check.loaded != nil {
-		check.loaded(vectors, first)
+		check.loaded(operands, first)
 	}
 	for i, next := range operands {
 		if first {

@@ -16,32 +16,6 @@ const toNearestEven U8 = 0
 
 func splatWords(word uint16) Mem { return splat(uint64(word) * 0x0001_0001_0001_0001) }
 
-// lowerHalf returns the first half of a vector, which is in a register or in memory.
-func (v x86) lowerHalf(x Op) Op {
-	r, ok := x.(vec)
-	switch {
-	case !ok:
-		return x
-	case v.isAVX512():
-		return r.AsY()
-	}
-	return r.AsX()
-}
-
-// upperHalf returns the second half of a vector, which is in a register or in memory.
-func (v x86) upperHalf(x Op) Op {
-	if m, ok := x.(Mem); ok {
-		return m.Offset(v.bytes / 2)
-	}
-	upper := v.lowerHalf(v.vec())
-	if v.isAVX512() {
-		VEXTRACTF64X4(U8(1), x, upper)
-	} else {
-		VEXTRACTF128(U8(1), x, upper)
-	}
-	return upper
-}
-
 // addFloat16s emits dst = a + b on half a vector. On AVX2 it needs F16C.
 func (v x86) addFloat16s(dst, a, b Op) {
 	VCVTPS2PH(toNearestEven, v.do(VADDPS, v.do(VCVTPH2PS, b), v.do(VCVTPH2PS, a)), dst)
@@ -51,11 +25,7 @@ func sumFloat16(v x86, dst, a vec, b Op) {
 	lower, upper := v.vec(), v.lowerHalf(v.vec())
 	v.addFloat16s(upper, v.upperHalf(a), v.upperHalf(b))
 	v.addFloat16s(v.lowerHalf(lower), v.lowerHalf(a), v.lowerHalf(b))
-	if v.isAVX512() {
-		VINSERTF64X4(U8(1), upper, lower, dst)
-	} else {
-		VINSERTF128(U8(1), upper, lower, dst)
-	}
+	v.joinHalves(dst, lower, upper)
 }
 
 // sumFloat16InMemory converts as it loads and stores, and so never splits or joins a vector.
@@ -93,40 +63,30 @@ func sumBFloat16(v x86, dst, a vec, b Op) {
 const isAtMost U8 = 2
 
 // minHalves is combine's minHalf: the lower of two signed words, unless the higher, read as unsigned, exceeds inf.
-func minHalves(inf uint16) x86Recipe {
-	return func(v x86, dst, a vec, b Op) {
-		y := v.load(b)
-		higher := v.do(VPMAXSW, y, a)
-		if v.isAVX512() {
-			takesLower := K()
-			VPCMPUW(isAtMost, splatWords(inf), higher, takesLower)
-			VPMINSW(y, a, takesLower, higher)
-			VMOVAPD(higher, dst)
-			return
-		}
-		takesHigher := v.greaterWords(v.do(VXORPD, splatWords(halfSign), higher), splatWords(inf^halfSign))
-		VPBLENDVB(takesHigher, higher, v.do(VPMINSW, y, a), dst)
-	}
-}
+func minHalves(inf uint16) x86Recipe { return pickHalves(VPMAXSW, VPMINSW, unsigned, inf) }
 
 // maxHalves is minHalves with every sign flipped, which swaps signed and unsigned.
-func maxHalves(inf uint16) x86Recipe {
+func maxHalves(inf uint16) x86Recipe { return pickHalves(VPMAXUW, VPMINUW, signed, inf^halfSign) }
+
+// pickHalves takes the higher word where that, read as c says, is above limit, and the lower elsewhere.
+func pickHalves(higherOf, lowerOf func(...Op), c class, limit uint16) x86Recipe {
 	return func(v x86, dst, a vec, b Op) {
 		y := v.load(b)
-		higher := v.do(VPMAXUW, y, a)
+		higher := v.do(higherOf, y, a)
 		if v.isAVX512() {
-			takesLower := K()
-			VPCMPW(isAtMost, splatWords(inf^halfSign), higher, takesLower)
-			VPMINUW(y, a, takesLower, higher)
+			takesLower, compare := K(), map[class]func(...Op){signed: VPCMPW, unsigned: VPCMPUW}[c]
+			compare(isAtMost, splatWords(limit), higher, takesLower)
+			lowerOf(y, a, takesLower, higher)
 			VMOVAPD(higher, dst)
 			return
 		}
-		VPBLENDVB(v.greaterWords(higher, splatWords(inf^halfSign)), higher, v.do(VPMINUW, y, a), dst)
+		key, signedLimit := higher, limit
+		if c == unsigned { // AVX2 compares only signed words
+			key, signedLimit = v.do(VXORPD, splatWords(halfSign), higher), limit^halfSign
+		}
+		VPBLENDVB(v.do(VPCMPGTW, splatWords(signedLimit), key), higher, v.do(lowerOf, y, a), dst)
 	}
 }
-
-// greaterWords compares signed 16-bit lanes, on AVX2 alone.
-func (v x86) greaterWords(a vec, b Op) vec { return v.do(VPCMPGTW, b, a) }
 
 // The Min of half-precision numbers is always one of three candidates, which are maxima and a
 // minimum of their bits as integers. So is the Max. The signed and the unsigned maximum are the

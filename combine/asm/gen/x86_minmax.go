@@ -35,7 +35,7 @@ func (v x86) foldByRange(r row, m minMax) {
 	byRange := func(_ x86, dst, a vec, b Op) {
 		m.minOrMax(map[preference]U8{least: 0b0100, greatest: 0b0101}[m.preference], b, a, dst)
 	}
-	last := v.foldPass(r, "", byRange, nanCheck{loaded: func(step []vec, first bool) {
+	last := v.foldPass(r, "", byRange, nanCheck{loaded: func(step []Op, first bool) {
 		for i, mask := range numbers {
 			if first {
 				m.compare(isOrdered, step[2*i+1], step[2*i], mask)

@@ -169,7 +169,7 @@ func pickLoc(prefer preference, c class, bits int) x86Recipe {
 }
 
 // logical takes any byte but zero as true, as C does, since ReduceLocalBytes
-// is handed raw bytes.
+// is given raw bytes.
 func logical(instruction func(...Op)) x86Recipe {
 	return func(v x86, dst, a vec, b Op) {
 		ones := v.load(splat(0x0101010101010101))
@@ -202,23 +202,17 @@ func mulComplex128(v x86, dst, a vec, b Op) {
 
 // mulComplex64 works in float64 and rounds once at the end, as Go does.
 func mulComplex64(v x86, dst, a vec, b Op) {
-	half, extract, insert := vec.AsX, func(o ...Op) { VEXTRACTF128(o[0], o[1], o[2]) }, func(o ...Op) { VINSERTF128(o[0], o[1], o[2], o[3]) }
 	narrow := VCVTPD2PSY
 	if v.isAVX512() {
-		half, extract, insert, narrow = vec.AsY, VEXTRACTF64X4, VINSERTF64X4, VCVTPD2PS
+		narrow = VCVTPD2PS
 	}
-	upper := func(x vec) vec {
-		r := v.vec()
-		extract(U8(1), x, half(r))
-		return r
-	}
-	product := func(x, y vec) vec {
-		r := v.do(VCVTPS2PD, half(x))
-		mulComplex128(v, r, r, v.do(VCVTPS2PD, half(y)))
-		narrow(r, half(r))
+	product := func(x, y Op) vec {
+		r := v.do(VCVTPS2PD, x)
+		mulComplex128(v, r, r, v.do(VCVTPS2PD, y))
+		narrow(r, v.lowerHalf(r))
 		return r
 	}
 	y := v.load(b)
-	low, high := product(a, y), product(upper(a), upper(y))
-	insert(U8(1), half(high), low, dst)
+	lower, upper := product(v.lowerHalf(a), v.lowerHalf(y)), product(v.upperHalf(a), v.upperHalf(y))
+	v.joinHalves(dst, lower, v.lowerHalf(upper))
 }
