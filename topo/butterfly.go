@@ -49,6 +49,9 @@ func (b Butterfly) Stages() int { return len(b.stages) }
 // Block returns the bounds of the block that holds rank after so many stages.
 // It panics if either is out of range.
 func (b Butterfly) Block(rank, stages int) (lo, hi int) {
+	if err := checkRank("Block", rank, b.size); err != nil {
+		panic(err)
+	}
 	if stages == 0 {
 		return rank, rank + 1
 	}

@@ -1,7 +1,9 @@
 package topo_test
 
 import (
+	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/testkit/oracle"
@@ -42,6 +44,22 @@ func TestButterflyGivesEveryRankTheOneTree(t *testing.T) {
 		}
 		if slices.Min(values) != want || slices.Max(values) != want {
 			t.Errorf("%v: the ranks do not all hold the tree", g)
+		}
+	}
+}
+
+func TestABlockOfNoRankPanicsAfterAnyStages(t *testing.T) {
+	b := must(topo.NewCart([]int{6}, nil)).Butterfly()
+	for stages := range b.Stages() + 1 {
+		for _, rank := range []int{-1, 6, topo.NoRank} {
+			func() {
+				defer func() {
+					if err, _ := recover().(error); !errors.Is(err, topo.ErrRank) || !strings.HasPrefix(err.Error(), "topo.Block") {
+						t.Errorf("rank %d after %d stages: got %v", rank, stages, err)
+					}
+				}()
+				b.Block(rank, stages)
+			}()
 		}
 	}
 }
