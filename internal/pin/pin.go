@@ -19,9 +19,11 @@ type binding struct {
 	before      []int // the CPUs that the thread could use before the pin
 	process     []int // what Process returned at the time of the pin
 	// A team that runs inside a rank pins that rank's thread a second time.
-	outer   *binding
-	covered bool // whether the thread has a later binding, whose outer is this one
+	outer *binding
 }
+
+// covered reports whether the thread has a later binding, made by an inner team.
+func (b *binding) covered() bool { return bindingOf(b.thread) != b }
 
 // home returns the CPUs that the thread would have if we had never pinned it.
 func (b *binding) home() []int {
@@ -43,7 +45,7 @@ func bindingOf(thread int) *binding {
 	return bindings.byThread[thread]
 }
 
-func record(thread int, b *binding) {
+func setBinding(thread int, b *binding) {
 	bindings.Lock()
 	defer bindings.Unlock()
 	if b == nil {
@@ -104,7 +106,7 @@ func (t *Thread) CPU() int {
 // Disturbed reports whether someone else has changed the pinned thread's mask.
 func (t *Thread) Disturbed() bool {
 	b := t.binding
-	return b != nil && !b.covered && !confinedTo(b.cpu)
+	return b != nil && !b.covered() && !confinedTo(b.cpu)
 }
 
 // Pin binds the locked thread to cpu, which must be allowed to it. After a
@@ -122,10 +124,7 @@ func (t *Thread) Pin(cpu int) error {
 		return fmt.Errorf("pinning to CPU %d: %w", cpu, err)
 	}
 	b.outer = bindingOf(b.thread)
-	if b.outer != nil {
-		b.outer.covered = true
-	}
-	record(b.thread, b)
+	setBinding(b.thread, b)
 	t.binding = b
 	return nil
 }
@@ -133,7 +132,7 @@ func (t *Thread) Pin(cpu int) error {
 // Unpin gives the thread back the CPUs that it would have had.
 func (t *Thread) Unpin() {
 	b := t.binding
-	if b == nil || b.covered {
+	if b == nil || b.covered() {
 		return
 	}
 	if confinedTo(b.cpu) {
@@ -145,10 +144,7 @@ func (t *Thread) Unpin() {
 		// kernel has already replaced the thread's mask.
 		_ = confine(cpus...)
 	}
-	if b.outer != nil {
-		b.outer.covered = false
-	}
-	record(b.thread, b.outer)
+	setBinding(b.thread, b.outer)
 	t.binding = nil
 }
 

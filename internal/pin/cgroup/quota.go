@@ -41,6 +41,7 @@ type reader struct {
 	procs      int     // GOMAXPROCS at readAt
 	membership string  // the text of /proc/self/cgroup, from which groups was made
 	groups     []group // the process's own, and its ancestors
+	failed     bool    // a file of the latest reading could not be read
 }
 
 func newReader(root fs.FS) *reader { return &reader{root: root, cpus: math.Inf(1)} }
@@ -52,8 +53,8 @@ func (r *reader) quota(now time.Time, procs int) float64 {
 	defer r.mu.Unlock()
 	// The clock of a testing/synctest bubble is decades behind the real one.
 	if now.Sub(r.readAt).Abs() >= cachedFor || procs != r.procs {
-		r.readAt, r.procs = now, procs
-		if cpus, err := r.read(); err == nil {
+		r.readAt, r.procs, r.failed = now, procs, false
+		if cpus := r.read(); !r.failed {
 			r.cpus = cpus
 		}
 	}
@@ -61,42 +62,28 @@ func (r *reader) quota(now time.Time, procs int) float64 {
 }
 
 // read returns the tightest quota of the groups.
-func (r *reader) read() (float64, error) {
-	membership, err := r.text("proc/self/cgroup")
-	if err != nil {
-		return 0, err
-	}
-	if membership != r.membership { // a host can have thousands of mounts, so they are seldom read
-		mounts, err := r.text("proc/self/mountinfo")
-		if err != nil {
-			return 0, err
+func (r *reader) read() float64 {
+	// A host can have thousands of mounts, so they are read only when the process has changed groups.
+	if membership := r.text("proc/self/cgroup"); membership != r.membership {
+		if mounts := r.text("proc/self/mountinfo"); !r.failed {
+			r.membership, r.groups = membership, findGroups(membership, mounts)
 		}
-		r.membership, r.groups = membership, findGroups(membership, mounts)
 	}
 	tightest := math.Inf(1)
 	for _, g := range r.groups {
-		limit, err := r.limitOf(g)
-		if err != nil {
-			return 0, err
-		}
-		tightest = min(tightest, cpusIn(limit))
+		tightest = min(tightest, r.quotaOf(g))
 	}
-	return tightest, nil
+	return tightest
 }
 
-// limitOf returns a group's quota and period, with a space between them.
-func (r *reader) limitOf(g group) (string, error) {
-	if !g.version1 {
-		return r.text(path.Join(g.dir, "cpu.max"))
+// quotaOf divides a group's quota by its period. For no limit, version 1 says -1 and version 2 says max.
+func (r *reader) quotaOf(g group) float64 {
+	var quotaText, periodText string
+	if g.version1 {
+		quotaText, periodText = r.text(path.Join(g.dir, "cpu.cfs_quota_us")), r.text(path.Join(g.dir, "cpu.cfs_period_us"))
+	} else {
+		quotaText, periodText, _ = strings.Cut(r.text(path.Join(g.dir, "cpu.max")), " ")
 	}
-	quota, quotaErr := r.text(path.Join(g.dir, "cpu.cfs_quota_us"))
-	period, periodErr := r.text(path.Join(g.dir, "cpu.cfs_period_us"))
-	return quota + " " + period, errors.Join(quotaErr, periodErr)
-}
-
-// cpusIn divides a quota by its period. For no limit, version 1 says -1 and version 2 says max.
-func cpusIn(limit string) float64 {
-	quotaText, periodText, _ := strings.Cut(limit, " ")
 	quota, _ := strconv.ParseInt(quotaText, 10, 64)
 	period, _ := strconv.ParseInt(periodText, 10, 64)
 	if quota <= 0 || period <= 0 {
@@ -107,10 +94,10 @@ func cpusIn(limit string) float64 {
 
 // text takes a file to be empty if it is missing or forbidden. A root group has no limit file, nor has
 // a group without the cpu controller, and a sandbox may hide a group's ancestors.
-func (r *reader) text(name string) (string, error) {
+func (r *reader) text(name string) string {
 	text, err := fs.ReadFile(r.root, name)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		return "", nil
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+		r.failed = true
 	}
-	return strings.TrimSpace(string(text)), err
+	return strings.TrimSpace(string(text))
 }
