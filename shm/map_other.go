@@ -24,4 +24,4 @@ func openFile(path string, _ int, _ os.FileMode) (*os.File, error) {
 	return nil, &os.PathError{Op: "mmap", Path: path, Err: errors.ErrUnsupported}
 }
 
-func mapFile(*os.File, int, access) (mapping, error) { return mapping{}, errors.ErrUnsupported }
+func mapFile(*os.File, int, int) (mapping, error) { return mapping{}, errors.ErrUnsupported }

@@ -47,9 +47,9 @@ func mapAligned(size, align int) ([]byte, error) {
 	return mmap(-1, size, protReadWrite, anonymous)
 }
 
-func mapFile(f *os.File, size int, mode access) (mapping, error) {
+func mapFile(f *os.File, size, flag int) (mapping, error) {
 	prot := protReadWrite
-	if mode == readOnly {
+	if flag == os.O_RDONLY {
 		prot = unix.PROT_READ
 	}
 	var m mapping
@@ -60,7 +60,7 @@ func mapFile(f *os.File, size int, mode access) (mapping, error) {
 		}
 		m = mapping{pages: pages, release: func() error { return retired.add(pages) }}
 	}
-	if mode == readWrite {
+	if flag == os.O_RDWR {
 		m.flush = flusher(m.pages, f.Name())
 	}
 	return m, nil

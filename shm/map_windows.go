@@ -12,12 +12,12 @@ import (
 var openFile = os.OpenFile
 
 func mapAnonymous(size int) (mapping, error) {
-	return mapView(windows.InvalidHandle, size, readWrite) // backed by the paging file
+	return mapView(windows.InvalidHandle, size, os.O_RDWR) // backed by the paging file
 }
 
-func mapFile(f *os.File, size int, mode access) (mapping, error) {
-	view, err := mapView(windows.Handle(f.Fd()), size, mode)
-	if err != nil || mode == readOnly {
+func mapFile(f *os.File, size, flag int) (mapping, error) {
+	view, err := mapView(windows.Handle(f.Fd()), size, flag)
+	if err != nil || flag == os.O_RDONLY {
 		return view, err
 	}
 	kept, err := reopen(f)
@@ -52,12 +52,12 @@ func reopen(f *os.File) (*os.File, error) {
 	return os.NewFile(uintptr(handle), f.Name()), nil
 }
 
-func mapView(file windows.Handle, size int, mode access) (mapping, error) {
+func mapView(file windows.Handle, size, flag int) (mapping, error) {
 	if size == 0 { // no system maps zero bytes
 		return mapping{}, nil
 	}
 	var protection, rights uint32 = windows.PAGE_READWRITE, windows.FILE_MAP_WRITE
-	if mode == readOnly {
+	if flag == os.O_RDONLY {
 		protection, rights = windows.PAGE_READONLY, windows.FILE_MAP_READ
 	}
 	section, err := windows.CreateFileMapping(file, nil, protection, uint32(uint64(size)>>32), uint32(size), nil)

@@ -7,7 +7,7 @@ import (
 )
 
 // A mapping is a buffer's pages. Each system's map_*.go file makes them, with
-// mapAnonymous, or with openFile and mapFile.
+// mapAnonymous, or with openFile and mapFile, which take the same flag: os.O_RDWR or os.O_RDONLY.
 type mapping struct {
 	pages   []byte
 	flush   func() error // writes the pages to the disk; nil if there is no need
@@ -20,14 +20,6 @@ func (m mapping) close() error {
 	}
 	return m.release()
 }
-
-// An access is what a mapping of a file allows.
-type access int
-
-const (
-	readWrite access = iota
-	readOnly
-)
 
 // onHeap returns pages that the collector frees.
 func onHeap(size int) mapping {

@@ -92,7 +92,7 @@ func Create[T any](path string, n int) (*Buffer[T], error) {
 	var m mapping
 	err = reserve(f, size)
 	if err == nil {
-		m, err = mapFile(f, size, readWrite)
+		m, err = mapFile(f, size, os.O_RDWR)
 	}
 	_ = f.Close() // the mapping keeps its own reference to the file
 	if err != nil {
@@ -105,17 +105,17 @@ func Create[T any](path string, n int) (*Buffer[T], error) {
 // Open maps an existing file of bare elements for reading and writing. NumPy's .npy
 // has a header, and so is [ErrType] unless T is a byte.
 func Open[T any](path string) (*Buffer[T], error) {
-	return open[T]("Open", path, readWrite)
+	return open[T]("Open", path, os.O_RDWR)
 }
 
 // OpenReadOnly is [Open] for reading alone, and needs only the right to read the
 // file. The slice shows what others write to the file. Writing to the slice
 // faults, which inside a rank is an error from Run.
 func OpenReadOnly[T any](path string) (*Buffer[T], error) {
-	return open[T]("OpenReadOnly", path, readOnly)
+	return open[T]("OpenReadOnly", path, os.O_RDONLY)
 }
 
-func open[T any](call, path string, mode access) (_ *Buffer[T], err error) {
+func open[T any](call, path string, flag int) (_ *Buffer[T], err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("shm.%s %q: %w", call, path, err)
@@ -128,9 +128,7 @@ func open[T any](call, path string, mode access) (_ *Buffer[T], err error) {
 	if t.Size == 0 {
 		return nil, fmt.Errorf("%w: a file cannot tell how many %s it holds", ErrType, t.Name)
 	}
-	flag := os.O_RDWR
-	if mode == readOnly {
-		flag = os.O_RDONLY
+	if flag == os.O_RDONLY {
 		// Opening a named pipe only to read would wait for a writer.
 		if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
 			return nil, notRegular(info)
@@ -158,7 +156,7 @@ func open[T any](call, path string, mode access) (_ *Buffer[T], err error) {
 		return nil, fmt.Errorf("%w: %d bytes are no whole number of %d-byte %s", ErrSize, info.Size(), t.Size, t.Name)
 	}
 	size := int(info.Size())
-	m, err := mapFile(f, size, mode)
+	m, err := mapFile(f, size, flag)
 	if err != nil {
 		return nil, err
 	}
