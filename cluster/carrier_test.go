@@ -41,7 +41,7 @@ func audited(t *testing.T, processes int, f func()) {
 	for _, m := range mpitest.MPIs(t) {
 		library := m.Wrap(t, string(source))
 		for _, over := range []mpitest.Transport{mpitest.SharedMemory, mpitest.TCP} {
-			t.Run(m.Name+"/"+over.String(), func(t *testing.T) {
+			t.Run(m.Name+"/"+string(over), func(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 				defer cancel()
 				env := []string{"LOCKSTEP_MPI=" + library, auditVariable + "=" + t.TempDir() + "/audit"}

@@ -90,7 +90,7 @@ func eachTransport(t *testing.T, f func(*testing.T, mpitest.MPI, mpitest.Transpo
 	t.Helper()
 	eachMPI(t, func(t *testing.T, m mpitest.MPI) {
 		for _, over := range []mpitest.Transport{mpitest.SharedMemory, mpitest.TCP} {
-			t.Run(over.String(), func(t *testing.T) { f(t, m, over) })
+			t.Run(string(over), func(t *testing.T) { f(t, m, over) })
 		}
 	})
 }

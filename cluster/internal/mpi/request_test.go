@@ -146,7 +146,7 @@ func callsAllocateNothing(w *World) {
 
 func TestTransportIsTheOneAskedFor(t *testing.T) {
 	eachTransport(t, func(t *testing.T, m mpitest.MPI, over mpitest.Transport) {
-		wantText(t, play(t, m, 2, over, "transport"), "it crossed by "+over.String())
+		wantText(t, play(t, m, 2, over, "transport"), "it crossed by "+string(over))
 	})
 }
 

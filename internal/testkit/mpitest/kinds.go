@@ -1,20 +1,13 @@
 package mpitest
 
 // A Transport is how the processes of a job exchange messages.
-type Transport int
+type Transport string
 
 // The transports. TCP is what processes on separate hosts would use.
 const (
-	SharedMemory Transport = iota
-	TCP
+	SharedMemory Transport = "shm"
+	TCP          Transport = "tcp"
 )
-
-func (t Transport) String() string {
-	if t == TCP {
-		return "tcp"
-	}
-	return "shm"
-}
 
 // A kind says where an MPI keeps its files, and how to launch it.
 type kind struct {
@@ -23,7 +16,7 @@ type kind struct {
 
 	// args, env and over are lists of words. In env and over, PREFIX stands for the prefix, and DEVICE for the network device.
 	args, env string
-	over      [2]string // the environment that forces each Transport
+	over      map[Transport]string // the environment that forces each Transport
 }
 
 const (
@@ -33,7 +26,7 @@ const (
 
 // An MPICH is built on UCX or libfabric, so both are told. With NOLOCAL it takes
 // every process to be on another host, and so leaves its own shared memory unused.
-var mpichOver = [2]string{
+var mpichOver = map[Transport]string{
 	SharedMemory: "MPIR_CVAR_NOLOCAL=0 UCX_TLS=self,sm FI_PROVIDER=shm",
 	TCP:          "MPIR_CVAR_NOLOCAL=1 UCX_TLS=self,tcp UCX_NET_DEVICES=DEVICE FI_PROVIDER=tcp FI_TCP_IFACE=DEVICE",
 }
@@ -44,7 +37,7 @@ var kinds = map[string]kind{
 		debianLibrary: "libmpi.so.40", debianHeader: "/usr/lib/*/openmpi/include/mpi.h",
 		args: "--allow-run-as-root --oversubscribe --bind-to none",
 		env:  "OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1",
-		over: [2]string{
+		over: map[Transport]string{
 			SharedMemory: "OMPI_MCA_btl=self,vader", // Open MPI 5 takes this old name for sm.
 			TCP:          "OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo",
 		},
@@ -61,7 +54,7 @@ var kinds = map[string]kind{
 	"impi": {
 		library: "libmpi.so.12", header: "mpi.h",
 		env: "I_MPI_ROOT=PREFIX I_MPI_HYDRA_BOOTSTRAP=fork I_MPI_HYDRA_IFACE=lo I_MPI_PIN=off I_MPI_THREAD_YIELD=2 I_MPI_SPIN_COUNT=1",
-		over: [2]string{
+		over: map[Transport]string{
 			SharedMemory: "I_MPI_FABRICS=shm",
 			TCP:          "I_MPI_FABRICS=ofi FI_PROVIDER=tcp FI_TCP_IFACE=DEVICE FI_PROVIDER_PATH=PREFIX/lib",
 		},
