@@ -65,20 +65,20 @@ func (f *format[T]) checkBesideATie(t *testing.T, even, halfAStep, crumb float64
 	})
 }
 
-// The float32 lanes of 2³⁰ values would stall, were they not begun afresh for each run. Here
+// The float32 lanes of 2³⁰ values would stall, were they not begun afresh for each chunk. Here
 // the first values fill every lane as those would have, and the last ones take that back.
 func TestFoldOfHalvesDoesNotStallInFloat32(t *testing.T) {
-	const run, lanes = 1 << 17, 64
+	const chunk, lanes = 1 << 17, 64
 	f := bfloat16s
-	x := slices.Repeat([]bfloat16{f.one}, 66*run)
-	clear(x[:run])
-	clear(x[65*run:])
+	x := slices.Repeat([]bfloat16{f.one}, 66*chunk)
+	clear(x[:chunk])
+	clear(x[65*chunk:])
 	for i := range lanes {
-		x[i], x[65*run+i] = f.nearest(0x1p40, 0), f.nearest(-0x1p40, 0)
+		x[i], x[65*chunk+i] = f.nearest(0x1p40, 0), f.nearest(-0x1p40, 0)
 	}
 	combine.EachISA(t, func(t *testing.T) {
-		if got := f.value(combine.Fold(0, x, f.sum)); got != 64*run {
-			t.Errorf("%d ones sum to %v", 64*run, got)
+		if got := f.value(combine.Fold(0, x, f.sum)); got != 64*chunk {
+			t.Errorf("%d ones sum to %v", 64*chunk, got)
 		}
 	})
 }
@@ -111,9 +111,9 @@ func (f *format[T]) checkCancellingSums(t *testing.T, reach int) {
 func (f *format[T]) sumAsDocumented(init T, x []T) T {
 	total := f.value(init)
 	for len(x) >= 128 {
-		run := x[:min(len(x)/128, 1024)*128]
+		chunk := x[:min(len(x)/128, 1024)*128]
 		var lanes []float32
-		for i, v := range run {
+		for i, v := range chunk {
 			if i < 64 {
 				lanes = append(lanes, float32(f.value(v)))
 			} else {
@@ -128,7 +128,7 @@ func (f *format[T]) sumAsDocumented(init T, x []T) T {
 		for _, lane := range lanes {
 			total += float64(lane)
 		}
-		x = x[len(run):]
+		x = x[len(chunk):]
 	}
 	for _, v := range x {
 		total += f.value(v)

@@ -157,7 +157,7 @@ func prodComplex64(a, b complex64) complex64 {
 	return complex64(prodComplex128(complex128(a), complex128(b)))
 }
 
-// truth takes any byte but zero as true, since ReduceLocalBytes is handed raw bytes.
+// truth takes any byte but zero as true, since ReduceLocalBytes is given raw bytes.
 func truth(b byte) byte { return min(b, 1) }
 
 func and(a, b byte) byte { return truth(a) & truth(b) }

@@ -46,7 +46,7 @@ type graph struct {
 func (g *graph) owner(v int32) int { return int(v) % g.c.Size() }
 func (g *graph) local(v int32) int { return int(v) / g.c.Size() }
 
-// newGraph has each rank draw a share of the edges, and hand each to the owners of its ends.
+// newGraph has each rank draw a share of the edges, and send each to the owners of its ends.
 func newGraph(c *ranks.Comm, scale int) *graph {
 	g := &graph{c, make([][]int32, (1<<scale+c.Size()-1)/c.Size())}
 	out := make([][]edge, c.Size())

@@ -39,7 +39,7 @@ func (s *system) factor() {
 	}
 }
 
-// startPanel has the panel's column of ranks factor it, and starts to hand it along the rows.
+// startPanel has the panel's column of ranks factor it, and starts to broadcast it along the rows.
 func (s *system) startPanel(p *panel, k int) {
 	p.k = k
 	if k == s.n {

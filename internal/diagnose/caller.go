@@ -26,10 +26,10 @@ func Caller() string {
 
 // Callers returns what [Caller] does, and all the user's lines from that site out to the rank's function.
 func Callers() (site string, stack []string) {
-	frames, panicking, origin := runtime.CallersFrames(returnAddresses()), false, ""
+	functions, panicking, origin := runtime.CallersFrames(returnAddresses()), false, ""
 	for more := true; more; {
 		var frame runtime.Frame
-		frame, more = frames.Next()
+		frame, more = functions.Next()
 		switch name := frame.Function; {
 		case stack != nil && strings.HasPrefix(name, module+"internal/team."):
 			more = false // beyond this, only rank 0 has the lines that called Run

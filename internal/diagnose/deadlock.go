@@ -53,8 +53,8 @@ func (w *waits) nodesOf(ids []int) []int {
 
 func (w *waits) add(node int, wait Wait) {
 	nodes := w.nodesOf(wait.Partners)
-	for _, m := range wait.SyncPoints {
-		nodes = append(nodes, w.syncPoint(m)) // step: deadlock.rendezvous
+	for _, point := range wait.SyncPoints {
+		nodes = append(nodes, w.syncPoint(point)) // step: deadlock.rendezvous
 	}
 	for _, g := range wait.Anyone {
 		nodes = append(nodes, w.anyone(g))
@@ -66,13 +66,13 @@ func (w *waits) add(node int, wait Wait) {
 	}
 }
 
-// syncPoint returns the node that is free once every member can reach m.
-func (w *waits) syncPoint(m SyncPoint) int {
-	node, ok := w.arrivals[m]
+// syncPoint returns the node that is free once every member can reach point.
+func (w *waits) syncPoint(point SyncPoint) int {
+	node, ok := w.arrivals[point]
 	if !ok {
 		node = w.Node()
-		w.All(node, w.nodesOf(m.absent(func(id int) bool { return w.still[w.nodeOf(id)] }))...) // step: deadlock.absentees
-		w.arrivals[m] = node
+		w.All(node, w.nodesOf(point.absent(func(id int) bool { return w.still[w.nodeOf(id)] }))...) // step: deadlock.absentees
+		w.arrivals[point] = node
 	}
 	return node
 }

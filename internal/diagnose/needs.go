@@ -23,17 +23,17 @@ type SyncPoint struct {
 	Number  uint64
 }
 
-// absent returns the members that have not reached m. It leaves out those whose state may not be read.
-func (m SyncPoint) absent(mayRead func(id int) bool) (ids []int) {
-	for member, id := range m.Of.TeamRanks() {
+// absent returns the members that have not reached point. It leaves out those whose state may not be read.
+func (point SyncPoint) absent(mayRead func(id int) bool) (ids []int) {
+	for member, id := range point.Of.TeamRanks() {
 		if !mayRead(id) {
 			continue
 		}
-		reached, started := m.Of.Arrivals(member)
-		if m.Started {
+		reached, started := point.Of.Arrivals(member)
+		if point.Started {
 			reached = started
 		}
-		if reached < m.Number { // step: deadlock.absent
+		if reached < point.Number { // step: deadlock.absent
 			ids = append(ids, id)
 		}
 	}

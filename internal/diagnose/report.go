@@ -26,19 +26,19 @@ const (
 )
 
 // Report says what each of these stopped ranks was doing, with ranks of equal text on one
-// line. A rank with a nil state has returned. With waits, it also says who they
+// line. A rank with a nil state has returned. If withWaits is set, it also says who they
 // were waiting for. Ranks that came to one site by different ways are told apart by the
 // first lines that differ in their stacks. name words the ranks of a line.
-func Report(name func(ids []int) string, ids []int, stateOf func(id int) *RankState, waits bool) string {
+func Report(name func(ids []int) string, ids []int, stateOf func(id int) *RankState, withWaits bool) string {
 	ids = slices.Sorted(slices.Values(ids))
 	texts := make([][2]string, len(ids)) // with peers as they are, and as offsets
 	uses, absent := map[string]int{}, absences{}
-	for i, w := range withForks(ids, stateOf) {
+	for i, state := range withForks(ids, stateOf) {
 		plain, relative := "returned", "returned"
-		if w != nil && waits {
-			plain, relative = absent.explain(w, w.Text, false), absent.explain(w, w.Relative, true)
-		} else if w != nil {
-			plain, relative = w.Text, w.Relative
+		if state != nil && withWaits {
+			plain, relative = absent.explain(state, state.Text, false), absent.explain(state, state.Relative, true)
+		} else if state != nil {
+			plain, relative = state.Text, state.Relative
 		}
 		uses[plain]++
 		if relative != plain {
@@ -71,17 +71,17 @@ func withForks(ids []int, stateOf func(id int) *RankState) []*RankState {
 	all := make([]*RankState, len(ids))
 	stacks := callerTree{}
 	for i, id := range ids {
-		if w := stateOf(id); w != nil {
-			all[i] = new(*w)
-			stacks.add(w.Stack)
+		if state := stateOf(id); state != nil {
+			all[i] = new(*state)
+			stacks.add(state.Stack)
 		}
 	}
-	for _, w := range all {
-		if w != nil {
-			end := stacks.forks(w.Stack) + w.Suffix
-			w.Text += end
-			if w.Relative != "" {
-				w.Relative += end
+	for _, state := range all {
+		if state != nil {
+			end := stacks.forks(state.Stack) + state.Suffix
+			state.Text += end
+			if state.Relative != "" {
+				state.Relative += end
 			}
 		}
 	}
@@ -96,30 +96,30 @@ type absence struct {
 	text string
 }
 
-func (a absences) at(m SyncPoint) absence {
-	found, ok := a[m]
+func (a absences) at(point SyncPoint) absence {
+	found, ok := a[point]
 	if !ok {
-		found.ids = m.absent(func(int) bool { return true })
+		found.ids = point.absent(func(int) bool { return true })
 		slices.Sort(found.ids)
 		found.text = words.Ranks(found.ids)
-		a[m] = found
+		a[point] = found
 	}
 	return found
 }
 
 // explain adds to a call's text what the rank was waiting for.
-func (a absences) explain(w *RankState, text string, relative bool) string {
-	if w.Early {
+func (a absences) explain(state *RankState, text string, relative bool) string {
+	if state.Early {
 		return "had not arrived at " + text
 	}
 	var awaited []string
-	for _, m := range w.SyncPoints[:min(len(w.SyncPoints), reportSyncPoints)] {
-		if absent := a.at(m); len(absent.ids) > 0 && !slices.Contains(awaited, absent.text) {
+	for _, point := range state.SyncPoints[:min(len(state.SyncPoints), reportSyncPoints)] {
+		if absent := a.at(point); len(absent.ids) > 0 && !slices.Contains(awaited, absent.text) {
 			awaited = append(awaited, absent.text)
 		}
 	}
-	if len(w.Partners) > 0 && (!relative || w.Relative == w.Text) {
-		awaited = append(awaited, words.Ranks(slices.Compact(slices.Sorted(slices.Values(w.Partners)))))
+	if len(state.Partners) > 0 && (!relative || state.Relative == state.Text) {
+		awaited = append(awaited, words.Ranks(slices.Compact(slices.Sorted(slices.Values(state.Partners)))))
 	}
 	if len(awaited) == 0 {
 		return text
@@ -133,12 +133,12 @@ func WithAwaited(size int, stuck []int, stateOf func(id int) *RankState) (ids []
 	// Many ranks may wait for one sync point or group, which must be listed only once to keep this linear.
 	absent, groups := absences{}, map[Group]bool{}
 	for _, id := range stuck {
-		w := stateOf(id)
-		ids = append(ids, w.Partners...)
-		for _, m := range w.SyncPoints {
-			absent.at(m)
+		state := stateOf(id)
+		ids = append(ids, state.Partners...)
+		for _, point := range state.SyncPoints {
+			absent.at(point)
 		}
-		for _, g := range w.Anyone {
+		for _, g := range state.Anyone {
 			groups[g] = true
 		}
 	}

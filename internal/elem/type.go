@@ -35,7 +35,7 @@ type Type struct {
 
 var (
 	// recent answers nearly every lookup with one load. An entry is written
-	// once, so its line stays shared; a type whose entry is taken is looked up in all.
+	// once, so its line stays shared; a type whose entry is taken is looked up in the map.
 	recent [1024]atomic.Pointer[Type]
 	all    sync.Map // of key to *Type
 )
@@ -138,7 +138,7 @@ func (t *Type) RecordID(width int) uint32 {
 	return id.(uint32)
 }
 
-// byID has the type of each ID. It is only ever replaced by a longer slice, under its lock.
+// byID has the type of each ID. Its slice is read with no lock, and replaced by a longer one under the lock.
 var byID struct {
 	sync.Mutex
 	types atomic.Pointer[[]*Type]

@@ -28,7 +28,8 @@ const (
 	digits = 68
 )
 
-// After the digits, a Sum has counts of what digits cannot hold. others counts the terms that are not -0.
+// After the digits, a Sum has marks for what digits cannot hold. Each is positive if there was such
+// a term. others marks any term but -0, and minusZeros counts only while others is zero.
 const (
 	nans = digits + iota
 	plusInfs

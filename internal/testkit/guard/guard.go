@@ -12,5 +12,5 @@ import (
 func Pages(t testing.TB, size int) []byte {
 	t.Helper()
 	page := os.Getpagesize()
-	return fenced(t, (size+page-1)/page*page, page)
+	return betweenGuards(t, (size+page-1)/page*page, page)
 }

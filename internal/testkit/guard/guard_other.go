@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 )
 
-func fenced(t testing.TB, size, page int) []byte {
+func betweenGuards(t testing.TB, size, page int) []byte {
 	t.Log("no guard pages on this system")
 	return elem.Aligned(size, page)
 }

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func fenced(t testing.TB, size, page int) []byte {
+func betweenGuards(t testing.TB, size, page int) []byte {
 	all, err := unix.Mmap(-1, 0, size+2*page, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err != nil {
 		t.Fatal(err)
