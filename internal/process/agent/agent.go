@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -76,7 +77,8 @@ func (a *Agent) Open(ctx context.Context) error {
 
 // handshake is the job's first run. Its messages are short, so that every version can take them.
 func (a *Agent) handshake(ctx context.Context) error {
-	v, err := a.agree(ctx, outcome{Joining: true, Host: hostname()})
+	host, _ := os.Hostname() // it is only for reports, and for telling who shares CPUs
+	v, err := a.agree(ctx, outcome{Host: host})
 	switch {
 	case err == nil:
 		a.roster.hosts = v.Hosts

@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/comm"
@@ -26,13 +25,8 @@ type hello struct {
 	Processors int // GOMAXPROCS, within the CPU quota
 }
 
-func newHello(n int, c *comm.Config) *hello {
-	return &hello{n, len(c.CPUs), cmp.Or(cross.Lengths(c.Crossing), cross.DefaultLengths), hostname(), topo.Host().CPUs(), team.Processors()}
-}
-
-func hostname() string {
-	host, _ := os.Hostname() // it is only for reports, and for telling who shares CPUs
-	return host
+func newHello(n int, c *comm.Config, host string) *hello {
+	return &hello{n, len(c.CPUs), cmp.Or(cross.Lengths(c.Crossing), cross.DefaultLengths), host, topo.Host().CPUs(), team.Processors()}
 }
 
 // assignRanks returns each process's place, or else why there can be no team.
@@ -54,7 +48,7 @@ func assignRanks(hellos []*hello) ([]Assignment, *cause) {
 	for process, h := range hellos {
 		lo, hi := topo.Block(h.Ranks, len(hellos), process)
 		starts[process+1] = starts[process] + cmp.Or(hi-lo, h.NamedCPUs, min(coresOf(h, &assignments[process]), h.Processors))
-		assignments[process].Process, assignments[process].Starts = process, starts
+		assignments[process].Starts = starts
 	}
 	if size := starts[len(hellos)]; size > ranks.MaxRanks {
 		return nil, causeOf(words.Errorf(ranks.ErrArgument, "one rank for each core makes %d, and the most is %d", size, ranks.MaxRanks))
@@ -73,8 +67,7 @@ func (s Starts) ProcessOf(rank int) int {
 
 // An Assignment is one process's place in its team.
 type Assignment struct {
-	Process int
-	Starts  Starts
+	Starts Starts
 	// CPUs are its share of those that processes on its host have in common, or nil.
 	CPUs []int
 	// Coreless says that others have all its cores, so that those CPUs are not its own.

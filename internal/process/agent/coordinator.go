@@ -39,12 +39,11 @@ type outcome struct {
 	Profiles []comm.Timing
 	remote.Traffic
 
-	// The next three fields say what a run with no ranks is for.
-	Joining bool   // to join the job
+	// A run with no ranks sets at most one of the next three fields.
+	Host    string // to join the job
 	Hello   *hello // to make a team
 	Closing bool   // to close the team or the job
 
-	Host string // of a process that is joining
 	// testsLinks delays the outcome until every process has answered a ping.
 	testsLinks bool
 }
@@ -157,6 +156,7 @@ func (c *coordinator) conclude(remark string) {
 	c.concluded = true
 	v := verdict{Cause: c.cause, AllClosing: true}
 	var traffic remote.Traffic
+	var hosts []string
 	var hellos []*hello
 	var profiles []comm.Timing // of all ranks, if any process has sent some
 	for process, a := range c.outcomes {
@@ -166,23 +166,23 @@ func (c *coordinator) conclude(remark string) {
 		}
 		v.AllClosing = v.AllClosing && a.Closing
 		traffic.Sent, traffic.Received = traffic.Sent+a.Sent, traffic.Received+a.Received
-		if a.Joining {
-			v.Hosts = append(v.Hosts, a.Host)
-		}
 		if a.Profiles != nil {
 			profiles = append(profiles, make([]comm.Timing, c.roster.starts[c.processes]-len(profiles))...)
 			copy(profiles[c.roster.starts[process]:], a.Profiles)
 		}
-		hellos = append(hellos, a.Hello)
+		hosts, hellos = append(hosts, a.Host), append(hellos, a.Hello)
 	}
 	v.Closed = v.AllClosing && traffic.Sent == traffic.Received || c.mixedVersions
 	var assignments []Assignment
 	switch {
 	case c.unreceived != nil:
 		v.Report = diagnose.Indent(c.unreceived)
-	case c.cause != nil && !c.mixedVersions:
+	case c.mixedVersions: // a process of another version takes only a short frame
+	case c.cause != nil:
 		v.Report = c.roster.report(c.origin, remark, c.outcomes)
-	case c.cause == nil && hellos[coordinatorProcess] != nil:
+	case c.roster.hosts == nil:
+		v.Hosts = hosts
+	case hellos[coordinatorProcess] != nil:
 		assignments, v.Cause = assignRanks(hellos)
 	}
 	for process, a := range c.outcomes {

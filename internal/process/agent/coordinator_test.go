@@ -1,9 +1,11 @@
 package agent
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/process/remote"
+	"github.com/lockstep/lockstep/internal/process/wire"
 )
 
 func TestADeadlockTakesTwoEqualAndBalancedSweeps(t *testing.T) {
@@ -31,5 +33,34 @@ func TestADeadlockTakesTwoEqualAndBalancedSweeps(t *testing.T) {
 		if found := c.cause != nil; found != test.found {
 			t.Errorf("%s: found is %v", name, found)
 		}
+	}
+}
+
+// A ruler is a carrier that only measures the longest body that it is given.
+type ruler struct {
+	wire.Carrier
+	longest int
+}
+
+func (*ruler) Open(*wire.Pool) (process, processes int, err error) { return 0, 0, nil }
+
+func (r *ruler) Send(_ int, _ *wire.Head, body []byte, _ func()) error {
+	r.longest = max(r.longest, len(body))
+	return nil
+}
+
+// A process of another version takes no long body, so the coordinator would wait for ever to send it one.
+func TestTheVerdictOnMixedVersionsIsShortHoweverManyTheHosts(t *testing.T) {
+	const processes = 701
+	var carrier ruler
+	node, _, _, _ := remote.NewNode(&carrier, wire.Version)
+	c := newCoordinator(&Agent{node: node, processes: processes})
+	for process := range processes - 1 {
+		c.handle(control{from: process, Outcome: &outcome{Host: fmt.Sprintf("node%056d", process)}})
+	}
+	c.handle(control{from: processes - 1, foreignVersion: new(uint32(wire.Version + 1))})
+	c.act(nil)
+	if carrier.longest == 0 || carrier.longest > wire.Short {
+		t.Errorf("the verdict has %d bytes", carrier.longest)
 	}
 }

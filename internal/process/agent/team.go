@@ -71,7 +71,7 @@ func (t *teamAgent) join(n int, c *comm.Config, refusal error) error {
 	if err := t.enter(); err != nil {
 		return err
 	}
-	own := newHello(n, c)
+	own := newHello(n, c, t.roster.hosts[t.process])
 	v, err := t.agree(t.ctx, outcome{Hello: own, failure: refusal})
 	if err != nil {
 		_ = t.exit() // the refusal is the error to report

@@ -10,7 +10,7 @@ import (
 
 // Version numbers the protocol. It must change with anything that is sent. Every version
 // opens with a short frame, whose first four bytes are this number.
-const Version = 2
+const Version = 3
 
 // ErrMPI is wrapped by every error of a carrier.
 var ErrMPI = errors.New("MPI failed")
