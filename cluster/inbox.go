@@ -8,21 +8,15 @@ type inbox struct {
 	from     int
 	arrivals queue[*arrival]
 	unposted queue[*arrival] // the arrivals with pieces whose receives wait for room in the window
-	window   window[piece]
+	window   window[*arrival]
 }
 
 // An arrival is a frame whose first message has come.
 type arrival struct {
 	wire.Frame
-	rest    []byte // the part of the body for which no receive has been started
-	missing int    // bytes of the body that have not come
+	rest    []byte // the end of a long body, for which no receive has been posted
+	missing []byte // the end of a long body, which has not come
 	faulted bool   // the sender could not read all of the body
-}
-
-// A piece is the part of an arrival's body that one message fills.
-type piece struct {
-	arrival *arrival
-	data    []byte
 }
 
 // take fills f with a complete frame, if there is one. It keeps the order of each sender's frames.
@@ -47,7 +41,7 @@ func (c *carrier) take(f *wire.Frame) (bool, error) {
 	a := &arrival{Frame: *f}
 	in.arrivals.push(a)
 	if long {
-		a.rest, a.missing = a.Body, len(a.Body)
+		a.rest, a.missing = a.Body, a.Body
 		in.unposted.push(a)
 	}
 	return false, c.postPieces(in)
@@ -64,7 +58,7 @@ func (c *carrier) advanceReceives(f *wire.Frame) (found bool, err error) {
 	if err := in.window.retire(&c.buffers, unpack); err != nil {
 		return false, err
 	}
-	if found = (*in.arrivals.first()).missing == 0; found {
+	if found = len((*in.arrivals.first()).missing) == 0; found {
 		a := in.arrivals.pop()
 		if *f = a.Frame; a.faulted {
 			c.pool.Put(f.Body)
@@ -78,9 +72,9 @@ func (c *carrier) advanceReceives(f *wire.Frame) (found bool, err error) {
 }
 
 // unpack copies a received piece into its frame's body.
-func unpack(m message[piece]) {
-	a, n := m.of.arrival, copy(m.of.data, m.buffer.Bytes())
-	a.missing -= n
+func unpack(m message[*arrival]) {
+	a := m.of
+	n := copy(nextPiece(&a.missing), m.buffer.Bytes())
 	a.faulted = a.faulted || m.buffer.Bytes()[n] != intact
 }
 
@@ -88,12 +82,12 @@ func unpack(m message[piece]) {
 func (c *carrier) postPieces(in *inbox) (err error) {
 	for in.unposted.len() > 0 && in.window.hasRoom(&c.buffers) {
 		a := *in.unposted.first()
-		m := message[piece]{of: piece{a, nextPiece(&a.rest)}}
+		m := message[*arrival]{of: a}
+		if m.buffer, err = c.buffers.get(len(nextPiece(&a.rest)) + 1); err != nil {
+			return err
+		}
 		if len(a.rest) == 0 {
 			in.unposted.pop()
-		}
-		if m.buffer, err = c.buffers.get(len(m.of.data) + 1); err != nil {
-			return err
 		}
 		if m.request, err = c.world.Irecv(m.buffer, in.from, pieceTag); err != nil {
 			return err

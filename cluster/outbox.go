@@ -18,8 +18,7 @@ type outbox struct {
 type departure struct {
 	prefix  prefix
 	opened  bool   // the first message has been started
-	short   []byte // the body, if it goes in the first message
-	pooled  bool   // short is a copy, from the pool
+	short   []byte // the body, if it goes in the first message; while that waits, a copy from the pool
 	rest    []byte // what is left of a long body, in the caller's memory
 	faulted bool   // reading the long body has faulted
 	done    func()
@@ -43,7 +42,7 @@ func (c *carrier) Send(to int, head *wire.Head, body []byte, done func()) error 
 	if !c.isClear(o) {
 		kept := c.pool.Get(len(d.short))
 		copy(kept, d.short)
-		d.short, d.pooled = kept, true
+		d.short = kept
 		o.waiting.push(d)
 		return nil
 	}
@@ -94,10 +93,12 @@ func (c *carrier) advance(o *outbox) error {
 // fill starts as many messages as the window has room for.
 func (c *carrier) fill(o *outbox) error {
 	for o.waiting.len() > 0 && o.window.hasRoom(&c.buffers) {
+		kept := o.waiting.first().short
 		last, err := c.startMessage(o, o.waiting.first())
 		if err != nil {
 			return err
 		}
+		c.pool.Put(kept)
 		if last {
 			o.waiting.pop()
 		}
@@ -144,10 +145,7 @@ func (c *carrier) packFirst(d *departure) (buffer mpi.Buffer, err error) {
 	}()
 	elem.Typed[prefix](buffer.Bytes())[0] = d.prefix
 	copy(buffer.Bytes()[prefixBytes:], d.short)
-	if d.pooled {
-		c.pool.Put(d.short)
-	}
-	d.opened, d.short = true, nil
+	d.opened = true
 	return buffer, nil
 }
 

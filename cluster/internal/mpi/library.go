@@ -4,16 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
 )
 
-// A library is a loaded MPI. After [load], only finalized changes.
+// A library is a loaded MPI. It does not change after [load].
 type library struct {
-	path      string
-	handle    uintptr // from dlopen
-	version   string  // the first line of MPI_Get_library_version
-	abi       *abi
-	finalized atomic.Bool
+	path    string
+	handle  uintptr // from dlopen
+	version string  // the first line of MPI_Get_library_version
+	abi     *abi
 
 	commWorld, commSelf, byteType, errorsReturn, infoNull uintptr
 
@@ -114,14 +112,8 @@ func (lib *library) family() family {
 	return mpich
 }
 
-var errFinalized = errorf("the library has been finalised")
-
-// call calls a function of a started library, and turns its code into an error. It refuses
-// a call after MPI_Finalize, at which the library would end the process.
+// call calls a function of a started library, and turns its code into an error.
 func (lib *library) call(f function, args ...uintptr) error {
-	if lib.finalized.Load() {
-		return errFinalized
-	}
 	code := call(f.entry, args...)
 	if code == 0 {
 		return nil

@@ -17,9 +17,6 @@ import (
 	"github.com/lockstep/lockstep/internal/process/wire"
 )
 
-// ErrMPI is wrapped by every error of this package.
-var ErrMPI = wire.ErrMPI
-
 // MaxTag is the greatest tag that every MPI must accept.
 const MaxTag = 32767
 
@@ -30,6 +27,7 @@ const (
 	off = "off"
 )
 
+// errorf makes every error of this package.
 func errorf(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", ErrMPI, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%w: %s", wire.ErrMPI, fmt.Sprintf(format, args...))
 }

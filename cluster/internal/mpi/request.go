@@ -14,12 +14,12 @@ var errNotPending = errorf("the request is not pending")
 // Isend starts to send data, like MPI_Isend. The data must not change, or be freed, until the
 // request is done. Tags run from 0 to [MaxTag].
 func (w *World) Isend(data Buffer, to, tag int) (Request, error) {
-	return w.post(w.lib.isend, data, to, tag)
+	return w.startRequest(w.lib.isend, data, to, tag)
 }
 
 // Irecv starts to receive at most buf's length, like MPI_Irecv. The library owns buf until the request is done.
 func (w *World) Irecv(buf Buffer, from, tag int) (Request, error) {
-	return w.post(w.lib.irecv, buf, from, tag)
+	return w.startRequest(w.lib.irecv, buf, from, tag)
 }
 
 // Probe reports whether a message with this tag has come, and from whom, like MPI_Iprobe.
@@ -33,20 +33,14 @@ func (w *World) Probe(tag int) (from int, found bool, err error) {
 	return int(scratch.status[w.lib.abi.sourceIndex]), *flag != 0, err
 }
 
-// post calls MPI_Isend or MPI_Irecv, which take the same arguments.
-func (w *World) post(f function, buf Buffer, peer, tag int) (Request, error) {
-	if peer < 0 || peer >= w.size { // Each ABI gives its own meanings to negative ranks.
-		return Request{}, errorf("there is no process %d", peer)
-	}
-	if tag < 0 || tag > MaxTag {
-		return Request{}, errorf("tag %d is not from 0 to %d", tag, MaxTag)
-	}
+// startRequest calls MPI_Isend or MPI_Irecv, which take the same arguments.
+func (w *World) startRequest(f function, buf Buffer, peer, tag int) (Request, error) {
+	w.peers[peer] = true // This also keeps out a negative rank, to which each ABI gives its own meanings.
 	scratch.handle = 0
 	err := w.lib.call(f, buf.address(), uintptr(len(buf.bytes)), w.lib.byteType, uintptr(peer), uintptr(tag), w.comm, address(&scratch.handle))
 	if err != nil {
 		return Request{}, err
 	}
-	w.peers[peer] = true
 	return Request{scratch.handle}, nil
 }
 

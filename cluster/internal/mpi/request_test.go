@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/process/wire"
 	"github.com/lockstep/lockstep/internal/testkit/mpitest"
 )
 
@@ -27,7 +28,7 @@ func checkMessages(w *World) {
 	manyRequestsKeepTheirOrder(w)
 	cancelledReceiveTakesNothing(w)
 	longMessageIsAnError(w)
-	misuseIsRefused(w)
+	staleRequestIsRefused(w)
 	callsAllocateNothing(w)
 
 	// From another thread.
@@ -105,25 +106,19 @@ func longMessageIsAnError(w *World) {
 	r := must(w.Irecv(must(w.Alloc(4)), previous, 4))
 	send(w, make([]byte, 16), next, 4)
 	err := w.wait(&r)
-	expect(errors.Is(err, ErrMPI) && strings.Contains(err.Error(), "truncated"), "got %v", err)
+	expect(errors.Is(err, wire.ErrMPI) && strings.Contains(err.Error(), "truncated"), "got %v", err)
 }
 
-func misuseIsRefused(w *World) {
-	refused := func(_ Request, err error) { expect(errors.Is(err, ErrMPI), "got %v", err) }
-	refused(w.Isend(Buffer{}, w.Size(), 0))
-	refused(w.Isend(Buffer{}, -1, 0))
-	refused(w.Irecv(Buffer{}, -2, 0))
-	refused(w.Irecv(Buffer{}, 0, -1))
-	refused(w.Isend(Buffer{}, 0, MaxTag+1))
-
+func staleRequestIsRefused(w *World) {
+	refused := func(err error) { expect(errors.Is(err, wire.ErrMPI), "got %v", err) }
 	stale := must(w.Isend(Buffer{}, w.Rank(), 5))
 	receive(w, nil, w.Rank(), 5)
 	check(w.wait(&stale))
 	heir := must(w.Irecv(Buffer{}, w.Rank(), 5)) // the library may give it the stale request's handle
 	for _, r := range []Request{{}, stale} {
-		refused(r, w.Cancel(&r))
+		refused(w.Cancel(&r))
 		_, err := w.Test(&r)
-		refused(r, err)
+		refused(err)
 	}
 	send(w, nil, w.Rank(), 5)
 	check(w.wait(&heir))

@@ -105,17 +105,13 @@ func (w *World) Size() int { return w.size }
 
 // Finalize ends the MPI, and may wait for the other processes to do so. The caller
 // completes its requests first, and has heard from every process that has
-// sent to it. Later calls fail, and no [Buffer] may be used.
+// sent to it. No call may follow, and no [Buffer] may be used.
 func (w *World) Finalize() error {
-	if w.lib.finalized.Load() {
-		return errFinalized
-	}
 	if err := w.quiesce(); err != nil {
 		return err
 	}
-	w.lib.finalized.Store(true)
 	code := call(w.lib.finalize.entry)
-	if code != 0 {
+	if code != 0 { // A library that has ended cannot be asked what its code means.
 		return errorf("%s returned %d", w.lib.finalize.name, code)
 	}
 	w.lib.runExitHandlers()
