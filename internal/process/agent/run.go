@@ -39,14 +39,11 @@ type run struct {
 // begin opens a run, and has the agent's goroutine attend it.
 func (a *Agent) begin(ctx context.Context, stop func(error)) *run {
 	r := &run{
-		Agent: a, number: a.node.Begin(), ctx: ctx, stop: stop,
+		Agent: a, number: a.node.Begin(stop != nil), ctx: ctx, stop: stop,
 		failed: make(chan error, 1), ended: make(chan outcome, 1), over: make(chan struct{}),
 	}
 	if a.process == coordinatorProcess {
 		r.coordinator = newCoordinator(a)
-	}
-	if stop == nil { // so that the messages of others' ranks are dropped
-		a.node.Halt()
 	}
 	a.order(r.attend)
 	return r
@@ -187,7 +184,7 @@ func (r *run) report() {
 		}
 	})
 	if r.reported {
-		r.node.Reported()
+		r.node.Unreported.Store(false)
 		r.send(coordinatorProcess, control{Outcome: r.own})
 	}
 }

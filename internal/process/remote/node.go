@@ -37,6 +37,8 @@ type Node struct {
 
 	// Moving is what [wire.Carrier.Moving] said at the last poll.
 	Moving atomic.Bool
+	// Unreported says that the process has yet to send the coordinator its outcome of the run. The agent clears it.
+	Unreported atomic.Bool
 	// halted says that the run has failed or ended, so that no user's memory may be touched any more.
 	halted atomic.Bool
 	_      elem.Pad
@@ -45,22 +47,21 @@ type Node struct {
 	// polled says that a rank has polled since the agent last asked.
 	polled atomic.Bool
 
-	mu         sync.Mutex // guards the rest
-	carrier    wire.Carrier
-	pool       wire.Pool
-	broken     error // why the carrier is left alone
-	version    uint32
-	run        uint64
-	working    bool         // the process has yet to report on the run
-	head       wire.Head    // of the frame being sent
-	frame      wire.Frame   // being taken in
-	early      []wire.Frame // of later runs
-	controls   []wire.Frame // for the agent
-	queues     map[queueKey]*stepQueue
-	spareQueue *stepQueue
-	runnable   []*Group // what the current poll has made runnable
-	traffic    Traffic
-	awaited    int // sends whose done is still to be called, which counts each off
+	mu          sync.Mutex // guards the rest
+	carrier     wire.Carrier
+	pool        wire.Pool
+	broken      error // why the carrier is left alone
+	version     uint32
+	run         uint64
+	head        wire.Head    // of the frame being sent
+	frame       wire.Frame   // being taken in
+	early       []wire.Frame // of later runs
+	controls    []wire.Frame // for the agent
+	queues      map[queueKey]stepQueue
+	spareFrames []wire.Frame // the room of the last queue that was emptied
+	runnable    []*Group     // what the current poll has made runnable
+	traffic     Traffic
+	awaited     int // how many sends have a done callback that has not been called; each callback subtracts 1
 	messages
 }
 
@@ -96,15 +97,16 @@ func (n *Node) Ring() {
 func (n *Node) RanksPoll() bool { return n.polled.Load() && n.polled.Swap(false) }
 
 // Begin opens the next run, before any rank starts on it, and returns its number.
-func (n *Node) Begin() uint64 {
+// A run with no ranks drops the frames that other processes' ranks send in it.
+func (n *Node) Begin(hasRanks bool) uint64 {
 	n.lock()
 	defer n.unlock()
 	n.run++
-	n.working = true
+	n.Unreported.Store(true)
 	n.controls = slices.DeleteFunc(n.controls, func(f wire.Frame) bool { return f.Version == n.version }) // they are of earlier runs
-	n.halted.Store(false)
+	n.halted.Store(!hasRanks)
 	early := n.early
-	n.early, n.queues, n.messages = nil, map[queueKey]*stepQueue{}, newMessages()
+	n.early, n.queues, n.messages = nil, map[queueKey]stepQueue{}, newMessages()
 	for i := range early {
 		n.takeIn(&early[i])
 	}
@@ -125,7 +127,7 @@ func (n *Node) End() {
 	n.lock()
 	defer n.unlock()
 	n.Halt()
-	n.working = false
+	n.Unreported.Store(false)
 	n.queues, n.messages = nil, messages{}
 	n.pool.Empty()
 }
@@ -189,23 +191,32 @@ func (n *Node) poll(runnable []*Group) (_ []*Group, found bool) {
 	return runnable, found || sent
 }
 
+// takeIn acts on a frame, keeps it for its run, or drops it. The caller holds mu.
 func (n *Node) takeIn(f *wire.Frame) {
+	ofAnyRun := f.Kind == wire.Ping || f.Kind == wire.Pong || f.Kind == wire.Quit
 	switch {
-	case f.Version == n.version && (f.Kind == wire.Ping || f.Kind == wire.Pong || f.Kind == wire.Quit):
-		n.takeSignOfLife(f)
-		return
-	case f.Version == n.version && f.Run > n.run:
-		n.early = append(n.early, *f)
-		return
 	case f.Version != n.version || f.Kind == wire.Control && f.Run == n.run:
 		n.controls = append(n.controls, *f)
 		n.Ring()
+		return
+	case f.Run > n.run && !ofAnyRun:
+		n.early = append(n.early, *f)
 		return
 	case f.Kind == wire.Control:
 		return
 	}
 	n.traffic.Received++
 	switch {
+	case f.Kind == wire.Ping: // whoever polls answers, so that a process whose ranks keep its agent from a CPU does not seem lost
+		n.head = wire.Head{Kind: wire.Pong}
+		if n.Unreported.Load() {
+			n.head.Count = 1
+		}
+		n.send(f.From, nil, nil)
+	case f.Kind == wire.Pong:
+		n.controls = append(n.controls, *f)
+	case f.Kind == wire.Quit:
+		n.record(fmt.Errorf("%w: %s", wire.ErrMPI, f.Body))
 	case f.Run < n.run || n.halted.Load():
 		n.pool.Put(f.Body)
 	case f.Kind == wire.Step:
@@ -213,31 +224,6 @@ func (n *Node) takeIn(f *wire.Frame) {
 	default:
 		n.takeMail(f)
 	}
-}
-
-// takeSignOfLife takes in a frame that counts in any run. A ping is answered by whoever polls,
-// so that a process whose ranks keep its agent from a CPU does not seem lost.
-func (n *Node) takeSignOfLife(f *wire.Frame) {
-	n.traffic.Received++
-	switch f.Kind {
-	case wire.Ping:
-		n.head = wire.Head{Kind: wire.Pong}
-		if n.working {
-			n.head.Count = 1
-		}
-		n.send(f.From, nil, nil)
-	case wire.Pong:
-		n.controls = append(n.controls, *f)
-	case wire.Quit:
-		n.record(fmt.Errorf("%w: %s", wire.ErrMPI, f.Body))
-	}
-}
-
-// Reported says that the process's ranks have stopped, and that its agent has told the coordinator.
-func (n *Node) Reported() {
-	n.lock()
-	defer n.unlock()
-	n.working = false
 }
 
 // SendControl sends another agent a frame of kind Control, Ping or Quit.

@@ -7,10 +7,10 @@ import (
 )
 
 // A stepQueue has the steps that one process has sent on one communicator, until they are taken.
-// The communicator need not have been made here yet.
+// The communicator need not have been made here yet. A queue has frames, or else a group that waits for one.
 type stepQueue struct {
 	frames  []wire.Frame
-	waiting *Group // or nil
+	waiting *Group
 }
 
 type queueKey struct {
@@ -18,27 +18,17 @@ type queueKey struct {
 	from    int
 }
 
-// queueOf returns the queue with this key, which lasts until it is empty. The caller holds mu.
-func (n *Node) queueOf(key queueKey) *stepQueue {
-	l := n.queues[key]
-	if l == nil {
-		l, n.spareQueue = n.spareQueue, nil
-		if l == nil {
-			l = new(stepQueue)
-		}
-		n.queues[key] = l
-	}
-	return l
-}
-
 // queueStep adds a frame to its step queue. The caller holds mu.
 func (n *Node) queueStep(f *wire.Frame) {
-	l := n.queueOf(queueKey{f.Context, f.From})
-	l.frames = append(l.frames, *f)
-	if l.waiting != nil {
-		n.markRunnable(l.waiting)
-		l.waiting = nil
+	key := queueKey{f.Context, f.From}
+	q := n.queues[key]
+	if q.waiting != nil {
+		n.markRunnable(q.waiting)
 	}
+	if q.frames == nil {
+		q.frames, n.spareFrames = n.spareFrames, nil
+	}
+	n.queues[key] = stepQueue{frames: append(q.frames, *f)}
 }
 
 // takeStep returns the next frame from a process. If there is none, its arrival makes g runnable.
@@ -46,16 +36,18 @@ func (n *Node) takeStep(g *Group, from int) (f wire.Frame, found bool) {
 	n.lock()
 	defer n.unlock()
 	key := queueKey{g.context, from}
-	l := n.queueOf(key)
-	if len(l.frames) == 0 {
-		l.waiting = g
+	frames := n.queues[key].frames
+	if frames == nil {
+		n.queues[key] = stepQueue{waiting: g}
 		return f, false
 	}
-	f = l.frames[0]
-	l.frames = slices.Delete(l.frames, 0, 1) // a sender is never more than a few frames ahead
-	if len(l.frames) == 0 {
+	f = frames[0]
+	frames = slices.Delete(frames, 0, 1) // a sender is never more than a few frames ahead
+	if len(frames) > 0 {
+		n.queues[key] = stepQueue{frames: frames}
+	} else {
 		delete(n.queues, key)
-		n.spareQueue = l
+		n.spareFrames = frames
 	}
 	return f, true
 }
