@@ -9,8 +9,8 @@ import (
 // A carrier moves frames through an MPI.
 //
 // A frame starts with one MPI message: its head, its body's length, and the body if that is short.
-// A long body follows under another tag, in pieces. Every message is copied through the MPI's
-// own memory, of which a [window] for each process bounds the amount. So one piece is copied while others travel.
+// A long body follows under another tag, in fragments. Every message is copied through the MPI's
+// own memory, of which a [window] for each process bounds the amount. So one fragment is copied while others travel.
 type carrier struct {
 	world   *mpi.World
 	pool    *wire.Pool
@@ -36,7 +36,7 @@ type carrier struct {
 
 const (
 	firstTag = iota
-	pieceTag
+	fragmentTag
 )
 
 // A prefix is the start of a frame's first message.
@@ -47,19 +47,19 @@ type prefix struct {
 
 var prefixBytes = elem.Size[prefix]()
 
-// A piece is up to pieceBytes of a body, and then a status byte that says whether they could be read.
+// A fragment is up to fragmentBytes of a body, and then a status byte that says whether they could be read.
 // Over TCP, MPICH takes a fifth longer with messages of 256 KiB or more.
-const pieceBytes = 250 << 10
+const fragmentBytes = 250 << 10
 
-// The values of a piece's status byte.
+// The values of a fragment's status byte.
 const (
 	unreadable byte = iota
 	intact
 )
 
-// nextPiece cuts the data of one piece off the start of *rest.
-func nextPiece(rest *[]byte) (data []byte) {
-	n := min(len(*rest), pieceBytes)
+// nextFragment cuts the data of one fragment off the start of *rest.
+func nextFragment(rest *[]byte) (data []byte) {
+	n := min(len(*rest), fragmentBytes)
 	data, *rest = (*rest)[:n], (*rest)[n:]
 	return data
 }

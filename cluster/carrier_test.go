@@ -183,7 +183,7 @@ func TestTheMPIIsGivenOnlyItsOwnMemory(t *testing.T) {
 
 func TestFramesOfEveryLengthKeepTheirOrder(t *testing.T) {
 	const processes, frames = 3, 60
-	lengths := []int{0, 1, 200, wire.Short, wire.Short + 1, pieceBytes - 1, pieceBytes, pieceBytes + 1, 2 * pieceBytes, windowBytes + 12345}
+	lengths := []int{0, 1, 200, wire.Short, wire.Short + 1, fragmentBytes - 1, fragmentBytes, fragmentBytes + 1, 2 * fragmentBytes, windowBytes + 12345}
 	audited(t, processes, func() {
 		e := openEnd(t)
 		random := rand.New(rand.NewPCG(1, uint64(e.process)))

@@ -7,7 +7,7 @@ import "github.com/lockstep/lockstep/internal/process/wire"
 type inbox struct {
 	from     int
 	arrivals queue[*arrival]
-	unposted queue[*arrival] // the arrivals with pieces whose receives wait for room in the window
+	unposted queue[*arrival] // the arrivals with fragments whose receives wait for room in the window
 	window   window[*arrival]
 }
 
@@ -44,7 +44,7 @@ func (c *carrier) take(f *wire.Frame) (bool, error) {
 		a.rest, a.missing = a.Body, a.Body
 		in.unposted.push(a)
 	}
-	return false, c.postPieces(in)
+	return false, c.postFragments(in)
 }
 
 // advanceReceives serves the next inbox, and fills f with its oldest frame if that is complete.
@@ -68,28 +68,28 @@ func (c *carrier) advanceReceives(f *wire.Frame) (found bool, err error) {
 	if in.arrivals.len() > 0 {
 		c.receiving.push(in)
 	}
-	return found, c.postPieces(in)
+	return found, c.postFragments(in)
 }
 
-// unpack copies a received piece into its frame's body.
+// unpack copies a received fragment into its frame's body.
 func unpack(m message[*arrival]) {
 	a := m.of
-	n := copy(nextPiece(&a.missing), m.buffer.Bytes())
+	n := copy(nextFragment(&a.missing), m.buffer.Bytes())
 	a.faulted = a.faulted || m.buffer.Bytes()[n] != intact
 }
 
-// postPieces starts as many receives as the window has room for.
-func (c *carrier) postPieces(in *inbox) (err error) {
+// postFragments starts as many receives as the window has room for.
+func (c *carrier) postFragments(in *inbox) (err error) {
 	for in.unposted.len() > 0 && in.window.hasRoom(&c.buffers) {
 		a := *in.unposted.first()
 		m := message[*arrival]{of: a}
-		if m.buffer, err = c.buffers.get(len(nextPiece(&a.rest)) + 1); err != nil {
+		if m.buffer, err = c.buffers.get(len(nextFragment(&a.rest)) + 1); err != nil {
 			return err
 		}
 		if len(a.rest) == 0 {
 			in.unposted.pop()
 		}
-		if m.request, err = c.world.Irecv(m.buffer, in.from, pieceTag); err != nil {
+		if m.request, err = c.world.Irecv(m.buffer, in.from, fragmentTag); err != nil {
 			return err
 		}
 		in.window.add(m)

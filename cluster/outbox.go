@@ -109,9 +109,9 @@ func (c *carrier) fill(o *outbox) error {
 // startMessage starts the next message of a frame, and reports whether that is its last.
 func (c *carrier) startMessage(o *outbox, d *departure) (last bool, err error) {
 	var m message[func()]
-	tag := pieceTag
+	tag := fragmentTag
 	if d.opened {
-		m.buffer, err = c.packPiece(d)
+		m.buffer, err = c.packFragment(d)
 	} else {
 		tag = firstTag
 		m.buffer, err = c.packFirst(d)
@@ -149,10 +149,10 @@ func (c *carrier) packFirst(d *departure) (buffer mpi.Buffer, err error) {
 	return buffer, nil
 }
 
-// packPiece copies the next piece of a long body. If that faults, the pieces go all the same,
+// packFragment copies the next fragment of a long body. If that faults, the fragments go all the same,
 // marked as unreadable, since the receiver is waiting for them.
-func (c *carrier) packPiece(d *departure) (buffer mpi.Buffer, err error) {
-	data := nextPiece(&d.rest)
+func (c *carrier) packFragment(d *departure) (buffer mpi.Buffer, err error) {
+	data := nextFragment(&d.rest)
 	if buffer, err = c.buffers.get(len(data) + 1); err != nil {
 		return buffer, err
 	}

@@ -26,7 +26,7 @@ import (
 
 // An Agent is one process's part in a job, which has one team at a time.
 type Agent struct {
-	// Version is that of the protocol. Tests change it and Patience before any use.
+	// Version is the protocol's. Only tests change it and Patience, before any use.
 	Version uint32
 	// Patience is the time between two looks for a deadlock of the whole team.
 	Patience time.Duration
@@ -172,7 +172,7 @@ func (a *Agent) agreeToClose(ctx context.Context, how string) error {
 	return a.node.Broken()
 }
 
-// live is the agent's goroutine. An MPI must be ended on the thread that started it.
+// live is the agent's goroutine. It keeps to one thread, since an MPI must be ended on the thread that started it.
 func (a *Agent) live(started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -182,7 +182,7 @@ func (a *Agent) live(started chan<- error) {
 	started <- err
 	debug.SetPanicOnFault(true) // see poll
 	for !a.done {
-		// Between runs the process answers pings, and takes in what those a run ahead send, however long its own program computes.
+		// Between runs it answers pings, and takes in frames from processes that are a run ahead, however long the program computes.
 		a.serve(func() (active, over bool) { return false, len(a.orders) > 0 || a.node.Broken() != nil }, func() bool { return false })
 		(<-a.orders)()
 	}

@@ -30,7 +30,7 @@ func newHello(n int, c *comm.Config, host string) *hello {
 }
 
 // assignRanks returns each process's place, or else why there can be no team.
-func assignRanks(hellos []*hello) ([]Assignment, *cause) {
+func assignRanks(hellos []*hello) ([]assignment, *cause) {
 	n := hellos[0].Ranks
 	for process, h := range hellos {
 		who := fmt.Sprintf("process %d, on %s,", process, h.Host)
@@ -56,18 +56,18 @@ func assignRanks(hellos []*hello) ([]Assignment, *cause) {
 	return assignments, nil
 }
 
-// Starts has each process's first rank, and then the team's size.
-type Starts []int
+// rankStarts has each process's first rank, and then the team's size.
+type rankStarts []int
 
-// ProcessOf returns the process that has a rank.
-func (s Starts) ProcessOf(rank int) int {
+// processOf returns the process that has a rank.
+func (s rankStarts) processOf(rank int) int {
 	next, _ := slices.BinarySearch(s, rank+1)
 	return next - 1
 }
 
-// An Assignment is one process's place in its team.
-type Assignment struct {
-	Starts Starts
+// An assignment is one process's place in its team.
+type assignment struct {
+	Starts rankStarts
 	// CPUs are its share of those that processes on its host have in common, or nil.
 	CPUs []int
 	// Coreless says that others have all its cores, so that those CPUs are not its own.

@@ -35,27 +35,27 @@ type control struct {
 // coordinatorProcess is the process whose agent decides.
 const coordinatorProcess = 0
 
-func (a *Agent) send(process int, n control) {
+func (a *Agent) send(process int, m control) {
 	if process == a.process {
-		n.from = process
-		a.inbox = append(a.inbox, n)
+		m.from = process
+		a.inbox = append(a.inbox, m)
 		return
 	}
 	var body bytes.Buffer
-	_ = gob.NewEncoder(&body).Encode(n) // every field can be encoded, and a buffer does not fail
+	_ = gob.NewEncoder(&body).Encode(m) // every field can be encoded, and a buffer does not fail
 	a.node.SendControl(process, wire.Control, body.Bytes())
 }
 
-func (a *Agent) sendAll(n control) {
+func (a *Agent) sendAll(m control) {
 	for process := range a.processes {
-		a.send(process, n)
+		a.send(process, m)
 	}
 }
 
 // otherVersion returns why there can be no job with a process of another version.
-func (a *Agent) otherVersion(n control) *cause {
+func (a *Agent) otherVersion(m control) *cause {
 	return causeOf(words.Errorf(ranks.ErrMismatch, "process %d speaks version %d of the protocol, and process %d version %d; "+
-		"build all from one release of lockstep, for one byte order", n.from, *n.foreignVersion, a.process, a.Version))
+		"build all from one release of lockstep, for one byte order", m.from, *m.foreignVersion, a.process, a.Version))
 }
 
 // takeControls returns the control messages that have come in a run. After an error no more will.
@@ -64,19 +64,19 @@ func (a *Agent) takeControls(run uint64) ([]control, error) {
 	controls := a.inbox
 	a.inbox = nil
 	for _, f := range frames {
-		n := control{from: f.From}
+		m := control{from: f.From}
 		switch {
 		case f.Version != a.Version:
-			n.foreignVersion = &f.Version
+			m.foreignVersion = &f.Version
 		case f.Kind == wire.Pong:
-			n.pong = progressOf(&f.Head, run)
+			m.pong = progressOf(&f.Head, run)
 		default:
-			if err := gob.NewDecoder(bytes.NewReader(f.Body)).Decode(&n); err != nil {
+			if err := gob.NewDecoder(bytes.NewReader(f.Body)).Decode(&m); err != nil {
 				a.node.Break(fmt.Errorf("%w: a control message from process %d cannot be read: %w", wire.ErrMPI, f.From, err))
 				return nil, a.node.Broken()
 			}
 		}
-		controls = append(controls, n)
+		controls = append(controls, m)
 	}
 	return controls, err
 }

@@ -35,7 +35,7 @@ type outcome struct {
 	failure  error // as it is in its own process; it travels as Cause
 	Cause    *cause
 	Ranks    []rankSummary
-	Balance  int
+	Balance  int // messages sent, less those received; over all processes it is 0 unless some are left
 	Profiles []comm.Timing
 	remote.Traffic
 
@@ -54,7 +54,7 @@ type verdict struct {
 	Report     string
 	Profiles   []comm.Timing
 	Hosts      []string   // by process, if they are joining the job
-	Assignment Assignment // the answer to a hello
+	Assignment assignment // the answer to a hello
 	// AllClosing says that every process is closing, and Closed that every frame has arrived as well.
 	// Processes of different versions can agree on nothing else, and so are closed at once.
 	AllClosing, Closed bool
@@ -63,16 +63,16 @@ type verdict struct {
 // A coordinator is the agent of process 0 as it decides how one run ends.
 type coordinator struct {
 	*Agent
-	cause      *cause
-	origin     int // the process that the cause came from, or wholeTeam
-	unreceived []string
-	outcomes   []*outcome // by process
-	missing    int        // how many of those have yet to come
-	balance    int
+	cause       *cause
+	origin      int        // the process that the cause came from, or wholeTeam
+	unreceived  []string   // the messages that were left, if they are the cause
+	outcomes    []*outcome // by process
+	outcomesDue int        // how many outcomes have yet to come
+	balance     int        // the sum of the outcomes' Balance
 
-	silent        int    // processes that have yet to answer in this sweep
-	sum           status // of this sweep
-	before        *status
+	statusesDue   int     // processes that have yet to answer in this sweep
+	sum           status  // of this sweep
+	before        *status // the sum of the previous sweep, if that found all at rest and no frame under way
 	nextSweep     time.Time
 	concluded     bool
 	mixedVersions bool // some process speaks another version
@@ -82,27 +82,27 @@ type coordinator struct {
 const wholeTeam = -1
 
 func newCoordinator(a *Agent) *coordinator {
-	return &coordinator{Agent: a, outcomes: make([]*outcome, a.processes), missing: a.processes, nextSweep: time.Now().Add(a.Patience)}
+	return &coordinator{Agent: a, outcomes: make([]*outcome, a.processes), outcomesDue: a.processes, nextSweep: time.Now().Add(a.Patience)}
 }
 
-func (c *coordinator) handle(n control) {
+func (c *coordinator) handle(m control) {
 	switch {
-	case n.foreignVersion != nil && c.outcomes[n.from] == nil:
+	case m.foreignVersion != nil && c.outcomes[m.from] == nil:
 		c.mixedVersions = true
-		c.handle(control{from: n.from, Outcome: &outcome{Cause: c.otherVersion(n)}})
-	case n.Overdue != nil:
-		c.decide(n.Overdue, n.from)
-	case n.Failed != nil:
-		c.decide(n.Failed, n.from)
-	case n.Status != nil:
-		c.count(n.Status)
-	case n.Outcome != nil:
-		c.outcomes[n.from] = n.Outcome
-		c.missing--
-		c.balance += n.Outcome.Balance
-		c.decide(n.Outcome.Cause, n.from)
-		if n.Outcome.Cause != nil && c.origin == n.from { // the final cause may say more than the early one
-			c.cause = n.Outcome.Cause
+		c.handle(control{from: m.from, Outcome: &outcome{Cause: c.otherVersion(m)}})
+	case m.Overdue != nil:
+		c.decide(m.Overdue, m.from)
+	case m.Failed != nil:
+		c.decide(m.Failed, m.from)
+	case m.Status != nil:
+		c.count(m.Status)
+	case m.Outcome != nil:
+		c.outcomes[m.from] = m.Outcome
+		c.outcomesDue--
+		c.balance += m.Outcome.Balance
+		c.decide(m.Outcome.Cause, m.from)
+		if m.Outcome.Cause != nil && c.origin == m.from { // the final cause may say more than the early one
+			c.cause = m.Outcome.Cause
 		}
 	}
 }
@@ -111,7 +111,7 @@ func (c *coordinator) handle(n control) {
 func (c *coordinator) decide(failure *cause, origin int) {
 	if failure != nil && c.cause == nil && !c.concluded {
 		c.cause, c.origin = failure, origin
-		if c.roster.hosts != nil { // or else they are joining, and one of another version takes a single message
+		if c.roster.hosts != nil { // While they are joining, a process of another version takes any message for the verdict.
 			c.sendAll(control{Stop: failure})
 		}
 	}
@@ -120,25 +120,25 @@ func (c *coordinator) decide(failure *cause, origin int) {
 // act sends the verdict or begins a sweep, if it is time. own gives this process's status.
 func (c *coordinator) act(own func() status) {
 	switch {
-	case c.concluded || c.silent > 0:
-	case c.missing == 0 && (c.cause != nil || c.balance == 0):
+	case c.concluded || c.statusesDue > 0:
+	case c.outcomesDue == 0 && (c.cause != nil || c.balance == 0):
 		c.conclude("")
-	case c.cause == nil && (c.missing == 0 || time.Now().After(c.nextSweep)):
+	case c.cause == nil && (c.outcomesDue == 0 || time.Now().After(c.nextSweep)):
 		c.nextSweep = time.Now().Add(c.Patience + time.Duration(c.processes)*100*time.Microsecond)
 		if own().AtRest {
-			c.silent, c.sum = c.processes, status{AtRest: true}
+			c.statusesDue, c.sum = c.processes, status{AtRest: true}
 			c.sendAll(control{Probe: true})
 		}
 	}
 }
 
-func (c *coordinator) count(p *status) {
+func (c *coordinator) count(s *status) {
 	sum := &c.sum
-	sum.Sent, sum.Received, sum.Sleepers = sum.Sent+p.Sent, sum.Received+p.Received, sum.Sleepers+p.Sleepers
-	sum.AtRest, sum.Unreceived = sum.AtRest && p.AtRest, append(sum.Unreceived, p.Unreceived...)
-	c.silent--
+	sum.Sent, sum.Received, sum.Sleepers = sum.Sent+s.Sent, sum.Received+s.Received, sum.Sleepers+s.Sleepers
+	sum.AtRest, sum.Unreceived = sum.AtRest && s.AtRest, append(sum.Unreceived, s.Unreceived...)
+	c.statusesDue--
 	switch {
-	case c.silent > 0:
+	case c.statusesDue > 0:
 	case !sum.AtRest || sum.Sent != sum.Received:
 		c.before = nil
 	case c.before == nil || c.before.Traffic != sum.Traffic:
@@ -159,21 +159,21 @@ func (c *coordinator) conclude(remark string) {
 	var hosts []string
 	var hellos []*hello
 	var profiles []comm.Timing // of all ranks, if any process has sent some
-	for process, a := range c.outcomes {
-		if a == nil {
-			a = &outcome{Cause: c.cause}
-			c.outcomes[process] = a
+	for process, o := range c.outcomes {
+		if o == nil {
+			o = &outcome{Cause: c.cause}
+			c.outcomes[process] = o
 		}
-		v.AllClosing = v.AllClosing && a.Closing
-		traffic.Sent, traffic.Received = traffic.Sent+a.Sent, traffic.Received+a.Received
-		if a.Profiles != nil {
+		v.AllClosing = v.AllClosing && o.Closing
+		traffic.Sent, traffic.Received = traffic.Sent+o.Sent, traffic.Received+o.Received
+		if o.Profiles != nil {
 			profiles = append(profiles, make([]comm.Timing, c.roster.starts[c.processes]-len(profiles))...)
-			copy(profiles[c.roster.starts[process]:], a.Profiles)
+			copy(profiles[c.roster.starts[process]:], o.Profiles)
 		}
-		hosts, hellos = append(hosts, a.Host), append(hellos, a.Hello)
+		hosts, hellos = append(hosts, o.Host), append(hellos, o.Hello)
 	}
 	v.Closed = v.AllClosing && traffic.Sent == traffic.Received || c.mixedVersions
-	var assignments []Assignment
+	var assignments []assignment
 	switch {
 	case c.unreceived != nil:
 		v.Report = diagnose.Indent(c.unreceived)
@@ -185,9 +185,9 @@ func (c *coordinator) conclude(remark string) {
 	case hellos[coordinatorProcess] != nil:
 		assignments, v.Cause = assignRanks(hellos)
 	}
-	for process, a := range c.outcomes {
+	for process, o := range c.outcomes {
 		own := v
-		if a.Profiles != nil {
+		if o.Profiles != nil {
 			own.Profiles = profiles
 		}
 		if assignments != nil {

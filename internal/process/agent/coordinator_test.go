@@ -27,7 +27,7 @@ func TestADeadlockTakesTwoEqualAndBalancedSweeps(t *testing.T) {
 	} {
 		c := newCoordinator(&Agent{processes: 1})
 		for _, p := range test.sweeps {
-			c.silent, c.sum = 1, status{AtRest: true}
+			c.statusesDue, c.sum = 1, status{AtRest: true}
 			c.handle(control{Status: &p})
 		}
 		if found := c.cause != nil; found != test.found {

@@ -10,8 +10,8 @@ import (
 // divideCPUs returns assignments that say only which CPUs each process has. Cores that the same
 // processes of a host may use are divided between those, in blocks of neighbours. A process
 // that has named its CPUs keeps them, and takes no part.
-func divideCPUs(hellos []*hello) []Assignment {
-	assignments, hosts := make([]Assignment, len(hellos)), map[string][]int{}
+func divideCPUs(hellos []*hello) []assignment {
+	assignments, hosts := make([]assignment, len(hellos)), map[string][]int{}
 	for process, h := range hellos {
 		if h.NamedCPUs == 0 {
 			hosts[h.Host] = append(hosts[h.Host], process)
@@ -65,21 +65,21 @@ func poolsOf(hellos []*hello, processes []int) map[string]*pool {
 }
 
 // settle finishes an assignment whose CPUs are what the division has given the process.
-func settle(d *Assignment, h *hello) {
-	slices.Sort(d.CPUs)
+func settle(a *assignment, h *hello) {
+	slices.Sort(a.CPUs)
 	switch {
-	case h.NamedCPUs > 0 || len(d.CPUs) == len(h.CPUs):
-		d.CPUs = nil
-	case len(d.CPUs) == 0:
-		d.CPUs, d.Coreless, d.Remark = []int{h.CPUs[0].ID}, true, "other processes of the team have all its cores"
+	case h.NamedCPUs > 0 || len(a.CPUs) == len(h.CPUs):
+		a.CPUs = nil
+	case len(a.CPUs) == 0:
+		a.CPUs, a.Coreless, a.Remark = []int{h.CPUs[0].ID}, true, "other processes of the team have all its cores"
 	}
 	if topo.NewMachine(h.CPUs...).Cores() == 1 {
-		d.Remark = "the process is confined to one CPU core; if the launcher did that, tell it not to bind, as with --bind-to none"
+		a.Remark = "the process is confined to one CPU core; if the launcher did that, tell it not to bind, as with --bind-to none"
 	}
 }
 
 // coresOf returns how many cores a process has been assigned.
-func coresOf(h *hello, d *Assignment) int {
-	others := func(cpu topo.CPU) bool { return d.CPUs != nil && !slices.Contains(d.CPUs, cpu.ID) }
+func coresOf(h *hello, a *assignment) int {
+	others := func(cpu topo.CPU) bool { return a.CPUs != nil && !slices.Contains(a.CPUs, cpu.ID) }
 	return topo.NewMachine(slices.DeleteFunc(slices.Clone(h.CPUs), others)...).Cores()
 }

@@ -71,9 +71,9 @@ func (t *teamAgent) conclude(refusal error, returned []error) error {
 	own := outcome{Balance: balance, Profiles: t.part.Timings()}
 	if t.failure != nil {
 		own.failure, own.Ranks = t.failure.Cause, make([]rankSummary, len(states))
-		for i, w := range states {
-			if w != nil {
-				own.Ranks[i] = rankSummary{w.Text, w.Relative, w.Suffix, w.Stack, w.Early, w.Partners}
+		for i, s := range states {
+			if s != nil {
+				own.Ranks[i] = rankSummary{s.Text, s.Relative, s.Suffix, s.Stack, s.Early, s.Partners}
 			}
 		}
 	} else if refusal != nil {
@@ -96,7 +96,7 @@ func (t *teamAgent) Span(context uint64, ids []int, grid topo.Cart, members []*c
 	var processes []int
 	holders, numbers := make([]int, len(ids)), map[int]int{}
 	for rank, id := range ids {
-		process := t.roster.starts.ProcessOf(id)
+		process := t.roster.starts.processOf(id)
 		if _, seen := numbers[process]; !seen {
 			numbers[process], processes = len(processes), append(processes, process)
 		}
@@ -110,7 +110,7 @@ func (t *teamAgent) Span(context uint64, ids []int, grid topo.Cart, members []*c
 }
 
 func (t *teamAgent) Send(box *mail.Box, r *mail.Request, source, buffered int) {
-	t.node.Send(box, r, source, t.roster.starts.ProcessOf(r.Group.Ranks[r.Peer]), buffered)
+	t.node.Send(box, r, source, t.roster.starts.processOf(r.Group.Ranks[r.Peer]), buffered)
 }
 
 func (t *teamAgent) Progress(id int, spans bool) {

@@ -21,7 +21,7 @@ type rankSummary struct {
 // A roster says where the team's ranks are.
 type roster struct {
 	hosts  []string // by process, once all have joined
-	starts Starts
+	starts rankStarts
 }
 
 // namedHosts is the most that a line of a report lists.
@@ -31,7 +31,7 @@ const namedHosts = 3
 func (r roster) name(ids []int) string {
 	processes := make([]int, len(ids))
 	for i, id := range ids {
-		processes[i] = r.starts.ProcessOf(id)
+		processes[i] = r.starts.processOf(id)
 	}
 	return words.Ranks(ids) + r.where(processes)
 }
@@ -69,7 +69,7 @@ func (r roster) report(origin int, remark string, outcomes []*outcome) (text str
 		text = fmt.Sprintf(" (in process %d, on %s)", origin, r.hosts[origin])
 	}
 	text += remark
-	if !slices.ContainsFunc(outcomes, func(a *outcome) bool { return len(a.Ranks) > 0 }) {
+	if !slices.ContainsFunc(outcomes, func(o *outcome) bool { return len(o.Ranks) > 0 }) {
 		return text
 	}
 	ids := make([]int, r.starts[len(outcomes)])
@@ -77,7 +77,7 @@ func (r roster) report(origin int, remark string, outcomes []*outcome) (text str
 		ids[id] = id
 	}
 	return text + diagnose.Report(r.name, ids, func(id int) *diagnose.RankState {
-		process := r.starts.ProcessOf(id)
+		process := r.starts.processOf(id)
 		all := outcomes[process].Ranks
 		switch {
 		case len(all) == 0 && outcomes[process].Cause != nil:
@@ -85,7 +85,7 @@ func (r roster) report(origin int, remark string, outcomes []*outcome) (text str
 		case len(all) == 0 || all[id-r.starts[process]].Text == "":
 			return nil
 		}
-		w := &all[id-r.starts[process]]
-		return &diagnose.RankState{Text: w.Text, Relative: w.Relative, Suffix: w.Suffix, Stack: w.Stack, Early: w.Early, Wait: diagnose.Wait{Partners: w.Partners}}
+		s := &all[id-r.starts[process]]
+		return &diagnose.RankState{Text: s.Text, Relative: s.Relative, Suffix: s.Suffix, Stack: s.Stack, Early: s.Early, Wait: diagnose.Wait{Partners: s.Partners}}
 	}, true)
 }

@@ -19,7 +19,7 @@ type run struct {
 	ctx    context.Context
 	// stop fails the process's ranks. It is nil in a run that has none.
 	stop func(cause error)
-	// The team sends once at most on failed, and on ended.
+	// failed carries the process's first failure, and ended its outcome. Each is sent on once at most.
 	failed chan error
 	ended  chan outcome
 	// over is closed once verdict or broken is set.
@@ -105,8 +105,8 @@ func (r *run) attend() {
 func (r *run) turn() (active, over bool) {
 	controls, broken := r.takeControls(r.number)
 	r.takeNews()
-	for _, n := range controls {
-		r.handle(n)
+	for _, m := range controls {
+		r.handle(m)
 	}
 	if r.own != nil && !r.reported && !r.decided {
 		r.report()
@@ -122,26 +122,26 @@ func (r *run) turn() (active, over bool) {
 	return len(controls)+len(r.inbox) > 0, broken != nil
 }
 
-func (r *run) handle(n control) {
+func (r *run) handle(m control) {
 	switch {
-	case n.foreignVersion != nil && n.from == coordinatorProcess:
-		r.verdict, r.decided = verdict{Cause: r.otherVersion(n), Closed: true}, true
-	case n.pong != unknown:
-		r.watch.answer(n.from, n.pong)
-	case n.Stop != nil && n.Stop.OfRank && n.Stop.Stack == nil:
-		r.stopRanks(n.Stop.asError(nil), timeToReturn)
-	case n.Stop != nil:
-		r.stopRanks(n.Stop.asError(nil), 0)
-	case n.Probe:
+	case m.foreignVersion != nil && m.from == coordinatorProcess:
+		r.verdict, r.decided = verdict{Cause: r.otherVersion(m), Closed: true}, true
+	case m.pong != unknown:
+		r.watch.answer(m.from, m.pong)
+	case m.Stop != nil && m.Stop.OfRank && m.Stop.Stack == nil:
+		r.stopRanks(m.Stop.asError(nil), timeToReturn)
+	case m.Stop != nil:
+		r.stopRanks(m.Stop.asError(nil), 0)
+	case m.Probe:
 		r.send(coordinatorProcess, control{Status: new(r.status())})
-	case n.Verdict != nil:
-		r.verdict, r.decided = *n.Verdict, true
+	case m.Verdict != nil:
+		r.verdict, r.decided = *m.Verdict, true
 	case r.coordinator != nil:
-		r.coordinator.handle(n)
+		r.coordinator.handle(m)
 	}
-	if n.Overdue != nil {
-		r.startWatch(n.Overdue)
-		r.stopRanks(n.Overdue.asError(nil), 0) // the coordinator may not be there to say so
+	if m.Overdue != nil {
+		r.startWatch(m.Overdue)
+		r.stopRanks(m.Overdue.asError(nil), 0) // the coordinator may not be there to say so
 	}
 }
 
@@ -190,19 +190,19 @@ func (r *run) report() {
 }
 
 // status returns the process's answer to a probe.
-func (r *run) status() (p status) {
+func (r *run) status() (answer status) {
 	r.node.Look(func(s remote.State) {
-		p.Traffic = s.Traffic
+		answer.Traffic = s.Traffic
 		switch {
 		case !s.Still || r.stop == nil:
 		case r.own == nil:
-			p.Sleepers, p.AtRest = r.node.Team.Life().AtRest()
-			p.AtRest = p.AtRest && p.Sleepers > 0 // or else the run is about to begin, or to be reported
+			answer.Sleepers, answer.AtRest = r.node.Team.Life().AtRest()
+			answer.AtRest = answer.AtRest && answer.Sleepers > 0 // or else the run is about to begin, or to be reported
 		case r.own.Cause == nil:
-			p.AtRest, p.Unreceived = r.reported, r.node.Team.Unreceived()
+			answer.AtRest, answer.Unreceived = r.reported, r.node.Team.Unreceived()
 		}
 	})
-	return p
+	return answer
 }
 
 // poll takes in a frame, and reports whether anything has happened. It may copy a user's

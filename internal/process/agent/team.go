@@ -77,17 +77,17 @@ func (t *teamAgent) join(n int, c *comm.Config, refusal error) error {
 		_ = t.exit() // the refusal is the error to report
 		return err
 	}
-	assignment := v.Assignment
-	t.roster.starts, t.lengths = assignment.Starts, own.Lengths
-	c.Share, c.Failing = assignment.CPUs, t.failing
-	if assignment.Coreless {
+	assigned := v.Assignment
+	t.roster.starts, t.lengths = assigned.Starts, own.Lengths
+	c.Share, c.Failing = assigned.CPUs, t.failing
+	if assigned.Coreless {
 		c.Pinning = team.PinNever
 	}
-	first := assignment.Starts[t.process]
-	t.workers = slices.Repeat([]remote.Worker{{Node: t.node}}, assignment.Starts[t.process+1]-first)
+	first := assigned.Starts[t.process]
+	t.workers = slices.Repeat([]remote.Worker{{Node: t.node}}, assigned.Starts[t.process+1]-first)
 	t.part, refusal = comm.NewPart(len(t.workers), c, comm.Place{
-		Processes: t, Process: t.process, Count: t.processes, First: first, Size: assignment.Starts[t.processes],
-		Remark: assignment.Remark, Coreless: assignment.Coreless, Moving: &t.node.Moving,
+		Processes: t, Process: t.process, Count: t.processes, First: first, Size: assigned.Starts[t.processes],
+		Remark: assigned.Remark, Coreless: assigned.Coreless, Moving: &t.node.Moving,
 	})
 	t.node.Team = t.part
 

@@ -18,11 +18,11 @@ import (
 // A forest is one segment of a reduction between processes. The process's own leaves are Src(first) and those after it.
 type forest struct {
 	*Job
-	x      Transport
-	tree   schedule.OneTree
-	leaves int
-	runs   []run
-	first  int
+	x        Transport
+	tree     schedule.OneTree
+	leaves   int
+	holdings []holding
+	first    int
 	// fillsFirstDst says that the first member gets the whole result, so a slice of it can be folded there.
 	fillsFirstDst bool
 	bytes         schedule.Range // of the segment
@@ -35,15 +35,15 @@ type value struct {
 }
 
 // newForest returns one segment of a reduction, and reports whether another segment follows.
-func (p *Job) newForest(x Transport, tree schedule.OneTree, runs []run, segment int) (f forest, more bool) {
-	f = forest{Job: p, x: x, tree: tree, leaves: runs[len(runs)-1].Hi, runs: runs}
+func (p *Job) newForest(x Transport, tree schedule.OneTree, holdings []holding, segment int) (f forest, more bool) {
+	f = forest{Job: p, x: x, tree: tree, leaves: holdings[len(holdings)-1].Hi, holdings: holdings}
 	f.bytes, more = p.segment(segment)
 	return f, more
 }
 
 // ownLeaves returns the process's own leaves, from the start of the segment.
 func (f *forest) ownLeaves() (values []value) {
-	for _, r := range f.runs {
+	for _, r := range f.holdings {
 		for leaf := r.Lo; leaf < r.Hi && r.process == f.Process; leaf++ {
 			values = append(values, value{schedule.Range{Lo: leaf, Hi: leaf + 1}, schedule.Src(f.first + len(values)).Plus(f.bytes.Lo)})
 		}
@@ -54,7 +54,7 @@ func (f *forest) ownLeaves() (values []value) {
 // cover returns the maximal subtrees of the leaves that some processes hold.
 func (f *forest) cover(processes schedule.Range) []schedule.Range {
 	var held []schedule.Range
-	for _, r := range f.runs {
+	for _, r := range f.holdings {
 		if processes.Has(r.process) {
 			held = append(held, r.Range)
 		}
@@ -165,7 +165,7 @@ func (f *forest) reduce(to int, deliver delivery) {
 // then as good as a rendezvous. One that is in another call hears from some process in this one.
 func (f *forest) allSendToAll() bool {
 	holders := map[int]bool{}
-	for _, r := range f.runs {
+	for _, r := range f.holdings {
 		holders[r.process] = true
 	}
 	return len(f.tiers) == 1 && len(holders) == f.Processes && f.bytes.Len()/f.record() >= f.Processes
@@ -197,8 +197,8 @@ func (f *forest) holdersOf(block, bytes schedule.Range) iter.Seq2[int, schedule.
 	}
 }
 
-// A piece is some bytes of the values of a child.
-type piece struct {
+// A section is some bytes of the values of a child.
+type section struct {
 	bytes  schedule.Range
 	values []value
 }
@@ -212,14 +212,14 @@ func (f *forest) rise(t *tier, values []value) []value {
 			f.x.Send(holder, f.folded(advanced(values, bytes.Lo-below.Lo), subtrees, bytes.Len()), subtrees*bytes.Len())
 		}
 	}
-	var pieces []piece
+	var sections []section
 	for _, child := range t.children {
 		cover := f.cover(child)
 		for holder, bytes := range f.holdersOf(child, slice) {
 			if holder == f.Process {
-				pieces = append(pieces, piece{bytes, advanced(values, bytes.Lo-below.Lo)})
+				sections = append(sections, section{bytes, advanced(values, bytes.Lo-below.Lo)})
 			} else if len(cover) > 0 {
-				pieces = append(pieces, piece{bytes, laidOut(cover, f.x.Receive(holder, len(cover)*bytes.Len()), bytes.Len())})
+				sections = append(sections, section{bytes, laidOut(cover, f.x.Receive(holder, len(cover)*bytes.Len()), bytes.Len())})
 			}
 		}
 	}
@@ -230,16 +230,16 @@ func (f *forest) rise(t *tier, values []value) []value {
 	} else {
 		out = f.x.Reserve(len(cover) * slice.Len())
 	}
-	f.foldPieces(out, slice, pieces)
+	f.foldSections(out, slice, sections)
 	return laidOut(cover, out, slice.Len())
 }
 
-// foldPieces folds a slice, in parts inside which no piece ends.
-func (f *forest) foldPieces(out schedule.Span, slice schedule.Range, pieces []piece) {
+// foldSections folds a slice, in parts inside which no section ends.
+func (f *forest) foldSections(out schedule.Span, slice schedule.Range, sections []section) {
 	for lo, hi := slice.Lo, 0; lo < slice.Hi; lo = hi {
 		var values []value
 		hi = slice.Hi
-		for _, p := range pieces {
+		for _, p := range sections {
 			if p.bytes.Has(lo) {
 				values, hi = append(values, advanced(p.values, lo-p.bytes.Lo)...), min(hi, p.bytes.Hi)
 			}
@@ -250,7 +250,7 @@ func (f *forest) foldPieces(out schedule.Span, slice schedule.Range, pieces []pi
 
 // hasAll reports whether some processes hold every leaf, and so need not be told the result.
 func (f *forest) hasAll(processes schedule.Range) bool {
-	return !slices.ContainsFunc(f.runs, func(r run) bool { return !processes.Has(r.process) })
+	return !slices.ContainsFunc(f.holdings, func(r holding) bool { return !processes.Has(r.process) })
 }
 
 // sendDown sends the process's slice of the result to the children that need it.

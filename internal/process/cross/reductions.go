@@ -17,7 +17,7 @@ func barrier(x Transport, p *Job, _ int) bool {
 
 // bcast goes as a reduction whose tree has one leaf.
 func bcast(x Transport, p *Job, segment int) bool {
-	f, more := p.newForest(x, nil, []run{{schedule.Range{Lo: 0, Hi: 1}, p.holders[p.Root]}}, segment)
+	f, more := p.newForest(x, nil, []holding{{schedule.Range{Lo: 0, Hi: 1}, p.holders[p.Root]}}, segment)
 	f.first, _ = p.member(p.Root)
 	f.reduce(schedule.Everyone, f.toMembers)
 	return more
@@ -25,7 +25,7 @@ func bcast(x Transport, p *Job, segment int) bool {
 
 // reduce takes log p messages of v for each subtree or, if long, 2v in all to up to 16 processes a tier.
 func reduce(x Transport, p *Job, segment int) bool {
-	f, more := p.newForest(x, p.Grid.Dims(), p.runs, segment)
+	f, more := p.newForest(x, p.Grid.Dims(), p.holdings, segment)
 	if p.Root == schedule.Everyone {
 		f.fillsFirstDst = true
 		f.reduce(schedule.Everyone, f.toMembers)
@@ -37,7 +37,7 @@ func reduce(x Transport, p *Job, segment int) bool {
 
 // reduceScatter goes as a reduction to everyone. Counts has the bytes of each rank's share.
 func reduceScatter(x Transport, p *Job, segment int) bool {
-	f, more := p.newForest(x, p.Grid.Dims(), p.runs, segment)
+	f, more := p.newForest(x, p.Grid.Dims(), p.holdings, segment)
 	starts := startsOf(p.Counts)
 	f.reduce(schedule.Everyone, func(bytes schedule.Range, data schedule.Span) {
 		var all moves
@@ -53,7 +53,7 @@ func reduceScatter(x Transport, p *Job, segment int) bool {
 // parts goes as a reduction to everyone. Counts has each rank's number of parts, and Src(i) is the
 // ith of all the members' parts.
 func parts(x Transport, p *Job, segment int) bool {
-	f, more := p.newForest(x, nil, p.runsOf(func(rank int) int { return p.Counts[rank] }), segment)
+	f, more := p.newForest(x, nil, p.holdingsOf(func(rank int) int { return p.Counts[rank] }), segment)
 	f.reduce(schedule.Everyone, f.toMembers)
 	return more
 }
@@ -61,7 +61,7 @@ func parts(x Transport, p *Job, segment int) bool {
 // scan takes log p messages of v for each subtree. What a process hears in the rendezvous is all the other
 // leaves, as subtrees. None of those has a member in it, so each lies wholly before that member or wholly after.
 func scan(x Transport, p *Job, segment int, exclusive bool) bool {
-	f, more := p.newForest(x, nil, p.runs, segment)
+	f, more := p.newForest(x, nil, p.holdings, segment)
 	_, heard := f.carry()
 	last := p.Own[len(p.Own)-1]
 	values := slices.DeleteFunc(inOrder(append(heard, f.ownLeaves()...)), func(v value) bool { return v.subtree.Lo > last })

@@ -21,10 +21,10 @@ type Spread struct {
 	Own []int
 	Lengths
 
-	holders []int // each rank's process
-	runs    []run
-	stages  []*schedule.Node // those above the process, from the bottom
-	tiers   []tier           // from the bottom
+	holders  []int // each rank's process
+	holdings []holding
+	stages   []*schedule.Node // those above the process, from the bottom
+	tiers    []tier           // from the bottom
 }
 
 // Lengths are where the forms between processes change, in bytes. All processes must have
@@ -39,8 +39,8 @@ type Lengths struct {
 // DefaultLengths are the Lengths of every team outside tests.
 var DefaultLengths = Lengths{Carried: 32 << 10, Segment: 4 << 20}
 
-// A run is consecutive leaves of a tree that one process holds.
-type run struct {
+// A holding is consecutive leaves of a tree that one process holds.
+type holding struct {
 	schedule.Range
 	process int
 }
@@ -59,7 +59,7 @@ func NewSpread(grid topo.Cart, holders []int, process int, lengths Lengths) *Spr
 			s.Own = append(s.Own, rank)
 		}
 	}
-	s.runs = s.runsOf(func(int) int { return 1 })
+	s.holdings = s.holdingsOf(func(int) int { return 1 })
 	for r := (schedule.Range{Lo: 0, Hi: s.Processes}); r.Len() > 1; {
 		left, right := halves(r)
 		n := &schedule.Node{Range: r, Mid: left.Hi, Left: &schedule.Node{Range: left}, Right: &schedule.Node{Range: right}}
@@ -97,27 +97,27 @@ func (s *Spread) cutTiers() {
 	slices.Reverse(s.tiers)
 }
 
-// runsOf returns who holds the leaves of a tree in which each rank has so many.
-func (s *Spread) runsOf(leaves func(rank int) int) (runs []run) {
+// holdingsOf returns who holds the leaves of a tree in which each rank has so many.
+func (s *Spread) holdingsOf(leaves func(rank int) int) (holdings []holding) {
 	end := 0
 	for rank, holder := range s.holders {
 		start := end
 		end += leaves(rank)
-		switch last := len(runs) - 1; {
+		switch last := len(holdings) - 1; {
 		case start == end:
-		case last >= 0 && runs[last].process == holder:
-			runs[last].Hi = end
+		case last >= 0 && holdings[last].process == holder:
+			holdings[last].Hi = end
 		default:
-			runs = append(runs, run{schedule.Range{Lo: start, Hi: end}, holder})
+			holdings = append(holdings, holding{schedule.Range{Lo: start, Hi: end}, holder})
 		}
 	}
-	return runs
+	return holdings
 }
 
 // ranksIn returns the ranks that some processes hold, in order.
 func (s *Spread) ranksIn(processes schedule.Range) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for _, r := range s.runs {
+		for _, r := range s.holdings {
 			for rank := r.Lo; rank < r.Hi && processes.Has(r.process); rank++ {
 				if !yield(rank) {
 					return

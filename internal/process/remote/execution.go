@@ -20,9 +20,9 @@ type execution struct {
 	claimed int // tasks of that step
 	// failed says that the call can never go on, since the run is failing.
 	failed bool
-	// tally sums the halo.Faces.Seal of the ranks that the rendezvous has reached.
+	// tally sums the halo.Faces.Seal of the ranks that the rendezvous has reached. It ends at 0 if their faces agree.
 	tally      uint64
-	rendezvous bool
+	rendezvous bool // it has not ended
 	memory
 	// unsent counts the frames whose bodies the carrier holds, and sent is the carrier's way to say that one is free.
 	unsent atomic.Int64
@@ -79,7 +79,7 @@ func (g *Group) claim(w *Worker) (*step, schedule.Range) {
 			case x.claimed < s.tasks:
 				return g.claimTask(w, s)
 			default:
-				done = g.working == 0
+				done = g.tasksInProgress == 0
 			}
 		}
 		if !done {
@@ -178,8 +178,8 @@ func (g *Group) sendStep(s *step) {
 	n.send(g.processes[s.peer], body, done)
 }
 
-// touch reads every page of b. If a user has unmapped them, the fault then fails the run. In
-// the carrier's library it would end the process.
+// touch reads every page of b, so that one which a user has unmapped fails the run before the frame is sent.
+// The carrier would send it with no body, and the receiver's complaint of its length might become the run's cause.
 func touch(b []byte) {
 	const smallestPage = 4 << 10
 	sum := b[len(b)-1]
@@ -247,7 +247,7 @@ func (g *Group) claimTask(w *Worker, s *step) (*step, schedule.Range) {
 	}
 	lo, hi := topo.Block(s.items, s.tasks, x.claimed)
 	x.claimed++
-	g.working++
+	g.tasksInProgress++
 	w.runner.memory, w.runner.kernel = &x.memory, k
 	if x.claimed < s.tasks {
 		g.runnable.Store(true)
@@ -266,8 +266,8 @@ func (g *Group) perform(w *Worker, s *step, items schedule.Range) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.now.failed = g.now.failed || !done
-		g.working--
-		if g.working == 0 {
+		g.tasksInProgress--
+		if g.tasksInProgress == 0 {
 			g.runnable.Store(true)
 			g.idle.Broadcast() // step: wake-up
 		}

@@ -37,14 +37,14 @@ type Group struct {
 	runnable atomic.Bool
 	finished atomic.Uint64 // calls
 
-	mu           sync.Mutex // guards the rest
-	idle         sync.Cond  // signalled when no task is being done
-	working      int        // how many tasks are being done
-	calls        []*call    // the unfinished ones, in order
-	spare        *call
-	now          execution // of calls[0]
-	programs     reuse.Cache[program]
-	shortScratch []byte // enough for a call on a few values
+	mu              sync.Mutex // guards the rest
+	idle            sync.Cond  // signalled when no task is being done
+	tasksInProgress int
+	calls           []*call   // the unfinished ones, in order
+	spare           *call     // the last to finish, for reuse
+	now             execution // of calls[0]
+	programs        reuse.Cache[program]
+	shortScratch    []byte // enough for a call on a few values
 }
 
 // NewGroup returns a group with no members yet.
@@ -62,9 +62,9 @@ type member struct {
 	worker  *Worker
 	comm    *comm.Comm
 	waiter  *wait.Waiter
-	lengths []int // what each rank has for this one, in a v form
-	started uint64
-	listed  bool // in its worker's busy
+	lengths []int  // what each rank has for this one, in a v form
+	started uint64 // calls
+	listed  bool   // in its worker's busy
 }
 
 // Add returns the backend of the next of the spread's own ranks.
@@ -98,8 +98,8 @@ type call struct {
 
 // start starts one step of the rank's call, and returns its number. It panics with a
 // [meet.Overlap] if its buffers overlap a neighbour's.
-func (m *member) start(e *entry, started bool) (number uint64) {
-	e.Signature, e.Fingerprint = m.comm.Declare(started)
+func (m *member) start(e *entry, nonblocking bool) (number uint64) {
+	e.Signature, e.Fingerprint = m.comm.Declare(nonblocking)
 	if !m.listed {
 		m.listed, m.worker.busy = true, append(m.worker.busy, m)
 	}
@@ -190,7 +190,7 @@ func (m *member) idle() bool { return m.started <= m.group.finished.Load() }
 func (m *member) Drain() { // steps: guard
 	g := m.group
 	g.mu.Lock()
-	for g.working > 0 && !m.idle() {
+	for g.tasksInProgress > 0 && !m.idle() {
 		g.idle.Wait()
 	}
 	g.mu.Unlock()

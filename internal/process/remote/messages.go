@@ -27,27 +27,27 @@ const (
 // messages is the node's side of one run's messages.
 type messages struct {
 	tickets  uint64
-	offered  map[uint64]*transfer // by ticket
-	accepted map[claimKey]*transfer
-	ready    []*transfer // offered ones that may send a piece
+	offered  map[uint64]*stream // by ticket
+	accepted map[offerKey]*stream
+	ready    []*stream // offered ones that may send a piece
 	// owing and taken add up the costs of buffered messages: sent on credit, and received since credit was last given.
 	owing, taken map[pair]int
-	balance      int
+	balance      int // see State.Balance
 }
 
 func newMessages() messages {
-	return messages{offered: map[uint64]*transfer{}, accepted: map[claimKey]*transfer{}, owing: map[pair]int{}, taken: map[pair]int{}}
+	return messages{offered: map[uint64]*stream{}, accepted: map[offerKey]*stream{}, owing: map[pair]int{}, taken: map[pair]int{}}
 }
 
 type pair struct{ sender, receiver int32 }
 
-type claimKey struct {
+type offerKey struct {
 	process int
 	ticket  uint64
 }
 
-// A transfer is one end of an offered message.
-type transfer struct {
+// A stream is one end of an offered message.
+type stream struct {
 	box     *mail.Box
 	request *mail.Request
 	rest    []byte // what is still to be sent, or to be filled
@@ -79,7 +79,7 @@ func (n *Node) Send(box *mail.Box, r *mail.Request, source, process, buffered in
 		return
 	}
 	n.tickets++
-	n.offered[n.tickets] = &transfer{box: box, request: r, rest: r.Data, process: process, ticket: n.tickets}
+	n.offered[n.tickets] = &stream{box: box, request: r, rest: r.Data, process: process, ticket: n.tickets}
 	n.head.Kind, n.head.Ticket = wire.Offer, n.tickets
 	n.send(process, nil, nil)
 }
@@ -120,7 +120,7 @@ func (n *Node) deliver(box *mail.Box, r *mail.Request, e *mail.Envelope) {
 		return
 	}
 	if e.Ticket != 0 {
-		n.accepted[claimKey{e.Process, e.Ticket}] = &transfer{box: box, request: r, rest: dst}
+		n.accepted[offerKey{e.Process, e.Ticket}] = &stream{box: box, request: r, rest: dst}
 		n.head = wire.Head{Kind: wire.Accept, Ticket: e.Ticket}
 		n.send(e.Process, nil, nil)
 		return
@@ -138,7 +138,7 @@ func (n *Node) deliver(box *mail.Box, r *mail.Request, e *mail.Envelope) {
 }
 
 func (n *Node) takePiece(f *wire.Frame) {
-	key := claimKey{f.From, f.Ticket}
+	key := offerKey{f.From, f.Ticket}
 	t := n.accepted[key]
 	t.rest = t.rest[copy(t.rest, f.Body):]
 	n.pool.Put(f.Body)
@@ -161,7 +161,7 @@ func (n *Node) sendPieces() (sent bool) {
 	return sent
 }
 
-func (n *Node) sendPiece(t *transfer) {
+func (n *Node) sendPiece(t *stream) {
 	piece, run := n.pool.Get(min(len(t.rest), pieceBytes)), n.run
 	t.rest = t.rest[copy(piece, t.rest):]
 	t.inFlight++

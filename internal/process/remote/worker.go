@@ -65,7 +65,7 @@ func (w *Worker) End() {
 	*w = Worker{Node: w.Node}
 }
 
-// memory is what the spans of a call stand for.
+// memory has the buffers that the spans of a call's program refer to.
 type memory struct {
 	typ        *elem.Type
 	srcs, dsts [][]byte
@@ -86,36 +86,36 @@ func (m *memory) whole(s schedule.Span) []byte {
 	return m.scratch
 }
 
-// A runner is a worker's cross.Worker.
+// A runner does a worker's copies and folds, as a [cross.Worker].
 type runner struct {
 	*memory
 	kernel *kernel.Kernel
 	tiles  []byte
 }
 
-func (h *runner) from(s schedule.Span) []byte {
+func (r *runner) from(s schedule.Span) []byte {
 	if s.Buffer() == schedule.InTiles {
-		return h.tiles[s.At:]
+		return r.tiles[s.At:]
 	}
-	return h.whole(s)[s.At:]
+	return r.whole(s)[s.At:]
 }
 
-func (h *runner) Copy(dst, src schedule.Span, n int) {
-	if dst.Buffer() != schedule.InDst || len(h.whole(dst)) > 0 {
-		move.Copy(h.typ, h.from(dst)[:n], h.from(src)[:n], tuning.Plain)
-	}
-}
-
-func (h *runner) Combine(dst, left, right schedule.Span, n int) {
-	h.kernel.Apply(h.from(dst)[:n], h.from(left)[:n], h.from(right)[:n])
-}
-
-func (h *runner) ReserveTiles(n int) {
-	if n > len(h.tiles) {
-		h.tiles = elem.Aligned(n, elem.Line)
+func (r *runner) Copy(dst, src schedule.Span, n int) {
+	if dst.Buffer() != schedule.InDst || len(r.whole(dst)) > 0 {
+		move.Copy(r.typ, r.from(dst)[:n], r.from(src)[:n], tuning.Plain)
 	}
 }
 
-func (h *runner) CopyBox(dst, src schedule.Span, counts, dstStrides, srcStrides []int) {
-	move.Box(h.typ, h.from(dst), h.from(src), counts, dstStrides, srcStrides)
+func (r *runner) Combine(dst, left, right schedule.Span, n int) {
+	r.kernel.Apply(r.from(dst)[:n], r.from(left)[:n], r.from(right)[:n])
+}
+
+func (r *runner) ReserveTiles(n int) {
+	if n > len(r.tiles) {
+		r.tiles = elem.Aligned(n, elem.Line)
+	}
+}
+
+func (r *runner) CopyBox(dst, src schedule.Span, counts, dstStrides, srcStrides []int) {
+	move.Box(r.typ, r.from(dst), r.from(src), counts, dstStrides, srcStrides)
 }
