@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,11 +38,13 @@ func TestJoinFindsTheLaunchersOwnLibrary(t *testing.T) {
 
 func TestJoinRefusesAnotherFamilysLibrary(t *testing.T) {
 	eachMPI(t, func(t *testing.T, m mpitest.MPI) {
-		for _, other := range mpitest.MPIs(t) {
-			if (m.Kind == "openmpi") != (other.Kind == "openmpi") {
-				out := play(t, m, 2, mpitest.SharedMemory, "join", libraryVariable+"="+other.Library)
-				wantText(t, out, "refused", other.Library+": it belongs to", advice)
-			}
+		others := slices.DeleteFunc(slices.Clone(mpitest.MPIs(t)), func(other mpitest.MPI) bool { return (m.Kind == "openmpi") == (other.Kind == "openmpi") })
+		if len(others) == 0 {
+			t.Skip("LOCKSTEP_TEST_MPI names no MPI of the other family")
+		}
+		for _, other := range others {
+			out := play(t, m, 2, mpitest.SharedMemory, "join", libraryVariable+"="+other.Library)
+			wantText(t, out, "refused", other.Library+": it belongs to", advice)
 		}
 	})
 }
