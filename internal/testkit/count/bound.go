@@ -1,6 +1,7 @@
 package count
 
 import (
+	"cmp"
 	"math/big"
 	"math/bits"
 
@@ -36,16 +37,17 @@ func (b Bound) IfLent() float64 { return max(b.Time(), b.Rendezvous+b.Lending) }
 // Bound returns the bound of what Count counts.
 func (m Machine) Bound(call Call, bytes, root int) Bound {
 	b, latency, n := Bound{Rendezvous: m.rendezvous()}, m.latencies(), float64(m.Size())
-	v, nearer, work := float64(bytes), 0.0, 0.0
+	nearer, work := 0.0, 0.0
 	for edge := range boundaries {
 		d := call.demand(problem{m, m.width(edge), m.Size() / m.width(edge), root, bytes})
+		v := float64(cmp.Or(d.unit, bytes))
 		if edge == Core {
-			b.Writing, work = m.writing(d, v/line), perLine*d.moved*v/line
+			b.Writing, work = m.writing(d, v/line), perLine*float64(d.moved)*v/line
 		}
 		// Some core moves each line that crosses. This is what the boundary adds to those inside it.
-		work += d.crossings * v / line * (latency[edge] - nearer) / inFlight
+		work += float64(d.crossings) * v / line * (latency[edge] - nearer) / inFlight
 		nearer = latency[edge]
-		b.Across[edge] = v * max(d.busiest, d.crossings*float64(m.width(edge))/n)
+		b.Across[edge] = v * max(float64(d.busiest), float64(d.crossings*m.width(edge))/n)
 		carrying := 0.0
 		if bandwidth := m.bandwidth(edge); bandwidth > 0 {
 			carrying = b.Across[edge] / bandwidth
@@ -70,10 +72,10 @@ func (m Machine) Bound(call Call, bytes, root int) Bound {
 // only the root's, any other core that writes a line of it must also send that line across.
 func (m Machine) writing(d demand, lines float64) float64 {
 	if !d.toRoot {
-		return perLine * d.written * lines / float64(m.Size())
+		return perLine * float64(d.written) * lines / float64(m.Size())
 	}
 	latency := m.latencies()
-	return m.aroundRoot(perLine*d.written*lines, func(edge Boundary) float64 { return perLine / (perLine + latency[edge]/inFlight) })
+	return m.aroundRoot(perLine*float64(d.written)*lines, func(edge Boundary) float64 { return perLine / (perLine + latency[edge]/inFlight) })
 }
 
 // aroundRoot returns the least time for work that would take the root alone so long. Each
@@ -110,22 +112,15 @@ type problem struct {
 	root, bytes int
 }
 
-// A demand is what any algorithm must do, in units of the call's size.
+// A demand is the least that any algorithm must do, over all the ranks, in units of the call's
+// size. It is asked for three times: the domains are cores, then L3s, then sockets.
 type demand struct {
-	written   float64 // to all the dst
-	moved     float64 // copied or combined
-	crossings float64 // from any domain to another
-	busiest   float64 // into or out of one domain, where that is more than the mean
-	toRoot    bool    // the only dst is the root's
-}
-
-func (d demand) endingAtRoot() demand {
-	d.toRoot = true
-	return d
-}
-
-func demandOf(written, moved, crossings, busiest int) demand {
-	return demand{written: float64(written), moved: float64(moved), crossings: float64(crossings), busiest: float64(busiest)}
+	written   int  // to all the dst
+	moved     int  // copied or combined
+	crossings int  // from any domain to another
+	busiest   int  // into or out of one domain, where that is more than the mean
+	toRoot    bool // the only dst is the root's
+	unit      int  // in bytes, if it is not the call's size
 }
 
 // one is a vector that some domain must send or receive, if there are several.
@@ -136,18 +131,26 @@ func (p problem) outside() int { return p.Size() - p.width }
 
 func (problem) barrier() demand { return demand{} }
 
-func (p problem) bcast() demand { return demandOf(p.Size()-1, p.Size()-1, p.k-1, p.one()) }
+func (p problem) bcast() demand {
+	return demand{written: p.Size() - 1, moved: p.Size() - 1, crossings: p.k - 1, busiest: p.one()}
+}
 
-func (p problem) scatter() demand { return demandOf(p.Size(), p.Size(), p.outside(), p.outside()) }
+func (p problem) scatter() demand {
+	return demand{written: p.Size(), moved: p.Size(), crossings: p.outside(), busiest: p.outside()}
+}
 
-func (p problem) gather() demand { return p.scatter().endingAtRoot() }
+func (p problem) gather() demand {
+	d := p.scatter()
+	d.toRoot = true
+	return d
+}
 
 func (p problem) allgather() demand {
-	return demandOf(p.Size()*p.Size(), p.Size()*p.Size(), p.k*p.outside(), 0)
+	return demand{written: p.Size() * p.Size(), moved: p.Size() * p.Size(), crossings: p.k * p.outside()}
 }
 
 func (p problem) alltoall() demand {
-	return demandOf(p.Size()*p.Size(), p.Size()*p.Size(), p.Size()*p.outside(), 0)
+	return demand{written: p.Size() * p.Size(), moved: p.Size() * p.Size(), crossings: p.Size() * p.outside()}
 }
 
 // A placing is the fewest crossings with which a subtree can be worked out, and the
@@ -175,12 +178,12 @@ func (p problem) place(dims []int, ranks int) placing {
 func (p placing) endingIn(domain int) int { return p.crossings + 1 - int(p.ends.Bit(domain)) }
 
 func (p problem) reduce() demand {
-	return demandOf(1, p.Size()-1, p.place(p.dims(), p.Size()).endingIn(p.root/p.width), p.one()).endingAtRoot()
+	return demand{written: 1, moved: p.Size() - 1, crossings: p.place(p.dims(), p.Size()).endingIn(p.root / p.width), busiest: p.one(), toRoot: true}
 }
 
 // Once one domain has an element of the result, each of the others must still receive something.
 func (p problem) allreduce() demand {
-	return demandOf(p.Size(), 2*(p.Size()-1), p.place(p.dims(), p.Size()).crossings+p.k-1, 0)
+	return demand{written: p.Size(), moved: 2 * (p.Size() - 1), crossings: p.place(p.dims(), p.Size()).crossings + p.k - 1}
 }
 
 func (p problem) allreduceOnLine() demand {
@@ -189,7 +192,7 @@ func (p problem) allreduceOnLine() demand {
 }
 
 func (p problem) reduceScatter() demand {
-	return demandOf(1, p.Size()-1, p.place(p.dims(), p.Size()).crossings, 0)
+	return demand{written: 1, moved: p.Size() - 1, crossings: p.place(p.dims(), p.Size()).crossings}
 }
 
 // A scan is at least the reduction that its last rank gets. Its results share only
@@ -206,7 +209,7 @@ func (p problem) prefixes(leaves int) demand {
 		vectors := min(bits.OnesCount(uint(first)), max(1, p.width-(p.Size()-leaves)))
 		entering, busiest = entering+vectors, max(busiest, vectors)
 	}
-	return demandOf(leaves, moved, max(entering, p.place([]int{leaves}, leaves).endingIn(p.k-1)), busiest)
+	return demand{written: leaves, moved: moved, crossings: max(entering, p.place([]int{leaves}, leaves).endingIn(p.k-1)), busiest: busiest}
 }
 
 func (p problem) scan() demand   { return p.prefixes(p.Size()) }
@@ -233,7 +236,7 @@ func (p problem) neighbours() demand {
 			}
 		}
 	}
-	return demandOf(blocks, blocks, crossings, busiest)
+	return demand{written: blocks, moved: blocks, crossings: crossings, busiest: busiest}
 }
 
 // A halo is at least its faces.
@@ -242,6 +245,7 @@ func (p problem) halo() demand {
 	for _, side := range shape[1:] {
 		face *= side
 	}
-	d, scale := p.neighbours(), float64(face*element)/float64(p.bytes)
-	return demand{written: d.written * scale, moved: d.moved * scale, crossings: d.crossings * scale, busiest: d.busiest * scale}
+	d := p.neighbours()
+	d.unit = face * element
+	return d
 }

@@ -2,13 +2,15 @@ package count_test
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/testkit/count"
 )
 
-// sizesOf returns those at which a call is counted. The calls of blocks have a block for every rank.
+// sizesOf returns those at which a call is counted. They are smaller if a buffer grows with the number of ranks.
 func sizesOf(call count.CrossedCall) []int {
 	switch call.Name {
 	case "Barrier":
@@ -19,6 +21,14 @@ func sizesOf(call count.CrossedCall) []int {
 		return []int{8, 8 << 10}
 	}
 	return []int{8, 1 << 20}
+}
+
+func needLeastBytes(t *testing.T, c count.Cluster, call count.CrossedCall, bytes, received int) {
+	t.Helper()
+	if least := c.LeastBytes(call, bytes); received < least {
+		t.Fatalf("%s of %d B on %+v: the busiest process receives %d B, below the bound of %d B; its least in processes.go is too high, or its crossed form leaves data out",
+			call.Name, bytes, c, received, least)
+	}
 }
 
 func TestEveryMessageBetweenProcessesHasItsReceive(t *testing.T) {
@@ -36,9 +46,10 @@ func TestEveryMessageBetweenProcessesHasItsReceive(t *testing.T) {
 					}
 					most = max(most, traffic.BytesIn())
 				}
-				if fmt.Sprint(sent) != fmt.Sprint(received) || most < c.LeastBytes(call, bytes) {
-					t.Errorf("%s of %d B on %v sends %v, receives %v, and has a bound of %d B", call.Name, bytes, c, sent, received, c.LeastBytes(call, bytes))
+				if !maps.EqualFunc(sent, received, slices.Equal) {
+					t.Fatalf("%s of %d B on %+v: by sender and receiver, the lengths sent are %v, and those received %v", call.Name, bytes, c, sent, received)
 				}
+				needLeastBytes(t, c, call, bytes, most)
 			}
 		}
 	}
@@ -60,34 +71,54 @@ func TestABlockCrossesOnceAndAReductionSendsAVectorForEachSubtree(t *testing.T) 
 	}
 }
 
-// TestTableOfClusters prints its table for make counts. It counts the first, middle and last processes.
-func TestTableOfClusters(t *testing.T) {
+// The larger clusters take over a gigabyte, so only -update and -table check their columns.
+func TestTheDocsQuoteTheTrafficBetweenMachines(t *testing.T) {
 	clusters := []count.Cluster{{Processes: 16, RanksEach: 64}}
-	if *table {
-		clusters = []count.Cluster{{Processes: 2, RanksEach: 64}, {Processes: 16, RanksEach: 64}, {Processes: 100, RanksEach: 64}, {Processes: 1024, RanksEach: 64}}
+	if *table || *update {
+		clusters = append(clusters, count.Cluster{Processes: 100, RanksEach: 64}, count.Cluster{Processes: 1024, RanksEach: 64})
 	}
-	text := "Messages and bytes that the busiest process receives, with their lower bounds in brackets. Each machine has 64 ranks.\n\n| Call | Size |"
-	rule := "|---|---|"
+	head, rows := "| Call | Size |", []string{"| *The bound* | |"}
 	for _, c := range clusters {
-		text, rule = text+fmt.Sprintf(" %d machines: messages | bytes |", c.Processes), rule+"---|---|"
+		head += fmt.Sprintf(" %d machines: messages | bytes |", c.Processes)
+		rows[0] += fmt.Sprintf(" %d | 1 |", c.LeastRounds())
 	}
-	text += "\n" + rule + "\n"
 	for _, call := range count.CrossedCalls {
 		for _, bytes := range sizesOf(call) {
-			text += fmt.Sprintf("| %s | %d |", call.Name, bytes)
+			row := fmt.Sprintf("| %s | %s |", call.Name, sizeText(bytes))
 			for _, c := range clusters {
 				messages, bytesIn := busiest(c, call, bytes)
-				text += fmt.Sprintf(" %d (%d) | %d (%d) |", messages, c.LeastRounds(), bytesIn, c.LeastBytes(call, bytes))
-				if messages < c.LeastRounds() || bytesIn < c.LeastBytes(call, bytes) {
-					t.Errorf("%s of %d B on %v beats its bound", call.Name, bytes, c)
+				needLeastBytes(t, c, call, bytes, bytesIn)
+				if messages < c.LeastRounds() {
+					t.Errorf("%s of %d B on %+v: %d messages are too few to hear from every process, which takes %d", call.Name, bytes, c, messages, c.LeastRounds())
 				}
+				ratio := "–"
+				if least := c.LeastBytes(call, bytes); least > 0 {
+					ratio = fmt.Sprintf("%.1f", float64(bytesIn)/float64(least))
+				}
+				row += fmt.Sprintf(" %d | %s |", messages, ratio)
 			}
-			text += "\n"
+			rows = append(rows, row)
 		}
 	}
 	if *table {
-		fmt.Print("\n" + text)
+		fmt.Printf("\nBetween machines, as docs/scaling.md has it:\n%s\n%s\n", head, strings.Join(rows, "\n"))
 	}
+	needDocsRows(t, "Between machines", rows)
+	if t.Failed() && len(clusters) == 1 {
+		t.Log("with -update, this test gives the whole of each row")
+	}
+}
+
+func sizeText(bytes int) string {
+	switch {
+	case bytes == 0:
+		return "–"
+	case bytes%(1<<20) == 0:
+		return fmt.Sprintf("%d MiB", bytes>>20)
+	case bytes%(1<<10) == 0:
+		return fmt.Sprintf("%d KiB", bytes>>10)
+	}
+	return fmt.Sprintf("%d B", bytes)
 }
 
 func busiest(c count.Cluster, call count.CrossedCall, bytes int) (messages, bytesIn int) {

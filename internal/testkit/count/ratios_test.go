@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -97,22 +98,94 @@ func TestEachCallKeepsItsRatiosToItsBounds(t *testing.T) {
 		writeGolden(t)
 	}
 	golden := readGolden(t)
+	const advice = "run go test ./internal/testkit/count -update"
 	for name, rows := range sweep() {
-		got, want := summarise(rows), golden[name]
-		if got.exceeds(want) || full() && strconv.IntSize == 64 && got != want {
-			t.Errorf("%s has ratios %v, not %v; if that is meant, run this test with -update", name, got, want)
+		got := summarise(rows)
+		switch want, ok := golden[name]; {
+		case !ok:
+			t.Errorf("%s has no line for %s; %s", goldenRatios, name, advice)
+		case full() && strconv.IntSize == 64 && got != want:
+			t.Errorf("%s has ratios %v, not %v; if that is meant, %s", name, got, want, advice)
+		case got.exceeds(want):
+			t.Errorf("%s has ratios of at least %v (not all cases were counted), not %v; if that is meant, %s", name, got, want, advice)
+		}
+	}
+	for name := range golden {
+		if sweep()[name] == nil {
+			t.Errorf("%s has a line for %s, which is not in Calls; if that is meant, %s", goldenRatios, name, advice)
 		}
 	}
 }
 
-func TestTheDocsQuoteTheGoldenRatios(t *testing.T) {
+// docsRows returns the rows of the tables under a heading of docs/scaling.md, without their heads.
+func docsRows(t *testing.T, heading string) (rows []string) {
+	t.Helper()
 	page, err := os.ReadFile("../../../docs/scaling.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, s := range readGolden(t) {
-		if row := fmt.Sprintf("| %s | %v |", name, s); !strings.Contains(string(page), row) {
-			t.Errorf("docs/scaling.md has no row that begins %s", row)
+	_, section, ok := strings.Cut(string(page), "## "+heading)
+	if !ok {
+		t.Fatalf("docs/scaling.md has no heading %q", heading)
+	}
+	section, _, _ = strings.Cut(section, "\n## ")
+	for line := range strings.Lines(section) {
+		if strings.HasPrefix(line, "|---") {
+			rows = rows[:len(rows)-1]
+		} else if strings.HasPrefix(line, "|") {
+			rows = append(rows, strings.TrimSpace(line))
+		}
+	}
+	return rows
+}
+
+// cell returns that of a row's column, counted from 0.
+func cell(row string, column int) string {
+	return strings.TrimSpace(strings.Split(row, "|")[1+column])
+}
+
+// needDocsRows checks that the rows under a heading begin as those wanted do, one for one, and returns them.
+func needDocsRows(t *testing.T, heading string, wanted []string) (found []string) {
+	t.Helper()
+	rows := docsRows(t, heading)
+	for _, want := range wanted {
+		if i := slices.IndexFunc(rows, func(row string) bool { return strings.HasPrefix(row, want) }); i >= 0 {
+			found = append(found, rows[i])
+			rows = slices.Delete(rows, i, i+1)
+		} else {
+			t.Errorf("under %q, docs/scaling.md needs a row that begins %s", heading, want)
+		}
+	}
+	for _, row := range rows {
+		t.Errorf("under %q, docs/scaling.md has the stale row %s", heading, row)
+	}
+	return found
+}
+
+func TestTheDocsQuoteTheGoldenRatios(t *testing.T) {
+	const why = "Why a call is beyond 2×"
+	reasons := map[string]bool{}
+	for _, row := range docsRows(t, why) {
+		reasons[strings.ToLower(cell(row, 0))] = true
+	}
+	golden := readGolden(t)
+	var wanted []string
+	for name, s := range golden {
+		wanted = append(wanted, fmt.Sprintf("| %s | %v |", name, s))
+	}
+	for _, row := range needDocsRows(t, "Time over bound", wanted) {
+		name := cell(row, 0)
+		given := strings.Trim(strings.TrimPrefix(row, fmt.Sprintf("| %s | %v |", name, golden[name])), " |")
+		if golden[name][anySize] <= 2 {
+			if given != "" {
+				t.Errorf("%s is within 2×, and docs/scaling.md gives it the reason %q", name, given)
+			}
+			continue
+		}
+		for reason := range strings.SplitSeq(given, "; ") {
+			if !reasons[strings.ToLower(reason)] {
+				t.Errorf("%s is beyond 2×, so its row of docs/scaling.md must end in reasons from %q, and has %q; make counts shows its worst case", name, why, reason)
+			}
 		}
 	}
 }

@@ -157,42 +157,56 @@ func printTable() {
 	}
 }
 
+// checkRows reports the first row of each call of which fault has something to say, and then the advice.
+func checkRows(t *testing.T, advice string, fault func(row) string) {
+	t.Helper()
+	for _, call := range count.Calls {
+		faulty := slices.DeleteFunc(slices.Clone(sweep()[call.Name]), func(r row) bool { return fault(r) == "" })
+		if len(faulty) > 0 {
+			t.Errorf("%s of %v: %s (the first of %d cases); %s", call.Name, faulty[0], fault(faulty[0]), len(faulty), advice)
+		}
+	}
+}
+
 func TestNoCountBeatsItsBound(t *testing.T) {
 	if *table {
 		printTable()
 	}
-	for name, rows := range sweep() {
-		for _, r := range rows {
-			if r.Time < r.bound.Time()*(1-1e-9) || r.Form == count.Lent && r.Time < r.bound.IfLent()*(1-1e-9) {
-				t.Errorf("%s of %v takes %.0f ns, and its bound is %+v", name, r, r.Time, r.bound)
-			}
-			for _, b := range []count.Boundary{count.L3, count.Socket} {
-				if float64(r.Across[b]) < r.bound.Across[b]*(1-1e-9) {
-					t.Errorf("%s of %v sends %v bytes, and its bound is %v", name, r, r.Across, r.bound.Across)
-				}
+	checkRows(t, "its demand in bound.go is too high, or its algorithm leaves work out", func(r row) string {
+		for b, name := range []string{count.L3: "L3", count.Socket: "socket"} {
+			if name != "" && float64(r.Across[b]) < r.bound.Across[b]*(1-1e-9) {
+				return fmt.Sprintf("%d B enter or leave the busiest %s, below the bound of %.0f B from crossings and busiest", r.Across[b], name, r.bound.Across[b])
 			}
 		}
-	}
+		least := r.bound.Time()
+		if r.Form == count.Lent {
+			least = r.bound.IfLent()
+		}
+		if r.Time < least*(1-1e-9) {
+			return fmt.Sprintf("it takes %.0f ns, below the bound of %.0f ns from %+.4v", r.Time, least, r.bound)
+		}
+		return ""
+	})
 }
+
+const seeLimit = "if its form changes there, move the limit in staged or eager, in internal/tuning/choose.go"
 
 // A second element in each block of an Alltoall doubles the bound itself, and the time may follow that.
 func TestOneMoreElementIsNoCliff(t *testing.T) {
-	for name, rows := range sweep() {
-		for _, r := range rows {
-			if r.step() > max(steepestRise(r.bytes), r.nextBound/r.bound.Time()) {
-				t.Errorf("one more element than %v makes %s take %.2f× as long", r, name, r.step())
-			}
+	checkRows(t, seeLimit, func(r row) string {
+		if most := max(steepestRise(r.bytes), r.nextBound/r.bound.Time()); r.step() > most {
+			return fmt.Sprintf("one more element takes %.2f× as long, and at most %.2f× is allowed", r.step(), most)
 		}
-	}
+		return ""
+	})
 }
 
 // A threshold that comes too late shows as a fall in the time, when the form changes at last.
 func TestNoCallKeepsAMuchWorseForm(t *testing.T) {
-	for name, rows := range sweep() {
-		for _, r := range rows {
-			if r.next > 0 && r.step() < 1/steepest {
-				t.Errorf("one more element than %v makes %s take only %.2f× as long", r, name, r.step())
-			}
+	checkRows(t, seeLimit, func(r row) string {
+		if r.next > 0 && r.step() < 1/steepest {
+			return fmt.Sprintf("one more element takes only %.2f× as long, and at least %.2f× is needed", r.step(), 1/steepest)
 		}
-	}
+		return ""
+	})
 }
