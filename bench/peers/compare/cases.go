@@ -2,7 +2,7 @@ package main
 
 import "fmt"
 
-// A call is what is timed. The order is that of c/driver.h.
+// A call is what is timed. The order is that of harness/c/driver.h.
 type call int
 
 const (
@@ -58,16 +58,6 @@ func (j job) row() string {
 func (j job) String() string { return fmt.Sprintf("call=%s/bytes=%d", j.row(), j.bytes) }
 
 var sizes = []int{8, 256, 1 << 10, 8 << 10, 64 << 10, 1 << 20, 16 << 20}
-
-func sizeName(bytes int) string {
-	switch {
-	case bytes >= 1<<20:
-		return fmt.Sprint(bytes>>20, " MiB")
-	case bytes >= 1<<10:
-		return fmt.Sprint(bytes>>10, " KiB")
-	}
-	return fmt.Sprint(bytes, " B")
-}
 
 // widest is the most bytes in all ranks' buffers together. It leaves out the
 // cases that grow with the square of many ranks.

@@ -3,161 +3,114 @@ package main
 import (
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
-	"runtime"
-	"slices"
-	"strconv"
 
-	"github.com/lockstep/lockstep/bench/peers/mpi"
+	"github.com/lockstep/lockstep/bench/peers/harness"
+
 	"github.com/lockstep/lockstep/ranks"
-	"github.com/lockstep/lockstep/topo"
 )
 
 //go:embed c
 var sources embed.FS
 
-// A field is all the contestants at one number of ranks. Ours is the first.
-type field struct {
-	ranks       int
-	contestants []contestant
-	versions    []string
-	placement   ranks.Placement
-	bare        *process // it measures the distance, even where it does not race
-	stops       []func()
-}
+type field struct{ *harness.Field[job] }
 
-func (f *field) stop() {
-	for _, stop := range f.stops {
-		stop()
-	}
-}
-
-// assemble starts everyone that can be had, working in dir.
-func assemble(ctx context.Context, n int, s settings, dir string, log io.Writer) (*field, error) {
-	rivals, err := regexp.Compile(s.rivals)
-	if err != nil {
-		return nil, err
-	}
-	team, err := ranks.NewTeam(n)
-	if err != nil {
-		return nil, err
-	}
-	n = team.Size()
-	f := &field{ranks: n, contestants: []contestant{lockstep(ctx, team), baseline(n), blockingBesideWork(ctx, team)}, placement: team.Placement()}
-	f.contestants = append(f.contestants, newerContestants(ctx, team)...)
-	f.stops = append(f.stops, func() { _ = team.Close() })
-	if dir, err = os.MkdirTemp(dir, "field"); err == nil {
-		err = os.CopyFS(dir, sources)
-	}
-	if err != nil {
+// assemble starts everyone that can be had, on n ranks. The caller stops the field.
+func assemble(ctx context.Context, n int, s settings, log io.Writer) (f field, err error) {
+	if f.Field, err = harness.NewField[job](ctx, n, sources, log); err != nil {
 		return f, err
 	}
-	for _, library := range s.libraries {
-		if err := f.addMPI(ctx, library, dir, log); err != nil {
-			fmt.Fprintf(log, "skipping %s: %v\n", library.Name, err)
-		}
-	}
+	f.Contestants = append([]contestant{lockstep(ctx, f.Team), baseline(f.Ranks), blockingBesideWork(ctx, f.Team)}, newerContestants(ctx, f.Team)...)
+	f.StartMPIs(ctx, s.Libraries, log, func(p *harness.Process) error {
+		_, err := ordering(p, 0)(job{call: barrier, bytes: 8}, harness.LeastSteps)
+		return err
+	}, f.addMPI)
 	for _, omp := range s.openMPs {
-		if err := f.addOpenMP(ctx, omp, dir); err != nil {
+		if err := f.addOpenMP(ctx, omp); err != nil {
 			fmt.Fprintf(log, "skipping %s: %v\n", omp.name, err)
 		}
 	}
-	if s.revision != "" {
-		if err := f.addRevision(ctx, s.revision, dir); err != nil {
-			return f, err
-		}
+	if s.Revision != "" {
+		err = f.addRevision(ctx, s.Revision)
 	}
-	if err := f.addBare(ctx, dir); err != nil {
-		fmt.Fprintf(log, "skipping the bare threads: %v\n", err)
+	if f.Bare != nil {
+		f.addBare(f.Bare)
 	}
-	f.contestants = slices.DeleteFunc(f.contestants, func(c contestant) bool {
-		return c.name != kindOurs && !rivals.MatchString(c.name) && !rivals.MatchString(c.kind)
-	})
-	return f, ctx.Err()
+	if err = errors.Join(err, f.Keep(s.Rivals), ctx.Err()); err != nil {
+		f.Stop()
+	}
+	return f, err
 }
 
-func (f *field) addMPI(ctx context.Context, library mpi.Library, dir string, log io.Writer) error {
-	library, err := library.Find(ctx, log)
-	if err != nil {
-		return err
+// ordering returns how to run a job on a process, in one of its ways: see harness/c/driver.h.
+func ordering(p *harness.Process, way int) func(job, int) (harness.Result, error) {
+	return func(j job, count int) (harness.Result, error) {
+		return p.Tell(fmt.Sprintln(int(j.call), j.bytes, count, harness.Bit(j.still), harness.Bit(j.fixed), way, harness.LinksInAMicrosecond()))
 	}
-	program := filepath.Join(dir, library.Name)
-	if err := library.Build(ctx, filepath.Join(dir, "c", "mpi.c"), program); err != nil {
-		return err
-	}
-	p, err := start(dir, f.ranks, func(pipes string) *exec.Cmd { return library.Command(ctx, f.ranks, program, pipes) })
-	if err != nil {
-		return err
-	}
-	if _, err := p.run(job{call: barrier, bytes: 8}, leastSteps, 0); err != nil {
-		return err
-	}
-	f.stops, f.versions = append(f.stops, p.stop), append(f.versions, library.Name+" "+library.Version(ctx))
-	f.contestants = append(f.contestants, contestant{
-		library.Name, kindMPI, func(j job) bool { return j.call != region },
-		func(j job, count int) (result, error) { return p.run(j, count, 0) },
+}
+
+// serve answers those orders, as the contestant of -against.
+func serve(ctx context.Context, s settings) error {
+	return harness.Serve(&s.Settings, func(team *ranks.Team, order string) (r harness.Result, err error) {
+		var j job
+		var count int
+		if _, err := fmt.Sscan(order, &j.call, &j.bytes, &count, &j.still, &j.fixed); err != nil {
+			return r, err
+		}
+		return lockstep(ctx, team).Run(j, count)
 	})
-	for i, form := range []string{"started", "persistent"} { // in the order of c/mpi.c
-		f.contestants = append(f.contestants, contestant{
-			library.Name + "-" + form, kindMPI, func(j job) bool { return j.call == overlap },
-			func(j job, count int) (result, error) { return p.run(j, count, 1+i) },
+}
+
+func (f field) addRevision(ctx context.Context, revision string) error {
+	p, err := f.StartRevision(ctx, revision, "./compare")
+	if err == nil {
+		f.Contestants = append(f.Contestants, contestant{
+			Name: harness.Revision, Kind: harness.Revision, Run: ordering(p, 0),
+			Can: func(j job) bool { return j.call <= local || j.call == value || j.call == region },
 		})
 	}
-	return nil
+	return err
 }
 
-func (f *field) addBare(ctx context.Context, dir string) error {
-	cpus, err := topo.Host().Place(2, 0)
-	if err != nil || runtime.GOOS != "linux" {
-		return fmt.Errorf("they need Linux and two CPUs")
+func (f field) addMPI(name string, p *harness.Process) {
+	f.Contestants = append(f.Contestants, contestant{Name: name, Kind: harness.MPI, Can: func(j job) bool { return j.call != region }, Run: ordering(p, 0)})
+	for i, form := range []string{"started", "persistent"} { // in the order of c/mpi.c
+		f.Contestants = append(f.Contestants, contestant{
+			Name: name + "-" + form, Kind: harness.MPI, Can: func(j job) bool { return j.call == overlap }, Run: ordering(p, 1+i),
+		})
 	}
-	if len(f.placement.CPUs) > 1 {
-		cpus = f.placement.CPUs
-	}
-	program := filepath.Join(dir, "bare")
-	build := exec.CommandContext(ctx, "cc", "-O3", "-march=native", "-pthread", "-o", program, filepath.Join(dir, "c", "bare.c"))
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("they need a C compiler: %w %s", err, out)
-	}
-	if f.bare, err = start(dir, 2, func(pipes string) *exec.Cmd {
-		return exec.CommandContext(ctx, program, pipes, strconv.Itoa(cpus[0].ID), strconv.Itoa(cpus[len(cpus)-1].ID))
-	}); err != nil {
-		return err
-	}
-	f.stops = append(f.stops, f.bare.stop)
-	ways := []string{"pull", "push", "stream", "stage"} // in the order of c/bare.c, where borrowing comes next
+}
+
+func (f field) addBare(p *harness.Process) {
+	ways := []string{"pull", "push", "stream", "stage"} // in the order of harness/c/bare.c, where borrowing comes next
 	for way, name := range ways {
-		f.contestants = append(f.contestants, contestant{
-			"bare-" + name, kindBare,
-			func(j job) bool {
+		f.Contestants = append(f.Contestants, contestant{
+			Name: "bare-" + name, Kind: kindBare,
+			Can: func(j job) bool {
 				staged := (j.inGrid() || j.call == overlap || j.call == value) && j.bytes <= 64<<10
-				return f.ranks == 2 && (name == "stage" && staged || name != "stage" && j.inGrid())
+				return f.Ranks == 2 && (name == "stage" && staged || name != "stage" && j.inGrid())
 			},
-			func(j job, count int) (result, error) { return f.bare.run(j, count, way) },
+			Run: ordering(p, way),
 		})
 	}
 	borrowers := []string{kindBareInPlace, kindAdopting, kindShowingCopy}
 	for way, kind := range borrowers {
-		f.contestants = append(f.contestants, contestant{
-			kind, kind,
-			func(j job) bool {
+		f.Contestants = append(f.Contestants, contestant{
+			Name: kind, Kind: kind,
+			Can: func(j job) bool {
 				fits := kind != kindShowingCopy || j.bytes <= 8<<10
-				return f.ranks == 2 && j.inGrid() && j.call >= bcast && j.call != sendrecv && fits
+				return f.Ranks == 2 && j.inGrid() && j.call >= bcast && j.call != sendrecv && fits
 			},
-			func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)+way) },
+			Run: ordering(p, len(ways)+way),
 		})
 	}
 	for way, name := range []string{"push", "stage", "pass"} {
-		f.contestants = append(f.contestants, contestant{
-			"tuned-" + name, kindTuned,
-			func(j job) bool { return f.ranks == 2 && j.inGrid() && (name == "push" || j.bytes <= 64<<10) },
-			func(j job, count int) (result, error) { return f.bare.run(j, count, len(ways)+len(borrowers)+way) },
+		f.Contestants = append(f.Contestants, contestant{
+			Name: "tuned-" + name, Kind: kindTuned,
+			Can: func(j job) bool { return f.Ranks == 2 && j.inGrid() && (name == "push" || j.bytes <= 64<<10) },
+			Run: ordering(p, len(ways)+len(borrowers)+way),
 		})
 	}
-	return nil
 }

@@ -5,6 +5,8 @@ package main
 import (
 	"context"
 
+	"github.com/lockstep/lockstep/bench/peers/harness"
+
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -24,17 +26,17 @@ func readingInPlace(ctx context.Context, team *ranks.Team) contestant {
 		}
 		return nil
 	})
-	entrant.can = func(j job) bool { return j.inGrid() && j.call >= bcast }
+	entrant.Can = func(j job) bool { return j.inGrid() && j.call >= bcast }
 	return entrant
 }
 
 func borrowFromRoot(c *ranks.Comm, w *worker) func(float64, int) int64 {
 	return func(v float64, root int) (bits int64) {
 		if w.rank == root {
-			write(w.src, line, v)
+			harness.Write(w.src, harness.Line, v)
 			ranks.Borrow(c, w.src, func(ranks.Loan[float64]) {})
 		} else {
-			ranks.Borrow(c, nil, func(l ranks.Loan[float64]) { bits = read(l.From(root), line) })
+			ranks.Borrow(c, nil, func(l ranks.Loan[float64]) { bits = harness.Read(l.From(root), harness.Line) })
 		}
 		return bits
 	}
@@ -49,20 +51,20 @@ func borrowFromAll(c *ranks.Comm, w *worker) func(float64, int) int64 {
 	type block struct{ rank, lo, hi int }
 	var blocks []block
 	for i := range w.size {
-		rank := (w.rank + i) % w.size     // its own first, before a peer has taken the lines
-		skipped := -rank * n & (line - 1) // to where a line of the others' dst begins
+		rank := (w.rank + i) % w.size             // its own first, before a peer has taken the lines
+		skipped := -rank * n & (harness.Line - 1) // to where a line of the others' dst begins
 		blocks = append(blocks, block{rank, start + min(skipped, n), start + n})
 	}
 	return func(v float64, _ int) (bits int64) {
-		write(w.src, line, v)
+		harness.Write(w.src, harness.Line, v)
 		ranks.Borrow(c, w.src, func(l ranks.Loan[float64]) {
-			if len(blocks) == 2 { // with no loop, as in c/bare.c
+			if len(blocks) == 2 { // with no loop, as in harness/c/bare.c
 				own, peers := &blocks[0], &blocks[1]
-				bits = read(l.From(own.rank)[own.lo:own.hi], line) + read(l.From(peers.rank)[peers.lo:peers.hi], line)
+				bits = harness.Read(l.From(own.rank)[own.lo:own.hi], harness.Line) + harness.Read(l.From(peers.rank)[peers.lo:peers.hi], harness.Line)
 				return
 			}
 			for _, b := range blocks {
-				bits += read(l.From(b.rank)[b.lo:b.hi], line)
+				bits += harness.Read(l.From(b.rank)[b.lo:b.hi], harness.Line)
 			}
 		})
 		return bits
@@ -80,7 +82,7 @@ func borrowInPieces(c *ranks.Comm, w *worker) func(float64, int) int64 {
 	}
 	readFrom := func(l ranks.Loan[float64], rank int) (bits int64) {
 		for lo := start; lo < start+n; lo += piece / 8 {
-			bits += read(l.Piece(rank, lo, lo+piece/8), line)
+			bits += harness.Read(l.Piece(rank, lo, lo+piece/8), harness.Line)
 		}
 		return bits
 	}
@@ -89,12 +91,12 @@ func borrowInPieces(c *ranks.Comm, w *worker) func(float64, int) int64 {
 			ranks.Borrow(c, nil, func(l ranks.Loan[float64]) { bits = readFrom(l, root) })
 			return bits
 		}
-		write(w.src, line, v)
+		harness.Write(w.src, harness.Line, v)
 		if w.call == bcast {
 			ranks.Borrow(c, w.src, func(ranks.Loan[float64]) {})
 			return 0
 		}
-		bits = read(w.src[start:start+n], line) // before a peer can take the lines
+		bits = harness.Read(w.src[start:start+n], harness.Line) // before a peer can take the lines
 		ranks.Borrow(c, w.src, func(l ranks.Loan[float64]) {
 			for i := 1; i < w.size; i++ {
 				bits += readFrom(l, (w.rank+i)%w.size)
@@ -112,8 +114,8 @@ func handOver(c *ranks.Comm, w *worker) func(float64, int) int64 {
 	received[0] = w.src
 	return func(v float64, _ int) int64 {
 		sent[0] = received[0]
-		write(sent[0], line, v)
+		harness.Write(sent[0], harness.Line, v)
 		ranks.Sendrecv(c, received, prev, sent, next, 0)
-		return read(received[0], line)
+		return harness.Read(received[0], harness.Line)
 	}
 }

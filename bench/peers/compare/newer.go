@@ -25,7 +25,7 @@ func newerContestants(ctx context.Context, team *ranks.Team) []contestant {
 			halo:      func(int) { ranks.IexchangeHalo(ring, src, shape, 1).Wait() },
 		}[w.call]
 	})
-	twin.can = func(j job) bool { return j.call == halo || j.inGrid() && j.call != reduce && j.call != sendrecv }
+	twin.Can = func(j job) bool { return j.call == halo || j.inGrid() && j.call != reduce && j.call != sendrecv }
 	return []contestant{twin, readingInPlace(ctx, team)}
 }
 

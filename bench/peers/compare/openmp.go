@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -18,21 +17,20 @@ var openMPs = []openMP{{"libgomp", "gcc"}, {"libomp", "clang"}}
 // longestArrayReduction is what fits the first thread's stack, where compilers put its private copy.
 const longestArrayReduction = 1 << 20
 
-func (f *field) addOpenMP(ctx context.Context, omp openMP, dir string) error {
-	program := filepath.Join(dir, omp.name)
-	build := exec.CommandContext(ctx, omp.compiler, "-O3", "-march=native", "-fopenmp", "-o", program, filepath.Join(dir, "c", "openmp.c"))
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("it needs %s with OpenMP: %w %s", omp.compiler, err, out)
+func (f field) addOpenMP(ctx context.Context, omp openMP) error {
+	program, err := f.Compile(ctx, omp.compiler, "-fopenmp", "openmp.c")
+	if err != nil {
+		return fmt.Errorf("it needs %s with OpenMP: %w", omp.compiler, err)
 	}
-	env := []string{"OMP_STACKSIZE=16M", "OMP_DYNAMIC=false", "OMP_NUM_THREADS=" + strconv.Itoa(f.ranks)}
-	if cpus := f.placement.CPUs; len(cpus) == f.ranks { // each thread has one of our ranks' cores, and spins on it
+	env := []string{"OMP_STACKSIZE=16M", "OMP_DYNAMIC=false", "OMP_NUM_THREADS=" + strconv.Itoa(f.Ranks)}
+	if cpus := f.Team.Placement().CPUs; len(cpus) == f.Ranks { // each thread has one of our ranks' cores, and spins on it
 		places := make([]string, len(cpus))
 		for i, cpu := range cpus {
 			places[i] = fmt.Sprintf("{%d}", cpu.ID)
 		}
 		env = append(env, "OMP_WAIT_POLICY=active", "KMP_USE_YIELD=0", "OMP_PROC_BIND=close", "OMP_PLACES="+strings.Join(places, ","))
 	}
-	p, err := start(dir, f.ranks, func(pipes string) *exec.Cmd {
+	p, err := f.Start(f.Ranks, func(pipes string) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, program, pipes)
 		cmd.Env = append(os.Environ(), env...)
 		return cmd
@@ -41,13 +39,13 @@ func (f *field) addOpenMP(ctx context.Context, omp openMP, dir string) error {
 		return err
 	}
 	version, _ := exec.CommandContext(ctx, omp.compiler, "-dumpversion").Output()
-	f.stops, f.versions = append(f.stops, p.stop), append(f.versions, fmt.Sprintf("%s of %s %s", omp.name, omp.compiler, strings.TrimSpace(string(version))))
-	f.contestants = append(f.contestants, contestant{
-		omp.name, kindOpenMP,
-		func(j job) bool {
+	f.Versions = append(f.Versions, fmt.Sprintf("%s of %s %s", omp.name, omp.compiler, strings.TrimSpace(string(version))))
+	f.Contestants = append(f.Contestants, contestant{
+		Name: omp.name, Kind: kindOpenMP,
+		Can: func(j job) bool {
 			return j.call == value || j.call == region || j.inGrid() && j.call <= allreduce && j.bytes <= longestArrayReduction
 		},
-		func(j job, count int) (result, error) { return p.run(j, count, 0) },
+		Run: ordering(p, 0),
 	})
 	return nil
 }

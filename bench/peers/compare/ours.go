@@ -3,7 +3,8 @@ package main
 import (
 	"context"
 	"runtime"
-	"sync"
+
+	"github.com/lockstep/lockstep/bench/peers/harness"
 
 	"github.com/lockstep/lockstep/bench/internal/channels"
 	"github.com/lockstep/lockstep/combine"
@@ -11,22 +12,14 @@ import (
 	"github.com/lockstep/lockstep/topo"
 )
 
-// A contestant runs jobs, and sleeps in between.
-type contestant struct {
-	name, kind string
-	can        func(job) bool
-	run        func(j job, count int) (result, error)
-}
+type contestant = harness.Contestant[job]
 
-// The kinds of contestant. Of those of one kind, the fastest counts.
+// The kinds of contestant, besides the harness's.
 const (
-	kindOurs        = "lockstep"
-	kindRevision    = "revision"
 	kindStarted     = "started"
 	kindBlocking    = "lockstep-blocking"
 	kindInPlace     = "lockstep-in-place"
 	kindOpenMP      = "openmp"
-	kindMPI         = "mpi"
 	kindBare        = "bare"
 	kindBareInPlace = "in-place-bare"
 	kindAdopting    = "in-place-adopting"
@@ -35,23 +28,10 @@ const (
 	kindChannels    = "channels"
 )
 
-// collect gathers the results of a Go contestant's ranks.
-type collect struct {
-	sync.Mutex
-	result
-}
-
-func (c *collect) from(w *worker, count int) {
-	r := w.measure(count)
-	c.Lock()
-	defer c.Unlock()
-	c.add(r)
-}
-
 func lockstep(ctx context.Context, team *ranks.Team) contestant {
-	c := lockstepWith(ctx, team, kindOurs, ourCall)
-	inOneRun := c.run
-	c.run = func(j job, count int) (result, error) {
+	c := lockstepWith(ctx, team, harness.Ours, ourCall)
+	inOneRun := c.Run
+	c.Run = func(j job, count int) (harness.Result, error) {
 		if j.call == region {
 			return timeRuns(ctx, team, count)
 		}
@@ -61,7 +41,7 @@ func lockstep(ctx context.Context, team *ranks.Team) contestant {
 }
 
 // timeRuns times whole runs, in each of which the ranks add up their numbers.
-func timeRuns(ctx context.Context, team *ranks.Team, count int) (r result, err error) {
+func timeRuns(ctx context.Context, team *ranks.Team, count int) (r harness.Result, err error) {
 	total := new(struct {
 		_   [128]byte
 		sum float64
@@ -81,7 +61,7 @@ func timeRuns(ctx context.Context, team *ranks.Team, count int) (r result, err e
 		return total.sum
 	}
 	runs(warmUp(count))
-	r = timeInBatches(count, runs)
+	r = harness.TimeInBatches(count, runs)
 	return r, err
 }
 
@@ -93,21 +73,21 @@ func blockingBesideWork(ctx context.Context, team *ranks.Team) contestant {
 			w.work()
 		}
 	})
-	c.can = func(j job) bool { return j.call == overlap }
+	c.Can = func(j job) bool { return j.call == overlap }
 	return c
 }
 
 func lockstepWith(ctx context.Context, team *ranks.Team, name string, call func(*ranks.Comm, *worker) func(root int)) contestant {
-	return contestant{name, name, func(job) bool { return true }, func(j job, count int) (result, error) {
+	return contestant{Name: name, Kind: name, Run: func(j job, count int) (harness.Result, error) {
 		defer runtime.GC() // now, and not while another is timed
-		var all collect
+		var all harness.Tally
 		err := team.Run(ctx, func(c *ranks.Comm) error {
 			w := newWorker(j, c.Rank(), c.Size(), c.Barrier)
 			w.do = call(c, w)
-			all.from(w, count)
+			all.Add(w.measure(count))
 			return nil
 		})
-		return all.result, err
+		return all.Result, err
 	}}
 }
 
@@ -149,9 +129,9 @@ func haloRing(c *ranks.Comm) *ranks.Comm {
 }
 
 func baseline(n int) contestant {
-	return contestant{kindChannels, kindChannels, func(j job) bool { return j.call <= sendrecv }, func(j job, count int) (result, error) {
+	return contestant{Name: kindChannels, Kind: kindChannels, Can: func(j job) bool { return j.call <= sendrecv }, Run: func(j job, count int) (harness.Result, error) {
 		defer runtime.GC()
-		var all collect
+		var all harness.Tally
 		channels.Run(n, func(p *channels.Peer) {
 			w := newWorker(j, p.Rank, n, p.Barrier)
 			w.do = [...]func(int){
@@ -164,8 +144,8 @@ func baseline(n int) contestant {
 				alltoall:  func(int) { p.Alltoall(w.dst, w.src) },
 				sendrecv:  func(int) { p.Shift(w.dst, w.src) },
 			}[j.call]
-			all.from(w, count)
+			all.Add(w.measure(count))
 		})
-		return all.result, nil
+		return all.Result, nil
 	}}
 }

@@ -1,23 +1,10 @@
 package main
 
 import (
-	"math"
-	"slices"
-	"time"
-	"unsafe" // see fourLines
+	"github.com/lockstep/lockstep/bench/peers/harness"
 )
 
-// A result is one timing of a job.
-type result struct {
-	nanoseconds float64 // of the slowest rank
-	checksum    float64 // of everything that the ranks read
-}
-
-func (r *result) add(rank result) {
-	r.nanoseconds, r.checksum = max(r.nanoseconds, rank.nanoseconds), r.checksum+rank.checksum
-}
-
-// A worker is one rank of a Go contestant. It is the twin of c/driver.h.
+// A worker is one rank of a Go contestant. It is the twin of harness/c/driver.h.
 type worker struct {
 	job
 	rank, size int
@@ -27,57 +14,39 @@ type worker struct {
 	// whole, if not nil, is a step that reads its result where it lies. It is given
 	// the value to write, and returns what it has read.
 	whole func(v float64, root int) (bits int64)
-	links int // see chain
+	links int // see harness.Chain
 	link  uint64
 }
 
 func newWorker(j job, rank, size int, barrier func()) *worker {
 	src, dst := j.lengths(size)
-	w := &worker{job: j, rank: rank, size: size, barrier: barrier, links: linksInAMicrosecond()}
-	w.src, w.dst = make([]float64, src, max(src, line)), make([]float64, dst, max(dst, line))
+	w := &worker{job: j, rank: rank, size: size, barrier: barrier, links: harness.LinksInAMicrosecond()}
+	w.src, w.dst = make([]float64, src, max(src, harness.Line)), make([]float64, dst, max(dst, harness.Line))
 	// A page that was never written is the kernel's one page of zeros, which is quicker to read.
 	clear(w.src)
 	clear(w.dst)
 	return w
 }
 
-const line = 8 // elements in a cache line
-
 // warmUp is the untimed steps before count timed ones. For some milliseconds
 // after a thread wakes, it runs slower.
 func warmUp(count int) int { return count/3 + 2 }
 
-func (w *worker) measure(count int) result {
+func (w *worker) measure(count int) harness.Result {
 	w.steps(warmUp(count))
 	if w.call == overlap {
 		return w.measureAdded(count)
 	}
 	w.barrier()
-	r := timeInBatches(count, w.steps)
+	r := harness.TimeInBatches(count, w.steps)
 	w.barrier()
-	return r
-}
-
-// timeInBatches returns what count steps take at the pace of their median batch. A
-// shared host may take a core away for milliseconds, which that leaves out.
-func timeInBatches(count int, steps func(count int) (sum float64)) (r result) {
-	const mostBatches, fewestSteps = 63, 8
-	times := make([]time.Duration, min(max(count/fewestSteps, 1), mostBatches))
-	each := count / len(times) &^ 1
-	for i := range times {
-		start := time.Now()
-		r.checksum += steps(each)
-		times[i] = time.Since(start)
-	}
-	slices.Sort(times)
-	r.nanoseconds = float64(times[len(times)/2]) * float64(count) / float64(each)
 	return r
 }
 
 // steps rewrites every line of the input before each call, and reads every line
 // of the result after it, as a real program would.
 func (w *worker) steps(count int) (sum float64) {
-	in, out, stride := w.src, w.dst, line
+	in, out, stride := w.src, w.dst, harness.Line
 	switch w.call {
 	case inPlace, bcast:
 		out = w.src
@@ -112,9 +81,9 @@ func (w *worker) copyingSteps(count, stride int, asRoot, asOther *touched) (bits
 		if root == w.rank {
 			role = asRoot
 		}
-		write(role.in, stride, float64(s&63+w.rank))
+		harness.Write(role.in, stride, float64(s&63+w.rank))
 		w.do(root)
-		bits += read(role.out, stride)
+		bits += harness.Read(role.out, stride)
 		root = w.after(root)
 	}
 	return bits
@@ -135,38 +104,4 @@ func (w *worker) after(root int) int {
 		return 0
 	}
 	return root + 1
-}
-
-// write and read take four lines at a turn, if the lines are side by side.
-
-func write(in []float64, stride int, v float64) {
-	at := 0
-	if stride == line {
-		for ; at <= len(in)-4*line; at += 4 * line {
-			four := fourLines[float64](in, at)
-			four[0], four[line], four[2*line], four[3*line] = v, v, v, v
-		}
-	}
-	for ; uint(at) < uint(len(in)); at += stride {
-		in[at] = v
-	}
-}
-
-func read(out []float64, stride int) int64 {
-	at, sum := 0, uint64(0)
-	if stride == line {
-		for end := len(out) - 4*line; at <= end; at += 4 * line {
-			four := fourLines[uint64](out, at)
-			sum += four[0]>>44 + four[line]>>44 + four[2*line]>>44 + four[3*line]>>44
-		}
-	}
-	for ; uint(at) < uint(len(out)); at += stride {
-		sum += math.Float64bits(out[at]) >> 44
-	}
-	return int64(sum)
-}
-
-// fourLines has no bounds check, as C has none.
-func fourLines[T float64 | uint64](s []float64, at int) *[4 * line]T {
-	return (*[4 * line]T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(s)), 8*at))
 }

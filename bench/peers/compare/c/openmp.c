@@ -98,6 +98,6 @@ int main(int argc, char **argv) {
 		regions(warm_up(servers->count), size);
 		double took, total = 0;
 		TIME_IN_BATCHES(took, total, servers->count, regions(each, size));
-		for (int rank = 0; rank < size; rank++) reply(&servers[rank], took, rank ? 0 : total);
+		for (int rank = 0; rank < size; rank++) reply(&servers[rank].pipes, took, rank ? 0 : total);
 	}
 }

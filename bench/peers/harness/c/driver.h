@@ -1,18 +1,10 @@
-// The timing loop that every C contestant shares. It is the twin of step.go:
+// The timing loop of the bare threads, and of compare's other C contestants. It is the twin of compare/step.go:
 // both do the same work around a call and must reach the same checksum.
-//
-// Rank r sleeps on the pipe DIR/orders.r. An order is one line, "call bytes
-// steps still fixed way links", and each rank answers it on DIR/replies with
-// "nanoseconds checksum".
-#define _GNU_SOURCE
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
+// An order is one line, "call bytes steps still fixed way links".
+#include "harness.h"
 
-// In the order of the call constants in cases.go.
+// In the order of the call constants in compare/cases.go.
 enum { BARRIER, ALLREDUCE, IN_PLACE, REDUCE, BCAST, ALLGATHER, ALLTOALL, SENDRECV, PING_PONG, HALO, LOCAL, OVERLAP, VALUE, REGION, EMPTY };
-enum { LINE = 8 }; // doubles in a cache line
 
 struct job {
 	int rank, size, call, way;
@@ -33,47 +25,7 @@ static void prepare(struct job *j); // collective, and ends with a barrier
 static void call(struct job *j, int root);
 static void barrier(struct job *j);
 
-static void die(const char *what) {
-	perror(what);
-	exit(1);
-}
-
-static double *doubles(long n) {
-	double *p;
-	if (posix_memalign((void **)&p, 4096, (n + LINE) * sizeof *p)) die("posix_memalign");
-	return memset(p, 0, n * sizeof *p);
-}
-
-static double nanoseconds(void) {
-	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return t.tv_sec * 1e9 + t.tv_nsec;
-}
-
-static __attribute__((noinline)) void work(struct job *j) {
-	unsigned long x = j->link;
-	for (long i = j->links; i > 0; i--) x = x * x + 3;
-	j->link = x;
-}
-
-static long warm_up(long count) { return count / 3 + 2; }
-
-static void write_lines(double *in, long n, long stride, double v) {
-	long i = 0;
-	for (; i + 3 * stride < n; i += 4 * stride) in[i] = v, in[i + stride] = v, in[i + 2 * stride] = v, in[i + 3 * stride] = v;
-	for (; i < n; i += stride) in[i] = v;
-}
-
-static unsigned long read_lines(const double *doubles, long n, long stride) {
-	typedef unsigned long __attribute__((may_alias)) bits;
-	const bits *out = (const bits *)doubles;
-	unsigned long sum = 0;
-	long i = 0;
-	for (; i + 3 * stride < n; i += 4 * stride)
-		sum += (out[i] >> 44) + (out[i + stride] >> 44) + (out[i + 2 * stride] >> 44) + (out[i + 3 * stride] >> 44);
-	for (; i < n; i += stride) sum += out[i] >> 44;
-	return sum;
-}
+static void work(struct job *j) { j->link = chain(j->link, j->links); }
 
 static double steps(struct job *j, long count, long nsrc, long ndst, int still, int fixed) {
 	double sum = 0;
@@ -95,24 +47,7 @@ static double steps(struct job *j, long count, long nsrc, long ndst, int still, 
 	return sum;
 }
 
-static int ascending(const void *a, const void *b) { return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b); }
-
-// TIME_IN_BATCHES is the twin of timeInBatches in step.go. steps is an expression of each.
-#define TIME_IN_BATCHES(took, sum, count, steps)                                \
-	do {                                                                        \
-		double times[63];                                                       \
-		long batches = (count) < 8 ? 1 : (count) / 8 < 63 ? (count) / 8 : 63;   \
-		long each = (count) / batches & ~1L;                                    \
-		for (long i = 0; i < batches; i++) {                                    \
-			double start = nanoseconds();                                       \
-			sum += (steps);                                                     \
-			times[i] = nanoseconds() - start;                                   \
-		}                                                                       \
-		qsort(times, batches, sizeof *times, ascending);                        \
-		took = times[batches / 2] * (count) / each;                             \
-	} while (0)
-
-// added is the twin of measureAdded in overlap.go.
+// added is the twin of measureAdded in compare/overlap.go.
 static double added(struct job *j, long count, double *sum) {
 	enum { BATCH = 100 };
 	long batches = count / BATCH + 1;
@@ -135,34 +70,23 @@ static double added(struct job *j, long count, double *sum) {
 
 // A server is one rank's pipes, and its last order.
 struct server {
-	FILE *orders, *replies;
+	struct pipes pipes;
 	struct job job;
 	long count;
 	int still, fixed;
 };
 
 static struct server open_server(const char *dir, int rank, int size) {
-	struct server s = {.job = {.rank = rank, .size = size}};
-	char path[4096];
-	snprintf(path, sizeof path, "%s/orders.%d", dir, rank);
-	if (!(s.orders = fopen(path, "r"))) die(path);
-	snprintf(path, sizeof path, "%s/replies", dir);
-	if (!(s.replies = fopen(path, "w"))) die(path);
-	return s;
+	return (struct server){open_pipes(dir, rank), {.rank = rank, .size = size}};
 }
 
 // next_order returns 0 if it is the order to stop.
 static int next_order(struct server *s) {
 	struct job *j = &s->job;
 	long bytes = 0;
-	int fields = fscanf(s->orders, "%d %ld %ld %d %d %d %ld", &j->call, &bytes, &s->count, &s->still, &s->fixed, &j->way, &j->links);
+	int fields = fscanf(s->pipes.orders, "%d %ld %ld %d %d %d %ld", &j->call, &bytes, &s->count, &s->still, &s->fixed, &j->way, &j->links);
 	j->n = bytes / 8;
 	return fields == 7;
-}
-
-static void reply(struct server *s, double took, double sum) {
-	fprintf(s->replies, "%.0f %.0f\n", took, sum);
-	fflush(s->replies);
 }
 
 static void obey(struct server *s) {
@@ -178,7 +102,7 @@ static void obey(struct server *s) {
 	else TIME_IN_BATCHES(took, sum, s->count, steps(&j, each, nsrc, ndst, s->still, s->fixed));
 	barrier(&j);
 	free(j.src), free(j.dst);
-	reply(s, took, sum);
+	reply(&s->pipes, took, sum);
 }
 
 static inline void serve(const char *dir, int rank, int size) {

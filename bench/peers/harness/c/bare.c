@@ -1,5 +1,6 @@
 // Two pinned threads with no checks and no matching: what the hardware allows.
-// Each case can cross in several ways, and the race keeps the fastest.
+// Every race measures the distance between the cores with them. Command compare also races
+// them: each case can cross in several ways, and it keeps the fastest.
 #include "driver.h"
 #include <pthread.h>
 #include <sched.h>
@@ -163,7 +164,7 @@ static unsigned long read_peers(struct job *j, const double *lines, long n) {
 	return sum;
 }
 
-// borrow is the twin of inplace.go. A copy is of all of src, since Borrow cannot know what will be read.
+// borrow is the twin of compare/inplace.go. A copy is of all of src, since Borrow cannot know what will be read.
 static void borrow(struct job *j, int root) {
 	long n = j->n, me = j->rank, start = j->call == ALLTOALL ? me * n : 0;
 	long own = -me * n & (LINE - 1), theirs = -!me * n & (LINE - 1);
