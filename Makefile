@@ -72,6 +72,9 @@ kernels: ## race combine against gonum and vek
 compare: ## race against three MPIs, into results/; ARGS='-ranks 64' and so on
 	go run -C bench/peers ./compare -out "$(CURDIR)/results" $(ARGS)
 
+wide: ## race every call against three MPIs on fresh cases, into results/; ARGS=-h lists the flags
+	go run -C bench/peers ./wide -out "$(CURDIR)/results" $(ARGS)
+
 across: ## race an Allreduce between two processes against the same MPI from C; MPIS as above
 	LOCKSTEP_TEST_MPI=$(MPIS) go test -C bench/peers -bench . -benchtime 11x $(ARGS) ./across
 
