@@ -30,7 +30,7 @@ func (c *Comm) barrier() {
 // completion. See [Request]. It is MPI_Ibarrier.
 func (c *Comm) Ibarrier() Request {
 	if c.startsWords() {
-		return Request(c.core().StartWord(comm.BareCode(kind.Ibarrier, comm.NoRoot), nil, nil, nil, 0, 0))
+		return Request(c.core().StartWord(comm.BareCode(kind.Ibarrier, comm.NoRoot), nil, elem.View{}, elem.View{}))
 	}
 	r := c.enter(kind.Ibarrier, nil, 0, nil, comm.NoRoot)
 	defer r.Leave()

@@ -17,26 +17,18 @@ func Bcast[T any](c *Comm, buf []T, root int) {
 	if t == nil { // TypeOf is not inlined
 		t = elem.TypeOf[T]()
 	}
-	if c.takesWords() && c.hasRank(root) {
-		dst, src := c.bcastBuffers(elem.Bytes(buf), root)
-		code := codeOf(kind.Bcast, t, 0, root)
-		if len(buf) == 1 && isWord[T](t) {
-			c.core().WordOfSlices(caller, code, either, elem.First(dst), elem.First(src), len(dst), len(src))
-			return
-		}
-		if c.core().Repeat(code, len(buf), nil, elem.First(dst), elem.First(src)) {
-			return
-		}
+	dst, src := c.bcastBuffers(elem.ViewOf(buf), root)
+	if len(buf) == 1 && isWord[T](t) && c.takesWords() && c.hasRank(root) {
+		c.core().WordOfSlices(caller, codeOf(kind.Bcast, t, 0, root), either, dst, src)
+		return
 	}
-	c.bcast(t, elem.Bytes(buf), len(buf), root)
-}
-
-func (c *Comm) bcast(t *elem.Type, buf []byte, n, root int) {
-	r := c.enter(kind.Bcast, t, n, nil, root)
+	if uint(root) < MaxRanks && c.core().Repeat(codeOf(kind.Bcast, t, 0, root), dst, src, nil) {
+		return
+	}
+	r := c.enter(kind.Bcast, t, len(buf), nil, root)
 	defer r.Leave()
 	c.needRoot(root)
-	dst, src := c.bcastBuffers(buf, root)
-	r.Run(schedule.Bcast, nil, dst, src)
+	r.Run(schedule.Bcast, nil, dst.Bytes(), src.Bytes())
 	r.Finish()
 }
 
@@ -60,8 +52,8 @@ func bcastValue[T any](c *Comm, v T, t *elem.Type, root int) T {
 	c.needRoot(root)
 	buf := values[T](r, 1)
 	buf[0] = v
-	dst, src := c.bcastBuffers(elem.Bytes(buf), root)
-	r.Run(schedule.Bcast, nil, dst, src)
+	dst, src := c.bcastBuffers(elem.ViewOf(buf), root)
+	r.Run(schedule.Bcast, nil, dst.Bytes(), src.Bytes())
 	return comm.Finished(r, buf[0])
 }
 
@@ -69,32 +61,27 @@ func bcastValue[T any](c *Comm, v T, t *elem.Type, root int) T {
 // and the others' not touched. See [Request]. It is MPI_Ibcast.
 func Ibcast[T any](c *Comm, buf []T, root int) Request {
 	t := elem.TypeOf[T]()
-	if c.startsWords() && c.hasRank(root) {
-		dst, src := c.bcastBuffers(elem.Bytes(buf), root)
-		if len(buf) == 1 && isWord[T](t) {
-			return Request(c.core().StartWord(codeOf(kind.Ibcast, t, 0, root), either, elem.First(dst), elem.First(src), len(dst), len(src)))
-		}
-		if request, started := c.core().Restart(codeOf(kind.Ibcast, t, 0, root), len(buf), nil, elem.First(dst), elem.First(src)); started {
+	dst, src := c.bcastBuffers(elem.ViewOf(buf), root)
+	if len(buf) == 1 && isWord[T](t) && c.startsWords() && c.hasRank(root) {
+		return Request(c.core().StartWord(codeOf(kind.Ibcast, t, 0, root), either, dst, src))
+	}
+	if uint(root) < MaxRanks {
+		if request, started := c.core().Restart(codeOf(kind.Ibcast, t, 0, root), dst, src, nil); started {
 			return Request(request)
 		}
 	}
-	return c.ibcast(t, elem.Bytes(buf), len(buf), root)
-}
-
-func (c *Comm) ibcast(t *elem.Type, buf []byte, n, root int) Request {
-	r := c.enter(kind.Ibcast, t, n, nil, root)
+	r := c.enter(kind.Ibcast, t, len(buf), nil, root)
 	defer r.Leave()
 	c.needRoot(root)
-	dst, src := c.bcastBuffers(buf, root)
-	return start(r, schedule.Bcast, nil, dst, src)
+	return start(r, schedule.Bcast, nil, dst.Bytes(), src.Bytes())
 }
 
 // bcastBuffers returns buf as what the rank writes or as what it reads.
-func (c *Comm) bcastBuffers(buf []byte, root int) (dst, src []byte) {
-	if c.rank() == root {
-		return nil, buf
+func (c *Comm) bcastBuffers(buf elem.View, root int) (dst, src elem.View) {
+	if c.is(root) {
+		return elem.View{}, buf
 	}
-	return buf, nil
+	return buf, elem.View{}
 }
 
 // either joins two words of which at most one is not zero.

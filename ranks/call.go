@@ -1,6 +1,8 @@
 package ranks
 
 import (
+	"fmt"
+
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/comm/kind"
@@ -11,7 +13,7 @@ import (
 )
 
 // This file is what the typed calls share. Each enters its call, defers Leave, checks its arguments,
-// passes its buffers on as bytes, and finishes. Some first try a fast path of package comm.
+// passes its buffers on as bytes, and finishes. Most first try a fast path of package comm.
 
 // enter is [comm.Comm.Enter].
 func (c *Comm) enter(k kind.Kind, t *elem.Type, n int, op *kernel.Kernel, root int) *comm.Rank {
@@ -31,12 +33,20 @@ func codeOf(k kind.Kind, t *elem.Type, opcode int32, root int) uint64 {
 	return comm.Code(k, t, opcode, root)
 }
 
+// is reports whether c is that of this rank. It may be asked before a call has checked c.
+func (c *Comm) is(rank int) bool { return c != nil && c.rank() == rank }
+
+// kernelOf never returns nil.
 func kernelOf[T any](op combine.Op[T]) *kernel.Kernel {
-	if op == nil {
-		return nil
+	if op != nil {
+		if k := kernel.Of[T](op()).Unwrap(); k != nil {
+			return k
+		}
 	}
-	return kernel.Of[T](op()).Unwrap()
+	return &nilOperator
 }
+
+var nilOperator = kernel.Kernel{Err: fmt.Errorf("%w: nil", combine.ErrOp)}
 
 // isWord reports whether a T can travel in a register.
 func isWord[T any](t *elem.Type) bool { return elem.FitsWord[T]() && !t.Pointers }

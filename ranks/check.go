@@ -68,31 +68,24 @@ func needApart(dst, src []byte, offset int) { // steps: check
 	}
 }
 
-// apart reports whether dst and src would pass needApart.
-func apart(dst, src []byte, offset int) bool {
-	return !elem.Overlap(dst, src) || bytesAfter(dst, src) == offset
-}
-
 func bytesAfter(dst, src []byte) int { return int(elem.RefOf(src).Addr - elem.RefOf(dst).Addr) }
 
 // operator returns the call's operator, once it is known to suit the length.
 func operator(r *comm.Rank) *kernel.Kernel {
-	if k := r.Call.Op; k != nil && k.ForCollectives != nil { // a built-in one, which suits any length
-		return k.ForCollectives
+	if k := r.Call.Op.ForCollectives; k != nil { // a built-in one, which suits any length
+		return k
 	}
-	return usersOperator(&r.Call)
+	return usersOperator(r.Call.Op, r.Call.N)
 }
 
-func usersOperator(c *comm.Call) *kernel.Kernel {
-	switch k := c.Op; {
-	case k == nil:
-		comm.Reject("%w: nil", combine.ErrOp)
-	case k.Err != nil:
+func usersOperator(k *kernel.Kernel, n int) *kernel.Kernel {
+	if k.Err != nil {
 		comm.Reject("%w", k.Err)
-	case !k.Whole(c.N):
-		comm.Reject("%w: %s, in records of %d", combine.ErrLength, words.Plural(c.N, "element"), k.Width)
 	}
-	return c.Op
+	if !k.Whole(n) {
+		comm.Reject("%w: %s, in records of %d", combine.ErrLength, words.Plural(n, "element"), k.Width)
+	}
+	return k
 }
 
 // inPlaceHint explains the offset that [needApart] allows.

@@ -10,8 +10,7 @@ import (
 // Gather sets root's dst to all ranks' src, in rank order. Elsewhere dst is ignored. Any rank's
 // src may be its own block of the root's dst, so the ranks may share one array. It is MPI_Gather.
 func Gather[T any](c *Comm, dst, src []T, root int) {
-	t := elem.TypeOf[T]()
-	r := c.enter(kind.Gather, t, len(src), nil, root)
+	r := c.enter(kind.Gather, elem.TypeOf[T](), len(src), nil, root)
 	defer r.Leave()
 	c.needRoot(root)
 	if c.rank() == root {
@@ -26,15 +25,18 @@ func Gather[T any](c *Comm, dst, src []T, root int) {
 // Scatter deals root's src out to the ranks' dst, in rank order. There dst may be
 // the root's own block of src, and elsewhere src is ignored. It is MPI_Scatter.
 func Scatter[T any](c *Comm, dst, src []T, root int) {
-	t := elem.TypeOf[T]()
-	r := c.enter(kind.Scatter, t, len(dst), nil, root)
+	if !c.is(root) {
+		src = nil
+	}
+	if t := elem.Known[T](); t != nil && uint(root) < MaxRanks && c.core().Repeat(codeOf(kind.Scatter, t, 0, root), elem.ViewOf(dst), elem.ViewOf(src), nil) {
+		return
+	}
+	r := c.enter(kind.Scatter, elem.TypeOf[T](), len(dst), nil, root)
 	defer r.Leave()
 	c.needRoot(root)
 	if c.rank() == root {
 		c.needBlocks("src", len(src), c.size(), len(dst))
-		needApart(elem.Bytes(dst), elem.Bytes(src), -root*len(dst)*t.Size)
-	} else {
-		src = nil
+		needApart(elem.Bytes(dst), elem.Bytes(src), -root*len(dst)*elem.Size[T]())
 	}
 	r.Run(schedule.Scatter, nil, elem.Bytes(dst), elem.Bytes(src))
 	r.Finish()
@@ -47,21 +49,15 @@ func Allgather[T any](c *Comm, dst, src []T) {
 		if t == nil { // TypeOf is not inlined
 			t = elem.TypeOf[T]()
 		}
-		// The condition is the function gathers, inlined, since calling its checks takes a fifteenth of such a call.
 		if c.swapsWords(t) && (!elem.Overlap(elem.Bytes(dst), elem.Bytes(src)) || &src[0] == &dst[c.rank()&1]) {
 			comm.SwapWord(c.core(), caller, codeOf(kind.Allgather, t, 0, comm.NoRoot), (*[2]T)(dst), src)
 			return
 		}
 	}
-	t := elem.TypeOf[T]()
-	if !gathers(c, dst, src) ||
-		!c.core().Repeat(codeOf(kind.Allgather, t, 0, comm.NoRoot), len(src), nil, elem.First(dst), elem.First(src)) {
-		allgather(c, dst, src, t)
+	if t := elem.Known[T](); t != nil && c.core().Repeat(codeOf(kind.Allgather, t, 0, comm.NoRoot), elem.ViewOf(dst), elem.ViewOf(src), nil) {
+		return
 	}
-}
-
-func allgather[T any](c *Comm, dst, src []T, t *elem.Type) {
-	r := c.enter(kind.Allgather, t, len(src), nil, comm.NoRoot)
+	r := c.enter(kind.Allgather, elem.TypeOf[T](), len(src), nil, comm.NoRoot)
 	defer r.Leave()
 	needGathered(c, dst, src)
 	r.Run(schedule.Allgather, nil, elem.Bytes(dst), elem.Bytes(src))
@@ -70,8 +66,7 @@ func allgather[T any](c *Comm, dst, src []T, t *elem.Type) {
 
 // AllgatherValue returns all ranks' v, in rank order, in a new slice.
 func AllgatherValue[T any](c *Comm, v T) []T {
-	t := elem.TypeOf[T]()
-	r := c.enter(kind.AllgatherValue, t, 1, nil, comm.NoRoot)
+	r := c.enter(kind.AllgatherValue, elem.TypeOf[T](), 1, nil, comm.NoRoot)
 	defer r.Leave()
 	all := make([]T, c.size())
 	all[c.rank()] = v
@@ -82,17 +77,12 @@ func AllgatherValue[T any](c *Comm, v T) []T {
 // Iallgather starts an [Allgather]. Until it is complete src may only be read, and
 // the rest of dst not touched. See [Request]. It is MPI_Iallgather.
 func Iallgather[T any](c *Comm, dst, src []T) Request {
-	t := elem.TypeOf[T]()
-	if gathers(c, dst, src) {
-		if request, started := c.core().Restart(codeOf(kind.Iallgather, t, 0, comm.NoRoot), len(src), nil, elem.First(dst), elem.First(src)); started {
+	if t := elem.Known[T](); t != nil {
+		if request, started := c.core().Restart(codeOf(kind.Iallgather, t, 0, comm.NoRoot), elem.ViewOf(dst), elem.ViewOf(src), nil); started {
 			return Request(request)
 		}
 	}
-	return iallgather(c, dst, src, t)
-}
-
-func iallgather[T any](c *Comm, dst, src []T, t *elem.Type) Request {
-	r := c.enter(kind.Iallgather, t, len(src), nil, comm.NoRoot)
+	r := c.enter(kind.Iallgather, elem.TypeOf[T](), len(src), nil, comm.NoRoot)
 	defer r.Leave()
 	needGathered(c, dst, src)
 	return start(r, schedule.Allgather, nil, elem.Bytes(dst), elem.Bytes(src))
@@ -103,11 +93,6 @@ func needGathered[T any](c *Comm, dst, src []T) { // steps: check
 	needApart(elem.Bytes(dst), elem.Bytes(src), c.rank()*len(src)*elem.Size[T]())
 }
 
-// gathers reports whether c may take a fast path, and the buffers would pass needGathered.
-func gathers[T any](c *Comm, dst, src []T) bool {
-	return c.takesWords() && isBlocks(len(dst), c.size(), len(src)) && apart(elem.Bytes(dst), elem.Bytes(src), c.rank()*len(src)*elem.Size[T]())
-}
-
 // Alltoall sends block j of rank i's src to block i of rank j's dst. Both hold
 // one equal block for each rank. It is MPI_Alltoall.
 func Alltoall[T any](c *Comm, dst, src []T) {
@@ -116,21 +101,15 @@ func Alltoall[T any](c *Comm, dst, src []T) {
 		if t == nil { // TypeOf is not inlined
 			t = elem.TypeOf[T]()
 		}
-		// The condition is the function swaps, inlined, since a call would be a large part of so short an exchange.
 		if c.swapsWords(t) && !elem.Overlap(elem.Bytes(dst), elem.Bytes(src)) {
 			comm.SwapWord(c.core(), caller, codeOf(kind.Alltoall, t, 0, comm.NoRoot), (*[2]T)(dst), src)
 			return
 		}
 	}
-	t := elem.TypeOf[T]()
-	if !swaps(dst, src) ||
-		!c.core().Repeat(codeOf(kind.Alltoall, t, 0, comm.NoRoot), len(src), nil, elem.First(dst), elem.First(src)) {
-		alltoall(c, dst, src, t)
+	if t := elem.Known[T](); t != nil && c.core().Repeat(codeOf(kind.Alltoall, t, 0, comm.NoRoot), elem.ViewOf(dst), elem.ViewOf(src), nil) {
+		return
 	}
-}
-
-func alltoall[T any](c *Comm, dst, src []T, t *elem.Type) {
-	r := c.enter(kind.Alltoall, t, len(src), nil, comm.NoRoot)
+	r := c.enter(kind.Alltoall, elem.TypeOf[T](), len(src), nil, comm.NoRoot)
 	defer r.Leave()
 	needSwapped(c, dst, src, c.size())
 	r.Run(schedule.Alltoall, nil, elem.Bytes(dst), elem.Bytes(src))
@@ -140,17 +119,12 @@ func alltoall[T any](c *Comm, dst, src []T, t *elem.Type) {
 // Ialltoall starts an [Alltoall]. Until it is complete src may only be read, and
 // dst not touched. See [Request]. It is MPI_Ialltoall.
 func Ialltoall[T any](c *Comm, dst, src []T) Request {
-	t := elem.TypeOf[T]()
-	if swaps(dst, src) {
-		if request, started := c.core().Restart(codeOf(kind.Ialltoall, t, 0, comm.NoRoot), len(src), nil, elem.First(dst), elem.First(src)); started {
+	if t := elem.Known[T](); t != nil {
+		if request, started := c.core().Restart(codeOf(kind.Ialltoall, t, 0, comm.NoRoot), elem.ViewOf(dst), elem.ViewOf(src), nil); started {
 			return Request(request)
 		}
 	}
-	return ialltoall(c, dst, src, t)
-}
-
-func ialltoall[T any](c *Comm, dst, src []T, t *elem.Type) Request {
-	r := c.enter(kind.Ialltoall, t, len(src), nil, comm.NoRoot)
+	r := c.enter(kind.Ialltoall, elem.TypeOf[T](), len(src), nil, comm.NoRoot)
 	defer r.Leave()
 	needSwapped(c, dst, src, c.size())
 	return start(r, schedule.Alltoall, nil, elem.Bytes(dst), elem.Bytes(src))
@@ -168,17 +142,14 @@ func needSwapped[T any](c *Comm, dst, src []T, blocks int) { // steps: check
 	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
 }
 
-// swaps reports whether the buffers would pass needSwapped, if their length has passed it before.
-func swaps[T any](dst, src []T) bool {
-	return len(dst) == len(src) && !elem.Overlap(elem.Bytes(dst), elem.Bytes(src))
-}
-
 // NeighborAllgather sets dst to the src of the caller's neighbours in the grid.
 // dst has two blocks for each dimension: the low side, then the high. A block
 // beyond an edge is left alone. It is MPI_Neighbor_allgather.
 func NeighborAllgather[T any](c *Comm, dst, src []T) {
-	t := elem.TypeOf[T]()
-	r := c.enter(kind.NeighborAllgather, t, len(src), nil, comm.NoRoot)
+	if t := elem.Known[T](); t != nil && c.core().Repeat(codeOf(kind.NeighborAllgather, t, 0, comm.NoRoot), elem.ViewOf(dst), elem.ViewOf(src), nil) {
+		return
+	}
+	r := c.enter(kind.NeighborAllgather, elem.TypeOf[T](), len(src), nil, comm.NoRoot)
 	defer r.Leave()
 	c.needBlocks("dst", len(dst), 2*c.core().Dims(), len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), nowhere)
@@ -190,8 +161,10 @@ func NeighborAllgather[T any](c *Comm, dst, src []T) {
 // a rank sends to its low side arrives from that neighbour's high side. It is
 // MPI_Neighbor_alltoall.
 func NeighborAlltoall[T any](c *Comm, dst, src []T) {
-	t := elem.TypeOf[T]()
-	r := c.enter(kind.NeighborAlltoall, t, len(src), nil, comm.NoRoot)
+	if t := elem.Known[T](); t != nil && c.core().Repeat(codeOf(kind.NeighborAlltoall, t, 0, comm.NoRoot), elem.ViewOf(dst), elem.ViewOf(src), nil) {
+		return
+	}
+	r := c.enter(kind.NeighborAlltoall, elem.TypeOf[T](), len(src), nil, comm.NoRoot)
 	defer r.Leave()
 	needSwapped(c, dst, src, 2*c.core().Dims())
 	r.Run(schedule.NeighborAlltoall, nil, elem.Bytes(dst), elem.Bytes(src))

@@ -15,52 +15,40 @@ import (
 func Allreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 	if len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() {
 		caller := c.core().ExpectWord()
-		k, t, size := kernelOf(op), elem.Known[T](), elem.Size[T]()
+		k, t := kernelOf(op), elem.Known[T]()
 		if t == nil { // another rank may know it by now, and all must take the same path
 			t = elem.TypeOf[T]()
 		}
 		if c.reducesWords(k) {
-			c.core().WordOfSlices(caller, codeOf(kind.Allreduce, t, k.Code, comm.NoRoot), k.Word, elem.First(dst), elem.First(src), size, size)
-		} else {
-			c.allreduce(t, k, elem.One(&dst[0]), elem.One(&src[0]), 1, 1)
+			c.core().WordOfSlices(caller, codeOf(kind.Allreduce, t, k.Code, comm.NoRoot), k.Word, elem.ViewOf(dst), elem.ViewOf(src))
+			return
 		}
+	}
+	k := kernelOf(op)
+	if t := elem.Known[T](); t != nil && k.Code != 0 && c.core().Repeat(codeOf(kind.Allreduce, t, k.Code, comm.NoRoot), elem.ViewOf(dst), elem.ViewOf(src), k.ForCollectives) {
 		return
 	}
-	k, t := kernelOf(op), elem.Known[T]()
-	if t == nil || !plainReduction(dst, src, k) ||
-		!c.core().Repeat(codeOf(kind.Allreduce, t, k.Code, comm.NoRoot), len(src), k.ForCollectives, elem.First(dst), elem.First(src)) {
-		c.allreduce(elem.TypeOf[T](), k, elem.Bytes(dst), elem.Bytes(src), len(dst), len(src))
-	}
-}
-
-// plainReduction reports whether a reduction has good buffers and a built-in operator.
-func plainReduction[T any](dst, src []T, k *kernel.Kernel) bool {
-	return k != nil && k.Code != 0 && len(dst) == len(src) && !elem.Shifted(dst, src, len(src)*elem.Size[T]())
-}
-
-func (c *Comm) allreduce(t *elem.Type, k *kernel.Kernel, dst, src []byte, dstLen, srcLen int) {
-	r := c.enter(kind.Allreduce, t, srcLen, k, comm.NoRoot)
+	r := c.enter(kind.Allreduce, elem.TypeOf[T](), len(src), k, comm.NoRoot)
 	defer r.Leave()
-	needLen("dst", dstLen, srcLen)
-	reduce(r, schedule.Reduce, dst, src)
+	needLen("dst", len(dst), len(src))
+	reduce(r, schedule.Reduce, elem.Bytes(dst), elem.Bytes(src))
 	r.Finish()
 }
 
 // AllreduceValue returns the reduction of all ranks' v.
 func AllreduceValue[T any](c *Comm, v T, op combine.Op[T]) T {
 	caller := c.core().ExpectWord()
-	k := kernelOf(op)
-	if t := elem.Known[T](); t != nil && elem.FitsWord[T]() && c.reducesWords(k) {
+	k, t := kernelOf(op), elem.Known[T]()
+	if t == nil { // as in Allreduce
+		t = elem.TypeOf[T]()
+	}
+	if elem.FitsWord[T]() && c.reducesWords(k) {
 		return elem.FromWord[T](c.core().Word(caller, codeOf(kind.AllreduceValue, t, k.Code, comm.NoRoot), elem.ToWord(v), k.Word))
 	}
-	return allreduceValue(c, v, k)
+	return allreduceValue(c, v, t, k)
 }
 
-func allreduceValue[T any](c *Comm, v T, k *kernel.Kernel) T {
-	t := elem.TypeOf[T]()
-	if elem.FitsWord[T]() && c.reducesWords(k) { // only the type was not known, as in Allreduce
-		return elem.FromWord[T](c.core().Word(c.core().ExpectWord(), codeOf(kind.AllreduceValue, t, k.Code, comm.NoRoot), elem.ToWord(v), k.Word))
-	}
+func allreduceValue[T any](c *Comm, v T, t *elem.Type, k *kernel.Kernel) T {
 	r := c.enter(kind.AllreduceValue, t, 1, k, comm.NoRoot)
 	defer r.Leave()
 	buf := values[T](r, 1)
@@ -74,20 +62,16 @@ func allreduceValue[T any](c *Comm, v T, k *kernel.Kernel) T {
 // its start with every rank's reads after its completion. A rank's op is called
 // only inside that rank's calls. See [Request]. It is MPI_Iallreduce.
 func Iallreduce[T any](c *Comm, dst, src []T, op combine.Op[T]) Request {
-	k := kernelOf(op)
-	if t := elem.Known[T](); t != nil && len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() && k != nil && k.Word != nil && c.startsWords() {
-		return Request(c.core().StartWord(codeOf(kind.Iallreduce, t, k.Code, comm.NoRoot), k.Word, elem.First(dst), elem.First(src), elem.Size[T](), elem.Size[T]()))
-	} else if t != nil && plainReduction(dst, src, k) {
-		if request, started := c.core().Restart(codeOf(kind.Iallreduce, t, k.Code, comm.NoRoot), len(src), k.ForCollectives, elem.First(dst), elem.First(src)); started {
+	k, t := kernelOf(op), elem.Known[T]()
+	if t != nil && len(src) == 1 && len(dst) == 1 && elem.FitsWord[T]() && k.Word != nil && c.startsWords() {
+		return Request(c.core().StartWord(codeOf(kind.Iallreduce, t, k.Code, comm.NoRoot), k.Word, elem.ViewOf(dst), elem.ViewOf(src)))
+	}
+	if t != nil && k.Code != 0 {
+		if request, started := c.core().Restart(codeOf(kind.Iallreduce, t, k.Code, comm.NoRoot), elem.ViewOf(dst), elem.ViewOf(src), k.ForCollectives); started {
 			return Request(request)
 		}
 	}
-	return iallreduce(c, dst, src, k)
-}
-
-func iallreduce[T any](c *Comm, dst, src []T, k *kernel.Kernel) Request {
-	t := elem.TypeOf[T]()
-	r := c.enter(kind.Iallreduce, t, len(src), k, comm.NoRoot)
+	r := c.enter(kind.Iallreduce, elem.TypeOf[T](), len(src), k, comm.NoRoot)
 	defer r.Leave()
 	needLen("dst", len(dst), len(src))
 	needApart(elem.Bytes(dst), elem.Bytes(src), 0)
@@ -101,33 +85,24 @@ func Reduce[T any](c *Comm, dst, src []T, op combine.Op[T], root int) {
 	if len(src) == 1 {
 		caller = c.core().ExpectWord()
 	}
-	t, k := elem.TypeOf[T](), kernelOf(op)
-	isRoot := c != nil && c.rank() == root
+	t, k, isRoot := elem.TypeOf[T](), kernelOf(op), c.is(root)
 	if !isRoot {
 		dst = nil
 	}
 	if len(src) == 1 && (len(dst) == 1 || !isRoot) && elem.FitsWord[T]() && c.reducesWords(k) && c.hasRank(root) {
-		c.core().WordOfSlices(caller, codeOf(kind.Reduce, t, k.Code, root), k.Word, elem.First(dst), elem.First(src), len(dst)*elem.Size[T](), elem.Size[T]())
+		c.core().WordOfSlices(caller, codeOf(kind.Reduce, t, k.Code, root), k.Word, elem.ViewOf(dst), elem.ViewOf(src))
 		return
 	}
-	checked := dst
-	if !isRoot {
-		checked = src
+	if k.Code != 0 && uint(root) < MaxRanks && c.core().Repeat(codeOf(kind.Reduce, t, k.Code, root), elem.ViewOf(dst), elem.ViewOf(src), k.ForCollectives) {
+		return
 	}
-	if !plainReduction(checked, src, k) || !c.takesWords() || !c.hasRank(root) ||
-		!c.core().Repeat(codeOf(kind.Reduce, t, k.Code, root), len(src), k.ForCollectives, elem.First(dst), elem.First(src)) {
-		c.reduceTo(t, k, elem.Bytes(dst), elem.Bytes(src), len(dst), len(src), root)
-	}
-}
-
-func (c *Comm) reduceTo(t *elem.Type, k *kernel.Kernel, dst, src []byte, dstLen, srcLen, root int) {
-	r := c.enter(kind.Reduce, t, srcLen, k, root)
+	r := c.enter(kind.Reduce, t, len(src), k, root)
 	defer r.Leave()
 	c.needRoot(root)
-	if c.rank() == root {
-		needLen("dst", dstLen, srcLen)
+	if isRoot {
+		needLen("dst", len(dst), len(src))
 	}
-	reduce(r, schedule.Reduce, dst, src)
+	reduce(r, schedule.Reduce, elem.Bytes(dst), elem.Bytes(src))
 	r.Finish()
 }
 

@@ -34,20 +34,23 @@ var repeatedCalls = map[string]repeatedCall{
 	"Iallgather": {0, 1, false, false, func(c *ranks.Comm, a repeatedArgs) { ranks.Iallgather(c, a.dst, a.src).Wait() }},
 	"Alltoall":   {0, 0, false, false, func(c *ranks.Comm, a repeatedArgs) { ranks.Alltoall(c, a.dst, a.src) }},
 	"Ialltoall":  {0, 0, false, false, func(c *ranks.Comm, a repeatedArgs) { ranks.Ialltoall(c, a.dst, a.src).Wait() }},
+	"Scan":       {1, 1, false, true, func(c *ranks.Comm, a repeatedArgs) { ranks.Scan(c, a.dst, a.src, a.op) }},
+	"Exscan":     {1, 1, false, true, func(c *ranks.Comm, a repeatedArgs) { ranks.Exscan(c, a.dst, a.src, a.op) }},
+	"Scatter":    {1, 0, true, false, func(c *ranks.Comm, a repeatedArgs) { ranks.Scatter(c, a.dst, a.src, a.root) }},
 }
 
 // Each of these spoils rank 1's arguments, and returns the error that must follow, or nil if it does not suit the call.
 var spoilers = map[string]func(call repeatedCall, a *repeatedArgs) error{
 	"a short dst": func(call repeatedCall, a *repeatedArgs) error {
 		a.dst = a.dst[1:]
-		if call.rooted && !call.reduces {
+		if call.rooted && !call.reduces && call.srcBlocks > 0 { // a broadcast
 			return ranks.ErrMismatch
 		}
 		return ranks.ErrArgument
 	},
 	"an overlap": func(call repeatedCall, a *repeatedArgs) error {
 		a.src = a.dst[1:][:len(a.src)]
-		return errorIf(call.reduces || !call.rooted, ranks.ErrArgument)
+		return errorIf(call.reduces || !call.rooted || call.srcBlocks == 0, ranks.ErrArgument)
 	},
 	"a root with the same low bits": func(call repeatedCall, a *repeatedArgs) error {
 		a.root += ranks.MaxRanks
@@ -84,7 +87,7 @@ func TestARepeatedCallFailsInTheWordsOfAFirstCall(t *testing.T) {
 				size, n := shape[0], shape[1]
 				argsOf := func() repeatedArgs {
 					blocks := func(k int) int { return n * max(k, (1-k)*size) }
-					return repeatedArgs{make([]int, blocks(call.dstBlocks), blocks(call.dstBlocks)+1), slices.Repeat([]int{1}, blocks(call.srcBlocks)), 1, sum}
+					return repeatedArgs{make([]int, blocks(call.dstBlocks), size*n+1), slices.Repeat([]int{1}, blocks(call.srcBlocks)), 1, sum}
 				}
 				want := spoil(call, new(argsOf()))
 				if want == nil {
@@ -136,4 +139,25 @@ func TestARepeatedCallUsesTheOperatorAndTheBuffersThatItIsGiven(t *testing.T) {
 			same("Sum", src, slices.Repeat([]int{3*turn + 3}, 9))
 		}
 	})
+}
+
+// Elements with no bytes have the same buffers at every length.
+func TestARepeatedCallOfEmptyElementsStillComparesLengths(t *testing.T) {
+	wantError(t, settled(t, 2, func(c *ranks.Comm) {
+		for range 21 {
+			ranks.Bcast(c, make([]struct{}, 3), 0)
+		}
+		ranks.Bcast(c, make([]struct{}, 3+c.Rank()), 0)
+	}), ranks.ErrMismatch, "length")
+}
+
+// A call in place has passed its checks, and so has one whose buffers lie apart. Neither vouches for another overlap.
+func TestARepeatedCallInPlaceDoesNotExcuseAnotherOverlap(t *testing.T) {
+	wantError(t, settled(t, 3, func(c *ranks.Comm) {
+		all := make([]int, 15)
+		for range 21 {
+			ranks.Allgather(c, all, all[5*c.Rank():][:5])
+		}
+		ranks.Allgather(c, all, all[5*((c.Rank()+1)%3):][:5])
+	}), ranks.ErrArgument, "overlap")
 }

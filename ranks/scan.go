@@ -22,7 +22,11 @@ import (
 // a time, and hashes what they refer to, which is slow: for speed, scan indices or
 // arrays. Results may share memory with each other and with the inputs.
 func Scan[T any](c *Comm, dst, src []T, op combine.Op[T]) {
-	r := c.enter(kind.Scan, elem.TypeOf[T](), len(src), kernelOf(op), comm.NoRoot)
+	k := kernelOf(op)
+	if t := elem.Known[T](); t != nil && k.Code != 0 && c.core().Repeat(codeOf(kind.Scan, t, k.Code, comm.NoRoot), elem.ViewOf(dst), elem.ViewOf(src), k.ForCollectives) {
+		return
+	}
+	r := c.enter(kind.Scan, elem.TypeOf[T](), len(src), k, comm.NoRoot)
 	defer r.Leave()
 	needLen("dst", len(dst), len(src))
 	scan(c, schedule.Scan, dst, src)
@@ -31,12 +35,17 @@ func Scan[T any](c *Comm, dst, src []T, op combine.Op[T]) {
 
 // Exscan is [Scan] over ranks 0…r-1. On rank 0 dst is ignored. It is MPI_Exscan.
 func Exscan[T any](c *Comm, dst, src []T, op combine.Op[T]) {
-	r := c.enter(kind.Exscan, elem.TypeOf[T](), len(src), kernelOf(op), comm.NoRoot)
+	if c.is(0) {
+		dst = nil
+	}
+	k := kernelOf(op)
+	if t := elem.Known[T](); t != nil && k.Code != 0 && c.core().Repeat(codeOf(kind.Exscan, t, k.Code, comm.NoRoot), elem.ViewOf(dst), elem.ViewOf(src), k.ForCollectives) {
+		return
+	}
+	r := c.enter(kind.Exscan, elem.TypeOf[T](), len(src), k, comm.NoRoot)
 	defer r.Leave()
 	if c.rank() > 0 {
 		needLen("dst", len(dst), len(src))
-	} else {
-		dst = nil
 	}
 	scan(c, schedule.Exscan, dst, src)
 	r.Finish()

@@ -33,8 +33,8 @@ func Shared[T any](c *Comm, n int) (shared *shm.Buffer[T]) {
 		handles = allocShared[T](n, c.size())
 	}
 	told := append(values[[]*shm.Buffer[T]](r, 1)[:0], handles)
-	dst, src := c.bcastBuffers(elem.Bytes(told), 0)
-	c.core().Backend().Run(schedule.Bcast, engine.Data{Type: elem.TypeOf[[]*shm.Buffer[T]](), Dst: dst, Src: src, Bytes: len(dst) + len(src)})
+	dst, src := c.bcastBuffers(elem.ViewOf(told), 0)
+	c.core().Backend().Run(schedule.Bcast, engine.Data{Type: elem.TypeOf[[]*shm.Buffer[T]](), Dst: dst.Bytes(), Src: src.Bytes(), Bytes: dst.Len + src.Len})
 	all := told[0]
 	if c.rank() > 0 {
 		handles = all[c.rank():][:1]

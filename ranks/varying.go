@@ -45,7 +45,7 @@ func Allgatherv[T any](c *Comm, dst, src []T, counts []int) []T {
 // The root may pass src[root][:0] as dst, and that part is then only read. Any other
 // overlap with a result is [ErrArgument]. It is MPI_Scatterv.
 func Scatterv[T any](c *Comm, dst []T, src [][]T, root int) []T {
-	if c != nil && c.rank() != root {
+	if !c.is(root) {
 		src = nil
 	}
 	r := c.enter(kind.Scatterv, elem.TypeOf[T](), total(src), nil, root)

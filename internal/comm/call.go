@@ -142,7 +142,7 @@ func kindOf(code uint64) kind.Kind { return kind.Kind(code >> meet.CallShift & (
 // Run does the rank's call by an algorithm.
 func (r *Rank) Run(a schedule.Algorithm, k *kernel.Kernel, dst, src []byte) {
 	c := r.Call.comm
-	if p := c.engine.Program(c.engine.Signature); p != nil {
+	if p := c.engine.Program(engine.KeyOf(c.engine.Signature.Code, elem.ViewOf(dst), elem.ViewOf(src))); p != nil {
 		c.engine.Repeat(p, k, elem.First(dst), elem.First(src))
 	} else {
 		c.backend.Run(a, r.Data(k, dst, src))

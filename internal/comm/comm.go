@@ -32,7 +32,6 @@ type Comm struct {
 	backend  Backend        // the engine, unless the communicator spans processes
 	nextSlot *uintptr       // see ExpectWord
 	proposal proposal
-	loop     loopMember
 	loans    loans
 	_        elem.Pad
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/comm/kind"
 	"github.com/lockstep/lockstep/internal/elem"
+	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/team/goid"
@@ -26,7 +27,7 @@ func (c *Comm) TakesWords() bool {
 
 // ReducesWords reports whether c's reductions of one value may take a fast path, with this operator.
 func (c *Comm) ReducesWords(k *kernel.Kernel) bool {
-	return k != nil && k.Word != nil && c != nil && c.original == c && c.engine.TreeEpoch.Load() == c.self.engine.Epoch
+	return k.Word != nil && c != nil && c.original == c && c.engine.TreeEpoch.Load() == c.self.engine.Epoch
 }
 
 // StartsWords reports whether c's started calls may take a fast path.
@@ -51,37 +52,37 @@ func (c *Comm) enterCoded(code uint64, n int) {
 	c.Enter(now.Kind, now.Type, now.N, now.Op, now.Root)
 }
 
-// Repeat is a whole blocking call on n elements, if the rank has made it before and the engine has its program. The
-// buffers start at dst and src, and k is nil or built in. If Repeat reports false it has done nothing. It has the same rendezvous with the
+// Repeat is a whole blocking call, if the engine has a program for its code and its buffers, which shows that their like has passed
+// the call's checks. k is nil or built in. If Repeat reports false it has done nothing. It has the same rendezvous with the
 // other ranks as the general path has, so each rank chooses for itself.
-func (c *Comm) Repeat(code uint64, n int, k *kernel.Kernel, dst, src *byte) bool {
+func (c *Comm) Repeat(code uint64, dst, src elem.View, k *kernel.Kernel) bool {
 	if !c.TakesWords() || !c.self.isReady(goid.IfQuick()) {
 		return false
 	}
-	r, p := c.self, c.engine.Program(meet.Signature{Code: code, Len: uint64(n)})
+	r, p := c.self, c.engine.Program(engine.KeyOf(code, dst, src))
 	if p == nil {
 		return false
 	}
-	c.beginCoded(r, code, n)
+	c.beginCoded(r, code, p.Len)
 	defer r.Leave()
-	c.engine.Repeat(p, k, dst, src)
+	c.engine.Repeat(p, k, dst.First, src.First)
 	r.phase = computing
 	return true
 }
 
 // Restart is Repeat for a call that is started.
-func (c *Comm) Restart(code uint64, n int, k *kernel.Kernel, dst, src *byte) (_ Request, started bool) {
+func (c *Comm) Restart(code uint64, dst, src elem.View, k *kernel.Kernel) (_ Request, started bool) {
 	if !c.StartsWords() || !c.self.isReady(goid.IfQuick()) {
 		return Request{}, false
 	}
-	r, p := c.self, c.engine.Program(meet.Signature{Code: code, Len: uint64(n)})
+	r, p := c.self, c.engine.Program(engine.KeyOf(code, dst, src))
 	if p == nil {
 		return Request{}, false
 	}
-	c.beginCoded(r, code, n)
+	c.beginCoded(r, code, p.Len)
 	defer r.Leave()
 	r.needSpareRecord()
-	c.engine.Restart(p, k, dst, src)
+	c.engine.Restart(p, k, dst.First, src.First)
 	return c.recordStart(), true
 }
 
@@ -91,7 +92,7 @@ func (c *Comm) decode(code uint64, n int) Call {
 	now := Call{Kind: kindOf(code), comm: c, N: n, Root: NoRoot}
 	now.Type = elem.ByID(uint32(field(meet.RecordShift, meet.RecordBits)))
 	now.Op = namedOperators[field(meet.OpShift, meet.OpBits)]
-	if now.Kind == kind.Bcast || now.Kind == kind.BcastValue || now.Kind == kind.Ibcast || now.Kind == kind.Reduce {
+	if now.Kind.Rooted() {
 		now.Root = int(field(meet.RootShift, meet.RootBits))
 	}
 	return now

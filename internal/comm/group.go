@@ -23,7 +23,6 @@ type group struct {
 	grid  topo.Cart
 	dims  int // of the grid
 	mail  mail.Group
-	loops *loopTable
 	// retired says that the run has ended, and that its ranks may be serving another caller.
 	retired atomic.Bool
 
@@ -44,7 +43,6 @@ func (t *Team) newContext() uint64 {
 // or "" for the whole team. Each rank makes its own part of the engine when it first needs it.
 func (t *Team) newGroup(origin string, ids []int, grid topo.Cart, context uint64) *group {
 	g := &group{ranks: make([]*Rank, len(ids)), ids: ids, comms: make([]*Comm, len(ids)), grid: grid, dims: len(grid.Dims())}
-	g.loops = new(loopTable)
 	g.name = sync.OnceValue(func() string {
 		if origin == "" {
 			return "the team"

@@ -2,11 +2,8 @@ package comm
 
 import (
 	"math"
-	"slices"
-	"sync"
 
 	"github.com/lockstep/lockstep/internal/engine"
-	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/steal"
 	"github.com/lockstep/lockstep/internal/team/goid"
 	"github.com/lockstep/lockstep/topo"
@@ -27,7 +24,7 @@ func (c *Comm) For(n, grain int, f func(lo, hi int)) {
 	if c.spans {
 		c.forOwnShares(n, grain, f)
 	} else {
-		loop := c.joinLoops(c.rank)
+		loop := c.engine.Loop()
 		loop.Begin(n, grain)
 		c.needSameLoop(n, grain)
 		c.runRanges(loop, f)
@@ -44,7 +41,7 @@ func (c *Comm) forOwnShares(n, grain int, f func(lo, hi int)) {
 		lo, hi := topo.Block(steps, len(c.ranks), rank)
 		ownSteps += hi - lo
 	}
-	loop := c.joinLoops(slices.Index(own, c.rank))
+	loop := c.engine.Loop()
 	loop.Begin(ownSteps, min(grain, 1))
 	c.needSameLoop(n, grain)
 	c.runRanges(loop, func(lo, hi int) {
@@ -85,36 +82,4 @@ func (c *Comm) needSameLoop(n, grain int) { // steps: check
 	case !c.backend.Same(uint64(grain)):
 		panic(engine.Disagreement("grain"))
 	}
-}
-
-// A loopTable is what a group's ranks share for their loops. A failed run leaves it
-// in any state, so it is made anew for each epoch that has a loop.
-type loopTable struct {
-	mu    sync.Mutex // guards the rest
-	epoch uint64
-	table *steal.Table
-}
-
-// A loopMember is one rank's side of the table of an epoch.
-type loopMember struct {
-	epoch  uint64
-	member *steal.Member
-}
-
-// joinLoops returns the rank's side of the table of the current epoch. The rank is this
-// member of the loop's ranks in its process.
-func (c *Comm) joinLoops(member int) *steal.Member {
-	if epoch := c.engine.Epoch; c.loop.epoch != epoch {
-		c.loop = loopMember{epoch, c.loops.open(epoch, c.engine.Plan()).Join(member)}
-	}
-	return c.loop.member
-}
-
-func (l *loopTable) open(epoch uint64, plan *schedule.Plan) *steal.Table {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.epoch != epoch {
-		l.epoch, l.table = epoch, steal.NewTable(plan)
-	}
-	return l.table
 }

@@ -74,11 +74,10 @@ func (t *Team) renewWorld() {
 	old, comms := t.ranks[0].world.group, make([]Comm, t.Size())
 	g := &group{
 		ranks: old.ranks, ids: old.ids, own: old.own, comms: make([]*Comm, len(comms)), grid: old.grid, dims: old.dims,
-		mail: old.mail, loops: old.loops, name: old.name, members: old.members,
+		mail: old.mail, name: old.name, members: old.members,
 	}
 	for id, r := range t.ranks {
 		g.bind(&comms[id], id, r.world.engine)
-		comms[id].loop = r.world.loop
 		r.world = &comms[id]
 	}
 }

@@ -47,9 +47,9 @@ func (c *Comm) finishWord(held *meet.Step, word uint64, join func(a, b uint64) u
 	return word
 }
 
-// WordOfSlices is Word for the user's buffers, which have so many bytes, and either of
+// WordOfSlices is Word for the user's buffers, either of
 // which may be empty. They may fault, so they are touched only inside the call.
-func (c *Comm) WordOfSlices(caller, code uint64, join func(a, b uint64) uint64, dst, src *byte, dstBytes, srcBytes int) {
+func (c *Comm) WordOfSlices(caller, code uint64, join func(a, b uint64) uint64, dst, src elem.View) {
 	r, m := c.self, c.engine
 	if r.isReady(caller) {
 		c.beginCoded(r, code, 1)
@@ -57,18 +57,18 @@ func (c *Comm) WordOfSlices(caller, code uint64, join func(a, b uint64) uint64, 
 		c.enterCoded(code, 1)
 	}
 	defer r.Leave()
-	m.Writes(elem.RefOf(elem.BytesAt(dst, dstBytes)))
-	word := elem.GetWord(elem.BytesAt(src, srcBytes))
+	m.Writes(elem.RefOf(dst.Bytes()))
+	word := elem.GetWord(src.Bytes())
 	word, held := m.TryWord(m.Begin(0), word, join)
 	if held != nil {
 		word = m.FinishWord(held, word, join)
 	}
-	elem.PutWord(elem.BytesAt(dst, dstBytes), word)
+	elem.PutWord(dst.Bytes(), word)
 	r.end()
 }
 
 // StartWord is WordOfSlices for a call that is started.
-func (c *Comm) StartWord(code uint64, join func(a, b uint64) uint64, dst, src *byte, dstBytes, srcBytes int) Request {
+func (c *Comm) StartWord(code uint64, join func(a, b uint64) uint64, dst, src elem.View) Request {
 	r := c.self
 	if r.isReady(goid.IfQuick()) {
 		c.beginCoded(r, code, 1)
@@ -77,7 +77,7 @@ func (c *Comm) StartWord(code uint64, join func(a, b uint64) uint64, dst, src *b
 	}
 	defer r.Leave()
 	r.needSpareRecord()
-	c.engine.StartWord(elem.GetWord(elem.BytesAt(src, srcBytes)), join, dst, dstBytes)
+	c.engine.StartWord(elem.GetWord(src.Bytes()), join, dst.First, dst.Len)
 	return c.recordStart()
 }
 

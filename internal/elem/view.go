@@ -145,3 +145,15 @@ func Shifted[T any](a, b []T, n int) bool {
 
 // First returns the address of s's first byte.
 func First[T any](s []T) *byte { return (*byte)(unsafe.Pointer(unsafe.SliceData(s))) }
+
+// A View is a slice's bytes in two registers.
+type View struct {
+	First *byte
+	Len   int
+}
+
+// ViewOf returns s's bytes.
+func ViewOf[T any](s []T) View { return View{First(s), len(s) * Size[T]()} }
+
+// Bytes returns v as a slice.
+func (v View) Bytes() []byte { return BytesAt(v.First, v.Len) }

@@ -31,10 +31,10 @@ func (d *Data) describe(j *schedule.Job, a schedule.Algorithm, unequal, started 
 	j.Choose(a, started, d.Kernel != nil && elem.Same(d.Dst, d.Src))
 }
 
-// Run does a blocking collective. A signature must always go with the same algorithm,
-// type, Bytes and Root, and the same lengths of Dst and Src.
+// Run does a blocking collective. A signature and the lengths of Dst and Src
+// must always go with the same algorithm, type, Bytes and Root.
 func (m *Member) Run(a schedule.Algorithm, d Data) {
-	p := m.programs.Get(m.programKey())
+	p := m.programs.Get(m.keyOf(&d))
 	if p == nil {
 		d.describe(&m.job, a, false, false)
 		p = m.record(a, &d)

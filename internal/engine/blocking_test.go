@@ -85,8 +85,9 @@ func TestAReplayWaitsBetweenItsPhases(t *testing.T) {
 			})()).Unwrap()
 			m.Signature.Len = 1
 			m.Run(relay{}, d)
-			if want := []uint64{uint64(2 + 2*rank), uint64(4 - 2*rank)}; m.Program(m.Signature) == nil || !slices.Equal(dst, want) {
-				t.Errorf("rank %d has %v and the program %v, want %v and one", rank, dst, m.Program(m.Signature), want)
+			program := m.Program(engine.KeyOf(m.Signature.Code, elem.ViewOf(d.Dst), elem.ViewOf(d.Src)))
+			if want := []uint64{uint64(2 + 2*rank), uint64(4 - 2*rank)}; program == nil || !slices.Equal(dst, want) {
+				t.Errorf("rank %d has %v and the program %v, want %v and one", rank, dst, program, want)
 			}
 		})
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/internal/reuse"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
+	"github.com/lockstep/lockstep/internal/steal"
 	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/internal/wait"
 )
@@ -32,6 +33,7 @@ type Group struct {
 	epoch uint64
 	table *meet.Table
 	board *board
+	loops func() *steal.Table // made when a rank first asks
 }
 
 // NewGroup returns a group with no members yet.
@@ -89,7 +91,8 @@ type Member struct {
 	started
 	exchange      exchange
 	parts         parts
-	longestCopied int // the most bytes that Show copies, and does not lend
+	loop          *steal.Member // or nil
+	longestCopied int           // the most bytes that Show copies, and does not lend
 
 	halos        reuse.Cache[Halo]
 	haloFetch    haloFetch
@@ -123,7 +126,7 @@ func (m *Member) Join() {
 	plan := m.group.Plan()
 	table, board := m.group.open(m.self.Epoch)
 	m.Member.Join(table, m.rank)
-	m.Epoch = m.self.Epoch
+	m.Epoch, m.loop = m.self.Epoch, nil
 	if m.group.Partial {
 		m.job.Plan = plan
 		return
@@ -159,8 +162,17 @@ func (g *Group) open(epoch uint64) (*meet.Table, *board) {
 	defer g.mu.Unlock()
 	if g.epoch != epoch { // step: rendezvous.table
 		g.epoch, g.table, g.board = epoch, meet.NewTable(g.Plan(), g.waiters), newBoard(len(g.members))
+		g.loops = sync.OnceValue(func() *steal.Table { return steal.NewTable(g.Plan()) })
 	}
 	return g.table, g.board
+}
+
+// Loop returns the member's side of the loops of its process's members, once it has joined.
+func (m *Member) Loop() *steal.Member {
+	if m.loop == nil {
+		m.loop = m.group.loops().Join(m.rank)
+	}
+	return m.loop
 }
 
 // Plan returns the group's plan, once m has joined.

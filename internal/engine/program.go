@@ -16,6 +16,7 @@ import (
 
 // A Program is one form of one call, for one rank.
 type Program struct {
+	Len                int // of the call's signature
 	typ                *elem.Type
 	dstBytes, srcBytes int
 	// A program with none of these forms cannot be replayed, and the call is run directly.
@@ -107,12 +108,25 @@ type bases struct {
 	heard                       [][schedule.MostChildren]uintptr // by hop and source
 }
 
-func (m *Member) programKey() reuse.Key { return reuse.Key{A: m.Signature.Code, B: m.Signature.Len} }
+// KeyOf names a call by its signature's code, the lengths of its buffers and the way that they overlap.
+// So a call that finds a program has buffers like some that have passed its checks. It is inlined.
+func KeyOf(code uint64, dst, src elem.View) reuse.Key {
+	key, gap := reuse.Key{A: code, B: uint64(dst.Len), C: uint64(src.Len)}, elem.AddrOf(src.First)-elem.AddrOf(dst.First)
+	if gap < uintptr(dst.Len) || -gap < uintptr(src.Len) {
+		key.D = uint64(2*gap + 1)
+	}
+	return key
+}
 
-// Program returns what the member has recorded for calls with this signature, or
+// keyOf returns the key of the member's current call.
+func (m *Member) keyOf(d *Data) reuse.Key {
+	return KeyOf(m.Signature.Code, elem.ViewOf(d.Dst), elem.ViewOf(d.Src))
+}
+
+// Program returns what the member has recorded under a key, or
 // nil. It is for Repeat if Run has recorded it, and for Restart if Start has.
-func (m *Member) Program(s meet.Signature) *Program {
-	if p := m.programs.Get(reuse.Key{A: s.Code, B: s.Len}); p != nil && p.replayable {
+func (m *Member) Program(key reuse.Key) *Program {
+	if p := m.programs.Get(key); p != nil && p.replayable {
 		return p
 	}
 	return nil
@@ -124,8 +138,8 @@ func (m *Member) blankProgram(d *Data) *Program {
 	if p == nil || p.pending > 0 {
 		p = new(Program)
 	}
-	*p = Program{typ: d.Type, dstBytes: len(d.Dst), srcBytes: len(d.Src), instructions: p.instructions[:0], fetches: p.fetches[:0]}
-	m.spareProgram = m.programs.Put(m.programKey(), p)
+	*p = Program{Len: int(m.Signature.Len), typ: d.Type, dstBytes: len(d.Dst), srcBytes: len(d.Src), instructions: p.instructions[:0], fetches: p.fetches[:0]}
+	m.spareProgram = m.programs.Put(m.keyOf(d), p)
 	m.recorder = recorder{Program: p, kernel: d.Kernel, member: &m.Member, row: m.row, seat: &m.Seat, bases: &m.bases}
 	return p
 }
@@ -134,8 +148,8 @@ func (m *Member) blankProgram(d *Data) *Program {
 func (m *Member) closeProgram(p *Program, length int) {
 	m.recorder.tunePayloads()
 	p.first, p.second = chain(p.instructions[:length]), chain(p.instructions[length:])
-	m.recorder.kernel = nil // a user's operator may hold any of the user's memory
-	p.replayable = p.staged || p.lent || p.eager
+	m.recorder.kernel = nil                                          // a user's operator may hold any of the user's memory
+	p.replayable = (p.staged || p.lent || p.eager) && p.typ.Size > 0 // a key cannot show the lengths of elements with no bytes
 }
 
 // record returns the program of a blocking call, which the member's job describes, or nil if it needs none.
@@ -172,20 +186,25 @@ func (m *Member) recordLent(a schedule.Algorithm, j *schedule.Job, d *Data) *Pro
 	return p
 }
 
-// recordStarted records a started call on a flat plan, if it can.
-func (m *Member) recordStarted(a schedule.Startable, j *schedule.Job, d *Data) {
-	switch {
-	case j.Form == tuning.Eager:
-		p := m.blankProgram(d)
-		p.eager, p.payloadBytes = true, a.PayloadBytes(j, m.rank)
-		a.Pack(&m.recorder, j, m.rank)
-		packing := len(p.instructions)
-		m.recorder.tiles = 0 // other calls come between
-		a.Collect(&m.recorder, j, m.rank)
-		m.closeProgram(p, packing)
-	case j.Kept == 0: // its replay would have none
-		if p := m.recordLent(a, j, d); p != nil {
+// recordStarted returns the program of a started call on a flat plan, or nil if it needs none.
+func (m *Member) recordStarted(a schedule.Startable, d *Data) (p *Program) {
+	j := &m.job
+	d.describe(j, a, false, true)
+	if j.Form == tuning.Lent {
+		if a.Lay(j); j.Kept == 0 { // its replay would have none
+			p = m.recordLent(a, j, d)
+		}
+		if p != nil {
 			p.startable, p.job = a, *j
 		}
+		return p
 	}
+	p = m.blankProgram(d)
+	p.eager, p.payloadBytes = true, a.PayloadBytes(j, m.rank)
+	a.Pack(&m.recorder, j, m.rank)
+	packing := len(p.instructions)
+	m.recorder.tiles = 0 // other calls come between
+	a.Collect(&m.recorder, j, m.rank)
+	m.closeProgram(p, packing)
+	return p
 }

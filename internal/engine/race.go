@@ -11,24 +11,25 @@ import (
 // This file has the race detector report a rank that touches the buffers of a started call.
 // It would not by itself, whenever the rank's own goroutine goes on to do the work.
 
-// keys are indexed by a call's number. Calls that share a key only hide some reports of each other.
-var keys [64]race.Key
+// watches are indexed by a call's number. Calls that share one only hide some reports of each other.
+var watches [64]struct {
+	key race.Key
+	// mu orders the ranks' touches. Ranks that pass one dst get an error, which says more than a report.
+	mu sync.Mutex
+}
 
-// watching orders the ranks' touches for one call. Ranks that pass one dst get an error, which says more than a report.
-var watching [len(keys)]sync.Mutex
-
-// keyOf returns what a rank acquires before it works on a call.
-func keyOf(number uint64) *race.Key { return &keys[number%uint64(len(keys))] }
+// claimBuffers comes before a rank works on a call.
+func claimBuffers(number uint64) { watches[number%uint64(len(watches))].key.Acquire() }
 
 // watch has the detector see touch as running beside the rank, until the call that it is about to publish is worked on.
 func (m *Member) watch(touch func()) {
-	key, mu := keyOf(m.Started), &watching[m.Started%uint64(len(keys))]
+	w := &watches[m.Started%uint64(len(watches))]
 	race.Elsewhere(func() {
-		mu.Lock()
-		defer mu.Unlock()
-		key.Acquire()
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.key.Acquire()
 		touch()
-	}, key, &m.self.Pending)
+	}, &w.key, &m.self.Pending)
 }
 
 func (m *Member) watchCall(c *startedCall) {
@@ -36,7 +37,7 @@ func (m *Member) watchCall(c *startedCall) {
 	if c.form == programmed {
 		src = elem.BytesAt(c.src, c.program.srcBytes)
 	}
-	if faces := m.ring.at(m.Started).faces; c.form == lent && faces != nil {
+	if faces := c.faces; c.isHalo() {
 		m.watch(func() {
 			for _, box := range faces.Boxes {
 				writeBox(faces, dst[box.Ghosts*faces.Size:], box.Counts, faces.Strides)

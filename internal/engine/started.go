@@ -8,7 +8,6 @@ import (
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
-	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -62,7 +61,7 @@ type startedCall struct {
 	// is the longest of theirs, and tally their sum.
 	seen           int
 	backlog, tally uint64
-	seal           uint64 // the rank's own part of the tally
+	blockStamp     uint64 // for the block that it has claimed
 
 	form    form
 	program *Program // of a programmed form, and of some lent ones
@@ -78,9 +77,10 @@ type startedCall struct {
 	runner    runner
 	algorithm schedule.Startable
 	job       schedule.Job
-	kept      *Scratch // or nil
-	attended  bool     // the notice's, whose line a peer may have
-	taskDone  bool     // the rank's own, in a call with a program
+	faces     *halo.Faces // of a halo, or nil
+	kept      *Scratch    // or nil
+	attended  bool        // the notice's, whose line a peer may have
+	taskDone  bool        // the rank's own, in a call with a program
 
 	// All forms but the lent have these.
 	payload, staging []byte
@@ -99,67 +99,55 @@ const (
 // Start starts a call, and returns its number. faces is nil but for a halo.
 func (m *Member) Start(a schedule.Startable, d Data, faces *halo.Faces) (number uint64) {
 	number = m.Started
-	p := m.Program(m.Signature)
-	if p == nil {
-		p = m.startOrRecord(a, d, faces)
+	p := m.programs.Get(m.keyOf(&d))
+	if p == nil && faces == nil && m.job.Flat() {
+		p = m.recordStarted(a, &d)
 	}
-	if p != nil {
+	if p != nil && p.replayable {
 		m.Restart(p, d.Kernel, elem.First(d.Dst), elem.First(d.Src))
+		return number
 	}
+	c := m.nextCall()
+	c.number, c.algorithm, c.program, c.job.Plan, c.faces = number, a, nil, m.job.Plan, faces
+	c.runner = runner{Member: m, Data: d, call: c}
+	d.describe(&c.job, a, false, true)
+	schedule.Start(&c.runner, a, &c.job, m.rank)
 	return number
 }
 
-// startOrRecord returns the call's new program, or else starts the call without one.
-func (m *Member) startOrRecord(a schedule.Startable, d Data, faces *halo.Faces) *Program {
-	c := m.nextCall()
-	n := m.ring.at(m.Started)
-	x, j := &c.runner, &c.job
-	c.number, c.algorithm, c.program, j.Plan = m.Started, a, nil, m.job.Plan
-	d.describe(j, a, false, true)
-	if j.Form == tuning.Lent {
-		a.Lay(j)
-	}
-	if faces == nil && j.Flat() && m.programs.Get(m.programKey()) == nil {
-		m.recordStarted(a, j, &d)
-	}
-	if p := m.Program(m.Signature); p != nil {
-		return p
-	}
-	x.Member, x.call, x.Data, x.streams, x.sparesSrc, c.seal = m, c, d, false, false, 0
-	c.declared = meet.Declared{Signature: m.Signature, Dst: elem.RefOf(d.Dst)}
-	if j.Form == tuning.Eager {
-		c.form, c.payload = eager, m.roomForPayload(c, a.PayloadBytes(j, m.rank))
-		a.Pack(x, j, m.rank)
-		n.slot.Fill(m.Signature, elem.RefOf(d.Dst), elem.RefOf(c.payload))
-		m.publish(c)
-		return nil
-	}
-	c.form, c.payload = lent, nil
-	x.follow(j)
-	if faces == nil {
-		x.kept = c.takeKept(d.Type, j.Kept)
-	} else {
-		x.kept, c.seal = c.takeKept(d.Type, faces.Packed*faces.Size), faces.Seal
-		n.slot.Tally = c.seal
-	}
-	m.publishLent(c, faces)
-	return nil
+// ReservePayload is part of [schedule.Starter], as are the runner's other methods in this file.
+func (x *runner) ReservePayload(n int) {
+	x.call.form, x.call.payload = eager, x.roomForPayload(x.call, n)
 }
 
-func (m *Member) publishLent(c *startedCall, faces *halo.Faces) {
-	n, x := m.ring.at(m.Started), &c.runner
-	if n.faces != faces {
-		n.faces = faces
+func (x *runner) LendStarted(j *schedule.Job) {
+	c := x.call
+	c.form, c.payload = lent, nil
+	x.follow(j)
+	if n := x.ring.at(c.number); n.faces != c.faces {
+		n.faces = c.faces
 	}
-	if faces != nil {
-		schedule.PackFaces(x, &c.job, m.rank)
+	if c.faces == nil {
+		x.kept = c.takeKept(x.Type, j.Kept)
+		return
 	}
-	c.declared = meet.Declared{Signature: m.Signature, Dst: elem.RefOf(x.Dst), Src: elem.RefOf(x.Src)}
-	n.tasks.Store(0)        // step: tasks.reset
-	n.attended.Store(false) // step: tasks.unattended
-	c.attended, c.taskDone = false, false
-	n.slot.FillLent(m.Signature, c.declared.Dst, c.declared.Src, elem.RefOf(x.kept))
-	m.publish(c)
+	x.kept, c.slot.Tally = c.takeKept(x.Type, c.faces.Packed*c.faces.Size), c.faces.Seal
+	schedule.PackFaces(x, j, x.rank)
+}
+
+func (x *runner) Publish() {
+	c := x.call
+	c.declared = meet.Declared{Signature: x.Signature, Dst: elem.RefOf(x.Dst)}
+	if c.form == eager {
+		c.slot.Fill(x.Signature, c.declared.Dst, elem.RefOf(c.payload))
+	} else {
+		n := x.ring.at(x.Started)
+		n.tasks.Store(0)        // step: tasks.reset
+		n.attended.Store(false) // step: tasks.unattended
+		c.declared.Src, c.attended, c.taskDone = elem.RefOf(x.Src), false, false
+		c.slot.FillLent(x.Signature, c.declared.Dst, c.declared.Src, elem.RefOf(x.kept))
+	}
+	x.publish(c)
 }
 
 // stampNotice numbers a call whose slot has been filled, and lets the peers see it.
@@ -174,53 +162,52 @@ func (m *Member) publish(c *startedCall) {
 	if race.Enabled {
 		m.watchCall(c)
 	}
-	m.stampNotice(c)                                  // step: started.publish
-	wait.Fence()                                      // step: climb.fence
-	if m.job.Flat() || m.climb(m.ring.at(c.number)) { // step: climb.start
-		m.board.sleepers.WakeAll() // step: started.wake
-	}
+	m.stampNotice(c) // step: started.publish
+	wait.Fence()     // step: climb.fence
 	m.prefetchNext()
 }
 
-// climb stamps the blocks that the rank is the last to arrive in, and reports
-// whether it has stamped one of the top's children.
-func (m *Member) climb(mine *notice) bool {
-	c := mine.own
-	for level := range len(m.job.Levels) - 1 {
-		b := m.job.Block(level, m.rank)
-		var backlog, tally uint64
-		for _, child := range b.Children {
-			theirs, sum, arrived := m.arrival(mine, level, child.Lo)
-			if !arrived { // step: climb.look
-				return false
-			}
-			backlog, tally = max(backlog, theirs), tally+sum
-		}
-		first := m.board.notice(b.Lo, c.number)
-		state := &first.blocks[level]
-		if state.climber.Swap(c.number+1) == c.number+1 { // step: climb.claim
+// Announce wakes the ranks that wait for the top's children.
+func (m *Member) Announce() { m.board.sleepers.WakeAll() } // steps: wake-up; step: started.wake
+
+func (x *runner) Claim(level int, b *schedule.Block) bool {
+	c := x.call
+	var backlog, tally uint64
+	for _, child := range b.Children {
+		theirs, sum, arrived := x.arrival(c, level, child.Lo)
+		if !arrived { // step: climb.look
 			return false
 		}
-		if c.form == eager {
-			c.algorithm.Climb(&c.runner, &c.job, level, b)
-			m.releaseTiles(c)
-		}
-		state.slot.FillLike(first.slotOf(level)) // step: climb.fill
-		if mine.hasSeal() {
-			state.slot.Tally = tally
-		}
-		state.slot.Stamp.Set(stampOf(c.number, backlog)) // step: climb.stamp
-		wait.Fence()                                     // step: climb.block-fence
+		backlog, tally = max(backlog, theirs), tally+sum
 	}
+	first := x.board.notice(b.Lo, c.number)
+	state := &first.blocks[level]
+	if state.climber.Swap(c.number+1) == c.number+1 { // step: climb.claim
+		return false
+	}
+	state.slot.FillLike(first.slotOf(level)) // step: climb.fill
+	if c.isHalo() {
+		state.slot.Tally = tally
+	}
+	c.blockStamp = stampOf(c.number, backlog)
 	return true
+}
+
+func (x *runner) Stamp(level int, b *schedule.Block) {
+	c := x.call
+	x.releaseTiles(c)
+	x.board.notice(b.Lo, c.number).blocks[level].slot.Stamp.Set(c.blockStamp) // step: climb.stamp
+	wait.Fence()                                                              // step: climb.block-fence
 }
 
 // arrival reports whether all the ranks of a child have started the call, given the
 // level and the child's first rank. If so it checks that they agree with the caller.
-func (m *Member) arrival(mine *notice, level, first int) (backlog, tally uint64, arrived bool) {
-	c := mine.own
+func (m *Member) arrival(c *startedCall, level, first int) (backlog, tally uint64, arrived bool) {
 	if level == 0 && first == m.rank { // its own slot may by now be in a peer's cache
-		return c.backlog, c.seal, true
+		if c.isHalo() {
+			tally = c.faces.Seal
+		}
+		return c.backlog, tally, true
 	}
 	theirs := m.board.notice(first, c.number)
 	if theirs == nil {
@@ -232,21 +219,21 @@ func (m *Member) arrival(mine *notice, level, first int) (backlog, tally uint64,
 		m.Examining = c.number
 		c.declared.Agree(slot, first)
 	}
-	if arrived && mine.hasSeal() {
+	if arrived && c.isHalo() {
 		tally = slot.Tally
 	}
 	return backlog, tally, arrived
 }
 
-// hasSeal reports whether the rank's own call is a halo, whose seals are added up.
-func (n *notice) hasSeal() bool { return n.own.form == lent && n.faces != nil }
+// isHalo reports whether the call is a halo, whose seals are added up.
+func (c *startedCall) isHalo() bool { return c.form == lent && c.faces != nil }
 
 // Finished reports whether the rank has finished a call, and does no work.
 func (m *Member) Finished(number uint64) bool { return number < m.finished }
 
 // Lends reports whether peers may be in the buffers of a call.
 func (m *Member) Lends(number uint64) bool {
-	return m.ring != nil && !m.Finished(number) && m.ring.at(number).own.form == lent
+	return m.ring != nil && !m.Finished(number) && m.callAt(number).form == lent
 }
 
 // Advance does all that can be done now towards a call, and reports whether it is
@@ -254,16 +241,15 @@ func (m *Member) Lends(number uint64) bool {
 // that will call again until it is finished sets attending.
 func (m *Member) Advance(number uint64, attending bool) bool {
 	for m.finished <= number {
-		n := m.ring.at(m.finished)
-		c := n.own
+		c := m.callAt(m.finished)
 		if attending && c.form == lent && !c.attended { // step: tasks.attend; now, or a peer that starts last would take its task
 			c.attended = true
-			n.attended.Store(true) // step: atomic
+			m.ring.at(c.number).attended.Store(true) // step: atomic
 		}
-		if !m.allStarted(n) {
+		if !m.allStarted(c) {
 			return false
 		}
-		keyOf(c.number).Acquire()
+		claimBuffers(c.number)
 		switch {
 		case c.form <= programmed:
 			m.findPayloads(c)
@@ -271,7 +257,7 @@ func (m *Member) Advance(number uint64, attending bool) bool {
 		case c.form == eager:
 			c.algorithm.Collect(&c.runner, &c.job, m.rank)
 			m.releaseCall(c)
-		case m.finishLent(n):
+		case m.finishLent(c):
 			m.endLent(c)
 			m.releaseCall(c)
 		default:
@@ -302,12 +288,12 @@ func (m *Member) retire(c *startedCall, backlog uint64) {
 }
 
 // allStarted reports whether every rank has started the call.
-func (m *Member) allStarted(mine *notice) bool {
-	c, top := mine.own, len(m.job.Levels)-1
+func (m *Member) allStarted(c *startedCall) bool {
+	top := len(m.job.Levels) - 1
 	children := m.job.Levels[top].Blocks[0].Children
 	for c.seen < len(children) {
 		m.board.sleepers.Join(m.self.Waiter) // step: started.join
-		backlog, tally, arrived := m.arrival(mine, top, children[c.seen].Lo)
+		backlog, tally, arrived := m.arrival(c, top, children[c.seen].Lo)
 		if !arrived {
 			return false
 		}

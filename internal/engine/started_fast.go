@@ -53,25 +53,27 @@ func (m *Member) Restart(p *Program, k *kernel.Kernel, dst, src *byte) {
 	p.pending++
 	c.slot.Fill(c.declared.Signature, c.declared.Dst, elem.RefOf(c.payload))
 	m.publish(c) // step: started.restart
+	m.Announce()
 }
 
 func (m *Member) restartLent(p *Program, k *kernel.Kernel, dst, src *byte) {
 	c := m.nextCall()
 	x := &c.runner
 	if c.form != lent || c.program != p || c.declared.Signature != m.Signature { // or else its last call has left all this
-		c.form, c.program, c.algorithm, c.job, c.payload, c.seal = lent, p, p.startable, p.job, nil, 0
+		c.form, c.program, c.algorithm, c.job, c.payload, c.faces = lent, p, p.startable, p.job, nil, nil
 		x.Member, x.call, x.Type, x.kept = m, c, p.typ, nil
 		x.follow(&c.job)
 	}
 	x.Kernel, x.Dst, x.Src = k, elem.BytesAt(dst, p.dstBytes), elem.BytesAt(src, p.srcBytes)
 	p.pending++
-	m.publishLent(c, nil)
+	x.Publish()
+	m.Announce()
 }
 
 // FinishAtOnce finishes a call if that needs at most a brief spin, no error and none of the
 // user's code. It reports whether it did, and otherwise changes nothing.
 func (m *Member) FinishAtOnce(number uint64) bool {
-	keyOf(number).Acquire()
+	claimBuffers(number)
 	c := m.callAt(number)
 	if number != m.finished || c.form != oneWord || len(m.peerSlots) != 1 {
 		return m.finishInGroup(c, number)

@@ -2,9 +2,8 @@ package engine
 
 // finishLent does the rank's tasks of a started call, with those that they need, and
 // reports whether its buffers are its own again. All ranks have started the call.
-func (m *Member) finishLent(mine *notice) bool {
-	c := mine.own
-	if mine.faces != nil {
+func (m *Member) finishLent(c *startedCall) bool {
+	if c.faces != nil {
 		m.Examining = c.number
 		c.runner.needFacesToFit(c.tally)
 	}

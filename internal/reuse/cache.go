@@ -6,14 +6,16 @@ import (
 )
 
 // A Key names a value in a Cache.
-type Key struct{ A, B uint64 }
+type Key struct{ A, B, C, D uint64 }
+
+func (k Key) set() uint64 { return (k.A + k.B + k.C) * golden >> (64 - setBits) }
 
 // KeyOf hashes some numbers. Two lists may share a key, so the caller must check what it finds.
 func KeyOf(a, b uint64, rest []int) Key {
 	for _, n := range rest {
 		b = b*golden + uint64(n)
 	}
-	return Key{a, b}
+	return Key{A: a, B: b}
 }
 
 const golden = 0x9e3779b97f4a7c15
@@ -34,7 +36,7 @@ type entry[V any] struct {
 
 // Get returns a key's value, or nil. It is inlined.
 func (c *Cache[V]) Get(key Key) *V {
-	for _, e := range c.sets[(key.A+key.B)*golden>>(64-setBits)] {
+	for _, e := range c.sets[key.set()] {
 		if e.key == key {
 			return e.value
 		}
@@ -44,7 +46,7 @@ func (c *Cache[V]) Get(key Key) *V {
 
 // Put adds a value, and returns the one that it has replaced, or nil.
 func (c *Cache[V]) Put(key Key, value *V) (dropped *V) {
-	set := &c.sets[(key.A+key.B)*golden>>(64-setBits)]
+	set := &c.sets[key.set()]
 	i := slices.IndexFunc(*set, func(e entry[V]) bool { return e.key == key })
 	switch {
 	case i >= 0:

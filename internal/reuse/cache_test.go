@@ -22,18 +22,18 @@ func misses(t *testing.T, n int, keyOf func(i int) Key) (count int) {
 
 func TestALoopOfCallsNeverMissesOnceItHasGoneRound(t *testing.T) {
 	for _, stride := range []uint64{1, 8, 1000, 1 << 20} {
-		if n := misses(t, 100, func(i int) Key { return Key{7, uint64(i) * stride} }); n > 0 {
+		if n := misses(t, 100, func(i int) Key { return Key{A: 7, B: uint64(i) * stride, C: uint64(i) * stride} }); n > 0 {
 			t.Errorf("lengths %d apart: %d of 100 miss", stride, n)
 		}
 	}
-	if n := misses(t, ways, func(i int) Key { return Key{uint64(i), -uint64(i)} }); n > 0 {
+	if n := misses(t, ways, func(i int) Key { return Key{A: uint64(i), B: -uint64(i)} }); n > 0 {
 		t.Errorf("%d keys of one set miss", n)
 	}
 }
 
 func TestALoopThatIsJustTooLongStillMostlyHits(t *testing.T) {
 	const n = ways<<setBits + 16
-	if count := misses(t, n, func(i int) Key { return Key{7, uint64(i)} }); count == 0 || count > n/3 {
+	if count := misses(t, n, func(i int) Key { return Key{A: 7, B: uint64(i)} }); count == 0 || count > n/3 {
 		t.Errorf("%d of %d miss", count, n)
 	}
 }

@@ -11,7 +11,7 @@ import (
 var tagsOfKind = map[source.Kind]int{
 	source.Fence:      2,
 	source.Guard:      16,
-	source.WakeUp:     17,
+	source.WakeUp:     18,
 	source.Rendezvous: 3,
 	source.Lock:       4,
 	source.Handover:   12,

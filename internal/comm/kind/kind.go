@@ -99,3 +99,9 @@ func (k Kind) VaryingHint() string {
 	}
 	return ""
 }
+
+// Rooted reports whether it is a collective with a root.
+func (k Kind) Rooted() bool {
+	const rooted uint64 = 1<<Bcast | 1<<BcastValue | 1<<Ibcast | 1<<Reduce | 1<<Gather | 1<<Scatter | 1<<Gatherv | 1<<Scatterv
+	return rooted>>(k%64)&1 != 0
+}

@@ -33,13 +33,13 @@ func (x *recorder) run(a schedule.Algorithm) {
 
 func (x *recorder) BeginStaged() { x.Form = Staged }
 
-func (x *recorder) LendAll(*schedule.Job) {
-	x.noteLayout()
+func (x *recorder) LendAll(j *schedule.Job) {
+	x.LendStarted(j)
 	x.Sync()
 	x.tallies = false
 }
 
-func (x *recorder) noteLayout() {
+func (x *recorder) LendStarted(*schedule.Job) {
 	x.Form, x.Layout, x.Streams = Lent, x.job.Layout, x.job.Streams()
 	if x.faces != nil {
 		schedule.PackFaces(x, &x.job, x.rank)

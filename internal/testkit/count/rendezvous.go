@@ -2,7 +2,6 @@ package count
 
 import (
 	"github.com/lockstep/lockstep/internal/schedule"
-	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // This file takes a rank through the rendezvous of all ranks: that of a blocking
@@ -67,40 +66,36 @@ func orWord(a schedule.Algorithm) func(*recorder) {
 	}
 }
 
-// start is a started call that is waited for at once. The last rank of each block is its climber.
+// start is a started call that is waited for at once.
 func (x *recorder) start(a schedule.Startable) {
-	j := &x.job
+	j, top := &x.job, len(x.job.Levels)-1
 	j.Choose(a, true, false)
-	eager := j.Form == tuning.Eager
-	if eager {
-		x.Form = Eager
-		x.Reserve(0, a.PayloadBytes(j, x.rank))
-		a.Pack(x, j, x.rank)
-	} else {
-		a.Lay(j)
-		x.noteLayout()
-	}
-	x.end(x.flagOf(0, x.rank))
-	top := len(j.Levels) - 1
-	for level := 0; level < top && j.Block(level, x.rank).Hi-1 == x.rank; level++ {
-		b := j.Block(level, x.rank)
-		x.awaitChildren(level, b)
-		if b.Lo != x.rank {
-			x.now.work += x.latency[x.between(b.Lo, x.rank)] // to claim the block
-			x.Transfers++
-		}
-		if eager {
-			a.Climb(x, j, level, b)
-		}
-		x.end(x.flagOf(level+1, x.rank))
-	}
+	schedule.Start(x, a, j, x.rank)
 	x.awaitChildren(top, j.Block(top, x.rank))
 	x.rounds = top + 1
-	if eager {
+	if x.Form == Eager {
 		a.Collect(x, j, x.rank)
 	} else {
 		schedule.WorkByNeeds(x, a, j, &x.seats[x.rank])
 	}
+}
+
+func (x *recorder) ReservePayload(n int)               { x.Form, x.sent[x.rank][0] = Eager, n }
+func (x *recorder) Publish()                           { x.end(x.flagOf(0, x.rank)) }
+func (x *recorder) Stamp(level int, _ *schedule.Block) { x.end(x.flagOf(level+1, x.rank)) }
+func (x *recorder) Announce()                          {}
+
+// Claim takes the last rank of each block to be its climber.
+func (x *recorder) Claim(level int, b *schedule.Block) bool {
+	if x.rank != b.Hi-1 {
+		return false
+	}
+	x.awaitChildren(level, b)
+	if b.Lo != x.rank {
+		x.now.work += x.latency[x.between(b.Lo, x.rank)]
+		x.Transfers++
+	}
+	return true
 }
 
 // awaitChildren waits for the children's slots. Above the lowest level those are only
