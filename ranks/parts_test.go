@@ -56,6 +56,7 @@ func TestPartsFollowOneTreeWhereverTheyAreCut(t *testing.T) {
 					eachCut([]int{0}, n, count, func(cuts []int) {
 						turn++
 						reduceParts(c, all, cuts, want, turn%2 == 0)
+						reduceParts(c, all, cuts, want, turn%2 == 1) // the ranks expect this cut
 					})
 				}
 			}
@@ -237,6 +238,18 @@ func TestOnePartARankFollowsTheLineOnAGrid(t *testing.T) {
 			dst := make([]uint64, length)
 			ranks.AllreduceParts(c.Cart(grid(2, 3)), dst, [][]uint64{part(c.Rank())}, mix)
 			same("the result", dst, want)
+		})
+	}
+}
+
+func TestShortPartsThatAreCutAsBeforeTakeOneRendezvous(t *testing.T) {
+	for _, n := range []int{2, 3, 7} {
+		run(t, n, func(c *ranks.Comm) {
+			dst, parts := []int{0}, slices.Repeat([][]int{{1}}, 3)
+			ranks.AllreduceParts(c, dst, parts, combine.Sum)
+			before := c.Rendezvous()
+			ranks.AllreduceParts(c, dst, parts, combine.Sum)
+			same("the sum and the rendezvous", []int{dst[0], int(c.Rendezvous() - before)}, []int{3 * n, 1})
 		})
 	}
 }

@@ -90,7 +90,8 @@ type Member struct {
 	runner runner
 	started
 	exchange      exchange
-	parts         parts
+	parts         *schedule.Parts // as they were in the last call that had any, or nil
+	onePartEach   bool
 	loop          *steal.Member // or nil
 	longestCopied int           // the most bytes that Show copies, and does not lend
 
@@ -126,7 +127,7 @@ func (m *Member) Join() {
 	plan := m.group.Plan()
 	table, board := m.group.open(m.self.Epoch)
 	m.Member.Join(table, m.rank)
-	m.Epoch, m.loop = m.self.Epoch, nil
+	m.Epoch, m.loop, m.parts = m.self.Epoch, nil, nil
 	if m.group.Partial {
 		m.job.Plan = plan
 		return

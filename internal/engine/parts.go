@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"math/bits"
+
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
@@ -8,18 +10,10 @@ import (
 	"github.com/lockstep/lockstep/internal/tuning"
 )
 
-// This file runs a reduction to which each rank brings any number of parts. The first
-// rendezvous shows whether all have just one, and the call is then an Allreduce on a line,
-// whose data rides with that rendezvous if it is short. If not, a second counts them, and
-// the vector goes a stretch at a time, so that the subtrees of a rank's own parts stay in its L2.
-
-// parts is a member's side of a reduction of parts. It is also the runner of the rank's own steps.
-type parts struct {
-	*runner
-	table     []elem.Ref
-	at        int // where the current stretch starts in each part
-	algorithm schedule.Parts
-}
+// This file runs a reduction to which each rank brings any number of parts. The ranks take it that each has as
+// many as in their last such call, or one if there was none, and the first rendezvous shows whether that is so.
+// Short subtrees ride with it, and are then the whole call. If it is not so, a second rendezvous counts the parts.
+// A long vector goes a stretch at a time, so that the subtrees of a rank's own parts stay in its L2.
 
 // Parts returns the table in which the caller lists its n parts, and which it keeps alive.
 func (m *Member) Parts(n int) []elem.Ref {
@@ -29,91 +23,92 @@ func (m *Member) Parts(n int) []elem.Ref {
 // RunParts reduces all ranks' parts, each as long as Dst. It reports false, with
 // nothing written, if there are none.
 func (m *Member) RunParts(d Data, table []elem.Ref) (found bool) {
-	m.parts.table = table
-	defer func() { m.parts.table = nil }() // it lies in the rank's scratch, which may be trimmed
-	if m.runSingleParts(d, table) {
-		return true
-	}
-
-	m.Count(uint64(len(table)))
-	m.Sync()
-	if m.Total() == 0 {
-		return false
-	}
-	m.parts.runner = &m.runner
-	m.parts.algorithm.Cut(&m.parts, &m.job, m.rank)
-	m.Forget()
-	record := max(1, d.Type.Size*d.Kernel.Width)
-	stretch := max(1, m.job.Tuning.Partial/record) * record
-	for at := 0; at < len(d.Dst); at += stretch {
-		m.runStretch(d, at, min(stretch, len(d.Dst)-at))
-	}
-	return true
-}
-
-// runSingleParts is the first rendezvous. If every rank has just one part, it is the whole call, and reports true.
-func (m *Member) runSingleParts(d Data, table []elem.Ref) bool {
-	m.Writes(elem.RefOf(d.Dst))
-	if len(table) != 1 {
-		m.Begin(meet.Unchecked)
-		m.Finish()
-		return false
-	}
 	x, j := &m.runner, &m.job
-	d.Src = table[0].Bytes()
-	d.describe(j, schedule.Reduce, false, true) // the part rides along if an eager reduction's would
-	first, rides := m.Begin(0), j.Form == tuning.Eager && j.Flat() && j.Bytes > 0
-	if rides {
-		move.Copy(d.Type, first.Reserve(j.Bytes), d.Src, m.row.PushWay(j.Bytes))
+	if m.parts == nil {
+		m.parts, m.onePartEach = schedule.NewParts(j.Plan, m.rank, func(rank int) int { return rank }), true
+	}
+	x.Data = d
+	d.describe(j, m.parts, false, false)
+	rides, flags := j.Form == tuning.Staged && j.Bytes > 0, meet.Flags(0)
+	if len(table) != m.parts.Own.Len() {
+		flags = meet.Unchecked
+	} else if rides {
+		x.foldOwn(table, 0, j.Bytes)
+	}
+	m.Writes(elem.RefOf(d.Dst))
+	if first := m.Begin(flags); len(x.Src) > 0 {
+		move.Copy(d.Type, first.Reserve(len(x.Src)), x.Src, m.row.PushWay(len(x.Src)))
 	}
 	m.Finish()
-	switch {
-	case m.Flags&meet.Unchecked != 0:
+	switch changed := m.Flags&meet.Unchecked != 0; {
+	case changed && !m.countParts(len(table)):
 		return false
-	case rides:
-		x.Data = d
-		schedule.CollectParts(x, j, m.rank)
-		m.Release()
-	default:
+	case !changed && rides:
+		m.parts.Collect(x, j, m.rank)
+	case m.onePartEach:
+		d.Src = table[0].Bytes()
 		m.Run(schedule.ReduceOnLine, d)
+	default:
+		m.runStretches(d, table)
 	}
+	m.Release()
 	return true
 }
 
-func (m *Member) runStretch(d Data, at, n int) {
-	x, p := &m.runner, &m.parts
-	d.Dst, d.Bytes = d.Dst[at:][:n], n
-	x.Data, p.at = d, at
-	if len(p.table) == 1 {
-		x.Src = p.part(0)[:n]
-	} else {
-		x.Src = m.self.subtrees.Get(d.Type, p.algorithm.Subtrees()*n)
-		x.describe(&m.job, &p.algorithm, false, false)
-		p.algorithm.FoldOwn(p, &m.job, m.rank)
+// countParts learns who has which parts, and reports whether there are any.
+func (m *Member) countParts(own int) bool {
+	m.onePartEach = m.Same(uint64(own)) && own == 1
+	m.Count(uint64(own))
+	m.Sync()
+	m.Forget()
+	m.parts = nil
+	if m.Total() > 0 {
+		m.parts = schedule.NewParts(m.job.Plan, m.rank, m.ShareStart)
 	}
-	m.run(&p.algorithm, x.Data, false)
+	return m.parts != nil
 }
 
-// ShareStart counts in parts, and not in bytes.
-func (p *parts) ShareStart(rank int) int { return p.Member.ShareStart(rank) }
-
-func (p *parts) part(i int) []byte { return p.table[i].Bytes()[p.at:] }
-
-func (p *parts) view(s schedule.Span, n int) []byte {
-	switch s.Buffer() {
-	case schedule.InSrc:
-		return p.part(s.Of())[s.At:][:n]
-	case schedule.InKept:
-		return p.Src[s.At:][:n]
+func (m *Member) runStretches(d Data, table []elem.Ref) {
+	x, whole, record := &m.runner, d.Dst, max(1, m.job.Record)
+	stretch := max(1, m.job.Tuning.Partial/record) * record
+	for at := 0; at < len(whole); at += stretch {
+		d.Bytes = min(stretch, len(whole)-at)
+		d.Dst = whole[at:][:d.Bytes]
+		x.Data = d
+		x.foldOwn(table, at, d.Bytes)
+		m.run(m.parts, x.Data, false)
 	}
-	return p.runner.view(s, n)
 }
 
-func (p *parts) Copy(dst, src schedule.Span, n int) {
-	move.Copy(p.Type, p.view(dst, n), p.view(src, n), tuning.Plain)
+// foldOwn makes Src the maximal subtrees of the rank's parts, for the n bytes of each from the byte at.
+func (x *runner) foldOwn(table []elem.Ref, at, n int) {
+	if len(table) == 1 {
+		x.Src = table[0].Bytes()[at:][:n]
+		return
+	}
+	own, tile := x.parts.Own, n
+	if n > x.job.Tuning.Tile {
+		tile = max(1, x.job.Tuning.Tile/x.job.Record) * x.job.Record
+	}
+	x.Src = x.self.subtrees.Get(x.Type, len(x.parts.Subtrees)*n)
+	x.ReserveTiles(bits.Len(uint(own.Len())) * tile)
+	for lo := 0; lo < n; lo += tile {
+		for i, subtree := range x.parts.Subtrees {
+			out := x.Src[i*n:][lo:min(n, lo+tile)]
+			move.Copy(x.Type, out, x.fold(table[subtree.Lo-own.Lo:subtree.Hi-own.Lo], at+lo, out, x.tiles), tuning.Plain)
+		}
+	}
 }
 
-func (p *parts) Combine(dst, left, right schedule.Span, n int) {
-	p.Guard.Check()
-	p.Kernel.Apply(p.view(dst, n), p.view(left, n), p.view(right, n))
+// fold returns the value of a subtree's parts, from the byte at. That is in out, unless there is just one.
+func (x *runner) fold(parts []elem.Ref, at int, out, tiles []byte) []byte {
+	if len(parts) == 1 {
+		return parts[0].Bytes()[at:][:len(out)]
+	}
+	mid := schedule.OneTree(nil).Split(schedule.Range{Hi: len(parts)})
+	left := x.fold(parts[:mid], at, out, tiles)
+	right := x.fold(parts[mid:], at, tiles[:len(out)], tiles[len(out):])
+	x.Guard.Check()
+	x.Kernel.Apply(out, left, right)
+	return out
 }

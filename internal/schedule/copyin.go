@@ -45,19 +45,19 @@ func (t *task) copyIn(x Runner) {
 }
 
 // foldCopies is the last phase: it folds the rank's slice. The result first replaces an operand, whose lines the holder has just fetched.
-func (t *task) foldCopies(x Runner, by *bracketing) {
-	var runs [MostChildren]Span
+func (t *task) foldCopies(x Runner, fold *Fold) {
+	var runs [MostChildren]Vectors
 	for rank := range t.Size {
-		runs[rank] = t.copyOf(rank)
+		runs[rank].Span = t.copyOf(rank)
 	}
-	runs[t.rank] = Src(t.rank)
+	runs[t.rank].Span = Src(t.rank)
 	first := t.Root
 	if first == Everyone {
 		first = After(t.rank, 1, t.Size)
 	}
 	for lo := t.slice.Lo; lo < t.slice.Hi; lo += t.tile {
 		n, result := min(t.tile, t.slice.Hi-lo), Dst(first).Plus(lo)
-		by.ofBlock[0][0].RunFrom(x, runs[:], lo, 0, result, 0, n)
+		fold.RunFrom(x, runs[:], lo, Vectors{Span: result}, n)
 		for i := 1; i < t.Size && t.Root == Everyone; i++ {
 			x.Copy(Dst(After(first, i, t.Size)).Plus(lo), result, n)
 		}

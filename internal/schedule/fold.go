@@ -8,8 +8,8 @@ import (
 // A OneTree is the bracketing of every reduction over a grid of these dimensions.
 type OneTree []int
 
-// split returns where the left operand of a node ends.
-func (t OneTree) split(node Range) int {
+// Split returns where the left operand of a node ends.
+func (t OneTree) Split(node Range) int {
 	stride := 1
 	for _, dim := range slices.Backward(t) {
 		if node.Len() <= stride*dim {
@@ -29,7 +29,7 @@ func (t OneTree) cover(found []Range, node, r Range) []Range {
 	case r.Lo <= node.Lo && node.Hi <= r.Hi:
 		return append(found, node)
 	}
-	mid := t.split(node)
+	mid := t.Split(node)
 	return t.cover(t.cover(found, Range{node.Lo, mid}, r), Range{mid, node.Hi}, r)
 }
 
@@ -56,7 +56,7 @@ func (t OneTree) depths(size int) []int {
 	var visit func(node Range, depth int)
 	visit = func(node Range, depth int) {
 		if node.Len() > 1 {
-			mid := t.split(node)
+			mid := t.Split(node)
 			depths[mid] = depth
 			visit(Range{node.Lo, mid}, depth+1)
 			visit(Range{mid, node.Hi}, depth+1)
@@ -113,7 +113,7 @@ func (t OneTree) Fold(size int, covers ...[]Range) Fold {
 		if out.source == inTiles {
 			f.tiles = max(f.tiles, int(out.index)+1)
 		}
-		mid := t.split(node)
+		mid := t.Split(node)
 		left := value(Range{node.Lo, mid}, operand{inTiles, free}, free)
 		right := value(Range{mid, node.Hi}, operand{inTiles, free + 1}, free+1)
 		f.merges = append(f.merges, merge{out, left, right})
@@ -128,9 +128,14 @@ func (t OneTree) Fold(size int, covers ...[]Range) Fold {
 	return f
 }
 
-// RunFrom does the fold on the n bytes that start at byte from of each vector of the runs. The vectors of
-// a run are stride bytes apart, and those of the result outStride. The result may lie in the first tile.
-func (f *Fold) RunFrom(x Combiner, runs []Span, from, stride int, out Span, outStride, n int) {
+// Vectors lie Stride bytes apart, from a Span on.
+type Vectors struct {
+	Span
+	Stride int
+}
+
+// RunFrom does the fold on the n bytes that start at byte from of each vector of the runs. The result may lie in the first tile.
+func (f *Fold) RunFrom(x Combiner, runs []Vectors, from int, out Vectors, n int) {
 	if f.tiles > 0 {
 		x.ReserveTiles(f.tiles * n)
 	}
@@ -139,9 +144,9 @@ func (f *Fold) RunFrom(x Combiner, runs []Span, from, stride int, out Span, outS
 		case inTiles:
 			return Tiles().Plus(int(o.index) * n)
 		case inResult:
-			return out.Plus(int(o.index) * outStride)
+			return out.Plus(int(o.index) * out.Stride)
 		}
-		return runs[o.source].Plus(from + int(o.index)*stride)
+		return runs[o.source].Plus(from + int(o.index)*runs[o.source].Stride)
 	}
 	for i := range f.merges {
 		if m := &f.merges[i]; m.right.source == nowhere {
@@ -158,6 +163,8 @@ type bracketing struct {
 	ofBlock [][]Fold // by level and index
 	widths  []int    // by level: the most subtrees in a block's cover
 }
+
+func (b *bracketing) of(t *task) *Fold { return &b.ofBlock[t.level][t.block.index] }
 
 func (p *Plan) bracket(t OneTree) *bracketing {
 	b := &bracketing{ofNode: make([]Fold, len(p.nodes))}

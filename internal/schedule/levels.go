@@ -53,9 +53,6 @@ func (j *Job) layLevels(length int, widths []int, spare int) {
 
 // room is the longest slice at a level.
 func (j *Job) room(level int) int {
-	if level < 0 {
-		return 0 // a single rank has one vector, so there is nothing to step over
-	}
 	return Ceil(j.perRound/j.grain, j.Levels[level].narrowest) * j.grain
 }
 
@@ -127,29 +124,29 @@ func (t *task) pieceEnd(lo, most int) int {
 	return hi
 }
 
-// partial returns where b's result at a level starts, for the byte at.
-func (t *task) partial(level int, b Range, at int) Span {
+// partial returns where b's result at a level lies, from the byte at.
+func (t *task) partial(level int, b Range, at int) Vectors {
 	if b.Len() == 1 {
-		return Src(b.Lo).Plus(at)
+		return t.vectors(Src(b.Lo).Plus(at))
 	}
 	rank, slice := t.holder(b, at)
-	return Kept(rank).Plus(t.keptAt(level) + at - slice.Lo)
+	return Vectors{Kept(rank).Plus(t.keptAt(level) + at - slice.Lo), t.room(level)}
 }
 
 // foldChildren folds bytes [lo, hi) of the children's results into out.
-func (t *task) foldChildren(x Runner, by *bracketing, out Span, outStride, lo, hi int) {
-	var runs [MostChildren]Span
+func (t *task) foldChildren(x Runner, fold *Fold, out Vectors, lo, hi int) {
+	var runs [MostChildren]Vectors
 	for i, child := range t.block.Children {
 		runs[i] = t.partial(t.level-1, child, lo)
 	}
-	by.ofBlock[t.level][t.block.index].RunFrom(x, runs[:], 0, t.room(t.level-1), out, outStride, hi-lo)
+	fold.RunFrom(x, runs[:], 0, out, hi-lo)
 }
 
 // rise keeps the rank's slice of its block's result.
-func (t *task) rise(x Runner, by *bracketing) {
+func (t *task) rise(x Runner, fold *Fold) {
 	for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi && t.block.Len() > 1; lo = hi {
 		hi = t.pieceEnd(lo, t.tile)
-		t.foldChildren(x, by, t.partial(t.level, t.block.Range, lo), t.room(t.level), lo, hi)
+		t.foldChildren(x, fold, t.partial(t.level, t.block.Range, lo), lo, hi)
 	}
 }
 

@@ -6,8 +6,10 @@ package schedule
 // known where the result is needed, which saves a copy.
 type pending struct {
 	*Fold // or nil, if the result is just the first operand
-	runs  [MostChildren]Span
+	runs  [MostChildren]Vectors
 }
+
+func (j *Job) vectors(first Span) Vectors { return Vectors{first, j.Bytes} }
 
 // into does the fold, on a part of each vector.
 func (p *pending) into(x Runner, j *Job, out Span, part Range) {
@@ -15,12 +17,12 @@ func (p *pending) into(x Runner, j *Job, out Span, part Range) {
 		x.Copy(out, p.runs[0].Plus(part.Lo), part.Len())
 		return
 	}
-	p.RunFrom(x, p.runs[:], part.Lo, j.Bytes, out, j.Bytes, part.Len())
+	p.RunFrom(x, p.runs[:], part.Lo, j.vectors(out), part.Len())
 }
 
 // rendezvous is the whole rendezvous, by hops or by stages. It leaves p as the fold of the top, in a rank that gets the result.
 func (p *pending) rendezvous(x Rendezvous, j *Job, seat *Seat, by *bracketing) {
-	p.runs[0] = Src(seat.Rank)
+	p.runs[0] = j.vectors(Src(seat.Rank))
 	if j.ByHops {
 		p.byHops(x, j, seat, by)
 	} else {
@@ -47,9 +49,9 @@ func (p *pending) byStages(x Rendezvous, j *Job, seat *Seat, by *bracketing) {
 			mine = Out(stage)
 		}
 		x.Swap(stage)
-		p.Fold, p.runs[0], p.runs[1] = &by.ofNode[node.id], mine, In(stage)
+		p.Fold, p.runs[0], p.runs[1] = &by.ofNode[node.id], j.vectors(mine), j.vectors(In(stage))
 		if seat.Rank >= node.Mid {
-			p.runs[0], p.runs[1] = In(stage), mine
+			p.runs[0], p.runs[1] = p.runs[1], p.runs[0]
 		}
 	}
 }
@@ -69,12 +71,12 @@ func (p *pending) byHops(x Rendezvous, j *Job, seat *Seat, by *bracketing) {
 		x.Hop(i)
 		p.Fold = &by.ofBlock[h.Level][j.Block(h.Level, seat.Rank).index]
 		vectors = len(p.Cover)
-		p.runs[h.Child] = Out(h.Stage)
+		p.runs[h.Child] = j.vectors(Out(h.Stage))
 		if i == 0 { // which is still in the rank's cache
-			p.runs[h.Child] = Src(seat.Rank)
+			p.runs[h.Child] = j.vectors(Src(seat.Rank))
 		}
 		for source, from := range h.Sources {
-			p.runs[from.Child] = Heard(i, source)
+			p.runs[from.Child] = j.vectors(Heard(i, source))
 		}
 	}
 }

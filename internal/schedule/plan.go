@@ -217,8 +217,8 @@ func (b *builder) node(r Range, depth int) *Node {
 // cut chooses one of the widest gaps in r. It follows the one tree where it can,
 // and otherwise comes as near to that as it can without adding a stage.
 func (b *builder) cut(r Range, widest Distance) int {
-	if b.tree.hasNode(r, b.Size) && b.gaps[b.tree.split(r)] == widest {
-		return b.tree.split(r)
+	if b.tree.hasNode(r, b.Size) && b.gaps[b.tree.Split(r)] == widest {
+		return b.tree.Split(r)
 	}
 	b.Aligned = false
 	var cuts []int

@@ -72,7 +72,7 @@ func TestFoldsOfAnyRunsGiveTheMaximalSubtrees(t *testing.T) {
 			slices.Sort(cuts)
 			x := &memory{cells: map[Span]*cell{}}
 			var covers [][]Range
-			var runs []Span
+			var runs []Vectors
 			for run := range len(cuts) - 1 {
 				r := Range{cuts[run], cuts[run+1]}
 				cover := tree.cover(nil, p.Top.Range, r)
@@ -82,10 +82,10 @@ func TestFoldsOfAnyRunsGiveTheMaximalSubtrees(t *testing.T) {
 				for i, node := range cover {
 					x.at(Src(run).Plus(i * word)).value = nodes[node]
 				}
-				covers, runs = append(covers, cover), append(runs, Src(run))
+				covers, runs = append(covers, cover), append(runs, Vectors{Src(run), word})
 			}
 			fold := tree.Fold(p.Size, covers...)
-			fold.RunFrom(x, runs, 0, word, Dst(0), word, word)
+			fold.RunFrom(x, runs, 0, Vectors{Dst(0), word}, word)
 			for i, node := range maximal(nodes, Range{cuts[0], cuts[len(cuts)-1]}) {
 				if fold.Cover[i] != node || x.at(Dst(0).Plus(i*word)).value != nodes[node] {
 					t.Fatalf("the runs cut at %v do not fold to the value of %v", cuts, node)

@@ -67,47 +67,46 @@ func (a reduce) Work(x Runner, j *Job, rank, phase int) {
 		if t := j.task(rank, 0); phase < j.Phases-1 {
 			t.copyIn(x)
 		} else {
-			t.foldCopies(x, a.bracketing(j))
+			t.foldCopies(x, a.bracketing(j).of(&t))
 		}
 		return
 	}
-	t, by := j.task(rank, phase), a.bracketing(j)
-	switch {
-	case t.rising:
-		t.rise(x, by)
-	case !t.top() && j.Root == Everyone: // or else going down only tells the ranks that their buffers are free
-		t.spreadDown(x)
-	case t.top():
-		for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi; lo = hi {
+	t := j.task(rank, phase)
+	t.reduce(x, a.bracketing(j).of(&t))
+}
+
+// reduce is a task of a reduction by levels, given the fold of the rank's block.
+func (t *task) reduce(x Runner, fold *Fold) {
+	if t.rising {
+		t.rise(x, fold)
+		return
+	}
+	for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi; lo = hi {
+		switch {
+		case t.top() && t.Root == Everyone:
 			hi = t.pieceEnd(lo, t.tile)
-			if j.Root != Everyone {
-				t.conclude(x, by, j.Root, lo, lo, hi)
-				continue
-			}
-			nearest, _ := t.holder(t.block.Children[t.block.childOf(rank)], lo)
-			t.spread(x, t.conclude(x, by, nearest, lo, lo, hi), lo, hi, rank)
+			nearest, _ := t.holder(t.block.Children[t.block.childOf(t.rank)], lo)
+			t.spread(x, t.conclude(x, fold, Dst(nearest).Plus(lo), lo, hi), lo, hi, t.rank)
+		case t.top():
+			hi = t.pieceEnd(lo, t.tile)
+			t.conclude(x, fold, Dst(t.Root).Plus(lo), lo, hi)
+		case t.Root == Everyone:
+			hi = t.pieceEnd(lo, t.spreadPiece())
+			t.spread(x, Dst(t.rank).Plus(lo), lo, hi, nobody)
+		default: // going down only tells the ranks that their buffers are free
+			return
 		}
 	}
 }
 
-// spreadDown copies the rank's slice of a result to the holders in its block's children.
-func (t *task) spreadDown(x Runner) {
-	for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi; lo = hi {
-		hi = t.pieceEnd(lo, t.spreadPiece())
-		t.spread(x, Dst(t.rank).Plus(lo), lo, hi, nobody)
-	}
-}
-
-// conclude folds bytes [lo, hi) of the whole result into owner's Dst, at byte at.
-// It returns where they are still in this core's L1.
-func (t *task) conclude(x Runner, by *bracketing, owner, at, lo, hi int) Span {
-	dst := Dst(owner).Plus(at)
-	if owner == t.rank || !t.Push {
-		t.foldChildren(x, by, dst, 0, lo, hi)
+// conclude folds bytes [lo, hi) of the whole result into dst. It returns where they are still in this core's L1.
+func (t *task) conclude(x Runner, fold *Fold, dst Span, lo, hi int) Span {
+	if dst.Of() == t.rank || !t.Push {
+		t.foldChildren(x, fold, Vectors{Span: dst}, lo, hi)
 		return dst
 	}
-	x.ReserveTiles(max(1, by.ofBlock[t.level][0].tiles) * (hi - lo))
-	t.foldChildren(x, by, Tiles(), 0, lo, hi)
+	x.ReserveTiles(max(1, fold.tiles) * (hi - lo))
+	t.foldChildren(x, fold, Vectors{Span: Tiles()}, lo, hi)
 	x.Copy(dst, Tiles(), hi-lo)
 	return Tiles()
 }
@@ -130,25 +129,26 @@ func (j *Job) resultAt(level int) int {
 func (reduce) Pack(x Runner, j *Job, rank int) { x.Copy(Payload(rank), Src(rank), j.Bytes) }
 
 func (reduce) Climb(x Runner, j *Job, level int, b *Block) {
-	foldPayloads(x, j, j.reductions, level, b, Payload(b.Lo).Plus(j.resultAt(level)), nobody)
+	foldPayloads(x, j, &j.reductions.ofBlock[level][b.index], level, b, Payload(b.Lo).Plus(j.resultAt(level)), nobody)
 }
 
 func (reduce) Collect(x Runner, j *Job, rank int) {
 	top := len(j.Levels) - 1
-	foldPayloads(x, j, j.reductions, top, j.Block(top, rank), Dst(rank), rank)
+	foldPayloads(x, j, &j.reductions.ofBlock[top][0], top, j.Block(top, rank), Dst(rank), rank)
 }
 
 // foldPayloads folds the payloads of a block's children. For the rank self it reads the Src,
 // which is still in its cache.
-func foldPayloads(x Runner, j *Job, by *bracketing, level int, b *Block, out Span, self int) {
-	var runs [MostChildren]Span
+func foldPayloads(x Runner, j *Job, fold *Fold, level int, b *Block, out Span, self int) {
+	var runs [MostChildren]Vectors
 	for i, child := range b.Children {
-		runs[i] = Payload(child.Lo)
+		first := Payload(child.Lo)
 		if level > 0 {
-			runs[i] = runs[i].Plus(j.resultAt(level - 1))
+			first = first.Plus(j.resultAt(level - 1))
 		} else if child.Lo == self {
-			runs[i] = Src(self)
+			first = Src(self)
 		}
+		runs[i] = j.vectors(first)
 	}
-	by.ofBlock[level][b.index].RunFrom(x, runs[:], 0, j.Bytes, out, j.Bytes, j.Bytes)
+	fold.RunFrom(x, runs[:], 0, j.vectors(out), j.Bytes)
 }

@@ -24,7 +24,7 @@ func (reduceScatter) Lay(j *Job) { j.layLevels(j.Bytes, j.reductions.widths, 0) 
 func (reduceScatter) Work(x Runner, j *Job, rank, phase int) {
 	t := j.task(rank, phase)
 	if t.rising {
-		t.rise(x, j.reductions)
+		t.rise(x, j.reductions.of(&t))
 		return
 	}
 	var owner int
@@ -34,6 +34,6 @@ func (reduceScatter) Work(x Runner, j *Job, rank, phase int) {
 			owner, share = x.Share(lo)
 		}
 		hi = min(t.pieceEnd(lo, t.tile), share.Hi)
-		t.conclude(x, j.reductions, owner, lo-share.Lo, lo, hi)
+		t.conclude(x, j.reductions.of(&t), Dst(owner).Plus(lo-share.Lo), lo, hi)
 	}
 }

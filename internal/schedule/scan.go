@@ -99,7 +99,7 @@ func (t *task) prefixOf(level int, b Range, i, at int) Span {
 func (s scan) Work(x Runner, j *Job, rank, phase int) {
 	t := j.task(rank, phase)
 	if t.rising {
-		t.rise(x, j.scans())
+		t.rise(x, j.scans().of(&t))
 		return
 	}
 	for lo, hi := t.slice.Lo, 0; lo < t.slice.Hi && (t.top() || t.block.Len() > 1); lo = hi {

@@ -89,13 +89,13 @@ func (f *forest) foldInto(out schedule.Span, stride int, values []value, n int) 
 	if len(values) == 0 {
 		return
 	}
-	covers, spans := make([][]schedule.Range, len(values)), make([]schedule.Span, len(values))
+	covers, spans := make([][]schedule.Range, len(values)), make([]schedule.Vectors, len(values))
 	for i, v := range inOrder(values) {
-		covers[i], spans[i] = []schedule.Range{v.subtree}, v.at
+		covers[i], spans[i].Span = []schedule.Range{v.subtree}, v.at
 	}
 	fold := f.tree.Fold(f.leaves, covers...)
 	f.shareTiles(f.x, n, len(values), func(x Worker, tile schedule.Range) {
-		fold.RunFrom(x, spans, tile.Lo, 0, out.Plus(tile.Lo), stride, tile.Len())
+		fold.RunFrom(x, spans, tile.Lo, schedule.Vectors{Span: out.Plus(tile.Lo), Stride: stride}, tile.Len())
 	})
 }
 
