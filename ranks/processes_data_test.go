@@ -1,6 +1,7 @@
 package ranks_test
 
 import (
+	"context"
 	"math"
 	"os"
 	"path/filepath"
@@ -231,7 +232,7 @@ func TestAProfileCoversEveryProcess(t *testing.T) {
 	profiles := make([]ranks.Profile, 2)
 	agents := agentsOf(wiretest.NewNet(2), 2)
 	together(2, func(i int) {
-		p := process{must(ranks.NewTeam(5, agents[i].Option(), ranks.WithProfile(&profiles[i]))), t, i, 2}
+		p := process{must(agents[i].NewTeam(context.Background(), 5, ranks.WithProfile(&profiles[i]))), t, i, 2}
 		defer p.Close()
 		for range 2 {
 			p.run(func(c *ranks.Comm) { ranks.Allgatherv(c, nil, make([]byte, c.Rank()), nil) })

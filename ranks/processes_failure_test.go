@@ -300,7 +300,7 @@ func TestTeamsThatCannotBeAreRefusedInEveryProcess(t *testing.T) {
 		agents := agentsOf(wiretest.NewNet(3), 3)
 		agents[1].Version = bad.version
 		together(3, func(i int) {
-			team, err := ranks.NewTeam([]int{bad.n, bad.oddN}[i%2], agents[i].Option(), []ranks.Option{ranks.Impatient, bad.odd}[i%2])
+			team, err := agents[i].NewTeam(context.Background(), []int{bad.n, bad.oddN}[i%2], []ranks.Option{ranks.Impatient, bad.odd}[i%2])
 			if team != nil || !reads(err, bad.want, "cluster.NewTeam|"+bad.text) {
 				t.Errorf("process %d: want %q, got %v", i, bad.text, err)
 			}
@@ -313,7 +313,7 @@ func TestABrokenCarrierEndsTheRunAndTheTeam(t *testing.T) {
 	net, broken := wiretest.NewNet(2), fmt.Errorf("%w: the cable is out", wire.ErrMPI)
 	agents := agentsOf(net, 2)
 	together(2, func(i int) {
-		p := process{must(ranks.NewTeam(2, agents[i].Option())), t, i, 2}
+		p := process{must(agents[i].NewTeam(context.Background(), 2)), t, i, 2}
 		first := p.try(func(c *ranks.Comm) {
 			net.Break(i, broken)
 			c.Barrier()
@@ -332,7 +332,7 @@ func TestASweepsOwnNotesDoNotKeepAProcessFromRest(t *testing.T) {
 	net.Linger = 5
 	agents := agentsOf(net, 3)
 	together(3, func(i int) {
-		p := process{must(ranks.NewTeam(3, agents[i].Option())), t, i, 3}
+		p := process{must(agents[i].NewTeam(context.Background(), 3)), t, i, 3}
 		defer func() { check(p.Close() == nil, "Close") }()
 		data := make([]byte, 2*wire.Short) // whose sends are waited for
 		for _, test := range []struct {
@@ -406,7 +406,7 @@ func TestPeersInAProcessAreOutOfAMessageBeforeItsDefersRun(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	carrier := &stalling{Carrier: wiretest.NewNet(1).Carrier(0), cancel: cancel}
-	team := must(ranks.NewTeam(1, agent.New(carrier).Option()))
+	team := must(agent.New(carrier).NewTeam(context.Background(), 1))
 	defer team.Close()
 	err := team.Run(ctx, func(c *ranks.Comm) error {
 		defer func() {
@@ -433,7 +433,7 @@ func TestPeersInAProcessAreOutOfASendBeforeItsDefersRun(t *testing.T) {
 	var made sync.WaitGroup
 	made.Add(2)
 	together(2, func(i int) {
-		team := must(ranks.NewTeam(2, agents[i].Option()))
+		team := must(agents[i].NewTeam(context.Background(), 2))
 		defer func() { check(team.Close() == nil, "Close") }()
 		made.Done()
 		made.Wait()

@@ -73,7 +73,7 @@ func inProcesses(t *testing.T, processes, n int, f func(process), opts ...ranks.
 	net := wiretest.NewNet(processes)
 	agents := agentsOf(net, processes)
 	together(processes, func(i int) {
-		team := must(ranks.NewTeam(n, append([]ranks.Option{agents[i].Option()}, opts...)...))
+		team := must(agents[i].NewTeam(context.Background(), n, opts...))
 		defer func() { check(team.Close() == nil, "Close") }()
 		f(process{team, t, i, processes})
 	})

@@ -35,26 +35,16 @@ type teamAgent struct {
 	failure *team.Failure // of the latest run in this process; the team's lock guards it while ranks run
 }
 
-func (a *Agent) newTeamAgent(ctx context.Context) *teamAgent {
-	t := &teamAgent{Agent: a, ctx: ctx, ownsJob: a.leaving == nil}
-	t.closing = newCloser(t.close)
-	return t
-}
-
 // NewTeam is ranks.NewTeam with the job's processes. Without [Agent.Open], the job begins and
 // ends with the team. Once ctx has ended, neither NewTeam nor the team's Close waits for long.
 func (a *Agent) NewTeam(ctx context.Context, n int, opts ...ranks.Option) (*ranks.Team, error) {
-	t := a.newTeamAgent(ctx)
+	t := &teamAgent{Agent: a, ctx: ctx, ownsJob: a.leaving == nil}
+	t.closing = newCloser(t.close)
 	made, err := ranks.NewTeam(n, slices.Concat([]ranks.Option{t.option}, opts)...)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	t.made = made
 	return made, err
-}
-
-// Option returns the option with which a test's ranks.NewTeam joins through a. It must be the first.
-func (a *Agent) Option() ranks.Option {
-	return a.newTeamAgent(context.Background()).option
 }
 
 func (t *teamAgent) option(c *comm.Config) {

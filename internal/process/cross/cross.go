@@ -46,8 +46,8 @@ type Transport interface {
 	Send(to int, data schedule.Span, n int)
 	// Receive waits for the next message from a process, which has n bytes.
 	Receive(from, n int) schedule.Span
-	// Met ends the rendezvous.
-	Met()
+	// EndRendezvous ends the rendezvous.
+	EndRendezvous()
 	// Share has the members do so many items of work between them, which touch so many
 	// bytes in all. The items are independent, and all are done before the next step.
 	Share(items, bytes int, do func(x Worker, items schedule.Range))
@@ -90,7 +90,7 @@ func (p *Job) rendezvous(x Transport) {
 	for _, stage := range p.stages {
 		p.swap(x, stage, schedule.Kept(0), 0, 0)
 	}
-	x.Met()
+	x.EndRendezvous()
 }
 
 // segment returns the bytes of a vector's ith segment, which is whole records.

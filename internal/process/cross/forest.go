@@ -121,7 +121,7 @@ func (f *forest) carry() (known, heard []value) {
 		in := laidOut(theirs, f.swap(f.x, stage, out, len(ours)*n, len(theirs)*n), n)
 		known, heard = append(laidOut(ours, out, n), in...), append(heard, in...)
 	}
-	f.x.Met()
+	f.x.EndRendezvous()
 	return known, heard
 }
 
@@ -145,7 +145,7 @@ func (f *forest) reduce(to int, deliver delivery) {
 		held = append(held, f.rise(&f.tiers[i], held[i]))
 	}
 	if rendezvousOnTheWay {
-		f.x.Met()
+		f.x.EndRendezvous()
 	}
 	data := held[len(f.tiers)][0].at
 	for i, t := range slices.Backward(f.tiers) {

@@ -20,7 +20,7 @@ type gossip struct {
 func (*gossip) Reserve(int) schedule.Span                      { return schedule.Kept(0) }
 func (*gossip) Share(_, _ int, _ func(Worker, schedule.Range)) {}
 func (g *gossip) Send(to int, _ schedule.Span, _ int)          { g.links[g.process][to] <- g.heard }
-func (g *gossip) Met()                                         { g.atMet = g.heard }
+func (g *gossip) EndRendezvous()                               { g.atMet = g.heard }
 
 func (g *gossip) Receive(from, _ int) schedule.Span {
 	g.heard |= <-g.links[from][g.process]

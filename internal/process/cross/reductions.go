@@ -114,7 +114,7 @@ func allgather(x Transport, p *Job, segment int) bool {
 			at[rank], in = in, in.Plus(part(rank).Len())
 		}
 	}
-	x.Met()
+	x.EndRendezvous()
 	var all moves
 	for rank := range at {
 		all.add(schedule.Dst(0).Plus(starts[rank]+part(rank).Lo), at[rank], part(rank).Len())

@@ -82,7 +82,7 @@ func (p *program) Receive(from, n int) schedule.Span {
 	return schedule.In(p.receives - 1)
 }
 
-func (p *program) Met() { p.steps = append(p.steps, step{action: endRendezvous}) }
+func (p *program) EndRendezvous() { p.steps = append(p.steps, step{action: endRendezvous}) }
 
 func (p *program) Share(items, bytes int, do func(cross.Worker, schedule.Range)) {
 	if items > 0 {

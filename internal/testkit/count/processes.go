@@ -34,7 +34,7 @@ func (t Traffic) BytesIn() (n int) {
 type lister struct{ Traffic }
 
 func (*lister) Reserve(int) schedule.Span                            { return schedule.Kept(0) }
-func (*lister) Met()                                                 {}
+func (*lister) EndRendezvous()                                       {}
 func (*lister) Share(_, _ int, _ func(cross.Worker, schedule.Range)) {}
 func (c *lister) Send(to int, _ schedule.Span, n int)                { c.Sent = append(c.Sent, Message{to, n}) }
 
