@@ -8,8 +8,11 @@
 package bench
 
 import (
+	"sync"
 	"testing"
+	"time"
 
+	"github.com/lockstep/lockstep/bench/internal/cores"
 	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/ranks"
 )
@@ -18,12 +21,25 @@ import (
 // if the run fails. Each rank calls setup once, untimed, and then the step that
 // it returned, b.N times. The time is that of the slowest rank.
 //
+// Between the two, the ranks spin for 8 ms, since a core that has just woken is
+// slow. That calls no step, so it does not warm the step's own data.
+//
+// The metric ns/crossing is the time that a bare cache line takes between ranks
+// 0 and 1: the mean of one measurement before the steps and one after. If it
+// differs between two results, the cores have moved. It is left out unless those
+// two ranks ran at once.
+//
 // A profile, from [ranks.WithProfile], counts the steps alone. It sums them over
 // all the values of b.N that package testing tries.
 func Run(b *testing.B, n int, setup func(*ranks.Comm) (step func()), opts ...ranks.Option) {
 	b.Helper()
+	var before, after cores.Line
+	setupEnded := sync.OnceValue(time.Now)
 	err := ranks.Run(b.Context(), n, func(c *ranks.Comm) error {
 		step := setup(c)
+		c.Barrier()
+		cores.WarmUp(setupEnded())
+		first := before.Crossing(c.Rank())
 		if c.Barrier(); c.Rank() == 0 {
 			b.ResetTimer()
 			b.StartTimer()
@@ -36,6 +52,9 @@ func Run(b *testing.B, n int, setup func(*ranks.Comm) (step func()), opts ...ran
 		})
 		if c.Barrier(); c.Rank() == 0 {
 			b.StopTimer()
+		}
+		if last := after.Crossing(c.Rank()); c.Rank() == 0 && first > 0 && last > 0 {
+			b.ReportMetric((first+last)/2, "ns/crossing")
 		}
 		return nil
 	}, opts...)

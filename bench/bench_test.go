@@ -3,6 +3,7 @@ package bench_test
 import (
 	"flag"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -26,12 +27,61 @@ func ExampleRun() {
 	// Output: 0 allocations
 }
 
-func TestRunStepsEveryRankOrFails(t *testing.T) {
+// sevenSteps has testing.Benchmark end with a b.N of 7.
+func sevenSteps(t *testing.T) {
 	benchtime := flag.Lookup("test.benchtime").Value
-	defer func(old string) { _ = benchtime.Set(old) }(benchtime.String())
+	old := benchtime.String()
+	t.Cleanup(func() { _ = benchtime.Set(old) })
 	if err := benchtime.Set("7x"); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestRunWarmsUpUntimedAndWithNoStep(t *testing.T) {
+	sevenSteps(t)
+	for _, n := range []int{1, 2, 3, 101} {
+		var steps atomic.Int64
+		var setupEnded time.Time
+		result := testing.Benchmark(func(b *testing.B) {
+			steps.Store(0)
+			bench.Run(b, n, func(c *ranks.Comm) func() {
+				if c.Rank() == 0 {
+					setupEnded = time.Now()
+				}
+				return func() { steps.Add(ranks.AllreduceValue(c, int64(1), combine.Max)) }
+			})
+		})
+		if untimed := time.Since(setupEnded) - result.T; untimed < 8*time.Millisecond || steps.Load() != int64(7*n) {
+			t.Errorf("%d ranks: %v untimed and %d steps, want 8 ms and %d", n, untimed, steps.Load(), 7*n)
+		}
+	}
+}
+
+func TestRunReportsACrossingUnlessItHasOneRank(t *testing.T) {
+	sevenSteps(t)
+	crossing := func(n int) (float64, bool) {
+		ns, ok := testing.Benchmark(func(b *testing.B) {
+			bench.Run(b, n, func(c *ranks.Comm) func() { return c.Barrier })
+		}).Extra["ns/crossing"]
+		return ns, ok
+	}
+	if ns, ok := crossing(1); ok {
+		t.Errorf("one rank has a crossing of %v ns", ns)
+	}
+	if runtime.GOMAXPROCS(0) == 1 || runtime.NumCPU() == 1 || testing.Short() {
+		return
+	}
+	// On a busy machine, the two ranks seldom run at once.
+	for start := time.Now(); time.Since(start) < time.Minute; {
+		if ns, _ := crossing(2); ns > 0 {
+			return
+		}
+	}
+	t.Error("two ranks never reported a crossing")
+}
+
+func TestRunStepsEveryRankOrFails(t *testing.T) {
+	sevenSteps(t)
 	var steps atomic.Int64
 	testing.Benchmark(func(b *testing.B) {
 		steps.Store(0)
@@ -51,11 +101,7 @@ func TestRunStepsEveryRankOrFails(t *testing.T) {
 }
 
 func TestAProfileOfRunCountsTheStepsAlone(t *testing.T) {
-	benchtime := flag.Lookup("test.benchtime").Value
-	defer func(old string) { _ = benchtime.Set(old) }(benchtime.String())
-	if err := benchtime.Set("7x"); err != nil {
-		t.Fatal(err)
-	}
+	sevenSteps(t)
 	var p ranks.Profile
 	var steps int64
 	var afterSetup time.Duration

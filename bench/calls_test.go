@@ -182,6 +182,7 @@ func BenchmarkMaking(b *testing.B) {
 	}{
 		{"AllgatherValue", func(c *ranks.Comm) { ranks.AllgatherValue(c, 1) }},
 		{"Dup", func(c *ranks.Comm) { c.Dup() }},
+		{"Dup+AllreduceValue", func(c *ranks.Comm) { ranks.AllreduceValue(c.Dup(), 1, combine.Sum) }},
 		{"Split", func(c *ranks.Comm) { c.Split(0, 0) }},
 		{"Create", func(c *ranks.Comm) { c.Create(c.Group()) }},
 		{"Cart", func(c *ranks.Comm) { c.Cart(c.Grid()) }},

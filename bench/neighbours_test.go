@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"slices"
 	"testing"
 	"time"
 
@@ -63,8 +62,6 @@ func (p program) race(b *testing.B, unit string, meter func() time.Duration, opt
 	b.ReportMetric(median(theirs), "channels-"+unit)
 	b.ReportMetric(median(ratios), "lockstep/channels")
 }
-
-func median(x []float64) float64 { return slices.Sorted(slices.Values(x))[len(x)/2] }
 
 func stopwatch() func() time.Duration {
 	start := time.Now()
