@@ -18,8 +18,8 @@ func underEveryRow(t *testing.T, f func(t *testing.T)) {
 	for _, text := range append(tuning.Names(),
 		"generic,push=true,stream=1,movsbpush=0,movsbpull=0",
 		"zen5,stream=0,pushpiece=64,ownfrom=1,ownupto=1048576,delay=0",
-		"zen3,stage=0,pairstage=0,borrow=0,pairborrow=0,spinprefetch=0,tile=64,partial=64",
-		"icelake,stage=1048576,pairstage=1048576,borrow=16384,pass=true,copyinscratch=true,copyin=4096,spinprefetch=65536",
+		"zen3,stage=0,pairstage=0,pairfold=0,messagestage=0,borrow=0,pairborrow=0,spinprefetch=0,tile=64,partial=64",
+		"icelake,stage=1048576,pairstage=1048576,messagestage=1048576,borrow=16384,pass=true,copyinscratch=true,copyin=4096,spinprefetch=65536",
 	) {
 		t.Run(text, func(t *testing.T) {
 			t.Setenv("LOCKSTEP_TUNE", text)
@@ -94,9 +94,9 @@ func TestAWrongTuningIsRefusedWithTheRightWords(t *testing.T) {
 
 func TestAPooledTeamNeverKeepsAnEarlierRunsRow(t *testing.T) {
 	for _, stage := range []int{4096, 512, 4096} {
-		t.Setenv("LOCKSTEP_TUNE", fmt.Sprint("stage=", stage))
+		t.Setenv("LOCKSTEP_TUNE", fmt.Sprint("generic,stage=", stage))
 		run(t, 2, func(c *ranks.Comm) {
-			check(slices.Max(c.Thresholds()[2:]) == stage, "with stage=%d the thresholds are %v", stage, c.Thresholds())
+			check(slices.Max(c.Thresholds()[2:]) == 2*stage, "with stage=%d the thresholds are %v", stage, c.Thresholds())
 		}, ranks.WithPinning(false))
 	}
 }

@@ -100,7 +100,7 @@ func (s *stage) abandon() {
 
 // rowWith returns this CPU's row, with these fields changed.
 func rowWith(fields string) *tuning.Row {
-	row, err := tuning.Parse("stage=256,tile=128,partial=256,pairstage=0,borrow=256,"+fields, tuning.Host)
+	row, err := tuning.Parse("stage=256,tile=128,partial=256,pairstage=0,pairfold=0,borrow=256,"+fields, tuning.Host)
 	if err != nil {
 		panic(err)
 	}

@@ -87,6 +87,8 @@ func (t *Table) Choose(c Call) Variant {
 	case Allgather:
 		v.Doubling = t.Ranks > 2 && t.Ranks*c.Bytes <= t.limits.allgather
 		v.Push = v.Push || c.Bytes > t.Partial // a block that goes to many is then read from memory only once
+	case NeighborAllgather: // a line that several pull crosses back once, where each that is pushed does: twice the speed on a far Zen 3
+		v.Push = false
 	case Alltoall:
 		v.Transpose = t.isThin(c.Bytes)
 	}

@@ -15,10 +15,15 @@ type Row struct {
 	// Stage is the most that two ranks stage. Staging costs a copy and saves a rendezvous, which pays while
 	// src, dst and both staging buffers stay in L1. On Skylake, lending 8 KiB makes a reduction a fifth slower.
 	Stage int `range:"0 1048576"`
-	// PairStage is the longest block that a Sendrecv stages, or an Allgather or Alltoall of two ranks. Both ends
+	// PairStage is the longest block that an Allgather or Alltoall of two ranks stages. Both ends
 	// copy at once, so lending saves no time. On a far Zen 5, bare threads that push 64 KiB take 1.2 to 1.4
 	// times as long. Near they are a tenth quicker, but a virtual machine cannot tell where its cores are.
 	PairStage int `range:"0 1048576"`
+	// PairFold is the like for a reduction or a scan. On a far Zen 3, staging 20 KB has 1.3 to 2.7 times the speed if src is rewritten.
+	PairFold int `range:"0 1048576"`
+	// MessageStage is the longest message that is staged, if its buffer can be passed. On a far Zen 3 that has up to
+	// twice the speed of lending if src is rewritten, and a third of it if src never is.
+	MessageStage int `range:"0 1048576"`
 	// Tile is how much is combined at a time, so that two operands and a result stay in L1.
 	// On Skylake 2 KiB is up to 15% slower than 8 KiB, and 32 KiB no different.
 	Tile int `range:"64 16777216"`
@@ -29,9 +34,9 @@ type Row struct {
 	// rendezvous and, on a Zen, the owner's slow stores: a fifth of a broadcast of 8 KiB on Zen 5.
 	Borrow, PairBorrow int `range:"0 16384"`
 
-	// Push has the sender copy where either side could, up to PushUpTo bytes and whenever it streams. From
-	// Zen 3 on that is as quick as pulling near, and twice as quick far. On Skylake it is a tenth slower.
-	// Zen 3 and Zen 4 gain only while the receiver can take ownership, and Zen 2 not at all.
+	// Push has the sender copy where either side could, up to PushUpTo bytes and whenever it streams. On Zen 5
+	// that is as quick as pulling near, and twice as quick far. On Skylake it is a tenth slower. Zen 4 gains
+	// only while the receiver can take ownership, and Zen 2 and Zen 3 not at all.
 	Push     bool
 	PushUpTo int
 	// PushPiece is how much of its own message each end of an exchange claims at a time. An end that
@@ -56,14 +61,14 @@ type Row struct {
 	// FoldInPlace has an Allreduce in place of any length fold as it would after a copy-in, since its dst
 	// already holds the operand.
 	FoldInPlace bool
-	// Pass has a rank send in the staging buffer that it last read, in a Sendrecv or a collective of two ranks.
+	// Pass has a rank send in the staging buffer that it last read, in a message or a collective of two ranks.
 	// A Zen core takes away each line that it reads, so the line then crosses once for each use, and not twice.
 	// From 8 to 64 KiB that saves up to an eighth near and a quarter far on Zen 5, and up to a half on Zen 2.
 	Pass bool
 	// A reader takes ownership of OwnFrom to OwnUpTo bytes that have crossed, by rewriting each line with itself.
-	// Their sender then gets them back sooner, while they are in the reader's L2: 1.1 to 1.5 times the speed
-	// on Zen 3, and up to twice on Zen 4. On Zen 5 it costs a twelfth. So it does 20 to 75% on buffers
-	// that are never rewritten.
+	// Their sender then gets them back sooner, while they are in the reader's L2: up to twice the speed on Zen 4, and
+	// 1.1 to 1.5 times on Zen 3 for staged bytes. On Zen 5 it costs a twelfth. So it does 20 to 75% on buffers
+	// that are never rewritten, which on Zen 3 outweighs all that lent ones gain.
 	OwnFrom, OwnUpTo int
 	// OwnAhead has Loan.Piece take ownership before it reads, by AVX-512. On a far Zen 5 that doubles the speed
 	// of a transpose of 64 KiB. Lines that are never rewritten are then up to six times as slow to read.
@@ -72,7 +77,7 @@ type Row struct {
 	// LatePrefetch has a rendezvous prefetch a line just before it needs it, and not as soon as the peer has
 	// done with it. Early prefetching gains only if the next call comes at once: on Zen 5 it costs 10 to 15 ns beside work.
 	LatePrefetch bool
-	// PrefetchNext has a one-word call prefetch the next call's line as it ends. That takes 12% off a barrier
+	// PrefetchNext has a call of one line prefetch the next call's line as it ends. That takes 12% off a barrier
 	// on Skylake, and a quarter on a far Zen 3. On a near Zen 2 it adds as much.
 	PrefetchNext bool
 	// SpinPrefetch is the longest payload that a reader keeps prefetching as it spins, so that it crosses
@@ -92,7 +97,7 @@ type Row struct {
 
 // Spin is the part of a row that says how a rank spins.
 type Spin struct {
-	// Delay is how many locked instructions a one-word call runs before it first looks at its peer's flag. A
+	// Delay is how many locked instructions a call of one line runs before it first looks at its peer's flag. A
 	// look just before the peer's store costs two more transfers. On Zen 3, three take a sixth to a quarter off
 	// a barrier, and six lose the gain. BorrowDelay is Delay for Borrow, which does more between two rendezvous.
 	Delay, BorrowDelay int `range:"0 64"`

@@ -1,6 +1,7 @@
 package tuning
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -73,6 +74,7 @@ func icelake(m Machine) Row {
 func zen2(m Machine) Row {
 	r := generic(m)
 	r.PairStage = min(8*r.Stage, 64<<10)
+	r.MessageStage = r.PairStage
 	r.Borrow, r.PairBorrow = min(r.Stage, LongestBorrowCopy), min(2*r.Stage, LongestBorrowCopy)
 	r.Push, r.PushUpTo, r.Stream = true, 0, m.L3
 	r.CopyIn, r.FoldInPlace, r.Pass = m.L2, true, true
@@ -87,15 +89,18 @@ func zen2(m Machine) Row {
 
 func zen3(m Machine) Row {
 	r := zen2(m)
-	r.PushUpTo, r.MovsbPush = m.L2/2, 2048+64
-	r.OwnFrom, r.OwnUpTo = 4096, m.L2/2
+	r.MovsbPush = 2048 + 64
+	r.PairFold, r.MessageStage = 4*r.Stage, min(m.L2, 1<<20)
+	r.OwnFrom, r.OwnUpTo = 4096, r.Stage
 	r.PrefetchNext = true
 	return r
 }
 
 func zen4(m Machine) Row {
 	r := zen3(m)
-	r.OwnFrom, r.NarrowLong = 1024, true
+	r.PushUpTo, r.NarrowLong = m.L2/2, true
+	r.OwnFrom, r.OwnUpTo = 1024, m.L2/2
+	r.PairFold, r.MessageStage = 0, r.PairStage
 	return r
 }
 
@@ -108,4 +113,9 @@ func zen5(m Machine) Row {
 	r.PrefetchNext = false
 	r.Spin = Spin{Delay: 1, BorrowDelay: 1, LockedSpin: true}
 	return r
+}
+
+// CPU describes the host's, for whoever adds a row.
+func CPU() string {
+	return fmt.Sprintf("%s: family %#x, model %#x", cpuid.CPU.BrandName, cpuid.CPU.Family, cpuid.CPU.Model)
 }

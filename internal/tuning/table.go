@@ -31,6 +31,10 @@ type Table struct {
 	Thin int
 	// Parcels are the most bytes that one sender of a v form stages, in all its parcels together.
 	Parcels struct{ Gatherv, Allgatherv, Scatterv, Alltoallv int }
+	// Regather is the most bytes, of all the ranks together, that the root of a Gatherv on one level copies alone.
+	Regather int
+	// A halo is packed whole if its Faces have so many bytes in all, and staged if it is all packed and has so many.
+	Faces struct{ Packed, Staged int }
 
 	limits     limits
 	streamFrom int // for one rank
@@ -75,9 +79,17 @@ func NewTable(row *Row, shape Shape) *Table {
 	// A sender of a v form does the same work as in the call whose blocks are equal.
 	p := &t.Parcels
 	p.Gatherv, p.Allgatherv, p.Scatterv, p.Alltoallv = 2*t.Stage, 2*t.Stage, 2*t.Stage, 2*t.Stage
+	t.Faces.Packed, t.Faces.Staged = t.Stage/2, t.Stage
+	if t.Ranks == 2 {
+		t.Faces.Staged = max(t.Stage, t.PairStage)
+	}
 	if t.Ranks > 2 {
 		p.Scatterv = min(t.limits.scatter, t.Ranks*t.Stage)
 		p.Gatherv = min(p.Gatherv, 2*t.limits.gather) // going on as a Gather takes two more rendezvous
+	}
+	t.Regather = p.Gatherv
+	if t.Ranks == 2 { // there is little copying to share out
+		t.Regather *= 2
 	}
 	return t
 }
@@ -91,6 +103,9 @@ func (t *Table) limitForL1() {
 		bcast:       everyStage / 2,                                   // lending lets both sides copy, so it pays sooner
 		eagerReduce: 2 * t.Stage / t.Operands, eagerBcast: everyStage, // a started call pays more to lend
 		allgather: t.Stage, gather: t.Stage, scatter: 2 * t.Stage, alltoall: 2 * t.Stage,
+	}
+	if l := &t.limits; t.Ranks == 2 {
+		l.allreduce, l.reduce, l.scan = max(everyStage, t.PairFold), max(everyStage, t.PairFold), max(everyStage, t.PairFold)
 	}
 	if t.flat() {
 		// The root copies all the blocks of a staged Gather. Lending shares that work
@@ -171,7 +186,7 @@ func (t *Table) Thresholds() []int {
 	all := []int{
 		l.allreduce, l.reduce, l.reduceScatter, l.scan, l.bcast, l.scatterByHops, l.eagerReduce, l.eagerBcast,
 		l.allgather / n, l.gather / n, l.scatter / n, l.alltoall / n, t.Thin, max(0, t.Thin-1),
-		p.Gatherv / n, p.Scatterv / n, p.Alltoallv / n, t.Stage,
+		p.Gatherv / n, t.Regather / n, p.Scatterv / n, p.Alltoallv / n, t.Stage,
 	}
 	slices.Sort(all)
 	return slices.Compact(all)

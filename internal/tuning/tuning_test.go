@@ -110,7 +110,7 @@ func TestWhichLengthsArePushedAndOwned(t *testing.T) {
 	for name, want := range map[string]struct{ pushed, owned []int }{
 		"icelake": {},
 		"zen2":    {pushed: []int{0, 16 << 20}},
-		"zen3":    {[]int{0, 1023, 1024, 4096, 256 << 10, 16 << 20}, []int{4096, 256 << 10}},
+		"zen3":    {[]int{0, 16 << 20}, []int{4096}},
 		"zen4":    {[]int{0, 1023, 1024, 4096, 256 << 10, 16 << 20}, []int{1024, 4096, 256 << 10}},
 		"zen5":    {pushed: lengths},
 	} {
@@ -134,13 +134,15 @@ func TestTheVariantsOfTwoRanks(t *testing.T) {
 		{"icelake", Call{Collective: Reduce, Bytes: 8<<10 + 1}, Variant{StreamFrom: l3 / 2}},
 		{"icelake", Call{Collective: Reduce, Bytes: 64 << 10, InPlace: true}, Variant{StreamFrom: never}},
 		{"icelake", Call{Collective: Allgather, Bytes: 256 << 10}, Variant{Push: true, StreamFrom: l3 / 2}},
-		{"zen3", Call{Collective: Reduce, Bytes: 64 << 10}, Variant{Push: true, CopyIn: true, StreamFrom: l3}},
+		{"zen4", Call{Collective: Reduce, Bytes: 64 << 10}, Variant{Push: true, CopyIn: true, StreamFrom: l3}},
+		{"zen4", Call{Collective: NeighborAllgather, Bytes: 64 << 10}, Variant{StreamFrom: l3}},
+		{"zen3", Call{Collective: Scan, Bytes: 32 << 10}, Variant{Form: Staged, StreamFrom: l3}},
 		{"zen3", Call{Collective: Reduce, Bytes: 1 << 20}, Variant{StreamFrom: l3}},
 		{"zen3", Call{Collective: Reduce, Bytes: 1 << 20, InPlace: true}, Variant{FoldInPlace: true, StreamFrom: never}},
 		{"zen3,copyin=16777216", Call{Collective: Reduce, Bytes: 8 << 20}, Variant{Push: true, StreamFrom: l3}},
-		{"zen3", Call{Collective: Alltoall, Bytes: 64 << 10}, Variant{Form: Staged, Push: true, StreamFrom: l3}},
-		{"zen3", Call{Collective: Alltoall, Bytes: 64 << 10, Started: true}, Variant{Push: true, StreamFrom: l3}},
-		{"zen3", Call{Collective: Bcast, Bytes: 1 << 10, Started: true}, Variant{Form: Eager, Push: true, StreamFrom: 2 * l3}},
+		{"zen4", Call{Collective: Alltoall, Bytes: 64 << 10}, Variant{Form: Staged, Push: true, StreamFrom: l3}},
+		{"zen4", Call{Collective: Alltoall, Bytes: 64 << 10, Started: true}, Variant{Push: true, StreamFrom: l3}},
+		{"zen4", Call{Collective: Bcast, Bytes: 1 << 10, Started: true}, Variant{Form: Eager, Push: true, StreamFrom: 2 * l3}},
 	} {
 		if got := NewTable(rowOf(t, c.row), pair).Choose(c.call); got != c.want {
 			t.Errorf("%s, %+v: got %+v, want %+v", c.row, c.call, got, c.want)
