@@ -10,7 +10,12 @@ import (
 
 func copyByAssembly(dst, src []byte, way tuning.Way) {
 	if way == tuning.Movsb {
-		repMovsb(&dst[0], &src[0], len(src))
+		// It goes a byte at a time if dst lies just after src within a page, which takes 25 times as long on Zen 3.
+		if after := (elem.RefOf(dst).Addr - elem.RefOf(src).Addr) % 4096; 0 < after && after < elem.Line {
+			copy(dst, src)
+		} else {
+			repMovsb(&dst[0], &src[0], len(src))
+		}
 		return
 	}
 	head := int(-elem.RefOf(dst).Addr & (elem.Line - 1))
