@@ -81,3 +81,13 @@ func TestEvenWorkTakesFewRanges(t *testing.T) {
 		}
 	}
 }
+
+func TestAShortLoopOfUnevenWorkEndsNearTheIdealTime(t *testing.T) {
+	for _, count := range []int{2, 7, 64} {
+		for from := 0.0; from < 0.901; from += 0.02 {
+			if ratio, _ := play(join(count, 8), 50*count, 0, heavy(from, 0.1, 100)); ratio > 1.15 {
+				t.Errorf("%d members, with a heavy tenth from %.2f: %.3f times the ideal", count, from, ratio)
+			}
+		}
+	}
+}

@@ -75,9 +75,10 @@ func (s *share) start(unit int) int {
 
 // What is claimed cannot be stolen, but each claim costs an atomic operation and a call.
 // The limits on a claim were chosen on the counted time of balance_test.go. With them a share that nobody
-// steals from takes about 90 claims, or up to 135 if it is short or there are 256 members.
+// steals from takes about 90 claims, or up to 135 if there are 256 members.
 const (
 	claimsInAShare = 64 // at least, so that none holds much of a heavy tenth
+	shortClaim     = 4  // units are allowed however short the share; with 16, uneven work takes up to half as long again
 	claimsInAPiece = 8  // at least, so that the members end together
 	slowStart      = 8  // a claim is longer than the last by a unit, and by 1/slowStart of the last
 )
@@ -85,7 +86,7 @@ const (
 // nextClaim returns how many of the units left to claim when the grain is 0. Claims start
 // at one unit and grow slowly, so thieves have time to come before a heavy piece is tied up.
 func (s *share) nextClaim(last, left int) int {
-	return max(1, min(last+1+last/slowStart, s.units/claimsInAShare, left/claimsInAPiece))
+	return max(1, min(last+1+last/slowStart, max(shortClaim, s.units/claimsInAShare), left/claimsInAPiece))
 }
 
 // ceil is a / b, rounded up.
