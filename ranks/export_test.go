@@ -19,6 +19,7 @@ func Tiny(c *comm.Config) {
 	r := *row
 	shrunk := func(n int) int { return n * 128 / max(1, row.Stage) }
 	r.Stage, r.Tile, r.Partial, r.PairStage = 128, 128, 512, min(r.PairStage, 1024)
+	r.PairFold, r.MessageStage = min(r.PairFold, 512), min(r.MessageStage, 1024)
 	r.Borrow, r.PairBorrow = shrunk(r.Borrow), shrunk(r.PairBorrow)
 	c.Row, c.Eager = &r, min(c.Eager, 128)
 	c.Crossing.Carried, c.Crossing.Segment = 48, 400
@@ -87,6 +88,7 @@ func (c *Comm) Sleepers() (n int) {
 // AtEachPoll has c's rank call f whenever it is about to look for what it awaits.
 // Only that rank may call it.
 func (c *Comm) AtEachPoll(f func()) {
+	Isend(c, []int{}, topo.NoRank, 0).Wait() // a team that has made a request serves no other Run
 	c.core().Self().Waiter.Host = hookedHost{c.core().Self().Waiter.Host, f}
 }
 

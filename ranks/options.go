@@ -37,7 +37,8 @@ func WithCPUs(cpus ...int) Option {
 // GOMAXPROCS or the CPU quota is below the allowed CPUs, which suggests a shared machine, and they
 // let go for as long as other threads want those CPUs. With on they stay. A team
 // with more ranks than free processors is never pinned, nor is any outside
-// Linux. [Team.Placement] says what happened.
+// Linux. [Team.Placement] says what happened. By default, a function whose last run was
+// brief starts before its ranks are pinned.
 //
 // A pinned rank is locked to its thread. So a process that it starts inherits its
 // one CPU, and an iterator from iter.Pull must be made, used and stopped inside

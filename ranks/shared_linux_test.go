@@ -30,9 +30,10 @@ func isMapped(x []byte) (mapped bool) {
 // the array if rank 0 got it, and has closed its handle.
 func failInShared(t *testing.T, late int, rendezvous uint64) (array []byte, err error) {
 	err = try(t, 2, func(c *ranks.Comm) {
+		before := c.Rendezvous()
 		c.AtEachPoll(func() {
 			time.Sleep(time.Second)
-			if c.Rank() == 1 && c.Rendezvous() == rendezvous {
+			if c.Rank() == 1 && c.Rendezvous()-before == rendezvous {
 				panic(errInjected)
 			}
 		})

@@ -14,7 +14,7 @@ func Run(ctx context.Context, n int, f func(*Comm) error, c *Config, refusal err
 	if refusal = cmp.Or(c.complete(n), refusal); refusal != nil {
 		return failureOf("NewTeam", refusal)
 	}
-	c.Transient = c.Pinning == team.PinNever
+	c.Transient = c.Pinning != team.PinAlways && c.CPUs == nil && c.Join == nil
 	if n == 0 && c.CPUs == nil {
 		n = team.DefaultSize()
 	}
@@ -42,18 +42,18 @@ func Run(ctx context.Context, n int, f func(*Comm) error, c *Config, refusal err
 	return err
 }
 
-// spares has, by size, the teams of unpinned runs that have ended. Each later run gets a new
+// spares has, by size, the teams of default runs and of unpinned ones that have ended. Each later run gets a new
 // communicator, so a Comm that outlives its run never reaches into another's.
-var spares [257]sync.Pool
+var spares [257][team.PinNever + 1]sync.Pool
 
 // sparesFor returns the pool of teams that suit a run, or nil.
 func sparesFor(n int, c *Config) *sync.Pool {
 	d := team.Defaults()
-	usual := c.Eager == DefaultEager && c.Profile == nil && c.Described == nil && c.CPUs == nil && c.Patience == d.Patience && c.Company == d.Company
+	usual := c.Eager == DefaultEager && c.Profile == nil && c.Described == nil && c.Patience == d.Patience && c.Company == d.Company
 	if !c.Transient || !usual || n >= len(spares) {
 		return nil
 	}
-	return &spares[n]
+	return &spares[n][c.Pinning]
 }
 
 // retireWorld cuts the team's communicator off from it, and reports whether the team may serve

@@ -22,9 +22,9 @@ const reviewEvery = 10 * time.Millisecond
 
 // maskCachedFor is how long runs reuse one reading of the affinity mask, which would be a third
 // of an empty run. No rank leaves its mask meanwhile, since each pin reads the mask again.
-// A transient team pins nothing, so it need not notice a change sooner than a running team does.
+// A team that pins nothing need not notice a change sooner than a running team does.
 func (c *Config) maskCachedFor() time.Duration {
-	if c.Transient {
+	if c.neverPinned() {
 		return reviewEvery
 	}
 	return 50 * time.Microsecond
@@ -36,6 +36,7 @@ type placementState struct {
 	cpuIDs  *[]int // the IDs of Placement.CPUs, or nil; the list does not change
 	allowed []int
 	procs   int
+	oneNode bool          // the allowed CPUs are all in one NUMA node
 	checked time.Duration // when a run last read allowed and procs
 	quota   float64       // in CPUs, when the placement was made
 	process []int         // what pin.Process last returned
@@ -54,8 +55,9 @@ func (t *Team) updatePlacement() {
 		return
 	}
 	s.allowed, s.procs, s.cpuIDs, s.unheld, s.refusal = allowed, procs, nil, "", ""
-	s.quota = t.quota()
-	s.Placement = t.place(t.Size(), t.machine(allowed), procs, s.quota, t.turn)
+	machine := t.machine(allowed)
+	s.quota, s.oneNode = t.quota(), len(slices.CompactFunc(machine.CPUs(), func(a, b topo.CPU) bool { return a.Node == b.Node })) <= 1
+	s.Placement = t.place(t.Size(), machine, procs, s.quota, t.turn)
 	if s.CPUs != nil {
 		s.cpuIDs = new([]int)
 		for _, cpu := range s.CPUs {

@@ -88,8 +88,12 @@ func (r *Rank) serve(generation uint64) {
 	defer r.team.goroutines.Add(-1) // step: linger.uncount
 	defer thread.Lock(false)
 	r.thread = thread
-	for r.run(generation, 0) && r.linger(generation) {
-		generation++
+	var pinAt time.Duration
+	if r.team.hasty {
+		pinAt = r.slot.start + repaysPinning
+	}
+	for r.run(generation, pinAt) && r.linger(generation) {
+		generation, pinAt = generation+1, 0
 	}
 }
 
@@ -120,14 +124,14 @@ func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 		child.slot.start = r.slot.start
 		t.startRank(child, generation) // step: linger.summon
 	}
-	if t.Transient && len(r.children) > 0 {
+	if t.hasty && len(r.children) > 0 {
 		// Go keeps the newest goroutine for this processor, and others are slow to take it. So it
 		// runs here at once, and the rank moves to whichever processor is free first.
 		runtime.Gosched()
 	}
 	r.goroutine.Set(goid.Current())
 	r.thread.Lock(t.locks)
-	policy := wait.Policy{Spin: t.spin(), Locked: t.locks, Company: t.Company, Starting: t.Transient}
+	policy := wait.Policy{Spin: t.spin(), Locked: t.locks, Company: t.Company, Starting: t.hasty}
 	if t.bubbled { // the bubble's clock moves only while every rank sleeps in Go's own way
 		policy.Spin, policy.Locked = 0, false
 	}
@@ -136,16 +140,32 @@ func (r *Rank) run(generation uint64, pinAt time.Duration) (lingers bool) {
 	r.idle.Policy = policy
 	r.ticker.pinAt = pinAt
 	switch {
-	case t.Transient:
+	case t.hasty || t.neverPinned():
 		r.ticker.restart()
+		r.ticker.last = r.slot.start
 	case pinAt == 0:
+		if t.cold { // the pace of the last run's calls says nothing of this one's
+			r.ticker.restart()
+		}
 		r.updatePin(r.slot.start)
 	default:
 		r.ticker.hasten(r.slot.start)
 	}
 
 	defer func() { r.stop(generation, lingers) }() // Goexit leaves lingers false
+	if !t.cold || t.neverPinned() {
+		t.slots.runRank(r.ID)
+		return t.lingers
+	}
+	start := wait.Now()
 	t.slots.runRank(r.ID)
+	if wait.Now()-start > repaysPinning {
+		t.lasted.Store(true)
+	}
+	if t.hasty && r.thread.CPU() == pin.None { // so that it can yield cheaply to a rank that has no thread yet
+		r.thread.Lock(false)
+		r.idle.Locked = false
+	}
 	return t.lingers
 }
 
@@ -162,6 +182,9 @@ func (r *Rank) stop(generation uint64, lingers bool) {
 			r.idle.Until(func() bool { return child.slot.joined.Load() == generation }) // step: linger.join
 		}
 		balance += child.slot.balance
+	}
+	if r.idle.TakeCollision() || r.Waiter.TakeCollision() {
+		t.collided.Store(true)
 	}
 	t.slots.clearArgs(r.ID)
 	r.slot.balance = balance

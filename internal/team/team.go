@@ -11,6 +11,7 @@ package team
 import (
 	"context"
 	"errors"
+	"reflect"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -37,8 +38,8 @@ type Config struct {
 	// Patience is the time from a rank's sleep to the search for a deadlock.
 	Patience time.Duration
 	Company  *wait.Company
-	// Transient says that each run is like the only one: its goroutines start as an errgroup's
-	// do, and when it returns they have ended and its context has been let go.
+	// Transient says that each run is like the only one: when it returns, its goroutines have
+	// ended and its context has been let go.
 	Transient bool
 	// Share, if not nil, has the only CPUs that the team counts on, of those allowed.
 	Share []int
@@ -58,7 +59,7 @@ func Defaults() Config {
 	}
 }
 
-// Work is what a team's ranks do, given a job of type J for each run.
+// Work is what a team's ranks do, given a job for each run. J is a type of function.
 type Work[J any] interface {
 	// RunRank does one rank's part, on its goroutine. It may call runtime.Goexit,
 	// but must not panic.
@@ -100,6 +101,9 @@ type Team struct {
 
 	reviewed   atomic.Int64 // the clock's reading when a rank last reviewed the machine
 	goroutines atomic.Int64 // that the team has started, and that have not ended
+	// Any rank sets these, and the end of the run clears them.
+	lasted   atomic.Bool // its part of a cold run was long enough to repay pinning
+	collided atomic.Bool // another thread took its CPU, and that may have been the unpinned caller's
 
 	mu              sync.Mutex // guards the rest
 	running, closed bool
@@ -107,6 +111,7 @@ type Team struct {
 	ctx             context.Context
 	watch           watch
 	brief           bool // the last run was too short to repay pinning its caller
+	briefJobs       briefJobs
 	placement       placementState
 	reservation     pin.Reservation
 	failure         *Failure
@@ -119,6 +124,8 @@ type runMode struct {
 	bubbled bool // the run is in a testing/synctest bubble
 	locks   bool // the ranks are locked to their threads
 	lingers bool // the ranks' goroutines wait for the next run
+	cold    bool // none was waiting for this one
+	hasty   bool // see haste.go
 
 	beyondQuota bool // the ranks outnumber the CPUs of the quota
 }
@@ -143,14 +150,10 @@ func (t *Team) Size() int { return cap(t.ranks) }
 // Ranks returns the team's ranks. The caller must not change the slice.
 func (t *Team) Ranks() []*Rank { return t.ranks }
 
-// repaysPinning is a run long enough that pinning and unpinning its caller, at
-// about 5 µs, cost a few percent of it.
-const repaysPinning = 200 * time.Microsecond
-
 // Run runs job on every rank. It returns the reason why the run was refused, or
 // else why it failed.
 func (r *Runner[J]) Run(ctx context.Context, job J) (refusal, failure error) {
-	start, pinAt, refusal := r.begin(ctx)
+	start, pinAt, refusal := r.begin(ctx, func() uintptr { return reflect.ValueOf(job).Pointer() })
 	if refusal != nil {
 		return refusal, nil
 	}
@@ -172,7 +175,8 @@ func (r *Runner[J]) Run(ctx context.Context, job J) (refusal, failure error) {
 }
 
 // begin opens a run. It returns the time now, and the time until which Run's caller stays unpinned.
-func (t *Team) begin(ctx context.Context) (now, pinAt time.Duration, err error) {
+// codeOfJob returns the address of the job's function.
+func (t *Team) begin(ctx context.Context, codeOfJob func() uintptr) (now, pinAt time.Duration, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
@@ -201,12 +205,16 @@ func (t *Team) begin(ctx context.Context) (now, pinAt time.Duration, err error) 
 		bubbled:     bubbled,
 		locks:       t.reservation.Fits && t.placement.CPUs != nil,
 		lingers:     t.reservation.Fits && !bubbled && !t.Transient,
+		cold:        t.Size() > 1 && t.goroutines.Load() == 0 && !bubbled,
 		beyondQuota: float64(t.Size()) > t.placement.quota,
+	}
+	if mode.cold {
+		mode.hasty = t.briefJobs.expect(codeOfJob()) && !t.mustPin() && t.placement.oneNode || t.neverPinned()
 	}
 	if mode != t.runMode { // storing only a change leaves this line in the ranks' caches
 		t.runMode = mode
 	}
-	if t.brief && !bubbled {
+	if mode.hasty || t.brief && !mode.cold && !t.Transient && !bubbled {
 		pinAt = now + repaysPinning
 	}
 	return now, pinAt, nil
@@ -236,7 +244,8 @@ func (t *Team) end(took time.Duration) (err error) {
 	if t.bubbled {
 		t.isolate()
 	}
-	t.running, t.brief, t.ctx = false, took < repaysPinning, nil
+	t.running, t.ctx = false, nil
+	t.learnLength(took)
 	if t.Transient {
 		t.awaitGoroutines()
 	}

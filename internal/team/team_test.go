@@ -185,7 +185,7 @@ func TestAnIdleTeamLetsGoOfItsLastContext(t *testing.T) {
 func TestABriefRunBringsTheSearchThatEndsItsWatch(t *testing.T) {
 	c := newCrew(t, 1)
 	c.Patience = time.Hour // the test searches in the timer's place
-	if _, _, err := c.begin(t.Context()); err != nil {
+	if _, _, err := c.begin(t.Context(), func() uintptr { return 1 }); err != nil {
 		t.Fatal(err)
 	}
 	if err := c.end(repaysPinning / 2); err != nil {

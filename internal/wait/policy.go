@@ -140,6 +140,7 @@ func (w *Waiter) Offer(now time.Duration) time.Duration {
 	pin.Offer()
 	after := Now()
 	w.offerTaken = after-now > longestDeclinedOffer
+	w.collided = w.collided || w.offerTaken
 	w.slicesLost++
 	if after-now < slice {
 		w.slicesLost = 0
@@ -148,6 +149,12 @@ func (w *Waiter) Offer(now time.Duration) time.Duration {
 		w.Company.Lose(now, after, w.slicesLost >= slicesInARow)
 	}
 	return after
+}
+
+// TakeCollision reports whether another thread has taken one of the owner's offers since it last asked.
+func (w *Waiter) TakeCollision() (collided bool) {
+	collided, w.collided = w.collided, false
+	return collided
 }
 
 // nap blocks a locked thread in the kernel for a moment, where it would have

@@ -64,6 +64,7 @@ type Waiter struct {
 
 	slicesLost     int  // offers in a row that cost a time slice each
 	offerTaken     bool // another thread took the last offer
+	collided       bool // see TakeCollision
 	outOfStep      bool // in company, spinning has not been worth while
 	waitsInCompany uint
 }
