@@ -94,13 +94,13 @@ func (t *Team) plan(g *group) *schedule.Plan {
 		all = t.life.Intended()
 	}
 	if all == nil {
-		return schedule.NewPlan(grid, nil, schedule.MostPerL3(topo.Host().CPUs()), t.config.Row)
+		return t.plans.Get(grid, nil, schedule.MostPerL3(topo.Host().CPUs()), t.config.Row)
 	}
 	cpus := make([]topo.CPU, len(g.own))
 	for i, rank := range g.own {
 		cpus[i] = all[g.ranks[rank].ID]
 	}
-	return schedule.NewPlan(grid, cpus, schedule.MostPerL3(cpus), t.config.Row)
+	return t.plans.Get(grid, cpus, schedule.MostPerL3(cpus), t.config.Row)
 }
 
 // diagnosed is a group as a diagnose.Communicator. Methods of group itself would

@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/diagnose"
 	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/mail"
+	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/team"
 )
 
@@ -20,6 +21,7 @@ type Team struct {
 	original *Team // which a copy can tell from itself
 	life     team.Runner[func(*Comm) error]
 	ranks    []*Rank
+	plans    schedule.Plans
 	messages *abort.Scope  // of the ranks that are copying a message
 	contexts atomic.Uint64 // drawn so far, for communicators other than the whole team
 	untidy   atomic.Bool   // a rank holds memory that only the end of the run can give back

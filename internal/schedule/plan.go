@@ -28,6 +28,7 @@ type Plan struct {
 	PerL3  int
 	Tuning *tuning.Table
 
+	gaps       []Distance // before each rank
 	nodes      []*Node
 	reductions *bracketing
 	scans      func() *bracketing
@@ -135,12 +136,8 @@ func (p *Plan) Seat(rank int) Seat {
 func NewPlan(grid topo.Cart, cpus []topo.CPU, perL3 int, row *tuning.Row) *Plan {
 	p := &Plan{Size: grid.Size(), Grid: grid, PerL3: min(perL3, grid.Size()), Aligned: true}
 	tree := OneTree(grid.Dims())
-	b := builder{p, tree, make([]Distance, p.Size), tree.depths(p.Size)}
-	if cpus != nil {
-		for rank := 1; rank < p.Size; rank++ {
-			b.gaps[rank] = Between(cpus[rank-1], cpus[rank])
-		}
-	}
+	p.gaps = gapsBetween(cpus, p.Size)
+	b := builder{p, tree, tree.depths(p.Size)}
 	p.Top = b.node(Range{0, p.Size}, 0)
 	p.Levels = p.cutLevels()
 	p.reductions = p.bracket(tree)
@@ -150,6 +147,15 @@ func NewPlan(grid topo.Cart, cpus []topo.CPU, perL3 int, row *tuning.Row) *Plan 
 	p.corners = sync.OnceValue(func() [][]halo.Neighbour { return halo.Neighbours(grid) })
 	p.Tuning = tuning.NewTable(row, p.shape(cpus != nil))
 	return p
+}
+
+// gapsBetween returns the distance before each of n ranks, whose CPUs may be nil.
+func gapsBetween(cpus []topo.CPU, n int) []Distance {
+	gaps := make([]Distance, n)
+	for rank := 1; rank < len(cpus); rank++ {
+		gaps[rank] = Between(cpus[rank-1], cpus[rank])
+	}
+	return gaps
 }
 
 // shape sums the plan up, as rank 0 sees it.
@@ -190,9 +196,7 @@ func (p *Plan) Flat() bool { return len(p.Levels) == 1 }
 type builder struct {
 	*Plan
 	tree OneTree
-	// These describe the gap before each rank: its width on the machine, and how
-	// deep in the one tree it is closed.
-	gaps   []Distance
+	// depths says how deep in the one tree the gap before each rank is closed.
 	depths []int
 }
 
