@@ -9,8 +9,8 @@
  * and overtakes none from its sender that this receive matches. No message and no
  * receive is used twice, though Take has no lock. A cancelled receive is never
  * written, and no message that had been sent was due to it. In the end no posted
- * receive matches a message that was sent before rank 0 last looked at its links, or
- * that its sender has pressed.
+ * receive matches a message that was sent before rank 0 looked at its links, if that was its
+ * last step, or that its sender has pressed.
  *
  * Leaves out: announcing, the store buffer and sleeping (mail_link.pml); copying
  * (mail_loan.pml); the indexes of long queues; the order of two senders on the
@@ -48,10 +48,11 @@ byte queue; /* the set of those that are posted */
 #define WANTS(r, m) (queue & BIT(r) && pattern[r] & (m))
 #define FIRST_FOR(m) (WANTS(0, m) -> 0 : (WANTS(1, m) -> 1 : (WANTS(2, m) -> 2 : NONE)))
 
-bool locked, posted;
+bool locked, posted, pressed;
 
 /* Only the assertions read these. */
 byte in_flight; /* sent, and not delivered */
+byte awaited;   /* those that their senders have pressed */
 byte due;       /* those that must not be left beside a receive that matches */
 
 inline lock() { d_step { !locked -> locked = true } }
@@ -68,7 +69,14 @@ inline deliver(s, m, r) {
 	assert(r < 2 || !(pattern[1] & m));
 	in_flight = in_flight & ~m;
 	due = due & ~m;
+	awaited = awaited & ~m;
 	pattern[r] = 0
+}
+
+inline press() {
+	pressed = true;
+	awaited = awaited | in_flight & FROM(me);
+	due = due | awaited
 }
 
 inline pass(s) { on_links = on_links & ~HEAD(s) }
@@ -95,16 +103,16 @@ inline match_head(s) {
 #endif
 }
 
-inline collect() {
+inline collect(all) {
 	unseen = BIT(1) | BIT(LAST);
 	do
-	:: queue && unseen & BIT(1) && HEAD(1) -> match_head(1)
-	:: d_step { queue && unseen & BIT(1) && !HEAD(1) -> unseen = unseen & ~BIT(1) }
+	:: (all || queue) && unseen & BIT(1) && HEAD(1) -> match_head(1)
+	:: d_step { (all || queue) && unseen & BIT(1) && !HEAD(1) -> unseen = unseen & ~BIT(1) }
 #if N > 2
-	:: queue && unseen & BIT(2) && HEAD(2) -> match_head(2)
-	:: d_step { queue && unseen & BIT(2) && !HEAD(2) -> unseen = unseen & ~BIT(2) }
+	:: (all || queue) && unseen & BIT(2) && HEAD(2) -> match_head(2)
+	:: d_step { (all || queue) && unseen & BIT(2) && !HEAD(2) -> unseen = unseen & ~BIT(2) }
 #endif
-	:: atomic { !queue || !unseen -> unseen = 0; break }
+	:: atomic { !(all || queue) || !unseen -> unseen = 0; break }
 	od
 }
 
@@ -119,8 +127,8 @@ proctype sender(byte me) {
 		}
 		if
 		:: skip
-		:: d_step { !posted -> due = due | in_flight & FROM(me) }
-		:: d_step { posted -> due = due | in_flight & FROM(me) }
+		:: d_step { !posted -> press() }
+		:: d_step { posted -> press() }
 #ifndef NO_SENDER_LOCK
 			lock();
 #endif
@@ -178,8 +186,11 @@ inline receive() {
 	:: true ->
 #endif
 		queue = queue | BIT(r);
-		d_step { posted = true; due = in_flight }
-		collect()
+		d_step { posted = true; due = awaited }
+		if
+		:: pressed -> d_step { pressed = false; due = in_flight }; collect(true)
+		:: else
+		fi
 	fi;
 #ifndef NO_RECEIVE_LOCK
 	unlock()
@@ -194,7 +205,7 @@ inline cancel() {
 #endif
 	d_step { due = in_flight; earlier = in_flight }
 #ifndef NO_CANCEL_LOOK
-	collect();
+	collect(false);
 #endif
 	if
 #ifndef CANCELS_BLINDLY
@@ -238,7 +249,7 @@ post:
 	receive();
 	if
 	:: skip
-	:: posted -> lock(); due = in_flight; collect(); unlock()
+	:: posted -> lock(); due = in_flight; collect(false); unlock()
 	:: pattern[r] -> cancel()
 	fi;
 taken:

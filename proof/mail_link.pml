@@ -8,22 +8,23 @@
  * a sender that matches does not wake it. One that goes away leaves no receive
  * posted beside a message that its sender has pressed. No link is listed twice.
  *
- * Leaves out: patterns, the shelf and Take (mail.pml); copying (mail_loan.pml); the
+ * Leaves out: patterns and Take (mail.pml); copying (mail_loan.pml); the
  * bell (park.pml); the retries of the stack of announced links; the reuse of cells;
  * and turning a link to another receiver.
  *
  * Ranks: 2 3
  * Faults: NO_FENCE NO_ANNOUNCE ANNOUNCES_BLINDLY NO_WAKE NO_LAST_LOOK LEAVES_BLINDLY
  * Faults: NO_POSTED NO_RECEIVE_LOOK NO_PRESS IGNORES_ANNOUNCED NO_WAITING_LOOK
+ * Faults: NO_PRESSED
  *
  * Steps: link.fence=NO_FENCE
  * Steps: link.word-publish link.word-fence=NO_FENCE
  * Steps: link.announce=NO_ANNOUNCE link.wake=NO_WAKE
  * Steps: link.watch=ANNOUNCES_BLINDLY
  * Steps: link.leaving link.last-look=NO_LAST_LOOK link.leave=LEAVES_BLINDLY
- * Steps: link.press=NO_PRESS
+ * Steps: link.pressed=NO_PRESSED link.press=NO_PRESS
  * Steps: link.match=NO_PRESS
- * Steps: link.posted=NO_POSTED link.look=NO_RECEIVE_LOOK
+ * Steps: link.posted=NO_POSTED link.unpress link.look=NO_RECEIVE_LOOK
  * Steps: link.poll=NO_WAITING_LOOK
  * Steps: link.news=IGNORES_ANNOUNCED
  */
@@ -42,13 +43,20 @@ mtype state[N] = unwatched;
 
 byte announced, watching; /* sets of senders */
 bool locked, receiving, posted, delivered;
+bool is_pressed; /* the box's flag */
+byte shelved;
 mtype waiter = awake;
 
 inline lock() { d_step { !locked -> locked = true } }
 inline unlock() { posted = receiving; locked = false }
 
 inline match(s) {
-	d_step { receiving = false; delivered = true }
+	d_step {
+		if
+		:: receiving -> receiving = false; delivered = true
+		:: else -> shelved++
+		fi
+	}
 	arrived[s]++
 }
 
@@ -69,6 +77,9 @@ inline announce() {
 }
 
 inline press() {
+#ifndef NO_PRESSED
+	is_pressed = true;
+#endif
 	if
 #ifndef NO_PRESS
 	:: posted ->
@@ -114,7 +125,7 @@ inline leave(s) {
 	state[s] = leaving;
 	if
 #ifndef NO_LAST_LOOK
-	:: visible[s] > arrived[s] -> match(s) /* when its turn comes again */
+	:: visible[s] > arrived[s] -> match(s); unseen = unseen | BIT(s) /* when its turn comes again */
 #endif
 	:: else ->
 		d_step {
@@ -131,7 +142,7 @@ inline leave(s) {
 
 inline visit(s) {
 	if
-	:: visible[s] > arrived[s] -> match(s)
+	:: visible[s] > arrived[s] -> match(s); unseen = unseen | BIT(s)
 	:: else -> if :: leave(s) :: skip fi
 	fi;
 	hint[s] = arrived[s]
@@ -139,14 +150,14 @@ inline visit(s) {
 
 inline take_hint(s) { hint[s] = (announced & BIT(s) -> arrived[s] : hint[s]) }
 
-inline collect() {
+inline collect(all) {
 	d_step { take_hint(1); take_hint(LAST); watching = watching | announced; announced = 0; unseen = watching }
 	do
-	:: d_step { receiving && unseen & BIT(1) -> unseen = unseen & ~BIT(1) } visit(1)
+	:: d_step { (all || receiving) && unseen & BIT(1) -> unseen = unseen & ~BIT(1) } visit(1)
 #if N > 2
-	:: d_step { receiving && unseen & BIT(2) -> unseen = unseen & ~BIT(2) } visit(2)
+	:: d_step { (all || receiving) && unseen & BIT(2) -> unseen = unseen & ~BIT(2) } visit(2)
 #endif
-	:: atomic { !receiving || !unseen -> unseen = 0; break }
+	:: atomic { !(all || receiving) || !unseen -> unseen = 0; break }
 	od
 }
 
@@ -167,7 +178,7 @@ inline progress() {
 			fi
 		fi;
 		lock();
-		collect();
+		collect(false);
 		unlock()
 #endif
 	:: else
@@ -177,13 +188,16 @@ inline progress() {
 proctype receiver() {
 	byte received, unseen;
 post:
-	atomic { !locked -> locked = true; receiving = true; delivered = false }
+	atomic { !locked -> locked = true; receiving = !shelved; delivered = shelved > 0; shelved = shelved - delivered }
 #ifndef NO_POSTED
-	posted = true;
+	posted = receiving;
 #endif
+	if
 #ifndef NO_RECEIVE_LOOK
-	collect();
+	:: receiving && is_pressed -> is_pressed = false; collect(true)
 #endif
+	:: else
+	fi;
 	unlock();
 	if
 	:: goto gone

@@ -108,28 +108,18 @@ func (c *Comm) Iprobe(from, tag int) (Status, bool) {
 // Isend starts a [Send]. Do not write src until the request is complete, not
 // even in a deferred call, and wait for it before the rank returns. It is MPI_Isend.
 func Isend[T any](c *Comm, src []T, to, tag int) Request {
-	return c.isend(kind.Isend, elem.TypeOf[T](), elem.Bytes(src), len(src), to, tag)
+	return Request(c.core().StartMessage(kind.Isend, elem.TypeOf[T](), elem.ViewOf(src), len(src), to, tag))
 }
 
 // Issend is an [Isend] that is never buffered, so it is complete only once a
 // receive has matched it. It is MPI_Issend.
 func Issend[T any](c *Comm, src []T, to, tag int) Request {
-	return c.isend(kind.Issend, elem.TypeOf[T](), elem.Bytes(src), len(src), to, tag)
-}
-
-func (c *Comm) isend(k kind.Kind, t *elem.Type, src []byte, n, to, tag int) Request {
-	r := c.core().EnterMessage(k, t, n, to, tag)
-	defer r.Leave()
-	r.NeedDestination()
-	return Request(r.Isend(src))
+	return Request(c.core().StartMessage(kind.Issend, elem.TypeOf[T](), elem.ViewOf(src), len(src), to, tag))
 }
 
 // Irecv starts a [Recv]. Do not touch dst until the request is complete, and wait
 // for it before the rank returns. A sender that waits may write dst while the rank
 // computes. It is MPI_Irecv.
 func Irecv[T any](c *Comm, dst []T, from, tag int) Request {
-	r := c.core().EnterMessage(kind.Irecv, elem.TypeOf[T](), len(dst), from, tag)
-	defer r.Leave()
-	r.NeedSource(from)
-	return Request(r.Irecv(elem.Bytes(dst)))
+	return Request(c.core().StartMessage(kind.Irecv, elem.TypeOf[T](), elem.ViewOf(dst), len(dst), from, tag))
 }

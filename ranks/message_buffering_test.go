@@ -1,10 +1,12 @@
 package ranks_test
 
 import (
+	"context"
 	"errors"
 	"runtime"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/ranks"
@@ -264,4 +266,76 @@ func TestASynchronousSwapOfEveryShortLengthCompletes(t *testing.T) {
 			check(ranks.Sendrecv(c, dst, peer, make([]byte, n), peer, 0).Count == n, "the count of %d", n)
 		}
 	}, ranks.WithSynchronousSends())
+}
+
+func TestMessagesWhoseReceivesArePostedLeaveTheBudget(t *testing.T) {
+	sent := make(chan int)
+	posted := make(chan int)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	err := ranks.Run(ctx, 3, func(c *ranks.Comm) error {
+		b := make([]byte, 16<<10)
+		switch c.Rank() {
+		case 0:
+			for range 64 {
+				ranks.Send(c, b, 1, 0)
+			}
+			posted <- 1
+			<-posted
+			ranks.Send(c, b, 2, 0)
+			close(sent)
+		case 1:
+			<-posted
+			var q []ranks.Request
+			for range 64 {
+				q = append(q, ranks.Irecv(c, make([]byte, 16<<10), 0, 0))
+			}
+			posted <- 1
+			select {
+			case <-sent:
+			case <-ctx.Done():
+			}
+			ranks.WaitAll(q...)
+		case 2:
+			select {
+			case <-sent:
+			case <-ctx.Done():
+			}
+			ranks.Recv(c, b, 0, 0)
+		}
+		return nil
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+func TestRunsThatEachSendALongMessageAllocateLittle(t *testing.T) {
+	if race.Enabled {
+		t.Skip("the detector allocates")
+	}
+	team := must(ranks.NewTeam(2))
+	defer team.Close()
+	data := [2][]byte{make([]byte, 300<<10), make([]byte, 300<<10)}
+	f := func(c *ranks.Comm) error {
+		if c.Rank() == 0 {
+			ranks.Send(c, data[0], 1, 0)
+		} else {
+			ranks.Recv(c, data[1], 0, 0)
+		}
+		return nil
+	}
+	var before, after runtime.MemStats
+	for i := range 110 {
+		if i == 10 {
+			runtime.ReadMemStats(&before)
+		}
+		if err := team.Run(context.Background(), f); err != nil {
+			t.Fatal(err)
+		}
+	}
+	runtime.ReadMemStats(&after)
+	if each := (after.TotalAlloc - before.TotalAlloc) / 100; each > 64<<10 {
+		t.Errorf("each run allocates %d bytes", each)
+	}
 }

@@ -1,6 +1,7 @@
 package ranks_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/lockstep/lockstep/ranks"
@@ -77,4 +78,50 @@ func TestShortSendsAreBufferedAgainAfterABurst(t *testing.T) {
 			ranks.WaitAll(burst...)
 		}
 	})
+}
+
+func TestAnySourceServesASenderWhoseNextMessageIsOfAnotherComm(t *testing.T) {
+	const stream = 1000
+	run(t, 3, func(c *ranks.Comm) {
+		other, word := c.Dup(), []int{0}
+		if c.Rank() == 0 { // so that it watches both links
+			ranks.Recv(c, word, 1, 0)
+			ranks.Recv(c, word, 2, 0)
+		} else {
+			ranks.Send(c, word, 0, 0)
+		}
+		c.Barrier()
+		if c.Rank() == 1 {
+			ranks.Send(other, word, 0, 0)
+			ranks.Send(c, word, 0, 0)
+		}
+		for i := 0; c.Rank() == 2 && i < stream; i++ {
+			ranks.Send(c, word, 0, 0)
+		}
+		c.Barrier()
+		if c.Rank() == 0 {
+			turn := -1
+			for i := range stream + 1 {
+				if ranks.Recv(c, word, ranks.AnySource, 0).Source == 1 {
+					turn = i
+				}
+			}
+			ranks.Recv(other, word, 1, 0)
+			check(turn < 4, "rank 1 was served after %d messages of rank 2", turn)
+		}
+	})
+}
+
+func TestALongSendrecvIntoAPeersSrcIsCaught(t *testing.T) {
+	a, b, spare := make([]byte, 300<<10), make([]byte, 300<<10), make([]byte, 300<<10)
+	err := try(t, 2, func(c *ranks.Comm) {
+		if c.Rank() == 0 {
+			ranks.Sendrecv(c, spare, 1, a, 1, 0)
+		} else {
+			ranks.Sendrecv(c, a, 0, b, 0, 0)
+		}
+	})
+	if !errors.Is(err, ranks.ErrArgument) {
+		t.Errorf("got %v", err)
+	}
 }

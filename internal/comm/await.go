@@ -6,12 +6,16 @@ import (
 
 	"github.com/lockstep/lockstep/internal/comm/kind"
 	"github.com/lockstep/lockstep/internal/mail"
+	"github.com/lockstep/lockstep/internal/team/goid"
 )
 
 // This file waits for several requests at once.
 
 // WaitAll is MPI_Waitall.
 func WaitAll(rs []Request) {
+	if len(rs) > 0 && rs[0].message != nil && rs[0].owner.waitBriefly(kind.WaitAll, rs) {
+		return
+	}
 	first := slices.IndexFunc(rs, Request.active)
 	if first < 0 {
 		return
@@ -22,11 +26,43 @@ func WaitAll(rs []Request) {
 	self.await(false)
 	self.dropAwaited()
 	for _, r := range rs {
-		if r.active() {
+		if r.isMessageOf(self) {
+			self.box.Free(r.message)
+		} else if r.active() {
 			r.retire(self)
 		}
 	}
 	self.Finish()
+}
+
+// waitBriefly is the fast path of a wait for messages. If it reports false, it has only made progress.
+func (r *Rank) waitBriefly(k kind.Kind, rs []Request) bool {
+	if r.team.place.Processes != nil || !r.isReady(goid.IfQuick()) {
+		return false
+	}
+	r.beginMessage(r.world, k, nil, 0, NoRoot, 0)
+	defer r.Leave()
+	for i := range rs {
+		if !rs[i].isMessageOf(r) || !rs[i].message.Done() && !r.awaitBriefly(&rs[i]) {
+			r.phase = computing
+			return false
+		}
+	}
+	for i := range rs {
+		if !rs[i].isMessageOf(r) {
+			rs[i].live(r) // which refuses it, since it is in the list twice
+		}
+		r.box.Free(rs[i].message)
+	}
+	r.phase = computing
+	return true
+}
+
+func (r *Rank) awaitBriefly(request *Request) (done bool) {
+	r.awaited = append(r.awaited, *request) // for a report
+	done = r.box.AwaitBriefly(request.message)
+	r.awaited = r.awaited[:0]
+	return done
 }
 
 // WaitAny is MPI_Waitany.
@@ -92,7 +128,7 @@ func nextOlder(rs []Request, i, step int, start uint64) int {
 
 // completes does what can be done now towards an active request, and reports whether it is complete.
 func (r *Rank) completes(request Request) bool {
-	if m := request.message; m != nil && request.owner == r && request.start == m.Start && m.Unmatched() {
+	if request.isMessageOf(r) && request.message.Unmatched() {
 		return false // the quick answer, for a pass over thousands
 	}
 	if !request.live(r) {
@@ -102,10 +138,11 @@ func (r *Rank) completes(request Request) bool {
 	return request.advance(false)
 }
 
-// gather makes the live requests the awaited ones.
+// gather makes the live requests the awaited ones, but for messages that are done.
 func (r *Rank) gather(rs []Request) {
+	r.signal.Check()
 	for _, request := range rs {
-		if request.active() && request.live(r) {
+		if isMessage := request.isMessageOf(r); isMessage && !request.message.Done() || !isMessage && request.active() && request.live(r) {
 			r.awaited = append(r.awaited, request)
 		}
 	}

@@ -64,7 +64,7 @@ func (r *Rank) Send(src []byte) {
 
 // Recv receives up to n elements, after any send of the call has been buffered.
 func (r *Rank) Recv(dst []byte, n, from int) mail.Status {
-	if now := &r.Call; from >= 0 {
+	if now := &r.Call; from != topo.NoRank {
 		if status, ok := r.box.Take(&now.comm.mail, from, now.Tag, now.Type, dst, n); ok {
 			return status
 		}
@@ -102,7 +102,14 @@ func (r *Rank) swap(dst, src []byte, n, from int) mail.Status {
 }
 
 // Probe waits for a message, and leaves it to be received.
-func (r *Rank) Probe() mail.Status { return r.complete(r.receive(mail.Probing, nil, 0, r.Call.Root)) }
+func (r *Rank) Probe() mail.Status {
+	if now := &r.Call; now.Root >= 0 {
+		if status, found, _ := r.box.Peek(&now.comm.mail, now.Root, now.Tag, true); found {
+			return status
+		}
+	}
+	return r.complete(r.receive(mail.Probing, nil, 0, r.Call.Root))
+}
 
 // Iprobe is a Probe that never waits.
 func (r *Rank) Iprobe() (status mail.Status, found bool) {
@@ -119,33 +126,44 @@ func (r *Rank) Iprobe() (status mail.Status, found bool) {
 	return status, found
 }
 
-// Isend starts a send, and finishes the call. The send of an Issend is never buffered.
-func (r *Rank) Isend(src []byte) Request {
-	var send *mail.Request
-	if r.Call.Root == topo.NoRank || r.Call.Kind != kind.Issend && r.buffer(src) {
-		send = r.newSend(nil)
-		send.Complete(send.Status)
+// StartMessage is a whole Isend, Issend or Irecv. The send of an Issend is never buffered.
+func (c *Comm) StartMessage(k kind.Kind, t *elem.Type, data elem.View, n, peer, tag int) Request {
+	plain := c != nil && c.original == c && c.HasRank(peer) && tag >= 0 && !c.spans && c.self.isReady(goid.IfQuick())
+	if plain {
+		c.self.beginMessage(c, k, t, n, peer, tag)
 	} else {
-		send = r.lend(r.newSend(src))
+		c.EnterMessage(k, t, n, peer, tag)
 	}
-	r.box.Flush()
-	if race.Enabled && send.Data != nil {
-		send.Watch(&r.engine.Pending)
+	r := c.self
+	defer r.Leave()
+	switch {
+	case plain:
+	case k == kind.Irecv:
+		r.NeedSource(peer)
+	default:
+		r.NeedDestination()
 	}
-	return r.requestFor(send)
-}
-
-// Irecv starts a receive, and finishes the call.
-func (r *Rank) Irecv(dst []byte) Request {
-	receive := r.newMessage(mail.Receiving, dst, r.Call.N, r.Call.Root)
-	if race.Enabled && receive.Peer != topo.NoRank {
-		receive.Watch(&r.engine.Pending)
+	// The message leaves first, so that its line crosses while the request is filled in.
+	sent := k != kind.Irecv && (peer == topo.NoRank || k == kind.Isend && r.box.Buffer(&c.mail, c.rank, peer, tag, t, data.Bytes(), n))
+	m := r.box.New()
+	m.Call, m.Site, m.Group, m.Peer, m.Tag, m.Type, m.Count = uint8(k), r.observer.current, &c.mail, peer, tag, t, n
+	m.Kind, m.Status = mail.Sending, mail.Status{Source: c.rank, Tag: tag, Count: n}
+	switch {
+	case sent:
+		m.Complete(m.Status)
+		r.box.Flush()
+	case k == kind.Irecv:
+		m.Kind, m.Data = mail.Receiving, data.Bytes()
+		if race.Enabled && peer != topo.NoRank {
+			m.Watch(&r.engine.Pending)
+		}
+		r.post(m)
+	default:
+		m.Data = data.Bytes()
+		if r.lend(m); race.Enabled && m.Data != nil {
+			m.Watch(&r.engine.Pending)
+		}
 	}
-	return r.requestFor(r.post(receive))
-}
-
-func (r *Rank) requestFor(m *mail.Request) Request {
-	m.Call, m.Site = uint8(r.Call.Kind), r.observer.current
 	r.end()
 	return Request{owner: r, message: m, start: m.Start}
 }
@@ -159,6 +177,7 @@ func (r *Rank) buffer(src []byte) bool {
 // lend starts a send that could not be buffered in this process. A send to another process may be buffered after all.
 func (r *Rank) lend(send *mail.Request) *mail.Request {
 	switch c := r.Call.comm; {
+	case r.box.Stage(send, c.rank):
 	case c.ranks[send.Peer] != nil:
 		r.box.Lend(send, c.rank)
 	case r.Call.Kind == kind.Issend:
@@ -196,6 +215,12 @@ func (r *Rank) newMessage(k mail.Kind, data []byte, n, peer int) *mail.Request {
 	return m
 }
 
+// beginMessage is EnterMessage for a rank that is ready. It is inlined.
+func (r *Rank) beginMessage(c *Comm, k kind.Kind, t *elem.Type, n, peer, tag int) {
+	now := &r.Call
+	r.phase, now.Kind, now.comm, now.Type, now.N, now.Op, now.Root, now.Tag = inCall, k, c, t, n, nil, peer, tag
+}
+
 // NotTaken is the count from a ShortMessage that has done nothing.
 const NotTaken = -1
 
@@ -209,9 +234,8 @@ func (c *Comm) ShortMessage(k kind.Kind, t *elem.Type, dst, src *byte, n, from, 
 	if !r.isReady(goid.IfQuick()) {
 		return NotTaken
 	}
-	r.phase = inCall
-	now := &r.Call
-	now.Kind, now.comm, now.Type, now.N, now.Op, now.Root, now.From, now.Tag = k, c, t, n, nil, to, from, tag
+	r.beginMessage(c, k, t, n, to, tag)
+	r.Call.From = from
 	defer r.Leave()
 	var swap mail.Swap
 	if n*t.Size == len(mail.Word{}) {

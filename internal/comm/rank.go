@@ -88,7 +88,7 @@ func (r *Rank) Number() int { return r.number }
 
 func (r *Rank) resetMail() {
 	c := &r.team.config
-	r.box.Reset(mail.Config{Rank: r.number, Waiter: &r.Waiter, Guard: &r.copying, Row: c.Row, Eager: c.Eager, Fail: r.refuseMessage})
+	r.box.Reset(mail.Config{Rank: r.number, Waiter: &r.Waiter, Guard: &r.copying, Row: c.Row, Eager: c.Eager, Ranks: r.team.life.Size(), Fail: r.refuseMessage})
 }
 
 // progress does what a rank can for its pending requests, whenever it waits or polls.

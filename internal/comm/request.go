@@ -40,6 +40,9 @@ func (r Request) wait() mail.Status {
 	if r.owner == nil {
 		return noMessage
 	}
+	if r.message != nil && r.owner.waitBriefly(kind.Wait, []Request{r}) {
+		return r.message.Status // which nothing has reused yet
+	}
 	self := r.enter(kind.Wait)
 	defer self.Leave()
 	if !r.live(self) {
@@ -106,6 +109,11 @@ func (r Request) Cancel() bool {
 // active reports whether r is not the zero Request.
 func (r Request) active() bool { return r.owner != nil }
 
+// isMessageOf is the quick test for a live request of self's that is a message.
+func (r *Request) isMessageOf(self *Rank) bool {
+	return r.owner == self && r.message != nil && r.start == r.message.Start
+}
+
 // enter starts a call on the calling goroutine's rank, which need not be the owner.
 func (r Request) enter(k kind.Kind) *Rank {
 	return r.owner.callingRank().world.Enter(k, nil, 0, nil, NoRoot)
@@ -152,7 +160,9 @@ func (r Request) retire(self *Rank) mail.Status {
 	switch {
 	case !r.live(self):
 	case r.message != nil:
-		return self.complete(r.message)
+		status := r.message.Status
+		self.box.Free(r.message)
+		return status
 	default:
 		self.settle(r.started)
 	}

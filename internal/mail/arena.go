@@ -22,6 +22,7 @@ type arena struct {
 	// taken to the accounts.
 	spent, seenRepaid int64
 	accounts          *[8]account
+	debtors           []*link // the links on which it has spent since it last pressed them
 
 	stocked   []*link          // the links that may have buffers
 	inSlots   int              // the bytes of those buffers

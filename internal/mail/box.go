@@ -21,6 +21,8 @@ type Config struct {
 	// Eager is the longest message in bytes that may be buffered, or negative
 	// if every send must wait for its receive.
 	Eager int
+	// Ranks counts those in the process.
+	Ranks int
 	// Fail fails the run because of one of the rank's receives. A sender may call it.
 	Fail func(Misfit) // steps: check
 }
@@ -44,7 +46,9 @@ type Box struct {
 	// posted is the number of receives. It is written under mu, and falls only when
 	// the holder has done with all that mu guards.
 	posted atomic.Int64
-	_      elem.Pad
+	// pressed says that a sender has waited for its message to be matched, since the owner last emptied the links.
+	pressed atomic.Bool
+	_       elem.Pad
 
 	// Only the owner uses the rest.
 	watched []watch
@@ -55,11 +59,13 @@ type Box struct {
 	owed    *link // has a message of which its receiver has not been told
 	// These are the unfinished requests that may have copying to do.
 	lent, long ring[Request]
-	pushGrace  int           // polls: see awaitsPush
-	live       ring[Request] // the requests whose end the user has not seen
-	spare      reuse.Stack[Request]
-	starts     uint64
-	allocated  int // roughly the bytes that the rank has allocated for messages
+	pushGrace  int // polls: see awaitsPush
+	// The first pending of requests are those whose end the user has not seen. The rest are spare, as are those in spare.
+	requests  []*Request
+	pending   int
+	spare     reuse.Stack[Request]
+	starts    uint64
+	allocated int // roughly the bytes that the rank has allocated for messages
 
 	// Balance is the messages that the rank has sent, less those that it has matched.
 	Balance int
@@ -68,17 +74,19 @@ type Box struct {
 
 // Reset empties the box. No rank may be running, and all boxes must be reset together.
 func (b *Box) Reset(c Config) {
-	for r := range b.live.all {
-		*r = Request{liveNode: r.liveNode} // the user may still hold it
+	for _, r := range b.requests[:b.pending] {
+		*r = Request{} // the user may still hold it
 	}
 	*b = Box{Config: c, starts: b.starts}
 }
 
-// An idle rank keeps no more than serves a few neighbours.
-const idleLinks, idleBytes = 8, 256 << 10
+// An idle rank keeps no more than serves a few neighbours, and the buffers that it passes to them.
+const idleLinks, idleBytes, idlePassed = 8, 256 << 10, 2 * Budget
 
 // Swollen reports whether the rank has made more than it should keep between runs.
-func (b *Box) Swollen() bool { return b.routes.made > idleLinks || b.allocated > idleBytes }
+func (b *Box) Swollen() bool {
+	return b.routes.made > idleLinks || b.allocated > idleBytes || b.passed.bytes > idlePassed
+}
 
 // A Letter describes a message that has been sent.
 type Letter struct {

@@ -69,8 +69,8 @@ func TestAPollLooksAtAFewSendsAndEachInItsTurn(t *testing.T) {
 		sender.Progress()
 	}
 	for r := range sender.lent.all {
-		if r.looks != 1 {
-			t.Fatalf("send %d has had %d looks", r.Start, r.looks)
+		if r.looks != patience-1 {
+			t.Fatalf("send %d has had %d looks", r.Start, patience-r.looks)
 		}
 	}
 }
@@ -111,7 +111,7 @@ func TestTheReclaimsOfBuffersGrowRarer(t *testing.T) {
 		for range rotation {
 			before := arena.reclaimAt
 			p.buffer(0, to, 0, data)
-			p.Boxes[to].Receive(p.request(to, Receiving, 0, 0, data))
+			p.receive(to, 0, 0, eager)
 			if arena.reclaimAt != before {
 				reclaims++
 			}

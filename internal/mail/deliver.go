@@ -33,12 +33,20 @@ func (b *Box) fit(l *link, m *message, r *Request) Reason {
 		return OtherType
 	case m.count > r.Count:
 		return TooLong
-	case m.slot == noSlot && m.ref().Overlaps(elem.RefOf(r.Data[:m.count*r.Type.Size])):
+	case b.overlapsSend(m, r.Data[:m.count*r.Type.Size]):
 		return Overlapping
 	case r.Type.Size > 0 && b.sharesDst(l.sender, r):
 		return SharedDst
 	}
 	return fits
+}
+
+// overlapsSend reports whether a message's room overlaps the data of its send, if that is not complete.
+func (b *Box) overlapsSend(m *message, room []byte) bool {
+	if m.slot == noSlot {
+		return m.ref().Overlaps(elem.RefOf(room))
+	}
+	return b.isStaged(len(room)) && elem.Ref{Addr: m.origin, Len: uintptr(len(room))}.Overlaps(elem.RefOf(room))
 }
 
 // deliver gives a message to the receive that it has matched. The rank is the
@@ -107,15 +115,14 @@ func (b *Box) unbuffer(m *message, l *link, t *elem.Type, dst []byte) {
 		l.release(m)
 		return
 	}
-	if b.isStaged(len(dst)) { // first, so that the sender need not wait for the copy
-		m.close()
-		l.sender.Waiter.Wake()
-	} else {
-		l.repay(len(dst))
-	}
 	buffer := *m.ref()
 	src := elem.Ref{Addr: buffer.Addr, Len: uintptr(len(dst))}.Bytes()
-	move.Copy(t, dst, src, b.Row.PullWay(len(dst)))
+	if b.isStaged(len(dst)) {
+		b.unstage(m, l, t, dst, src)
+	} else {
+		l.repay(len(dst))
+		move.Copy(t, dst, src, b.Row.PullWay(len(dst)))
+	}
 	if buffer.Len > 0 {
 		b.passed.keep(buffer)
 	} else if b.Row.Owns(len(src)) { // its sender will write it next

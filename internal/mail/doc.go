@@ -21,10 +21,11 @@
 // sender that waits does it for its own link, so that it need not wait for a
 // receiver that is computing. Each side writes a word and then reads the other's:
 //
-//	sender:   publish the message; fence; if posted != 0 { lock; match }
-//	receiver: lock; posted++;      match
+//	sender:   publish the message; pressed = true; if posted != 0 { lock; match }
+//	receiver: lock; posted++; if pressed { pressed = false; take all messages off the links }
 //
-// So once the message is sent and its receive posted, one side sees the other. While posted is zero no
+// So once a sender waits and its receive is posted, one side sees the other. A receive need not look at a link
+// before its own wait, which would take the line from a sender that is about to write it. While posted is zero no
 // sender matches, and [Box.Take] needs no lock.
 //
 // # Copying

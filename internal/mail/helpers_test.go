@@ -76,10 +76,17 @@ func (g *Group) lend(from, to, tag int, data []byte) *Request {
 	return r
 }
 
-// receive starts a receive of n bytes.
-func (g *Group) receive(rank, from, tag, n int) *Request {
+// post starts a receive of n bytes.
+func (g *Group) post(rank, from, tag, n int) *Request {
 	r := g.request(rank, Receiving, from, tag, make([]byte, n))
 	g.Boxes[rank].Receive(r)
+	return r
+}
+
+// receive is post, and then the look at the links with which a wait begins.
+func (g *Group) receive(rank, from, tag, n int) *Request {
+	r := g.post(rank, from, tag, n)
+	g.Boxes[rank].collectUnderLock()
 	return r
 }
 
@@ -181,4 +188,4 @@ func unwinds(f func()) (did bool) {
 }
 
 // row is this CPU's, but stages long swaps and passes buffers on.
-var row, _ = tuning.Parse("pass=true,pairstage=65536", tuning.Host)
+var row, _ = tuning.Parse("pass=true,messagestage=65536", tuning.Host)

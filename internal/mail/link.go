@@ -34,11 +34,12 @@ type message struct {
 	dstHash uint8                   // see swap.go
 	body    [inlineBytes / 8]uint64 // the data, or where it is
 	terms                           // if its send is not complete
+	origin  uintptr                 // where a staged message lies in its sender's memory, or 0 if a swap is to overwrite that
 	spill   *byte                   // keeps the buffer of a spilled message alive
 }
 
 // bodyOf returns the body of a message whose data lies elsewhere. If that is in a buffer,
-// the Len is the size of a passed buffer, and 0 for any other.
+// the Len is 0 unless that buffer is passed.
 func bodyOf(data elem.Ref) (body [inlineBytes / 8]uint64) {
 	*elem.Cast[*elem.Ref](&body) = data
 	return body
@@ -55,7 +56,7 @@ type cell struct {
 	next *cell     // where the following message will be
 	message
 	after *cell // in the sender's circle of cells
-	_     [24]byte
+	_     [16]byte
 }
 
 const cellBytes = 2 * elem.Line
@@ -79,6 +80,7 @@ type link struct {
 	buffers     [][]byte // by slot, for those that have been used
 	spills      uint64   // the spilled messages ever sent
 	answering   bool     // see [Box.expectSend]
+	indebted    bool     // it is among the arena's debtors
 	stocked     bool     // the arena lists it
 	overgrown   bool     // it is in its routes' overgrown
 	lending     int      // unfinished sends
@@ -196,6 +198,17 @@ func (l *link) takeSlot() uint8 {
 
 // hasNext reports whether the head cell holds the next message yet.
 func (l *link) hasNext() bool { return l.head.seq.Load() == l.arrived.Load()+1 }
+
+// prefetchNext prefetches the data of the message after the head, if there is one, and the cell after that.
+// Each is found only through the one before, so they would otherwise cross one at a time.
+func (l *link) prefetchNext() {
+	if next := l.head.next; next.seq.Load() == l.arrived.Load()+2 {
+		move.PrefetchForRead(elem.AddrOf(next.next), elem.Line)
+		if n := next.count * elem.ByID(next.typeID).Size; n > inlineBytes {
+			move.PrefetchForRead(next.ref().Addr, min(n, 4*elem.Line))
+		}
+	}
+}
 
 // advance gives the head cell back to the sender.
 func (l *link) advance() { // steps: handover

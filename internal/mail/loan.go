@@ -7,6 +7,7 @@ import (
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/tuning"
+	"github.com/lockstep/lockstep/internal/wait"
 )
 
 // sharedFrom is the length from which a lent message is copied in pieces, by either end.
@@ -23,7 +24,8 @@ type loan struct {
 	// They stay as they are while any of its pieces is claimed and not copied.
 	dst, src        elem.Ref
 	claimed, copied atomic.Uint64 // positions
-	_               [len(elem.Pad{}) - 48]byte
+	filled          wait.Flag     // the position up to which the sender has staged
+	_               [len(elem.Pad{}) - 56]byte
 }
 
 // terms locate one message in a loan. Each end has its own copy.

@@ -1,6 +1,9 @@
 package mail
 
-import "github.com/lockstep/lockstep/internal/reuse"
+import (
+	"github.com/lockstep/lockstep/internal/reuse"
+	"github.com/lockstep/lockstep/internal/wait"
+)
 
 // This file finds, in constant time, the first receive that a message matches and
 // the first message that a receive matches. A short queue is searched. A longer one
@@ -151,6 +154,7 @@ type shelf struct {
 	indexed   [classes]bool
 	byPattern index[shelved]
 	spare     reuse.Stack[shelved]
+	len       wait.Flag // that of inOrder, for the owner to read with no lock
 }
 
 type shelved struct {
@@ -161,7 +165,7 @@ type shelved struct {
 	patternNodes [classes]node[shelved]
 }
 
-const shelvedBytes = 224
+const shelvedBytes = 240
 
 // add shelves a message, with its envelope if it has one. It returns how many bytes it had to allocate.
 func (q *shelf) add(l *link, m *message, e *Envelope) (allocated int) {
@@ -175,6 +179,7 @@ func (q *shelf) add(l *link, m *message, e *Envelope) (allocated int) {
 	}
 	l.shelved++
 	q.inOrder.push(&s.orderNode, s)
+	q.len.Set(uint64(q.inOrder.len))
 	for c := range classes {
 		if q.indexed[c] {
 			q.byPattern.push(s.pattern().in(c), &s.patternNodes[c], s)
@@ -186,6 +191,7 @@ func (q *shelf) add(l *link, m *message, e *Envelope) (allocated int) {
 func (q *shelf) remove(s *shelved) {
 	s.link.shelved--
 	q.inOrder.remove(&s.orderNode)
+	q.len.Set(uint64(q.inOrder.len))
 	for c := range classes {
 		if q.indexed[c] {
 			q.byPattern.remove(s.pattern().in(c), &s.patternNodes[c])
@@ -198,6 +204,13 @@ func (q *shelf) remove(s *shelved) {
 
 // first returns the earliest shelved message that matches p, or nil.
 func (q *shelf) first(p pattern) *shelved {
+	if q.inOrder.len == 0 {
+		return nil
+	}
+	return q.search(p)
+}
+
+func (q *shelf) search(p pattern) *shelved {
 	if c := p.class(); !q.indexed[c] {
 		if s := q.inOrder.search(shortSearch, func(s *shelved) bool { return p.matches(s.pattern()) }); s != nil || q.inOrder.len <= shortSearch {
 			return s

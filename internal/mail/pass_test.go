@@ -57,11 +57,11 @@ func TestARankWhoseBuffersAreNotPassedBackStopsAllocating(t *testing.T) {
 		p.bufferInSwap(t, 0, 1, id, 1000)
 		p.wantMessage(t, 1, 0, id, 1000)
 		if id == 3*rotation {
-			settled = sender.allocated
+			settled = sender.allocated + sender.passed.bytes
 		}
 	}
-	if sender.allocated != settled {
-		t.Errorf("the sender has gone on from %d bytes to %d", settled, sender.allocated)
+	if sender.allocated+sender.passed.bytes != settled {
+		t.Errorf("the sender has gone on from %d bytes to %d", settled, sender.allocated+sender.passed.bytes)
 	}
 }
 

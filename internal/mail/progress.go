@@ -10,16 +10,36 @@ func (b *Box) Progress() {
 }
 
 func (b *Box) progress() { // steps: handover
+	if b.lent.len+b.long.len == 0 {
+		b.poll()
+		return
+	}
 	preferred, other := &b.lent, &b.long
 	b.pushGrace = max(0, b.pushGrace-1)
 	if b.lent.len == 0 || !b.Row.Pushes(len(b.lent.front().Data)) {
 		preferred, other, b.pushGrace = other, preferred, 0
 	}
 	for more := true; more; more = b.workOn(preferred) || !b.awaitsPush() && b.workOn(other) {
-		if b.posted.Load() != 0 && b.hasNews() {
-			b.collectUnderLock() // step: link.poll
-		}
+		b.poll()
 	}
+}
+
+func (b *Box) poll() { // steps: handover
+	if b.posted.Load() != 0 && b.hasNews() {
+		b.collectUnderLock() // step: link.poll
+	}
+}
+
+// AwaitBriefly spins for a moment until r is complete, and reports whether it is. It stands for the first polls of a wait.
+func (b *Box) AwaitBriefly(r *Request) bool {
+	for poll := 0; !r.done; poll++ {
+		b.Progress()
+		if b.Advance(r, true) || poll == takeSpins*b.Waiter.BriefPolls() || !b.Waiter.Spins() {
+			break
+		}
+		b.Waiter.Pause()
+	}
+	return r.done
 }
 
 // awaitsPush reports whether the rank should leave its receives to their senders for
@@ -27,7 +47,7 @@ func (b *Box) progress() { // steps: handover
 func (b *Box) awaitsPush() bool { return b.pushGrace > 0 && b.lent.len > 0 && b.Waiter.Awake() }
 
 func (b *Box) collectUnderLock() { // steps: handover
-	b.mu.Lock() // step: lock
+	b.Waiter.Lock(&b.mu)
 	defer b.unlock()
 	b.collect(false)
 }
@@ -60,6 +80,9 @@ func (b *Box) workOn(queue *ring[Request]) bool {
 func (b *Box) Advance(r *Request, patient bool) bool {
 	switch {
 	case r.done:
+		return true
+	case r.state.Load() == delivered:
+		b.conclude(r)
 		return true
 	case r.Kind == Probing:
 		r.Status, r.done = b.Probe(r.Group, r.Peer, r.Tag)

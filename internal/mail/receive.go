@@ -9,7 +9,14 @@ const takeSpins = 4
 // buffered or staged message is next on its link, or arrives in a moment, with no receive
 // ahead of it. If Take reports false it has changed nothing. It calls [Box.Flush].
 func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int) (Status, bool) {
-	l := b.clearLink(g.Boxes[from])
+	wildcard := from == AnySource
+	if wildcard {
+		from = b.nextSource(g)
+	}
+	var l *link
+	if from >= 0 {
+		l = b.clearLink(g.Boxes[from])
+	}
 	here := l != nil && l.hasNext() // before the fence, so that the two lines cross at once
 	out := b.owed
 	b.Flush()
@@ -20,10 +27,16 @@ func (b *Box) Take(g *Group, from, tag int, t *elem.Type, data []byte, count int
 	if c.context != g.Context || c.tag != tag && tag != AnyTag || c.typeID != t.ID || c.count > count || c.slot == noSlot || b.mayShareDst(c, c.count*t.Size) {
 		return Status{}, false
 	}
-	status := c.status()
-	b.unbuffer(&c.message, l, t, data[:c.count*t.Size])
+	status, room := c.status(), data[:c.count*t.Size]
+	if b.isStaged(len(room)) && b.overlapsSend(&c.message, room) {
+		return Status{}, false
+	}
+	b.unbuffer(&c.message, l, t, room)
 	l.advance() // step: mail.take
 	b.Balance--
+	if wildcard {
+		b.nextWatch()
+	}
 	b.expectSend(out, l)
 	return status, true
 }
@@ -39,6 +52,28 @@ func (b *Box) clearLink(sender *Box) *link {
 		}
 	}
 	return nil
+}
+
+// nextSource returns the sender in g of the message that collect would take next, if one comes in a moment,
+// is of g, and none is shelved. Otherwise it returns AnySource. It calls [Box.Flush].
+func (b *Box) nextSource(g *Group) int {
+	b.Flush()
+	if b.posted.Load() != 0 || b.shelf.len.Load() != 0 || len(b.watched) > mostWatched {
+		return AnySource
+	}
+	for poll := 0; b.announced.Load() == nil && poll < takeSpins*b.Waiter.BriefPolls() && (poll == 0 || b.Waiter.Spins()); poll++ {
+		for range b.watched {
+			if l := b.nextWatch().link; l.hasNext() {
+				b.turn++ // it stays this link's until the message is taken
+				if l.head.context != g.Context {
+					return AnySource
+				}
+				return int(l.head.source)
+			}
+		}
+		b.Waiter.Pause()
+	}
+	return AnySource
 }
 
 // comesSoon reports whether a message reaches the head of a clear link in a moment.
@@ -72,7 +107,7 @@ func (b *Box) Receive(r *Request) *Envelope {
 	if len(r.Data) >= sharedFrom {
 		b.long.push(&r.workNode, r)
 	}
-	b.mu.Lock() // step: mail.receive-lock
+	b.Waiter.Lock(&b.mu) // step: mail.receive-lock
 	defer b.unlock()
 	if s := b.shelf.first(r.pattern()); s != nil { // step: mail.shelf
 		m, l, envelope := s.message, s.link, s.envelope
@@ -84,7 +119,10 @@ func (b *Box) Receive(r *Request) *Envelope {
 	}
 	b.receives.add(r)
 	b.posted.Store(int64(b.receives.inOrder.len)) // step: link.posted
-	b.collect(false)                              // step: link.look
+	if b.pressed.Load() {
+		b.pressed.Store(false) // step: link.unpress
+		b.collect(true)        // step: link.look
+	}
 	return nil
 }
 
@@ -101,6 +139,9 @@ func (b *Box) matchHead(to *Box, l *link) {
 	m := &l.head.message
 	if r := to.receives.first(m.pattern()); r != nil {
 		to.receives.remove(r)
+		if to.receives.any() {
+			l.prefetchNext()
+		}
 		b.deliver(to, l, m, r)
 	} else {
 		b.allocated += to.shelf.add(l, m, nil)
@@ -108,9 +149,28 @@ func (b *Box) matchHead(to *Box, l *link) {
 	l.advance() // step: mail.pass
 }
 
+// Peek is Probe with no lock, for a message that is next on its link, as in Take. certain is false if it cannot tell.
+// If waits is set, it gives the message a moment to arrive.
+func (b *Box) Peek(g *Group, from, tag int, waits bool) (_ Status, found, certain bool) {
+	l := b.clearLink(g.Boxes[from])
+	switch {
+	case l == nil:
+		return Status{}, false, false
+	case !l.hasNext() && (!waits || !b.comesSoon(l)):
+		return Status{}, false, true
+	}
+	found = l.head.context == g.Context && (l.head.tag == tag || tag == AnyTag)
+	return l.head.status(), found, found
+}
+
 // Probe describes the message that a receive would match, if there is one yet.
 func (b *Box) Probe(g *Group, from, tag int) (Status, bool) {
-	b.mu.Lock() // step: lock
+	if from != AnySource {
+		if status, found, certain := b.Peek(g, from, tag, false); certain {
+			return status, found
+		}
+	}
+	b.Waiter.Lock(&b.mu)
 	defer b.unlock()
 	p := pattern{g.Context, from, tag}
 	s := b.shelf.first(p)
@@ -130,7 +190,7 @@ func (b *Box) Cancel(r *Request, s Status) bool {
 	if r.Kind != Receiving || r.done {
 		return false
 	}
-	b.mu.Lock() // step: mail.cancel-lock
+	b.Waiter.Lock(&b.mu) // step: mail.cancel-lock
 	defer b.unlock()
 	b.collect(false)            // step: mail.cancel-look; a message that has been sent has matched, though nobody may have looked
 	if !r.postedNode.inRing() { // step: mail.cancel

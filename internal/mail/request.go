@@ -1,9 +1,13 @@
 package mail
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/reuse"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -55,12 +59,13 @@ type Request struct {
 	postedNode, patternNode node[Request]
 
 	// Only the owner uses the rest.
-	watched            *watchedBuffer // in a build with the race detector
-	done               bool
-	looks              uint8 // see matchIfLate
-	link               *link // of a lent message
-	own                terms // of the last message that the request lent
-	liveNode, workNode node[Request]
+	watched  *watchedBuffer // in a build with the race detector
+	done     bool
+	looks    int   // that are left: see matchIfLate
+	link     *link // of a lent message
+	own      terms // of the last message that the request lent
+	index    int   // in the box's requests, or -1 if it has left them
+	workNode node[Request]
 }
 
 const requestBytes = 320
@@ -75,15 +80,23 @@ const (
 // New returns a request for the caller to fill in and start. It is pending
 // until [Box.Settle] or [Box.Free].
 func (b *Box) New() *Request {
+	if b.pending == len(b.requests) {
+		b.addRequest()
+	}
+	r := b.requests[b.pending]
+	b.pending++
+	r.Start, r.done = b.Start(), false
+	r.state.Set(unmatched)
+	return r
+}
+
+func (b *Box) addRequest() {
 	r := b.spare.Get()
 	if r == nil {
 		r = new(Request)
 		b.allocated += requestBytes
 	}
-	r.Start, r.done = b.Start(), false
-	r.state.Set(unmatched)
-	b.live.push(&r.liveNode, r)
-	return r
+	r.index, b.requests = len(b.requests), append(b.requests, r)
 }
 
 // Start returns the next place in the order of the rank's requests, of any kind.
@@ -97,6 +110,9 @@ func (b *Box) HasStarted() bool { return b.starts > 0 }
 
 // Complete finishes a request that needs no peer.
 func (r *Request) Complete(s Status) { r.Status, r.done = s, true }
+
+// Done reports whether the rank has found r complete.
+func (r *Request) Done() bool { return r.done }
 
 // hasTerms reports whether an unfinished request has a loan to look at.
 func (r *Request) hasTerms() bool { return r.Kind == Sending || r.state.Load() == offered }
@@ -131,23 +147,53 @@ func (b *Box) conclude(r *Request) {
 	}
 }
 
-// Settle records that the user has seen r finish. It lets go of the user's memory.
+// Settle records that the user has seen r finish, and may still ask for its status.
 func (b *Box) Settle(r *Request) {
-	if r.liveNode.inRing() {
-		b.live.remove(&r.liveNode)
-		if race.Enabled && r.watched != nil {
-			r.unwatch()
-		}
-		r.Group, r.Data = nil, nil
+	if r.index >= 0 {
+		b.unpend(r)
+		b.moveTo(r, len(b.requests)-1)
+		reuse.Pop(&b.requests).index = -1
 	}
 }
 
-// Free settles a request that is done, and reuses it.
+// Free ends a request that is done, and reuses it.
 func (b *Box) Free(r *Request) {
-	b.Settle(r)
 	r.Start = 0
-	b.spare.Put(r)
+	if r.index >= 0 {
+		b.unpend(r)
+	} else {
+		b.spare.Put(r)
+	}
+}
+
+// unpend makes r a spare one, and lets go of the user's memory.
+func (b *Box) unpend(r *Request) {
+	b.pending--
+	b.moveTo(r, b.pending)
+	if race.Enabled && r.watched != nil {
+		r.unwatch()
+	}
+	r.Group, r.Data = nil, nil
+}
+
+func (b *Box) moveTo(r *Request, index int) {
+	if other := b.requests[index]; other != r {
+		b.requests[r.index], b.requests[index] = other, r
+		other.index, r.index = r.index, index
+	}
+}
+
+// trimRequests leaves the spare requests of a burst to the collector.
+func (b *Box) trimRequests() {
+	for len(b.requests) > b.pending+reuse.Held {
+		b.spare.Put(reuse.Pop(&b.requests))
+	}
 }
 
 // Pending returns the oldest request that is not settled, or nil.
-func (b *Box) Pending() *Request { return b.live.front() }
+func (b *Box) Pending() *Request {
+	if b.pending == 0 {
+		return nil
+	}
+	return slices.MinFunc(b.requests[:b.pending], func(x, y *Request) int { return cmp.Compare(x.Start, y.Start) })
+}

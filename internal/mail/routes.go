@@ -71,5 +71,8 @@ func (r *routes) sweep() {
 	r.sweepAt = 2 * len(r.bound)
 }
 
-// Trim gives back the cells that a burst of messages has left. A rank calls it now and then.
-func (b *Box) Trim() { b.routes.overgrown = slices.DeleteFunc(b.routes.overgrown, (*link).trim) }
+// Trim gives back the cells and the requests that a burst of messages has left. A rank calls it now and then.
+func (b *Box) Trim() {
+	b.routes.overgrown = slices.DeleteFunc(b.routes.overgrown, (*link).trim)
+	b.trimRequests()
+}

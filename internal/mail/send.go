@@ -3,6 +3,7 @@ package mail
 import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/reuse"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -17,22 +18,16 @@ func (b *Box) Buffer(g *Group, source, to, tag int, t *elem.Type, data []byte, c
 	if (l.free == 0 || n > inlineBytes && !b.arena.affords(n)) && !b.makeRoom(l, n) {
 		return false
 	}
-	if n > inlineBytes {
-		b.arena.spent += int64(n)
-	}
-	b.copyIn(l, g, source, tag, t, data, count)
-	return true
-}
-
-// copyIn sends a copy of the data on a link.
-func (b *Box) copyIn(l *link, g *Group, source, tag int, t *elem.Type, data []byte, count int) {
-	c, n, swapDst := l.tail, len(data), b.swapDst.Load()
 	var body [inlineBytes / 8]uint64
 	var buffer elem.Ref
 	if n <= inlineBytes {
 		copy(elem.Bytes(body[:]), data)
 	} else {
-		if swapDst != 0 && b.Row.Pass {
+		b.arena.spent += int64(n)
+		if !l.indebted {
+			l.indebted, b.arena.debtors = true, append(b.arena.debtors, l)
+		}
+		if b.Row.Pass && (b.inSwap() || n > b.Row.WritePrefetch) { // or else the buffer of its slot has been prefetched
 			buffer = b.takePassed(n)
 		}
 		if buffer.Len == 0 {
@@ -44,20 +39,28 @@ func (b *Box) copyIn(l *link, g *Group, source, tag int, t *elem.Type, data []by
 	if l.free == 0 {
 		l.spills++
 	}
+	c := l.tail
 	c.context, c.source, c.tag, c.typeID, c.count = g.Context, uint16(source), tag, t.ID, count
 	c.body = body
-	c.markDst(n, swapDst, l.sent+1)
+	c.markDst(n, b.swapDst.Load(), l.sent+1)
 	b.send(l, l.takeSlot())
 	if next := l.nextSlot(); n > inlineBytes && buffer.Len == 0 && next != spilled && n <= min(len(l.buffers[next]), b.Row.WritePrefetch) {
 		move.PrefetchForWrite(l.buffers[next][:n]) // the next message is likely to be as long
 	}
+	return true
 }
 
-// makeRoom reports whether n bytes can be buffered after all, once the link's
+// makeRoom reports whether n bytes can be buffered after all, once the rank's
 // messages have gone to the receives that are posted for them.
 func (b *Box) makeRoom(l *link, n int) bool {
 	if l.sent > 0 {
 		b.matchForReceiver(l)
+	}
+	for len(b.arena.debtors) > 0 && n > inlineBytes && !b.arena.affords(n) {
+		debtor := reuse.Pop(&b.arena.debtors)
+		if debtor.indebted = false; debtor.receiver != nil {
+			b.press(debtor)
+		}
 	}
 	l.findSlots()
 	spills := l.spillsInFlight()
@@ -70,47 +73,35 @@ func (b *Box) makeRoom(l *link, n int) bool {
 	return (l.free != 0 || spills < MostBuffered-slots) && (n <= inlineBytes || b.arena.affords(n))
 }
 
-// Stage is Lend for the send of a swap that is too long to be buffered. It sends a copy, and
-// reports whether it did. So r's data may be overwritten, although r is not complete. See [Box.Flush].
-func (b *Box) Stage(r *Request, source int) bool {
-	receiver := r.Group.Boxes[r.Peer]
-	if n := len(r.Data); !b.isStaged(n) || n > b.Row.PairStage || b.Eager < 0 || r.Type.Pointers || !b.inSwap() || receiver == nil {
-		return false
-	}
-	l := b.linkTo(receiver)
-	if l.free == 0 {
-		l.findSlots()
-	}
-	if l.free == 0 {
-		return false
-	}
-	b.awaitMatch(r, l)
-	b.copyIn(l, r.Group, source, r.Tag, r.Type, r.Data, r.Count)
-	return true
-}
-
 // Lend starts a send from rank source that completes once it has been received.
 func (b *Box) Lend(r *Request, source int) {
 	l := b.linkTo(r.Group.Boxes[r.Peer])
-	b.awaitMatch(r, l)
+	r.openLoan()
 	if len(r.Data) >= sharedFrom && b.Row.Pushes(len(r.Data)) {
 		b.pushGrace = patience
 	}
 
-	c := l.tail
-	c.context, c.source, c.tag, c.typeID, c.count = r.Group.Context, uint16(source), r.Tag, r.Type.ID, r.Count
-	c.body = bodyOf(elem.RefOf(r.Data))
-	b.send(l, noSlot)
-	b.Flush()
+	b.sendUnfinished(l, r, source, elem.RefOf(r.Data), noSlot)
 }
 
-// awaitMatch makes r a send that its receiver completes, and ties the link's next message to it.
-func (b *Box) awaitMatch(r *Request, l *link) {
-	r.openLoan()
-	r.link, r.partner, r.looks = l, l.receiver.Waiter, 0
+// sendUnfinished sends r's message, whose data lies at a place, and leaves it to its receiver to complete r.
+func (b *Box) sendUnfinished(l *link, r *Request, source int, place elem.Ref, slot uint8) {
+	r.link, r.partner, r.looks = l, l.receiver.Waiter, patience
 	l.lending++
 	b.lent.push(&r.workNode, r)
-	l.tail.terms = r.terms
+	c := l.tail
+	c.context, c.source, c.tag, c.typeID, c.count = r.Group.Context, uint16(source), r.Tag, r.Type.ID, r.Count
+	c.body, c.terms = bodyOf(place), r.terms
+	if slot != noSlot {
+		r.looks += len(r.Data) / bytesInALook // the receiver may be staging as much
+		c.markDst(len(r.Data), b.swapDst.Load(), l.sent+1)
+		c.origin = elem.RefOf(r.Data).Addr
+		if uint64(c.origin) == b.swapDst.Load() {
+			c.origin = 0
+		}
+	}
+	b.send(l, slot)
+	b.Flush()
 }
 
 // send publishes the link's tail cell, which has been filled.
@@ -153,20 +144,29 @@ func (l *link) alert() { // steps: wake-up
 // have done it, if it were waiting too.
 const patience = 32
 
+// bytesInALook is about what a core copies to another's lines between two looks.
+const bytesInALook = 128
+
 // matchIfLate has the sender match a lent message, if it is time. Once is enough,
-// since the receiver looks at its links whenever it posts a receive.
+// since the receiver then looks at its links when it next posts a receive.
 func (b *Box) matchIfLate(r *Request, patient bool) { // steps: handover
-	if r.looks == patience {
+	if r.looks == 0 {
 		return
 	}
-	r.looks++
-	if patient && r.looks < patience && b.Waiter.Awake() { // a rank that is not awake is taking its last look
+	r.looks--
+	if patient && r.looks > 0 && b.Waiter.Awake() { // a rank that is not awake is taking its last look
 		return
 	}
-	r.looks = patience
+	r.looks = 0
 	if !r.matched() {
-		b.matchForReceiver(r.link) // step: link.press
+		b.press(r.link)
 	}
+}
+
+// press has a link's messages matched: now if their receives are posted, and otherwise as soon as they are.
+func (b *Box) press(l *link) { // steps: handover
+	l.receiver.pressed.Store(true) // step: link.pressed
+	b.matchForReceiver(l)          // step: link.press
 }
 
 // matchForReceiver gives the messages on one of the rank's links to the posted receives.
@@ -180,7 +180,7 @@ func (b *Box) matchForReceiver(l *link) { // steps: handover
 
 func (b *Box) matchUnderLock(l *link) { // steps: handover
 	to := l.receiver
-	to.mu.Lock() // step: mail.sender-lock
+	b.Waiter.Lock(&to.mu) // step: mail.sender-lock
 	defer to.unlock()
 	for to.receives.any() && l.hasNext() { // step: mail.sender-match
 		b.matchHead(to, l)

@@ -71,11 +71,7 @@ func (b *Box) collect(all bool) { // steps: handover
 		}
 	}
 	for empty := 0; empty < len(b.watched) && (all || b.receives.any()); {
-		if b.turn == 0 {
-			b.turn = len(b.watched)
-		}
-		b.turn--
-		w := &b.watched[b.turn]
+		w := b.nextWatch()
 		l := w.link
 		switch {
 		case l.hasNext():
@@ -90,4 +86,13 @@ func (b *Box) collect(all bool) { // steps: handover
 		}
 		w.head, w.seq = l.head, l.arrived.Load()+1
 	}
+}
+
+// nextWatch returns the link whose turn it is.
+func (b *Box) nextWatch() *watch {
+	if b.turn == 0 {
+		b.turn = len(b.watched)
+	}
+	b.turn--
+	return &b.watched[b.turn]
 }

@@ -1,6 +1,7 @@
 package wait
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/pin"
@@ -66,4 +67,23 @@ func (w *Waiter) SpinUntilStored(word *atomic.Uint64, value uint64) bool {
 		}
 	}
 	return false
+}
+
+// lockPolls is about as long as it takes to wake a thread that is locked to its goroutine.
+const lockPolls = 2048
+
+// Lock locks a mutex that its holders keep for microseconds. Go would park the owner sooner than that.
+func (w *Waiter) Lock(mu *sync.Mutex) { // steps: lock
+	if !mu.TryLock() {
+		w.lockBusy(mu)
+	}
+}
+
+func (w *Waiter) lockBusy(mu *sync.Mutex) {
+	for poll := 0; poll < lockPolls && w.Spins(); poll++ {
+		if pause(); mu.TryLock() {
+			return
+		}
+	}
+	mu.Lock()
 }

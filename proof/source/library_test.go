@@ -13,10 +13,10 @@ var tagsOfKind = map[source.Kind]int{
 	source.Guard:      16,
 	source.WakeUp:     18,
 	source.Rendezvous: 3,
-	source.Lock:       4,
-	source.Handover:   12,
+	source.Lock:       3,
+	source.Handover:   15,
 	source.Atomic:     15,
-	source.Check:      41,
+	source.Check:      42,
 }
 
 func TestTheLibraryHasItsTags(t *testing.T) {
