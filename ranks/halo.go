@@ -32,8 +32,7 @@ func IexchangeHalo[T any](c *Comm, block []T, shape []int, width int) Request {
 	t := elem.TypeOf[T]()
 	r := c.enter(kind.IexchangeHalo, t, width, nil, comm.NoRoot)
 	defer r.Leave()
-	h := c.halo(len(block), shape, width)
-	return Request(r.Start(schedule.Halo, r.Data(nil, elem.Bytes(block), nil), h.Faces))
+	return Request(r.Start(schedule.Halo, r.Data(nil, elem.Bytes(block), nil), c.halo(len(block), shape, width)))
 }
 
 // halo checks a block of n elements against its shape, and returns its layout.

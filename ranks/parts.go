@@ -24,11 +24,8 @@ func AllreduceParts[T any](c *Comm, dst []T, parts [][]T, op combine.Op[T]) {
 	k, out, table := operator(r), elem.Bytes(dst), c.core().Engine().Parts(len(parts))
 	for i, part := range parts {
 		in := elem.Bytes(part)
-		switch {
-		case len(part) != len(dst):
-			comm.Reject("part %d has %s, and dst %d", i, words.Plural(len(part), "element"), len(dst))
-		case elem.Overlap(out, in) && (i > 0 || !elem.Same(out, in)):
-			comm.Reject("dst overlaps part %d, and may only be the first part itself", i)
+		if len(part) != len(dst) || elem.Overlap(out, in) && (i > 0 || !elem.Same(out, in)) {
+			rejectPart(i, len(part), len(dst))
 		}
 		table[i] = elem.RefOf(in)
 	}
@@ -37,4 +34,12 @@ func AllreduceParts[T any](c *Comm, dst []T, parts [][]T, op combine.Op[T]) {
 	}
 	runtime.KeepAlive(parts)
 	r.Finish()
+}
+
+// rejectPart refuses a part of n elements that does not fit dst.
+func rejectPart(i, n, dstLen int) { // steps: check
+	if n != dstLen {
+		comm.Reject("part %d has %s, and dst %d", i, words.Plural(n, "element"), dstLen)
+	}
+	comm.Reject("dst overlaps part %d, and may only be the first part itself", i)
 }

@@ -154,3 +154,12 @@ func TestAResultMayNotGrowOverThePartOfAnotherRank(t *testing.T) {
 		ranks.Scatterv(c, x[2:2], cut(x, []int{0, 2, 4}), 0)
 	}), ranks.ErrArgument, "the result, of 2 elements, would overlap src[1]")
 }
+
+func TestScattervIntoTheRootsOwnPartIsRefused(t *testing.T) {
+	for _, n := range []int{64, 100_000} {
+		parts := [][]int{make([]int, n), make([]int, n)}
+		wantError(t, try(t, 2, func(c *ranks.Comm) {
+			ranks.Scatterv(c, [][]int{nil, parts[0][:0]}[c.Rank()], parts, 0)
+		}), ranks.ErrArgument, "rank 1|Scatterv|overlap those of rank 0")
+	}
+}

@@ -23,10 +23,10 @@ func TestScattervStagesAsMuchAsScatterBetweenL3s(t *testing.T) {
 	}, ranks.On(oracle.Machine(2, 2, 3)), ranks.Tiny)
 }
 
-func TestLongGathersInOneL3ShareTheCopyingBeyondTwoRanks(t *testing.T) {
+func TestLongGathersInOneL3ShareTheCopying(t *testing.T) {
 	// The lengths are bytes on each rank, and two ranks stage 128.
 	for _, test := range []struct{ ranks, length, gather, gatherv int }{
-		{2, 128, 1, 1}, {2, 256, 2, 1}, {2, 257, 2, 2},
+		{2, 128, 1, 1}, {2, 256, 2, 1}, {2, 257, 2, 3},
 		{3, 64, 1, 1}, {3, 65, 2, 1}, {3, 86, 2, 3},
 		{8, 10, 1, 1}, {8, 11, 2, 1}, {8, 21, 2, 1}, {8, 22, 2, 3}, {8, 1000, 2, 3},
 	} {

@@ -34,7 +34,7 @@ type Backend interface {
 	Same(word uint64) bool
 	GatherToLeader(dst, src []byte)
 
-	Start(a schedule.Startable, d engine.Data, faces *halo.Faces) (ticket uint64)
+	Start(a schedule.Startable, d engine.Data, h *engine.Halo) (ticket uint64)
 	Advance(ticket uint64, attending bool) bool
 	Finished(ticket uint64) bool
 	Drain()

@@ -6,7 +6,6 @@ import (
 
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/schedule"
-	"github.com/lockstep/lockstep/internal/schedule/halo"
 )
 
 // A startedCall is a collective that a rank has started, until the user has seen
@@ -32,15 +31,15 @@ const idleStartedCalls = 64
 // noTicket is the ticket of a call which has failed to start, and never finishes.
 const noTicket = math.MaxUint64
 
-// Start starts the rank's call by an algorithm, and finishes the starting. faces is nil but for a halo.
-func (r *Rank) Start(a schedule.Startable, d engine.Data, faces *halo.Faces) Request {
+// Start starts the rank's call by an algorithm, and finishes the starting. h is nil but for a halo.
+func (r *Rank) Start(a schedule.Startable, d engine.Data, h *engine.Halo) Request {
 	c := r.Call.comm
 	r.needSpareRecord()
 	s := r.started[r.unsettled]
 	s.Call, s.code = r.Call, 0
 	s.number, s.ticket, s.start = c.engine.Started, noTicket, r.box.Start()
 	r.unsettled++
-	s.ticket = c.backend.Start(a, d, faces)
+	s.ticket = c.backend.Start(a, d, h)
 	return Finished(r, Request{owner: r, started: s, start: s.start})
 }
 

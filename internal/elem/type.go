@@ -27,8 +27,6 @@ type Type struct {
 	New func(n int) []byte
 	// Copy is copy for views of this type.
 	Copy func(dst, src []byte)
-	// CopyStrided copies n elements that lie so many elements apart in each view.
-	CopyStrided func(dst, src []byte, n, dstStride, srcStride int)
 	// Clear zeroes a view of this type.
 	Clear func([]byte)
 }
@@ -77,14 +75,8 @@ func describe[T any](key uintptr) *Type {
 	rt := reflect.TypeFor[T]()
 	t := &Type{
 		key: key, Size: Size[T](), Pointers: hasPointers(rt), Name: rt.String(),
-		New:  func(n int) []byte { return Bytes(make([]T, n)) },
-		Copy: func(dst, src []byte) { copy(Typed[T](dst), Typed[T](src)) },
-		CopyStrided: func(dst, src []byte, n, dstStride, srcStride int) {
-			to, from := Typed[T](dst), Typed[T](src)
-			for i := range n {
-				to[i*dstStride] = from[i*srcStride]
-			}
-		},
+		New:   func(n int) []byte { return Bytes(make([]T, n)) },
+		Copy:  func(dst, src []byte) { copy(Typed[T](dst), Typed[T](src)) },
 		Clear: func(b []byte) { clear(Typed[T](b)) },
 	}
 	hash := fnv.New64a()

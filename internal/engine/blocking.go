@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/tuning"
 )
@@ -50,7 +51,8 @@ func (m *Member) Run(a schedule.Algorithm, d Data) {
 // shares add up, it panics before anything is written. It returns where that share starts. The last
 // argument is the start that the caller claims, or negative. Only the backend between processes uses it.
 func (m *Member) RunShares(a schedule.Algorithm, d Data, own, _ int) (start int) {
-	m.Count(uint64(own))
+	reachesNote := meet.ShownInline < d.Bytes && d.Bytes <= meet.Inline
+	m.Count(uint64(own), m.job.Flat() && m.job.Aligned && !reachesNote) // a payload is then one vector, and nothing is kept
 	m.run(a, d, true)
 	return m.ShareStart(m.rank)
 }
@@ -142,7 +144,9 @@ func (m *Member) reclaim() {
 func (m *Member) Release() {
 	x := &m.runner
 	x.Kernel, x.Dst, x.Src, x.kept, x.tiles, x.streams, x.sparesSrc = nil, nil, nil, nil, nil, false, false
-	m.exchange.room = nil
+	if m.exchange != nil {
+		m.exchange.room = nil
+	}
 	m.Forget()
 	m.self.tiles.Release()
 	m.self.kept.Release()

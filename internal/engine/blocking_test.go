@@ -139,7 +139,9 @@ func TestATaskMovesNoMoreDataOnceTheRunHasFailed(t *testing.T) {
 	for name, then := range map[string]func(x schedule.Runner){
 		"copy":    func(x schedule.Runner) { x.Copy(schedule.Dst(0), schedule.Src(0), 8*length) },
 		"combine": func(x schedule.Runner) { x.Combine(schedule.Dst(0), schedule.Src(0), schedule.Src(0), 8*length) },
-		"rows":    func(x schedule.Runner) { x.CopyRows(schedule.Dst(0), schedule.Src(0), length, 8, 8) },
+		"rows": func(x schedule.Runner) {
+			x.CopyRows(schedule.Dst(0), schedule.Src(0), elem.Rows{Count: length, Len: 8, DstStride: 8, SrcStride: 8})
+		},
 	} {
 		s, dst := newStage(1, 1), make([]uint64, length)
 		d := dataOf(dst, slices.Repeat([]uint64{1}, length))

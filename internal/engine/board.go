@@ -56,6 +56,7 @@ type notice struct {
 type lentState struct {
 	_     elem.Pad
 	faces *halo.Faces
+	_     elem.Pad
 	// tasks is twice the phases that are done, plus one while someone is doing the next.
 	tasks atomic.Uint64
 	// attended says that the rank is in a wait that does not end before the call
@@ -69,7 +70,7 @@ type lentState struct {
 type blockState struct {
 	_ elem.Pad
 	// slot repeats that of the block's first rank, so that one line both tells of the block
-	// and shows its call. Its Tally is the block's, and its stamp the most backward rank's.
+	// and shows its call. In a halo its Note is the sum of the block's seals. Its stamp is the most backward rank's.
 	slot    *meet.Slot
 	_       elem.Pad
 	climber atomic.Uint64 // the last call, from 1, for which a rank has undertaken to write the slot

@@ -4,7 +4,6 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
-	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 // This file lets the ranks read each other's data in place. It is one rendezvous, in
@@ -30,9 +29,6 @@ func (m *Member) Show(t *elem.Type, src []byte, count int) (peers *meet.Slot) {
 		step = m.Begin(0)
 		copied = n
 		move.Copy(t, m.ShowCopy(step, n, count), src, m.row.PushWay(n))
-		if m.job.Size == 2 && m.job.Top.Distance == schedule.SameL3 && n <= m.row.SpinPrefetch {
-			step.Expect(n) // the one peer is likely to show as much, and to be read
-		}
 	}
 	if m.job.Size == 2 {
 		peers = m.Swap(step)

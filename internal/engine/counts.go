@@ -16,7 +16,6 @@ type counting struct {
 	briefs    []schedule.Brief // the rendezvous's Dst
 	hasBriefs bool             // of all the ranks
 	before    uint64           // the elements of the ranks before this one
-	deposit   schedule.Deposit
 }
 
 func (x *exchange) ShareCounts(collects schedule.Range) {
@@ -45,8 +44,8 @@ func (x *exchange) countedStart() int { return int(x.before) * x.Size }
 
 func (x *exchange) Deposit() {
 	d := x.gathered()
-	x.deposit.Block = schedule.Range{Lo: x.countedStart(), Hi: x.countedStart() + len(d.Src)}
-	x.run(&x.deposit, d, false)
+	x.KnowShare(uint64(x.countedStart()), uint64(len(d.Src)), uint64(x.bytes))
+	x.run(schedule.Gather, d, true)
 }
 
 // A counter is a runner as a [schedule.Counting].

@@ -89,15 +89,15 @@ type Member struct {
 	job    schedule.Job
 	runner runner
 	started
-	exchange      exchange
+	exchange      *exchange       // or nil
 	parts         *schedule.Parts // as they were in the last call that had any, or nil
+	cuts          uint64          // how many there have been
 	onePartEach   bool
 	loop          *steal.Member // or nil
 	longestCopied int           // the most bytes that Show copies, and does not lend
 
-	halos        reuse.Cache[Halo]
+	halos        *reuse.Cache[Halo] // or nil
 	haloFetch    haloFetch
-	boxRecorder  boxRecorder
 	programs     reuse.Cache[Program]
 	spareProgram *Program // or nil
 	recorder     recorder
@@ -124,8 +124,8 @@ func (g *Group) Add(self *Rank) *Member {
 
 // Join readies m for calls in its rank's epoch.
 func (m *Member) Join() {
+	table, board := m.group.open(m.self)
 	plan := m.group.Plan()
-	table, board := m.group.open(m.self.Epoch)
 	m.Member.Join(table, m.rank)
 	m.Epoch, m.loop, m.parts = m.self.Epoch, nil, nil
 	if m.group.Partial {
@@ -141,7 +141,9 @@ func (m *Member) Join() {
 	if plan.Flat() {
 		m.FlatEpoch.Store(m.Epoch) // step: atomic
 	}
-	m.bases.out, m.bases.in = elem.Padded[uintptr](len(m.Seat.Stages)), elem.Padded[uintptr](len(m.Seat.Stages))
+	stages := len(m.Seat.Stages)
+	both := elem.Padded[uintptr](2 * stages)
+	m.bases.out, m.bases.in = both[:stages], both[stages:]
 	if m.Seat.Wide {
 		m.bases.heard = elem.Padded[[schedule.MostChildren]uintptr](len(m.Seat.Hops))
 	}
@@ -158,11 +160,11 @@ func (m *Member) Join() {
 	}
 }
 
-func (g *Group) open(epoch uint64) (*meet.Table, *board) {
-	g.mu.Lock()
+func (g *Group) open(r *Rank) (*meet.Table, *board) {
+	r.Waiter.Lock(&g.mu)
 	defer g.mu.Unlock()
-	if g.epoch != epoch { // step: rendezvous.table
-		g.epoch, g.table, g.board = epoch, meet.NewTable(g.Plan(), g.waiters), newBoard(len(g.members))
+	if g.epoch != r.Epoch { // step: rendezvous.table
+		g.epoch, g.table, g.board = r.Epoch, meet.NewTable(g.Plan(), g.waiters), newBoard(len(g.members))
 		g.loops = sync.OnceValue(func() *steal.Table { return steal.NewTable(g.Plan()) })
 	}
 	return g.table, g.board

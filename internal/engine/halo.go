@@ -1,13 +1,16 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
+	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/reuse"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
+	"github.com/lockstep/lockstep/internal/tuning"
 	"github.com/lockstep/lockstep/topo"
 )
 
@@ -15,9 +18,25 @@ import (
 // fetch stay valid for as long as the neighbours keep their layouts.
 type Halo struct {
 	*halo.Faces
-	pack, fetch []boxCopy
-	packs       bool          // pack has been recorded
-	theirs      []*halo.Faces // by neighbour, or nil before the first fetch
+	pack, fetch []rowCopy
+	own         haloEnd
+	peers       []haloEnd // each neighbour once
+	fetches     bool      // fetch has been recorded
+}
+
+// A haloEnd is a rank of a halo exchange: its layout when the copies were recorded, and where its buffers now are.
+type haloEnd struct {
+	rank          int
+	faces         *halo.Faces
+	block, packed uintptr
+}
+
+// A rowCopy is one schedule.Runner.CopyRows, ready to run.
+type rowCopy struct {
+	elem.Rows
+	dst, src place
+	loop     elem.RowLoop // or nil
+	way      tuning.Way
 }
 
 func haloKey(shape []int, width, size int) reuse.Key {
@@ -26,6 +45,9 @@ func haloKey(shape []int, width, size int) reuse.Key {
 
 // FindHalo returns the halo that AddHalo has cached for a layout, or nil.
 func (m *Member) FindHalo(shape []int, width, size int) *Halo {
+	if m.halos == nil {
+		return nil
+	}
 	if h := m.halos.Get(haloKey(shape, width, size)); h != nil && h.Size == size && slices.Equal(h.Shape, shape) {
 		return h
 	}
@@ -39,96 +61,147 @@ func (m *Member) NewFaces(shape []int, width, size int) *halo.Faces {
 
 // AddHalo caches a new halo with these faces, and returns it.
 func (m *Member) AddHalo(f *halo.Faces) *Halo {
-	h := &Halo{Faces: f}
+	h := &Halo{Faces: f, own: haloEnd{rank: m.rank}}
+	if m.halos == nil {
+		m.halos = new(reuse.Cache[Halo])
+	}
 	m.halos.Put(haloKey(f.Shape, f.Width, f.Size), h)
+	if m.group.Partial {
+		return h
+	}
+	for _, n := range f.Neighbours {
+		if h.end(n.Rank) == nil {
+			h.peers = append(h.peers, haloEnd{rank: n.Rank})
+		}
+	}
+	packing := haloRecorder{runner: &m.runner, halo: h}
+	schedule.PackFaces(&packing, f, m.rank)
+	h.pack = packing.copies
+	slices.SortStableFunc(h.pack, func(a, b rowCopy) int { return cmp.Compare(a.src.at, b.src.at) }) // so that it goes through the block once
 	return h
+}
+
+// end returns that of the rank itself or of a neighbour, or nil.
+func (h *Halo) end(rank int) *haloEnd {
+	if i := slices.IndexFunc(h.peers, func(e haloEnd) bool { return e.rank == rank }); i >= 0 {
+		return &h.peers[i]
+	}
+	if rank == h.own.rank {
+		return &h.own
+	}
+	return nil
 }
 
 // RunHalo does a blocking halo exchange.
 func (m *Member) RunHalo(t *elem.Type, block []byte, h *Halo) {
-	x, j, f := &m.runner, &m.job, h.Faces
+	x, f := &m.runner, h.Faces
 	x.Type, x.Dst, x.haloTurn = t, block, (m.Seq+1)&1
 	if m.faces[x.haloTurn] != f {
 		m.faces[x.haloTurn] = f
 	}
-	if !h.packs {
-		m.boxRecorder = boxRecorder{runner: x}
-		schedule.PackFaces(&m.boxRecorder, m.haloJob(f), m.rank)
-		h.pack, h.packs = m.boxRecorder.copies, true
-	}
-	lends := t.Pointers || !j.StagesFaces(f)
+	lends := !x.stages(f)
 	if lends {
-		x.kept = m.self.kept.Get(t, f.Packed*f.Size)
+		x.Src = m.self.kept.Get(t, f.Packed*f.Size)
 		m.Guard.Enter() // step: drain.halo; first, since its fence would wait for the packed lines
 		m.Begin(meet.Lent)
+		m.Lend(block, x.Src, nil)
 	} else {
-		x.kept = m.Begin(0).Reserve(max(f.Packed*f.Size, meet.Inline+1)) // the slot itself has no room
+		x.Src = m.Send(m.Begin(0), max(f.Packed*f.Size, meet.Inline+1)) // the slot itself has no room
+		m.Writes(elem.RefOf(block))
 	}
-	x.copyBoxes(h.pack)
-	m.CountInSrc(f.Seal)
-	m.Lend(block, nil, x.kept)
+	h.packFaces(x)
+	m.Count(f.Seal, true)
 	m.Finish()
 	if seals := m.Total(); seals != 0 {
 		x.needFacesToFit(seals)
 	}
-	if !h.fits(x) {
-		h.recordFetch(x)
-	}
 	if m.Flags&meet.Lent == 0 {
-		x.copyBoxes(h.fetch)
+		h.fetchGhosts(x)
 	} else {
 		if !lends { // but some peer does
 			m.Guard.Enter() // step: drain.faces
 		}
-		m.haloFetch = haloFetch{schedule.Halo, x, h.fetch}
-		schedule.Work(x, &m.haloFetch, m.haloJob(f), &m.Seat)
+		m.haloFetch, m.job.Bytes = haloFetch{schedule.Halo, x, h}, f.Width*f.Size
+		schedule.Halo.Lay(&m.job)
+		schedule.Work(x, &m.haloFetch, &m.job, &m.Seat)
 	}
 	m.Release()
 }
+
+// stages reports whether a rank with these faces lets no neighbour into its block.
+func (x *runner) stages(f *halo.Faces) bool { return !x.Type.Pointers && x.job.StagesFaces(f) }
 
 // A haloFetch is [schedule.Halo] with the rank's own task recorded.
 type haloFetch struct {
 	schedule.Algorithm
 	runner *runner
-	copies []boxCopy
+	halo   *Halo
 }
 
-func (a *haloFetch) Work(schedule.Runner, *schedule.Job, int, int) { a.runner.copyBoxes(a.copies) }
+func (a *haloFetch) Work(schedule.Runner, *schedule.Job, int, int) { a.halo.fetchGhosts(a.runner) }
 
-func (m *Member) haloJob(f *halo.Faces) *schedule.Job {
-	m.job.Bytes, m.job.Record = f.Width*f.Size, f.Size
-	schedule.Halo.Lay(&m.job)
-	return &m.job
+// packFaces is [schedule.PackFaces].
+func (h *Halo) packFaces(x *runner) {
+	h.own.block, h.own.packed = elem.RefOf(x.Dst).Addr, elem.RefOf(x.Src).Addr
+	x.copyAll(h.pack)
 }
 
-// fits reports whether the neighbours have the layouts for which fetch was recorded.
-func (h *Halo) fits(x *runner) bool {
-	for i := range h.theirs {
-		if x.group.members[h.Neighbours[i].Rank].faces[x.haloTurn] != h.theirs[i] {
-			return false
+// fetchGhosts is the rank's own task, once all the faces are known to fit.
+func (h *Halo) fetchGhosts(x *runner) {
+	h.own.block, h.own.packed = elem.RefOf(x.Dst).Addr, elem.RefOf(x.Src).Addr
+	for i := range h.peers {
+		peer := &h.peers[i]
+		slot := x.slot(peer.rank)
+		peer.block, peer.packed = elem.RefOf(slot.Dst()).Addr, elem.RefOf(slot.Src()).Addr
+		if faces := x.Faces(peer.rank); faces != peer.faces {
+			peer.faces, h.fetches = faces, false
 		}
 	}
-	return len(h.theirs) == len(h.Neighbours)
-}
-
-func (h *Halo) recordFetch(x *runner) {
-	h.theirs = h.theirs[:0]
-	for _, n := range h.Neighbours {
-		h.theirs = append(h.theirs, x.Faces(n.Rank))
+	if !h.fetches {
+		fetching := haloRecorder{x, h, h.fetch[:0]}
+		schedule.Halo.Work(&fetching, &x.job, x.rank, 0)
+		h.fetch, h.fetches = fetching.copies, true
+		fromPeers := h.fetch
+		if wraps := slices.IndexFunc(h.fetch, func(c rowCopy) bool { return c.src.base == &h.own.block }); wraps >= 0 {
+			fromPeers = h.fetch[:wraps]
+		}
+		slices.SortStableFunc(fromPeers, func(a, b rowCopy) int { return cmp.Compare(a.dst.at, b.dst.at) })
 	}
-	x.boxRecorder = boxRecorder{x, h.fetch[:0]}
-	schedule.Halo.Work(&x.boxRecorder, x.haloJob(h.Faces), x.rank, 0)
-	h.fetch = x.boxRecorder.copies
+	x.copyAll(h.fetch)
 }
 
-// A boxRecorder is a runner that records its box copies, and makes none.
-type boxRecorder struct {
+func (x *runner) copyAll(copies []rowCopy) {
+	for i := range copies {
+		x.Guard.Check()
+		if c := &copies[i]; c.loop != nil && !x.Type.Pointers {
+			c.loop(&c.Rows, c.dst.first(), c.src.first())
+		} else {
+			dstBytes, srcBytes := c.Extents()
+			move.CopyRows(x.Type, c.dst.bytes(dstBytes), c.src.bytes(srcBytes), c.Rows, c.way)
+		}
+	}
+}
+
+// A haloRecorder is a runner that records its copies of rows, and makes none.
+type haloRecorder struct {
 	*runner
-	copies []boxCopy
+	halo   *Halo
+	copies []rowCopy
 }
 
-func (x *boxRecorder) CopyBox(dst, src schedule.Span, counts, dstStrides, srcStrides []int) {
-	x.copies = append(x.copies, newBoxCopy(dst, src, x.Type.Size, counts, dstStrides, srcStrides))
+func (x *haloRecorder) CopyRows(dst, src schedule.Span, rows elem.Rows) {
+	c := rowCopy{Rows: rows, dst: x.place(dst), src: x.place(src), way: way(x.row, dst, rows.Len, x.rank)}
+	if move.IsPlain(rows.Len, c.way) {
+		c.loop = rows.Loop()
+	}
+	x.copies = append(x.copies, c)
+}
+
+func (x *haloRecorder) place(s schedule.Span) place {
+	if s.Buffer() == schedule.InSrc {
+		return place{&x.halo.end(s.Of()).packed, uintptr(s.At)}
+	}
+	return place{&x.halo.end(s.Of()).block, uintptr(s.At)}
 }
 
 // needFacesToFit panics with the first two ranks whose faces differ, unless the seals add up to zero.

@@ -33,7 +33,7 @@ func TestAStartedHaloFindsFacesThatDifferAndOnlyOneRankLooksForThem(t *testing.T
 	s := newGridStage(2, 2, 1)
 	for rank, m := range s.members {
 		block, faces := unlikeBlock(rank, m)
-		m.Start(schedule.Halo, sized(dataOf(block, block), 8, schedule.Everyone), faces)
+		m.Start(schedule.Halo, sized(dataOf(block, nil), 8, schedule.Everyone), m.AddHalo(faces))
 	}
 	if p := panicOf(func() { s.members[0].Advance(0, true) }); p != (engine.Misfit{0, 1}) {
 		t.Errorf("the first got %v", p)
@@ -105,4 +105,35 @@ func TestAHaloCopiesNoFaceOnceTheRunHasFailed(t *testing.T) {
 			t.Errorf("got %v, and the ghost %d", p, blocks[0][2])
 		}
 	})
+}
+
+// No neighbour reads the block of a rank that stages, so it need not see to their ghosts. One that lends must.
+func TestOnlyAStartedHaloThatLendsFillsItsNeighboursGhosts(t *testing.T) {
+	for width, lends := range map[int]bool{1: false, 4096: true} {
+		s := newStage(3, 3)
+		for number := range uint64(8) {
+			var blocks [3][]uint64
+			for rank, m := range s.members {
+				blocks[rank] = make([]uint64, 3*width)
+				blocks[rank][width], blocks[rank][2*width-1] = number+uint64(rank)+1, number+uint64(rank)+1
+				h := m.FindHalo([]int{width}, width, 8)
+				if h == nil {
+					h = m.AddHalo(m.NewFaces([]int{width}, width, 8))
+				}
+				m.Start(schedule.Halo, sized(dataOf(blocks[rank], nil), 8*width, schedule.Everyone), h)
+			}
+			for _, rank := range []int{1, 0, 2} {
+				m := s.members[rank]
+				if atOnce := m.FinishAtOnce(number); atOnce != (!lends && number > 0) || !m.Advance(number, true) {
+					t.Fatalf("width %d, call %d: rank %d finishes at once: %v", width, number, rank, atOnce)
+				}
+				if filled := blocks[0][2*width] != 0; rank == 1 && filled != lends {
+					t.Fatalf("width %d: rank 1 has filled rank 0's ghosts: %v", width, filled)
+				}
+			}
+			if got := []uint64{blocks[0][2*width], blocks[1][0], blocks[1][2*width], blocks[2][0]}; !slices.Equal(got, []uint64{number + 2, number + 1, number + 3, number + 2}) {
+				t.Fatalf("width %d, call %d: the ghosts are %v", width, number, got)
+			}
+		}
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
+	"github.com/lockstep/lockstep/internal/reuse"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/tuning"
 )
@@ -23,28 +24,27 @@ func (m *Member) Parts(n int) []elem.Ref {
 // RunParts reduces all ranks' parts, each as long as Dst. It reports false, with
 // nothing written, if there are none.
 func (m *Member) RunParts(d Data, table []elem.Ref) (found bool) {
-	x, j := &m.runner, &m.job
 	if m.parts == nil {
-		m.parts, m.onePartEach = schedule.NewParts(j.Plan, m.rank, func(rank int) int { return rank }), true
+		m.cutParts(func(rank int) int { return rank }, true)
 	}
-	x.Data = d
-	d.describe(j, m.parts, false, false)
-	rides, flags := j.Form == tuning.Staged && j.Bytes > 0, meet.Flags(0)
+	p, flags := m.partsProgram(&d), meet.Flags(0)
 	if len(table) != m.parts.Own.Len() {
-		flags = meet.Unchecked
-	} else if rides {
-		x.foldOwn(table, 0, j.Bytes)
+		p, flags = nil, meet.Unchecked
 	}
 	m.Writes(elem.RefOf(d.Dst))
-	if first := m.Begin(flags); len(x.Src) > 0 {
-		move.Copy(d.Type, first.Reserve(len(x.Src)), x.Src, m.row.PushWay(len(x.Src)))
+	if first := m.Begin(flags); p != nil {
+		m.packParts(p, &d, table, first.Reserve(p.payloadBytes))
 	}
 	m.Finish()
 	switch changed := m.Flags&meet.Unchecked != 0; {
 	case changed && !m.countParts(len(table)):
 		return false
-	case !changed && rides:
-		m.parts.Collect(x, j, m.rank)
+	case !changed && p != nil:
+		for _, rank := range m.peers {
+			m.bases.payloads[rank] = m.First(int(rank)).PayloadAddr()
+		}
+		m.bases.dst = elem.RefOf(d.Dst).Addr
+		m.execute(p.second, d.Kernel)
 	case m.onePartEach:
 		d.Src = table[0].Bytes()
 		m.Run(schedule.ReduceOnLine, d)
@@ -55,21 +55,52 @@ func (m *Member) RunParts(d Data, table []elem.Ref) (found bool) {
 	return true
 }
 
+// partsProgram returns the program of a call whose subtrees ride with its first rendezvous, or nil.
+func (m *Member) partsProgram(d *Data) *Program {
+	key := reuse.Key{A: m.Signature.Code, B: uint64(len(d.Dst)), D: 2 * m.cuts} // no key of KeyOf has such a D
+	if p := m.programs.Get(key); p != nil {
+		return p
+	}
+	if d.describe(&m.job, m.parts, false, false); m.job.Form != tuning.Staged || d.Bytes == 0 {
+		return nil
+	}
+	return m.recordEager(m.parts, d, key)
+}
+
+func (m *Member) packParts(p *Program, d *Data, table []elem.Ref, payload []byte) {
+	if m.parts.Few() {
+		for i, part := range table {
+			m.bases.kepts[i] = part.Addr
+		}
+	} else {
+		m.runner.Data = *d
+		m.runner.foldOwn(table, 0, d.Bytes)
+		m.bases.src = elem.RefOf(m.runner.Src).Addr
+	}
+	m.bases.payloads[m.rank] = elem.RefOf(payload).Addr
+	m.execute(p.first, d.Kernel)
+}
+
 // countParts learns who has which parts, and reports whether there are any.
 func (m *Member) countParts(own int) bool {
-	m.onePartEach = m.Same(uint64(own)) && own == 1
-	m.Count(uint64(own))
+	oneEach := m.Same(uint64(own)) && own == 1
+	m.Count(uint64(own), true)
 	m.Sync()
 	m.Forget()
 	m.parts = nil
 	if m.Total() > 0 {
-		m.parts = schedule.NewParts(m.job.Plan, m.rank, m.ShareStart)
+		m.cutParts(m.ShareStart, oneEach)
 	}
 	return m.parts != nil
 }
 
+func (m *Member) cutParts(start func(rank int) int, oneEach bool) {
+	m.parts, m.onePartEach = schedule.NewParts(m.job.Plan, m.rank, start), oneEach
+	m.cuts++
+}
+
 func (m *Member) runStretches(d Data, table []elem.Ref) {
-	x, whole, record := &m.runner, d.Dst, max(1, m.job.Record)
+	x, whole, record := &m.runner, d.Dst, max(1, d.Type.Size*d.Kernel.Width)
 	stretch := max(1, m.job.Tuning.Partial/record) * record
 	for at := 0; at < len(whole); at += stretch {
 		d.Bytes = min(stretch, len(whole)-at)
@@ -88,7 +119,8 @@ func (x *runner) foldOwn(table []elem.Ref, at, n int) {
 	}
 	own, tile := x.parts.Own, n
 	if n > x.job.Tuning.Tile {
-		tile = max(1, x.job.Tuning.Tile/x.job.Record) * x.job.Record
+		record := x.Type.Size * x.Kernel.Width
+		tile = max(1, x.job.Tuning.Tile/record) * record
 	}
 	x.Src = x.self.subtrees.Get(x.Type, len(x.parts.Subtrees)*n)
 	x.ReserveTiles(bits.Len(uint(own.Len())) * tile)

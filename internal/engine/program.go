@@ -57,6 +57,7 @@ const (
 	swap
 	copyPlainly
 	combineDirectly // by one call of the instruction's loop
+	combineInGo     // which is quicker than assembly on so few bytes
 	combine
 	copyTuned
 	reserve // the room that is sent at a step, whose place is dst
@@ -133,13 +134,13 @@ func (m *Member) Program(key reuse.Key) *Program {
 }
 
 // blankProgram returns the program to record for the current call, and puts it in the cache.
-func (m *Member) blankProgram(d *Data) *Program {
+func (m *Member) blankProgram(d *Data, key reuse.Key) *Program {
 	p := m.spareProgram
 	if p == nil || p.pending > 0 {
 		p = new(Program)
 	}
 	*p = Program{Len: int(m.Signature.Len), typ: d.Type, dstBytes: len(d.Dst), srcBytes: len(d.Src), instructions: p.instructions[:0], fetches: p.fetches[:0]}
-	m.spareProgram = m.programs.Put(m.keyOf(d), p)
+	m.spareProgram = m.programs.Put(key, p)
 	m.recorder = recorder{Program: p, kernel: d.Kernel, member: &m.Member, row: m.row, seat: &m.Seat, bases: &m.bases}
 	return p
 }
@@ -159,7 +160,7 @@ func (m *Member) record(a schedule.Algorithm, d *Data) *Program {
 		a.Lay(j)
 		return m.recordLent(a, j, d)
 	}
-	p := m.blankProgram(d)
+	p := m.blankProgram(d, m.keyOf(d))
 	p.staged = true
 	a.Stage(&m.recorder, j, &m.Seat)
 	m.closeProgram(p, len(p.instructions))
@@ -174,7 +175,7 @@ func (m *Member) recordLent(a schedule.Algorithm, j *schedule.Job, d *Data) *Pro
 	if !j.Flat() || j.Pointers || j.Bytes > longestLentProgram || j.Phases > 2 || !j.NeedsAll() || j.Streams() {
 		return nil
 	}
-	p := m.blankProgram(d)
+	p := m.blankProgram(d, m.keyOf(d))
 	p.lent, p.peersFillDst, p.keptBytes, p.twoPhases = true, j.PeersFillDst, j.Kept, j.Phases == 2
 	a.Work(&m.recorder, j, m.rank, 0)
 	length := len(p.instructions)
@@ -199,7 +200,12 @@ func (m *Member) recordStarted(a schedule.Startable, d *Data) (p *Program) {
 		}
 		return p
 	}
-	p = m.blankProgram(d)
+	return m.recordEager(a, d, m.keyOf(d))
+}
+
+// recordEager records the packing and the collecting of the member's job, on a flat plan.
+func (m *Member) recordEager(a schedule.Packer, d *Data, key reuse.Key) *Program {
+	j, p := &m.job, m.blankProgram(d, key)
 	p.eager, p.payloadBytes = true, a.PayloadBytes(j, m.rank)
 	a.Pack(&m.recorder, j, m.rank)
 	packing := len(p.instructions)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/elem/race"
+	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
 )
 
@@ -37,12 +38,9 @@ func (m *Member) watchCall(c *startedCall) {
 	if c.form == programmed {
 		src = elem.BytesAt(c.src, c.program.srcBytes)
 	}
-	if faces := c.faces; c.isHalo() {
-		m.watch(func() {
-			for _, box := range faces.Boxes {
-				writeBox(faces, dst[box.Ghosts*faces.Size:], box.Counts, faces.Strides)
-			}
-		})
+	if c.isHalo() {
+		faces := c.halo.Faces
+		m.watch(func() { writeGhosts(faces, dst) })
 		return
 	}
 	if elem.Same(dst, src) && len(dst) == len(src) && m.job.Size > 1 { // a reduction in place
@@ -56,12 +54,19 @@ func (m *Member) watchCall(c *startedCall) {
 	})
 }
 
-func writeBox(f *halo.Faces, cells []byte, counts, strides []int) {
-	if len(counts) == 1 {
-		race.Write(cells[:counts[0]*f.Size])
-		return
+func writeGhosts(f *halo.Faces, block []byte) {
+	write := func(start int, counts []int) {
+		move.SplitBox(f.Size, counts, f.Strides, f.Strides, func(at, _ int, rows elem.Rows) {
+			for row := range rows.Count {
+				race.Write(block[start*f.Size+at+row*rows.DstStride:][:rows.Len])
+			}
+		})
 	}
-	for i := range counts[0] {
-		writeBox(f, cells[i*strides[0]*f.Size:], counts[1:], strides[1:])
+	for _, box := range f.Boxes {
+		write(box.Ghosts, box.Counts)
+	}
+	for _, wrap := range f.Wraps {
+		write(wrap.Ghosts[0], wrap.Counts)
+		write(wrap.Ghosts[1], wrap.Counts)
 	}
 }

@@ -110,6 +110,8 @@ func (x *recorder) Combine(dst, left, right schedule.Span, n int) {
 	in := instruction{action: combine, n: n, dst: x.place(dst), left: x.place(left), right: x.place(right)}
 	if !race.Enabled && kernel.Wrap[byte](x.kernel).Direct(n) { // it is built in, so every call with this signature has it
 		in.action, in.loop = combineDirectly, x.kernel.Vector.Into
+	} else if n < kernel.Short {
+		in.action = combineInGo
 	}
 	if in.left.base == &x.bases.payload && in.right.base == &x.bases.payload { // a replay has only one such address
 		x.staged = false

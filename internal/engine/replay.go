@@ -96,6 +96,9 @@ func (m *Member) execute(in *instruction, k *kernel.Kernel) {
 		} else if in.action == combineDirectly {
 			m.Guard.Check()
 			in.loop(in.dst.first(), in.left.first(), in.right.first(), in.n)
+		} else if in.action == combineInGo {
+			m.Guard.Check()
+			k.Plain(in.dst.bytes(in.n), in.left.bytes(in.n), in.right.bytes(in.n))
 		} else {
 			m.executeOther(in, k)
 		}

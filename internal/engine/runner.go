@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
@@ -99,7 +100,11 @@ func (x *runner) copy(dst, src schedule.Span, n int) {
 	if x.streams && dst.Buffer() == schedule.InDst {
 		how = tuning.Stream
 	}
-	if n <= uncheckedCopy {
+	x.copyBytes(to, from, how)
+}
+
+func (x *runner) copyBytes(to, from []byte, how tuning.Way) {
+	if len(from) <= uncheckedCopy {
 		move.Copy(x.Type, to, from, how)
 	} else {
 		x.copyLong(to, from, how)
@@ -111,6 +116,12 @@ const uncheckedCopy = 2048
 
 func (x *runner) CopyIn(dst, src schedule.Span, n int) {
 	x.copyLong(x.view(dst, n), x.view(src, n), x.row.PushWay(n))
+}
+
+func (x *runner) CopyRows(dst, src schedule.Span, rows elem.Rows) {
+	x.Guard.Check()
+	dstBytes, srcBytes := rows.Extents()
+	move.CopyRows(x.Type, x.view(dst, dstBytes), x.view(src, srcBytes), rows, way(x.row, dst, rows.Len, x.rank))
 }
 
 // copyLong looks between pieces at whether the run has failed, so that a rank

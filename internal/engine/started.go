@@ -7,7 +7,6 @@ import (
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/move"
 	"github.com/lockstep/lockstep/internal/schedule"
-	"github.com/lockstep/lockstep/internal/schedule/halo"
 	"github.com/lockstep/lockstep/internal/wait"
 )
 
@@ -77,10 +76,10 @@ type startedCall struct {
 	runner    runner
 	algorithm schedule.Startable
 	job       schedule.Job
-	faces     *halo.Faces // of a halo, or nil
-	kept      *Scratch    // or nil
-	attended  bool        // the notice's, whose line a peer may have
-	taskDone  bool        // the rank's own, in a call with a program
+	halo      *Halo    // or nil
+	kept      *Scratch // or nil
+	attended  bool     // the notice's, whose line a peer may have
+	taskDone  bool     // the rank's own, in a call with a program
 
 	// All forms but the lent have these.
 	payload, staging []byte
@@ -96,22 +95,28 @@ const (
 	lent
 )
 
-// Start starts a call, and returns its number. faces is nil but for a halo.
-func (m *Member) Start(a schedule.Startable, d Data, faces *halo.Faces) (number uint64) {
+// Start starts a call, and returns its number. h is nil but for a halo.
+func (m *Member) Start(a schedule.Startable, d Data, h *Halo) (number uint64) {
 	number = m.Started
-	p := m.programs.Get(m.keyOf(&d))
-	if p == nil && faces == nil && m.job.Flat() {
-		p = m.recordStarted(a, &d)
-	}
-	if p != nil && p.replayable {
-		m.Restart(p, d.Kernel, elem.First(d.Dst), elem.First(d.Src))
-		return number
+	if h == nil && m.job.Flat() {
+		p := m.programs.Get(m.keyOf(&d))
+		if p == nil {
+			p = m.recordStarted(a, &d)
+		}
+		if p != nil && p.replayable {
+			m.Restart(p, d.Kernel, elem.First(d.Dst), elem.First(d.Src))
+			return number
+		}
 	}
 	c := m.nextCall()
-	c.number, c.algorithm, c.program, c.job.Plan, c.faces = number, a, nil, m.job.Plan, faces
-	c.runner = runner{Member: m, Data: d, call: c}
-	d.describe(&c.job, a, false, true)
-	schedule.Start(&c.runner, a, &c.job, m.rank)
+	if h == nil || c.form != lent || c.halo != h { // or else its last call has left the job
+		c.job.Plan = m.job.Plan
+		d.describe(&c.job, a, false, true)
+	}
+	c.number, c.algorithm, c.program, c.halo = number, a, nil, h
+	x := &c.runner
+	x.Member, x.Data, x.call, x.streams, x.sparesSrc = m, d, c, false, false
+	schedule.Start(x, a, &c.job, m.rank)
 	return number
 }
 
@@ -124,28 +129,39 @@ func (x *runner) LendStarted(j *schedule.Job) {
 	c := x.call
 	c.form, c.payload = lent, nil
 	x.follow(j)
-	if n := x.ring.at(c.number); n.faces != c.faces {
-		n.faces = c.faces
-	}
-	if c.faces == nil {
+	if c.halo == nil {
 		x.kept = c.takeKept(x.Type, j.Kept)
 		return
 	}
-	x.kept, c.slot.Tally = c.takeKept(x.Type, c.faces.Packed*c.faces.Size), c.faces.Seal
-	schedule.PackFaces(x, j, x.rank)
+	if n := x.ring.at(c.number); n.faces != c.halo.Faces {
+		n.faces = c.halo.Faces
+	}
+	if packed := c.halo.Packed * c.halo.Size; x.stages(c.halo.Faces) {
+		c.payload = x.roomForPayload(c, max(packed, meet.Inline+1))
+		x.Src = c.payload
+	} else {
+		x.kept = c.takeKept(x.Type, packed)
+		x.Src = x.kept
+	}
+	c.halo.packFaces(x)
 }
 
 func (x *runner) Publish() {
 	c := x.call
 	c.declared = meet.Declared{Signature: x.Signature, Dst: elem.RefOf(x.Dst)}
-	if c.form == eager {
-		c.slot.Fill(x.Signature, c.declared.Dst, elem.RefOf(c.payload))
-	} else {
+	if c.form == lent {
 		n := x.ring.at(x.Started)
 		n.tasks.Store(0)        // step: tasks.reset
 		n.attended.Store(false) // step: tasks.unattended
 		c.declared.Src, c.attended, c.taskDone = elem.RefOf(x.Src), false, false
+	}
+	if c.form == eager || c.stagesHalo() {
+		c.slot.Fill(x.Signature, c.declared.Dst, elem.RefOf(c.payload))
+	} else {
 		c.slot.FillLent(x.Signature, c.declared.Dst, c.declared.Src, elem.RefOf(x.kept))
+	}
+	if c.isHalo() {
+		*c.slot.Note() = c.halo.Seal
 	}
 	x.publish(c)
 }
@@ -187,7 +203,7 @@ func (x *runner) Claim(level int, b *schedule.Block) bool {
 	}
 	state.slot.FillLike(first.slotOf(level)) // step: climb.fill
 	if c.isHalo() {
-		state.slot.Tally = tally
+		*state.slot.Note() = tally
 	}
 	c.blockStamp = stampOf(c.number, backlog)
 	return true
@@ -205,7 +221,7 @@ func (x *runner) Stamp(level int, b *schedule.Block) {
 func (m *Member) arrival(c *startedCall, level, first int) (backlog, tally uint64, arrived bool) {
 	if level == 0 && first == m.rank { // its own slot may by now be in a peer's cache
 		if c.isHalo() {
-			tally = c.faces.Seal
+			tally = c.halo.Seal
 		}
 		return c.backlog, tally, true
 	}
@@ -220,13 +236,16 @@ func (m *Member) arrival(c *startedCall, level, first int) (backlog, tally uint6
 		c.declared.Agree(slot, first)
 	}
 	if arrived && c.isHalo() {
-		tally = slot.Tally
+		tally = *slot.Note()
 	}
 	return backlog, tally, arrived
 }
 
 // isHalo reports whether the call is a halo, whose seals are added up.
-func (c *startedCall) isHalo() bool { return c.form == lent && c.faces != nil }
+func (c *startedCall) isHalo() bool { return c.form == lent && c.halo != nil }
+
+// stagesHalo reports whether it is a halo whose faces are all in its payload.
+func (c *startedCall) stagesHalo() bool { return c.form == lent && c.payload != nil }
 
 // Finished reports whether the rank has finished a call, and does no work.
 func (m *Member) Finished(number uint64) bool { return number < m.finished }
@@ -309,7 +328,8 @@ func (m *Member) prefetchNext() {
 		move.PrefetchLineForWrite(next.stamp)
 		if next.form == lent { // as it is likely to be again
 			move.PrefetchForWrite(elem.One(&m.ring.at(m.Started).tasks))
-		} else if next.form != oneWord && len(next.payload) > meet.Inline && len(next.payload) <= m.row.WritePrefetch {
+		}
+		if next.form != oneWord && len(next.payload) > meet.Inline && (len(next.payload) <= m.row.WritePrefetch || next.stagesHalo() && len(next.payload) <= m.row.Stage) { // short rows are never written by MOVSB
 			move.PrefetchForWrite(next.payload)
 		}
 	}

@@ -60,7 +60,7 @@ func (m *Member) restartLent(p *Program, k *kernel.Kernel, dst, src *byte) {
 	c := m.nextCall()
 	x := &c.runner
 	if c.form != lent || c.program != p || c.declared.Signature != m.Signature { // or else its last call has left all this
-		c.form, c.program, c.algorithm, c.job, c.payload, c.faces = lent, p, p.startable, p.job, nil, nil
+		c.form, c.program, c.algorithm, c.job, c.payload, c.halo = lent, p, p.startable, p.job, nil, nil
 		x.Member, x.call, x.Type, x.kept = m, c, p.typ, nil
 		x.follow(&c.job)
 	}
@@ -101,7 +101,7 @@ func (m *Member) FinishAtOnce(number uint64) bool {
 
 // finishInGroup is FinishAtOnce for all but a word from one peer that has arrived.
 func (m *Member) finishInGroup(c *startedCall, number uint64) bool {
-	if number != m.finished || c.form > programmed || c.form == programmed && !m.readyProgram(c) {
+	if number != m.finished || c.form > programmed && (!c.stagesHalo() || !m.job.Flat()) || c.form == programmed && !m.readyProgram(c) {
 		return false
 	}
 	longest := c.backlog
@@ -118,8 +118,26 @@ func (m *Member) finishInGroup(c *startedCall, number uint64) bool {
 		}
 		longest, m.bases.payloads[rank%schedule.MostChildren] = max(longest, backlog), slot.PayloadAddr() // step: started.group-backlog
 	}
+	if c.form == lent {
+		return m.finishStagedHalo(c, longest)
+	}
 	m.retire(c, longest)
 	m.collect(c)
+	return true
+}
+
+// finishStagedHalo ends finishInGroup for a halo. The slots plainly agree, so no rank lends, and none will look for another's task.
+func (m *Member) finishStagedHalo(c *startedCall, backlog uint64) bool {
+	seals := c.halo.Seal
+	for _, slots := range m.peerSlots {
+		seals += *slots.at(c.number).Note()
+	}
+	if seals != 0 {
+		return false
+	}
+	c.halo.fetchGhosts(&c.runner)
+	m.releaseCall(c)
+	m.retire(c, backlog)
 	return true
 }
 
@@ -138,10 +156,17 @@ func (m *Member) readyProgram(c *startedCall) bool {
 	return true
 }
 
-// findPayloads notes where the ranks' payloads and slots are, once all have started the call.
-func (m *Member) findPayloads(c *startedCall) {
+// findSlots notes where the peers' slots are, once all have started a call.
+func (m *Member) findSlots() {
 	for i, rank := range m.peers {
 		m.peerSlots[i] = m.board.rings[rank].Load().slots
+	}
+}
+
+// findPayloads is findSlots, and also notes where the call's payloads are.
+func (m *Member) findPayloads(c *startedCall) {
+	m.findSlots()
+	for i, rank := range m.peers {
 		m.bases.payloads[rank] = m.peerSlots[i].at(c.number).PayloadAddr()
 	}
 }

@@ -3,9 +3,13 @@ package engine
 // finishLent does the rank's tasks of a started call, with those that they need, and
 // reports whether its buffers are its own again. All ranks have started the call.
 func (m *Member) finishLent(c *startedCall) bool {
-	if c.faces != nil {
+	if c.halo != nil {
 		m.Examining = c.number
 		c.runner.needFacesToFit(c.tally)
+	}
+	if c.stagesHalo() { // no neighbour reads its block, and the ring keeps its payload
+		m.findSlots()
+		return m.reach(c, m.rank, 1)
 	}
 	if c.program != nil && !c.program.twoPhases {
 		return m.finishReplayed(c)
@@ -51,12 +55,15 @@ func (m *Member) reach(c *startedCall, rank, phases int) bool {
 }
 
 func (m *Member) doTask(c *startedCall, rank, phase int) {
-	if rank == m.rank && c.program != nil {
+	switch {
+	case rank == m.rank && c.program != nil:
 		m.repeatTask(c, phase)
-		return
+	case rank == m.rank && c.halo != nil:
+		c.halo.fetchGhosts(&c.runner)
+	default:
+		c.algorithm.Work(&c.runner, &c.job, rank, phase)
+		m.releaseTiles(c)
 	}
-	c.algorithm.Work(&c.runner, &c.job, rank, phase)
-	m.releaseTiles(c)
 }
 
 // satisfyNeeds gets done what a rank needs for a phase, if it can without waiting. For

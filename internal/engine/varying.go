@@ -38,6 +38,7 @@ type exchange struct {
 	incoming []arrival // by sender
 	room     []byte    // where the incoming parcels go
 	bytes    int       // of all the ranks' parcels, if they have been added up
+	received int       // the bytes of the last result
 	offered  bool      // the ranks' tables can be read
 	closes   bool      // the delivery needs a closing rendezvous
 
@@ -57,6 +58,9 @@ func AddLengths(a, b uint) uint { return a + min(b, ^a) }
 
 // NewExchange returns the member's one Exchange, with a table of n parcels, for the caller to fill in.
 func (m *Member) NewExchange(n int) *Exchange {
+	if m.exchange == nil {
+		m.exchange = &elem.Padded[exchange](1)[0]
+	}
 	e := &m.exchange.Exchange
 	e.Parcels = slices.Grow(e.Parcels[:0], n)[:n]
 	return e
@@ -64,7 +68,7 @@ func (m *Member) NewExchange(n int) *Exchange {
 
 // BeginExchange returns how many elements the rank receives, and the byte at which its parcel to itself goes.
 func (m *Member) BeginExchange(*Exchange) (elements uint, own int) {
-	x := &m.exchange
+	x := m.exchange
 	x.Member, x.sharers, x.offered = m, x.sharers[:0], false
 	x.Varying.Begin(x, m.job.Plan, &m.Seat)
 	switch {
@@ -88,11 +92,11 @@ func (m *Member) BeginExchange(*Exchange) (elements uint, own int) {
 // EndExchange fills room with the elements that the rank receives, in rank order.
 // By calling it the rank confirms that its arguments are good.
 func (m *Member) EndExchange(_ *Exchange, room []byte) {
-	x := &m.exchange
+	x := m.exchange
 	if !x.Counted() {
 		x.needApart(room)
 	}
-	x.room = room
+	x.room, x.received = room, len(room)
 	x.End(x, m.rank)
 	x.room = nil
 	x.Counts = x.Counts[:0]
@@ -112,7 +116,7 @@ func (x *exchange) Offer(limit int, addsUp bool) (total uint64) {
 		bytes = AddLengths(bytes, uint(p.Data.Len))
 	}
 	if addsUp {
-		x.Count(uint64(bytes))
+		x.Count(uint64(bytes), true)
 	}
 	var flags meet.Flags
 	if bytes > uint(limit) || x.Pointers && bytes > 0 {
@@ -122,17 +126,7 @@ func (x *exchange) Offer(limit int, addsUp bool) (total uint64) {
 		flags |= meet.Unchecked
 	}
 	x.Guard.Enter() // step: drain.offer
-	tableBytes := len(elem.Bytes(x.Parcels))
-	out := x.Member.Begin(flags).Reserve(tableBytes + int(bytes))
-	table, staging := elem.Typed[Parcel](out[:tableBytes]), out[tableBytes:]
-	for i, p := range x.Parcels {
-		if bytes > 0 {
-			copied := staging[:p.Data.Len]
-			move.Copy(x.Type, copied, p.Data.Bytes(), x.row.PushWay(len(copied)))
-			p.Data, staging = elem.RefOf(copied), staging[len(copied):]
-		}
-		table[i] = p
-	}
+	x.stage(x.Member.Begin(flags), bytes > 0)
 	x.declareCapacity()
 	x.Finish()
 	x.findSharers()
@@ -145,13 +139,50 @@ func (x *exchange) Offer(limit int, addsUp bool) (total uint64) {
 	return total
 }
 
+// stage fills the rank's payload with its table and, if copies is set, with the parcels that are for others.
+func (x *exchange) stage(first *meet.Step, copies bool) {
+	if x.Collective == tuning.Gather && x.Root == x.rank || len(x.Parcels) == 0 { // nobody reads it
+		x.Expect(first, x.received+elem.Size[Parcel]())
+		return
+	}
+	own := x.rank
+	if x.gathers() {
+		own = -1
+	}
+	n := len(elem.Bytes(x.Parcels))
+	for i := 0; copies && i < len(x.Parcels); i++ {
+		if i != own {
+			n += int(x.Parcels[i].Data.Len)
+		}
+	}
+	out := x.Send(first, max(n, meet.Inline+1)) // which leaves the Note free
+	table := elem.Typed[Parcel](out)[:len(x.Parcels)]
+	staging := out[len(elem.Bytes(table)):]
+	for i, p := range x.Parcels {
+		if copies && i != own {
+			copied := staging[:p.Data.Len]
+			move.Copy(x.Type, copied, p.Data.Bytes(), x.row.PushWay(len(copied)))
+			p.Data, staging = elem.RefOf(copied), staging[len(copied):]
+		}
+		table[i] = p
+	}
+}
+
+// gathers reports whether each sender has one parcel, for all its receivers.
+func (x *exchange) gathers() bool {
+	return x.Collective == tuning.Gather || x.Collective == tuning.Allgather
+}
+
 // unchecked reports whether the rank can check its dst only once it knows the lengths. Nobody may write before that.
 func (x *exchange) unchecked() bool { return x.MayOverlap && x.Senders.Len() > 0 }
 
 // parcelFor returns what a sender has offered to a receiver.
 func (x *exchange) parcelFor(sender, receiver int) Parcel {
-	if x.Collective == tuning.Gather || x.Collective == tuning.Allgather {
+	if x.gathers() {
 		receiver = 0
+	}
+	if sender == x.rank {
+		return x.Parcels[receiver]
 	}
 	return elem.Typed[Parcel](x.First(sender).Payload())[receiver]
 }
@@ -170,7 +201,7 @@ func (x *exchange) BeginDelivery() {
 
 func (x *exchange) Fetch(sender int) {
 	a := &x.incoming[sender-x.Senders.Lo]
-	x.runner.copyLong(x.room[a.at:][:a.Data.Len], a.Data.Bytes(), x.row.PullWay(int(a.Data.Len)))
+	x.runner.copyBytes(x.room[a.at:][:a.Data.Len], a.Data.Bytes(), x.row.PullWay(int(a.Data.Len)))
 }
 
 func (x *exchange) EndDelivery() {
@@ -200,6 +231,9 @@ func (x *exchange) needApart(room []byte) { // steps: check
 		if a.Data.Overlaps(whole) && (sender != x.rank || a.Data.Addr != whole.Addr+uintptr(a.at)) {
 			panic(meet.Overlap{Peer: sender})
 		}
+	}
+	if x.Collective == tuning.Scatter && x.Root != x.rank && x.parcelFor(x.Root, x.Root).Data.Overlaps(whole) { // which is never staged
+		panic(meet.Overlap{Peer: x.Root})
 	}
 	for _, s := range x.sharers {
 		if s.start.Overlaps(whole) && x.receivesAny(s) {

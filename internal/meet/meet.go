@@ -124,6 +124,7 @@ type Member struct {
 	kept     elem.Ref
 	lends    bool
 	wide     bool
+	nearPair bool  // there are two members, in one L3
 	holds    uint8 // its last bit says which of the passed buffers
 	passed   *passed
 	tally    tally
@@ -138,7 +139,7 @@ type Member struct {
 // Join makes m rank's side of the table.
 func (m *Member) Join(t *Table, rank int) {
 	*m = Member{Seat: t.plan.Seat(rank), waiter: t.waiters[rank], row: &t.plan.Tuning.Row, table: t, passed: t.passed, holds: uint8(rank)}
-	m.rank = uint16(rank)
+	m.rank, m.nearPair = uint16(rank), t.plan.Size == 2 && t.plan.Top.Distance == schedule.SameL3
 	stages := len(m.Seat.Stages)
 	m.desk = &desk{slots: NewSlots(2 * stages)}
 	steps := elem.Padded[Step](2 * stages)
@@ -179,7 +180,7 @@ func (m *Member) Lend(dst, src, kept []byte) {
 }
 
 // Forget undoes Writes, Lend and Count.
-func (m *Member) Forget() { m.Dst, m.lends, m.tally.on = elem.Ref{}, false, false }
+func (m *Member) Forget() { m.Dst, m.Src.Len, m.lends, m.tally.on = elem.Ref{}, 0, false, false }
 
 // Begin starts a rendezvous, and returns its first step. The caller then swaps at
 // every step, in order.
@@ -242,7 +243,6 @@ const longestPrefetch = 1024
 // that is alone gets its own.
 func (m *Member) Swap(s *Step) *Slot {
 	mine, theirs := s.mine, s.theirs
-	m.showTally(mine)
 	// A peer that spins on this line takes it back at every chance, so it is
 	// written in one burst.
 	sig := Signature{m.Signature.Code | uint64(m.Flags), m.Signature.Len}
@@ -250,6 +250,9 @@ func (m *Member) Swap(s *Step) *Slot {
 		mine.FillLent(sig, m.Dst, m.Src, m.kept)
 	} else {
 		mine.Fill(sig, m.Dst, s.payload) // step: rendezvous.fill
+	}
+	if m.tally.on {
+		*m.tally.in(mine) = m.tally.total
 	}
 	staged := int(s.payload.Len)
 	s.payload.Len = 0
@@ -261,9 +264,15 @@ func (m *Member) Swap(s *Step) *Slot {
 	if s.likely.Len > 0 && m.row.LatePrefetch {
 		move.PrefetchForRead(s.likely.Addr, int(s.likely.Len))
 	}
-	// The fence comes after a first look, so that the two lines cross together.
-	arrived := theirs.Stamp.Load() == m.stamp
+	// A step that is only its slot's line is timed as a one-word call is.
+	oneLine := s.likely.Len == 0 && (staged <= Inline || m.lends)
+	if oneLine && s.delay > 0 {
+		wait.Delay(s.delay)
+	} else {
+		theirs.Stamp.Load() // before the fence, so that the two lines cross together
+	}
 	wait.Fence() // step: park.swap-fence
+	arrived := theirs.Stamp.Load() == m.stamp
 	if s.soleReader == nil || !s.soleReader.Awake() {
 		s.wakeReaders() // step: park.swap-wake
 	}
@@ -281,6 +290,8 @@ func (m *Member) Swap(s *Step) *Slot {
 	s.likely.Len = 0
 	if !m.row.LatePrefetch {
 		s.prefetch(theirs)
+	} else if oneLine && !receives {
+		m.prefetchAhead(s)
 	}
 	if staged > Inline && (!m.row.LatePrefetch || staged > m.row.SpinPrefetch) { // or else the spinning reader would take the lines again
 		m.prefetchStaging(s, staged, receives)

@@ -33,6 +33,26 @@ func (m *Member) Pass(s *Step, n int) []byte {
 	return room
 }
 
+// Send is Reserve for the first step's payload of a member that will not read it again. It passes the room on if that
+// pays. Otherwise, if it has just one peer, it expects that peer to send as much.
+func (m *Member) Send(s *Step, n int) []byte {
+	if m.Passes(n) {
+		return m.Pass(s, n)
+	}
+	m.Expect(s, n)
+	if room := s.Restage(n); room != nil {
+		return room
+	}
+	return s.Reserve(n)
+}
+
+// Expect is [Step.Expect], if the member has just one peer and that pays.
+func (m *Member) Expect(s *Step, n int) {
+	if m.nearPair && Inline < n && n <= m.row.SpinPrefetch {
+		s.Expect(n)
+	}
+}
+
 func (m *Member) held() *[]byte { return &m.passed.buffers[m.holds&1] }
 
 // tradeBuffers follows a rendezvous in which either slot has hasLongPayload. Both members must call it, or neither.

@@ -4,28 +4,22 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 )
 
-// A slot can show data whose length its readers do not know. The last word of its
-// body is then the count of elements, and the others hold the data or say where it is.
+// A slot can show data whose length its readers do not know. Its Note
+// is then the count of elements, and the rest of its body holds the data or says where it is.
 
 // ShownInline is the most bytes that are shown in the slot's own line.
 const ShownInline = Inline - 8
 
 // ShowInline makes room for count elements at the first step of a rendezvous, and returns it.
 func (s *Step) ShowInline(count int) []byte {
-	s.mine.lending().kept = uintptr(count)
+	*s.mine.Note() = uint64(count)
 	return elem.Bytes(s.mine.body[:])[:ShownInline]
 }
 
 // ShowCopy is ShowInline for n bytes that do not fit the slot. The member may not read the copy.
 func (m *Member) ShowCopy(s *Step, n, count int) []byte {
-	s.mine.lending().kept = uintptr(count)
-	if m.Passes(n) {
-		return m.Pass(s, n)
-	}
-	if room := s.Restage(n); room != nil {
-		return room
-	}
-	return s.Reserve(max(n, Inline+1))[:n]
+	*s.mine.Note() = uint64(count)
+	return m.Send(s, max(n, Inline+1))[:n]
 }
 
 // PrefetchShown prefetches the copy that the one peer shows, where the member has shown a copy of so many bytes.
@@ -50,7 +44,7 @@ func (m *Member) ShowAt(data []byte, count int) {
 func (m *Member) ShowWords(first, second uint64, count int) *Slot {
 	s := m.Begin(0)
 	s.likely.Len, s.delay = s.shown, m.row.BorrowDelay
-	s.mine.body[1], s.mine.lending().kept = second, uintptr(count)
+	s.mine.body[1], *s.mine.Note() = second, uint64(count)
 	if _, held := m.TryWord(s, first, nil); held != nil {
 		m.FinishWord(held, first, nil)
 	}
@@ -70,7 +64,7 @@ func (m *Member) ShowWords(first, second uint64, count int) *Slot {
 // Shown returns where the data that the slot shows starts, and its count of elements.
 func (s *Slot) Shown() (addr uintptr, count int) {
 	if Flags(s.code)&ownFlags != 0 {
-		return s.lending().data.Addr, int(s.lending().kept)
+		return s.lending().data.Addr, int(*s.Note())
 	}
-	return elem.AddrOf(&s.body), int(s.lending().kept)
+	return elem.AddrOf(&s.body), int(*s.Note())
 }

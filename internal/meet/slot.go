@@ -64,18 +64,22 @@ type Slot struct {
 	body  [Inline / 8]uint64 // a short payload, or a lending
 
 	// Tally is the sum of a number over the ranks that the slot speaks for. It lies in
-	// the second line, so a slot that lends no src has it in the src's place instead.
+	// the second line, so a slot whose Note is free has it there instead.
 	Tally uint64
 }
 
 // A lending is a slot's body when that points elsewhere.
 type lending struct {
 	data elem.Ref                              // a long payload, or the rank's own src
-	_    [ShownInline - 2*bits.UintSize/8]byte // so that data shown inline stays clear of kept on 32-bit systems
-	kept uintptr                               // a second buffer, whose length the readers know
+	_    [ShownInline - 2*bits.UintSize/8]byte // so that data shown inline stays clear of note on 32-bit systems
+	note uint64
 }
 
 func (s *Slot) lending() *lending { return elem.Cast[*lending](&s.body) }
+
+// Note is the last word of the body. Unless a short payload reaches it, it holds the address of a second buffer that
+// is lent, or a count of elements that are shown, or a tally.
+func (s *Slot) Note() *uint64 { return &s.lending().note }
 
 // slotSize keeps other slots out of the pair of lines that x86 fetches together.
 const slotSize = len(elem.Pad{})
@@ -118,7 +122,7 @@ func (s *Slot) FillWord(sig Signature, dst elem.Ref, word uint64) {
 // FillLent fills a slot that lets peers into the rank's own buffers. The rank
 // keeps them alive.
 func (s *Slot) FillLent(sig Signature, dst, src, kept elem.Ref) {
-	*s.lending() = lending{data: src, kept: kept.Addr}
+	*s.lending() = lending{data: src, note: uint64(kept.Addr)}
 	s.code, s.len, s.dst = sig.Code|uint64(hasSrc), sig.Len, dst
 }
 
@@ -153,7 +157,7 @@ func (s *Slot) Src() []byte { return s.lending().data.Bytes() }
 func (s *Slot) Dst() []byte { return s.dst.Bytes() }
 
 // Kept returns the first n bytes of the second buffer that the slot lends.
-func (s *Slot) Kept(n int) []byte { return elem.Ref{Addr: s.lending().kept, Len: uintptr(n)}.Bytes() }
+func (s *Slot) Kept(n int) []byte { return elem.Ref{Addr: uintptr(*s.Note()), Len: uintptr(n)}.Bytes() }
 
 // A Mismatch is the panic of a member whose peer has another signature. If the two
 // are equal, the peer has started a different number of calls before this one.

@@ -1,46 +1,42 @@
 package meet
 
 import (
-	"math/bits"
-
 	"github.com/lockstep/lockstep/internal/schedule"
 )
 
 // A tally adds up one number from each member, in the course of a rendezvous. Read
 // as lengths, the numbers cut a vector into shares, in rank order.
 type tally struct {
-	on, inSrc          bool
+	on, inBody         bool
 	own, before, total uint64
 }
 
-// showTally puts the sum so far where the readers of a slot that is being filled will find it.
-func (m *Member) showTally(mine *Slot) {
-	if m.tally.on && m.tally.inSrc {
-		m.Src.Addr = uintptr(m.tally.total)
-	} else if m.tally.on {
-		mine.Tally = m.tally.total
+// in returns where a slot has the sum over the ranks that it speaks for.
+func (t *tally) in(s *Slot) *uint64 {
+	if t.inBody {
+		return s.Note()
 	}
+	return &s.Tally
 }
 
 // add takes in the sum that a peer's slot shows. left says that the member comes before that peer.
 func (t *tally) add(theirs *Slot, left bool) {
-	if t.inSrc {
-		t.total += uint64(theirs.lending().data.Addr)
-		return
-	}
-	t.total += theirs.Tally
+	sum := *t.in(theirs)
+	t.total += sum
 	if !left {
-		t.before += theirs.Tally
+		t.before += sum
 	}
 }
 
-// Count has the next rendezvous add up this number with the other members'.
-func (m *Member) Count(own uint64) { m.tally = tally{on: true, own: own, total: own} }
+// Count has the next rendezvous add up this number with the other members'. It saves a transfer
+// if they all say that they have no other use for their slots' Note.
+func (m *Member) Count(own uint64, noteIsFree bool) {
+	m.tally = tally{on: true, inBody: noteIsFree, own: own, total: own}
+}
 
-// CountInSrc is Count for a rendezvous that lends no src, and needs only the Total. It
-// saves a transfer where an address has room for the number.
-func (m *Member) CountInSrc(own uint64) {
-	m.tally = tally{on: true, inSrc: bits.UintSize == 64, total: own}
+// KnowShare stands for a Count whose outcome the member has learnt in another way. It may ask only about its own share.
+func (m *Member) KnowShare(start, own, total uint64) {
+	m.tally = tally{own: own, before: start, total: total}
 }
 
 // Total returns the sum of the numbers that the members have counted. Like ShareStart and
@@ -83,7 +79,7 @@ func (m *Member) descend(goLeft func(mid, start int) bool) (rank int, share sche
 		}
 		start := share.Lo
 		node.EachSource(left, func(source int, at *schedule.Node) {
-			start += int(m.table.desks[source].Load().slot(at.Depth, m.Seq&1).Tally)
+			start += int(*m.tally.in(m.table.desks[source].Load().slot(at.Depth, m.Seq&1)))
 		})
 		if goLeft(node.Mid, start) {
 			node, rank, share.Hi = node.Left, left, start

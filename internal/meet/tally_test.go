@@ -20,7 +20,7 @@ func TestSharesAreFoundWhileOthersAreBehindOrAhead(t *testing.T) {
 				for r := range n {
 					starts[r+1] = starts[r] + (r*r+round)%4 // some shares are empty
 				}
-				m.Count(uint64(starts[rank+1] - starts[rank]))
+				m.Count(uint64(starts[rank+1]-starts[rank]), false)
 				m.Begin(0)
 				for stage := range m.Seat.Stages {
 					if rank == round && stage == len(m.Seat.Stages)-1 {

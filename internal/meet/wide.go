@@ -60,12 +60,14 @@ func (m *Member) finishWide() {
 func (m *Member) Hop(i int) {
 	h := &m.hops[m.Seq&1][i] // step: wide.turn
 	s := h.step
-	m.showTally(s.mine)
 	sig := Signature{m.Signature.Code | uint64(m.Flags), m.Signature.Len}
 	if m.lends {
 		s.mine.FillLent(sig, m.Dst, m.Src, m.kept)
 	} else {
 		s.mine.Fill(sig, m.Dst, s.payload)
+	}
+	if m.tally.on {
+		*m.tally.in(s.mine) = m.tally.total
 	}
 	sent := int(s.payload.Len)
 	s.payload.Len = 0

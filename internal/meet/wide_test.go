@@ -78,7 +78,7 @@ func TestAWideRendezvousCarriesFlagsTotalsAndBuffersWhoeverIsLate(t *testing.T) 
 		gatherOn(t, c.plan(), newWaiters(c.ranks), func(rank int, m *meet.Member) {
 			for late := range c.ranks {
 				m.Lend(buffers[rank:][:1], nil, nil)
-				m.CountInSrc(uint64(late + 1<<rank))
+				m.Count(uint64(late+1<<rank), true)
 				m.Begin(map[bool]meet.Flags{true: meet.Unchecked}[rank == late])
 				if rank == late {
 					time.Sleep(time.Hour)
@@ -106,7 +106,7 @@ func TestSharesAreFoundAfterARendezvousOfEitherForm(t *testing.T) {
 				for r := range c.ranks {
 					starts[r+1] = starts[r] + (r*r+round)%4
 				}
-				m.Count(uint64(starts[rank+1] - starts[rank]))
+				m.Count(uint64(starts[rank+1]-starts[rank]), false)
 				if round%3 == 0 {
 					byStages(m)
 				} else {

@@ -35,22 +35,3 @@ func (gather) Work(x Runner, j *Job, rank, _ int) {
 	start := j.blockStart(x, rank)
 	x.Copy(Dst(j.Root).Plus(start), Src(rank), j.blockStart(x, rank+1)-start)
 }
-
-// A Deposit is the rest of a Gatherv whose ranks have learnt where their blocks go, so
-// that its rendezvous need not add up their lengths again. The job's Bytes is their total.
-//
-//	lent  one phase, in which each rank writes its block
-type Deposit struct {
-	needsAll
-	lentOnly
-	// Block is where the rank's own lies in the root's Dst.
-	Block Range
-}
-
-// Lay sets the layout of a Gather.
-func (*Deposit) Lay(j *Job) { j.Layout = onePhase(j.Bytes / j.PerL3) }
-
-// Work is the task of the rank whose Block this is.
-func (d *Deposit) Work(x Runner, j *Job, rank, _ int) {
-	x.Copy(Dst(j.Root).Plus(d.Block.Lo), Src(rank), d.Block.Len())
-}

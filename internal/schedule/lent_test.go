@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/testkit/oracle"
 )
@@ -77,9 +78,9 @@ func (m *memory) Copy(dst, src Span, n int) {
 
 func (m *memory) CopyIn(dst, src Span, n int) { m.Copy(dst, src, n) }
 
-func (m *memory) CopyRows(dst, src Span, rows, n, stride int) {
-	for row := range rows {
-		m.Copy(dst.Plus(row*stride), src.Plus(row*n), n)
+func (m *memory) CopyRows(dst, src Span, rows elem.Rows) {
+	for row := range rows.Count {
+		m.Copy(dst.Plus(row*rows.DstStride), src.Plus(row*rows.SrcStride), rows.Len)
 	}
 }
 

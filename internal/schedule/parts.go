@@ -21,6 +21,7 @@ type Parts struct {
 	Subtrees []Range
 	folds    []Fold // by level: that of the rank's block
 	widths   []int
+	own      Fold // of the rank's parts, if they are Few
 }
 
 // NewParts returns a rank's view. start gives each rank's first part, and for rank n the number of them.
@@ -38,23 +39,49 @@ func NewParts(plan *Plan, rank int, start func(rank int) int) *Parts {
 		// Ranks know only their own blocks, so each leaves room for the widest run: two subtrees of each size.
 		p.folds, p.widths = append(p.folds, OneTree(nil).Fold(all.Hi, covers...)), append(p.widths, 2*bits.Len(uint(all.Hi)))
 	}
+	if p.Few() {
+		var parts [][]Range
+		for part := p.Own.Lo; part < p.Own.Hi; part++ {
+			parts = append(parts, []Range{{part, part + 1}})
+		}
+		p.own = OneTree(nil).Fold(all.Hi, parts...)
+	}
 	return p
 }
+
+// Few reports whether the rank has no more parts than a block has children.
+func (p *Parts) Few() bool { return p.Own.Len() <= MostChildren }
 
 // Collective is part of [Algorithm], as are Stage, Lay and Work.
 func (*Parts) Collective() tuning.Collective { return tuning.Parts }
 
 // Stage sends the rank's subtrees.
 func (p *Parts) Stage(x Rendezvous, j *Job, seat *Seat) {
-	x.Reserve(0, len(p.Subtrees)*j.Bytes)
-	x.Copy(Payload(seat.Rank), Src(seat.Rank), len(p.Subtrees)*j.Bytes)
+	x.Reserve(0, p.PayloadBytes(j, seat.Rank))
+	x.Copy(Payload(seat.Rank), Src(seat.Rank), p.PayloadBytes(j, seat.Rank))
 	swapAll(x, seat)
 	p.Collect(x, j, seat.Rank)
 }
 
-// Collect is the end of Stage, once every rank has sent its subtrees.
+// PayloadBytes is part of [Packer], as are Pack and Collect.
+func (p *Parts) PayloadBytes(j *Job, _ int) int { return len(p.Subtrees) * j.Bytes }
+
+// Pack folds Few parts straight into the payload. Kept(i) is the ith of them.
+func (p *Parts) Pack(x Runner, j *Job, rank int) {
+	if !p.Few() {
+		x.Copy(Payload(rank), Src(rank), p.PayloadBytes(j, rank))
+		return
+	}
+	var parts [MostChildren]Vectors
+	for i := range parts {
+		parts[i].Span = Kept(i)
+	}
+	p.own.RunFrom(x, parts[:], 0, j.vectors(Payload(rank)), j.Bytes)
+}
+
+// Collect folds all the ranks' payloads.
 func (p *Parts) Collect(x Runner, j *Job, rank int) {
-	foldPayloads(x, j, &p.folds[0], 0, j.Block(0, rank), Dst(rank), rank)
+	foldPayloads(x, j, &p.folds[0], 0, j.Block(0, rank), Dst(rank), nobody)
 }
 
 // Lay sets the layout of a [Reduce] with wider partial results.

@@ -19,6 +19,7 @@
 package schedule
 
 import (
+	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
 	"github.com/lockstep/lockstep/internal/tuning"
 )
@@ -42,17 +43,22 @@ type Algorithm interface {
 	Needs(needs []int, j *Job, rank, phase int) []int
 }
 
-// A Startable algorithm also has the eager form.
-type Startable interface {
-	Algorithm
+// A Packer sends one payload from each rank.
+type Packer interface {
 	// PayloadBytes returns how long rank's payload is.
 	PayloadBytes(j *Job, rank int) int
 	// Pack fills rank's payload.
 	Pack(x Runner, j *Job, rank int)
-	// Climb runs once for each block below the top, as soon as all its ranks have packed.
-	Climb(x Runner, j *Job, level int, b *Block)
 	// Collect writes rank's Dst, once every rank has packed.
 	Collect(x Runner, j *Job, rank int)
+}
+
+// A Startable algorithm also has the eager form.
+type Startable interface {
+	Algorithm
+	Packer
+	// Climb runs once for each block below the top, as soon as all its ranks have packed.
+	Climb(x Runner, j *Job, level int, b *Block)
 }
 
 // A Combiner does, or counts, the steps of a fold.
@@ -69,10 +75,7 @@ type Runner interface {
 	Combiner
 	// CopyIn is a Copy to the rank's own memory, which peers will read next.
 	CopyIn(dst, src Span, n int)
-	// CopyRows copies rows of n bytes that lie side by side, to places stride bytes apart.
-	CopyRows(dst, src Span, rows, n, stride int)
-	// CopyBox copies a box of elements between two arrays.
-	CopyBox(dst, src Span, counts, dstStrides, srcStrides []int)
+	CopyRows(dst, src Span, rows elem.Rows)
 
 	// Faces returns the layout of rank's halo.
 	Faces(rank int) *halo.Faces

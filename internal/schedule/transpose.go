@@ -1,5 +1,7 @@
 package schedule
 
+import "github.com/lockstep/lockstep/internal/elem"
+
 // This file is the lent form of an Alltoall whose blocks are thin. Copied one by one,
 // each would cost its sender's slot and a whole line. Here they cross together.
 //
@@ -51,7 +53,8 @@ func (j *Job) joinRows(x Runner, rank, level int) {
 		for keeper := keepers.Lo; keeper < keepers.Hi; keeper++ {
 			both := mine.Within(j.rowsOf(child, keeper))
 			to := j.row(level, b.Range, rank, both.Lo).Plus((child.Lo - b.Lo) * j.Bytes)
-			x.CopyRows(to, j.row(level-1, child, keeper, both.Lo), both.Len(), child.Len()*j.Bytes, b.Len()*j.Bytes)
+			n := child.Len() * j.Bytes
+			x.CopyRows(to, j.row(level-1, child, keeper, both.Lo), elem.Rows{Count: both.Len(), Len: n, DstStride: b.Len() * j.Bytes, SrcStride: n})
 		}
 	}
 }

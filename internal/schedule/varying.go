@@ -1,6 +1,10 @@
 package schedule
 
-import "github.com/lockstep/lockstep/internal/tuning"
+import (
+	"iter"
+
+	"github.com/lockstep/lockstep/internal/tuning"
+)
 
 // This file is the v forms, whose blocks vary in length: Gatherv, Allgatherv, Scatterv and Alltoallv.
 // A receiver cannot make room before it knows the lengths, so each sender offers a table that says
@@ -9,7 +13,7 @@ import "github.com/lockstep/lockstep/internal/tuning"
 //	s stages; a receiver looks at each sender once, and copies its parcels
 //
 // On a machine of several levels, Gatherv and Allgatherv instead learn only the
-// counts from that rendezvous, and go on as a Deposit and as an Allgather of unequal blocks.
+// counts from that rendezvous, and go on as a Gather and as an Allgather of unequal blocks.
 // A long Gatherv on one level goes on as a Gather, or else its root would do all the copying.
 // For that rendezvous see counts.go, and for an Alltoallv of thin parcels, envelopes.go.
 
@@ -63,7 +67,8 @@ type VaryingExecutor interface {
 	// LookAtCount then reads a sender's count.
 	ShareCounts(collects Range)
 	LookAtCount(sender int)
-	// Gather runs an algorithm on unequal blocks, from the rank's one parcel to its room. Deposit runs a [Deposit].
+	// Gather runs an algorithm on unequal blocks, from the rank's one parcel to its room. Deposit is Gather of
+	// [Gather] after ShareCounts, which has told each rank where its block goes. So its rendezvous need not add the lengths up.
 	Gather(a Algorithm)
 	Deposit()
 }
@@ -76,9 +81,9 @@ func (v *Varying) Begin(x VaryingExecutor, p *Plan, seat *Seat) {
 		v.beginAlltoall(x, p, seat.Rank)
 	case tuning.Scatter:
 		x.Offer(v.limit(limits.Scatterv), false)
-		v.eachSender(seat.Rank, x.Look)
-	case tuning.Gather: // between two ranks there is little copying to share out
-		v.beginGather(x, p, seat, limits.Gatherv, p.Size > 2)
+		x.Look(v.Root)
+	case tuning.Gather:
+		v.beginGather(x, p, seat, limits.Gatherv, true)
 	default:
 		v.beginGather(x, p, seat, limits.Allgatherv, false)
 	}
@@ -116,11 +121,11 @@ func (v *Varying) beginAlltoall(x VaryingExecutor, p *Plan, rank int) {
 	if !whole {
 		x.Offer(p.Tuning.Parcels.Alltoallv, false)
 	}
-	v.eachSender(rank, func(sender int) {
+	for sender := range v.eachSender(rank) {
 		if length == 0 || !x.OpenEnvelope(sender) {
 			x.Look(sender)
 		}
-	})
+	}
 }
 
 func (v *Varying) beginGather(x VaryingExecutor, p *Plan, seat *Seat, limit int, addsUp bool) {
@@ -128,14 +133,18 @@ func (v *Varying) beginGather(x VaryingExecutor, p *Plan, seat *Seat, limit int,
 		v.route = counted
 		x.ShareCounts(seat.collects(v.Root, v.WantsCounts))
 		if v.WantsCounts {
-			v.eachSender(seat.Rank, x.LookAtCount)
+			for sender := range v.eachSender(seat.Rank) {
+				x.LookAtCount(sender)
+			}
 		}
 		return
 	}
-	if total := x.Offer(v.limit(limit), addsUp); total > uint64(limit) {
+	if total := x.Offer(v.limit(limit), addsUp); total > uint64(p.Tuning.Regather) {
 		v.route = regathered
 	}
-	v.eachSender(seat.Rank, x.Look)
+	for sender := range v.eachSender(seat.Rank) {
+		x.Look(sender)
+	}
 }
 
 // Counted reports whether Begin has learnt only counts, and not where the parcels are.
@@ -153,14 +162,18 @@ func (v *Varying) End(x VaryingExecutor, rank int) {
 		x.EndDelivery()
 	default:
 		x.BeginDelivery()
-		v.eachSender(rank, x.Fetch)
+		for sender := range v.eachSender(rank) {
+			x.Fetch(sender)
+		}
 		x.EndDelivery()
 	}
 }
 
 // eachSender starts from the rank's own place, so that all do not fall on one sender.
-func (v *Varying) eachSender(rank int, f func(sender int)) {
-	for i, n := 0, v.Senders.Len(); i < n; i++ {
-		f(v.Senders.Lo + After(rank%n, i, n))
+func (v *Varying) eachSender(rank int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i, n := 0, v.Senders.Len(); i < n && yield(v.Senders.Lo+After(min(rank, n-1), i, n)); {
+			i++
+		}
 	}
 }

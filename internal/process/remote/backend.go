@@ -102,8 +102,12 @@ func (m *member) RunHalo(t *elem.Type, block []byte, h *engine.Halo) {
 	m.step(entry{Form: cross.Of[schedule.Halo], Data: engine.Data{Type: t, Dst: block}, Faces: h.Faces})
 }
 
-func (m *member) Start(a schedule.Startable, d engine.Data, faces *halo.Faces) (ticket uint64) {
-	return m.start(&entry{Form: cross.Of[a], Data: d, Faces: faces}, true)
+func (m *member) Start(a schedule.Startable, d engine.Data, h *engine.Halo) (ticket uint64) {
+	e := entry{Form: cross.Of[a], Data: d}
+	if h != nil {
+		e.Faces = h.Faces
+	}
+	return m.start(&e, true)
 }
 
 // Advance does no work, since the rank's progress does it.

@@ -117,5 +117,7 @@ func (r *runner) ReserveTiles(n int) {
 }
 
 func (r *runner) CopyBox(dst, src schedule.Span, counts, dstStrides, srcStrides []int) {
-	move.Box(r.typ, r.from(dst), r.from(src), counts, dstStrides, srcStrides)
+	move.SplitBox(r.typ.Size, counts, dstStrides, srcStrides, func(dstAt, srcAt int, rows elem.Rows) {
+		move.CopyRows(r.typ, r.from(dst)[dstAt:], r.from(src)[srcAt:], rows, tuning.Plain)
+	})
 }

@@ -18,8 +18,10 @@ type Faces struct {
 	// There is one box for each neighbour, or none of either if there is nothing to copy.
 	Neighbours []Neighbour
 	Boxes      []Box
-	// Packed is the elements in the packed boxes, and Cells those in all.
-	Packed, Cells int
+	// Wraps are copies within the block, in order, for the dimensions round which it has no neighbours but itself.
+	Wraps []Wrap
+	// Cells is the elements in the boxes and the wraps, Sent those in the boxes, and Packed those in the packed boxes.
+	Cells, Sent, Packed int
 	// Seal is such that the ranks' seals add up to zero if all faces match. If
 	// they do not, the chance of that is 2⁻⁶⁴.
 	Seal uint64
@@ -39,6 +41,13 @@ type Box struct {
 	Packed        bool
 	PackedAt      int
 	PackedStrides []int
+}
+
+// A Wrap fills the ghosts on both sides of one dimension, from the slabs of inner cells on the other sides.
+type Wrap struct {
+	Counts []int
+	// Inner and Ghosts are where those start, for the low side's ghosts and the high side's.
+	Inner, Ghosts [2]int
 }
 
 // NewFaces lays out the block of a rank that has these sides. It calls
@@ -64,10 +73,14 @@ func NewFaces(shape []int, width, size, short, rank int, sides []int, neighbours
 		for _, n := range f.Neighbours {
 			f.addBox(n.Direction)
 		}
+		f.Sent = f.Cells
+		if !slices.ContainsFunc(f.Neighbours, func(n Neighbour) bool { return n.Rank == rank }) {
+			f.addWraps(rank, sides)
+		}
 	}
 	for i := range f.Boxes {
-		if b := &f.Boxes[i]; f.Cells*size <= short || b.Counts[len(b.Counts)-1]*size < elem.Line {
-			b.Packed, b.PackedAt, b.PackedStrides = true, f.Packed, strides(b.Counts)
+		if b := &f.Boxes[i]; f.Sent*size <= short || b.Counts[len(b.Counts)-1]*size < elem.Line {
+			b.Packed, b.PackedAt = true, f.Packed
 			f.Packed += b.PackedStrides[0] * b.Counts[0]
 		}
 	}
@@ -100,7 +113,33 @@ func (f *Faces) addBox(direction []int) {
 		b.Ghosts += f.Strides[dim] * [...]int{0, w, w + f.Shape[dim]}[way+1]
 		cells *= b.Counts[dim]
 	}
+	b.PackedStrides = strides(b.Counts)
 	f.Boxes, f.Cells = append(f.Boxes, b), f.Cells+cells
+}
+
+// addWraps adds one for each dimension in which the rank is on both its own sides. A slab takes in all the
+// ghosts that have been filled, so it fills edges and corners too. The last dimension's go first, since their rows are short.
+func (f *Faces) addWraps(rank int, sides []int) {
+	filled, start, w := slices.Clone(f.Shape), 0, f.Width
+	for dim := range f.Shape {
+		start += w * f.Strides[dim]
+		if low := sides[2*dim]; low != topo.NoRank && low != rank {
+			filled[dim], start = filled[dim]+w, start-w*f.Strides[dim]
+		}
+		if high := sides[2*dim+1]; high != topo.NoRank && high != rank {
+			filled[dim] += w
+		}
+	}
+	for dim, inner := range slices.Backward(f.Shape) {
+		if sides[2*dim] != rank {
+			continue
+		}
+		counts, stride := slices.Clone(filled), f.Strides[dim]
+		counts[dim] = w
+		f.Wraps = append(f.Wraps, Wrap{counts, [2]int{start + (inner-w)*stride, start}, [2]int{start - w*stride, start + inner*stride}})
+		f.Cells += 2 * counts[0] * strides(counts)[0]
+		filled[dim], start = inner+2*w, start-w*stride
+	}
 }
 
 // strides returns the strides of a row-major array.

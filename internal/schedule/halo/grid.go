@@ -58,11 +58,19 @@ func NeighboursOf(grid topo.Cart, rank int) (found []Neighbour) {
 	return found
 }
 
-// Neighbours returns each rank's neighbours, with Opposite set.
+// Neighbours returns each rank's neighbours, with Opposite set. It leaves out the directions that go round a dimension
+// of one rank. The rank fills those ghosts from its own block, once it has the others: see Wraps in [Faces].
 func Neighbours(grid topo.Cart) [][]Neighbour {
-	all := make([][]Neighbour, grid.Size())
+	all, dims := make([][]Neighbour, grid.Size()), grid.Dims()
 	for rank := range all {
-		all[rank] = NeighboursOf(grid, rank)
+		all[rank] = slices.DeleteFunc(NeighboursOf(grid, rank), func(n Neighbour) bool {
+			for dim, way := range n.Direction {
+				if way != 0 && dims[dim] == 1 {
+					return true
+				}
+			}
+			return false
+		})
 	}
 	againstOpposite := func(theirs Neighbour, mine []int) int {
 		return slices.CompareFunc(theirs.Direction, mine, func(a, b int) int { return a + b })

@@ -1,6 +1,7 @@
 package halo_test
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 
@@ -106,6 +107,13 @@ func TestBoxesPairEachGhostWithTheCellThatItMirrors(t *testing.T) {
 				}
 				if thin := n.Direction[len(shape)-1] != 0; to.Packed != thin {
 					t.Errorf("%v: packed is %v for a box of %v", g, to.Packed, to.Counts)
+				}
+			}
+			for _, wrap := range mine.Wraps {
+				for _, point := range points(wrap.Counts) {
+					for side, at := 0, offset(point, mine.Strides); side < 2; side++ {
+						got[wrap.Ghosts[side]+at] = cmp.Or(got[wrap.Inner[side]+at], cell{rank, wrap.Inner[side] + at})
+					}
 				}
 			}
 			ghosts := 0

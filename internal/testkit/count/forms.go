@@ -42,7 +42,7 @@ func (x *recorder) LendAll(j *schedule.Job) {
 func (x *recorder) LendStarted(*schedule.Job) {
 	x.Form, x.Layout, x.Streams = Lent, x.job.Layout, x.job.Streams()
 	if x.faces != nil {
-		schedule.PackFaces(x, &x.job, x.rank)
+		schedule.PackFaces(x, x.faces[x.rank], x.rank)
 	}
 }
 
@@ -95,7 +95,7 @@ func varying(how tuning.Collective, wantsCounts bool) func(*recorder) {
 }
 
 func (e *exchange) Offer(limit int, addsUp bool) (total uint64) {
-	e.Form, e.table, e.tallies, e.offered = Lent, e.parcels*parcelEntry, addsUp, true
+	e.Form, e.table, e.offered = Lent, max(e.parcels*parcelEntry, meet.Inline+1), true
 	if e.parcels*e.bytes <= limit {
 		e.Form = Staged
 		e.table += e.parcels * e.bytes
@@ -177,7 +177,8 @@ func (e *exchange) Gather(a schedule.Algorithm) {
 
 func (e *exchange) Deposit() {
 	e.beginGather()
-	e.run(&schedule.Deposit{Block: schedule.Range{Lo: e.rank * e.bytes, Hi: (e.rank + 1) * e.bytes}})
+	e.job.Unequal, e.shares = true, e.job.Bytes
+	e.run(schedule.Gather)
 }
 
 func (e *exchange) beginGather() {

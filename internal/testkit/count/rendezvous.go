@@ -106,8 +106,5 @@ func (x *recorder) awaitChildren(level int, b *schedule.Block) {
 		if level == 0 {
 			x.seen[child.Lo] = true
 		}
-		if x.faces != nil && child.Hi-1 != x.rank {
-			x.cross(&x.slots, child.Hi-1, x.rank, 1, 0) // the seals are in the second line
-		}
 	}
 }

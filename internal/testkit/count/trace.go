@@ -3,6 +3,7 @@ package count
 import (
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
@@ -76,6 +77,7 @@ type recorder struct {
 	now         step
 	slots, data burst
 	lines       []int // by link
+	packed      int   // the bytes of a halo so far, whose pieces share lines where they are packed
 
 	seen                  []bool // slots, by stage and rank
 	received              []piece
@@ -207,31 +209,26 @@ func (x *recorder) Combine(dst, left, right schedule.Span, n int) {
 	x.lastRead, x.lastWritten = piece{}, piece{dst, n}
 }
 
-// CopyRows counts a whole line for each row that is shorter than a line. It writes only the rank's own memory.
-func (x *recorder) CopyRows(_, src schedule.Span, rows, n, _ int) {
-	x.read(piece{src, rows * n})
-	x.now.work += perLine * float64(rows*max(n, line)) / line
-	x.Operations++
-}
-
-// CopyBox counts whole lines for each row. A halo writes only the rank's own memory.
-func (x *recorder) CopyBox(_, src schedule.Span, counts, dstStrides, srcStrides []int) {
-	cells := 1
-	for _, count := range counts {
-		cells *= count
+// CopyRows counts whole lines for each row, unless the rows lie side by side. It writes only the rank's own memory.
+func (x *recorder) CopyRows(_, src schedule.Span, rows elem.Rows) {
+	whole := piece{src, rows.Count * rows.Len}
+	before := schedule.Ceil(x.packed, line)
+	if x.faces != nil {
+		x.packed += whole.n
 	}
-	lines := func(strides []int) int {
-		run := 1 // the cells that lie side by side
-		for dim := len(counts) - 1; dim >= 0 && strides[dim] == run; dim-- {
-			run *= counts[dim]
+	lines := func(stride int) int {
+		if stride == rows.Len {
+			return schedule.Ceil(max(x.packed, whole.n), line) - before
 		}
-		return cells / run * piece{n: run * element}.lines()
+		return rows.Count * piece{n: rows.Len}.lines()
 	}
-	if owner := src.Of(); owner != x.rank {
+	if owner := src.Of(); x.faces == nil {
+		x.read(whole)
+	} else if owner != x.rank {
 		x.look(&x.slots, owner, 0)
-		x.cross(&x.data, owner, x.rank, lines(srcStrides), cells*element)
+		x.cross(&x.data, owner, x.rank, lines(rows.SrcStride), whole.n)
 	}
-	x.now.work += perLine * float64(max(lines(srcStrides), lines(dstStrides)))
+	x.now.work += perLine * float64(max(lines(rows.SrcStride), lines(rows.DstStride)))
 	x.Operations++
 }
 
