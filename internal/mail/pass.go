@@ -14,7 +14,7 @@ import (
 // they are not passed back, it sends in other ways and allocates no more.
 
 // mostOfASize serves a rank with that many messages in flight. Beyond the first of each size, it brings in no more than a Budget.
-const mostOfASize = 8
+const mostOfASize = 32
 
 // passed is one rank's side of the passing of buffers.
 type passed struct {

@@ -56,7 +56,7 @@ func TestARankWhoseBuffersAreNotPassedBackStopsAllocating(t *testing.T) {
 	for id := range 10 * rotation {
 		p.bufferInSwap(t, 0, 1, id, 1000)
 		p.wantMessage(t, 1, 0, id, 1000)
-		if id == 3*rotation {
+		if id == mostOfASize+3*rotation {
 			settled = sender.allocated + sender.passed.bytes
 		}
 	}

@@ -35,7 +35,7 @@ func TestLongMessagesThatAreNeverAnsweredAreSoonLent(t *testing.T) {
 	p := newTeam(2)
 	for id := range 3 * mostOfASize {
 		_, buffer := p.stage(0, 1, id)
-		if staged := buffer != 0; staged != (id < mostOfASize) {
+		if staged := buffer != 0; staged != (id < min(mostOfASize, Budget/long)) {
 			t.Fatalf("message %d is staged: %v", id, staged)
 		} else if staged {
 			p.wantMessage(t, 1, 0, id, long)

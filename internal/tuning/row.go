@@ -15,7 +15,7 @@ type Row struct {
 	// Stage is the most that two ranks stage. Staging costs a copy and saves a rendezvous, which pays while
 	// src, dst and both staging buffers stay in L1. On Skylake, lending 8 KiB makes a reduction a fifth slower.
 	Stage int `range:"0 1048576"`
-	// PairStage is the longest block that an Allgather or Alltoall of two ranks stages. Both ends
+	// PairStage is the longest block that two ranks stage in an Allgather, an Alltoall, their v forms or a halo. Both ends
 	// copy at once, so lending saves no time. On a far Zen 5, bare threads that push 64 KiB take 1.2 to 1.4
 	// times as long. Near they are a tenth quicker, but a virtual machine cannot tell where its cores are.
 	PairStage int `range:"0 1048576"`

@@ -90,7 +90,7 @@ func zen2(m Machine) Row {
 func zen3(m Machine) Row {
 	r := zen2(m)
 	r.MovsbPush = 2048 + 64
-	r.PairFold, r.MessageStage = 4*r.Stage, min(m.L2, 1<<20)
+	r.PairStage, r.PairFold, r.MessageStage = min(m.L2/2, 1<<20), 4*r.Stage, min(m.L2, 1<<20)
 	r.OwnFrom, r.OwnUpTo = 4096, r.Stage
 	r.PrefetchNext = true
 	return r
@@ -100,7 +100,7 @@ func zen4(m Machine) Row {
 	r := zen3(m)
 	r.PushUpTo, r.NarrowLong = m.L2/2, true
 	r.OwnFrom, r.OwnUpTo = 1024, m.L2/2
-	r.PairFold, r.MessageStage = 0, r.PairStage
+	r.PairStage, r.PairFold, r.MessageStage = zen2(m).PairStage, 0, zen2(m).MessageStage
 	return r
 }
 

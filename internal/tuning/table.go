@@ -81,7 +81,8 @@ func NewTable(row *Row, shape Shape) *Table {
 	p.Gatherv, p.Allgatherv, p.Scatterv, p.Alltoallv = 2*t.Stage, 2*t.Stage, 2*t.Stage, 2*t.Stage
 	t.Faces.Packed, t.Faces.Staged = t.Stage/2, t.Stage
 	if t.Ranks == 2 {
-		t.Faces.Staged = max(t.Stage, t.PairStage)
+		t.Faces.Packed, t.Faces.Staged = max(t.Faces.Packed, t.PairStage), max(t.Stage, t.PairStage)
+		p.Allgatherv, p.Alltoallv = max(p.Allgatherv, t.PairStage), max(p.Alltoallv, 2*t.PairStage)
 	}
 	if t.Ranks > 2 {
 		p.Scatterv = min(t.limits.scatter, t.Ranks*t.Stage)

@@ -92,7 +92,7 @@ const samples = 3
 // samePaths is the environment that gives the traced copy the same paths and loops on every x86 with AVX2, so that
 // one budget serves them all. The sizes are a Zen 3's. Without ERMS, Go copies on Intel's CPUs as it does on AMD's.
 var samePaths = []string{
-	"LOCKSTEP_TUNE=zen3,stage=8192,tile=8192,partial=131072,pairstage=65536,pairfold=32768,messagestage=524288,borrow=8192,pairborrow=16384," +
+	"LOCKSTEP_TUNE=zen3,stage=8192,tile=8192,partial=131072,pairstage=262144,pairfold=32768,messagestage=524288,borrow=8192,pairborrow=16384," +
 		"pushpiece=524288,stream=33554432,copyin=524288,ownupto=8192",
 	"LOCKSTEP_ISA=avx2", "GODEBUG=cpu.erms=off",
 }
