@@ -154,18 +154,21 @@ func TestATaskMovesNoMoreDataOnceTheRunHasFailed(t *testing.T) {
 }
 
 func TestAReplayCombinesNothingOnceTheRunHasFailed(t *testing.T) {
-	for _, length := range []int{2, 4} { // for Go's loop, and for assembly
+	for _, length := range []int{2, 4, 5} { // for Go's loop, for assembly, and for a user's operator
 		inBubble(t, func() {
 			s := newStage(2, 2)
 			s.signal.Raise()
-			var dsts [2][4]uint64
+			var dsts [2][5]uint64
 			panics := s.together(func(rank int, m *engine.Member) {
-				d := dataOf(dsts[rank][:length], []uint64{1, 1, 1, 1}[:length])
+				d := dataOf(dsts[rank][:length], []uint64{1, 1, 1, 1, 1}[:length])
 				d.Kernel = kernel.Of[uint64](combine.Sum[uint64]()).Unwrap()
+				if length == 5 {
+					d.Kernel = kernel.Of[uint64](combine.Func(func(a, b uint64) uint64 { return a + b })()).Unwrap()
+				}
 				m.Signature.Len = uint64(length)
 				m.Run(schedule.Reduce, d)
 			})
-			if want := (abort.Unwinding{}); panics[0] != want || panics[1] != want || dsts != [2][4]uint64{} {
+			if want := (abort.Unwinding{}); panics[0] != want || panics[1] != want || dsts != [2][5]uint64{} {
 				t.Errorf("got %v, and wrote %v", panics, dsts)
 			}
 		})

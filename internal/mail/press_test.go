@@ -56,6 +56,9 @@ func TestAWildcardWithNoLockDoesNotOvertakeTheShelf(t *testing.T) {
 	if p.take(0, AnySource, 0, nil) {
 		t.Error("it took a later message than the one on the shelf")
 	}
+	if !p.post(0, 1, 0, 0).Finished() || !p.take(0, AnySource, 0, nil) {
+		t.Error("it takes none once the shelf is empty")
+	}
 }
 
 func TestAProbeWithNoLockLeavesItsMessageForTake(t *testing.T) {
@@ -68,5 +71,19 @@ func TestAProbeWithNoLockLeavesItsMessageForTake(t *testing.T) {
 	}
 	if status, found := receiver.Probe(&p.Group, 0, 6); !found || status != (Status{0, 6, 4}) {
 		t.Errorf("behind the first, got %v and %v", status, found)
+	}
+}
+
+func TestASenderWithNoFreeSlotGivesItsMessagesToPostedReceives(t *testing.T) {
+	p := newTeam(2)
+	link := p.connect(0, 1)
+	for range 3 * slots {
+		p.post(1, 0, 0, 0)
+	}
+	for range 3 * slots {
+		p.buffer(0, 1, 0, nil)
+	}
+	if link.spills > 0 {
+		t.Errorf("%d messages have spilled", link.spills)
 	}
 }

@@ -55,9 +55,8 @@ func (b *Box) clearLink(sender *Box) *link {
 }
 
 // nextSource returns the sender in g of the message that collect would take next, if one comes in a moment,
-// is of g, and none is shelved. Otherwise it returns AnySource. It calls [Box.Flush].
+// is of g, and none is shelved. Otherwise it returns AnySource.
 func (b *Box) nextSource(g *Group) int {
-	b.Flush()
 	if b.posted.Load() != 0 || b.shelf.len.Load() != 0 || len(b.watched) > mostWatched {
 		return AnySource
 	}
