@@ -33,6 +33,8 @@ const (
 	For
 	WriteArray
 	ReadArray
+	SaveArray
+	LoadArray
 	Shared
 	Split
 	Create
@@ -53,12 +55,17 @@ const (
 	Alltoallv
 	ExactSum
 	ExactDot
+	ExactSums
+	ExactDots
+	Route
+	NewGhosts
 	Borrow
 	// Calls that are not collective.
 	Send
 	Isend
 	Issend
 	Recv
+	RecvAppend
 	Irecv
 	Sendrecv
 	Probe
@@ -68,6 +75,9 @@ const (
 	Done
 	WaitAll
 	WaitAny
+	FillGhosts
+	IfillGhosts
+	ReduceGhosts
 	Block
 	Shift
 	Tile
@@ -86,7 +96,7 @@ func (k Kind) Started() bool { return Ibarrier <= k && k <= IexchangeHalo }
 func (k Kind) HasHalo() bool { return k == ExchangeHalo || k == IexchangeHalo }
 
 // HasFile reports whether it reads or writes a file.
-func (k Kind) HasFile() bool { return k == WriteArray || k == ReadArray }
+func (k Kind) HasFile() bool { return WriteArray <= k && k <= LoadArray }
 
 // Derives reports whether it makes communicators.
 func (k Kind) Derives() bool { return Split <= k && k <= Along }
