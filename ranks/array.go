@@ -14,12 +14,13 @@ import (
 	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
+	"github.com/lockstep/lockstep/internal/schedule/halo"
 	"github.com/lockstep/lockstep/shm"
 )
 
 // WriteArray writes an array of this global shape to one row-major file of bare elements,
-// which is the format of [shm.Create]. block is the caller's [Comm.Tile], with width
-// ghosts on both sides in each dimension, as for [ExchangeHalo]. Only inner cells are
+// which is the format of [shm.Create]. block is the caller's [Comm.Tile], with ghosts on both
+// sides in each dimension. width counts them as for [ExchangeHalo], and none at all is 0. Only inner cells are
 // written, so the file does not depend on the grid or on width. T may hold no pointers.
 //
 // The call is collective, and all ranks pass the same global and width. Only rank 0's w is
@@ -34,10 +35,10 @@ import (
 // No rank returns before all is written. The file is neither truncated nor synced. An
 // error from w fails the run, and [errors.Is] finds it. Wrong arguments fail the run
 // before anything is written. It is MPI_File_write_all, with a subarray as the view.
-func WriteArray[T any](c *Comm, w io.WriterAt, block []T, global []int, width int) {
-	r := c.enter(kind.WriteArray, elem.TypeOf[T](), width, nil, comm.NoRoot)
+func WriteArray[T any](c *Comm, w io.WriterAt, block []T, global []int, width ...int) {
+	r := c.enter(kind.WriteArray, elem.TypeOf[T](), widest(width), nil, comm.NoRoot)
 	defer r.Leave()
-	layout := c.arrayLayout(len(block), global, width)
+	layout := c.sharedArray(len(block), global, width).Layout()
 	if c.rank() == 0 {
 		needWritable(w, layout)
 	}
@@ -57,10 +58,10 @@ func WriteArray[T any](c *Comm, w io.WriterAt, block []T, global []int, width in
 // A file that is too short fails the run before any block is written, and [errors.Is]
 // finds both [io.ErrUnexpectedEOF] and [io.EOF]. Any other error from r fails it too, and
 // may leave the blocks partly filled. It is MPI_File_read_all, with a subarray as the view.
-func ReadArray[T any](c *Comm, block []T, r io.ReaderAt, global []int, width int) {
-	self := c.enter(kind.ReadArray, elem.TypeOf[T](), width, nil, comm.NoRoot)
+func ReadArray[T any](c *Comm, block []T, r io.ReaderAt, global []int, width ...int) {
+	self := c.enter(kind.ReadArray, elem.TypeOf[T](), widest(width), nil, comm.NoRoot)
 	defer self.Leave()
-	layout := c.arrayLayout(len(block), global, width)
+	layout := c.sharedArray(len(block), global, width).Layout()
 	if c.rank() == 0 {
 		needReadable[T](r, layout)
 	}
@@ -69,62 +70,66 @@ func ReadArray[T any](c *Comm, block []T, r io.ReaderAt, global []int, width int
 	self.Finish()
 }
 
-// arrayLayout returns an array's layout, once every rank is known to have passed the
-// same array and a block that fits it. The caller's block has so many cells.
-func (c *Comm) arrayLayout(cells int, global []int, width int) *arrayfile.Layout {
-	now := c.call()
-	now.Shape, now.Cells = slices.Clone(global), cells
-	c.needArray(now.Type, global)
-	c.needTile(cells, global, width)
-	c.needSameGlobal(global)
-	return arrayfile.NewLayout(global, c.core().Grid().Dims(), width, now.Type.Size)
+// sharedArray returns the array of the caller's call, once every rank is known to have passed the
+// same one and a block that fits it. The caller's block has so many cells.
+func (c *Comm) sharedArray(cells int, global, widths []int) arrayfile.Array {
+	now, whole := c.call(), halo.NewBlock(global, widths)
+	now.Block, now.Cells = whole, cells
+	c.needArray(now.Type, whole)
+	c.needTile(cells, whole)
+	c.needSameArray(whole)
+	return arrayfile.Array{Global: whole.Shape, Widths: whole.EachWidth(), Grid: c.core().Grid().Dims(), Size: now.Type.Size}
 }
 
-func (c *Comm) needArray(t *elem.Type, global []int) { // steps: check
+func (c *Comm) needArray(t *elem.Type, whole *halo.Block) { // steps: check
 	if t.Pointers {
 		comm.Reject("%s holds pointers, which mean nothing in a file", t.Name)
 	}
-	if fault := c.faultInGlobal(global); fault != "" {
-		comm.Reject("%s", fault)
-	}
-	if cells, ok := cellsOf(global, 0); !ok || cells > math.MaxInt/max(1, t.Size) {
+	c.needWidths("global", whole)
+	if cells, ok := cellsOf(&halo.Block{Shape: whole.Shape}); !ok || cells > math.MaxInt/max(1, t.Size) {
 		comm.Reject("the size of the array overflows an int")
 	}
 }
 
-func (c *Comm) needTile(cells int, global []int, width int) { // steps: check
-	if width < 0 {
-		comm.Reject("width %d is negative", width)
-	}
-	_, shape := c.Tile(global...)
-	want, ok := cellsOf(shape, width)
+func (c *Comm) needTile(cells int, whole *halo.Block) { // steps: check
+	_, shape := c.Tile(whole.Shape...)
+	want, ok := cellsOf(&halo.Block{Shape: shape, Widths: whole.Widths})
 	if !ok {
-		comm.Reject("the size of a tile of %v with %d ghosts on each side overflows an int", shape, width)
+		comm.Reject("the size of a tile of %v with %v ghosts on each side overflows an int", shape, whole.EachWidth())
 	}
 	if cells != want {
 		comm.Reject("block has %s, and needs %d for a tile of %v, which is this rank's share of global, and its ghosts", words.Plural(cells, "element"), want, shape)
 	}
 }
 
-// needSameGlobal compares the ranks' shapes, for which the signature has no room. It finds
-// the largest and the smallest of each size, so every rank learns of any difference.
-func (c *Comm) needSameGlobal(global []int) { // steps: check
-	extremes := values[int](c.core().Self(), 2*len(global))
-	for d, n := range global {
-		extremes[2*d], extremes[2*d+1] = n, -n
+// needSameArray compares the ranks' shapes and widths, for which the signature has no room.
+func (c *Comm) needSameArray(whole *halo.Block) { // steps: check
+	dims := len(whole.Shape)
+	if c.firstDifference(dims) >= 0 {
+		panic(engine.Disagreement("global shape"))
 	}
-	allreduceOwn(c, extremes, combine.Max)
-	for d := range global {
-		if extremes[2*d] != -extremes[2*d+1] {
-			panic(engine.Disagreement("global shape"))
-		}
+	switch i := c.firstDifference(slices.Concat(whole.Shape, whole.EachWidth())...); {
+	case i >= dims:
+		panic(engine.Disagreement("width"))
+	case i >= 0:
+		panic(engine.Disagreement("global shape"))
 	}
 }
 
-// cellsOf returns the cells in a shape with its ghosts, and whether that number fits an int.
-func cellsOf(shape []int, width int) (cells int, ok bool) {
-	exact := volume(shape, width)
-	return int(exact.Int64()), exact.IsInt64() && exact.Int64() <= math.MaxInt
+// firstDifference returns the index of the first number that is not the same on all ranks, or -1. It finds
+// the largest and the smallest of each, so every rank learns of any difference.
+func (c *Comm) firstDifference(numbers ...int) int {
+	extremes := values[int](c.core().Self(), 2*len(numbers))
+	for i, n := range numbers {
+		extremes[2*i], extremes[2*i+1] = n, -n
+	}
+	allreduceOwn(c, extremes, combine.Max)
+	for i := range numbers {
+		if extremes[2*i] != -extremes[2*i+1] {
+			return i
+		}
+	}
+	return -1
 }
 
 // The rest of this file has the checks that rank 0 makes for all the ranks of WriteArray or ReadArray.

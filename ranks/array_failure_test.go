@@ -59,8 +59,8 @@ func TestArrayFaultsInOneRanksShapesTouchNoFile(t *testing.T) {
 	}{
 		{19, []int{4, 6}, 1, ranks.ErrArgument, "rank 3: |global [4 6], width 1|block has 19 elements, and needs 20 for a tile of [2 3]"},
 		{21, []int{4, 6}, 1, ranks.ErrArgument, "block has 21 elements, and needs 20"},
-		{20, []int{24}, 1, ranks.ErrArgument, "global [24], width 1|global has 1 dimension|Cart"},
-		{20, nil, 1, ranks.ErrArgument, "(int32, width 1)|global has 0 dimensions"},
+		{20, []int{24}, 1, ranks.ErrArgument, "global [24], width 1|global has 1 dimension|Along"},
+		{20, nil, 1, ranks.ErrArgument, "(int32, global [], width 1)|global has 0 dimensions"},
 		{20, []int{4, -6}, 1, ranks.ErrArgument, "global [4 -6], width 1|negative size -6 in dimension 1"},
 		{0, []int{4, 6}, -1, ranks.ErrArgument, "width -1 is negative"},
 		{20, []int{math.MaxInt, 2}, 1, ranks.ErrArgument, "size of the array overflows"},
@@ -94,7 +94,7 @@ func TestArrayFaultsInOtherArgumentsAreRefused(t *testing.T) {
 		"w is nil":                     func(c *ranks.Comm) { ranks.WriteArray(c, (*os.File)(nil), []int{0}, global, 0) },
 		"string holds pointers":        func(c *ranks.Comm) { ranks.WriteArray(c, w, []string{""}, global, 0) },
 		"*int holds pointers":          func(c *ranks.Comm) { ranks.ReadArray(c, []*int{nil}, r, global, 0) },
-		"Tile(|global has 2 dimension": func(c *ranks.Comm) { c.Tile(3, 4) },
+		"Tile(|global has 0 dimension": func(c *ranks.Comm) { c.Tile() },
 		"Tile(|negative size -3":       func(c *ranks.Comm) { c.Tile(-3) },
 	} {
 		failsWith(t, try(t, 2, f), ranks.ErrArgument, want)

@@ -26,6 +26,7 @@ func (p process) testArrayFiles() {
 	p.moveAPartOfAFile()
 	p.refuseANumPyFile()
 	p.refuseOverlappingBlocks()
+	p.useAWidthForEachDimension()
 }
 
 // inAnyProcesses calls f on teams in one process and in several.

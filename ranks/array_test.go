@@ -51,14 +51,18 @@ func (f *memoryFile) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 // blockOf is the oracle. It returns the caller's block of a whole array, cell by cell.
-func blockOf[T any](c *ranks.Comm, whole []T, global []int, width int, ghost T) (block []T) {
-	dims, coords := c.Grid().Dims(), c.Coords()
+func blockOf[T any](c *ranks.Comm, whole []T, global []int, ghost T, width ...int) (block []T) {
+	uncut := len(global) - len(c.Coords())
+	dims, coords := append(c.Grid().Dims(), slices.Repeat([]int{1}, uncut)...), append(c.Coords(), make([]int, uncut)...)
+	if len(width) < 2 {
+		width = slices.Repeat(append(slices.Clone(width), 0)[:1], len(global))
+	}
 	var visit func(d, index int, inner bool)
 	visit = func(d, index int, inner bool) {
 		switch {
 		case d < len(dims):
 			lo, hi := topo.Block(global[d], dims[d], coords[d])
-			for i := lo - width; i < hi+width; i++ {
+			for i := lo - width[d]; i < hi+width[d]; i++ {
 				visit(d+1, index*global[d]+i, inner && lo <= i && i < hi)
 			}
 		case inner:
@@ -88,7 +92,7 @@ func roundTrip[T comparable](t *testing.T, dims, global []int, width int, cell f
 	err := try(t, cellsIn(dims), func(c *ranks.Comm) {
 		c = c.Cart(grid(dims...))
 		ghost := cell(-1 - c.Rank())
-		block := blockOf(c, whole, global, width, ghost)
+		block := blockOf(c, whole, global, ghost, width)
 		before := slices.Clone(block)
 		ranks.WriteArray(c, written, block, global, width)
 		same("the block that was written", block, before)
@@ -167,9 +171,9 @@ func TestAWrittenArrayOpensAsASharedBufferAndIsReadOnAnotherGrid(t *testing.T) {
 		own := must(os.OpenFile(path, os.O_RDWR, 0))
 		defer own.Close()
 		first, second := c.Cart(grid(2, 3)), c.Cart(grid(1, 5))
-		ranks.WriteArray(first, own, blockOf(first, whole, global, 1, -1), global, 1)
+		ranks.WriteArray(first, own, blockOf(first, whole, global, -1, 1), global, 1)
 		if second != nil {
-			want := blockOf(second, whole, global, 2, 0)
+			want := blockOf(second, whole, global, 0, 2)
 			got := make([]float64, len(want))
 			ranks.ReadArray(second, got, own, global, 2)
 			same("the block", got, want)

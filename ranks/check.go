@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/schedule/halo"
 )
 
 // The checks call out to Reject, so that they are short enough to be inlined.
@@ -34,7 +35,7 @@ func (c *Comm) needOneForEachRank(name string, got int) { // steps: check
 func (c *Comm) needBlocks(name string, got, blocks, each int) { // steps: check
 	if !isBlocks(got, blocks, each) {
 		comm.Reject("%s has %s, and needs %s of %d, which is %v%s", name, words.Plural(got, "element"),
-			words.Plural(blocks, "block"), each, volume([]int{blocks, each}, 0), c.call().Kind.VaryingHint())
+			words.Plural(blocks, "block"), each, volume(&halo.Block{Shape: []int{blocks, each}}), c.call().Kind.VaryingHint())
 	}
 }
 

@@ -64,10 +64,10 @@ var badArguments = []struct {
 	{"Ialltoall", "dst and src overlap", func(c *ranks.Comm, x []int) { ranks.Ialltoall(c, x, x) }},
 	{"IexchangeHalo", "width -1 is negative", func(c *ranks.Comm, x []int) { ranks.IexchangeHalo(c, x, []int{10}, -1) }},
 	{"IexchangeHalo", "width 3 is more than the 2 inner", func(c *ranks.Comm, x []int) { ranks.IexchangeHalo(c, x, []int{2}, 3) }},
-	{"IexchangeHalo", "width 0 is more than the -1 inner", func(c *ranks.Comm, _ []int) {
+	{"IexchangeHalo", "negative size -1 in dimension 1", func(c *ranks.Comm, _ []int) {
 		ranks.IexchangeHalo(c.Cart(must(topo.NewCart([]int{2, 1}, nil))), []int{}, []int{0, -1}, 0)
 	}},
-	{"IexchangeHalo", "shape has 2 dimensions", func(c *ranks.Comm, x []int) { ranks.IexchangeHalo(c, x, []int{2, 4}, 0) }},
+	{"IexchangeHalo", "shape has 2 dimensions", func(c *ranks.Comm, x []int) { ranks.IexchangeHalo(c, x, []int{2, 4}, 1) }},
 	{"IexchangeHalo", "block has 8 elements", func(c *ranks.Comm, x []int) { ranks.IexchangeHalo(c, x, []int{5}, 1) }},
 
 	{"Ibarrier", "the Comm is nil", func(*ranks.Comm, []int) { (*ranks.Comm)(nil).Ibarrier() }},

@@ -26,7 +26,7 @@ func TestErrorsSayWhatWouldHaveWorked(t *testing.T) {
 		{1, ranks.ErrArgument, "needs " + new(big.Int).Mul(big.NewInt(math.MaxInt), big.NewInt(3)).String(), func(c *ranks.Comm) {
 			ranks.IexchangeHalo(c, x(1), []int{math.MaxInt}, math.MaxInt)
 		}},
-		{4, ranks.ErrArgument, "2×2, has 2; use the Comm that Cart returns for a grid such as 2×2×1", func(c *ranks.Comm) {
+		{4, ranks.ErrArgument, "2×2, has 2; give a width for each dimension, or use the Comm that Cart returns for a grid such as 2×2×1", func(c *ranks.Comm) {
 			ranks.ExchangeHalo(c.Cart(grid(2, 2)), x(512), []int{6, 6, 6}, 1)
 		}},
 		{1, ranks.ErrArgument, "a grid such as 1×1", func(c *ranks.Comm) { ranks.ExchangeHalo(c.Along(), x(9), []int{1, 1}, 1) }},

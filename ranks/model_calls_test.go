@@ -244,20 +244,27 @@ func (p play[T]) borrow() {
 }
 
 // tile returns the rank's part in a halo exchange, and what its block must then hold.
-func (p play[T]) tile() (own []int, width int, want []T) {
-	width = p.IntN(3 - len(p.dims)/4)
-	inner := tabulate(len(p.dims), func(d int) []int { return tabulate(p.dims[d], func(int) int { return width + p.IntN(3) }) })
-	shape := func(rank, ghosts int) []int {
-		return tabulate(len(p.dims), func(d int) int { return inner[d][coordsOf(rank, p.dims)[d]] + 2*ghosts })
+func (p play[T]) tile() (own, width []int, want []T) {
+	dims := slices.Concat(p.dims, []int{1}[:p.IntN(2)]) // which may end with one that is not cut
+	widths := tabulate(len(dims), func(int) int { return p.IntN(3 - len(dims)/4) })
+	if width = widths; len(dims) == len(p.dims) && (len(dims) == 0 || p.IntN(2) == 0) {
+		width = []int{p.IntN(3 - len(dims)/4)}
+		widths = slices.Repeat(width, len(dims))
+	} else if len(dims) == 1 && len(p.dims) == 0 {
+		widths[0] = 0 // as a single width must be, beside a dimension that is not cut
 	}
-	full := shape(p.me, width)
-	want = p.input(p.me, 0, product(full))
+	inner := tabulate(len(dims), func(d int) []int { return tabulate(dims[d], func(int) int { return widths[d] + p.IntN(3) }) })
+	shape := func(rank, sides int) []int {
+		return tabulate(len(dims), func(d int) int { return inner[d][coordsOf(rank, dims)[d]] + sides*widths[d] })
+	}
+	full := shape(p.me, 2)
+	want = p.input(p.me, 0, cellsIn(full))
 	for i := range want {
 		at := coordsOf(i, full)
-		way := func(d int) int { return min(0, max(-1, at[d]-width)) + max(0, min(1, at[d]-(full[d]-width-1))) }
-		if peer := p.neighbour(p.me, way); peer >= 0 {
-			from := tabulate(len(at), func(d int) int { return at[d] + [3]int{shape(peer, 0)[d], 0, 2*width - full[d]}[way(d)+1] })
-			want[i] = p.input(peer, indexOf(from, shape(peer, width)), 1)[0]
+		way := func(d int) int { return min(0, max(-1, at[d]-widths[d])) + max(0, min(1, at[d]-(full[d]-widths[d]-1))) }
+		if peer := p.neighbour(p.me, way); peer >= 0 && (len(dims) == len(p.dims) || way(len(p.dims)) == 0) {
+			from := tabulate(len(at), func(d int) int { return at[d] + [3]int{shape(peer, 0)[d], 0, 2*widths[d] - full[d]}[way(d)+1] })
+			want[i] = p.input(peer, indexOf(from, shape(peer, 2)), 1)[0]
 		}
 	}
 	return shape(p.me, 0), width, want
@@ -267,7 +274,7 @@ func (p play[T]) halo() {
 	shape, width, want := p.tile()
 	for range 2 { // the second time, the plan is known
 		block := p.out(p.input(p.me, 0, len(want)))
-		ranks.ExchangeHalo(p.c, block, shape, width)
+		ranks.ExchangeHalo(p.c, block, shape, width...)
 		p.expect("ExchangeHalo", block, want)
 	}
 }

@@ -107,7 +107,7 @@ func (p play[T]) ialltoall() {
 func (p play[T]) ihalo() {
 	shape, width, want := p.tile()
 	block := p.input(p.me, 0, len(want))
-	p.pend("IexchangeHalo", ranks.IexchangeHalo(p.c, block, shape, width), block, nil, want)
+	p.pend("IexchangeHalo", ranks.IexchangeHalo(p.c, block, shape, width...), block, nil, want)
 	clear(shape) // the call has its own copy
 }
 

@@ -22,6 +22,13 @@ func TestRepeatedCollectivesAllocateNothing(t *testing.T) {
 				ranks.ExchangeHalo(c, narrow, []int{16}, 1)
 			}
 		},
+		"halos that differ only in their widths": func(c *ranks.Comm) func() {
+			block := make([]float64, 24)
+			return func() {
+				ranks.ExchangeHalo(c, block, []int{4, 4}, 1, 0)
+				ranks.IexchangeHalo(c, block, []int{4, 4}, 0, 1).Wait()
+			}
+		},
 		"counts on the stack": func(c *ranks.Comm) func() {
 			dst, src := make([]int, 0, 9), make([]int, 3)
 			return func() {

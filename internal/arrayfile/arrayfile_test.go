@@ -47,7 +47,7 @@ func TestAChunkMayStartAndEndAtAnyByte(t *testing.T) {
 			global, dims = append(global, 1+random.IntN(6)), append(dims, 1+random.IntN(3))
 		}
 		width, size := random.IntN(3), 1+random.IntN(5)
-		l := NewLayout(global, dims, width, size)
+		l := layoutOf(global, dims, width, size)
 		file := make([]byte, l.bytes)
 		for i := range file {
 			file[i] = byte(1 + random.IntN(255))
@@ -74,7 +74,7 @@ func TestAChunkMayStartAndEndAtAnyByte(t *testing.T) {
 func TestFewRanksShareTheChunksEvenly(t *testing.T) {
 	for _, ranks := range []int{1, 2, 7, 63, 64, 65, 251, 256, 4096} {
 		for _, n := range []int{0, 1, chunkBytes, chunkBytes + 1, 100*chunkBytes - 1, math.MaxInt32} {
-			l := NewLayout([]int{n}, []int{ranks}, 0, 1)
+			l := layoutOf([]int{n}, []int{ranks}, 0, 1)
 			end, counts := 0, []int{}
 			for rank := range ranks {
 				chunks := slices.Collect(l.Chunks(rank))
@@ -97,7 +97,7 @@ func TestFewRanksShareTheChunksEvenly(t *testing.T) {
 }
 
 func TestAContiguousChunkNeedsNoScratch(t *testing.T) {
-	l, block := NewLayout([]int{8, 5, 3}, []int{2, 1, 1}, 0, 2), make([]byte, 4*5*3*2)
+	l, block := layoutOf([]int{8, 5, 3}, []int{2, 1, 1}, 0, 2), make([]byte, 4*5*3*2)
 	m := Memory{
 		Block:   func(int) []byte { return block },
 		Scratch: func(n int) []byte { t.Errorf("%d bytes of scratch", n); return make([]byte, n) },
@@ -109,7 +109,7 @@ func TestAContiguousChunkNeedsNoScratch(t *testing.T) {
 }
 
 func TestThePiecesOfThinTilesSpanManyRows(t *testing.T) {
-	l := NewLayout([]int{1 << 20, 3}, []int{1, 256}, 1, 8)
+	l := layoutOf([]int{1 << 20, 3}, []int{1, 256}, 1, 8)
 	// The first and the last row may be partial, and empty tiles have no piece.
 	if n := len(slices.Collect(l.pieces(Chunk{chunkBytes, 2 * chunkBytes}))); n > 3*3 {
 		t.Errorf("%d pieces", n)
@@ -118,7 +118,7 @@ func TestThePiecesOfThinTilesSpanManyRows(t *testing.T) {
 
 func TestRoundsNeedRoomForAFewChunksHoweverManyTheRanks(t *testing.T) {
 	for _, dims := range [][]int{{1, 1}, {2, 1}, {1, 251}, {16, 16}} {
-		l := NewLayout([]int{4096, 8192}, dims, 1, 8)
+		l := layoutOf([]int{4096, 8192}, dims, 1, 8)
 		for rank, most := range map[int]int{0: 3 * chunkBytes, max(1, l.ranks-1): chunkBytes} {
 			scratch := make([]byte, most)
 			m := Memory{Scratch: func(n int) []byte {
@@ -132,4 +132,9 @@ func TestRoundsNeedRoomForAFewChunksHoweverManyTheRanks(t *testing.T) {
 			}
 		}
 	}
+}
+
+// layoutOf returns the layout of an array that has one width in all dimensions.
+func layoutOf(global, dims []int, width, size int) *Layout {
+	return Array{global, slices.Repeat([]int{width}, len(global)), dims, size}.Layout()
 }

@@ -39,20 +39,31 @@ type Layout struct {
 	ranks int
 }
 
-// NewLayout returns the layout of an array over a grid of these dims, with elements
-// of size bytes and width ghosts. The array's bytes must fit an int.
-func NewLayout(global, dims []int, width, size int) *Layout {
-	l := &Layout{cell: size, bytes: size, ranks: 1}
+// An Array is cut into tiles, one for each rank of a grid. Its bytes must fit an int.
+type Array struct {
+	Global []int
+	Widths []int // of a block's ghosts, in each dimension
+	Grid   []int // the ranks in each of the first dimensions; the rest are not cut
+	Size   int   // of an element, in bytes
+}
+
+// Layout returns the layout of a file of the array's bare elements.
+func (a Array) Layout() *Layout {
+	l := &Layout{cell: a.Size, bytes: a.Size, ranks: 1}
 	axes := []axis{{n: 1, parts: 1}, {n: 1, parts: 1}} // so that even a scalar has rows and columns
-	for d, n := range global {
-		axes = append(axes, axis{n, dims[d], width})
+	for d, n := range a.Global {
+		parts := 1
+		if d < len(a.Grid) {
+			parts = a.Grid[d]
+		}
+		axes = append(axes, axis{n, parts, a.Widths[d]})
 		l.bytes *= n
-		l.ranks *= dims[d]
+		l.ranks *= parts
 	}
 	// A last axis with no cut and no ghosts is the same in a block as in the file, so it
 	// becomes part of the cell. That makes the rows longer.
 	last := len(axes) - 1
-	for last > 1 && axes[last].parts == 1 && width == 0 {
+	for last > 1 && axes[last].parts == 1 && axes[last].ghosts == 0 {
 		l.cell *= axes[last].n
 		last--
 	}

@@ -23,7 +23,7 @@ type Backend interface {
 	Run(a schedule.Algorithm, d engine.Data)
 	RunShares(a schedule.Algorithm, d engine.Data, own, claimed int) (start int)
 	RunParts(d engine.Data, table []elem.Ref) (found bool)
-	NewFaces(shape []int, width, size int) *halo.Faces
+	NewFaces(block *halo.Block, size int) *halo.Faces
 	RunHalo(t *elem.Type, block []byte, h *engine.Halo)
 	BeginExchange(e *engine.Exchange) (elements uint, own int)
 	EndExchange(e *engine.Exchange, room []byte)

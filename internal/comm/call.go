@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/schedule/halo"
 	"github.com/lockstep/lockstep/internal/team/goid"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -28,7 +29,7 @@ type Call struct {
 	Root int            // for a message, the peer
 
 	Tag, From int           // for a message; From is Sendrecv's second peer
-	Shape     []int         // for a halo; for an array file, the global one
+	Block     *halo.Block   // for a halo; for an array file, with the global shape
 	Grain     int           // for For
 	Cells     int           // in a halo's faces, or in an array file's block
 	Parts     int           // for AllreduceParts
@@ -73,7 +74,7 @@ func (r *Rank) attend() {
 	}
 	if r.signal.Raised() && r.Call.Kind.Collective() { // other calls look once they can be described
 		c.began = c.engine.Seq
-		r.Call.Shape, r.Call.Args = nil, nil // they are an earlier call's
+		r.Call.Block, r.Call.Args = nil, nil // they are an earlier call's
 		r.unwind(abort.Unwinding{})          // step: rendezvous.entry
 	}
 }

@@ -104,12 +104,12 @@ func (c *Call) describe(peer func(int) string) string {
 	var args []string
 	add := func(format string, values ...any) { args = append(args, fmt.Sprintf(format, values...)) }
 	switch {
-	case c.Kind.HasHalo() && c.Shape != nil:
-		add("%s, shape %v, width %d", c.Type.Name, c.Shape, c.N)
-	case c.Kind.HasFile() && c.Shape != nil:
-		add("%s, global %v, width %d", c.Type.Name, c.Shape, c.N)
+	case c.Kind.HasHalo() && c.Block != nil:
+		add("%s, shape %v%s", c.Type.Name, c.Block.Shape, describeWidths(c.Block.Widths))
+	case c.Kind.HasFile() && c.Block != nil:
+		add("%s, global %v%s", c.Type.Name, c.Block.Shape, describeWidths(c.Block.Widths))
 	case c.Kind.HasHalo(), c.Kind.HasFile():
-		add("%s, width %d", c.Type.Name, c.N)
+		add("%s", c.Type.Name)
 	case c.Kind == kind.For:
 		add("n %d, grain %d", c.N, c.Grain)
 	case c.Type != nil:
@@ -133,6 +133,17 @@ func (c *Call) describe(peer func(int) string) string {
 		}
 	}
 	return fmt.Sprintf("%v(%s) on %s", c.Kind, strings.Join(args, ", "), c.comm.name())
+}
+
+// describeWidths returns what follows a shape.
+func describeWidths(widths []int) string {
+	switch len(widths) {
+	case 0:
+		return ""
+	case 1:
+		return fmt.Sprint(", width ", widths[0])
+	}
+	return fmt.Sprint(", widths ", widths)
 }
 
 func describeRequest(r *mail.Request, peer func(int) string) string {

@@ -137,7 +137,7 @@ func disagreement(a, b meet.Signature, sameType bool) string {
 	case differs(meet.RootShift, meet.OpShift):
 		return "root"
 	case k.HasHalo() || k.HasFile():
-		return "width" // which rides in the length's place
+		return "width" // the greatest of which rides in the length's place
 	default:
 		return "length" + k.VaryingHint()
 	}

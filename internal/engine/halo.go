@@ -39,24 +39,24 @@ type rowCopy struct {
 	way      tuning.Way
 }
 
-func haloKey(shape []int, width, size int) reuse.Key {
-	return reuse.KeyOf(uint64(width), uint64(size), shape)
+func haloKey(shape, widths []int, size int) reuse.Key {
+	return reuse.KeyOf(uint64(size), reuse.KeyOf(0, uint64(len(widths)), widths).B, shape)
 }
 
 // FindHalo returns the halo that AddHalo has cached for a layout, or nil.
-func (m *Member) FindHalo(shape []int, width, size int) *Halo {
+func (m *Member) FindHalo(shape, widths []int, size int) *Halo {
 	if m.halos == nil {
 		return nil
 	}
-	if h := m.halos.Get(haloKey(shape, width, size)); h != nil && h.Size == size && slices.Equal(h.Shape, shape) {
+	if h := m.halos.Get(haloKey(shape, widths, size)); h != nil && slices.Equal(h.Shape, shape) && slices.Equal(h.Widths, widths) {
 		return h
 	}
 	return nil
 }
 
 // NewFaces lays out the rank's block.
-func (m *Member) NewFaces(shape []int, width, size int) *halo.Faces {
-	return m.job.NewFaces(m.rank, shape, width, size)
+func (m *Member) NewFaces(block *halo.Block, size int) *halo.Faces {
+	return m.job.NewFaces(m.rank, block, size)
 }
 
 // AddHalo caches a new halo with these faces, and returns it.
@@ -65,7 +65,7 @@ func (m *Member) AddHalo(f *halo.Faces) *Halo {
 	if m.halos == nil {
 		m.halos = new(reuse.Cache[Halo])
 	}
-	m.halos.Put(haloKey(f.Shape, f.Width, f.Size), h)
+	m.halos.Put(haloKey(f.Shape, f.Widths, f.Size), h)
 	if m.group.Partial {
 		return h
 	}
@@ -121,7 +121,7 @@ func (m *Member) RunHalo(t *elem.Type, block []byte, h *Halo) {
 		if !lends { // but some peer does
 			m.Guard.Enter() // step: drain.faces
 		}
-		m.haloFetch, m.job.Bytes = haloFetch{schedule.Halo, x, h}, f.Width*f.Size
+		m.haloFetch, m.job.Bytes = haloFetch{schedule.Halo, x, h}, halo.Widest(f.Widths)*f.Size
 		schedule.Halo.Lay(&m.job)
 		schedule.Work(x, &m.haloFetch, &m.job, &m.Seat)
 	}
@@ -204,13 +204,17 @@ func (x *haloRecorder) place(s schedule.Span) place {
 	return place{&x.halo.end(s.Of()).block, uintptr(s.At)}
 }
 
-// needFacesToFit panics with the first two ranks whose faces differ, unless the seals add up to zero.
+// needFacesToFit panics at the first two ranks whose widths or faces differ, unless the seals add up to zero.
 func (x *runner) needFacesToFit(seals uint64) { // steps: check
 	for rank := 0; seals != 0 && rank < x.job.Size; rank++ {
 		x.Guard.Check() // the first rank to find them saves the others the search
 		for side, peer := range x.job.Sides(rank) {
-			if peer != topo.NoRank && !x.Faces(rank).Fits(x.Faces(peer), side/2) {
+			switch {
+			case peer == topo.NoRank:
+			case !x.Faces(rank).Fits(x.Faces(peer), side/2):
 				panic(Misfit{rank, peer})
+			case !slices.Equal(x.Faces(rank).EachWidth(), x.Faces(peer).EachWidth()):
+				panic(Disagreement("width"))
 			}
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 // unlikeBlock returns a block for a column of two ranks, whose rows differ in length.
 func unlikeBlock(rank int, m *engine.Member) ([]uint64, *halo.Faces) {
-	return make([]uint64, 6*(6+rank)), m.Plan().NewFaces(rank, []int{4, 4 + rank}, 1, 8)
+	return make([]uint64, 6*(6+rank)), m.Plan().NewFaces(rank, halo.NewBlock([]int{4, 4 + rank}, []int{1}), 8)
 }
 
 func TestABlockingHaloFindsFacesThatDiffer(t *testing.T) {
@@ -56,7 +56,7 @@ func TestAHaloWaitsForItsNeighboursToComeAndToRead(t *testing.T) {
 				panics := s.together(func(rank int, m *engine.Member) {
 					s.ranks[rank].Waiter.Host = slowHost{}
 					time.Sleep(time.Duration(rank/(n-1)) * time.Hour)
-					halo := m.AddHalo(m.NewFaces([]int{width}, width, 8))
+					halo := m.AddHalo(m.NewFaces(lineOf(width), 8))
 					for round := uint64(1); round < 4; round++ {
 						own, block := uint64(rank+1), make([]uint64, 3*width)
 						inner := block[width : 2*width]
@@ -94,7 +94,7 @@ func TestAHaloCopiesNoFaceOnceTheRunHasFailed(t *testing.T) {
 		blocks := [2][]uint64{{0, 7, 0}, {0, 7, 0}}
 		exchange := func(rank int) any {
 			m, typ := s.members[rank], elem.TypeOf[uint64]()
-			return panicOf(func() { m.RunHalo(typ, elem.Bytes(blocks[rank]), m.AddHalo(m.NewFaces([]int{1}, 1, 8))) })
+			return panicOf(func() { m.RunHalo(typ, elem.Bytes(blocks[rank]), m.AddHalo(m.NewFaces(lineOf(1), 8))) })
 		}
 		var p any
 		returned := background(func() { p = exchange(0) })
@@ -116,9 +116,9 @@ func TestOnlyAStartedHaloThatLendsFillsItsNeighboursGhosts(t *testing.T) {
 			for rank, m := range s.members {
 				blocks[rank] = make([]uint64, 3*width)
 				blocks[rank][width], blocks[rank][2*width-1] = number+uint64(rank)+1, number+uint64(rank)+1
-				h := m.FindHalo([]int{width}, width, 8)
+				h := m.FindHalo([]int{width}, []int{width}, 8)
 				if h == nil {
-					h = m.AddHalo(m.NewFaces([]int{width}, width, 8))
+					h = m.AddHalo(m.NewFaces(lineOf(width), 8))
 				}
 				m.Start(schedule.Halo, sized(dataOf(blocks[rank], nil), 8*width, schedule.Everyone), h)
 			}
@@ -137,3 +137,6 @@ func TestOnlyAStartedHaloThatLendsFillsItsNeighboursGhosts(t *testing.T) {
 		}
 	}
 }
+
+// lineOf returns a block of one dimension, with as many inner cells as ghosts on a side.
+func lineOf(width int) *halo.Block { return halo.NewBlock([]int{width}, []int{width}) }

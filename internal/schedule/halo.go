@@ -8,7 +8,7 @@ import (
 
 // Halo fills the ghosts of each rank's block, which is its Dst,
 // from the inner cells of its neighbours. Each rank must PackFaces before it lends.
-// The job's Bytes is the width of the halo, in bytes.
+// The job's Bytes is the greatest width of the halo, in bytes.
 //
 //	lent    one phase, in which a rank copies its ghosts, and then waits only for its neighbours
 //	staged  those copies with no wait, in a blocking call for which every rank [Plan.StagesFaces]
@@ -21,8 +21,8 @@ type haloExchange struct{ lentOnly }
 func (p *Plan) Neighbours(rank int) []halo.Neighbour { return p.corners()[rank] }
 
 // NewFaces lays out rank's block. Packing a short halo whole takes less than the wait that it saves.
-func (p *Plan) NewFaces(rank int, shape []int, width, size int) *halo.Faces {
-	return halo.NewFaces(shape, width, size, p.Tuning.Faces.Packed, rank, p.Sides(rank), p.Neighbours)
+func (p *Plan) NewFaces(rank int, block *halo.Block, size int) *halo.Faces {
+	return halo.NewFaces(block, size, p.Tuning.Faces.Packed, rank, p.Sides(rank), p.Neighbours)
 }
 
 // StagesFaces reports whether a rank with no pointers in its block can leave all that

@@ -139,7 +139,7 @@ func (s *Spread) facing(root int) iter.Seq[int] {
 }
 
 // NewFaces lays out a member's block for the crossed form, in which any box may be packed.
-func (s *Spread) NewFaces(rank int, shape []int, width, size int) *halo.Faces {
+func (s *Spread) NewFaces(rank int, block *halo.Block, size int) *halo.Faces {
 	neighbours := func(rank int) []halo.Neighbour { return halo.NeighboursOf(s.Grid, rank) }
-	return halo.NewFaces(shape, width, size, math.MaxInt, rank, halo.SidesOf(s.Grid, rank), neighbours)
+	return halo.NewFaces(block, size, math.MaxInt, rank, halo.SidesOf(s.Grid, rank), neighbours)
 }

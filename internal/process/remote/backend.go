@@ -94,8 +94,8 @@ func (m *member) RunParts(d engine.Data, table []elem.Ref) (found bool) {
 	return found
 }
 
-func (m *member) NewFaces(shape []int, width, size int) *halo.Faces {
-	return m.group.NewFaces(m.comm.Rank(), shape, width, size)
+func (m *member) NewFaces(block *halo.Block, size int) *halo.Faces {
+	return m.group.NewFaces(m.comm.Rank(), block, size)
 }
 
 func (m *member) RunHalo(t *elem.Type, block []byte, h *engine.Halo) {

@@ -69,7 +69,7 @@ func (g *Group) claim(w *Worker) (*step, schedule.Range) {
 		case endRendezvous:
 			x.rendezvous, x.failed, done = false, x.tally != 0, x.tally == 0
 			if x.failed {
-				g.node.Team.Mismatch("faces of their halos")
+				g.node.Team.Mismatch("faces of their halos, or on their widths")
 			}
 		case share:
 			switch {

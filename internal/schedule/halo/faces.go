@@ -11,10 +11,10 @@ import (
 // Faces is the layout of one rank's block. It does not change, so neighbours read
 // it from their own caches. Its offsets and strides count elements.
 type Faces struct {
-	Shape       []int // of the inner cells
-	Width, Size int   // of the halo in cells, and of an element in bytes
-	Len         int   // of the block, with its ghosts
-	Strides     []int
+	*Block
+	Size    int // of an element, in bytes
+	Len     int // of the block, with its ghosts
+	Strides []int
 	// There is one box for each neighbour, or none of either if there is nothing to copy.
 	Neighbours []Neighbour
 	Boxes      []Box
@@ -22,7 +22,7 @@ type Faces struct {
 	Wraps []Wrap
 	// Cells is the elements in the boxes and the wraps, Sent those in the boxes, and Packed those in the packed boxes.
 	Cells, Sent, Packed int
-	// Seal is such that the ranks' seals add up to zero if all faces match. If
+	// Seal is such that the ranks' seals add up to zero if all faces and widths match. If
 	// they do not, the chance of that is 2⁻⁶⁴.
 	Seal uint64
 }
@@ -52,15 +52,15 @@ type Wrap struct {
 
 // NewFaces lays out the block of a rank that has these sides. It calls
 // neighbours only if there is something to copy. short is in bytes.
-func NewFaces(shape []int, width, size, short, rank int, sides []int, neighbours func(rank int) []Neighbour) *Faces {
-	f := &Faces{Shape: slices.Clone(shape), Width: width, Size: size, Len: 1}
-	extents := slices.Clone(shape)
+func NewFaces(block *Block, size, short, rank int, sides []int, neighbours func(rank int) []Neighbour) *Faces {
+	f := &Faces{Block: block, Size: size, Len: 1}
+	extents := slices.Clone(f.Shape)
 	for dim := range extents {
-		extents[dim] += 2 * width
+		extents[dim] += 2 * f.Width(dim)
 		f.Len *= extents[dim]
 	}
 	f.Strides = strides(extents)
-	for dim := range shape {
+	for dim := range len(sides) / 2 {
 		if low := sides[2*dim]; low != topo.NoRank {
 			f.Seal -= f.sealOf(low, dim)
 		}
@@ -68,8 +68,8 @@ func NewFaces(shape []int, width, size, short, rank int, sides []int, neighbours
 			f.Seal += f.sealOf(rank, dim)
 		}
 	}
-	if width > 0 && size > 0 {
-		f.Neighbours = neighbours(rank)
+	if Widest(f.Widths) > 0 && size > 0 && !slices.Contains(f.Shape, 0) {
+		f.addNeighbours(rank, neighbours)
 		for _, n := range f.Neighbours {
 			f.addBox(n.Direction)
 		}
@@ -79,7 +79,7 @@ func NewFaces(shape []int, width, size, short, rank int, sides []int, neighbours
 		}
 	}
 	for i := range f.Boxes {
-		if b := &f.Boxes[i]; f.Sent*size <= short || b.Counts[len(b.Counts)-1]*size < elem.Line {
+		if b := &f.Boxes[i]; f.Sent*size <= short || rowLength(b.Counts, extents)*size < elem.Line {
 			b.Packed, b.PackedAt = true, f.Packed
 			f.Packed += b.PackedStrides[0] * b.Counts[0]
 		}
@@ -87,9 +87,45 @@ func NewFaces(shape []int, width, size, short, rank int, sides []int, neighbours
 	return f
 }
 
+// addNeighbours adds those that lie behind ghosts. All ranks have the same widths, so they leave out the same directions.
+func (f *Faces) addNeighbours(rank int, neighbours func(rank int) []Neighbour) {
+	for _, n := range neighbours(rank) {
+		if !f.hasGhostsTowards(n.Direction) {
+			continue
+		}
+		for _, earlier := range neighbours(n.Rank)[:n.Opposite] {
+			if !f.hasGhostsTowards(earlier.Direction) {
+				n.Opposite--
+			}
+		}
+		f.Neighbours = append(f.Neighbours, n)
+	}
+}
+
+func (f *Faces) hasGhostsTowards(direction []int) bool {
+	for dim, way := range direction {
+		if way != 0 && f.Width(dim) == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// rowLength returns how many cells of a box are contiguous in a block of these extents.
+func rowLength(counts, extents []int) int {
+	cells := 1
+	for dim, count := range slices.Backward(counts) {
+		cells *= count
+		if count < extents[dim] {
+			break
+		}
+	}
+	return cells
+}
+
 // sealOf hashes the face on the high side of a rank, as this block has it. Every process gets the same.
 func (f *Faces) sealOf(rank, dim int) uint64 {
-	face := append(slices.Clone(f.Shape), rank, dim)
+	face := slices.Concat(f.Shape, f.EachWidth(), []int{rank, dim})
 	face[dim] = 0
 	var seal uint64
 	for _, n := range face {
@@ -104,8 +140,12 @@ func (f *Faces) Fits(other *Faces, dim int) bool {
 }
 
 func (f *Faces) addBox(direction []int) {
-	b, w, cells := Box{Counts: slices.Clone(f.Shape)}, f.Width, 1
-	for dim, way := range direction {
+	b, cells := Box{Counts: slices.Clone(f.Shape)}, 1
+	for dim := range f.Shape {
+		w, way := f.Width(dim), 0
+		if dim < len(direction) {
+			way = direction[dim]
+		}
 		if way != 0 {
 			b.Counts[dim] = w
 		}
@@ -120,9 +160,12 @@ func (f *Faces) addBox(direction []int) {
 // addWraps adds one for each dimension in which the rank is on both its own sides. A slab takes in all the
 // ghosts that have been filled, so it fills edges and corners too. The last dimension's go first, since their rows are short.
 func (f *Faces) addWraps(rank int, sides []int) {
-	filled, start, w := slices.Clone(f.Shape), 0, f.Width
+	filled, start, cut := slices.Clone(f.Shape), 0, len(sides)/2
 	for dim := range f.Shape {
-		start += w * f.Strides[dim]
+		start += f.Width(dim) * f.Strides[dim]
+	}
+	for dim := range cut {
+		w := f.Width(dim)
 		if low := sides[2*dim]; low != topo.NoRank && low != rank {
 			filled[dim], start = filled[dim]+w, start-w*f.Strides[dim]
 		}
@@ -130,8 +173,9 @@ func (f *Faces) addWraps(rank int, sides []int) {
 			filled[dim] += w
 		}
 	}
-	for dim, inner := range slices.Backward(f.Shape) {
-		if sides[2*dim] != rank {
+	for dim, inner := range slices.Backward(f.Shape[:cut]) {
+		w := f.Width(dim)
+		if sides[2*dim] != rank || w == 0 {
 			continue
 		}
 		counts, stride := slices.Clone(filled), f.Strides[dim]

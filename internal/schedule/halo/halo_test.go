@@ -60,7 +60,7 @@ func (g grid) step(rank int, direction []int) (reached int) {
 func (g grid) layOut(t *testing.T, width int, shape func(rank int) []int) (faces []*halo.Faces) {
 	neighbours := halo.Neighbours(g.cart(t))
 	for rank, sides := range halo.Sides(g.cart(t)) {
-		faces = append(faces, halo.NewFaces(shape(rank), width, 8, 0, rank, sides, func(rank int) []halo.Neighbour { return neighbours[rank] }))
+		faces = append(faces, halo.NewFaces(halo.NewBlock(shape(rank), []int{width}), 8, 0, rank, sides, func(rank int) []halo.Neighbour { return neighbours[rank] }))
 	}
 	return faces
 }
@@ -143,7 +143,7 @@ func TestAShortHaloIsPackedWhole(t *testing.T) {
 	g := grid{[]int{2, 2}, []bool{true, true}}.cart(t)
 	const cells, thin = 2*10 + 2*3 + 4, 2*3 + 4 // around 3 × 10
 	for short, want := range map[int]int{8 * cells: cells, 8*cells - 1: thin} {
-		f := halo.NewFaces([]int{3, 10}, 1, 8, short, 0, halo.Sides(g)[0], func(rank int) []halo.Neighbour { return halo.Neighbours(g)[rank] })
+		f := halo.NewFaces(halo.NewBlock([]int{3, 10}, []int{1}), 8, short, 0, halo.Sides(g)[0], func(rank int) []halo.Neighbour { return halo.Neighbours(g)[rank] })
 		if f.Cells != cells || f.Packed != want {
 			t.Errorf("with %d bytes as short, %d of %d cells are packed", short, f.Packed, f.Cells)
 		}

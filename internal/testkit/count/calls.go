@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/schedule"
+	"github.com/lockstep/lockstep/internal/schedule/halo"
 	"github.com/lockstep/lockstep/internal/tuning"
 )
 
@@ -101,7 +102,7 @@ func (c *Counter) Count(call Call, bytes, root int) Result {
 		shape, width := c.block(bytes)
 		job.Bytes = width * element
 		for rank := range c.Size() {
-			t.faces = append(t.faces, c.Plan.NewFaces(rank, shape, width, element))
+			t.faces = append(t.faces, c.Plan.NewFaces(rank, halo.NewBlock(shape, []int{width}), element))
 		}
 	}
 	t.record(call, job)

@@ -90,7 +90,7 @@ func (c Cluster) Count(call CrossedCall, bytes, process int) Traffic {
 	p := &cross.Job{Spread: cross.NewSpread(grid, holders, process, cross.DefaultLengths), Bytes: bytes, Record: element, Root: call.root}
 	for _, rank := range p.Own {
 		if call.algorithm == schedule.Halo {
-			p.Faces = append(p.Faces, p.NewFaces(rank, slices.Repeat([]int{sideOf(bytes)}, 3), 1, element))
+			p.Faces = append(p.Faces, p.NewFaces(rank, halo.NewBlock(slices.Repeat([]int{sideOf(bytes)}, 3), []int{1}), element))
 		}
 	}
 	var x lister
