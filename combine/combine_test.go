@@ -138,7 +138,11 @@ func TestCallsAllocateNothing(t *testing.T) {
 	}
 	combine.EachISA(t, func(t *testing.T) {
 		a, b, matrices := make([]int, 100), make([]int, 100), combine.SliceFunc(4, matrixProduct)
+		x, y := make([]float64, 40000), make([]float64, 100)
+		sparse, _ := combine.NewSparse(make([]int, 100), nil, x[:0], len(x))
 		if n := testing.AllocsPerRun(10, func() {
+			y[0] = combine.Dot(x, x) + combine.Dot(y, y)
+			_ = errors.Join(combine.Axpby(x, 1, x, 2, x), combine.MatVec(y[:9], x, 50, y[50:]), combine.FoldRows(y[:3], x, 50, 3, combine.Sum), sparse.MulVec(y[1:], x))
 			_ = combine.Into(a[:8], a[:8], b[:8], combine.Sum)
 			_ = combine.ReduceLocal(a, b, matrices)
 			_ = combine.ReduceLocalBytes(elem.Bytes(a)[1:], elem.Bytes(b), 30, combine.Float64, combine.OpMax)
@@ -166,6 +170,8 @@ func TestTheEnvironmentLowersTheISA(t *testing.T) {
 		x := []int{1}
 		fmt.Println(combine.Into(x, x, x, combine.Sum), x)
 		fmt.Println(panicOf(func() { fmt.Println("isa:", combine.ISA()) }))
+		_, err := combine.NewSparse[float64](x[:1], []int{0, 0}, []float64{1, 1}, 1)
+		fmt.Println(err, panicOf(func() { combine.Dot[float64](nil, nil) }), combine.Axpby[float64](nil, 1, nil, 1, nil), combine.MatVec[float64](nil, nil, 0, nil))
 		return
 	}
 	// The child's own list counts, since under emulation it runs on the real CPU.
@@ -181,7 +187,7 @@ func TestTheEnvironmentLowersTheISA(t *testing.T) {
 			t.Errorf("LOCKSTEP_ISA=%s gave:\n%s", set, out)
 		}
 	}
-	if out := child(t, "CHILD=1", "LOCKSTEP_ISA=mmx"); strings.Count(out, `LOCKSTEP_ISA="mmx"`) != 2 || !strings.Contains(out, " [1]\n") {
+	if out := child(t, "CHILD=1", "LOCKSTEP_ISA=mmx"); strings.Count(out, `LOCKSTEP_ISA="mmx"`) != 6 || !strings.Contains(out, " [1]\n") {
 		t.Errorf("an unknown set gave:\n%s", out)
 	}
 }
@@ -190,16 +196,29 @@ func TestARaceOnAnOperandIsReported(t *testing.T) {
 	if !race.Enabled {
 		t.Skip("needs -race")
 	}
+	roles := []string{"dst", "a", "b", "fold", "dot", "axpby", "matrix", "rows", "sparse x", "sparse dst"}
 	if role := os.Getenv("CHILD"); role != "" {
-		x := map[string][]int{"dst": make([]int, 512), "a": make([]int, 512), "b": make([]int, 512), "fold": make([]int, 512)}
+		x, index := map[string][]float64{}, make([]int, 513)
+		for _, name := range roles {
+			x[name] = make([]float64, 512)
+		}
+		for i := range index {
+			index[i] = i
+		}
+		sparse, _ := combine.NewSparse(index, index[:512], make([]float64, 512), 512)
 		done := make(chan bool)
 		go func() { x[role][100] = 1; close(done) }()
 		_ = combine.Into(x["dst"], x["a"], x["b"], combine.Sum)
 		combine.Fold(0, x["fold"], combine.Sum)
+		combine.Dot(x["dot"], x["dot"])
+		_ = combine.Axpby(x["axpby"], 1, make([]float64, 512), 1, make([]float64, 512))
+		_ = combine.MatVec(make([]float64, 8), x["matrix"], 64, make([]float64, 64))
+		_ = combine.FoldRows(make([]float64, 64), x["rows"], 8, 64, combine.Sum)
+		_ = sparse.MulVec(x["sparse dst"], x["sparse x"])
 		<-done
 		return
 	}
-	for _, role := range []string{"dst", "a", "b", "fold"} {
+	for _, role := range roles {
 		if out := child(t, "CHILD="+role); !strings.Contains(out, "DATA RACE") {
 			t.Errorf("a race on %s went unseen:\n%s", role, out)
 		}

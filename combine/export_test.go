@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/tuning/isa"
 )
 
@@ -35,7 +36,7 @@ func TestEveryKernelHasItsAssembly(t *testing.T) {
 					continue
 				}
 				pairs := Opcode(op) >= OpMinLoc
-				if k != nil && (k.Vector.Into == nil && (set != isa.NEON || !pairs) || k.Vector.Fold == nil && !pairs) {
+				if k != nil && (k.Vector.Into == nil && (set != isa.NEON || !pairs) || (k.Vector.Fold == nil || k.Vector.Rows == nil) && !pairs) {
 					t.Errorf("%s lacks %v on %v", set, Opcode(op), Datatype(datatype))
 				}
 			}
@@ -63,6 +64,32 @@ func TestWithoutAnExtensionOnlyItsLoopsAreLeftToGo(t *testing.T) {
 		}
 		if !slices.Equal(inGo, cpu.want) {
 			t.Errorf("%+v: Go is left with %v", cpu, inGo)
+		}
+	}
+}
+
+// Where the order cannot show, Go's loop gets only the 16 bytes that the assembly leaves.
+func TestFoldLeavesNoRemainderToGo(t *testing.T) {
+	for _, set := range isa.Usable()[1:] {
+		table := newTable(set, nil)
+		for _, k := range []*kernel.Kernel{table.byType[OpSum][Int8], table.byType[OpAnd][Bool], table.byType[OpMax][Float16], table.byType[OpProd][Int64]} {
+			for _, n := range []int{128, 248, 1016} {
+				if n < k.FoldFrom || len(k.FirstChunk(make([]byte, n))) != n {
+					t.Errorf("%s: %s leaves some of %d bytes to Go", set, k.Name, n)
+				}
+			}
+		}
+	}
+}
+
+func TestOnlyOperatorsOfOneInstructionNarrowWhenLong(t *testing.T) {
+	if !slices.Contains(isa.Usable(), isa.AVX2) {
+		t.Skip("needs AVX2")
+	}
+	table := newTable(isa.AVX2, nil)
+	for k, narrows := range map[*kernel.Kernel]bool{table.byType[OpSum][Float64]: true, table.byType[OpProd][Int64]: false, table.byType[OpMin][Int64]: false} {
+		if (k.For(2*kernel.Chunk) != k) != narrows {
+			t.Errorf("%s: narrowing should be %v", k.Name, narrows)
 		}
 	}
 }

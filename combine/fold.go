@@ -1,7 +1,6 @@
 package combine
 
 import (
-	"github.com/lockstep/lockstep/combine/asm"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/kernel"
@@ -35,9 +34,9 @@ func Fold[T any](init T, x []T, op Op[T]) T {
 	switch k, n := kernel.Of[T](op()).Unwrap(), len(x)*elem.Size[T](); {
 	case k == nil || k.FoldLeft == nil:
 		panic(badOp("Fold", k))
-	case n < asm.FoldBlock || k.MergeLanes == nil:
+	case n < k.FoldFrom || k.MergeLanes == nil:
 		return elem.Cast[func(T, []T) T](k.FoldLeft)(init, x)
-	case n <= kernel.Chunk && n%asm.FoldBlock == 0 && k.Vector.Fold != nil && !race.Enabled:
+	case n <= kernel.Chunk && n&k.FoldMask == 0 && k.Vector.Fold != nil && !race.Enabled:
 		// foldChunks would do the same, for a third more of a call on 1 KiB.
 		lo, hi := k.Vector.Fold(elem.First(x), n)
 		return elem.Cast[func(T, uint64, uint64) T](k.MergeLanes)(init, lo, hi)
@@ -54,8 +53,8 @@ func foldChunks[T any](k *kernel.Kernel, acc T, x []byte) T {
 	case kernel.SumBFloat16:
 		return elem.Cast[T](bfloat16Sum.foldChunks(k, elem.Cast[uint16](acc), x))
 	}
-	for len(x) >= asm.FoldBlock {
-		chunk := firstChunk(x)
+	for len(x) >= k.FoldFrom {
+		chunk := k.FirstChunk(x)
 		lo, hi := k.FoldLanes(chunk)
 		acc = elem.Cast[func(T, uint64, uint64) T](k.MergeLanes)(acc, lo, hi)
 		x = x[len(chunk):]
@@ -65,6 +64,3 @@ func foldChunks[T any](k *kernel.Kernel, acc T, x []byte) T {
 	}
 	return elem.Cast[func(T, []T) T](k.FoldLeft)(acc, elem.Typed[T](x))
 }
-
-// firstChunk returns the whole blocks at the start of x that assembly takes in one call.
-func firstChunk(x []byte) []byte { return x[:min(len(x)&^(asm.FoldBlock-1), kernel.Chunk)] }

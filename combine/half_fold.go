@@ -20,9 +20,7 @@ var float16Sum, bfloat16Sum = halfSum{widenFloat16, narrowFloat16}, halfSum{wide
 
 // loops returns the operator's Go loops. Only the fold adds in wider numbers: the others use sum.
 func (s halfSum) loops(sum func(a, b uint16) uint16) goLoops[uint16] {
-	p := loopsOf(sum)
-	p.foldLeft = func(init uint16, x []uint16) uint16 { return s.finish(float64(s.widen(init)), x) }
-	return p
+	return withFold(sum, func(init uint16, x []uint16) uint16 { return s.finish(float64(s.widen(init)), x) })
 }
 
 // foldChunks is a Fold of any length, by k's assembly if it has any.
@@ -30,7 +28,7 @@ func (s halfSum) foldChunks(k *kernel.Kernel, init uint16, x []byte) uint16 {
 	total := float64(s.widen(init))
 	for len(x) >= asm.FoldBlock {
 		var lo, hi uint64
-		chunk := firstChunk(x)
+		chunk := k.FirstChunk(x)
 		if k.Vector.Fold != nil {
 			lo, hi = k.FoldLanes(chunk)
 		} else {

@@ -20,6 +20,7 @@ type checker interface {
 	fmt.Stringer
 	checkInto(t *testing.T, pages [3][]byte, e effort)
 	checkFold(t *testing.T, page []byte, e effort)
+	checkRows(t *testing.T, pages [2][]byte, e effort)
 	handles() (combine.Datatype, combine.Opcode)
 	checkBytes(t *testing.T, in, inout []byte)
 }
@@ -189,11 +190,13 @@ func (s spec[T]) checkFold(t *testing.T, page []byte, e effort) {
 			check(x[0], s.draws(4, large/elem.Size[T]()), 0)
 		}
 		// One odd element among equals shows that every position counts.
-		flat := slices.Repeat(x[:1], 800/elem.Size[T]())
-		for i := 0; i < len(flat); i += 1 + len(flat)/100 {
-			flat[i] = x[i+1]
-			check(x[0], flat, i)
-			flat[i] = x[0]
+		for _, bytes := range []int{112, 800, 1023, 4096 + 255} {
+			flat := slices.Repeat(x[:1], bytes/elem.Size[T]())
+			for i := len(flat) - 1; i >= 0; i -= 1 + (len(flat)-i)/8 {
+				flat[i] = x[1+i%1000]
+				check(x[0], flat, i)
+				flat[i] = x[0]
+			}
 		}
 	}
 }

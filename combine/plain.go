@@ -1,6 +1,7 @@
 package combine
 
 import (
+	"bytes"
 	"math"
 
 	"github.com/lockstep/lockstep/internal/elem"
@@ -163,6 +164,55 @@ func truth(b byte) byte { return min(b, 1) }
 func and(a, b byte) byte { return truth(a) & truth(b) }
 func or(a, b byte) byte  { return truth(a | b) }
 func xor(a, b byte) byte { return truth(a) ^ truth(b) }
+
+// withFold returns the loops of f, with a quicker fold than one that calls f for each element.
+func withFold[T any](f func(a, b T) T, foldLeft func(acc T, x []T) T) goLoops[T] {
+	p := loopsOf(f)
+	p.foldLeft = foldLeft
+	return p
+}
+
+// The logical operators fold by counting the false values. acc is a Go bool, and so is 0 or 1.
+
+func logicalAnd() goLoops[byte] {
+	return withFold(and, func(acc byte, x []byte) byte { return acc & (1 - byte(min(1, falses(x)))) })
+}
+
+func logicalOr() goLoops[byte] {
+	return withFold(or, func(acc byte, x []byte) byte { return acc | byte(min(1, len(x)-falses(x))) })
+}
+
+func logicalXor() goLoops[byte] {
+	return withFold(xor, func(acc byte, x []byte) byte { return acc ^ byte(len(x)-falses(x))&1 })
+}
+
+func falses(x []byte) int { return bytes.Count(x, []byte{0}) }
+
+// A new best is rare, so the folds of pairs are written out: their branches predict.
+
+//go:noinline
+func minimumLoc[T Real]() goLoops[Loc[T]] {
+	return withFold(minLoc[T], func(acc Loc[T], x []Loc[T]) Loc[T] {
+		for i := range x {
+			if v := x[i].Value; !(v > acc.Value) && (v < acc.Value || winsTie(x[i], acc, true)) {
+				acc = x[i]
+			}
+		}
+		return acc
+	})
+}
+
+//go:noinline
+func maximumLoc[T Real]() goLoops[Loc[T]] {
+	return withFold(maxLoc[T], func(acc Loc[T], x []Loc[T]) Loc[T] {
+		for i := range x {
+			if v := x[i].Value; !(v < acc.Value) && (v > acc.Value || winsTie(x[i], acc, false)) {
+				acc = x[i]
+			}
+		}
+		return acc
+	})
+}
 
 func minLoc[T Real](a, b Loc[T]) Loc[T] {
 	if a.Value < b.Value {

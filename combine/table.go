@@ -40,9 +40,9 @@ func newTable(set string, err error) table {
 	add(&t, OpSum, Complex128, reflect.Complex128, sum[complex128]())
 	add(&t, OpProd, Complex64, reflect.Complex64, loopsOf(prodComplex64))
 	add(&t, OpProd, Complex128, reflect.Complex128, loopsOf(prodComplex128))
-	add(&t, OpAnd, Bool, reflect.Bool, loopsOf(and))
-	add(&t, OpOr, Bool, reflect.Bool, loopsOf(or))
-	add(&t, OpXor, Bool, reflect.Bool, loopsOf(xor))
+	add(&t, OpAnd, Bool, reflect.Bool, logicalAnd())
+	add(&t, OpOr, Bool, reflect.Bool, logicalOr())
+	add(&t, OpXor, Bool, reflect.Bool, logicalXor())
 	addHalf(&t, OpSum, Float16, kernel.SumFloat16, float16Sum.loops(sumFloat16))
 	addHalf(&t, OpMin, Float16, kernel.MinFloat16, loopsOf(minFloat16))
 	addHalf(&t, OpMax, Float16, kernel.MaxFloat16, loopsOf(maxFloat16))
@@ -84,8 +84,8 @@ func addReals[T Real](t *table, scalar, pair Datatype) {
 	add(t, OpProd, scalar, kind, prod[T]())
 	add(t, OpMin, scalar, kind, minimum[T]())
 	add(t, OpMax, scalar, kind, maximum[T]())
-	add(t, OpMinLoc, pair, kind, loopsOf(minLoc[T]))
-	add(t, OpMaxLoc, pair, kind, loopsOf(maxLoc[T]))
+	add(t, OpMinLoc, pair, kind, minimumLoc[T]())
+	add(t, OpMaxLoc, pair, kind, maximumLoc[T]())
 }
 
 func addIntegers[T Integer](t *table, scalar, pair Datatype) {
@@ -117,10 +117,13 @@ func addByType[T any](t *table, op Opcode, datatype Datatype, code int32, name s
 	if elem.FitsWord[T]() {
 		k.Word = p.word
 	}
-	k.ForLong = new(*k)
-	k.ForLong.SetVector(t.forLong, loopsName(op, datatype))
-	k.SetVector(t.level, loopsName(op, datatype))
+	loops, size := loopsName(op, datatype), elem.Size[T]()
+	if t.forLong.Loops[loops].Simple { // a longer recipe needs the wider vectors at any length
+		k.ForLong = new(*k)
+		k.ForLong.SetVector(t.forLong, loops, size)
+	}
 	k.ForCollectives = new(*k)
-	k.ForCollectives.SetVector(t.forCollectives, loopsName(op, datatype))
-	t.byType[op][datatype], t.sizes[datatype] = k, elem.Size[T]()
+	k.ForCollectives.SetVector(t.forCollectives, loops, size)
+	k.SetVector(t.level, loops, size)
+	t.byType[op][datatype], t.sizes[datatype] = k, size
 }

@@ -8,301 +8,357 @@ package asm
 func For(isa string) Level {
 	switch isa {
 	case "avx2":
-		return Level{32, map[string]Loops{
-			"Sum Int8":          {intoSumInt8AVX2, foldSumInt8AVX2},
-			"Sum Uint8":         {intoSumInt8AVX2, foldSumInt8AVX2},
-			"Sum Int16":         {intoSumInt16AVX2, foldSumInt16AVX2},
-			"Sum Uint16":        {intoSumInt16AVX2, foldSumInt16AVX2},
-			"Sum Int32":         {intoSumInt32AVX2, foldSumInt32AVX2},
-			"Sum Uint32":        {intoSumInt32AVX2, foldSumInt32AVX2},
-			"Sum Int64":         {intoSumInt64AVX2, foldSumInt64AVX2},
-			"Sum Uint64":        {intoSumInt64AVX2, foldSumInt64AVX2},
-			"Sum Float32":       {intoSumFloat32AVX2, foldSumFloat32AVX2},
-			"Sum Complex64":     {intoSumFloat32AVX2, foldSumFloat32AVX2},
-			"Sum Float64":       {intoSumFloat64AVX2, foldSumFloat64AVX2},
-			"Sum Complex128":    {intoSumFloat64AVX2, foldSumFloat64AVX2},
-			"Sum Float16":       {intoSumFloat16AVX2, foldSumFloat16AVX2},
-			"Sum BFloat16":      {intoSumBFloat16AVX2, foldSumBFloat16AVX2},
-			"Prod Int8":         {intoProdInt8AVX2, foldProdInt8AVX2},
-			"Prod Uint8":        {intoProdInt8AVX2, foldProdInt8AVX2},
-			"Prod Int16":        {intoProdInt16AVX2, foldProdInt16AVX2},
-			"Prod Uint16":       {intoProdInt16AVX2, foldProdInt16AVX2},
-			"Prod Int32":        {intoProdInt32AVX2, foldProdInt32AVX2},
-			"Prod Uint32":       {intoProdInt32AVX2, foldProdInt32AVX2},
-			"Prod Int64":        {intoProdInt64AVX2, foldProdInt64AVX2},
-			"Prod Uint64":       {intoProdInt64AVX2, foldProdInt64AVX2},
-			"Prod Float32":      {intoProdFloat32AVX2, foldProdFloat32AVX2},
-			"Prod Float64":      {intoProdFloat64AVX2, foldProdFloat64AVX2},
-			"Prod Complex64":    {intoProdComplex64AVX2, foldProdComplex64AVX2},
-			"Prod Complex128":   {intoProdComplex128AVX2, foldProdComplex128AVX2},
-			"Min Int8":          {intoMinInt8AVX2, foldMinInt8AVX2},
-			"Min Int16":         {intoMinInt16AVX2, foldMinInt16AVX2},
-			"Min Int32":         {intoMinInt32AVX2, foldMinInt32AVX2},
-			"Min Int64":         {intoMinInt64AVX2, foldMinInt64AVX2},
-			"Min Uint8":         {intoMinUint8AVX2, foldMinUint8AVX2},
-			"Min Uint16":        {intoMinUint16AVX2, foldMinUint16AVX2},
-			"Min Uint32":        {intoMinUint32AVX2, foldMinUint32AVX2},
-			"Min Uint64":        {intoMinUint64AVX2, foldMinUint64AVX2},
-			"Min Float32":       {intoMinFloat32AVX2, foldMinFloat32AVX2},
-			"Min Float64":       {intoMinFloat64AVX2, foldMinFloat64AVX2},
-			"Min Float16":       {intoMinFloat16AVX2, foldMinFloat16AVX2},
-			"Min BFloat16":      {intoMinBFloat16AVX2, foldMinBFloat16AVX2},
-			"Max Int8":          {intoMaxInt8AVX2, foldMaxInt8AVX2},
-			"Max Int16":         {intoMaxInt16AVX2, foldMaxInt16AVX2},
-			"Max Int32":         {intoMaxInt32AVX2, foldMaxInt32AVX2},
-			"Max Int64":         {intoMaxInt64AVX2, foldMaxInt64AVX2},
-			"Max Uint8":         {intoMaxUint8AVX2, foldMaxUint8AVX2},
-			"Max Uint16":        {intoMaxUint16AVX2, foldMaxUint16AVX2},
-			"Max Uint32":        {intoMaxUint32AVX2, foldMaxUint32AVX2},
-			"Max Uint64":        {intoMaxUint64AVX2, foldMaxUint64AVX2},
-			"Max Float32":       {intoMaxFloat32AVX2, foldMaxFloat32AVX2},
-			"Max Float64":       {intoMaxFloat64AVX2, foldMaxFloat64AVX2},
-			"Max Float16":       {intoMaxFloat16AVX2, foldMaxFloat16AVX2},
-			"Max BFloat16":      {intoMaxBFloat16AVX2, foldMaxBFloat16AVX2},
-			"BitAnd Uint8":      {intoBitAndUint8AVX2, foldBitAndUint8AVX2},
-			"BitAnd Int8":       {intoBitAndUint8AVX2, foldBitAndUint8AVX2},
-			"BitAnd Uint16":     {intoBitAndUint8AVX2, foldBitAndUint8AVX2},
-			"BitAnd Int16":      {intoBitAndUint8AVX2, foldBitAndUint8AVX2},
-			"BitAnd Uint32":     {intoBitAndUint8AVX2, foldBitAndUint8AVX2},
-			"BitAnd Int32":      {intoBitAndUint8AVX2, foldBitAndUint8AVX2},
-			"BitAnd Uint64":     {intoBitAndUint8AVX2, foldBitAndUint8AVX2},
-			"BitAnd Int64":      {intoBitAndUint8AVX2, foldBitAndUint8AVX2},
-			"BitOr Uint8":       {intoBitOrUint8AVX2, foldBitOrUint8AVX2},
-			"BitOr Int8":        {intoBitOrUint8AVX2, foldBitOrUint8AVX2},
-			"BitOr Uint16":      {intoBitOrUint8AVX2, foldBitOrUint8AVX2},
-			"BitOr Int16":       {intoBitOrUint8AVX2, foldBitOrUint8AVX2},
-			"BitOr Uint32":      {intoBitOrUint8AVX2, foldBitOrUint8AVX2},
-			"BitOr Int32":       {intoBitOrUint8AVX2, foldBitOrUint8AVX2},
-			"BitOr Uint64":      {intoBitOrUint8AVX2, foldBitOrUint8AVX2},
-			"BitOr Int64":       {intoBitOrUint8AVX2, foldBitOrUint8AVX2},
-			"BitXor Uint8":      {intoBitXorUint8AVX2, foldBitXorUint8AVX2},
-			"BitXor Int8":       {intoBitXorUint8AVX2, foldBitXorUint8AVX2},
-			"BitXor Uint16":     {intoBitXorUint8AVX2, foldBitXorUint8AVX2},
-			"BitXor Int16":      {intoBitXorUint8AVX2, foldBitXorUint8AVX2},
-			"BitXor Uint32":     {intoBitXorUint8AVX2, foldBitXorUint8AVX2},
-			"BitXor Int32":      {intoBitXorUint8AVX2, foldBitXorUint8AVX2},
-			"BitXor Uint64":     {intoBitXorUint8AVX2, foldBitXorUint8AVX2},
-			"BitXor Int64":      {intoBitXorUint8AVX2, foldBitXorUint8AVX2},
-			"And Bool":          {intoAndBoolAVX2, foldAndBoolAVX2},
-			"Or Bool":           {intoOrBoolAVX2, foldOrBoolAVX2},
-			"Xor Bool":          {intoXorBoolAVX2, foldXorBoolAVX2},
-			"MinLoc LocInt8":    {intoMinLocLocInt8AVX2, nil},
-			"MinLoc LocInt16":   {intoMinLocLocInt16AVX2, nil},
-			"MinLoc LocInt32":   {intoMinLocLocInt32AVX2, nil},
-			"MinLoc LocInt64":   {intoMinLocLocInt64AVX2, nil},
-			"MinLoc LocUint8":   {intoMinLocLocUint8AVX2, nil},
-			"MinLoc LocUint16":  {intoMinLocLocUint16AVX2, nil},
-			"MinLoc LocUint32":  {intoMinLocLocUint32AVX2, nil},
-			"MinLoc LocUint64":  {intoMinLocLocUint64AVX2, nil},
-			"MinLoc LocFloat32": {intoMinLocLocFloat32AVX2, nil},
-			"MinLoc LocFloat64": {intoMinLocLocFloat64AVX2, nil},
-			"MaxLoc LocInt8":    {intoMaxLocLocInt8AVX2, nil},
-			"MaxLoc LocInt16":   {intoMaxLocLocInt16AVX2, nil},
-			"MaxLoc LocInt32":   {intoMaxLocLocInt32AVX2, nil},
-			"MaxLoc LocInt64":   {intoMaxLocLocInt64AVX2, nil},
-			"MaxLoc LocUint8":   {intoMaxLocLocUint8AVX2, nil},
-			"MaxLoc LocUint16":  {intoMaxLocLocUint16AVX2, nil},
-			"MaxLoc LocUint32":  {intoMaxLocLocUint32AVX2, nil},
-			"MaxLoc LocUint64":  {intoMaxLocLocUint64AVX2, nil},
-			"MaxLoc LocFloat32": {intoMaxLocLocFloat32AVX2, nil},
-			"MaxLoc LocFloat64": {intoMaxLocLocFloat64AVX2, nil},
-		}}
+		return Level{32, 32, map[string]Loops{
+			"Sum Int8":          {intoSumInt8AVX2, foldSumInt8AVX2, rowsSumInt8AVX2, false, true},
+			"Sum Uint8":         {intoSumInt8AVX2, foldSumInt8AVX2, rowsSumInt8AVX2, false, true},
+			"Sum Int16":         {intoSumInt16AVX2, foldSumInt16AVX2, rowsSumInt16AVX2, false, true},
+			"Sum Uint16":        {intoSumInt16AVX2, foldSumInt16AVX2, rowsSumInt16AVX2, false, true},
+			"Sum Int32":         {intoSumInt32AVX2, foldSumInt32AVX2, rowsSumInt32AVX2, false, true},
+			"Sum Uint32":        {intoSumInt32AVX2, foldSumInt32AVX2, rowsSumInt32AVX2, false, true},
+			"Sum Int64":         {intoSumInt64AVX2, foldSumInt64AVX2, rowsSumInt64AVX2, false, true},
+			"Sum Uint64":        {intoSumInt64AVX2, foldSumInt64AVX2, rowsSumInt64AVX2, false, true},
+			"Sum Float32":       {intoSumFloat32AVX2, foldSumFloat32AVX2, rowsSumFloat32AVX2, true, true},
+			"Sum Complex64":     {intoSumFloat32AVX2, foldSumFloat32AVX2, rowsSumFloat32AVX2, true, true},
+			"Sum Float64":       {intoSumFloat64AVX2, foldSumFloat64AVX2, rowsSumFloat64AVX2, true, true},
+			"Sum Complex128":    {intoSumFloat64AVX2, foldSumFloat64AVX2, rowsSumFloat64AVX2, true, true},
+			"Sum Float16":       {intoSumFloat16AVX2, foldSumFloat16AVX2, rowsSumFloat16AVX2, true, false},
+			"Sum BFloat16":      {intoSumBFloat16AVX2, foldSumBFloat16AVX2, rowsSumBFloat16AVX2, true, false},
+			"Prod Int8":         {intoProdInt8AVX2, foldProdInt8AVX2, rowsProdInt8AVX2, false, false},
+			"Prod Uint8":        {intoProdInt8AVX2, foldProdInt8AVX2, rowsProdInt8AVX2, false, false},
+			"Prod Int16":        {intoProdInt16AVX2, foldProdInt16AVX2, rowsProdInt16AVX2, false, true},
+			"Prod Uint16":       {intoProdInt16AVX2, foldProdInt16AVX2, rowsProdInt16AVX2, false, true},
+			"Prod Int32":        {intoProdInt32AVX2, foldProdInt32AVX2, rowsProdInt32AVX2, false, true},
+			"Prod Uint32":       {intoProdInt32AVX2, foldProdInt32AVX2, rowsProdInt32AVX2, false, true},
+			"Prod Int64":        {intoProdInt64AVX2, foldProdInt64AVX2, rowsProdInt64AVX2, false, false},
+			"Prod Uint64":       {intoProdInt64AVX2, foldProdInt64AVX2, rowsProdInt64AVX2, false, false},
+			"Prod Float32":      {intoProdFloat32AVX2, foldProdFloat32AVX2, rowsProdFloat32AVX2, true, true},
+			"Prod Float64":      {intoProdFloat64AVX2, foldProdFloat64AVX2, rowsProdFloat64AVX2, true, true},
+			"Prod Complex64":    {intoProdComplex64AVX2, foldProdComplex64AVX2, rowsProdComplex64AVX2, true, false},
+			"Prod Complex128":   {intoProdComplex128AVX2, foldProdComplex128AVX2, rowsProdComplex128AVX2, true, false},
+			"Min Int8":          {intoMinInt8AVX2, foldMinInt8AVX2, rowsMinInt8AVX2, false, true},
+			"Min Int16":         {intoMinInt16AVX2, foldMinInt16AVX2, rowsMinInt16AVX2, false, true},
+			"Min Int32":         {intoMinInt32AVX2, foldMinInt32AVX2, rowsMinInt32AVX2, false, true},
+			"Min Int64":         {intoMinInt64AVX2, foldMinInt64AVX2, rowsMinInt64AVX2, false, false},
+			"Min Uint8":         {intoMinUint8AVX2, foldMinUint8AVX2, rowsMinUint8AVX2, false, true},
+			"Min Uint16":        {intoMinUint16AVX2, foldMinUint16AVX2, rowsMinUint16AVX2, false, true},
+			"Min Uint32":        {intoMinUint32AVX2, foldMinUint32AVX2, rowsMinUint32AVX2, false, true},
+			"Min Uint64":        {intoMinUint64AVX2, foldMinUint64AVX2, rowsMinUint64AVX2, false, false},
+			"Min Float32":       {intoMinFloat32AVX2, foldMinFloat32AVX2, rowsMinFloat32AVX2, false, false},
+			"Min Float64":       {intoMinFloat64AVX2, foldMinFloat64AVX2, rowsMinFloat64AVX2, false, false},
+			"Min Float16":       {intoMinFloat16AVX2, foldMinFloat16AVX2, rowsMinFloat16AVX2, false, false},
+			"Min BFloat16":      {intoMinBFloat16AVX2, foldMinBFloat16AVX2, rowsMinBFloat16AVX2, false, false},
+			"Max Int8":          {intoMaxInt8AVX2, foldMaxInt8AVX2, rowsMaxInt8AVX2, false, true},
+			"Max Int16":         {intoMaxInt16AVX2, foldMaxInt16AVX2, rowsMaxInt16AVX2, false, true},
+			"Max Int32":         {intoMaxInt32AVX2, foldMaxInt32AVX2, rowsMaxInt32AVX2, false, true},
+			"Max Int64":         {intoMaxInt64AVX2, foldMaxInt64AVX2, rowsMaxInt64AVX2, false, false},
+			"Max Uint8":         {intoMaxUint8AVX2, foldMaxUint8AVX2, rowsMaxUint8AVX2, false, true},
+			"Max Uint16":        {intoMaxUint16AVX2, foldMaxUint16AVX2, rowsMaxUint16AVX2, false, true},
+			"Max Uint32":        {intoMaxUint32AVX2, foldMaxUint32AVX2, rowsMaxUint32AVX2, false, true},
+			"Max Uint64":        {intoMaxUint64AVX2, foldMaxUint64AVX2, rowsMaxUint64AVX2, false, false},
+			"Max Float32":       {intoMaxFloat32AVX2, foldMaxFloat32AVX2, rowsMaxFloat32AVX2, false, false},
+			"Max Float64":       {intoMaxFloat64AVX2, foldMaxFloat64AVX2, rowsMaxFloat64AVX2, false, false},
+			"Max Float16":       {intoMaxFloat16AVX2, foldMaxFloat16AVX2, rowsMaxFloat16AVX2, false, false},
+			"Max BFloat16":      {intoMaxBFloat16AVX2, foldMaxBFloat16AVX2, rowsMaxBFloat16AVX2, false, false},
+			"BitAnd Uint8":      {intoBitAndUint8AVX2, foldBitAndUint8AVX2, rowsBitAndUint8AVX2, false, true},
+			"BitAnd Int8":       {intoBitAndUint8AVX2, foldBitAndUint8AVX2, rowsBitAndUint8AVX2, false, true},
+			"BitAnd Uint16":     {intoBitAndUint8AVX2, foldBitAndUint8AVX2, rowsBitAndUint8AVX2, false, true},
+			"BitAnd Int16":      {intoBitAndUint8AVX2, foldBitAndUint8AVX2, rowsBitAndUint8AVX2, false, true},
+			"BitAnd Uint32":     {intoBitAndUint8AVX2, foldBitAndUint8AVX2, rowsBitAndUint8AVX2, false, true},
+			"BitAnd Int32":      {intoBitAndUint8AVX2, foldBitAndUint8AVX2, rowsBitAndUint8AVX2, false, true},
+			"BitAnd Uint64":     {intoBitAndUint8AVX2, foldBitAndUint8AVX2, rowsBitAndUint8AVX2, false, true},
+			"BitAnd Int64":      {intoBitAndUint8AVX2, foldBitAndUint8AVX2, rowsBitAndUint8AVX2, false, true},
+			"BitOr Uint8":       {intoBitOrUint8AVX2, foldBitOrUint8AVX2, rowsBitOrUint8AVX2, false, true},
+			"BitOr Int8":        {intoBitOrUint8AVX2, foldBitOrUint8AVX2, rowsBitOrUint8AVX2, false, true},
+			"BitOr Uint16":      {intoBitOrUint8AVX2, foldBitOrUint8AVX2, rowsBitOrUint8AVX2, false, true},
+			"BitOr Int16":       {intoBitOrUint8AVX2, foldBitOrUint8AVX2, rowsBitOrUint8AVX2, false, true},
+			"BitOr Uint32":      {intoBitOrUint8AVX2, foldBitOrUint8AVX2, rowsBitOrUint8AVX2, false, true},
+			"BitOr Int32":       {intoBitOrUint8AVX2, foldBitOrUint8AVX2, rowsBitOrUint8AVX2, false, true},
+			"BitOr Uint64":      {intoBitOrUint8AVX2, foldBitOrUint8AVX2, rowsBitOrUint8AVX2, false, true},
+			"BitOr Int64":       {intoBitOrUint8AVX2, foldBitOrUint8AVX2, rowsBitOrUint8AVX2, false, true},
+			"BitXor Uint8":      {intoBitXorUint8AVX2, foldBitXorUint8AVX2, rowsBitXorUint8AVX2, false, true},
+			"BitXor Int8":       {intoBitXorUint8AVX2, foldBitXorUint8AVX2, rowsBitXorUint8AVX2, false, true},
+			"BitXor Uint16":     {intoBitXorUint8AVX2, foldBitXorUint8AVX2, rowsBitXorUint8AVX2, false, true},
+			"BitXor Int16":      {intoBitXorUint8AVX2, foldBitXorUint8AVX2, rowsBitXorUint8AVX2, false, true},
+			"BitXor Uint32":     {intoBitXorUint8AVX2, foldBitXorUint8AVX2, rowsBitXorUint8AVX2, false, true},
+			"BitXor Int32":      {intoBitXorUint8AVX2, foldBitXorUint8AVX2, rowsBitXorUint8AVX2, false, true},
+			"BitXor Uint64":     {intoBitXorUint8AVX2, foldBitXorUint8AVX2, rowsBitXorUint8AVX2, false, true},
+			"BitXor Int64":      {intoBitXorUint8AVX2, foldBitXorUint8AVX2, rowsBitXorUint8AVX2, false, true},
+			"And Bool":          {intoAndBoolAVX2, foldAndBoolAVX2, rowsAndBoolAVX2, false, false},
+			"Or Bool":           {intoOrBoolAVX2, foldOrBoolAVX2, rowsOrBoolAVX2, false, false},
+			"Xor Bool":          {intoXorBoolAVX2, foldXorBoolAVX2, rowsXorBoolAVX2, false, false},
+			"MinLoc LocInt8":    {intoMinLocLocInt8AVX2, nil, nil, false, false},
+			"MinLoc LocInt16":   {intoMinLocLocInt16AVX2, nil, nil, false, false},
+			"MinLoc LocInt32":   {intoMinLocLocInt32AVX2, nil, nil, false, false},
+			"MinLoc LocInt64":   {intoMinLocLocInt64AVX2, nil, nil, false, false},
+			"MinLoc LocUint8":   {intoMinLocLocUint8AVX2, nil, nil, false, false},
+			"MinLoc LocUint16":  {intoMinLocLocUint16AVX2, nil, nil, false, false},
+			"MinLoc LocUint32":  {intoMinLocLocUint32AVX2, nil, nil, false, false},
+			"MinLoc LocUint64":  {intoMinLocLocUint64AVX2, nil, nil, false, false},
+			"MinLoc LocFloat32": {intoMinLocLocFloat32AVX2, nil, nil, false, false},
+			"MinLoc LocFloat64": {intoMinLocLocFloat64AVX2, nil, nil, false, false},
+			"MaxLoc LocInt8":    {intoMaxLocLocInt8AVX2, nil, nil, false, false},
+			"MaxLoc LocInt16":   {intoMaxLocLocInt16AVX2, nil, nil, false, false},
+			"MaxLoc LocInt32":   {intoMaxLocLocInt32AVX2, nil, nil, false, false},
+			"MaxLoc LocInt64":   {intoMaxLocLocInt64AVX2, nil, nil, false, false},
+			"MaxLoc LocUint8":   {intoMaxLocLocUint8AVX2, nil, nil, false, false},
+			"MaxLoc LocUint16":  {intoMaxLocLocUint16AVX2, nil, nil, false, false},
+			"MaxLoc LocUint32":  {intoMaxLocLocUint32AVX2, nil, nil, false, false},
+			"MaxLoc LocUint64":  {intoMaxLocLocUint64AVX2, nil, nil, false, false},
+			"MaxLoc LocFloat32": {intoMaxLocLocFloat32AVX2, nil, nil, false, false},
+			"MaxLoc LocFloat64": {intoMaxLocLocFloat64AVX2, nil, nil, false, false},
+		},
+			Products{dotFloat32AVX2, matVecFloat32AVX2, axpbyFloat32AVX2, sparseFloat32AVX2},
+			Products{dotFloat64AVX2, matVecFloat64AVX2, axpbyFloat64AVX2, sparseFloat64AVX2},
+			ExactLoops{boundsSumAVX2, []func(x, y *byte, n int, parts *byte){2: split2SumAVX2, split3SumAVX2, split4SumAVX2, split5SumAVX2, split6SumAVX2}},
+			ExactLoops{boundsDotAVX2, []func(x, y *byte, n int, parts *byte){2: split2DotAVX2, split3DotAVX2, split4DotAVX2, split5DotAVX2, split6DotAVX2}},
+		}
 	case "avx512":
-		return Level{1, map[string]Loops{
-			"Sum Int8":          {intoSumInt8AVX512, foldSumInt8AVX512},
-			"Sum Uint8":         {intoSumInt8AVX512, foldSumInt8AVX512},
-			"Sum Int16":         {intoSumInt16AVX512, foldSumInt16AVX512},
-			"Sum Uint16":        {intoSumInt16AVX512, foldSumInt16AVX512},
-			"Sum Int32":         {intoSumInt32AVX512, foldSumInt32AVX512},
-			"Sum Uint32":        {intoSumInt32AVX512, foldSumInt32AVX512},
-			"Sum Int64":         {intoSumInt64AVX512, foldSumInt64AVX512},
-			"Sum Uint64":        {intoSumInt64AVX512, foldSumInt64AVX512},
-			"Sum Float32":       {intoSumFloat32AVX512, foldSumFloat32AVX512},
-			"Sum Complex64":     {intoSumFloat32AVX512, foldSumFloat32AVX512},
-			"Sum Float64":       {intoSumFloat64AVX512, foldSumFloat64AVX512},
-			"Sum Complex128":    {intoSumFloat64AVX512, foldSumFloat64AVX512},
-			"Sum Float16":       {intoSumFloat16AVX512, foldSumFloat16AVX512},
-			"Sum BFloat16":      {intoSumBFloat16AVX512, foldSumBFloat16AVX512},
-			"Prod Int8":         {intoProdInt8AVX512, foldProdInt8AVX512},
-			"Prod Uint8":        {intoProdInt8AVX512, foldProdInt8AVX512},
-			"Prod Int16":        {intoProdInt16AVX512, foldProdInt16AVX512},
-			"Prod Uint16":       {intoProdInt16AVX512, foldProdInt16AVX512},
-			"Prod Int32":        {intoProdInt32AVX512, foldProdInt32AVX512},
-			"Prod Uint32":       {intoProdInt32AVX512, foldProdInt32AVX512},
-			"Prod Int64":        {intoProdInt64AVX512, foldProdInt64AVX512},
-			"Prod Uint64":       {intoProdInt64AVX512, foldProdInt64AVX512},
-			"Prod Float32":      {intoProdFloat32AVX512, foldProdFloat32AVX512},
-			"Prod Float64":      {intoProdFloat64AVX512, foldProdFloat64AVX512},
-			"Prod Complex64":    {intoProdComplex64AVX512, foldProdComplex64AVX512},
-			"Prod Complex128":   {intoProdComplex128AVX512, foldProdComplex128AVX512},
-			"Min Int8":          {intoMinInt8AVX512, foldMinInt8AVX512},
-			"Min Int16":         {intoMinInt16AVX512, foldMinInt16AVX512},
-			"Min Int32":         {intoMinInt32AVX512, foldMinInt32AVX512},
-			"Min Int64":         {intoMinInt64AVX512, foldMinInt64AVX512},
-			"Min Uint8":         {intoMinUint8AVX512, foldMinUint8AVX512},
-			"Min Uint16":        {intoMinUint16AVX512, foldMinUint16AVX512},
-			"Min Uint32":        {intoMinUint32AVX512, foldMinUint32AVX512},
-			"Min Uint64":        {intoMinUint64AVX512, foldMinUint64AVX512},
-			"Min Float32":       {intoMinFloat32AVX512, foldMinFloat32AVX512},
-			"Min Float64":       {intoMinFloat64AVX512, foldMinFloat64AVX512},
-			"Min Float16":       {intoMinFloat16AVX512, foldMinFloat16AVX512},
-			"Min BFloat16":      {intoMinBFloat16AVX512, foldMinBFloat16AVX512},
-			"Max Int8":          {intoMaxInt8AVX512, foldMaxInt8AVX512},
-			"Max Int16":         {intoMaxInt16AVX512, foldMaxInt16AVX512},
-			"Max Int32":         {intoMaxInt32AVX512, foldMaxInt32AVX512},
-			"Max Int64":         {intoMaxInt64AVX512, foldMaxInt64AVX512},
-			"Max Uint8":         {intoMaxUint8AVX512, foldMaxUint8AVX512},
-			"Max Uint16":        {intoMaxUint16AVX512, foldMaxUint16AVX512},
-			"Max Uint32":        {intoMaxUint32AVX512, foldMaxUint32AVX512},
-			"Max Uint64":        {intoMaxUint64AVX512, foldMaxUint64AVX512},
-			"Max Float32":       {intoMaxFloat32AVX512, foldMaxFloat32AVX512},
-			"Max Float64":       {intoMaxFloat64AVX512, foldMaxFloat64AVX512},
-			"Max Float16":       {intoMaxFloat16AVX512, foldMaxFloat16AVX512},
-			"Max BFloat16":      {intoMaxBFloat16AVX512, foldMaxBFloat16AVX512},
-			"BitAnd Uint8":      {intoBitAndUint8AVX512, foldBitAndUint8AVX512},
-			"BitAnd Int8":       {intoBitAndUint8AVX512, foldBitAndUint8AVX512},
-			"BitAnd Uint16":     {intoBitAndUint8AVX512, foldBitAndUint8AVX512},
-			"BitAnd Int16":      {intoBitAndUint8AVX512, foldBitAndUint8AVX512},
-			"BitAnd Uint32":     {intoBitAndUint8AVX512, foldBitAndUint8AVX512},
-			"BitAnd Int32":      {intoBitAndUint8AVX512, foldBitAndUint8AVX512},
-			"BitAnd Uint64":     {intoBitAndUint8AVX512, foldBitAndUint8AVX512},
-			"BitAnd Int64":      {intoBitAndUint8AVX512, foldBitAndUint8AVX512},
-			"BitOr Uint8":       {intoBitOrUint8AVX512, foldBitOrUint8AVX512},
-			"BitOr Int8":        {intoBitOrUint8AVX512, foldBitOrUint8AVX512},
-			"BitOr Uint16":      {intoBitOrUint8AVX512, foldBitOrUint8AVX512},
-			"BitOr Int16":       {intoBitOrUint8AVX512, foldBitOrUint8AVX512},
-			"BitOr Uint32":      {intoBitOrUint8AVX512, foldBitOrUint8AVX512},
-			"BitOr Int32":       {intoBitOrUint8AVX512, foldBitOrUint8AVX512},
-			"BitOr Uint64":      {intoBitOrUint8AVX512, foldBitOrUint8AVX512},
-			"BitOr Int64":       {intoBitOrUint8AVX512, foldBitOrUint8AVX512},
-			"BitXor Uint8":      {intoBitXorUint8AVX512, foldBitXorUint8AVX512},
-			"BitXor Int8":       {intoBitXorUint8AVX512, foldBitXorUint8AVX512},
-			"BitXor Uint16":     {intoBitXorUint8AVX512, foldBitXorUint8AVX512},
-			"BitXor Int16":      {intoBitXorUint8AVX512, foldBitXorUint8AVX512},
-			"BitXor Uint32":     {intoBitXorUint8AVX512, foldBitXorUint8AVX512},
-			"BitXor Int32":      {intoBitXorUint8AVX512, foldBitXorUint8AVX512},
-			"BitXor Uint64":     {intoBitXorUint8AVX512, foldBitXorUint8AVX512},
-			"BitXor Int64":      {intoBitXorUint8AVX512, foldBitXorUint8AVX512},
-			"And Bool":          {intoAndBoolAVX512, foldAndBoolAVX512},
-			"Or Bool":           {intoOrBoolAVX512, foldOrBoolAVX512},
-			"Xor Bool":          {intoXorBoolAVX512, foldXorBoolAVX512},
-			"MinLoc LocInt8":    {intoMinLocLocInt8AVX512, nil},
-			"MinLoc LocInt16":   {intoMinLocLocInt16AVX512, nil},
-			"MinLoc LocInt32":   {intoMinLocLocInt32AVX512, nil},
-			"MinLoc LocInt64":   {intoMinLocLocInt64AVX512, nil},
-			"MinLoc LocUint8":   {intoMinLocLocUint8AVX512, nil},
-			"MinLoc LocUint16":  {intoMinLocLocUint16AVX512, nil},
-			"MinLoc LocUint32":  {intoMinLocLocUint32AVX512, nil},
-			"MinLoc LocUint64":  {intoMinLocLocUint64AVX512, nil},
-			"MinLoc LocFloat32": {intoMinLocLocFloat32AVX512, nil},
-			"MinLoc LocFloat64": {intoMinLocLocFloat64AVX512, nil},
-			"MaxLoc LocInt8":    {intoMaxLocLocInt8AVX512, nil},
-			"MaxLoc LocInt16":   {intoMaxLocLocInt16AVX512, nil},
-			"MaxLoc LocInt32":   {intoMaxLocLocInt32AVX512, nil},
-			"MaxLoc LocInt64":   {intoMaxLocLocInt64AVX512, nil},
-			"MaxLoc LocUint8":   {intoMaxLocLocUint8AVX512, nil},
-			"MaxLoc LocUint16":  {intoMaxLocLocUint16AVX512, nil},
-			"MaxLoc LocUint32":  {intoMaxLocLocUint32AVX512, nil},
-			"MaxLoc LocUint64":  {intoMaxLocLocUint64AVX512, nil},
-			"MaxLoc LocFloat32": {intoMaxLocLocFloat32AVX512, nil},
-			"MaxLoc LocFloat64": {intoMaxLocLocFloat64AVX512, nil},
-		}}
+		return Level{64, 1, map[string]Loops{
+			"Sum Int8":          {intoSumInt8AVX512, foldSumInt8AVX512, rowsSumInt8AVX512, false, true},
+			"Sum Uint8":         {intoSumInt8AVX512, foldSumInt8AVX512, rowsSumInt8AVX512, false, true},
+			"Sum Int16":         {intoSumInt16AVX512, foldSumInt16AVX512, rowsSumInt16AVX512, false, true},
+			"Sum Uint16":        {intoSumInt16AVX512, foldSumInt16AVX512, rowsSumInt16AVX512, false, true},
+			"Sum Int32":         {intoSumInt32AVX512, foldSumInt32AVX512, rowsSumInt32AVX512, false, true},
+			"Sum Uint32":        {intoSumInt32AVX512, foldSumInt32AVX512, rowsSumInt32AVX512, false, true},
+			"Sum Int64":         {intoSumInt64AVX512, foldSumInt64AVX512, rowsSumInt64AVX512, false, true},
+			"Sum Uint64":        {intoSumInt64AVX512, foldSumInt64AVX512, rowsSumInt64AVX512, false, true},
+			"Sum Float32":       {intoSumFloat32AVX512, foldSumFloat32AVX512, rowsSumFloat32AVX512, true, true},
+			"Sum Complex64":     {intoSumFloat32AVX512, foldSumFloat32AVX512, rowsSumFloat32AVX512, true, true},
+			"Sum Float64":       {intoSumFloat64AVX512, foldSumFloat64AVX512, rowsSumFloat64AVX512, true, true},
+			"Sum Complex128":    {intoSumFloat64AVX512, foldSumFloat64AVX512, rowsSumFloat64AVX512, true, true},
+			"Sum Float16":       {intoSumFloat16AVX512, foldSumFloat16AVX512, rowsSumFloat16AVX512, true, false},
+			"Sum BFloat16":      {intoSumBFloat16AVX512, foldSumBFloat16AVX512, rowsSumBFloat16AVX512, true, false},
+			"Prod Int8":         {intoProdInt8AVX512, foldProdInt8AVX512, rowsProdInt8AVX512, false, false},
+			"Prod Uint8":        {intoProdInt8AVX512, foldProdInt8AVX512, rowsProdInt8AVX512, false, false},
+			"Prod Int16":        {intoProdInt16AVX512, foldProdInt16AVX512, rowsProdInt16AVX512, false, true},
+			"Prod Uint16":       {intoProdInt16AVX512, foldProdInt16AVX512, rowsProdInt16AVX512, false, true},
+			"Prod Int32":        {intoProdInt32AVX512, foldProdInt32AVX512, rowsProdInt32AVX512, false, true},
+			"Prod Uint32":       {intoProdInt32AVX512, foldProdInt32AVX512, rowsProdInt32AVX512, false, true},
+			"Prod Int64":        {intoProdInt64AVX512, foldProdInt64AVX512, rowsProdInt64AVX512, false, false},
+			"Prod Uint64":       {intoProdInt64AVX512, foldProdInt64AVX512, rowsProdInt64AVX512, false, false},
+			"Prod Float32":      {intoProdFloat32AVX512, foldProdFloat32AVX512, rowsProdFloat32AVX512, true, true},
+			"Prod Float64":      {intoProdFloat64AVX512, foldProdFloat64AVX512, rowsProdFloat64AVX512, true, true},
+			"Prod Complex64":    {intoProdComplex64AVX512, foldProdComplex64AVX512, rowsProdComplex64AVX512, true, false},
+			"Prod Complex128":   {intoProdComplex128AVX512, foldProdComplex128AVX512, rowsProdComplex128AVX512, true, false},
+			"Min Int8":          {intoMinInt8AVX512, foldMinInt8AVX512, rowsMinInt8AVX512, false, true},
+			"Min Int16":         {intoMinInt16AVX512, foldMinInt16AVX512, rowsMinInt16AVX512, false, true},
+			"Min Int32":         {intoMinInt32AVX512, foldMinInt32AVX512, rowsMinInt32AVX512, false, true},
+			"Min Int64":         {intoMinInt64AVX512, foldMinInt64AVX512, rowsMinInt64AVX512, false, false},
+			"Min Uint8":         {intoMinUint8AVX512, foldMinUint8AVX512, rowsMinUint8AVX512, false, true},
+			"Min Uint16":        {intoMinUint16AVX512, foldMinUint16AVX512, rowsMinUint16AVX512, false, true},
+			"Min Uint32":        {intoMinUint32AVX512, foldMinUint32AVX512, rowsMinUint32AVX512, false, true},
+			"Min Uint64":        {intoMinUint64AVX512, foldMinUint64AVX512, rowsMinUint64AVX512, false, false},
+			"Min Float32":       {intoMinFloat32AVX512, foldMinFloat32AVX512, rowsMinFloat32AVX512, false, false},
+			"Min Float64":       {intoMinFloat64AVX512, foldMinFloat64AVX512, rowsMinFloat64AVX512, false, false},
+			"Min Float16":       {intoMinFloat16AVX512, foldMinFloat16AVX512, rowsMinFloat16AVX512, false, false},
+			"Min BFloat16":      {intoMinBFloat16AVX512, foldMinBFloat16AVX512, rowsMinBFloat16AVX512, false, false},
+			"Max Int8":          {intoMaxInt8AVX512, foldMaxInt8AVX512, rowsMaxInt8AVX512, false, true},
+			"Max Int16":         {intoMaxInt16AVX512, foldMaxInt16AVX512, rowsMaxInt16AVX512, false, true},
+			"Max Int32":         {intoMaxInt32AVX512, foldMaxInt32AVX512, rowsMaxInt32AVX512, false, true},
+			"Max Int64":         {intoMaxInt64AVX512, foldMaxInt64AVX512, rowsMaxInt64AVX512, false, false},
+			"Max Uint8":         {intoMaxUint8AVX512, foldMaxUint8AVX512, rowsMaxUint8AVX512, false, true},
+			"Max Uint16":        {intoMaxUint16AVX512, foldMaxUint16AVX512, rowsMaxUint16AVX512, false, true},
+			"Max Uint32":        {intoMaxUint32AVX512, foldMaxUint32AVX512, rowsMaxUint32AVX512, false, true},
+			"Max Uint64":        {intoMaxUint64AVX512, foldMaxUint64AVX512, rowsMaxUint64AVX512, false, false},
+			"Max Float32":       {intoMaxFloat32AVX512, foldMaxFloat32AVX512, rowsMaxFloat32AVX512, false, false},
+			"Max Float64":       {intoMaxFloat64AVX512, foldMaxFloat64AVX512, rowsMaxFloat64AVX512, false, false},
+			"Max Float16":       {intoMaxFloat16AVX512, foldMaxFloat16AVX512, rowsMaxFloat16AVX512, false, false},
+			"Max BFloat16":      {intoMaxBFloat16AVX512, foldMaxBFloat16AVX512, rowsMaxBFloat16AVX512, false, false},
+			"BitAnd Uint8":      {intoBitAndUint8AVX512, foldBitAndUint8AVX512, rowsBitAndUint8AVX512, false, true},
+			"BitAnd Int8":       {intoBitAndUint8AVX512, foldBitAndUint8AVX512, rowsBitAndUint8AVX512, false, true},
+			"BitAnd Uint16":     {intoBitAndUint8AVX512, foldBitAndUint8AVX512, rowsBitAndUint8AVX512, false, true},
+			"BitAnd Int16":      {intoBitAndUint8AVX512, foldBitAndUint8AVX512, rowsBitAndUint8AVX512, false, true},
+			"BitAnd Uint32":     {intoBitAndUint8AVX512, foldBitAndUint8AVX512, rowsBitAndUint8AVX512, false, true},
+			"BitAnd Int32":      {intoBitAndUint8AVX512, foldBitAndUint8AVX512, rowsBitAndUint8AVX512, false, true},
+			"BitAnd Uint64":     {intoBitAndUint8AVX512, foldBitAndUint8AVX512, rowsBitAndUint8AVX512, false, true},
+			"BitAnd Int64":      {intoBitAndUint8AVX512, foldBitAndUint8AVX512, rowsBitAndUint8AVX512, false, true},
+			"BitOr Uint8":       {intoBitOrUint8AVX512, foldBitOrUint8AVX512, rowsBitOrUint8AVX512, false, true},
+			"BitOr Int8":        {intoBitOrUint8AVX512, foldBitOrUint8AVX512, rowsBitOrUint8AVX512, false, true},
+			"BitOr Uint16":      {intoBitOrUint8AVX512, foldBitOrUint8AVX512, rowsBitOrUint8AVX512, false, true},
+			"BitOr Int16":       {intoBitOrUint8AVX512, foldBitOrUint8AVX512, rowsBitOrUint8AVX512, false, true},
+			"BitOr Uint32":      {intoBitOrUint8AVX512, foldBitOrUint8AVX512, rowsBitOrUint8AVX512, false, true},
+			"BitOr Int32":       {intoBitOrUint8AVX512, foldBitOrUint8AVX512, rowsBitOrUint8AVX512, false, true},
+			"BitOr Uint64":      {intoBitOrUint8AVX512, foldBitOrUint8AVX512, rowsBitOrUint8AVX512, false, true},
+			"BitOr Int64":       {intoBitOrUint8AVX512, foldBitOrUint8AVX512, rowsBitOrUint8AVX512, false, true},
+			"BitXor Uint8":      {intoBitXorUint8AVX512, foldBitXorUint8AVX512, rowsBitXorUint8AVX512, false, true},
+			"BitXor Int8":       {intoBitXorUint8AVX512, foldBitXorUint8AVX512, rowsBitXorUint8AVX512, false, true},
+			"BitXor Uint16":     {intoBitXorUint8AVX512, foldBitXorUint8AVX512, rowsBitXorUint8AVX512, false, true},
+			"BitXor Int16":      {intoBitXorUint8AVX512, foldBitXorUint8AVX512, rowsBitXorUint8AVX512, false, true},
+			"BitXor Uint32":     {intoBitXorUint8AVX512, foldBitXorUint8AVX512, rowsBitXorUint8AVX512, false, true},
+			"BitXor Int32":      {intoBitXorUint8AVX512, foldBitXorUint8AVX512, rowsBitXorUint8AVX512, false, true},
+			"BitXor Uint64":     {intoBitXorUint8AVX512, foldBitXorUint8AVX512, rowsBitXorUint8AVX512, false, true},
+			"BitXor Int64":      {intoBitXorUint8AVX512, foldBitXorUint8AVX512, rowsBitXorUint8AVX512, false, true},
+			"And Bool":          {intoAndBoolAVX512, foldAndBoolAVX512, rowsAndBoolAVX512, false, false},
+			"Or Bool":           {intoOrBoolAVX512, foldOrBoolAVX512, rowsOrBoolAVX512, false, false},
+			"Xor Bool":          {intoXorBoolAVX512, foldXorBoolAVX512, rowsXorBoolAVX512, false, false},
+			"MinLoc LocInt8":    {intoMinLocLocInt8AVX512, nil, nil, false, false},
+			"MinLoc LocInt16":   {intoMinLocLocInt16AVX512, nil, nil, false, false},
+			"MinLoc LocInt32":   {intoMinLocLocInt32AVX512, nil, nil, false, false},
+			"MinLoc LocInt64":   {intoMinLocLocInt64AVX512, nil, nil, false, false},
+			"MinLoc LocUint8":   {intoMinLocLocUint8AVX512, nil, nil, false, false},
+			"MinLoc LocUint16":  {intoMinLocLocUint16AVX512, nil, nil, false, false},
+			"MinLoc LocUint32":  {intoMinLocLocUint32AVX512, nil, nil, false, false},
+			"MinLoc LocUint64":  {intoMinLocLocUint64AVX512, nil, nil, false, false},
+			"MinLoc LocFloat32": {intoMinLocLocFloat32AVX512, nil, nil, false, false},
+			"MinLoc LocFloat64": {intoMinLocLocFloat64AVX512, nil, nil, false, false},
+			"MaxLoc LocInt8":    {intoMaxLocLocInt8AVX512, nil, nil, false, false},
+			"MaxLoc LocInt16":   {intoMaxLocLocInt16AVX512, nil, nil, false, false},
+			"MaxLoc LocInt32":   {intoMaxLocLocInt32AVX512, nil, nil, false, false},
+			"MaxLoc LocInt64":   {intoMaxLocLocInt64AVX512, nil, nil, false, false},
+			"MaxLoc LocUint8":   {intoMaxLocLocUint8AVX512, nil, nil, false, false},
+			"MaxLoc LocUint16":  {intoMaxLocLocUint16AVX512, nil, nil, false, false},
+			"MaxLoc LocUint32":  {intoMaxLocLocUint32AVX512, nil, nil, false, false},
+			"MaxLoc LocUint64":  {intoMaxLocLocUint64AVX512, nil, nil, false, false},
+			"MaxLoc LocFloat32": {intoMaxLocLocFloat32AVX512, nil, nil, false, false},
+			"MaxLoc LocFloat64": {intoMaxLocLocFloat64AVX512, nil, nil, false, false},
+		},
+			Products{dotFloat32AVX512, matVecFloat32AVX512, axpbyFloat32AVX512, sparseFloat32AVX2},
+			Products{dotFloat64AVX512, matVecFloat64AVX512, axpbyFloat64AVX512, sparseFloat64AVX2},
+			ExactLoops{boundsSumAVX512, []func(x, y *byte, n int, parts *byte){2: split2SumAVX512, split3SumAVX512, split4SumAVX512, split5SumAVX512, split6SumAVX512}},
+			ExactLoops{boundsDotAVX512, []func(x, y *byte, n int, parts *byte){2: split2DotAVX512, split3DotAVX512, split4DotAVX512, split5DotAVX512, split6DotAVX512}},
+		}
 	}
 	return Level{}
 }
 
 func intoSumInt8AVX2(dst, a, b *byte, n int)
 func foldSumInt8AVX2(x *byte, n int) (lo, hi uint64)
+func rowsSumInt8AVX2(dst, a *byte, n, rows, stride int)
 func intoSumInt16AVX2(dst, a, b *byte, n int)
 func foldSumInt16AVX2(x *byte, n int) (lo, hi uint64)
+func rowsSumInt16AVX2(dst, a *byte, n, rows, stride int)
 func intoSumInt32AVX2(dst, a, b *byte, n int)
 func foldSumInt32AVX2(x *byte, n int) (lo, hi uint64)
+func rowsSumInt32AVX2(dst, a *byte, n, rows, stride int)
 func intoSumInt64AVX2(dst, a, b *byte, n int)
 func foldSumInt64AVX2(x *byte, n int) (lo, hi uint64)
+func rowsSumInt64AVX2(dst, a *byte, n, rows, stride int)
 func intoSumFloat32AVX2(dst, a, b *byte, n int)
 func foldSumFloat32AVX2(x *byte, n int) (lo, hi uint64)
+func rowsSumFloat32AVX2(dst, a *byte, n, rows, stride int)
 func intoSumFloat64AVX2(dst, a, b *byte, n int)
 func foldSumFloat64AVX2(x *byte, n int) (lo, hi uint64)
+func rowsSumFloat64AVX2(dst, a *byte, n, rows, stride int)
 func intoSumFloat16AVX2(dst, a, b *byte, n int)
 func foldSumFloat16AVX2(x *byte, n int) (lo, hi uint64)
+func rowsSumFloat16AVX2(dst, a *byte, n, rows, stride int)
 func intoSumBFloat16AVX2(dst, a, b *byte, n int)
 func foldSumBFloat16AVX2(x *byte, n int) (lo, hi uint64)
+func rowsSumBFloat16AVX2(dst, a *byte, n, rows, stride int)
 func intoProdInt8AVX2(dst, a, b *byte, n int)
 func foldProdInt8AVX2(x *byte, n int) (lo, hi uint64)
+func rowsProdInt8AVX2(dst, a *byte, n, rows, stride int)
 func intoProdInt16AVX2(dst, a, b *byte, n int)
 func foldProdInt16AVX2(x *byte, n int) (lo, hi uint64)
+func rowsProdInt16AVX2(dst, a *byte, n, rows, stride int)
 func intoProdInt32AVX2(dst, a, b *byte, n int)
 func foldProdInt32AVX2(x *byte, n int) (lo, hi uint64)
+func rowsProdInt32AVX2(dst, a *byte, n, rows, stride int)
 func intoProdInt64AVX2(dst, a, b *byte, n int)
 func foldProdInt64AVX2(x *byte, n int) (lo, hi uint64)
+func rowsProdInt64AVX2(dst, a *byte, n, rows, stride int)
 func intoProdFloat32AVX2(dst, a, b *byte, n int)
 func foldProdFloat32AVX2(x *byte, n int) (lo, hi uint64)
+func rowsProdFloat32AVX2(dst, a *byte, n, rows, stride int)
 func intoProdFloat64AVX2(dst, a, b *byte, n int)
 func foldProdFloat64AVX2(x *byte, n int) (lo, hi uint64)
+func rowsProdFloat64AVX2(dst, a *byte, n, rows, stride int)
 func intoProdComplex64AVX2(dst, a, b *byte, n int)
 func foldProdComplex64AVX2(x *byte, n int) (lo, hi uint64)
+func rowsProdComplex64AVX2(dst, a *byte, n, rows, stride int)
 func intoProdComplex128AVX2(dst, a, b *byte, n int)
 func foldProdComplex128AVX2(x *byte, n int) (lo, hi uint64)
+func rowsProdComplex128AVX2(dst, a *byte, n, rows, stride int)
 func intoMinInt8AVX2(dst, a, b *byte, n int)
 func foldMinInt8AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMinInt8AVX2(dst, a *byte, n, rows, stride int)
 func intoMinInt16AVX2(dst, a, b *byte, n int)
 func foldMinInt16AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMinInt16AVX2(dst, a *byte, n, rows, stride int)
 func intoMinInt32AVX2(dst, a, b *byte, n int)
 func foldMinInt32AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMinInt32AVX2(dst, a *byte, n, rows, stride int)
 func intoMinInt64AVX2(dst, a, b *byte, n int)
 func foldMinInt64AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMinInt64AVX2(dst, a *byte, n, rows, stride int)
 func intoMinUint8AVX2(dst, a, b *byte, n int)
 func foldMinUint8AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMinUint8AVX2(dst, a *byte, n, rows, stride int)
 func intoMinUint16AVX2(dst, a, b *byte, n int)
 func foldMinUint16AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMinUint16AVX2(dst, a *byte, n, rows, stride int)
 func intoMinUint32AVX2(dst, a, b *byte, n int)
 func foldMinUint32AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMinUint32AVX2(dst, a *byte, n, rows, stride int)
 func intoMinUint64AVX2(dst, a, b *byte, n int)
 func foldMinUint64AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMinUint64AVX2(dst, a *byte, n, rows, stride int)
 func intoMinFloat32AVX2(dst, a, b *byte, n int)
 func foldMinFloat32AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMinFloat32AVX2(dst, a *byte, n, rows, stride int)
 func intoMinFloat64AVX2(dst, a, b *byte, n int)
 func foldMinFloat64AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMinFloat64AVX2(dst, a *byte, n, rows, stride int)
 func intoMinFloat16AVX2(dst, a, b *byte, n int)
 func foldMinFloat16AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMinFloat16AVX2(dst, a *byte, n, rows, stride int)
 func intoMinBFloat16AVX2(dst, a, b *byte, n int)
 func foldMinBFloat16AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMinBFloat16AVX2(dst, a *byte, n, rows, stride int)
 func intoMaxInt8AVX2(dst, a, b *byte, n int)
 func foldMaxInt8AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMaxInt8AVX2(dst, a *byte, n, rows, stride int)
 func intoMaxInt16AVX2(dst, a, b *byte, n int)
 func foldMaxInt16AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMaxInt16AVX2(dst, a *byte, n, rows, stride int)
 func intoMaxInt32AVX2(dst, a, b *byte, n int)
 func foldMaxInt32AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMaxInt32AVX2(dst, a *byte, n, rows, stride int)
 func intoMaxInt64AVX2(dst, a, b *byte, n int)
 func foldMaxInt64AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMaxInt64AVX2(dst, a *byte, n, rows, stride int)
 func intoMaxUint8AVX2(dst, a, b *byte, n int)
 func foldMaxUint8AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMaxUint8AVX2(dst, a *byte, n, rows, stride int)
 func intoMaxUint16AVX2(dst, a, b *byte, n int)
 func foldMaxUint16AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMaxUint16AVX2(dst, a *byte, n, rows, stride int)
 func intoMaxUint32AVX2(dst, a, b *byte, n int)
 func foldMaxUint32AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMaxUint32AVX2(dst, a *byte, n, rows, stride int)
 func intoMaxUint64AVX2(dst, a, b *byte, n int)
 func foldMaxUint64AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMaxUint64AVX2(dst, a *byte, n, rows, stride int)
 func intoMaxFloat32AVX2(dst, a, b *byte, n int)
 func foldMaxFloat32AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMaxFloat32AVX2(dst, a *byte, n, rows, stride int)
 func intoMaxFloat64AVX2(dst, a, b *byte, n int)
 func foldMaxFloat64AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMaxFloat64AVX2(dst, a *byte, n, rows, stride int)
 func intoMaxFloat16AVX2(dst, a, b *byte, n int)
 func foldMaxFloat16AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMaxFloat16AVX2(dst, a *byte, n, rows, stride int)
 func intoMaxBFloat16AVX2(dst, a, b *byte, n int)
 func foldMaxBFloat16AVX2(x *byte, n int) (lo, hi uint64)
+func rowsMaxBFloat16AVX2(dst, a *byte, n, rows, stride int)
 func intoBitAndUint8AVX2(dst, a, b *byte, n int)
 func foldBitAndUint8AVX2(x *byte, n int) (lo, hi uint64)
+func rowsBitAndUint8AVX2(dst, a *byte, n, rows, stride int)
 func intoBitOrUint8AVX2(dst, a, b *byte, n int)
 func foldBitOrUint8AVX2(x *byte, n int) (lo, hi uint64)
+func rowsBitOrUint8AVX2(dst, a *byte, n, rows, stride int)
 func intoBitXorUint8AVX2(dst, a, b *byte, n int)
 func foldBitXorUint8AVX2(x *byte, n int) (lo, hi uint64)
+func rowsBitXorUint8AVX2(dst, a *byte, n, rows, stride int)
 func intoAndBoolAVX2(dst, a, b *byte, n int)
 func foldAndBoolAVX2(x *byte, n int) (lo, hi uint64)
+func rowsAndBoolAVX2(dst, a *byte, n, rows, stride int)
 func intoOrBoolAVX2(dst, a, b *byte, n int)
 func foldOrBoolAVX2(x *byte, n int) (lo, hi uint64)
+func rowsOrBoolAVX2(dst, a *byte, n, rows, stride int)
 func intoXorBoolAVX2(dst, a, b *byte, n int)
 func foldXorBoolAVX2(x *byte, n int) (lo, hi uint64)
+func rowsXorBoolAVX2(dst, a *byte, n, rows, stride int)
 func intoMinLocLocInt8AVX2(dst, a, b *byte, n int)
 func intoMinLocLocInt16AVX2(dst, a, b *byte, n int)
 func intoMinLocLocInt32AVX2(dst, a, b *byte, n int)
@@ -323,98 +379,164 @@ func intoMaxLocLocUint32AVX2(dst, a, b *byte, n int)
 func intoMaxLocLocUint64AVX2(dst, a, b *byte, n int)
 func intoMaxLocLocFloat32AVX2(dst, a, b *byte, n int)
 func intoMaxLocLocFloat64AVX2(dst, a, b *byte, n int)
+func dotFloat32AVX2(x, y *byte, n int, lanes *byte) (sum uint64)
+func matVecFloat32AVX2(dst, a, x *byte, n, rows, stride int)
+func axpbyFloat32AVX2(dst, x, y *byte, n int, a, b uint64)
+func sparseFloat32AVX2(dst, x, val, col, row, depth *byte, groups int)
+func dotFloat64AVX2(x, y *byte, n int, lanes *byte) (sum uint64)
+func matVecFloat64AVX2(dst, a, x *byte, n, rows, stride int)
+func axpbyFloat64AVX2(dst, x, y *byte, n int, a, b uint64)
+func sparseFloat64AVX2(dst, x, val, col, row, depth *byte, groups int)
+func boundsSumAVX2(x, y *byte, n int) (greatest, least uint64)
+func split2SumAVX2(x, y *byte, n int, parts *byte)
+func split3SumAVX2(x, y *byte, n int, parts *byte)
+func split4SumAVX2(x, y *byte, n int, parts *byte)
+func split5SumAVX2(x, y *byte, n int, parts *byte)
+func split6SumAVX2(x, y *byte, n int, parts *byte)
+func boundsDotAVX2(x, y *byte, n int) (greatest, least uint64)
+func split2DotAVX2(x, y *byte, n int, parts *byte)
+func split3DotAVX2(x, y *byte, n int, parts *byte)
+func split4DotAVX2(x, y *byte, n int, parts *byte)
+func split5DotAVX2(x, y *byte, n int, parts *byte)
+func split6DotAVX2(x, y *byte, n int, parts *byte)
 func intoSumInt8AVX512(dst, a, b *byte, n int)
 func foldSumInt8AVX512(x *byte, n int) (lo, hi uint64)
+func rowsSumInt8AVX512(dst, a *byte, n, rows, stride int)
 func intoSumInt16AVX512(dst, a, b *byte, n int)
 func foldSumInt16AVX512(x *byte, n int) (lo, hi uint64)
+func rowsSumInt16AVX512(dst, a *byte, n, rows, stride int)
 func intoSumInt32AVX512(dst, a, b *byte, n int)
 func foldSumInt32AVX512(x *byte, n int) (lo, hi uint64)
+func rowsSumInt32AVX512(dst, a *byte, n, rows, stride int)
 func intoSumInt64AVX512(dst, a, b *byte, n int)
 func foldSumInt64AVX512(x *byte, n int) (lo, hi uint64)
+func rowsSumInt64AVX512(dst, a *byte, n, rows, stride int)
 func intoSumFloat32AVX512(dst, a, b *byte, n int)
 func foldSumFloat32AVX512(x *byte, n int) (lo, hi uint64)
+func rowsSumFloat32AVX512(dst, a *byte, n, rows, stride int)
 func intoSumFloat64AVX512(dst, a, b *byte, n int)
 func foldSumFloat64AVX512(x *byte, n int) (lo, hi uint64)
+func rowsSumFloat64AVX512(dst, a *byte, n, rows, stride int)
 func intoSumFloat16AVX512(dst, a, b *byte, n int)
 func foldSumFloat16AVX512(x *byte, n int) (lo, hi uint64)
+func rowsSumFloat16AVX512(dst, a *byte, n, rows, stride int)
 func intoSumBFloat16AVX512(dst, a, b *byte, n int)
 func foldSumBFloat16AVX512(x *byte, n int) (lo, hi uint64)
+func rowsSumBFloat16AVX512(dst, a *byte, n, rows, stride int)
 func intoProdInt8AVX512(dst, a, b *byte, n int)
 func foldProdInt8AVX512(x *byte, n int) (lo, hi uint64)
+func rowsProdInt8AVX512(dst, a *byte, n, rows, stride int)
 func intoProdInt16AVX512(dst, a, b *byte, n int)
 func foldProdInt16AVX512(x *byte, n int) (lo, hi uint64)
+func rowsProdInt16AVX512(dst, a *byte, n, rows, stride int)
 func intoProdInt32AVX512(dst, a, b *byte, n int)
 func foldProdInt32AVX512(x *byte, n int) (lo, hi uint64)
+func rowsProdInt32AVX512(dst, a *byte, n, rows, stride int)
 func intoProdInt64AVX512(dst, a, b *byte, n int)
 func foldProdInt64AVX512(x *byte, n int) (lo, hi uint64)
+func rowsProdInt64AVX512(dst, a *byte, n, rows, stride int)
 func intoProdFloat32AVX512(dst, a, b *byte, n int)
 func foldProdFloat32AVX512(x *byte, n int) (lo, hi uint64)
+func rowsProdFloat32AVX512(dst, a *byte, n, rows, stride int)
 func intoProdFloat64AVX512(dst, a, b *byte, n int)
 func foldProdFloat64AVX512(x *byte, n int) (lo, hi uint64)
+func rowsProdFloat64AVX512(dst, a *byte, n, rows, stride int)
 func intoProdComplex64AVX512(dst, a, b *byte, n int)
 func foldProdComplex64AVX512(x *byte, n int) (lo, hi uint64)
+func rowsProdComplex64AVX512(dst, a *byte, n, rows, stride int)
 func intoProdComplex128AVX512(dst, a, b *byte, n int)
 func foldProdComplex128AVX512(x *byte, n int) (lo, hi uint64)
+func rowsProdComplex128AVX512(dst, a *byte, n, rows, stride int)
 func intoMinInt8AVX512(dst, a, b *byte, n int)
 func foldMinInt8AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMinInt8AVX512(dst, a *byte, n, rows, stride int)
 func intoMinInt16AVX512(dst, a, b *byte, n int)
 func foldMinInt16AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMinInt16AVX512(dst, a *byte, n, rows, stride int)
 func intoMinInt32AVX512(dst, a, b *byte, n int)
 func foldMinInt32AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMinInt32AVX512(dst, a *byte, n, rows, stride int)
 func intoMinInt64AVX512(dst, a, b *byte, n int)
 func foldMinInt64AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMinInt64AVX512(dst, a *byte, n, rows, stride int)
 func intoMinUint8AVX512(dst, a, b *byte, n int)
 func foldMinUint8AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMinUint8AVX512(dst, a *byte, n, rows, stride int)
 func intoMinUint16AVX512(dst, a, b *byte, n int)
 func foldMinUint16AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMinUint16AVX512(dst, a *byte, n, rows, stride int)
 func intoMinUint32AVX512(dst, a, b *byte, n int)
 func foldMinUint32AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMinUint32AVX512(dst, a *byte, n, rows, stride int)
 func intoMinUint64AVX512(dst, a, b *byte, n int)
 func foldMinUint64AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMinUint64AVX512(dst, a *byte, n, rows, stride int)
 func intoMinFloat32AVX512(dst, a, b *byte, n int)
 func foldMinFloat32AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMinFloat32AVX512(dst, a *byte, n, rows, stride int)
 func intoMinFloat64AVX512(dst, a, b *byte, n int)
 func foldMinFloat64AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMinFloat64AVX512(dst, a *byte, n, rows, stride int)
 func intoMinFloat16AVX512(dst, a, b *byte, n int)
 func foldMinFloat16AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMinFloat16AVX512(dst, a *byte, n, rows, stride int)
 func intoMinBFloat16AVX512(dst, a, b *byte, n int)
 func foldMinBFloat16AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMinBFloat16AVX512(dst, a *byte, n, rows, stride int)
 func intoMaxInt8AVX512(dst, a, b *byte, n int)
 func foldMaxInt8AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMaxInt8AVX512(dst, a *byte, n, rows, stride int)
 func intoMaxInt16AVX512(dst, a, b *byte, n int)
 func foldMaxInt16AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMaxInt16AVX512(dst, a *byte, n, rows, stride int)
 func intoMaxInt32AVX512(dst, a, b *byte, n int)
 func foldMaxInt32AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMaxInt32AVX512(dst, a *byte, n, rows, stride int)
 func intoMaxInt64AVX512(dst, a, b *byte, n int)
 func foldMaxInt64AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMaxInt64AVX512(dst, a *byte, n, rows, stride int)
 func intoMaxUint8AVX512(dst, a, b *byte, n int)
 func foldMaxUint8AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMaxUint8AVX512(dst, a *byte, n, rows, stride int)
 func intoMaxUint16AVX512(dst, a, b *byte, n int)
 func foldMaxUint16AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMaxUint16AVX512(dst, a *byte, n, rows, stride int)
 func intoMaxUint32AVX512(dst, a, b *byte, n int)
 func foldMaxUint32AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMaxUint32AVX512(dst, a *byte, n, rows, stride int)
 func intoMaxUint64AVX512(dst, a, b *byte, n int)
 func foldMaxUint64AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMaxUint64AVX512(dst, a *byte, n, rows, stride int)
 func intoMaxFloat32AVX512(dst, a, b *byte, n int)
 func foldMaxFloat32AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMaxFloat32AVX512(dst, a *byte, n, rows, stride int)
 func intoMaxFloat64AVX512(dst, a, b *byte, n int)
 func foldMaxFloat64AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMaxFloat64AVX512(dst, a *byte, n, rows, stride int)
 func intoMaxFloat16AVX512(dst, a, b *byte, n int)
 func foldMaxFloat16AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMaxFloat16AVX512(dst, a *byte, n, rows, stride int)
 func intoMaxBFloat16AVX512(dst, a, b *byte, n int)
 func foldMaxBFloat16AVX512(x *byte, n int) (lo, hi uint64)
+func rowsMaxBFloat16AVX512(dst, a *byte, n, rows, stride int)
 func intoBitAndUint8AVX512(dst, a, b *byte, n int)
 func foldBitAndUint8AVX512(x *byte, n int) (lo, hi uint64)
+func rowsBitAndUint8AVX512(dst, a *byte, n, rows, stride int)
 func intoBitOrUint8AVX512(dst, a, b *byte, n int)
 func foldBitOrUint8AVX512(x *byte, n int) (lo, hi uint64)
+func rowsBitOrUint8AVX512(dst, a *byte, n, rows, stride int)
 func intoBitXorUint8AVX512(dst, a, b *byte, n int)
 func foldBitXorUint8AVX512(x *byte, n int) (lo, hi uint64)
+func rowsBitXorUint8AVX512(dst, a *byte, n, rows, stride int)
 func intoAndBoolAVX512(dst, a, b *byte, n int)
 func foldAndBoolAVX512(x *byte, n int) (lo, hi uint64)
+func rowsAndBoolAVX512(dst, a *byte, n, rows, stride int)
 func intoOrBoolAVX512(dst, a, b *byte, n int)
 func foldOrBoolAVX512(x *byte, n int) (lo, hi uint64)
+func rowsOrBoolAVX512(dst, a *byte, n, rows, stride int)
 func intoXorBoolAVX512(dst, a, b *byte, n int)
 func foldXorBoolAVX512(x *byte, n int) (lo, hi uint64)
+func rowsXorBoolAVX512(dst, a *byte, n, rows, stride int)
 func intoMinLocLocInt8AVX512(dst, a, b *byte, n int)
 func intoMinLocLocInt16AVX512(dst, a, b *byte, n int)
 func intoMinLocLocInt32AVX512(dst, a, b *byte, n int)
@@ -435,3 +557,21 @@ func intoMaxLocLocUint32AVX512(dst, a, b *byte, n int)
 func intoMaxLocLocUint64AVX512(dst, a, b *byte, n int)
 func intoMaxLocLocFloat32AVX512(dst, a, b *byte, n int)
 func intoMaxLocLocFloat64AVX512(dst, a, b *byte, n int)
+func dotFloat32AVX512(x, y *byte, n int, lanes *byte) (sum uint64)
+func matVecFloat32AVX512(dst, a, x *byte, n, rows, stride int)
+func axpbyFloat32AVX512(dst, x, y *byte, n int, a, b uint64)
+func dotFloat64AVX512(x, y *byte, n int, lanes *byte) (sum uint64)
+func matVecFloat64AVX512(dst, a, x *byte, n, rows, stride int)
+func axpbyFloat64AVX512(dst, x, y *byte, n int, a, b uint64)
+func boundsSumAVX512(x, y *byte, n int) (greatest, least uint64)
+func split2SumAVX512(x, y *byte, n int, parts *byte)
+func split3SumAVX512(x, y *byte, n int, parts *byte)
+func split4SumAVX512(x, y *byte, n int, parts *byte)
+func split5SumAVX512(x, y *byte, n int, parts *byte)
+func split6SumAVX512(x, y *byte, n int, parts *byte)
+func boundsDotAVX512(x, y *byte, n int) (greatest, least uint64)
+func split2DotAVX512(x, y *byte, n int, parts *byte)
+func split3DotAVX512(x, y *byte, n int, parts *byte)
+func split4DotAVX512(x, y *byte, n int, parts *byte)
+func split5DotAVX512(x, y *byte, n int, parts *byte)
+func split6DotAVX512(x, y *byte, n int, parts *byte)

@@ -55,15 +55,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldSumInt8AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPADDB (AX), Y0, Y0
@@ -72,16 +75,142 @@ blocks:
 	VPADDB 96(AX), Y3, Y3
 	ADDQ   $+128, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
-	VPADDB     Y2, Y0, Y0
-	VPADDB     Y3, Y1, Y1
-	VPADDB     Y1, Y0, Y0
+	VPADDB Y2, Y0, Y0
+	VPADDB Y3, Y1, Y1
+	VPADDB Y1, Y0, Y0
+
+vectors:
+	MOVQ   DX, CX
+	SUBQ   AX, CX
+	JEQ    folded
+	CMPQ   CX, $0x00000020
+	JLT    partial
+	VPADDB (AX), Y0, Y0
+	ADDQ   $+32, AX
+	JMP    vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPADDB    -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPADDB     Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+DATA byteMasks<>+0(SB)/8, $0x0000000000000000
+DATA byteMasks<>+8(SB)/8, $0x0000000000000000
+DATA byteMasks<>+16(SB)/8, $0x0000000000000000
+DATA byteMasks<>+24(SB)/8, $0x0000000000000000
+DATA byteMasks<>+32(SB)/8, $0xffffffffffffffff
+DATA byteMasks<>+40(SB)/8, $0xffffffffffffffff
+DATA byteMasks<>+48(SB)/8, $0xffffffffffffffff
+DATA byteMasks<>+56(SB)/8, $0xffffffffffffffff
+DATA byteMasks<>+64(SB)/8, $0x0000000000000000
+DATA byteMasks<>+72(SB)/8, $0x0000000000000000
+DATA byteMasks<>+80(SB)/8, $0x0000000000000000
+DATA byteMasks<>+88(SB)/8, $0x0000000000000000
+GLOBL byteMasks<>(SB), RODATA|NOPTR, $96
+
+// func rowsSumInt8AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsSumInt8AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPADDB  (DI), Y0, Y0
+	VPADDB  32(DI), Y1, Y1
+	VPADDB  64(DI), Y2, Y2
+	VPADDB  96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPADDB  (DI), Y0, Y0
+	VPADDB  32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPADDB  (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -136,15 +265,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldSumInt16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPADDW (AX), Y0, Y0
@@ -153,16 +285,128 @@ blocks:
 	VPADDW 96(AX), Y3, Y3
 	ADDQ   $+128, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
-	VPADDW     Y2, Y0, Y0
-	VPADDW     Y3, Y1, Y1
-	VPADDW     Y1, Y0, Y0
+	VPADDW Y2, Y0, Y0
+	VPADDW Y3, Y1, Y1
+	VPADDW Y1, Y0, Y0
+
+vectors:
+	MOVQ   DX, CX
+	SUBQ   AX, CX
+	JEQ    folded
+	CMPQ   CX, $0x00000020
+	JLT    partial
+	VPADDW (AX), Y0, Y0
+	ADDQ   $+32, AX
+	JMP    vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPADDW    -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPADDW     Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsSumInt16AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsSumInt16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPADDW  (DI), Y0, Y0
+	VPADDW  32(DI), Y1, Y1
+	VPADDW  64(DI), Y2, Y2
+	VPADDW  96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPADDW  (DI), Y0, Y0
+	VPADDW  32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPADDW  (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -217,15 +461,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldSumInt32AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPADDD (AX), Y0, Y0
@@ -234,16 +481,128 @@ blocks:
 	VPADDD 96(AX), Y3, Y3
 	ADDQ   $+128, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
-	VPADDD     Y2, Y0, Y0
-	VPADDD     Y3, Y1, Y1
-	VPADDD     Y1, Y0, Y0
+	VPADDD Y2, Y0, Y0
+	VPADDD Y3, Y1, Y1
+	VPADDD Y1, Y0, Y0
+
+vectors:
+	MOVQ   DX, CX
+	SUBQ   AX, CX
+	JEQ    folded
+	CMPQ   CX, $0x00000020
+	JLT    partial
+	VPADDD (AX), Y0, Y0
+	ADDQ   $+32, AX
+	JMP    vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPADDD    -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPADDD     Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsSumInt32AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsSumInt32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPADDD  (DI), Y0, Y0
+	VPADDD  32(DI), Y1, Y1
+	VPADDD  64(DI), Y2, Y2
+	VPADDD  96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPADDD  (DI), Y0, Y0
+	VPADDD  32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPADDD  (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -298,15 +657,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldSumInt64AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPADDQ (AX), Y0, Y0
@@ -315,16 +677,128 @@ blocks:
 	VPADDQ 96(AX), Y3, Y3
 	ADDQ   $+128, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
-	VPADDQ     Y2, Y0, Y0
-	VPADDQ     Y3, Y1, Y1
-	VPADDQ     Y1, Y0, Y0
+	VPADDQ Y2, Y0, Y0
+	VPADDQ Y3, Y1, Y1
+	VPADDQ Y1, Y0, Y0
+
+vectors:
+	MOVQ   DX, CX
+	SUBQ   AX, CX
+	JEQ    folded
+	CMPQ   CX, $0x00000020
+	JLT    partial
+	VPADDQ (AX), Y0, Y0
+	ADDQ   $+32, AX
+	JMP    vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPADDQ    -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPADDQ     Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsSumInt64AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsSumInt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPADDQ  (DI), Y0, Y0
+	VPADDQ  32(DI), Y1, Y1
+	VPADDQ  64(DI), Y2, Y2
+	VPADDQ  96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPADDQ  (DI), Y0, Y0
+	VPADDQ  32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPADDQ  (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -393,6 +867,7 @@ TEXT ·foldSumFloat32AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
+	LEAQ    -256(CX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
@@ -403,7 +878,7 @@ TEXT ·foldSumFloat32AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 224(AX), Y7
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VADDPS (AX), Y0, Y0
@@ -416,7 +891,7 @@ blocks:
 	VADDPS 224(AX), Y7, Y7
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
 	VADDPS     Y4, Y0, Y0
@@ -430,6 +905,95 @@ halves:
 	VADDPS     Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsSumFloat32AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX
+TEXT ·rowsSumFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VADDPS  (DI), Y0, Y0
+	VADDPS  32(DI), Y1, Y1
+	VADDPS  64(DI), Y2, Y2
+	VADDPS  96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VADDPS  (DI), Y0, Y0
+	VADDPS  32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VADDPS  (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -498,6 +1062,7 @@ TEXT ·foldSumFloat64AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
+	LEAQ    -256(CX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
@@ -508,7 +1073,7 @@ TEXT ·foldSumFloat64AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 224(AX), Y7
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VADDPD (AX), Y0, Y0
@@ -521,7 +1086,7 @@ blocks:
 	VADDPD 224(AX), Y7, Y7
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
 	VADDPD     Y4, Y0, Y0
@@ -535,6 +1100,95 @@ halves:
 	VADDPD     Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsSumFloat64AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX
+TEXT ·rowsSumFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VADDPD  (DI), Y0, Y0
+	VADDPD  32(DI), Y1, Y1
+	VADDPD  64(DI), Y2, Y2
+	VADDPD  96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VADDPD  (DI), Y0, Y0
+	VADDPD  32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VADDPD  (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -616,6 +1270,7 @@ TEXT ·foldSumFloat16AVX2(SB), NOSPLIT, $0-32
 	MOVQ      x+0(FP), AX
 	MOVQ      n+8(FP), CX
 	ADDQ      AX, CX
+	LEAQ      -128(CX), CX
 	VCVTPH2PS (AX), Y0
 	VCVTPH2PS 16(AX), Y1
 	VCVTPH2PS 32(AX), Y2
@@ -626,7 +1281,7 @@ TEXT ·foldSumFloat16AVX2(SB), NOSPLIT, $0-32
 	VCVTPH2PS 112(AX), Y7
 	ADDQ      $+128, AX
 	CMPQ      AX, CX
-	JCC       halves
+	JHI       halves
 
 blocks:
 	VCVTPH2PS (AX), Y8
@@ -647,7 +1302,7 @@ blocks:
 	VADDPS    Y15, Y7, Y7
 	ADDQ      $+128, AX
 	CMPQ      AX, CX
-	JCS       blocks
+	JLS       blocks
 
 halves:
 	VADDPS     Y4, Y0, Y0
@@ -661,6 +1316,158 @@ halves:
 	VADDPS     Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsSumFloat16AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, F16C
+TEXT ·rowsSumFloat16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VEXTRACTF128 $0x01, Y0, X4
+	VCVTPH2PS    16(DI), Y5
+	VCVTPH2PS    X4, Y6
+	VADDPS       Y5, Y6, Y5
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPH2PS    (DI), Y6
+	VCVTPH2PS    X0, Y0
+	VADDPS       Y6, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X4
+	VINSERTF128  $0x01, X5, Y4, Y0
+	VEXTRACTF128 $0x01, Y1, X4
+	VCVTPH2PS    48(DI), Y5
+	VCVTPH2PS    X4, Y6
+	VADDPS       Y5, Y6, Y5
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPH2PS    32(DI), Y6
+	VCVTPH2PS    X1, Y1
+	VADDPS       Y6, Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X4
+	VINSERTF128  $0x01, X5, Y4, Y1
+	VEXTRACTF128 $0x01, Y2, X4
+	VCVTPH2PS    80(DI), Y5
+	VCVTPH2PS    X4, Y6
+	VADDPS       Y5, Y6, Y5
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPH2PS    64(DI), Y6
+	VCVTPH2PS    X2, Y2
+	VADDPS       Y6, Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X4
+	VINSERTF128  $0x01, X5, Y4, Y2
+	VEXTRACTF128 $0x01, Y3, X4
+	VCVTPH2PS    112(DI), Y5
+	VCVTPH2PS    X4, Y6
+	VADDPS       Y5, Y6, Y5
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPH2PS    96(DI), Y6
+	VCVTPH2PS    X3, Y3
+	VADDPS       Y6, Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X4
+	VINSERTF128  $0x01, X5, Y4, Y3
+	ADDQ         SI, DI
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
+	JNE          rows4
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y2, 64(AX)
+	VMOVUPD      Y3, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-128, DX
+	CMPQ         DX, $+128
+	JGE          by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VEXTRACTF128 $0x01, Y0, X3
+	VCVTPH2PS    16(DI), Y2
+	VCVTPH2PS    X3, Y3
+	VADDPS       Y2, Y3, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VCVTPH2PS    (DI), Y3
+	VCVTPH2PS    X0, Y0
+	VADDPS       Y3, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X4
+	VINSERTF128  $0x01, X2, Y4, Y0
+	VEXTRACTF128 $0x01, Y1, X3
+	VCVTPH2PS    48(DI), Y2
+	VCVTPH2PS    X3, Y3
+	VADDPS       Y2, Y3, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VCVTPH2PS    32(DI), Y3
+	VCVTPH2PS    X1, Y1
+	VADDPS       Y3, Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X4
+	VINSERTF128  $0x01, X2, Y4, Y1
+	ADDQ         SI, DI
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
+	JNE          rows2
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VEXTRACTF128 $0x01, Y0, X2
+	VCVTPH2PS    16(DI), Y1
+	VCVTPH2PS    X2, Y2
+	VADDPS       Y1, Y2, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VCVTPH2PS    (DI), Y2
+	VCVTPH2PS    X0, Y0
+	VADDPS       Y2, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X4
+	VINSERTF128  $0x01, X1, Y4, Y0
+	ADDQ         SI, DI
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
+	JNE          rows1
+	VMOVUPD      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -812,6 +1619,7 @@ TEXT ·foldSumBFloat16AVX2(SB), NOSPLIT, $0-32
 	MOVQ      x+0(FP), AX
 	MOVQ      n+8(FP), CX
 	ADDQ      AX, CX
+	LEAQ      -128(CX), CX
 	VPMOVZXWD (AX), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VPMOVZXWD 16(AX), Y1
@@ -830,7 +1638,7 @@ TEXT ·foldSumBFloat16AVX2(SB), NOSPLIT, $0-32
 	VPSLLD    $0x10, Y7, Y7
 	ADDQ      $+128, AX
 	CMPQ      AX, CX
-	JCC       halves
+	JHI       halves
 
 blocks:
 	VPMOVZXWD (AX), Y8
@@ -859,7 +1667,7 @@ blocks:
 	VADDPS    Y15, Y7, Y7
 	ADDQ      $+128, AX
 	CMPQ      AX, CX
-	JCS       blocks
+	JLS       blocks
 
 halves:
 	VADDPS     Y4, Y0, Y0
@@ -873,6 +1681,200 @@ halves:
 	VADDPS     Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsSumBFloat16AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsSumBFloat16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD  (DI), Y4
+	VMOVUPD  cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Y5
+	VPSLLD   $0x10, Y4, Y6
+	VPSLLD   $0x10, Y0, Y7
+	VADDPS   Y6, Y7, Y6
+	VANDPD   Y5, Y4, Y4
+	VANDPD   Y5, Y0, Y0
+	VADDPS   Y4, Y0, Y0
+	VPSRLD   $0x10, Y6, Y4
+	VPBLENDW $0xaa, Y0, Y4, Y4
+	VPSLLD   $0x10, Y0, Y0
+	VPBLENDW $0xaa, Y0, Y6, Y6
+	VANDNPD  c1000100010001_1000100010001<>+0(SB), Y4, Y0
+	VPSUBUSW Y0, Y6, Y0
+	VPSRLW   $0x0f, Y0, Y0
+	VPADDW   Y0, Y4, Y0
+	VMOVUPD  32(DI), Y4
+	VMOVUPD  cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Y5
+	VPSLLD   $0x10, Y4, Y6
+	VPSLLD   $0x10, Y1, Y7
+	VADDPS   Y6, Y7, Y6
+	VANDPD   Y5, Y4, Y4
+	VANDPD   Y5, Y1, Y1
+	VADDPS   Y4, Y1, Y1
+	VPSRLD   $0x10, Y6, Y4
+	VPBLENDW $0xaa, Y1, Y4, Y4
+	VPSLLD   $0x10, Y1, Y1
+	VPBLENDW $0xaa, Y1, Y6, Y6
+	VANDNPD  c1000100010001_1000100010001<>+0(SB), Y4, Y1
+	VPSUBUSW Y1, Y6, Y1
+	VPSRLW   $0x0f, Y1, Y1
+	VPADDW   Y1, Y4, Y1
+	VMOVUPD  64(DI), Y4
+	VMOVUPD  cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Y5
+	VPSLLD   $0x10, Y4, Y6
+	VPSLLD   $0x10, Y2, Y7
+	VADDPS   Y6, Y7, Y6
+	VANDPD   Y5, Y4, Y4
+	VANDPD   Y5, Y2, Y2
+	VADDPS   Y4, Y2, Y2
+	VPSRLD   $0x10, Y6, Y4
+	VPBLENDW $0xaa, Y2, Y4, Y4
+	VPSLLD   $0x10, Y2, Y2
+	VPBLENDW $0xaa, Y2, Y6, Y6
+	VANDNPD  c1000100010001_1000100010001<>+0(SB), Y4, Y2
+	VPSUBUSW Y2, Y6, Y2
+	VPSRLW   $0x0f, Y2, Y2
+	VPADDW   Y2, Y4, Y2
+	VMOVUPD  96(DI), Y4
+	VMOVUPD  cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Y5
+	VPSLLD   $0x10, Y4, Y6
+	VPSLLD   $0x10, Y3, Y7
+	VADDPS   Y6, Y7, Y6
+	VANDPD   Y5, Y4, Y4
+	VANDPD   Y5, Y3, Y3
+	VADDPS   Y4, Y3, Y3
+	VPSRLD   $0x10, Y6, Y4
+	VPBLENDW $0xaa, Y3, Y4, Y4
+	VPSLLD   $0x10, Y3, Y3
+	VPBLENDW $0xaa, Y3, Y6, Y6
+	VANDNPD  c1000100010001_1000100010001<>+0(SB), Y4, Y3
+	VPSUBUSW Y3, Y6, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y4, Y3
+	ADDQ     SI, DI
+	ADDQ     $-1, R8
+	CMPQ     R8, $+0
+	JNE      rows4
+	VMOVUPD  Y0, (AX)
+	VMOVUPD  Y1, 32(AX)
+	VMOVUPD  Y2, 64(AX)
+	VMOVUPD  Y3, 96(AX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-128, DX
+	CMPQ     DX, $+128
+	JGE      by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD  (DI), Y2
+	VMOVUPD  cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Y3
+	VPSLLD   $0x10, Y2, Y4
+	VPSLLD   $0x10, Y0, Y5
+	VADDPS   Y4, Y5, Y4
+	VANDPD   Y3, Y2, Y2
+	VANDPD   Y3, Y0, Y0
+	VADDPS   Y2, Y0, Y0
+	VPSRLD   $0x10, Y4, Y2
+	VPBLENDW $0xaa, Y0, Y2, Y2
+	VPSLLD   $0x10, Y0, Y0
+	VPBLENDW $0xaa, Y0, Y4, Y4
+	VANDNPD  c1000100010001_1000100010001<>+0(SB), Y2, Y0
+	VPSUBUSW Y0, Y4, Y0
+	VPSRLW   $0x0f, Y0, Y0
+	VPADDW   Y0, Y2, Y0
+	VMOVUPD  32(DI), Y2
+	VMOVUPD  cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Y3
+	VPSLLD   $0x10, Y2, Y4
+	VPSLLD   $0x10, Y1, Y5
+	VADDPS   Y4, Y5, Y4
+	VANDPD   Y3, Y2, Y2
+	VANDPD   Y3, Y1, Y1
+	VADDPS   Y2, Y1, Y1
+	VPSRLD   $0x10, Y4, Y2
+	VPBLENDW $0xaa, Y1, Y2, Y2
+	VPSLLD   $0x10, Y1, Y1
+	VPBLENDW $0xaa, Y1, Y4, Y4
+	VANDNPD  c1000100010001_1000100010001<>+0(SB), Y2, Y1
+	VPSUBUSW Y1, Y4, Y1
+	VPSRLW   $0x0f, Y1, Y1
+	VPADDW   Y1, Y2, Y1
+	ADDQ     SI, DI
+	ADDQ     $-1, R8
+	CMPQ     R8, $+0
+	JNE      rows2
+	VMOVUPD  Y0, (AX)
+	VMOVUPD  Y1, 32(AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $-64, DX
+	CMPQ     DX, $+64
+	JGE      by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD  (DI), Y1
+	VMOVUPD  cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Y2
+	VPSLLD   $0x10, Y1, Y3
+	VPSLLD   $0x10, Y0, Y4
+	VADDPS   Y3, Y4, Y3
+	VANDPD   Y2, Y1, Y1
+	VANDPD   Y2, Y0, Y0
+	VADDPS   Y1, Y0, Y0
+	VPSRLD   $0x10, Y3, Y1
+	VPBLENDW $0xaa, Y0, Y1, Y1
+	VPSLLD   $0x10, Y0, Y0
+	VPBLENDW $0xaa, Y0, Y3, Y3
+	VANDNPD  c1000100010001_1000100010001<>+0(SB), Y1, Y0
+	VPSUBUSW Y0, Y3, Y0
+	VPSRLW   $0x0f, Y0, Y0
+	VPADDW   Y0, Y1, Y0
+	ADDQ     SI, DI
+	ADDQ     $-1, R8
+	CMPQ     R8, $+0
+	JNE      rows1
+	VMOVUPD  Y0, (AX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-32, DX
+	CMPQ     DX, $+32
+	JGE      by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -930,14 +1932,78 @@ GLOBL cff00ff00ff00ff00_ff00ff00ff00ff00<>(SB), RODATA|NOPTR, $64
 // Requires: AVX, AVX2
 TEXT ·foldProdInt8AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	ADDQ    $+32, AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     short
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JHI     halves
 
 blocks:
+	VMOVUPD (AX), Y4
+	VPMULLW Y4, Y0, Y5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y5, Y5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y4, Y4
+	VPSRLW  $0x08, Y0, Y0
+	VPMULLW Y4, Y0, Y0
+	VORPD   Y5, Y0, Y0
+	VMOVUPD 32(AX), Y4
+	VPMULLW Y4, Y1, Y5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y5, Y5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y4, Y4
+	VPSRLW  $0x08, Y1, Y1
+	VPMULLW Y4, Y1, Y1
+	VORPD   Y5, Y1, Y1
+	VMOVUPD 64(AX), Y4
+	VPMULLW Y4, Y2, Y5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y5, Y5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y4, Y4
+	VPSRLW  $0x08, Y2, Y2
+	VPMULLW Y4, Y2, Y2
+	VORPD   Y5, Y2, Y2
+	VMOVUPD 96(AX), Y4
+	VPMULLW Y4, Y3, Y5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y5, Y5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y4, Y4
+	VPSRLW  $0x08, Y3, Y3
+	VPMULLW Y4, Y3, Y3
+	VORPD   Y5, Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JLS     blocks
+
+halves:
+	VPMULLW Y2, Y0, Y4
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y4, Y4
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y2, Y2
+	VPSRLW  $0x08, Y0, Y0
+	VPMULLW Y2, Y0, Y0
+	VORPD   Y4, Y0, Y0
+	VPMULLW Y3, Y1, Y2
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y2, Y2
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y3, Y3
+	VPSRLW  $0x08, Y1, Y1
+	VPMULLW Y3, Y1, Y1
+	VORPD   Y2, Y1, Y1
+	VPMULLW Y1, Y0, Y2
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y2, Y2
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y1, Y1
+	VPSRLW  $0x08, Y0, Y0
+	VPMULLW Y1, Y0, Y0
+	VORPD   Y2, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
 	VMOVUPD (AX), Y1
 	VPMULLW Y1, Y0, Y2
 	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y2, Y2
@@ -946,10 +2012,26 @@ blocks:
 	VPMULLW Y1, Y0, Y0
 	VORPD   Y2, Y0, Y0
 	ADDQ    $+32, AX
-	CMPQ    AX, CX
-	JCS     blocks
+	JMP     vectors
 
-halves:
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD   -32(DX), Y1
+	VPMULLW   Y1, Y0, Y2
+	VANDPD    cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y2, Y2
+	VANDPD    cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y1, Y1
+	VPSRLW    $0x08, Y0, Y3
+	VPMULLW   Y1, Y3, Y1
+	VORPD     Y2, Y1, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMULLW    Y1, Y0, Y2
 	VANDPD     cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y2, Y2
@@ -959,6 +2041,137 @@ halves:
 	VORPD      Y2, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsProdInt8AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsProdInt8AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD (DI), Y4
+	VPMULLW Y4, Y0, Y5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y5, Y5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y4, Y4
+	VPSRLW  $0x08, Y0, Y0
+	VPMULLW Y4, Y0, Y0
+	VORPD   Y5, Y0, Y0
+	VMOVUPD 32(DI), Y4
+	VPMULLW Y4, Y1, Y5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y5, Y5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y4, Y4
+	VPSRLW  $0x08, Y1, Y1
+	VPMULLW Y4, Y1, Y1
+	VORPD   Y5, Y1, Y1
+	VMOVUPD 64(DI), Y4
+	VPMULLW Y4, Y2, Y5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y5, Y5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y4, Y4
+	VPSRLW  $0x08, Y2, Y2
+	VPMULLW Y4, Y2, Y2
+	VORPD   Y5, Y2, Y2
+	VMOVUPD 96(DI), Y4
+	VPMULLW Y4, Y3, Y5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y5, Y5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y4, Y4
+	VPSRLW  $0x08, Y3, Y3
+	VPMULLW Y4, Y3, Y3
+	VORPD   Y5, Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD (DI), Y2
+	VPMULLW Y2, Y0, Y3
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y3, Y3
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y2, Y2
+	VPSRLW  $0x08, Y0, Y0
+	VPMULLW Y2, Y0, Y0
+	VORPD   Y3, Y0, Y0
+	VMOVUPD 32(DI), Y2
+	VPMULLW Y2, Y1, Y3
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y3, Y3
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y2, Y2
+	VPSRLW  $0x08, Y1, Y1
+	VPMULLW Y2, Y1, Y1
+	VORPD   Y3, Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD (DI), Y1
+	VPMULLW Y1, Y0, Y2
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y2, Y2
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y1, Y1
+	VPSRLW  $0x08, Y0, Y0
+	VPMULLW Y1, Y0, Y0
+	VORPD   Y2, Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -1013,15 +2226,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldProdInt16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMULLW (AX), Y0, Y0
@@ -1030,16 +2246,128 @@ blocks:
 	VPMULLW 96(AX), Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMULLW    Y2, Y0, Y0
-	VPMULLW    Y3, Y1, Y1
-	VPMULLW    Y1, Y0, Y0
+	VPMULLW Y2, Y0, Y0
+	VPMULLW Y3, Y1, Y1
+	VPMULLW Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VPMULLW (AX), Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPMULLW   -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMULLW    Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsProdInt16AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsProdInt16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPMULLW (DI), Y0, Y0
+	VPMULLW 32(DI), Y1, Y1
+	VPMULLW 64(DI), Y2, Y2
+	VPMULLW 96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPMULLW (DI), Y0, Y0
+	VPMULLW 32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPMULLW (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -1094,15 +2422,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldProdInt32AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMULLD (AX), Y0, Y0
@@ -1111,16 +2442,128 @@ blocks:
 	VPMULLD 96(AX), Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMULLD    Y2, Y0, Y0
-	VPMULLD    Y3, Y1, Y1
-	VPMULLD    Y1, Y0, Y0
+	VPMULLD Y2, Y0, Y0
+	VPMULLD Y3, Y1, Y1
+	VPMULLD Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VPMULLD (AX), Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPMULLD   -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMULLD    Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsProdInt32AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsProdInt32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPMULLD (DI), Y0, Y0
+	VPMULLD 32(DI), Y1, Y1
+	VPMULLD 64(DI), Y2, Y2
+	VPMULLD 96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPMULLD (DI), Y0, Y0
+	VPMULLD 32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPMULLD (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -1160,14 +2603,92 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldProdInt64AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	ADDQ    $+32, AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     short
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JHI     halves
 
 blocks:
+	VMOVUPD  (AX), Y4
+	VPSRLQ   $0x20, Y0, Y5
+	VPMULUDQ Y5, Y4, Y5
+	VPSRLQ   $0x20, Y4, Y6
+	VPMULUDQ Y6, Y0, Y6
+	VPADDQ   Y5, Y6, Y5
+	VPSLLQ   $0x20, Y5, Y5
+	VPMULUDQ Y4, Y0, Y0
+	VPADDQ   Y5, Y0, Y0
+	VMOVUPD  32(AX), Y4
+	VPSRLQ   $0x20, Y1, Y5
+	VPMULUDQ Y5, Y4, Y5
+	VPSRLQ   $0x20, Y4, Y6
+	VPMULUDQ Y6, Y1, Y6
+	VPADDQ   Y5, Y6, Y5
+	VPSLLQ   $0x20, Y5, Y5
+	VPMULUDQ Y4, Y1, Y1
+	VPADDQ   Y5, Y1, Y1
+	VMOVUPD  64(AX), Y4
+	VPSRLQ   $0x20, Y2, Y5
+	VPMULUDQ Y5, Y4, Y5
+	VPSRLQ   $0x20, Y4, Y6
+	VPMULUDQ Y6, Y2, Y6
+	VPADDQ   Y5, Y6, Y5
+	VPSLLQ   $0x20, Y5, Y5
+	VPMULUDQ Y4, Y2, Y2
+	VPADDQ   Y5, Y2, Y2
+	VMOVUPD  96(AX), Y4
+	VPSRLQ   $0x20, Y3, Y5
+	VPMULUDQ Y5, Y4, Y5
+	VPSRLQ   $0x20, Y4, Y6
+	VPMULUDQ Y6, Y3, Y6
+	VPADDQ   Y5, Y6, Y5
+	VPSLLQ   $0x20, Y5, Y5
+	VPMULUDQ Y4, Y3, Y3
+	VPADDQ   Y5, Y3, Y3
+	ADDQ     $+128, AX
+	CMPQ     AX, CX
+	JLS      blocks
+
+halves:
+	VPSRLQ   $0x20, Y0, Y4
+	VPMULUDQ Y4, Y2, Y4
+	VPSRLQ   $0x20, Y2, Y5
+	VPMULUDQ Y5, Y0, Y5
+	VPADDQ   Y4, Y5, Y4
+	VPSLLQ   $0x20, Y4, Y4
+	VPMULUDQ Y2, Y0, Y0
+	VPADDQ   Y4, Y0, Y0
+	VPSRLQ   $0x20, Y1, Y2
+	VPMULUDQ Y2, Y3, Y2
+	VPSRLQ   $0x20, Y3, Y4
+	VPMULUDQ Y4, Y1, Y4
+	VPADDQ   Y2, Y4, Y2
+	VPSLLQ   $0x20, Y2, Y2
+	VPMULUDQ Y3, Y1, Y1
+	VPADDQ   Y2, Y1, Y1
+	VPSRLQ   $0x20, Y0, Y2
+	VPMULUDQ Y2, Y1, Y2
+	VPSRLQ   $0x20, Y1, Y3
+	VPMULUDQ Y3, Y0, Y3
+	VPADDQ   Y2, Y3, Y2
+	VPSLLQ   $0x20, Y2, Y2
+	VPMULUDQ Y1, Y0, Y0
+	VPADDQ   Y2, Y0, Y0
+
+vectors:
+	MOVQ     DX, CX
+	SUBQ     AX, CX
+	JEQ      folded
+	CMPQ     CX, $0x00000020
+	JLT      partial
 	VMOVUPD  (AX), Y1
 	VPSRLQ   $0x20, Y0, Y2
 	VPMULUDQ Y2, Y1, Y2
@@ -1178,10 +2699,28 @@ blocks:
 	VPMULUDQ Y1, Y0, Y0
 	VPADDQ   Y2, Y0, Y0
 	ADDQ     $+32, AX
-	CMPQ     AX, CX
-	JCS      blocks
+	JMP      vectors
 
-halves:
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD   -32(DX), Y1
+	VPSRLQ    $0x20, Y0, Y2
+	VPMULUDQ  Y2, Y1, Y2
+	VPSRLQ    $0x20, Y1, Y3
+	VPMULUDQ  Y3, Y0, Y3
+	VPADDQ    Y2, Y3, Y2
+	VPSLLQ    $0x20, Y2, Y2
+	VPMULUDQ  Y1, Y0, Y1
+	VPADDQ    Y2, Y1, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPSRLQ     $0x20, Y0, Y2
 	VPMULUDQ   Y2, Y1, Y2
@@ -1193,6 +2732,151 @@ halves:
 	VPADDQ     Y2, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsProdInt64AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsProdInt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD  (DI), Y4
+	VPSRLQ   $0x20, Y0, Y5
+	VPMULUDQ Y5, Y4, Y5
+	VPSRLQ   $0x20, Y4, Y6
+	VPMULUDQ Y6, Y0, Y6
+	VPADDQ   Y5, Y6, Y5
+	VPSLLQ   $0x20, Y5, Y5
+	VPMULUDQ Y4, Y0, Y0
+	VPADDQ   Y5, Y0, Y0
+	VMOVUPD  32(DI), Y4
+	VPSRLQ   $0x20, Y1, Y5
+	VPMULUDQ Y5, Y4, Y5
+	VPSRLQ   $0x20, Y4, Y6
+	VPMULUDQ Y6, Y1, Y6
+	VPADDQ   Y5, Y6, Y5
+	VPSLLQ   $0x20, Y5, Y5
+	VPMULUDQ Y4, Y1, Y1
+	VPADDQ   Y5, Y1, Y1
+	VMOVUPD  64(DI), Y4
+	VPSRLQ   $0x20, Y2, Y5
+	VPMULUDQ Y5, Y4, Y5
+	VPSRLQ   $0x20, Y4, Y6
+	VPMULUDQ Y6, Y2, Y6
+	VPADDQ   Y5, Y6, Y5
+	VPSLLQ   $0x20, Y5, Y5
+	VPMULUDQ Y4, Y2, Y2
+	VPADDQ   Y5, Y2, Y2
+	VMOVUPD  96(DI), Y4
+	VPSRLQ   $0x20, Y3, Y5
+	VPMULUDQ Y5, Y4, Y5
+	VPSRLQ   $0x20, Y4, Y6
+	VPMULUDQ Y6, Y3, Y6
+	VPADDQ   Y5, Y6, Y5
+	VPSLLQ   $0x20, Y5, Y5
+	VPMULUDQ Y4, Y3, Y3
+	VPADDQ   Y5, Y3, Y3
+	ADDQ     SI, DI
+	ADDQ     $-1, R8
+	CMPQ     R8, $+0
+	JNE      rows4
+	VMOVUPD  Y0, (AX)
+	VMOVUPD  Y1, 32(AX)
+	VMOVUPD  Y2, 64(AX)
+	VMOVUPD  Y3, 96(AX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-128, DX
+	CMPQ     DX, $+128
+	JGE      by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD  (DI), Y2
+	VPSRLQ   $0x20, Y0, Y3
+	VPMULUDQ Y3, Y2, Y3
+	VPSRLQ   $0x20, Y2, Y4
+	VPMULUDQ Y4, Y0, Y4
+	VPADDQ   Y3, Y4, Y3
+	VPSLLQ   $0x20, Y3, Y3
+	VPMULUDQ Y2, Y0, Y0
+	VPADDQ   Y3, Y0, Y0
+	VMOVUPD  32(DI), Y2
+	VPSRLQ   $0x20, Y1, Y3
+	VPMULUDQ Y3, Y2, Y3
+	VPSRLQ   $0x20, Y2, Y4
+	VPMULUDQ Y4, Y1, Y4
+	VPADDQ   Y3, Y4, Y3
+	VPSLLQ   $0x20, Y3, Y3
+	VPMULUDQ Y2, Y1, Y1
+	VPADDQ   Y3, Y1, Y1
+	ADDQ     SI, DI
+	ADDQ     $-1, R8
+	CMPQ     R8, $+0
+	JNE      rows2
+	VMOVUPD  Y0, (AX)
+	VMOVUPD  Y1, 32(AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	ADDQ     $-64, DX
+	CMPQ     DX, $+64
+	JGE      by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD  (DI), Y1
+	VPSRLQ   $0x20, Y0, Y2
+	VPMULUDQ Y2, Y1, Y2
+	VPSRLQ   $0x20, Y1, Y3
+	VPMULUDQ Y3, Y0, Y3
+	VPADDQ   Y2, Y3, Y2
+	VPSLLQ   $0x20, Y2, Y2
+	VPMULUDQ Y1, Y0, Y0
+	VPADDQ   Y2, Y0, Y0
+	ADDQ     SI, DI
+	ADDQ     $-1, R8
+	CMPQ     R8, $+0
+	JNE      rows1
+	VMOVUPD  Y0, (AX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-32, DX
+	CMPQ     DX, $+32
+	JGE      by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -1261,6 +2945,7 @@ TEXT ·foldProdFloat32AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
+	LEAQ    -256(CX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
@@ -1271,7 +2956,7 @@ TEXT ·foldProdFloat32AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 224(AX), Y7
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMULPS (AX), Y0, Y0
@@ -1284,7 +2969,7 @@ blocks:
 	VMULPS 224(AX), Y7, Y7
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
 	VMULPS     Y4, Y0, Y0
@@ -1298,6 +2983,95 @@ halves:
 	VMULPS     Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsProdFloat32AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX
+TEXT ·rowsProdFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMULPS  (DI), Y0, Y0
+	VMULPS  32(DI), Y1, Y1
+	VMULPS  64(DI), Y2, Y2
+	VMULPS  96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMULPS  (DI), Y0, Y0
+	VMULPS  32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMULPS  (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -1366,6 +3140,7 @@ TEXT ·foldProdFloat64AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
+	LEAQ    -256(CX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
@@ -1376,7 +3151,7 @@ TEXT ·foldProdFloat64AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 224(AX), Y7
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMULPD (AX), Y0, Y0
@@ -1389,7 +3164,7 @@ blocks:
 	VMULPD 224(AX), Y7, Y7
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
 	VMULPD     Y4, Y0, Y0
@@ -1403,6 +3178,95 @@ halves:
 	VMULPD     Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsProdFloat64AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX
+TEXT ·rowsProdFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMULPD  (DI), Y0, Y0
+	VMULPD  32(DI), Y1, Y1
+	VMULPD  64(DI), Y2, Y2
+	VMULPD  96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMULPD  (DI), Y0, Y0
+	VMULPD  32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMULPD  (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -1469,6 +3333,7 @@ TEXT ·foldProdComplex64AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
+	LEAQ    -256(CX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
@@ -1479,7 +3344,7 @@ TEXT ·foldProdComplex64AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 224(AX), Y7
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD      (AX), Y8
@@ -1676,7 +3541,7 @@ blocks:
 	VINSERTF128  $0x01, X7, Y9, Y7
 	ADDQ         $+256, AX
 	CMPQ         AX, CX
-	JCS          blocks
+	JLS          blocks
 
 halves:
 	VCVTPS2PD    X0, Y8
@@ -1869,6 +3734,256 @@ halves:
 	VZEROUPPER
 	RET
 
+// func rowsProdComplex64AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX
+TEXT ·rowsProdComplex64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD      (DI), Y4
+	VCVTPS2PD    X0, Y5
+	VCVTPS2PD    X4, Y6
+	VMOVDDUP     Y5, Y7
+	VMULPD       Y6, Y7, Y7
+	VPERMILPD    $0x55, Y6, Y6
+	VUNPCKHPD    Y5, Y5, Y5
+	VMULPD       Y6, Y5, Y5
+	VXORPD       c8000000000000000_0<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y7, Y5
+	VCVTPD2PSY   Y5, X5
+	VEXTRACTF128 $0x01, Y0, X0
+	VEXTRACTF128 $0x01, Y4, X4
+	VCVTPS2PD    X0, Y0
+	VCVTPS2PD    X4, Y4
+	VMOVDDUP     Y0, Y6
+	VMULPD       Y4, Y6, Y6
+	VPERMILPD    $0x55, Y4, Y4
+	VUNPCKHPD    Y0, Y0, Y0
+	VMULPD       Y4, Y0, Y0
+	VXORPD       c8000000000000000_0<>+0(SB), Y0, Y0
+	VADDPD       Y0, Y6, Y0
+	VCVTPD2PSY   Y0, X0
+	VINSERTF128  $0x01, X0, Y5, Y0
+	VMOVUPD      32(DI), Y4
+	VCVTPS2PD    X1, Y5
+	VCVTPS2PD    X4, Y6
+	VMOVDDUP     Y5, Y7
+	VMULPD       Y6, Y7, Y7
+	VPERMILPD    $0x55, Y6, Y6
+	VUNPCKHPD    Y5, Y5, Y5
+	VMULPD       Y6, Y5, Y5
+	VXORPD       c8000000000000000_0<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y7, Y5
+	VCVTPD2PSY   Y5, X5
+	VEXTRACTF128 $0x01, Y1, X1
+	VEXTRACTF128 $0x01, Y4, X4
+	VCVTPS2PD    X1, Y1
+	VCVTPS2PD    X4, Y4
+	VMOVDDUP     Y1, Y6
+	VMULPD       Y4, Y6, Y6
+	VPERMILPD    $0x55, Y4, Y4
+	VUNPCKHPD    Y1, Y1, Y1
+	VMULPD       Y4, Y1, Y1
+	VXORPD       c8000000000000000_0<>+0(SB), Y1, Y1
+	VADDPD       Y1, Y6, Y1
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y5, Y1
+	VMOVUPD      64(DI), Y4
+	VCVTPS2PD    X2, Y5
+	VCVTPS2PD    X4, Y6
+	VMOVDDUP     Y5, Y7
+	VMULPD       Y6, Y7, Y7
+	VPERMILPD    $0x55, Y6, Y6
+	VUNPCKHPD    Y5, Y5, Y5
+	VMULPD       Y6, Y5, Y5
+	VXORPD       c8000000000000000_0<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y7, Y5
+	VCVTPD2PSY   Y5, X5
+	VEXTRACTF128 $0x01, Y2, X2
+	VEXTRACTF128 $0x01, Y4, X4
+	VCVTPS2PD    X2, Y2
+	VCVTPS2PD    X4, Y4
+	VMOVDDUP     Y2, Y6
+	VMULPD       Y4, Y6, Y6
+	VPERMILPD    $0x55, Y4, Y4
+	VUNPCKHPD    Y2, Y2, Y2
+	VMULPD       Y4, Y2, Y2
+	VXORPD       c8000000000000000_0<>+0(SB), Y2, Y2
+	VADDPD       Y2, Y6, Y2
+	VCVTPD2PSY   Y2, X2
+	VINSERTF128  $0x01, X2, Y5, Y2
+	VMOVUPD      96(DI), Y4
+	VCVTPS2PD    X3, Y5
+	VCVTPS2PD    X4, Y6
+	VMOVDDUP     Y5, Y7
+	VMULPD       Y6, Y7, Y7
+	VPERMILPD    $0x55, Y6, Y6
+	VUNPCKHPD    Y5, Y5, Y5
+	VMULPD       Y6, Y5, Y5
+	VXORPD       c8000000000000000_0<>+0(SB), Y5, Y5
+	VADDPD       Y5, Y7, Y5
+	VCVTPD2PSY   Y5, X5
+	VEXTRACTF128 $0x01, Y3, X3
+	VEXTRACTF128 $0x01, Y4, X4
+	VCVTPS2PD    X3, Y3
+	VCVTPS2PD    X4, Y4
+	VMOVDDUP     Y3, Y6
+	VMULPD       Y4, Y6, Y6
+	VPERMILPD    $0x55, Y4, Y4
+	VUNPCKHPD    Y3, Y3, Y3
+	VMULPD       Y4, Y3, Y3
+	VXORPD       c8000000000000000_0<>+0(SB), Y3, Y3
+	VADDPD       Y3, Y6, Y3
+	VCVTPD2PSY   Y3, X3
+	VINSERTF128  $0x01, X3, Y5, Y3
+	ADDQ         SI, DI
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
+	JNE          rows4
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y2, 64(AX)
+	VMOVUPD      Y3, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-128, DX
+	CMPQ         DX, $+128
+	JGE          by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD      (DI), Y2
+	VCVTPS2PD    X0, Y3
+	VCVTPS2PD    X2, Y4
+	VMOVDDUP     Y3, Y5
+	VMULPD       Y4, Y5, Y5
+	VPERMILPD    $0x55, Y4, Y4
+	VUNPCKHPD    Y3, Y3, Y3
+	VMULPD       Y4, Y3, Y3
+	VXORPD       c8000000000000000_0<>+0(SB), Y3, Y3
+	VADDPD       Y3, Y5, Y3
+	VCVTPD2PSY   Y3, X3
+	VEXTRACTF128 $0x01, Y0, X0
+	VEXTRACTF128 $0x01, Y2, X2
+	VCVTPS2PD    X0, Y0
+	VCVTPS2PD    X2, Y2
+	VMOVDDUP     Y0, Y4
+	VMULPD       Y2, Y4, Y4
+	VPERMILPD    $0x55, Y2, Y2
+	VUNPCKHPD    Y0, Y0, Y0
+	VMULPD       Y2, Y0, Y0
+	VXORPD       c8000000000000000_0<>+0(SB), Y0, Y0
+	VADDPD       Y0, Y4, Y0
+	VCVTPD2PSY   Y0, X0
+	VINSERTF128  $0x01, X0, Y3, Y0
+	VMOVUPD      32(DI), Y2
+	VCVTPS2PD    X1, Y3
+	VCVTPS2PD    X2, Y4
+	VMOVDDUP     Y3, Y5
+	VMULPD       Y4, Y5, Y5
+	VPERMILPD    $0x55, Y4, Y4
+	VUNPCKHPD    Y3, Y3, Y3
+	VMULPD       Y4, Y3, Y3
+	VXORPD       c8000000000000000_0<>+0(SB), Y3, Y3
+	VADDPD       Y3, Y5, Y3
+	VCVTPD2PSY   Y3, X3
+	VEXTRACTF128 $0x01, Y1, X1
+	VEXTRACTF128 $0x01, Y2, X2
+	VCVTPS2PD    X1, Y1
+	VCVTPS2PD    X2, Y2
+	VMOVDDUP     Y1, Y4
+	VMULPD       Y2, Y4, Y4
+	VPERMILPD    $0x55, Y2, Y2
+	VUNPCKHPD    Y1, Y1, Y1
+	VMULPD       Y2, Y1, Y1
+	VXORPD       c8000000000000000_0<>+0(SB), Y1, Y1
+	VADDPD       Y1, Y4, Y1
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y3, Y1
+	ADDQ         SI, DI
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
+	JNE          rows2
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD      (DI), Y1
+	VCVTPS2PD    X0, Y2
+	VCVTPS2PD    X1, Y3
+	VMOVDDUP     Y2, Y4
+	VMULPD       Y3, Y4, Y4
+	VPERMILPD    $0x55, Y3, Y3
+	VUNPCKHPD    Y2, Y2, Y2
+	VMULPD       Y3, Y2, Y2
+	VXORPD       c8000000000000000_0<>+0(SB), Y2, Y2
+	VADDPD       Y2, Y4, Y2
+	VCVTPD2PSY   Y2, X2
+	VEXTRACTF128 $0x01, Y0, X0
+	VEXTRACTF128 $0x01, Y1, X1
+	VCVTPS2PD    X0, Y0
+	VCVTPS2PD    X1, Y1
+	VMOVDDUP     Y0, Y3
+	VMULPD       Y1, Y3, Y3
+	VPERMILPD    $0x55, Y1, Y1
+	VUNPCKHPD    Y0, Y0, Y0
+	VMULPD       Y1, Y0, Y0
+	VXORPD       c8000000000000000_0<>+0(SB), Y0, Y0
+	VADDPD       Y0, Y3, Y0
+	VCVTPD2PSY   Y0, X0
+	VINSERTF128  $0x01, X0, Y2, Y0
+	ADDQ         SI, DI
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
+	JNE          rows1
+	VMOVUPD      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          by1
+
+by1Done:
+	VZEROUPPER
+	RET
+
 // func intoProdComplex128AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
 TEXT ·intoProdComplex128AVX2(SB), NOSPLIT, $0-32
@@ -1906,6 +4021,7 @@ TEXT ·foldProdComplex128AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
+	LEAQ    -256(CX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
@@ -1916,7 +4032,7 @@ TEXT ·foldProdComplex128AVX2(SB), NOSPLIT, $0-32
 	VMOVUPD 224(AX), Y7
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD   (AX), Y8
@@ -1985,7 +4101,7 @@ blocks:
 	VADDPD    Y7, Y9, Y7
 	ADDQ      $+256, AX
 	CMPQ      AX, CX
-	JCS       blocks
+	JLS       blocks
 
 halves:
 	VMOVDDUP   Y0, Y8
@@ -2050,6 +4166,144 @@ halves:
 	VZEROUPPER
 	RET
 
+// func rowsProdComplex128AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX
+TEXT ·rowsProdComplex128AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD   (DI), Y4
+	VMOVDDUP  Y0, Y5
+	VMULPD    Y4, Y5, Y5
+	VPERMILPD $0x55, Y4, Y4
+	VUNPCKHPD Y0, Y0, Y0
+	VMULPD    Y4, Y0, Y0
+	VXORPD    c8000000000000000_0<>+0(SB), Y0, Y0
+	VADDPD    Y0, Y5, Y0
+	VMOVUPD   32(DI), Y4
+	VMOVDDUP  Y1, Y5
+	VMULPD    Y4, Y5, Y5
+	VPERMILPD $0x55, Y4, Y4
+	VUNPCKHPD Y1, Y1, Y1
+	VMULPD    Y4, Y1, Y1
+	VXORPD    c8000000000000000_0<>+0(SB), Y1, Y1
+	VADDPD    Y1, Y5, Y1
+	VMOVUPD   64(DI), Y4
+	VMOVDDUP  Y2, Y5
+	VMULPD    Y4, Y5, Y5
+	VPERMILPD $0x55, Y4, Y4
+	VUNPCKHPD Y2, Y2, Y2
+	VMULPD    Y4, Y2, Y2
+	VXORPD    c8000000000000000_0<>+0(SB), Y2, Y2
+	VADDPD    Y2, Y5, Y2
+	VMOVUPD   96(DI), Y4
+	VMOVDDUP  Y3, Y5
+	VMULPD    Y4, Y5, Y5
+	VPERMILPD $0x55, Y4, Y4
+	VUNPCKHPD Y3, Y3, Y3
+	VMULPD    Y4, Y3, Y3
+	VXORPD    c8000000000000000_0<>+0(SB), Y3, Y3
+	VADDPD    Y3, Y5, Y3
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows4
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	VMOVUPD   Y2, 64(AX)
+	VMOVUPD   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-128, DX
+	CMPQ      DX, $+128
+	JGE       by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD   (DI), Y2
+	VMOVDDUP  Y0, Y3
+	VMULPD    Y2, Y3, Y3
+	VPERMILPD $0x55, Y2, Y2
+	VUNPCKHPD Y0, Y0, Y0
+	VMULPD    Y2, Y0, Y0
+	VXORPD    c8000000000000000_0<>+0(SB), Y0, Y0
+	VADDPD    Y0, Y3, Y0
+	VMOVUPD   32(DI), Y2
+	VMOVDDUP  Y1, Y3
+	VMULPD    Y2, Y3, Y3
+	VPERMILPD $0x55, Y2, Y2
+	VUNPCKHPD Y1, Y1, Y1
+	VMULPD    Y2, Y1, Y1
+	VXORPD    c8000000000000000_0<>+0(SB), Y1, Y1
+	VADDPD    Y1, Y3, Y1
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows2
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD   (DI), Y1
+	VMOVDDUP  Y0, Y2
+	VMULPD    Y1, Y2, Y2
+	VPERMILPD $0x55, Y1, Y1
+	VUNPCKHPD Y0, Y0, Y0
+	VMULPD    Y1, Y0, Y0
+	VXORPD    c8000000000000000_0<>+0(SB), Y0, Y0
+	VADDPD    Y0, Y2, Y0
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows1
+	VMOVUPD   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       by1
+
+by1Done:
+	VZEROUPPER
+	RET
+
 // func intoMinInt8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinInt8AVX2(SB), NOSPLIT, $0-32
@@ -2101,15 +4355,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldMinInt8AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMINSB (AX), Y0, Y0
@@ -2118,16 +4375,128 @@ blocks:
 	VPMINSB 96(AX), Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMINSB    Y2, Y0, Y0
-	VPMINSB    Y3, Y1, Y1
-	VPMINSB    Y1, Y0, Y0
+	VPMINSB Y2, Y0, Y0
+	VPMINSB Y3, Y1, Y1
+	VPMINSB Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VPMINSB (AX), Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPMINSB   -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMINSB    Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinInt8AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMinInt8AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPMINSB (DI), Y0, Y0
+	VPMINSB 32(DI), Y1, Y1
+	VPMINSB 64(DI), Y2, Y2
+	VPMINSB 96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPMINSB (DI), Y0, Y0
+	VPMINSB 32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPMINSB (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -2182,15 +4551,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldMinInt16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMINSW (AX), Y0, Y0
@@ -2199,16 +4571,128 @@ blocks:
 	VPMINSW 96(AX), Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMINSW    Y2, Y0, Y0
-	VPMINSW    Y3, Y1, Y1
-	VPMINSW    Y1, Y0, Y0
+	VPMINSW Y2, Y0, Y0
+	VPMINSW Y3, Y1, Y1
+	VPMINSW Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VPMINSW (AX), Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPMINSW   -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMINSW    Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinInt16AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMinInt16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPMINSW (DI), Y0, Y0
+	VPMINSW 32(DI), Y1, Y1
+	VPMINSW 64(DI), Y2, Y2
+	VPMINSW 96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPMINSW (DI), Y0, Y0
+	VPMINSW 32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPMINSW (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -2263,15 +4747,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldMinInt32AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMINSD (AX), Y0, Y0
@@ -2280,16 +4767,128 @@ blocks:
 	VPMINSD 96(AX), Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMINSD    Y2, Y0, Y0
-	VPMINSD    Y3, Y1, Y1
-	VPMINSD    Y1, Y0, Y0
+	VPMINSD Y2, Y0, Y0
+	VPMINSD Y3, Y1, Y1
+	VPMINSD Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VPMINSD (AX), Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPMINSD   -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMINSD    Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinInt32AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMinInt32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPMINSD (DI), Y0, Y0
+	VPMINSD 32(DI), Y1, Y1
+	VPMINSD 64(DI), Y2, Y2
+	VPMINSD 96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPMINSD (DI), Y0, Y0
+	VPMINSD 32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPMINSD (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -2354,15 +4953,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldMinInt64AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD   (AX), Y4
@@ -2379,20 +4981,150 @@ blocks:
 	VBLENDVPS Y5, Y4, Y3, Y3
 	ADDQ      $+128, AX
 	CMPQ      AX, CX
-	JCS       blocks
+	JLS       blocks
 
 halves:
-	VPCMPGTQ   Y2, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y0, Y0
-	VPCMPGTQ   Y3, Y1, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y1
-	VPCMPGTQ   Y1, Y0, Y2
-	VBLENDVPS  Y2, Y1, Y0, Y0
+	VPCMPGTQ  Y2, Y0, Y4
+	VBLENDVPS Y4, Y2, Y0, Y0
+	VPCMPGTQ  Y3, Y1, Y2
+	VBLENDVPS Y2, Y3, Y1, Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+
+vectors:
+	MOVQ      DX, CX
+	SUBQ      AX, CX
+	JEQ       folded
+	CMPQ      CX, $0x00000020
+	JLT       partial
+	VMOVUPD   (AX), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	ADDQ      $+32, AX
+	JMP       vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD   -32(DX), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPS Y2, Y1, Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPCMPGTQ   Y1, Y0, Y2
 	VBLENDVPS  Y2, Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinInt64AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMinInt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD   (DI), Y4
+	VPCMPGTQ  Y4, Y0, Y5
+	VBLENDVPS Y5, Y4, Y0, Y0
+	VMOVUPD   32(DI), Y4
+	VPCMPGTQ  Y4, Y1, Y5
+	VBLENDVPS Y5, Y4, Y1, Y1
+	VMOVUPD   64(DI), Y4
+	VPCMPGTQ  Y4, Y2, Y5
+	VBLENDVPS Y5, Y4, Y2, Y2
+	VMOVUPD   96(DI), Y4
+	VPCMPGTQ  Y4, Y3, Y5
+	VBLENDVPS Y5, Y4, Y3, Y3
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows4
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	VMOVUPD   Y2, 64(AX)
+	VMOVUPD   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-128, DX
+	CMPQ      DX, $+128
+	JGE       by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD   (DI), Y2
+	VPCMPGTQ  Y2, Y0, Y3
+	VBLENDVPS Y3, Y2, Y0, Y0
+	VMOVUPD   32(DI), Y2
+	VPCMPGTQ  Y2, Y1, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows2
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD   (DI), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows1
+	VMOVUPD   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -2447,15 +5179,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldMinUint8AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMINUB (AX), Y0, Y0
@@ -2464,16 +5199,128 @@ blocks:
 	VPMINUB 96(AX), Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMINUB    Y2, Y0, Y0
-	VPMINUB    Y3, Y1, Y1
-	VPMINUB    Y1, Y0, Y0
+	VPMINUB Y2, Y0, Y0
+	VPMINUB Y3, Y1, Y1
+	VPMINUB Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VPMINUB (AX), Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPMINUB   -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMINUB    Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinUint8AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMinUint8AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPMINUB (DI), Y0, Y0
+	VPMINUB 32(DI), Y1, Y1
+	VPMINUB 64(DI), Y2, Y2
+	VPMINUB 96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPMINUB (DI), Y0, Y0
+	VPMINUB 32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPMINUB (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -2528,15 +5375,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldMinUint16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMINUW (AX), Y0, Y0
@@ -2545,16 +5395,128 @@ blocks:
 	VPMINUW 96(AX), Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMINUW    Y2, Y0, Y0
-	VPMINUW    Y3, Y1, Y1
-	VPMINUW    Y1, Y0, Y0
+	VPMINUW Y2, Y0, Y0
+	VPMINUW Y3, Y1, Y1
+	VPMINUW Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VPMINUW (AX), Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPMINUW   -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMINUW    Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinUint16AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMinUint16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPMINUW (DI), Y0, Y0
+	VPMINUW 32(DI), Y1, Y1
+	VPMINUW 64(DI), Y2, Y2
+	VPMINUW 96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPMINUW (DI), Y0, Y0
+	VPMINUW 32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPMINUW (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -2609,15 +5571,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldMinUint32AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMINUD (AX), Y0, Y0
@@ -2626,16 +5591,128 @@ blocks:
 	VPMINUD 96(AX), Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMINUD    Y2, Y0, Y0
-	VPMINUD    Y3, Y1, Y1
-	VPMINUD    Y1, Y0, Y0
+	VPMINUD Y2, Y0, Y0
+	VPMINUD Y3, Y1, Y1
+	VPMINUD Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VPMINUD (AX), Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPMINUD   -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMINUD    Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinUint32AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMinUint32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPMINUD (DI), Y0, Y0
+	VPMINUD 32(DI), Y1, Y1
+	VPMINUD 64(DI), Y2, Y2
+	VPMINUD 96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPMINUD (DI), Y0, Y0
+	VPMINUD 32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPMINUD (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -2720,15 +5797,18 @@ GLOBL c8000000000000000_8000000000000000<>(SB), RODATA|NOPTR, $64
 // Requires: AVX, AVX2
 TEXT ·foldMinUint64AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD   (AX), Y4
@@ -2753,21 +5833,52 @@ blocks:
 	VBLENDVPS Y5, Y4, Y3, Y3
 	ADDQ      $+128, AX
 	CMPQ      AX, CX
-	JCS       blocks
+	JLS       blocks
 
 halves:
-	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y2, Y4
-	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y0, Y5
-	VPCMPGTQ   Y4, Y5, Y4
-	VBLENDVPS  Y4, Y2, Y0, Y0
-	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y3, Y2
-	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y1, Y4
-	VPCMPGTQ   Y2, Y4, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y1
-	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
-	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
-	VPCMPGTQ   Y2, Y3, Y2
-	VBLENDVPS  Y2, Y1, Y0, Y0
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y5
+	VPCMPGTQ  Y4, Y5, Y4
+	VBLENDVPS Y4, Y2, Y0, Y0
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y4
+	VPCMPGTQ  Y2, Y4, Y2
+	VBLENDVPS Y2, Y3, Y1, Y1
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
+	VPCMPGTQ  Y2, Y3, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+
+vectors:
+	MOVQ      DX, CX
+	SUBQ      AX, CX
+	JEQ       folded
+	CMPQ      CX, $0x00000020
+	JLT       partial
+	VMOVUPD   (AX), Y1
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
+	VPCMPGTQ  Y2, Y3, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	ADDQ      $+32, AX
+	JMP       vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD   -32(DX), Y1
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
+	VPCMPGTQ  Y2, Y3, Y2
+	VBLENDVPS Y2, Y1, Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
 	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
@@ -2775,6 +5886,123 @@ halves:
 	VBLENDVPS  Y2, Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinUint64AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMinUint64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD   (DI), Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y5
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y6
+	VPCMPGTQ  Y5, Y6, Y5
+	VBLENDVPS Y5, Y4, Y0, Y0
+	VMOVUPD   32(DI), Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y5
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y6
+	VPCMPGTQ  Y5, Y6, Y5
+	VBLENDVPS Y5, Y4, Y1, Y1
+	VMOVUPD   64(DI), Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y5
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y6
+	VPCMPGTQ  Y5, Y6, Y5
+	VBLENDVPS Y5, Y4, Y2, Y2
+	VMOVUPD   96(DI), Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y5
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y6
+	VPCMPGTQ  Y5, Y6, Y5
+	VBLENDVPS Y5, Y4, Y3, Y3
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows4
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	VMOVUPD   Y2, 64(AX)
+	VMOVUPD   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-128, DX
+	CMPQ      DX, $+128
+	JGE       by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD   (DI), Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y3
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y4
+	VPCMPGTQ  Y3, Y4, Y3
+	VBLENDVPS Y3, Y2, Y0, Y0
+	VMOVUPD   32(DI), Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y3
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y4
+	VPCMPGTQ  Y3, Y4, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows2
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD   (DI), Y1
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
+	VPCMPGTQ  Y2, Y3, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows1
+	VMOVUPD   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -2841,15 +6069,18 @@ vectorsDone:
 	RET
 
 // func foldMinFloat32AVX2(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, FMA3
+// Requires: AVX, AVX2, FMA3
 TEXT ·foldMinFloat32AVX2(SB), NOSPLIT, $0-32
+	CMPQ n+8(FP), $0x00000100
+	JLT  again
 	CMPQ n+8(FP), $0x00001000
 	JGE  long
 
 unflagged:
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
@@ -2864,7 +6095,7 @@ unflagged:
 	VMULPS  Y2, Y3, Y7
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     watchedhalves
+	JHI     watchedhalves
 
 watchedblocks:
 	VMINPS      (AX), Y0, Y0
@@ -2881,9 +6112,15 @@ watchedblocks:
 	VFMADD231PS Y2, Y3, Y7
 	ADDQ        $+256, AX
 	CMPQ        AX, CX
-	JCS         watchedblocks
+	JLS         watchedblocks
 
 watchedhalves:
+	CMPQ AX, DX
+	JCC  watchedblocksDone
+	MOVQ CX, AX
+	JMP  watchedblocks
+
+watchedblocksDone:
 	VMINPS      Y2, Y0, Y0
 	VMINPS      Y3, Y1, Y1
 	VMINPS      Y1, Y0, Y0
@@ -2903,8 +6140,9 @@ long:
 	CMPB    ·keepsFlag+0(SB), $0x00
 	JEQ     unflagged
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
@@ -2915,7 +6153,7 @@ long:
 	VMOVUPD 224(AX), Y7
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     flaggedhalves
+	JHI     flaggedhalves
 
 flaggedblocks:
 	VMINPS (AX), Y0, Y0
@@ -2928,9 +6166,15 @@ flaggedblocks:
 	VMINPS 224(AX), Y7, Y7
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    flaggedblocks
+	JLS    flaggedblocks
 
 flaggedhalves:
+	CMPQ AX, DX
+	JCC  flaggedblocksDone
+	MOVQ CX, AX
+	JMP  flaggedblocks
+
+flaggedblocksDone:
 	VMINPS     Y4, Y0, Y0
 	VMINPS     Y5, Y1, Y1
 	VMINPS     Y6, Y2, Y2
@@ -2959,15 +6203,18 @@ raised:
 
 again:
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD (AX), Y4
@@ -2988,24 +6235,163 @@ blocks:
 	VORPD   Y5, Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VMINPS     Y2, Y0, Y4
-	VMINPS     Y0, Y2, Y0
-	VORPD      Y4, Y0, Y0
-	VMINPS     Y3, Y1, Y2
-	VMINPS     Y1, Y3, Y1
-	VORPD      Y2, Y1, Y1
-	VMINPS     Y1, Y0, Y2
-	VMINPS     Y0, Y1, Y0
-	VORPD      Y2, Y0, Y0
+	VMINPS Y2, Y0, Y4
+	VMINPS Y0, Y2, Y0
+	VORPD  Y4, Y0, Y0
+	VMINPS Y3, Y1, Y2
+	VMINPS Y1, Y3, Y1
+	VORPD  Y2, Y1, Y1
+	VMINPS Y1, Y0, Y2
+	VMINPS Y0, Y1, Y0
+	VORPD  Y2, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VMOVUPD (AX), Y1
+	VMINPS  Y1, Y0, Y2
+	VMINPS  Y0, Y1, Y0
+	VORPD   Y2, Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD   -32(DX), Y1
+	VMINPS    Y1, Y0, Y2
+	VMINPS    Y0, Y1, Y1
+	VORPD     Y2, Y1, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMINPS     Y1, Y0, Y2
 	VMINPS     Y0, Y1, Y0
 	VORPD      Y2, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinFloat32AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX
+TEXT ·rowsMinFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD (DI), Y4
+	VMINPS  Y4, Y0, Y5
+	VMINPS  Y0, Y4, Y0
+	VORPD   Y5, Y0, Y0
+	VMOVUPD 32(DI), Y4
+	VMINPS  Y4, Y1, Y5
+	VMINPS  Y1, Y4, Y1
+	VORPD   Y5, Y1, Y1
+	VMOVUPD 64(DI), Y4
+	VMINPS  Y4, Y2, Y5
+	VMINPS  Y2, Y4, Y2
+	VORPD   Y5, Y2, Y2
+	VMOVUPD 96(DI), Y4
+	VMINPS  Y4, Y3, Y5
+	VMINPS  Y3, Y4, Y3
+	VORPD   Y5, Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD (DI), Y2
+	VMINPS  Y2, Y0, Y3
+	VMINPS  Y0, Y2, Y0
+	VORPD   Y3, Y0, Y0
+	VMOVUPD 32(DI), Y2
+	VMINPS  Y2, Y1, Y3
+	VMINPS  Y1, Y2, Y1
+	VORPD   Y3, Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD (DI), Y1
+	VMINPS  Y1, Y0, Y2
+	VMINPS  Y0, Y1, Y0
+	VORPD   Y2, Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -3072,15 +6458,18 @@ vectorsDone:
 	RET
 
 // func foldMinFloat64AVX2(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, FMA3
+// Requires: AVX, AVX2, FMA3
 TEXT ·foldMinFloat64AVX2(SB), NOSPLIT, $0-32
+	CMPQ n+8(FP), $0x00000100
+	JLT  again
 	CMPQ n+8(FP), $0x00001000
 	JGE  long
 
 unflagged:
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
@@ -3095,7 +6484,7 @@ unflagged:
 	VMULPD  Y2, Y3, Y7
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     watchedhalves
+	JHI     watchedhalves
 
 watchedblocks:
 	VMINPD      (AX), Y0, Y0
@@ -3112,9 +6501,15 @@ watchedblocks:
 	VFMADD231PD Y2, Y3, Y7
 	ADDQ        $+256, AX
 	CMPQ        AX, CX
-	JCS         watchedblocks
+	JLS         watchedblocks
 
 watchedhalves:
+	CMPQ AX, DX
+	JCC  watchedblocksDone
+	MOVQ CX, AX
+	JMP  watchedblocks
+
+watchedblocksDone:
 	VMINPD      Y2, Y0, Y0
 	VMINPD      Y3, Y1, Y1
 	VMINPD      Y1, Y0, Y0
@@ -3134,8 +6529,9 @@ long:
 	CMPB    ·keepsFlag+0(SB), $0x00
 	JEQ     unflagged
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
@@ -3146,7 +6542,7 @@ long:
 	VMOVUPD 224(AX), Y7
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     flaggedhalves
+	JHI     flaggedhalves
 
 flaggedblocks:
 	VMINPD (AX), Y0, Y0
@@ -3159,9 +6555,15 @@ flaggedblocks:
 	VMINPD 224(AX), Y7, Y7
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    flaggedblocks
+	JLS    flaggedblocks
 
 flaggedhalves:
+	CMPQ AX, DX
+	JCC  flaggedblocksDone
+	MOVQ CX, AX
+	JMP  flaggedblocks
+
+flaggedblocksDone:
 	VMINPD     Y4, Y0, Y0
 	VMINPD     Y5, Y1, Y1
 	VMINPD     Y6, Y2, Y2
@@ -3190,15 +6592,18 @@ raised:
 
 again:
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD (AX), Y4
@@ -3219,24 +6624,163 @@ blocks:
 	VORPD   Y5, Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VMINPD     Y2, Y0, Y4
-	VMINPD     Y0, Y2, Y0
-	VORPD      Y4, Y0, Y0
-	VMINPD     Y3, Y1, Y2
-	VMINPD     Y1, Y3, Y1
-	VORPD      Y2, Y1, Y1
-	VMINPD     Y1, Y0, Y2
-	VMINPD     Y0, Y1, Y0
-	VORPD      Y2, Y0, Y0
+	VMINPD Y2, Y0, Y4
+	VMINPD Y0, Y2, Y0
+	VORPD  Y4, Y0, Y0
+	VMINPD Y3, Y1, Y2
+	VMINPD Y1, Y3, Y1
+	VORPD  Y2, Y1, Y1
+	VMINPD Y1, Y0, Y2
+	VMINPD Y0, Y1, Y0
+	VORPD  Y2, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VMOVUPD (AX), Y1
+	VMINPD  Y1, Y0, Y2
+	VMINPD  Y0, Y1, Y0
+	VORPD   Y2, Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD   -32(DX), Y1
+	VMINPD    Y1, Y0, Y2
+	VMINPD    Y0, Y1, Y1
+	VORPD     Y2, Y1, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMINPD     Y1, Y0, Y2
 	VMINPD     Y0, Y1, Y0
 	VORPD      Y2, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinFloat64AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX
+TEXT ·rowsMinFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD (DI), Y4
+	VMINPD  Y4, Y0, Y5
+	VMINPD  Y0, Y4, Y0
+	VORPD   Y5, Y0, Y0
+	VMOVUPD 32(DI), Y4
+	VMINPD  Y4, Y1, Y5
+	VMINPD  Y1, Y4, Y1
+	VORPD   Y5, Y1, Y1
+	VMOVUPD 64(DI), Y4
+	VMINPD  Y4, Y2, Y5
+	VMINPD  Y2, Y4, Y2
+	VORPD   Y5, Y2, Y2
+	VMOVUPD 96(DI), Y4
+	VMINPD  Y4, Y3, Y5
+	VMINPD  Y3, Y4, Y3
+	VORPD   Y5, Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD (DI), Y2
+	VMINPD  Y2, Y0, Y3
+	VMINPD  Y0, Y2, Y0
+	VORPD   Y3, Y0, Y0
+	VMOVUPD 32(DI), Y2
+	VMINPD  Y2, Y1, Y3
+	VMINPD  Y1, Y2, Y1
+	VORPD   Y3, Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD (DI), Y1
+	VMINPD  Y1, Y0, Y2
+	VMINPD  Y0, Y1, Y0
+	VORPD   Y2, Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -3335,49 +6879,58 @@ GLOBL cfc00fc00fc00fc00_fc00fc00fc00fc00<>(SB), RODATA|NOPTR, $64
 // func foldMinFloat16AVX2(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX, AVX2
 TEXT ·foldMinFloat16AVX2(SB), NOSPLIT, $0-32
+	CMPQ    n+8(FP), $0x00000100
+	JLT     again
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD (AX), Y1
 	VMOVUPD (AX), Y2
 
-blocks:
-	VMOVUPD    (AX), Y3
-	VMOVUPD    32(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINSW    Y4, Y3, Y3
-	VPMINSW    Y3, Y2, Y2
-	VMOVUPD    64(AX), Y3
-	VMOVUPD    96(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINSW    Y4, Y3, Y3
-	VPMINSW    Y3, Y2, Y2
-	VMOVUPD    128(AX), Y3
-	VMOVUPD    160(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINSW    Y4, Y3, Y3
-	VPMINSW    Y3, Y2, Y2
-	VMOVUPD    192(AX), Y3
-	VMOVUPD    224(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINSW    Y4, Y3, Y3
-	VPMINSW    Y3, Y2, Y2
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+candidates:
+	VMOVUPD (AX), Y3
+	VMOVUPD 32(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINSW Y4, Y3, Y3
+	VPMINSW Y3, Y2, Y2
+	VMOVUPD 64(AX), Y3
+	VMOVUPD 96(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINSW Y4, Y3, Y3
+	VPMINSW Y3, Y2, Y2
+	VMOVUPD 128(AX), Y3
+	VMOVUPD 160(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINSW Y4, Y3, Y3
+	VPMINSW Y3, Y2, Y2
+	VMOVUPD 192(AX), Y3
+	VMOVUPD 224(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINSW Y4, Y3, Y3
+	VPMINSW Y3, Y2, Y2
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JLS     candidates
+	CMPQ    AX, DX
+	JCC     candidatesDone
+	MOVQ    CX, AX
+	JMP     candidates
+
+candidatesDone:
 	VPMAXSW    Y1, Y0, Y3
 	VXORPD     c8000800080008000_8000800080008000<>+0(SB), Y3, Y4
 	VPCMPGTW   cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y4, Y4
@@ -3396,6 +6949,234 @@ blocks:
 	VPBLENDVB  Y3, Y2, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+again:
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JHI     halves
+
+blocks:
+	VMOVUPD   (AX), Y4
+	VPMAXSW   Y4, Y0, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y0, Y0
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VMOVUPD   32(AX), Y4
+	VPMAXSW   Y4, Y1, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y1, Y1
+	VPBLENDVB Y6, Y5, Y1, Y1
+	VMOVUPD   64(AX), Y4
+	VPMAXSW   Y4, Y2, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y2, Y2
+	VPBLENDVB Y6, Y5, Y2, Y2
+	VMOVUPD   96(AX), Y4
+	VPMAXSW   Y4, Y3, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y3, Y3
+	VPBLENDVB Y6, Y5, Y3, Y3
+	ADDQ      $+128, AX
+	CMPQ      AX, CX
+	JLS       blocks
+
+halves:
+	VPMAXSW   Y2, Y0, Y4
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y4, Y5
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y5, Y5
+	VPMINSW   Y2, Y0, Y0
+	VPBLENDVB Y5, Y4, Y0, Y0
+	VPMAXSW   Y3, Y1, Y2
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y2, Y4
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y4, Y4
+	VPMINSW   Y3, Y1, Y1
+	VPBLENDVB Y4, Y2, Y1, Y1
+	VPMAXSW   Y1, Y0, Y2
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y2, Y3
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y3, Y3
+	VPMINSW   Y1, Y0, Y0
+	VPBLENDVB Y3, Y2, Y0, Y0
+
+vectors:
+	MOVQ      DX, CX
+	SUBQ      AX, CX
+	JEQ       folded
+	CMPQ      CX, $0x00000020
+	JLT       partial
+	VMOVUPD   (AX), Y1
+	VPMAXSW   Y1, Y0, Y2
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y2, Y3
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y3, Y3
+	VPMINSW   Y1, Y0, Y0
+	VPBLENDVB Y3, Y2, Y0, Y0
+	ADDQ      $+32, AX
+	JMP       vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD   -32(DX), Y1
+	VPMAXSW   Y1, Y0, Y2
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y2, Y3
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y3, Y3
+	VPMINSW   Y1, Y0, Y1
+	VPBLENDVB Y3, Y2, Y1, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPMAXSW    Y1, Y0, Y2
+	VXORPD     c8000800080008000_8000800080008000<>+0(SB), Y2, Y3
+	VPCMPGTW   cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y3, Y3
+	VPMINSW    Y1, Y0, Y0
+	VPBLENDVB  Y3, Y2, Y0, Y0
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinFloat16AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMinFloat16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD   (DI), Y4
+	VPMAXSW   Y4, Y0, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y0, Y0
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VMOVUPD   32(DI), Y4
+	VPMAXSW   Y4, Y1, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y1, Y1
+	VPBLENDVB Y6, Y5, Y1, Y1
+	VMOVUPD   64(DI), Y4
+	VPMAXSW   Y4, Y2, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y2, Y2
+	VPBLENDVB Y6, Y5, Y2, Y2
+	VMOVUPD   96(DI), Y4
+	VPMAXSW   Y4, Y3, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y3, Y3
+	VPBLENDVB Y6, Y5, Y3, Y3
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows4
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	VMOVUPD   Y2, 64(AX)
+	VMOVUPD   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-128, DX
+	CMPQ      DX, $+128
+	JGE       by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD   (DI), Y2
+	VPMAXSW   Y2, Y0, Y3
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y3, Y4
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y4, Y4
+	VPMINSW   Y2, Y0, Y0
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VMOVUPD   32(DI), Y2
+	VPMAXSW   Y2, Y1, Y3
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y3, Y4
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y4, Y4
+	VPMINSW   Y2, Y1, Y1
+	VPBLENDVB Y4, Y3, Y1, Y1
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows2
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD   (DI), Y1
+	VPMAXSW   Y1, Y0, Y2
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y2, Y3
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y3, Y3
+	VPMINSW   Y1, Y0, Y0
+	VPBLENDVB Y3, Y2, Y0, Y0
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows1
+	VMOVUPD   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -3484,49 +7265,58 @@ GLOBL cff80ff80ff80ff80_ff80ff80ff80ff80<>(SB), RODATA|NOPTR, $64
 // func foldMinBFloat16AVX2(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX, AVX2
 TEXT ·foldMinBFloat16AVX2(SB), NOSPLIT, $0-32
+	CMPQ    n+8(FP), $0x00000100
+	JLT     again
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD (AX), Y1
 	VMOVUPD (AX), Y2
 
-blocks:
-	VMOVUPD    (AX), Y3
-	VMOVUPD    32(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINSW    Y4, Y3, Y3
-	VPMINSW    Y3, Y2, Y2
-	VMOVUPD    64(AX), Y3
-	VMOVUPD    96(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINSW    Y4, Y3, Y3
-	VPMINSW    Y3, Y2, Y2
-	VMOVUPD    128(AX), Y3
-	VMOVUPD    160(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINSW    Y4, Y3, Y3
-	VPMINSW    Y3, Y2, Y2
-	VMOVUPD    192(AX), Y3
-	VMOVUPD    224(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINSW    Y4, Y3, Y3
-	VPMINSW    Y3, Y2, Y2
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+candidates:
+	VMOVUPD (AX), Y3
+	VMOVUPD 32(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINSW Y4, Y3, Y3
+	VPMINSW Y3, Y2, Y2
+	VMOVUPD 64(AX), Y3
+	VMOVUPD 96(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINSW Y4, Y3, Y3
+	VPMINSW Y3, Y2, Y2
+	VMOVUPD 128(AX), Y3
+	VMOVUPD 160(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINSW Y4, Y3, Y3
+	VPMINSW Y3, Y2, Y2
+	VMOVUPD 192(AX), Y3
+	VMOVUPD 224(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINSW Y4, Y3, Y3
+	VPMINSW Y3, Y2, Y2
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JLS     candidates
+	CMPQ    AX, DX
+	JCC     candidatesDone
+	MOVQ    CX, AX
+	JMP     candidates
+
+candidatesDone:
 	VPMAXSW    Y1, Y0, Y3
 	VXORPD     c8000800080008000_8000800080008000<>+0(SB), Y3, Y4
 	VPCMPGTW   cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y4, Y4
@@ -3545,6 +7335,234 @@ blocks:
 	VPBLENDVB  Y3, Y2, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+again:
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JHI     halves
+
+blocks:
+	VMOVUPD   (AX), Y4
+	VPMAXSW   Y4, Y0, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y0, Y0
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VMOVUPD   32(AX), Y4
+	VPMAXSW   Y4, Y1, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y1, Y1
+	VPBLENDVB Y6, Y5, Y1, Y1
+	VMOVUPD   64(AX), Y4
+	VPMAXSW   Y4, Y2, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y2, Y2
+	VPBLENDVB Y6, Y5, Y2, Y2
+	VMOVUPD   96(AX), Y4
+	VPMAXSW   Y4, Y3, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y3, Y3
+	VPBLENDVB Y6, Y5, Y3, Y3
+	ADDQ      $+128, AX
+	CMPQ      AX, CX
+	JLS       blocks
+
+halves:
+	VPMAXSW   Y2, Y0, Y4
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y4, Y5
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y5, Y5
+	VPMINSW   Y2, Y0, Y0
+	VPBLENDVB Y5, Y4, Y0, Y0
+	VPMAXSW   Y3, Y1, Y2
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y2, Y4
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y4, Y4
+	VPMINSW   Y3, Y1, Y1
+	VPBLENDVB Y4, Y2, Y1, Y1
+	VPMAXSW   Y1, Y0, Y2
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y2, Y3
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y3, Y3
+	VPMINSW   Y1, Y0, Y0
+	VPBLENDVB Y3, Y2, Y0, Y0
+
+vectors:
+	MOVQ      DX, CX
+	SUBQ      AX, CX
+	JEQ       folded
+	CMPQ      CX, $0x00000020
+	JLT       partial
+	VMOVUPD   (AX), Y1
+	VPMAXSW   Y1, Y0, Y2
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y2, Y3
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y3, Y3
+	VPMINSW   Y1, Y0, Y0
+	VPBLENDVB Y3, Y2, Y0, Y0
+	ADDQ      $+32, AX
+	JMP       vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD   -32(DX), Y1
+	VPMAXSW   Y1, Y0, Y2
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y2, Y3
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y3, Y3
+	VPMINSW   Y1, Y0, Y1
+	VPBLENDVB Y3, Y2, Y1, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPMAXSW    Y1, Y0, Y2
+	VXORPD     c8000800080008000_8000800080008000<>+0(SB), Y2, Y3
+	VPCMPGTW   cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y3, Y3
+	VPMINSW    Y1, Y0, Y0
+	VPBLENDVB  Y3, Y2, Y0, Y0
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinBFloat16AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMinBFloat16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD   (DI), Y4
+	VPMAXSW   Y4, Y0, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y0, Y0
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VMOVUPD   32(DI), Y4
+	VPMAXSW   Y4, Y1, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y1, Y1
+	VPBLENDVB Y6, Y5, Y1, Y1
+	VMOVUPD   64(DI), Y4
+	VPMAXSW   Y4, Y2, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y2, Y2
+	VPBLENDVB Y6, Y5, Y2, Y2
+	VMOVUPD   96(DI), Y4
+	VPMAXSW   Y4, Y3, Y5
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y6, Y6
+	VPMINSW   Y4, Y3, Y3
+	VPBLENDVB Y6, Y5, Y3, Y3
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows4
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	VMOVUPD   Y2, 64(AX)
+	VMOVUPD   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-128, DX
+	CMPQ      DX, $+128
+	JGE       by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD   (DI), Y2
+	VPMAXSW   Y2, Y0, Y3
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y3, Y4
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y4, Y4
+	VPMINSW   Y2, Y0, Y0
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VMOVUPD   32(DI), Y2
+	VPMAXSW   Y2, Y1, Y3
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y3, Y4
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y4, Y4
+	VPMINSW   Y2, Y1, Y1
+	VPBLENDVB Y4, Y3, Y1, Y1
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows2
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD   (DI), Y1
+	VPMAXSW   Y1, Y0, Y2
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y2, Y3
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y3, Y3
+	VPMINSW   Y1, Y0, Y0
+	VPBLENDVB Y3, Y2, Y0, Y0
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows1
+	VMOVUPD   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -3599,15 +7617,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldMaxInt8AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMAXSB (AX), Y0, Y0
@@ -3616,16 +7637,128 @@ blocks:
 	VPMAXSB 96(AX), Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXSB    Y2, Y0, Y0
-	VPMAXSB    Y3, Y1, Y1
-	VPMAXSB    Y1, Y0, Y0
+	VPMAXSB Y2, Y0, Y0
+	VPMAXSB Y3, Y1, Y1
+	VPMAXSB Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VPMAXSB (AX), Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPMAXSB   -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSB    Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxInt8AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMaxInt8AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPMAXSB (DI), Y0, Y0
+	VPMAXSB 32(DI), Y1, Y1
+	VPMAXSB 64(DI), Y2, Y2
+	VPMAXSB 96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPMAXSB (DI), Y0, Y0
+	VPMAXSB 32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPMAXSB (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -3680,15 +7813,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldMaxInt16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMAXSW (AX), Y0, Y0
@@ -3697,16 +7833,128 @@ blocks:
 	VPMAXSW 96(AX), Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXSW    Y2, Y0, Y0
-	VPMAXSW    Y3, Y1, Y1
-	VPMAXSW    Y1, Y0, Y0
+	VPMAXSW Y2, Y0, Y0
+	VPMAXSW Y3, Y1, Y1
+	VPMAXSW Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VPMAXSW (AX), Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPMAXSW   -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSW    Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxInt16AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMaxInt16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPMAXSW (DI), Y0, Y0
+	VPMAXSW 32(DI), Y1, Y1
+	VPMAXSW 64(DI), Y2, Y2
+	VPMAXSW 96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPMAXSW (DI), Y0, Y0
+	VPMAXSW 32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPMAXSW (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -3761,15 +8009,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldMaxInt32AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMAXSD (AX), Y0, Y0
@@ -3778,16 +8029,128 @@ blocks:
 	VPMAXSD 96(AX), Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXSD    Y2, Y0, Y0
-	VPMAXSD    Y3, Y1, Y1
-	VPMAXSD    Y1, Y0, Y0
+	VPMAXSD Y2, Y0, Y0
+	VPMAXSD Y3, Y1, Y1
+	VPMAXSD Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VPMAXSD (AX), Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPMAXSD   -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxInt32AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMaxInt32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPMAXSD (DI), Y0, Y0
+	VPMAXSD 32(DI), Y1, Y1
+	VPMAXSD 64(DI), Y2, Y2
+	VPMAXSD 96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPMAXSD (DI), Y0, Y0
+	VPMAXSD 32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPMAXSD (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -3852,15 +8215,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldMaxInt64AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD   (AX), Y4
@@ -3877,20 +8243,150 @@ blocks:
 	VBLENDVPS Y5, Y4, Y3, Y3
 	ADDQ      $+128, AX
 	CMPQ      AX, CX
-	JCS       blocks
+	JLS       blocks
 
 halves:
-	VPCMPGTQ   Y0, Y2, Y4
-	VBLENDVPS  Y4, Y2, Y0, Y0
-	VPCMPGTQ   Y1, Y3, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y1
-	VPCMPGTQ   Y0, Y1, Y2
-	VBLENDVPS  Y2, Y1, Y0, Y0
+	VPCMPGTQ  Y0, Y2, Y4
+	VBLENDVPS Y4, Y2, Y0, Y0
+	VPCMPGTQ  Y1, Y3, Y2
+	VBLENDVPS Y2, Y3, Y1, Y1
+	VPCMPGTQ  Y0, Y1, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+
+vectors:
+	MOVQ      DX, CX
+	SUBQ      AX, CX
+	JEQ       folded
+	CMPQ      CX, $0x00000020
+	JLT       partial
+	VMOVUPD   (AX), Y1
+	VPCMPGTQ  Y0, Y1, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	ADDQ      $+32, AX
+	JMP       vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD   -32(DX), Y1
+	VPCMPGTQ  Y0, Y1, Y2
+	VBLENDVPS Y2, Y1, Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPCMPGTQ   Y0, Y1, Y2
 	VBLENDVPS  Y2, Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxInt64AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMaxInt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD   (DI), Y4
+	VPCMPGTQ  Y0, Y4, Y5
+	VBLENDVPS Y5, Y4, Y0, Y0
+	VMOVUPD   32(DI), Y4
+	VPCMPGTQ  Y1, Y4, Y5
+	VBLENDVPS Y5, Y4, Y1, Y1
+	VMOVUPD   64(DI), Y4
+	VPCMPGTQ  Y2, Y4, Y5
+	VBLENDVPS Y5, Y4, Y2, Y2
+	VMOVUPD   96(DI), Y4
+	VPCMPGTQ  Y3, Y4, Y5
+	VBLENDVPS Y5, Y4, Y3, Y3
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows4
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	VMOVUPD   Y2, 64(AX)
+	VMOVUPD   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-128, DX
+	CMPQ      DX, $+128
+	JGE       by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD   (DI), Y2
+	VPCMPGTQ  Y0, Y2, Y3
+	VBLENDVPS Y3, Y2, Y0, Y0
+	VMOVUPD   32(DI), Y2
+	VPCMPGTQ  Y1, Y2, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows2
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD   (DI), Y1
+	VPCMPGTQ  Y0, Y1, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows1
+	VMOVUPD   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -3945,15 +8441,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldMaxUint8AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMAXUB (AX), Y0, Y0
@@ -3962,16 +8461,128 @@ blocks:
 	VPMAXUB 96(AX), Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXUB    Y2, Y0, Y0
-	VPMAXUB    Y3, Y1, Y1
-	VPMAXUB    Y1, Y0, Y0
+	VPMAXUB Y2, Y0, Y0
+	VPMAXUB Y3, Y1, Y1
+	VPMAXUB Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VPMAXUB (AX), Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPMAXUB   -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXUB    Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxUint8AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMaxUint8AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPMAXUB (DI), Y0, Y0
+	VPMAXUB 32(DI), Y1, Y1
+	VPMAXUB 64(DI), Y2, Y2
+	VPMAXUB 96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPMAXUB (DI), Y0, Y0
+	VPMAXUB 32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPMAXUB (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -4026,15 +8637,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldMaxUint16AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMAXUW (AX), Y0, Y0
@@ -4043,16 +8657,128 @@ blocks:
 	VPMAXUW 96(AX), Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXUW    Y2, Y0, Y0
-	VPMAXUW    Y3, Y1, Y1
-	VPMAXUW    Y1, Y0, Y0
+	VPMAXUW Y2, Y0, Y0
+	VPMAXUW Y3, Y1, Y1
+	VPMAXUW Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VPMAXUW (AX), Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPMAXUW   -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXUW    Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxUint16AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMaxUint16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPMAXUW (DI), Y0, Y0
+	VPMAXUW 32(DI), Y1, Y1
+	VPMAXUW 64(DI), Y2, Y2
+	VPMAXUW 96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPMAXUW (DI), Y0, Y0
+	VPMAXUW 32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPMAXUW (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -4107,15 +8833,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldMaxUint32AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMAXUD (AX), Y0, Y0
@@ -4124,16 +8853,128 @@ blocks:
 	VPMAXUD 96(AX), Y3, Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXUD    Y2, Y0, Y0
-	VPMAXUD    Y3, Y1, Y1
-	VPMAXUD    Y1, Y0, Y0
+	VPMAXUD Y2, Y0, Y0
+	VPMAXUD Y3, Y1, Y1
+	VPMAXUD Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
+	VPMAXUD (AX), Y0, Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VPMAXUD   -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXUD    Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxUint32AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMaxUint32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VPMAXUD (DI), Y0, Y0
+	VPMAXUD 32(DI), Y1, Y1
+	VPMAXUD 64(DI), Y2, Y2
+	VPMAXUD 96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VPMAXUD (DI), Y0, Y0
+	VPMAXUD 32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VPMAXUD (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -4208,15 +9049,18 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldMaxUint64AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD   (AX), Y4
@@ -4241,21 +9085,52 @@ blocks:
 	VBLENDVPS Y5, Y4, Y3, Y3
 	ADDQ      $+128, AX
 	CMPQ      AX, CX
-	JCS       blocks
+	JLS       blocks
 
 halves:
-	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y2, Y4
-	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y0, Y5
-	VPCMPGTQ   Y5, Y4, Y4
-	VBLENDVPS  Y4, Y2, Y0, Y0
-	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y3, Y2
-	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y1, Y4
-	VPCMPGTQ   Y4, Y2, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y1
-	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
-	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
-	VPCMPGTQ   Y3, Y2, Y2
-	VBLENDVPS  Y2, Y1, Y0, Y0
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y5
+	VPCMPGTQ  Y5, Y4, Y4
+	VBLENDVPS Y4, Y2, Y0, Y0
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y4
+	VPCMPGTQ  Y4, Y2, Y2
+	VBLENDVPS Y2, Y3, Y1, Y1
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
+	VPCMPGTQ  Y3, Y2, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+
+vectors:
+	MOVQ      DX, CX
+	SUBQ      AX, CX
+	JEQ       folded
+	CMPQ      CX, $0x00000020
+	JLT       partial
+	VMOVUPD   (AX), Y1
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
+	VPCMPGTQ  Y3, Y2, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	ADDQ      $+32, AX
+	JMP       vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD   -32(DX), Y1
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
+	VPCMPGTQ  Y3, Y2, Y2
+	VBLENDVPS Y2, Y1, Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
 	VXORPD     c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
@@ -4263,6 +9138,123 @@ halves:
 	VBLENDVPS  Y2, Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxUint64AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMaxUint64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD   (DI), Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y5
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y6
+	VPCMPGTQ  Y6, Y5, Y5
+	VBLENDVPS Y5, Y4, Y0, Y0
+	VMOVUPD   32(DI), Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y5
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y6
+	VPCMPGTQ  Y6, Y5, Y5
+	VBLENDVPS Y5, Y4, Y1, Y1
+	VMOVUPD   64(DI), Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y5
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y6
+	VPCMPGTQ  Y6, Y5, Y5
+	VBLENDVPS Y5, Y4, Y2, Y2
+	VMOVUPD   96(DI), Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y5
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y6
+	VPCMPGTQ  Y6, Y5, Y5
+	VBLENDVPS Y5, Y4, Y3, Y3
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows4
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	VMOVUPD   Y2, 64(AX)
+	VMOVUPD   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-128, DX
+	CMPQ      DX, $+128
+	JGE       by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD   (DI), Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y3
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y4
+	VPCMPGTQ  Y4, Y3, Y3
+	VBLENDVPS Y3, Y2, Y0, Y0
+	VMOVUPD   32(DI), Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y3
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y4
+	VPCMPGTQ  Y4, Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows2
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD   (DI), Y1
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
+	VPCMPGTQ  Y3, Y2, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows1
+	VMOVUPD   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -4340,15 +9332,18 @@ DATA c1f8000001f800000_1f8000001f800000<>+56(SB)/8, $0x1f8000001f800000
 GLOBL c1f8000001f800000_1f8000001f800000<>(SB), RODATA|NOPTR, $64
 
 // func foldMaxFloat32AVX2(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, FMA3
+// Requires: AVX, AVX2, FMA3
 TEXT ·foldMaxFloat32AVX2(SB), NOSPLIT, $0-32
+	CMPQ n+8(FP), $0x00000100
+	JLT  again
 	CMPQ n+8(FP), $0x00001000
 	JGE  long
 
 unflagged:
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
@@ -4363,7 +9358,7 @@ unflagged:
 	VMULPS  Y2, Y3, Y7
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     watchedhalves
+	JHI     watchedhalves
 
 watchedblocks:
 	VMAXPS      (AX), Y0, Y0
@@ -4380,9 +9375,15 @@ watchedblocks:
 	VFMADD231PS Y2, Y3, Y7
 	ADDQ        $+256, AX
 	CMPQ        AX, CX
-	JCS         watchedblocks
+	JLS         watchedblocks
 
 watchedhalves:
+	CMPQ AX, DX
+	JCC  watchedblocksDone
+	MOVQ CX, AX
+	JMP  watchedblocks
+
+watchedblocksDone:
 	VMAXPS      Y2, Y0, Y0
 	VMAXPS      Y3, Y1, Y1
 	VMAXPS      Y1, Y0, Y0
@@ -4402,8 +9403,9 @@ long:
 	CMPB    ·keepsFlag+0(SB), $0x00
 	JEQ     unflagged
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
@@ -4414,7 +9416,7 @@ long:
 	VMOVUPD 224(AX), Y7
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     flaggedhalves
+	JHI     flaggedhalves
 
 flaggedblocks:
 	VMAXPS (AX), Y0, Y0
@@ -4427,9 +9429,15 @@ flaggedblocks:
 	VMAXPS 224(AX), Y7, Y7
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    flaggedblocks
+	JLS    flaggedblocks
 
 flaggedhalves:
+	CMPQ AX, DX
+	JCC  flaggedblocksDone
+	MOVQ CX, AX
+	JMP  flaggedblocks
+
+flaggedblocksDone:
 	VMAXPS     Y4, Y0, Y0
 	VMAXPS     Y5, Y1, Y1
 	VMAXPS     Y6, Y2, Y2
@@ -4458,15 +9466,18 @@ raised:
 
 again:
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD     (AX), Y4
@@ -4487,7 +9498,7 @@ blocks:
 	VFMADD132PS c1f8000001f800000_1f8000001f800000<>+0(SB), Y5, Y3
 	ADDQ        $+128, AX
 	CMPQ        AX, CX
-	JCS         blocks
+	JLS         blocks
 
 halves:
 	VMAXPS      Y2, Y0, Y4
@@ -4499,12 +9510,152 @@ halves:
 	VMAXPS      Y1, Y0, Y2
 	VMAXPS      Y0, Y1, Y0
 	VFMADD132PS c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
+
+vectors:
+	MOVQ        DX, CX
+	SUBQ        AX, CX
+	JEQ         folded
+	CMPQ        CX, $0x00000020
+	JLT         partial
+	VMOVUPD     (AX), Y1
+	VMAXPS      Y1, Y0, Y2
+	VMAXPS      Y0, Y1, Y0
+	VFMADD132PS c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
+	ADDQ        $+32, AX
+	JMP         vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD     -32(DX), Y1
+	VMAXPS      Y1, Y0, Y2
+	VMAXPS      Y0, Y1, Y1
+	VFMADD132PS c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y1
+	LEAQ        byteMasks<>+0(SB), AX
+	VMOVUPD     (AX)(CX*1), Y2
+	VPBLENDVB   Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128  $0x01, Y0, Y0, Y1
 	VMAXPS      Y1, Y0, Y2
 	VMAXPS      Y0, Y1, Y0
 	VFMADD132PS c1f8000001f800000_1f8000001f800000<>+0(SB), Y2, Y0
 	VMOVQ       X0, lo+16(FP)
 	VMOVHPD     X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxFloat32AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, FMA3
+TEXT ·rowsMaxFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    n+16(FP), DX
+	MOVQ    rows+24(FP), BX
+	MOVQ    stride+32(FP), SI
+	VMOVUPD c1f8000001f800000_1f8000001f800000<>+0(SB), Y0
+	CMPQ    DX, $+128
+	JLT     by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y1
+	VMOVUPD 32(AX), Y2
+	VMOVUPD 64(AX), Y3
+	VMOVUPD 96(AX), Y4
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD     (DI), Y5
+	VMAXPS      Y5, Y1, Y6
+	VMAXPS      Y1, Y5, Y1
+	VFMADD132PS Y0, Y6, Y1
+	VMOVUPD     32(DI), Y5
+	VMAXPS      Y5, Y2, Y6
+	VMAXPS      Y2, Y5, Y2
+	VFMADD132PS Y0, Y6, Y2
+	VMOVUPD     64(DI), Y5
+	VMAXPS      Y5, Y3, Y6
+	VMAXPS      Y3, Y5, Y3
+	VFMADD132PS Y0, Y6, Y3
+	VMOVUPD     96(DI), Y5
+	VMAXPS      Y5, Y4, Y6
+	VMAXPS      Y4, Y5, Y4
+	VFMADD132PS Y0, Y6, Y4
+	ADDQ        SI, DI
+	ADDQ        $-1, R8
+	CMPQ        R8, $+0
+	JNE         rows4
+	VMOVUPD     Y1, (AX)
+	VMOVUPD     Y2, 32(AX)
+	VMOVUPD     Y3, 64(AX)
+	VMOVUPD     Y4, 96(AX)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $-128, DX
+	CMPQ        DX, $+128
+	JGE         by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y1
+	VMOVUPD 32(AX), Y2
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD     (DI), Y3
+	VMAXPS      Y3, Y1, Y4
+	VMAXPS      Y1, Y3, Y1
+	VFMADD132PS Y0, Y4, Y1
+	VMOVUPD     32(DI), Y3
+	VMAXPS      Y3, Y2, Y4
+	VMAXPS      Y2, Y3, Y2
+	VFMADD132PS Y0, Y4, Y2
+	ADDQ        SI, DI
+	ADDQ        $-1, R8
+	CMPQ        R8, $+0
+	JNE         rows2
+	VMOVUPD     Y1, (AX)
+	VMOVUPD     Y2, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-64, DX
+	CMPQ        DX, $+64
+	JGE         by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y1
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD     (DI), Y2
+	VMAXPS      Y2, Y1, Y3
+	VMAXPS      Y1, Y2, Y1
+	VFMADD132PS Y0, Y3, Y1
+	ADDQ        SI, DI
+	ADDQ        $-1, R8
+	CMPQ        R8, $+0
+	JNE         rows1
+	VMOVUPD     Y1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
+	JGE         by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -4582,15 +9733,18 @@ DATA c3bf0000000000000_3bf0000000000000<>+56(SB)/8, $0x3bf0000000000000
 GLOBL c3bf0000000000000_3bf0000000000000<>(SB), RODATA|NOPTR, $64
 
 // func foldMaxFloat64AVX2(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, FMA3
+// Requires: AVX, AVX2, FMA3
 TEXT ·foldMaxFloat64AVX2(SB), NOSPLIT, $0-32
+	CMPQ n+8(FP), $0x00000100
+	JLT  again
 	CMPQ n+8(FP), $0x00001000
 	JGE  long
 
 unflagged:
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
@@ -4605,7 +9759,7 @@ unflagged:
 	VMULPD  Y2, Y3, Y7
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     watchedhalves
+	JHI     watchedhalves
 
 watchedblocks:
 	VMAXPD      (AX), Y0, Y0
@@ -4622,9 +9776,15 @@ watchedblocks:
 	VFMADD231PD Y2, Y3, Y7
 	ADDQ        $+256, AX
 	CMPQ        AX, CX
-	JCS         watchedblocks
+	JLS         watchedblocks
 
 watchedhalves:
+	CMPQ AX, DX
+	JCC  watchedblocksDone
+	MOVQ CX, AX
+	JMP  watchedblocks
+
+watchedblocksDone:
 	VMAXPD      Y2, Y0, Y0
 	VMAXPD      Y3, Y1, Y1
 	VMAXPD      Y1, Y0, Y0
@@ -4644,8 +9804,9 @@ long:
 	CMPB    ·keepsFlag+0(SB), $0x00
 	JEQ     unflagged
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
@@ -4656,7 +9817,7 @@ long:
 	VMOVUPD 224(AX), Y7
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     flaggedhalves
+	JHI     flaggedhalves
 
 flaggedblocks:
 	VMAXPD (AX), Y0, Y0
@@ -4669,9 +9830,15 @@ flaggedblocks:
 	VMAXPD 224(AX), Y7, Y7
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    flaggedblocks
+	JLS    flaggedblocks
 
 flaggedhalves:
+	CMPQ AX, DX
+	JCC  flaggedblocksDone
+	MOVQ CX, AX
+	JMP  flaggedblocks
+
+flaggedblocksDone:
 	VMAXPD     Y4, Y0, Y0
 	VMAXPD     Y5, Y1, Y1
 	VMAXPD     Y6, Y2, Y2
@@ -4700,15 +9867,18 @@ raised:
 
 again:
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD     (AX), Y4
@@ -4729,7 +9899,7 @@ blocks:
 	VFMADD132PD c3bf0000000000000_3bf0000000000000<>+0(SB), Y5, Y3
 	ADDQ        $+128, AX
 	CMPQ        AX, CX
-	JCS         blocks
+	JLS         blocks
 
 halves:
 	VMAXPD      Y2, Y0, Y4
@@ -4741,12 +9911,152 @@ halves:
 	VMAXPD      Y1, Y0, Y2
 	VMAXPD      Y0, Y1, Y0
 	VFMADD132PD c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
+
+vectors:
+	MOVQ        DX, CX
+	SUBQ        AX, CX
+	JEQ         folded
+	CMPQ        CX, $0x00000020
+	JLT         partial
+	VMOVUPD     (AX), Y1
+	VMAXPD      Y1, Y0, Y2
+	VMAXPD      Y0, Y1, Y0
+	VFMADD132PD c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
+	ADDQ        $+32, AX
+	JMP         vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD     -32(DX), Y1
+	VMAXPD      Y1, Y0, Y2
+	VMAXPD      Y0, Y1, Y1
+	VFMADD132PD c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y1
+	LEAQ        byteMasks<>+0(SB), AX
+	VMOVUPD     (AX)(CX*1), Y2
+	VPBLENDVB   Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128  $0x01, Y0, Y0, Y1
 	VMAXPD      Y1, Y0, Y2
 	VMAXPD      Y0, Y1, Y0
 	VFMADD132PD c3bf0000000000000_3bf0000000000000<>+0(SB), Y2, Y0
 	VMOVQ       X0, lo+16(FP)
 	VMOVHPD     X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxFloat64AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, FMA3
+TEXT ·rowsMaxFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    n+16(FP), DX
+	MOVQ    rows+24(FP), BX
+	MOVQ    stride+32(FP), SI
+	VMOVUPD c3bf0000000000000_3bf0000000000000<>+0(SB), Y0
+	CMPQ    DX, $+128
+	JLT     by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y1
+	VMOVUPD 32(AX), Y2
+	VMOVUPD 64(AX), Y3
+	VMOVUPD 96(AX), Y4
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD     (DI), Y5
+	VMAXPD      Y5, Y1, Y6
+	VMAXPD      Y1, Y5, Y1
+	VFMADD132PD Y0, Y6, Y1
+	VMOVUPD     32(DI), Y5
+	VMAXPD      Y5, Y2, Y6
+	VMAXPD      Y2, Y5, Y2
+	VFMADD132PD Y0, Y6, Y2
+	VMOVUPD     64(DI), Y5
+	VMAXPD      Y5, Y3, Y6
+	VMAXPD      Y3, Y5, Y3
+	VFMADD132PD Y0, Y6, Y3
+	VMOVUPD     96(DI), Y5
+	VMAXPD      Y5, Y4, Y6
+	VMAXPD      Y4, Y5, Y4
+	VFMADD132PD Y0, Y6, Y4
+	ADDQ        SI, DI
+	ADDQ        $-1, R8
+	CMPQ        R8, $+0
+	JNE         rows4
+	VMOVUPD     Y1, (AX)
+	VMOVUPD     Y2, 32(AX)
+	VMOVUPD     Y3, 64(AX)
+	VMOVUPD     Y4, 96(AX)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $-128, DX
+	CMPQ        DX, $+128
+	JGE         by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y1
+	VMOVUPD 32(AX), Y2
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD     (DI), Y3
+	VMAXPD      Y3, Y1, Y4
+	VMAXPD      Y1, Y3, Y1
+	VFMADD132PD Y0, Y4, Y1
+	VMOVUPD     32(DI), Y3
+	VMAXPD      Y3, Y2, Y4
+	VMAXPD      Y2, Y3, Y2
+	VFMADD132PD Y0, Y4, Y2
+	ADDQ        SI, DI
+	ADDQ        $-1, R8
+	CMPQ        R8, $+0
+	JNE         rows2
+	VMOVUPD     Y1, (AX)
+	VMOVUPD     Y2, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-64, DX
+	CMPQ        DX, $+64
+	JGE         by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y1
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD     (DI), Y2
+	VMAXPD      Y2, Y1, Y3
+	VMAXPD      Y1, Y2, Y1
+	VFMADD132PD Y0, Y3, Y1
+	ADDQ        SI, DI
+	ADDQ        $-1, R8
+	CMPQ        R8, $+0
+	JNE         rows1
+	VMOVUPD     Y1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
+	JGE         by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -4820,49 +10130,58 @@ vectorsDone:
 // func foldMaxFloat16AVX2(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX, AVX2
 TEXT ·foldMaxFloat16AVX2(SB), NOSPLIT, $0-32
+	CMPQ    n+8(FP), $0x00000100
+	JLT     again
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD (AX), Y1
 	VMOVUPD (AX), Y2
 
-blocks:
-	VMOVUPD    (AX), Y3
-	VMOVUPD    32(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINUW    Y4, Y3, Y3
-	VPMINUW    Y3, Y2, Y2
-	VMOVUPD    64(AX), Y3
-	VMOVUPD    96(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINUW    Y4, Y3, Y3
-	VPMINUW    Y3, Y2, Y2
-	VMOVUPD    128(AX), Y3
-	VMOVUPD    160(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINUW    Y4, Y3, Y3
-	VPMINUW    Y3, Y2, Y2
-	VMOVUPD    192(AX), Y3
-	VMOVUPD    224(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINUW    Y4, Y3, Y3
-	VPMINUW    Y3, Y2, Y2
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+candidates:
+	VMOVUPD (AX), Y3
+	VMOVUPD 32(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINUW Y4, Y3, Y3
+	VPMINUW Y3, Y2, Y2
+	VMOVUPD 64(AX), Y3
+	VMOVUPD 96(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINUW Y4, Y3, Y3
+	VPMINUW Y3, Y2, Y2
+	VMOVUPD 128(AX), Y3
+	VMOVUPD 160(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINUW Y4, Y3, Y3
+	VPMINUW Y3, Y2, Y2
+	VMOVUPD 192(AX), Y3
+	VMOVUPD 224(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINUW Y4, Y3, Y3
+	VPMINUW Y3, Y2, Y2
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JLS     candidates
+	CMPQ    AX, DX
+	JCC     candidatesDone
+	MOVQ    CX, AX
+	JMP     candidates
+
+candidatesDone:
 	VPMAXUW    Y1, Y0, Y3
 	VPCMPGTW   cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y3, Y4
 	VPMINUW    Y1, Y0, Y0
@@ -4878,6 +10197,217 @@ blocks:
 	VPBLENDVB  Y3, Y2, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+again:
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JHI     halves
+
+blocks:
+	VMOVUPD   (AX), Y4
+	VPMAXUW   Y4, Y0, Y5
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y0, Y0
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VMOVUPD   32(AX), Y4
+	VPMAXUW   Y4, Y1, Y5
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y1, Y1
+	VPBLENDVB Y6, Y5, Y1, Y1
+	VMOVUPD   64(AX), Y4
+	VPMAXUW   Y4, Y2, Y5
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y2, Y2
+	VPBLENDVB Y6, Y5, Y2, Y2
+	VMOVUPD   96(AX), Y4
+	VPMAXUW   Y4, Y3, Y5
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y3, Y3
+	VPBLENDVB Y6, Y5, Y3, Y3
+	ADDQ      $+128, AX
+	CMPQ      AX, CX
+	JLS       blocks
+
+halves:
+	VPMAXUW   Y2, Y0, Y4
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y4, Y5
+	VPMINUW   Y2, Y0, Y0
+	VPBLENDVB Y5, Y4, Y0, Y0
+	VPMAXUW   Y3, Y1, Y2
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y2, Y4
+	VPMINUW   Y3, Y1, Y1
+	VPBLENDVB Y4, Y2, Y1, Y1
+	VPMAXUW   Y1, Y0, Y2
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y2, Y3
+	VPMINUW   Y1, Y0, Y0
+	VPBLENDVB Y3, Y2, Y0, Y0
+
+vectors:
+	MOVQ      DX, CX
+	SUBQ      AX, CX
+	JEQ       folded
+	CMPQ      CX, $0x00000020
+	JLT       partial
+	VMOVUPD   (AX), Y1
+	VPMAXUW   Y1, Y0, Y2
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y2, Y3
+	VPMINUW   Y1, Y0, Y0
+	VPBLENDVB Y3, Y2, Y0, Y0
+	ADDQ      $+32, AX
+	JMP       vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD   -32(DX), Y1
+	VPMAXUW   Y1, Y0, Y2
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y2, Y3
+	VPMINUW   Y1, Y0, Y1
+	VPBLENDVB Y3, Y2, Y1, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPMAXUW    Y1, Y0, Y2
+	VPCMPGTW   cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y2, Y3
+	VPMINUW    Y1, Y0, Y0
+	VPBLENDVB  Y3, Y2, Y0, Y0
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxFloat16AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMaxFloat16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD   (DI), Y4
+	VPMAXUW   Y4, Y0, Y5
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y0, Y0
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VMOVUPD   32(DI), Y4
+	VPMAXUW   Y4, Y1, Y5
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y1, Y1
+	VPBLENDVB Y6, Y5, Y1, Y1
+	VMOVUPD   64(DI), Y4
+	VPMAXUW   Y4, Y2, Y5
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y2, Y2
+	VPBLENDVB Y6, Y5, Y2, Y2
+	VMOVUPD   96(DI), Y4
+	VPMAXUW   Y4, Y3, Y5
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y3, Y3
+	VPBLENDVB Y6, Y5, Y3, Y3
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows4
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	VMOVUPD   Y2, 64(AX)
+	VMOVUPD   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-128, DX
+	CMPQ      DX, $+128
+	JGE       by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD   (DI), Y2
+	VPMAXUW   Y2, Y0, Y3
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y3, Y4
+	VPMINUW   Y2, Y0, Y0
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VMOVUPD   32(DI), Y2
+	VPMAXUW   Y2, Y1, Y3
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y3, Y4
+	VPMINUW   Y2, Y1, Y1
+	VPBLENDVB Y4, Y3, Y1, Y1
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows2
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD   (DI), Y1
+	VPMAXUW   Y1, Y0, Y2
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y2, Y3
+	VPMINUW   Y1, Y0, Y0
+	VPBLENDVB Y3, Y2, Y0, Y0
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows1
+	VMOVUPD   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -4951,49 +10481,58 @@ vectorsDone:
 // func foldMaxBFloat16AVX2(x *byte, n int) (lo uint64, hi uint64)
 // Requires: AVX, AVX2
 TEXT ·foldMaxBFloat16AVX2(SB), NOSPLIT, $0-32
+	CMPQ    n+8(FP), $0x00000100
+	JLT     again
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Y0
 	VMOVUPD (AX), Y1
 	VMOVUPD (AX), Y2
 
-blocks:
-	VMOVUPD    (AX), Y3
-	VMOVUPD    32(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINUW    Y4, Y3, Y3
-	VPMINUW    Y3, Y2, Y2
-	VMOVUPD    64(AX), Y3
-	VMOVUPD    96(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINUW    Y4, Y3, Y3
-	VPMINUW    Y3, Y2, Y2
-	VMOVUPD    128(AX), Y3
-	VMOVUPD    160(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINUW    Y4, Y3, Y3
-	VPMINUW    Y3, Y2, Y2
-	VMOVUPD    192(AX), Y3
-	VMOVUPD    224(AX), Y4
-	VPMAXSW    Y4, Y3, Y5
-	VPMAXSW    Y5, Y0, Y0
-	VPMAXUW    Y4, Y3, Y5
-	VPMAXUW    Y5, Y1, Y1
-	VPMINUW    Y4, Y3, Y3
-	VPMINUW    Y3, Y2, Y2
-	ADDQ       $+256, AX
-	CMPQ       AX, CX
-	JCS        blocks
+candidates:
+	VMOVUPD (AX), Y3
+	VMOVUPD 32(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINUW Y4, Y3, Y3
+	VPMINUW Y3, Y2, Y2
+	VMOVUPD 64(AX), Y3
+	VMOVUPD 96(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINUW Y4, Y3, Y3
+	VPMINUW Y3, Y2, Y2
+	VMOVUPD 128(AX), Y3
+	VMOVUPD 160(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINUW Y4, Y3, Y3
+	VPMINUW Y3, Y2, Y2
+	VMOVUPD 192(AX), Y3
+	VMOVUPD 224(AX), Y4
+	VPMAXSW Y4, Y3, Y5
+	VPMAXSW Y5, Y0, Y0
+	VPMAXUW Y4, Y3, Y5
+	VPMAXUW Y5, Y1, Y1
+	VPMINUW Y4, Y3, Y3
+	VPMINUW Y3, Y2, Y2
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JLS     candidates
+	CMPQ    AX, DX
+	JCC     candidatesDone
+	MOVQ    CX, AX
+	JMP     candidates
+
+candidatesDone:
 	VPMAXUW    Y1, Y0, Y3
 	VPCMPGTW   cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y3, Y4
 	VPMINUW    Y1, Y0, Y0
@@ -5009,6 +10548,217 @@ blocks:
 	VPBLENDVB  Y3, Y2, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+again:
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JHI     halves
+
+blocks:
+	VMOVUPD   (AX), Y4
+	VPMAXUW   Y4, Y0, Y5
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y0, Y0
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VMOVUPD   32(AX), Y4
+	VPMAXUW   Y4, Y1, Y5
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y1, Y1
+	VPBLENDVB Y6, Y5, Y1, Y1
+	VMOVUPD   64(AX), Y4
+	VPMAXUW   Y4, Y2, Y5
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y2, Y2
+	VPBLENDVB Y6, Y5, Y2, Y2
+	VMOVUPD   96(AX), Y4
+	VPMAXUW   Y4, Y3, Y5
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y3, Y3
+	VPBLENDVB Y6, Y5, Y3, Y3
+	ADDQ      $+128, AX
+	CMPQ      AX, CX
+	JLS       blocks
+
+halves:
+	VPMAXUW   Y2, Y0, Y4
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y4, Y5
+	VPMINUW   Y2, Y0, Y0
+	VPBLENDVB Y5, Y4, Y0, Y0
+	VPMAXUW   Y3, Y1, Y2
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y2, Y4
+	VPMINUW   Y3, Y1, Y1
+	VPBLENDVB Y4, Y2, Y1, Y1
+	VPMAXUW   Y1, Y0, Y2
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y2, Y3
+	VPMINUW   Y1, Y0, Y0
+	VPBLENDVB Y3, Y2, Y0, Y0
+
+vectors:
+	MOVQ      DX, CX
+	SUBQ      AX, CX
+	JEQ       folded
+	CMPQ      CX, $0x00000020
+	JLT       partial
+	VMOVUPD   (AX), Y1
+	VPMAXUW   Y1, Y0, Y2
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y2, Y3
+	VPMINUW   Y1, Y0, Y0
+	VPBLENDVB Y3, Y2, Y0, Y0
+	ADDQ      $+32, AX
+	JMP       vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD   -32(DX), Y1
+	VPMAXUW   Y1, Y0, Y2
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y2, Y3
+	VPMINUW   Y1, Y0, Y1
+	VPBLENDVB Y3, Y2, Y1, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPMAXUW    Y1, Y0, Y2
+	VPCMPGTW   cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y2, Y3
+	VPMINUW    Y1, Y0, Y0
+	VPBLENDVB  Y3, Y2, Y0, Y0
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxBFloat16AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsMaxBFloat16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD   (DI), Y4
+	VPMAXUW   Y4, Y0, Y5
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y0, Y0
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VMOVUPD   32(DI), Y4
+	VPMAXUW   Y4, Y1, Y5
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y1, Y1
+	VPBLENDVB Y6, Y5, Y1, Y1
+	VMOVUPD   64(DI), Y4
+	VPMAXUW   Y4, Y2, Y5
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y2, Y2
+	VPBLENDVB Y6, Y5, Y2, Y2
+	VMOVUPD   96(DI), Y4
+	VPMAXUW   Y4, Y3, Y5
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y5, Y6
+	VPMINUW   Y4, Y3, Y3
+	VPBLENDVB Y6, Y5, Y3, Y3
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows4
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	VMOVUPD   Y2, 64(AX)
+	VMOVUPD   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-128, DX
+	CMPQ      DX, $+128
+	JGE       by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD   (DI), Y2
+	VPMAXUW   Y2, Y0, Y3
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y3, Y4
+	VPMINUW   Y2, Y0, Y0
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VMOVUPD   32(DI), Y2
+	VPMAXUW   Y2, Y1, Y3
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y3, Y4
+	VPMINUW   Y2, Y1, Y1
+	VPBLENDVB Y4, Y3, Y1, Y1
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows2
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD   (DI), Y1
+	VPMAXUW   Y1, Y0, Y2
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y2, Y3
+	VPMINUW   Y1, Y0, Y0
+	VPBLENDVB Y3, Y2, Y0, Y0
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows1
+	VMOVUPD   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -5060,18 +10810,21 @@ vectorsDone:
 	RET
 
 // func foldBitAndUint8AVX2(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX
+// Requires: AVX, AVX2
 TEXT ·foldBitAndUint8AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VANDPD (AX), Y0, Y0
@@ -5080,16 +10833,128 @@ blocks:
 	VANDPD 96(AX), Y3, Y3
 	ADDQ   $+128, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
-	VANDPD     Y2, Y0, Y0
-	VANDPD     Y3, Y1, Y1
-	VANDPD     Y1, Y0, Y0
+	VANDPD Y2, Y0, Y0
+	VANDPD Y3, Y1, Y1
+	VANDPD Y1, Y0, Y0
+
+vectors:
+	MOVQ   DX, CX
+	SUBQ   AX, CX
+	JEQ    folded
+	CMPQ   CX, $0x00000020
+	JLT    partial
+	VANDPD (AX), Y0, Y0
+	ADDQ   $+32, AX
+	JMP    vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VANDPD    -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VANDPD     Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsBitAndUint8AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX
+TEXT ·rowsBitAndUint8AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VANDPD  (DI), Y0, Y0
+	VANDPD  32(DI), Y1, Y1
+	VANDPD  64(DI), Y2, Y2
+	VANDPD  96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VANDPD  (DI), Y0, Y0
+	VANDPD  32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VANDPD  (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -5141,18 +11006,21 @@ vectorsDone:
 	RET
 
 // func foldBitOrUint8AVX2(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX
+// Requires: AVX, AVX2
 TEXT ·foldBitOrUint8AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VORPD (AX), Y0, Y0
@@ -5161,16 +11029,128 @@ blocks:
 	VORPD 96(AX), Y3, Y3
 	ADDQ  $+128, AX
 	CMPQ  AX, CX
-	JCS   blocks
+	JLS   blocks
 
 halves:
-	VORPD      Y2, Y0, Y0
-	VORPD      Y3, Y1, Y1
-	VORPD      Y1, Y0, Y0
+	VORPD Y2, Y0, Y0
+	VORPD Y3, Y1, Y1
+	VORPD Y1, Y0, Y0
+
+vectors:
+	MOVQ  DX, CX
+	SUBQ  AX, CX
+	JEQ   folded
+	CMPQ  CX, $0x00000020
+	JLT   partial
+	VORPD (AX), Y0, Y0
+	ADDQ  $+32, AX
+	JMP   vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VORPD     -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VORPD      Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsBitOrUint8AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX
+TEXT ·rowsBitOrUint8AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VORPD   (DI), Y0, Y0
+	VORPD   32(DI), Y1, Y1
+	VORPD   64(DI), Y2, Y2
+	VORPD   96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VORPD   (DI), Y0, Y0
+	VORPD   32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VORPD   (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -5222,18 +11202,21 @@ vectorsDone:
 	RET
 
 // func foldBitXorUint8AVX2(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX
+// Requires: AVX, AVX2
 TEXT ·foldBitXorUint8AVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Y0
 	VMOVUPD 32(AX), Y1
 	VMOVUPD 64(AX), Y2
 	VMOVUPD 96(AX), Y3
 	ADDQ    $+128, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VXORPD (AX), Y0, Y0
@@ -5242,16 +11225,128 @@ blocks:
 	VXORPD 96(AX), Y3, Y3
 	ADDQ   $+128, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
-	VXORPD     Y2, Y0, Y0
-	VXORPD     Y3, Y1, Y1
-	VXORPD     Y1, Y0, Y0
+	VXORPD Y2, Y0, Y0
+	VXORPD Y3, Y1, Y1
+	VXORPD Y1, Y0, Y0
+
+vectors:
+	MOVQ   DX, CX
+	SUBQ   AX, CX
+	JEQ    folded
+	CMPQ   CX, $0x00000020
+	JLT    partial
+	VXORPD (AX), Y0, Y0
+	ADDQ   $+32, AX
+	JMP    vectors
+
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VXORPD    -32(DX), Y0, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VXORPD     Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsBitXorUint8AVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX
+TEXT ·rowsBitXorUint8AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VXORPD  (DI), Y0, Y0
+	VXORPD  32(DI), Y1, Y1
+	VXORPD  64(DI), Y2, Y2
+	VXORPD  96(DI), Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VXORPD  (DI), Y0, Y0
+	VXORPD  32(DI), Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VXORPD  (DI), Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -5296,23 +11391,82 @@ GLOBL c101010101010101_101010101010101<>(SB), RODATA|NOPTR, $64
 // Requires: AVX, AVX2
 TEXT ·foldAndBoolAVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	ADDQ    $+32, AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     short
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JHI     halves
 
 blocks:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB (AX), Y4, Y5
+	VPMINUB Y0, Y4, Y0
+	VANDPD  Y5, Y0, Y0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 32(AX), Y4, Y5
+	VPMINUB Y1, Y4, Y1
+	VANDPD  Y5, Y1, Y1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 64(AX), Y4, Y5
+	VPMINUB Y2, Y4, Y2
+	VANDPD  Y5, Y2, Y2
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 96(AX), Y4, Y5
+	VPMINUB Y3, Y4, Y3
+	VANDPD  Y5, Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JLS     blocks
+
+halves:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB Y2, Y4, Y2
+	VPMINUB Y0, Y4, Y0
+	VANDPD  Y2, Y0, Y0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y2
+	VPMINUB Y3, Y2, Y3
+	VPMINUB Y1, Y2, Y1
+	VANDPD  Y3, Y1, Y1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y2
+	VPMINUB Y1, Y2, Y1
+	VPMINUB Y0, Y2, Y0
+	VANDPD  Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
 	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y1
 	VPMINUB (AX), Y1, Y2
 	VPMINUB Y0, Y1, Y0
 	VANDPD  Y2, Y0, Y0
 	ADDQ    $+32, AX
-	CMPQ    AX, CX
-	JCS     blocks
+	JMP     vectors
 
-halves:
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD   c101010101010101_101010101010101<>+0(SB), Y1
+	VPMINUB   -32(DX), Y1, Y2
+	VPMINUB   Y0, Y1, Y1
+	VANDPD    Y2, Y1, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMOVUPD    c101010101010101_101010101010101<>+0(SB), Y2
 	VPMINUB    Y1, Y2, Y1
@@ -5320,6 +11474,116 @@ halves:
 	VANDPD     Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsAndBoolAVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsAndBoolAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB (DI), Y4, Y5
+	VPMINUB Y0, Y4, Y0
+	VANDPD  Y5, Y0, Y0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 32(DI), Y4, Y5
+	VPMINUB Y1, Y4, Y1
+	VANDPD  Y5, Y1, Y1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 64(DI), Y4, Y5
+	VPMINUB Y2, Y4, Y2
+	VANDPD  Y5, Y2, Y2
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 96(DI), Y4, Y5
+	VPMINUB Y3, Y4, Y3
+	VANDPD  Y5, Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y2
+	VPMINUB (DI), Y2, Y3
+	VPMINUB Y0, Y2, Y0
+	VANDPD  Y3, Y0, Y0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y2
+	VPMINUB 32(DI), Y2, Y3
+	VPMINUB Y1, Y2, Y1
+	VANDPD  Y3, Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y1
+	VPMINUB (DI), Y1, Y2
+	VPMINUB Y0, Y1, Y0
+	VANDPD  Y2, Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -5354,23 +11618,82 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldOrBoolAVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	ADDQ    $+32, AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     short
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JHI     halves
 
 blocks:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB (AX), Y4, Y5
+	VPMINUB Y0, Y4, Y0
+	VORPD   Y5, Y0, Y0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 32(AX), Y4, Y5
+	VPMINUB Y1, Y4, Y1
+	VORPD   Y5, Y1, Y1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 64(AX), Y4, Y5
+	VPMINUB Y2, Y4, Y2
+	VORPD   Y5, Y2, Y2
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 96(AX), Y4, Y5
+	VPMINUB Y3, Y4, Y3
+	VORPD   Y5, Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JLS     blocks
+
+halves:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB Y2, Y4, Y2
+	VPMINUB Y0, Y4, Y0
+	VORPD   Y2, Y0, Y0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y2
+	VPMINUB Y3, Y2, Y3
+	VPMINUB Y1, Y2, Y1
+	VORPD   Y3, Y1, Y1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y2
+	VPMINUB Y1, Y2, Y1
+	VPMINUB Y0, Y2, Y0
+	VORPD   Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
 	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y1
 	VPMINUB (AX), Y1, Y2
 	VPMINUB Y0, Y1, Y0
 	VORPD   Y2, Y0, Y0
 	ADDQ    $+32, AX
-	CMPQ    AX, CX
-	JCS     blocks
+	JMP     vectors
 
-halves:
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD   c101010101010101_101010101010101<>+0(SB), Y1
+	VPMINUB   -32(DX), Y1, Y2
+	VPMINUB   Y0, Y1, Y1
+	VORPD     Y2, Y1, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMOVUPD    c101010101010101_101010101010101<>+0(SB), Y2
 	VPMINUB    Y1, Y2, Y1
@@ -5378,6 +11701,116 @@ halves:
 	VORPD      Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsOrBoolAVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsOrBoolAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB (DI), Y4, Y5
+	VPMINUB Y0, Y4, Y0
+	VORPD   Y5, Y0, Y0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 32(DI), Y4, Y5
+	VPMINUB Y1, Y4, Y1
+	VORPD   Y5, Y1, Y1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 64(DI), Y4, Y5
+	VPMINUB Y2, Y4, Y2
+	VORPD   Y5, Y2, Y2
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 96(DI), Y4, Y5
+	VPMINUB Y3, Y4, Y3
+	VORPD   Y5, Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y2
+	VPMINUB (DI), Y2, Y3
+	VPMINUB Y0, Y2, Y0
+	VORPD   Y3, Y0, Y0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y2
+	VPMINUB 32(DI), Y2, Y3
+	VPMINUB Y1, Y2, Y1
+	VORPD   Y3, Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y1
+	VPMINUB (DI), Y1, Y2
+	VPMINUB Y0, Y1, Y0
+	VORPD   Y2, Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -5412,23 +11845,82 @@ vectorsDone:
 // Requires: AVX, AVX2
 TEXT ·foldXorBoolAVX2(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Y0
-	ADDQ    $+32, AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -128(DX), CX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     short
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JHI     halves
 
 blocks:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB (AX), Y4, Y5
+	VPMINUB Y0, Y4, Y0
+	VXORPD  Y5, Y0, Y0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 32(AX), Y4, Y5
+	VPMINUB Y1, Y4, Y1
+	VXORPD  Y5, Y1, Y1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 64(AX), Y4, Y5
+	VPMINUB Y2, Y4, Y2
+	VXORPD  Y5, Y2, Y2
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 96(AX), Y4, Y5
+	VPMINUB Y3, Y4, Y3
+	VXORPD  Y5, Y3, Y3
+	ADDQ    $+128, AX
+	CMPQ    AX, CX
+	JLS     blocks
+
+halves:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB Y2, Y4, Y2
+	VPMINUB Y0, Y4, Y0
+	VXORPD  Y2, Y0, Y0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y2
+	VPMINUB Y3, Y2, Y3
+	VPMINUB Y1, Y2, Y1
+	VXORPD  Y3, Y1, Y1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y2
+	VPMINUB Y1, Y2, Y1
+	VPMINUB Y0, Y2, Y0
+	VXORPD  Y1, Y0, Y0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000020
+	JLT     partial
 	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y1
 	VPMINUB (AX), Y1, Y2
 	VPMINUB Y0, Y1, Y0
 	VXORPD  Y2, Y0, Y0
 	ADDQ    $+32, AX
-	CMPQ    AX, CX
-	JCS     blocks
+	JMP     vectors
 
-halves:
+short:
+	VMOVUPD (AX), Y0
+	ADDQ    $+32, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD   c101010101010101_101010101010101<>+0(SB), Y1
+	VPMINUB   -32(DX), Y1, Y2
+	VPMINUB   Y0, Y1, Y1
+	VXORPD    Y2, Y1, Y1
+	LEAQ      byteMasks<>+0(SB), AX
+	VMOVUPD   (AX)(CX*1), Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+
+folded:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMOVUPD    c101010101010101_101010101010101<>+0(SB), Y2
 	VPMINUB    Y1, Y2, Y1
@@ -5436,6 +11928,116 @@ halves:
 	VXORPD     Y1, Y0, Y0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsXorBoolAVX2(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX2
+TEXT ·rowsXorBoolAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+128
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	VMOVUPD 96(AX), Y3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB (DI), Y4, Y5
+	VPMINUB Y0, Y4, Y0
+	VXORPD  Y5, Y0, Y0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 32(DI), Y4, Y5
+	VPMINUB Y1, Y4, Y1
+	VXORPD  Y5, Y1, Y1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 64(DI), Y4, Y5
+	VPMINUB Y2, Y4, Y2
+	VXORPD  Y5, Y2, Y2
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y4
+	VPMINUB 96(DI), Y4, Y5
+	VPMINUB Y3, Y4, Y3
+	VXORPD  Y5, Y3, Y3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+64
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y2
+	VPMINUB (DI), Y2, Y3
+	VPMINUB Y0, Y2, Y0
+	VXORPD  Y3, Y0, Y0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y2
+	VPMINUB 32(DI), Y2, Y3
+	VPMINUB Y1, Y2, Y1
+	VXORPD  Y3, Y1, Y1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+32
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Y0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y1
+	VPMINUB (DI), Y1, Y2
+	VPMINUB Y0, Y1, Y0
+	VXORPD  Y2, Y0, Y0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -6207,6 +12809,1984 @@ DATA c7fffffffffffffff_7fffffffffffffff<>+48(SB)/8, $0x7fffffffffffffff
 DATA c7fffffffffffffff_7fffffffffffffff<>+56(SB)/8, $0x7fffffffffffffff
 GLOBL c7fffffffffffffff_7fffffffffffffff<>(SB), RODATA|NOPTR, $64
 
+// func dotFloat32AVX2(x *byte, y *byte, n int, lanes *byte) (sum uint64)
+// Requires: AVX
+TEXT ·dotFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ    x+0(FP), AX
+	MOVQ    y+8(FP), CX
+	MOVQ    n+16(FP), DX
+	MOVQ    lanes+24(FP), BX
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VXORPD  Y5, Y5, Y5
+	VXORPD  Y6, Y6, Y6
+	VXORPD  Y7, Y7, Y7
+	CMPQ    BX, $+0
+	JEQ     loaded
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VMOVUPD 64(BX), Y2
+	VMOVUPD 96(BX), Y3
+	VMOVUPD 128(BX), Y4
+	VMOVUPD 160(BX), Y5
+	VMOVUPD 192(BX), Y6
+	VMOVUPD 224(BX), Y7
+
+loaded:
+	CMPQ DX, $+256
+	JLT  blocksDone
+
+blocks:
+	VMOVUPD (AX), Y8
+	VMULPS  (CX), Y8, Y8
+	VADDPS  Y8, Y0, Y0
+	VMOVUPD 32(AX), Y8
+	VMULPS  32(CX), Y8, Y8
+	VADDPS  Y8, Y1, Y1
+	VMOVUPD 64(AX), Y8
+	VMULPS  64(CX), Y8, Y8
+	VADDPS  Y8, Y2, Y2
+	VMOVUPD 96(AX), Y8
+	VMULPS  96(CX), Y8, Y8
+	VADDPS  Y8, Y3, Y3
+	VMOVUPD 128(AX), Y8
+	VMULPS  128(CX), Y8, Y8
+	VADDPS  Y8, Y4, Y4
+	VMOVUPD 160(AX), Y8
+	VMULPS  160(CX), Y8, Y8
+	VADDPS  Y8, Y5, Y5
+	VMOVUPD 192(AX), Y8
+	VMULPS  192(CX), Y8, Y8
+	VADDPS  Y8, Y6, Y6
+	VMOVUPD 224(AX), Y8
+	VMULPS  224(CX), Y8, Y8
+	VADDPS  Y8, Y7, Y7
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     blocks
+
+blocksDone:
+	CMPQ       DX, $+0
+	JEQ        added
+	MOVQ       DX, SI
+	ANDQ       $+31, SI
+	ANDQ       $-32, DX
+	VXORPD     Y9, Y9, Y9
+	CMPQ       SI, $+0
+	JEQ        vectors
+	MOVQ       AX, DI
+	ADDQ       DX, DI
+	LEAQ       byteMasks<>+0(SB), R8
+	SUBQ       SI, R8
+	VMOVUPD    64(R8), Y8
+	VMASKMOVPS (DI), Y8, Y9
+	MOVQ       CX, DI
+	ADDQ       DX, DI
+	LEAQ       byteMasks<>+0(SB), R8
+	SUBQ       SI, R8
+	VMOVUPD    64(R8), Y8
+	VMASKMOVPS (DI), Y8, Y8
+	VMULPS     Y8, Y9, Y9
+
+vectors:
+	CMPQ    DX, $+0
+	JEQ     partial0
+	VMOVUPD (AX), Y8
+	VMULPS  (CX), Y8, Y8
+	VADDPS  Y8, Y0, Y0
+	CMPQ    DX, $+32
+	JEQ     partial1
+	VMOVUPD 32(AX), Y8
+	VMULPS  32(CX), Y8, Y8
+	VADDPS  Y8, Y1, Y1
+	CMPQ    DX, $+64
+	JEQ     partial2
+	VMOVUPD 64(AX), Y8
+	VMULPS  64(CX), Y8, Y8
+	VADDPS  Y8, Y2, Y2
+	CMPQ    DX, $+96
+	JEQ     partial3
+	VMOVUPD 96(AX), Y8
+	VMULPS  96(CX), Y8, Y8
+	VADDPS  Y8, Y3, Y3
+	CMPQ    DX, $+128
+	JEQ     partial4
+	VMOVUPD 128(AX), Y8
+	VMULPS  128(CX), Y8, Y8
+	VADDPS  Y8, Y4, Y4
+	CMPQ    DX, $+160
+	JEQ     partial5
+	VMOVUPD 160(AX), Y8
+	VMULPS  160(CX), Y8, Y8
+	VADDPS  Y8, Y5, Y5
+	CMPQ    DX, $+192
+	JEQ     partial6
+	VMOVUPD 192(AX), Y8
+	VMULPS  192(CX), Y8, Y8
+	VADDPS  Y8, Y6, Y6
+	VADDPS  Y9, Y7, Y7
+	JMP     added
+
+partial6:
+	VADDPS Y9, Y6, Y6
+	JMP    added
+
+partial5:
+	VADDPS Y9, Y5, Y5
+	JMP    added
+
+partial4:
+	VADDPS Y9, Y4, Y4
+	JMP    added
+
+partial3:
+	VADDPS Y9, Y3, Y3
+	JMP    added
+
+partial2:
+	VADDPS Y9, Y2, Y2
+	JMP    added
+
+partial1:
+	VADDPS Y9, Y1, Y1
+	JMP    added
+
+partial0:
+	VADDPS Y9, Y0, Y0
+
+added:
+	CMPQ    BX, $+0
+	JEQ     stored
+	VMOVUPD Y0, (BX)
+	VMOVUPD Y1, 32(BX)
+	VMOVUPD Y2, 64(BX)
+	VMOVUPD Y3, 96(BX)
+	VMOVUPD Y4, 128(BX)
+	VMOVUPD Y5, 160(BX)
+	VMOVUPD Y6, 192(BX)
+	VMOVUPD Y7, 224(BX)
+
+stored:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVQ        X0, sum+32(FP)
+	VZEROUPPER
+	RET
+
+// func matVecFloat32AVX2(dst *byte, a *byte, x *byte, n int, rows int, stride int)
+// Requires: AVX
+TEXT ·matVecFloat32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ rows+32(FP), SI
+	MOVQ stride+40(FP), DI
+
+rows:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   CX, R8
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	CMPQ   R10, $+256
+	JLT    blocksDone
+
+blocks:
+	VMOVUPD (R8), Y8
+	VMULPS  (R9), Y8, Y8
+	VADDPS  Y8, Y0, Y0
+	VMOVUPD 32(R8), Y8
+	VMULPS  32(R9), Y8, Y8
+	VADDPS  Y8, Y1, Y1
+	VMOVUPD 64(R8), Y8
+	VMULPS  64(R9), Y8, Y8
+	VADDPS  Y8, Y2, Y2
+	VMOVUPD 96(R8), Y8
+	VMULPS  96(R9), Y8, Y8
+	VADDPS  Y8, Y3, Y3
+	VMOVUPD 128(R8), Y8
+	VMULPS  128(R9), Y8, Y8
+	VADDPS  Y8, Y4, Y4
+	VMOVUPD 160(R8), Y8
+	VMULPS  160(R9), Y8, Y8
+	VADDPS  Y8, Y5, Y5
+	VMOVUPD 192(R8), Y8
+	VMULPS  192(R9), Y8, Y8
+	VADDPS  Y8, Y6, Y6
+	VMOVUPD 224(R8), Y8
+	VMULPS  224(R9), Y8, Y8
+	VADDPS  Y8, Y7, Y7
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $-256, R10
+	CMPQ    R10, $+256
+	JGE     blocks
+
+blocksDone:
+	CMPQ       R10, $+0
+	JEQ        added
+	MOVQ       R10, R11
+	ANDQ       $+31, R11
+	ANDQ       $-32, R10
+	VXORPD     Y9, Y9, Y9
+	CMPQ       R11, $+0
+	JEQ        vectors
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	LEAQ       byteMasks<>+0(SB), R13
+	SUBQ       R11, R13
+	VMOVUPD    64(R13), Y8
+	VMASKMOVPS (R12), Y8, Y9
+	MOVQ       R9, R12
+	ADDQ       R10, R12
+	LEAQ       byteMasks<>+0(SB), R13
+	SUBQ       R11, R13
+	VMOVUPD    64(R13), Y8
+	VMASKMOVPS (R12), Y8, Y8
+	VMULPS     Y8, Y9, Y9
+
+vectors:
+	CMPQ    R10, $+0
+	JEQ     partial0
+	VMOVUPD (R8), Y8
+	VMULPS  (R9), Y8, Y8
+	VADDPS  Y8, Y0, Y0
+	CMPQ    R10, $+32
+	JEQ     partial1
+	VMOVUPD 32(R8), Y8
+	VMULPS  32(R9), Y8, Y8
+	VADDPS  Y8, Y1, Y1
+	CMPQ    R10, $+64
+	JEQ     partial2
+	VMOVUPD 64(R8), Y8
+	VMULPS  64(R9), Y8, Y8
+	VADDPS  Y8, Y2, Y2
+	CMPQ    R10, $+96
+	JEQ     partial3
+	VMOVUPD 96(R8), Y8
+	VMULPS  96(R9), Y8, Y8
+	VADDPS  Y8, Y3, Y3
+	CMPQ    R10, $+128
+	JEQ     partial4
+	VMOVUPD 128(R8), Y8
+	VMULPS  128(R9), Y8, Y8
+	VADDPS  Y8, Y4, Y4
+	CMPQ    R10, $+160
+	JEQ     partial5
+	VMOVUPD 160(R8), Y8
+	VMULPS  160(R9), Y8, Y8
+	VADDPS  Y8, Y5, Y5
+	CMPQ    R10, $+192
+	JEQ     partial6
+	VMOVUPD 192(R8), Y8
+	VMULPS  192(R9), Y8, Y8
+	VADDPS  Y8, Y6, Y6
+	VADDPS  Y9, Y7, Y7
+	JMP     added
+
+partial6:
+	VADDPS Y9, Y6, Y6
+	JMP    added
+
+partial5:
+	VADDPS Y9, Y5, Y5
+	JMP    added
+
+partial4:
+	VADDPS Y9, Y4, Y4
+	JMP    added
+
+partial3:
+	VADDPS Y9, Y3, Y3
+	JMP    added
+
+partial2:
+	VADDPS Y9, Y2, Y2
+	JMP    added
+
+partial1:
+	VADDPS Y9, Y1, Y1
+	JMP    added
+
+partial0:
+	VADDPS Y9, Y0, Y0
+
+added:
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, (AX)
+	ADDQ         $+4, AX
+	ADDQ         DI, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows
+	VZEROUPPER
+	RET
+
+// func axpbyFloat32AVX2(dst *byte, x *byte, y *byte, n int, a uint64, b uint64)
+// Requires: AVX, AVX2
+TEXT ·axpbyFloat32AVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         y+16(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVQ         a+32(FP), SI
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         b+40(FP), SI
+	VMOVQ        SI, X1
+	VBROADCASTSS X1, Y1
+	MOVQ         CX, SI
+	ADDQ         BX, SI
+	MOVQ         DX, DI
+	ADDQ         BX, DI
+	VMULPS       -32(SI), Y0, Y3
+	VMULPS       -32(DI), Y1, Y2
+	VADDPS       Y2, Y3, Y3
+	MOVQ         AX, SI
+	ADDQ         BX, SI
+	CMPQ         BX, $+128
+	JLT          by4Done
+
+by4:
+	VMULPS  (CX), Y0, Y4
+	VMULPS  (DX), Y1, Y2
+	VADDPS  Y2, Y4, Y4
+	VMULPS  32(CX), Y0, Y5
+	VMULPS  32(DX), Y1, Y2
+	VADDPS  Y2, Y5, Y5
+	VMULPS  64(CX), Y0, Y6
+	VMULPS  64(DX), Y1, Y2
+	VADDPS  Y2, Y6, Y6
+	VMULPS  96(CX), Y0, Y7
+	VMULPS  96(DX), Y1, Y2
+	VADDPS  Y2, Y7, Y7
+	VMOVUPD Y4, (AX)
+	VMOVUPD Y5, 32(AX)
+	VMOVUPD Y6, 64(AX)
+	VMOVUPD Y7, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-128, BX
+	CMPQ    BX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ BX, $+32
+	JLT  by1Done
+
+by1:
+	VMULPS  (CX), Y0, Y4
+	VMULPS  (DX), Y1, Y2
+	VADDPS  Y2, Y4, Y4
+	VMOVUPD Y4, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     by1
+
+by1Done:
+	VMOVUPD Y3, -32(SI)
+	VZEROUPPER
+	RET
+
+// func sparseFloat32AVX2(dst *byte, x *byte, val *byte, col *byte, row *byte, depth *byte, groups int)
+// Requires: AVX
+TEXT ·sparseFloat32AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ val+16(FP), DX
+	MOVQ col+24(FP), BX
+	MOVQ row+32(FP), SI
+	MOVQ depth+40(FP), DI
+	MOVQ groups+48(FP), R9
+
+groups:
+	VXORPD Y0, Y0, Y0
+	MOVL   (DI), R8
+	CMPQ   R8, $+0
+	JEQ    summed
+
+steps:
+	MOVQ        (BX), R11
+	MOVL        R11, R10
+	SHRQ        $0x20, R11
+	VMOVSS      (CX)(R10*4), X2
+	VINSERTPS   $0x10, (CX)(R11*4), X2, X2
+	MOVQ        8(BX), R11
+	MOVL        R11, R10
+	SHRQ        $0x20, R11
+	VINSERTPS   $0x20, (CX)(R10*4), X2, X2
+	VINSERTPS   $0x30, (CX)(R11*4), X2, X2
+	MOVQ        16(BX), R11
+	MOVL        R11, R10
+	SHRQ        $0x20, R11
+	VMOVSS      (CX)(R10*4), X1
+	VINSERTPS   $0x10, (CX)(R11*4), X1, X1
+	MOVQ        24(BX), R11
+	MOVL        R11, R10
+	SHRQ        $0x20, R11
+	VINSERTPS   $0x20, (CX)(R10*4), X1, X1
+	VINSERTPS   $0x30, (CX)(R11*4), X1, X1
+	VINSERTF128 $0x01, X1, Y2, Y1
+	VMULPS      (DX), Y1, Y1
+	VADDPS      Y1, Y0, Y0
+	ADDQ        $+32, BX
+	ADDQ        $+32, DX
+	ADDQ        $-1, R8
+	CMPQ        R8, $+0
+	JNE         steps
+
+summed:
+	VEXTRACTF128 $0x01, Y0, X1
+	MOVQ         (SI), R10
+	MOVL         R10, R8
+	SHRQ         $0x20, R10
+	VMOVSS       X0, (AX)(R8*4)
+	VEXTRACTPS   $0x01, X0, (AX)(R10*4)
+	MOVQ         8(SI), R10
+	MOVL         R10, R8
+	SHRQ         $0x20, R10
+	VEXTRACTPS   $0x02, X0, (AX)(R8*4)
+	VEXTRACTPS   $0x03, X0, (AX)(R10*4)
+	MOVQ         16(SI), R10
+	MOVL         R10, R8
+	SHRQ         $0x20, R10
+	VMOVSS       X1, (AX)(R8*4)
+	VEXTRACTPS   $0x01, X1, (AX)(R10*4)
+	MOVQ         24(SI), R10
+	MOVL         R10, R8
+	SHRQ         $0x20, R10
+	VEXTRACTPS   $0x02, X1, (AX)(R8*4)
+	VEXTRACTPS   $0x03, X1, (AX)(R10*4)
+	ADDQ         $+32, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          groups
+	VZEROUPPER
+	RET
+
+// func dotFloat64AVX2(x *byte, y *byte, n int, lanes *byte) (sum uint64)
+// Requires: AVX
+TEXT ·dotFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ    x+0(FP), AX
+	MOVQ    y+8(FP), CX
+	MOVQ    n+16(FP), DX
+	MOVQ    lanes+24(FP), BX
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VXORPD  Y5, Y5, Y5
+	VXORPD  Y6, Y6, Y6
+	VXORPD  Y7, Y7, Y7
+	CMPQ    BX, $+0
+	JEQ     loaded
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VMOVUPD 64(BX), Y2
+	VMOVUPD 96(BX), Y3
+	VMOVUPD 128(BX), Y4
+	VMOVUPD 160(BX), Y5
+	VMOVUPD 192(BX), Y6
+	VMOVUPD 224(BX), Y7
+
+loaded:
+	CMPQ DX, $+256
+	JLT  blocksDone
+
+blocks:
+	VMOVUPD (AX), Y8
+	VMULPD  (CX), Y8, Y8
+	VADDPD  Y8, Y0, Y0
+	VMOVUPD 32(AX), Y8
+	VMULPD  32(CX), Y8, Y8
+	VADDPD  Y8, Y1, Y1
+	VMOVUPD 64(AX), Y8
+	VMULPD  64(CX), Y8, Y8
+	VADDPD  Y8, Y2, Y2
+	VMOVUPD 96(AX), Y8
+	VMULPD  96(CX), Y8, Y8
+	VADDPD  Y8, Y3, Y3
+	VMOVUPD 128(AX), Y8
+	VMULPD  128(CX), Y8, Y8
+	VADDPD  Y8, Y4, Y4
+	VMOVUPD 160(AX), Y8
+	VMULPD  160(CX), Y8, Y8
+	VADDPD  Y8, Y5, Y5
+	VMOVUPD 192(AX), Y8
+	VMULPD  192(CX), Y8, Y8
+	VADDPD  Y8, Y6, Y6
+	VMOVUPD 224(AX), Y8
+	VMULPD  224(CX), Y8, Y8
+	VADDPD  Y8, Y7, Y7
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     blocks
+
+blocksDone:
+	CMPQ       DX, $+0
+	JEQ        added
+	MOVQ       DX, SI
+	ANDQ       $+31, SI
+	ANDQ       $-32, DX
+	VXORPD     Y9, Y9, Y9
+	CMPQ       SI, $+0
+	JEQ        vectors
+	MOVQ       AX, DI
+	ADDQ       DX, DI
+	LEAQ       byteMasks<>+0(SB), R8
+	SUBQ       SI, R8
+	VMOVUPD    64(R8), Y8
+	VMASKMOVPS (DI), Y8, Y9
+	MOVQ       CX, DI
+	ADDQ       DX, DI
+	LEAQ       byteMasks<>+0(SB), R8
+	SUBQ       SI, R8
+	VMOVUPD    64(R8), Y8
+	VMASKMOVPS (DI), Y8, Y8
+	VMULPD     Y8, Y9, Y9
+
+vectors:
+	CMPQ    DX, $+0
+	JEQ     partial0
+	VMOVUPD (AX), Y8
+	VMULPD  (CX), Y8, Y8
+	VADDPD  Y8, Y0, Y0
+	CMPQ    DX, $+32
+	JEQ     partial1
+	VMOVUPD 32(AX), Y8
+	VMULPD  32(CX), Y8, Y8
+	VADDPD  Y8, Y1, Y1
+	CMPQ    DX, $+64
+	JEQ     partial2
+	VMOVUPD 64(AX), Y8
+	VMULPD  64(CX), Y8, Y8
+	VADDPD  Y8, Y2, Y2
+	CMPQ    DX, $+96
+	JEQ     partial3
+	VMOVUPD 96(AX), Y8
+	VMULPD  96(CX), Y8, Y8
+	VADDPD  Y8, Y3, Y3
+	CMPQ    DX, $+128
+	JEQ     partial4
+	VMOVUPD 128(AX), Y8
+	VMULPD  128(CX), Y8, Y8
+	VADDPD  Y8, Y4, Y4
+	CMPQ    DX, $+160
+	JEQ     partial5
+	VMOVUPD 160(AX), Y8
+	VMULPD  160(CX), Y8, Y8
+	VADDPD  Y8, Y5, Y5
+	CMPQ    DX, $+192
+	JEQ     partial6
+	VMOVUPD 192(AX), Y8
+	VMULPD  192(CX), Y8, Y8
+	VADDPD  Y8, Y6, Y6
+	VADDPD  Y9, Y7, Y7
+	JMP     added
+
+partial6:
+	VADDPD Y9, Y6, Y6
+	JMP    added
+
+partial5:
+	VADDPD Y9, Y5, Y5
+	JMP    added
+
+partial4:
+	VADDPD Y9, Y4, Y4
+	JMP    added
+
+partial3:
+	VADDPD Y9, Y3, Y3
+	JMP    added
+
+partial2:
+	VADDPD Y9, Y2, Y2
+	JMP    added
+
+partial1:
+	VADDPD Y9, Y1, Y1
+	JMP    added
+
+partial0:
+	VADDPD Y9, Y0, Y0
+
+added:
+	CMPQ    BX, $+0
+	JEQ     stored
+	VMOVUPD Y0, (BX)
+	VMOVUPD Y1, 32(BX)
+	VMOVUPD Y2, 64(BX)
+	VMOVUPD Y3, 96(BX)
+	VMOVUPD Y4, 128(BX)
+	VMOVUPD Y5, 160(BX)
+	VMOVUPD Y6, 192(BX)
+	VMOVUPD Y7, 224(BX)
+
+stored:
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y5, Y1, Y1
+	VADDPD       Y6, Y2, Y2
+	VADDPD       Y7, Y3, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	VMOVQ        X0, sum+32(FP)
+	VZEROUPPER
+	RET
+
+// func matVecFloat64AVX2(dst *byte, a *byte, x *byte, n int, rows int, stride int)
+// Requires: AVX
+TEXT ·matVecFloat64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ rows+32(FP), SI
+	MOVQ stride+40(FP), DI
+
+rows:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   CX, R8
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	CMPQ   R10, $+256
+	JLT    blocksDone
+
+blocks:
+	VMOVUPD (R8), Y8
+	VMULPD  (R9), Y8, Y8
+	VADDPD  Y8, Y0, Y0
+	VMOVUPD 32(R8), Y8
+	VMULPD  32(R9), Y8, Y8
+	VADDPD  Y8, Y1, Y1
+	VMOVUPD 64(R8), Y8
+	VMULPD  64(R9), Y8, Y8
+	VADDPD  Y8, Y2, Y2
+	VMOVUPD 96(R8), Y8
+	VMULPD  96(R9), Y8, Y8
+	VADDPD  Y8, Y3, Y3
+	VMOVUPD 128(R8), Y8
+	VMULPD  128(R9), Y8, Y8
+	VADDPD  Y8, Y4, Y4
+	VMOVUPD 160(R8), Y8
+	VMULPD  160(R9), Y8, Y8
+	VADDPD  Y8, Y5, Y5
+	VMOVUPD 192(R8), Y8
+	VMULPD  192(R9), Y8, Y8
+	VADDPD  Y8, Y6, Y6
+	VMOVUPD 224(R8), Y8
+	VMULPD  224(R9), Y8, Y8
+	VADDPD  Y8, Y7, Y7
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $-256, R10
+	CMPQ    R10, $+256
+	JGE     blocks
+
+blocksDone:
+	CMPQ       R10, $+0
+	JEQ        added
+	MOVQ       R10, R11
+	ANDQ       $+31, R11
+	ANDQ       $-32, R10
+	VXORPD     Y9, Y9, Y9
+	CMPQ       R11, $+0
+	JEQ        vectors
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	LEAQ       byteMasks<>+0(SB), R13
+	SUBQ       R11, R13
+	VMOVUPD    64(R13), Y8
+	VMASKMOVPS (R12), Y8, Y9
+	MOVQ       R9, R12
+	ADDQ       R10, R12
+	LEAQ       byteMasks<>+0(SB), R13
+	SUBQ       R11, R13
+	VMOVUPD    64(R13), Y8
+	VMASKMOVPS (R12), Y8, Y8
+	VMULPD     Y8, Y9, Y9
+
+vectors:
+	CMPQ    R10, $+0
+	JEQ     partial0
+	VMOVUPD (R8), Y8
+	VMULPD  (R9), Y8, Y8
+	VADDPD  Y8, Y0, Y0
+	CMPQ    R10, $+32
+	JEQ     partial1
+	VMOVUPD 32(R8), Y8
+	VMULPD  32(R9), Y8, Y8
+	VADDPD  Y8, Y1, Y1
+	CMPQ    R10, $+64
+	JEQ     partial2
+	VMOVUPD 64(R8), Y8
+	VMULPD  64(R9), Y8, Y8
+	VADDPD  Y8, Y2, Y2
+	CMPQ    R10, $+96
+	JEQ     partial3
+	VMOVUPD 96(R8), Y8
+	VMULPD  96(R9), Y8, Y8
+	VADDPD  Y8, Y3, Y3
+	CMPQ    R10, $+128
+	JEQ     partial4
+	VMOVUPD 128(R8), Y8
+	VMULPD  128(R9), Y8, Y8
+	VADDPD  Y8, Y4, Y4
+	CMPQ    R10, $+160
+	JEQ     partial5
+	VMOVUPD 160(R8), Y8
+	VMULPD  160(R9), Y8, Y8
+	VADDPD  Y8, Y5, Y5
+	CMPQ    R10, $+192
+	JEQ     partial6
+	VMOVUPD 192(R8), Y8
+	VMULPD  192(R9), Y8, Y8
+	VADDPD  Y8, Y6, Y6
+	VADDPD  Y9, Y7, Y7
+	JMP     added
+
+partial6:
+	VADDPD Y9, Y6, Y6
+	JMP    added
+
+partial5:
+	VADDPD Y9, Y5, Y5
+	JMP    added
+
+partial4:
+	VADDPD Y9, Y4, Y4
+	JMP    added
+
+partial3:
+	VADDPD Y9, Y3, Y3
+	JMP    added
+
+partial2:
+	VADDPD Y9, Y2, Y2
+	JMP    added
+
+partial1:
+	VADDPD Y9, Y1, Y1
+	JMP    added
+
+partial0:
+	VADDPD Y9, Y0, Y0
+
+added:
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y5, Y1, Y1
+	VADDPD       Y6, Y2, Y2
+	VADDPD       Y7, Y3, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, AX
+	ADDQ         DI, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          rows
+	VZEROUPPER
+	RET
+
+// func axpbyFloat64AVX2(dst *byte, x *byte, y *byte, n int, a uint64, b uint64)
+// Requires: AVX, AVX2
+TEXT ·axpbyFloat64AVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         y+16(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVQ         a+32(FP), SI
+	VMOVQ        SI, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         b+40(FP), SI
+	VMOVQ        SI, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         CX, SI
+	ADDQ         BX, SI
+	MOVQ         DX, DI
+	ADDQ         BX, DI
+	VMULPD       -32(SI), Y0, Y3
+	VMULPD       -32(DI), Y1, Y2
+	VADDPD       Y2, Y3, Y3
+	MOVQ         AX, SI
+	ADDQ         BX, SI
+	CMPQ         BX, $+128
+	JLT          by4Done
+
+by4:
+	VMULPD  (CX), Y0, Y4
+	VMULPD  (DX), Y1, Y2
+	VADDPD  Y2, Y4, Y4
+	VMULPD  32(CX), Y0, Y5
+	VMULPD  32(DX), Y1, Y2
+	VADDPD  Y2, Y5, Y5
+	VMULPD  64(CX), Y0, Y6
+	VMULPD  64(DX), Y1, Y2
+	VADDPD  Y2, Y6, Y6
+	VMULPD  96(CX), Y0, Y7
+	VMULPD  96(DX), Y1, Y2
+	VADDPD  Y2, Y7, Y7
+	VMOVUPD Y4, (AX)
+	VMOVUPD Y5, 32(AX)
+	VMOVUPD Y6, 64(AX)
+	VMOVUPD Y7, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-128, BX
+	CMPQ    BX, $+128
+	JGE     by4
+
+by4Done:
+	CMPQ BX, $+32
+	JLT  by1Done
+
+by1:
+	VMULPD  (CX), Y0, Y4
+	VMULPD  (DX), Y1, Y2
+	VADDPD  Y2, Y4, Y4
+	VMOVUPD Y4, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     by1
+
+by1Done:
+	VMOVUPD Y3, -32(SI)
+	VZEROUPPER
+	RET
+
+// func sparseFloat64AVX2(dst *byte, x *byte, val *byte, col *byte, row *byte, depth *byte, groups int)
+// Requires: AVX
+TEXT ·sparseFloat64AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ val+16(FP), DX
+	MOVQ col+24(FP), BX
+	MOVQ row+32(FP), SI
+	MOVQ depth+40(FP), DI
+	MOVQ groups+48(FP), R9
+
+groups:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	MOVL   (DI), R8
+	CMPQ   R8, $+0
+	JEQ    summed
+
+steps:
+	MOVQ        (BX), R11
+	MOVL        R11, R10
+	SHRQ        $0x20, R11
+	VMOVSD      (CX)(R10*8), X3
+	VMOVHPD     (CX)(R11*8), X3, X3
+	MOVQ        8(BX), R11
+	MOVL        R11, R10
+	SHRQ        $0x20, R11
+	VMOVSD      (CX)(R10*8), X2
+	VMOVHPD     (CX)(R11*8), X2, X2
+	VINSERTF128 $0x01, X2, Y3, Y2
+	VMULPD      (DX), Y2, Y2
+	VADDPD      Y2, Y0, Y0
+	MOVQ        16(BX), R11
+	MOVL        R11, R10
+	SHRQ        $0x20, R11
+	VMOVSD      (CX)(R10*8), X3
+	VMOVHPD     (CX)(R11*8), X3, X3
+	MOVQ        24(BX), R11
+	MOVL        R11, R10
+	SHRQ        $0x20, R11
+	VMOVSD      (CX)(R10*8), X2
+	VMOVHPD     (CX)(R11*8), X2, X2
+	VINSERTF128 $0x01, X2, Y3, Y2
+	VMULPD      32(DX), Y2, Y2
+	VADDPD      Y2, Y1, Y1
+	ADDQ        $+32, BX
+	ADDQ        $+64, DX
+	ADDQ        $-1, R8
+	CMPQ        R8, $+0
+	JNE         steps
+
+summed:
+	VEXTRACTF128 $0x01, Y0, X2
+	MOVQ         (SI), R10
+	MOVL         R10, R8
+	SHRQ         $0x20, R10
+	VMOVSD       X0, (AX)(R8*8)
+	VMOVHPD      X0, (AX)(R10*8)
+	MOVQ         8(SI), R10
+	MOVL         R10, R8
+	SHRQ         $0x20, R10
+	VMOVSD       X2, (AX)(R8*8)
+	VMOVHPD      X2, (AX)(R10*8)
+	VEXTRACTF128 $0x01, Y1, X0
+	MOVQ         16(SI), R10
+	MOVL         R10, R8
+	SHRQ         $0x20, R10
+	VMOVSD       X1, (AX)(R8*8)
+	VMOVHPD      X1, (AX)(R10*8)
+	MOVQ         24(SI), R10
+	MOVL         R10, R8
+	SHRQ         $0x20, R10
+	VMOVSD       X0, (AX)(R8*8)
+	VMOVHPD      X0, (AX)(R10*8)
+	ADDQ         $+32, SI
+	ADDQ         $+4, DI
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          groups
+	VZEROUPPER
+	RET
+
+// func boundsSumAVX2(x *byte, y *byte, n int) (greatest uint64, least uint64)
+// Requires: AVX, AVX2
+TEXT ·boundsSumAVX2(SB), NOSPLIT, $0-40
+	VXORPD       Y0, Y0, Y0
+	VXORPD       Y1, Y1, Y1
+	MOVQ         $-1, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VMOVQ        AX, X3
+	VBROADCASTSD X3, Y3
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Y4
+	MOVQ         x+0(FP), AX
+	MOVQ         n+16(FP), CX
+	CMPQ         CX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD (AX), Y5
+	VPADDQ  Y5, Y5, Y5
+	VPMAXUD Y5, Y0, Y0
+	VPADDQ  Y4, Y5, Y5
+	VPMINUD Y5, Y2, Y2
+	VMOVUPD 32(AX), Y5
+	VPADDQ  Y5, Y5, Y5
+	VPMAXUD Y5, Y1, Y1
+	VPADDQ  Y4, Y5, Y5
+	VPMINUD Y5, Y3, Y3
+	ADDQ    $+64, AX
+	ADDQ    $-64, CX
+	CMPQ    CX, $+64
+	JGE     terms
+
+termsDone:
+	VPMAXUD      Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VPMAXUD      X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VPMAXUD      X1, X0, X0
+	VMOVQ        X0, greatest+24(FP)
+	VPMINUD      Y3, Y2, Y2
+	VEXTRACTF128 $0x01, Y2, X0
+	VPMINUD      X0, X2, X2
+	VUNPCKHPD    X2, X2, X0
+	VPMINUD      X0, X2, X2
+	VMOVQ        X2, least+32(FP)
+	VZEROUPPER
+	RET
+
+// func split2SumAVX2(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·split2SumAVX2(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         x+0(FP), CX
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Y5
+	VADDPD     Y1, Y5, Y4
+	VPADDQ     Y4, Y3, Y3
+	VSUBPD     Y1, Y4, Y4
+	VSUBPD     Y4, Y5, Y5
+	VADDPD     Y0, Y5, Y4
+	VPADDQ     Y4, Y2, Y2
+	VMOVUPD    32(CX), Y5
+	VADDPD     Y1, Y5, Y4
+	VPADDQ     Y4, Y3, Y3
+	VSUBPD     Y1, Y4, Y4
+	VSUBPD     Y4, Y5, Y5
+	VADDPD     Y0, Y5, Y4
+	VPADDQ     Y4, Y2, Y2
+	PREFETCHT0 8192(CX)
+	ADDQ       $+64, CX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF128 $0x01, Y2, X0
+	VPADDQ       X0, X2, X2
+	VUNPCKHPD    X2, X2, X0
+	VPADDQ       X0, X2, X2
+	VMOVSD       X2, (AX)
+	VEXTRACTF128 $0x01, Y3, X0
+	VPADDQ       X0, X3, X3
+	VUNPCKHPD    X3, X3, X0
+	VPADDQ       X0, X3, X3
+	VMOVSD       X3, 8(AX)
+	VZEROUPPER
+	RET
+
+// func split3SumAVX2(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·split3SumAVX2(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Y2
+	MOVQ         x+0(FP), CX
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Y7
+	VADDPD     Y2, Y7, Y6
+	VPADDQ     Y6, Y5, Y5
+	VSUBPD     Y2, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y1, Y7, Y6
+	VPADDQ     Y6, Y4, Y4
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y0, Y7, Y6
+	VPADDQ     Y6, Y3, Y3
+	VMOVUPD    32(CX), Y7
+	VADDPD     Y2, Y7, Y6
+	VPADDQ     Y6, Y5, Y5
+	VSUBPD     Y2, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y1, Y7, Y6
+	VPADDQ     Y6, Y4, Y4
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y0, Y7, Y6
+	VPADDQ     Y6, Y3, Y3
+	PREFETCHT0 8192(CX)
+	ADDQ       $+64, CX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF128 $0x01, Y3, X0
+	VPADDQ       X0, X3, X3
+	VUNPCKHPD    X3, X3, X0
+	VPADDQ       X0, X3, X3
+	VMOVSD       X3, (AX)
+	VEXTRACTF128 $0x01, Y4, X0
+	VPADDQ       X0, X4, X4
+	VUNPCKHPD    X4, X4, X0
+	VPADDQ       X0, X4, X4
+	VMOVSD       X4, 8(AX)
+	VEXTRACTF128 $0x01, Y5, X0
+	VPADDQ       X0, X5, X5
+	VUNPCKHPD    X5, X5, X0
+	VPADDQ       X0, X5, X5
+	VMOVSD       X5, 16(AX)
+	VZEROUPPER
+	RET
+
+// func split4SumAVX2(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·split4SumAVX2(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Y4, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Y2
+	MOVQ         24(AX), CX
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Y3
+	MOVQ         x+0(FP), CX
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Y9
+	VADDPD     Y3, Y9, Y8
+	VPADDQ     Y8, Y7, Y7
+	VSUBPD     Y3, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y2, Y9, Y8
+	VPADDQ     Y8, Y6, Y6
+	VSUBPD     Y2, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y1, Y9, Y8
+	VPADDQ     Y8, Y5, Y5
+	VSUBPD     Y1, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y0, Y9, Y8
+	VPADDQ     Y8, Y4, Y4
+	VMOVUPD    32(CX), Y9
+	VADDPD     Y3, Y9, Y8
+	VPADDQ     Y8, Y7, Y7
+	VSUBPD     Y3, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y2, Y9, Y8
+	VPADDQ     Y8, Y6, Y6
+	VSUBPD     Y2, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y1, Y9, Y8
+	VPADDQ     Y8, Y5, Y5
+	VSUBPD     Y1, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y0, Y9, Y8
+	VPADDQ     Y8, Y4, Y4
+	PREFETCHT0 8192(CX)
+	ADDQ       $+64, CX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF128 $0x01, Y4, X0
+	VPADDQ       X0, X4, X4
+	VUNPCKHPD    X4, X4, X0
+	VPADDQ       X0, X4, X4
+	VMOVSD       X4, (AX)
+	VEXTRACTF128 $0x01, Y5, X0
+	VPADDQ       X0, X5, X5
+	VUNPCKHPD    X5, X5, X0
+	VPADDQ       X0, X5, X5
+	VMOVSD       X5, 8(AX)
+	VEXTRACTF128 $0x01, Y6, X0
+	VPADDQ       X0, X6, X6
+	VUNPCKHPD    X6, X6, X0
+	VPADDQ       X0, X6, X6
+	VMOVSD       X6, 16(AX)
+	VEXTRACTF128 $0x01, Y7, X0
+	VPADDQ       X0, X7, X7
+	VUNPCKHPD    X7, X7, X0
+	VPADDQ       X0, X7, X7
+	VMOVSD       X7, 24(AX)
+	VZEROUPPER
+	RET
+
+// func split5SumAVX2(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·split5SumAVX2(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Y5, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Y2
+	MOVQ         24(AX), CX
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Y3
+	MOVQ         32(AX), CX
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Y4
+	MOVQ         x+0(FP), CX
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Y11
+	VADDPD     Y4, Y11, Y10
+	VPADDQ     Y10, Y9, Y9
+	VSUBPD     Y4, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y3, Y11, Y10
+	VPADDQ     Y10, Y8, Y8
+	VSUBPD     Y3, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y2, Y11, Y10
+	VPADDQ     Y10, Y7, Y7
+	VSUBPD     Y2, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y1, Y11, Y10
+	VPADDQ     Y10, Y6, Y6
+	VSUBPD     Y1, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y0, Y11, Y10
+	VPADDQ     Y10, Y5, Y5
+	VMOVUPD    32(CX), Y11
+	VADDPD     Y4, Y11, Y10
+	VPADDQ     Y10, Y9, Y9
+	VSUBPD     Y4, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y3, Y11, Y10
+	VPADDQ     Y10, Y8, Y8
+	VSUBPD     Y3, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y2, Y11, Y10
+	VPADDQ     Y10, Y7, Y7
+	VSUBPD     Y2, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y1, Y11, Y10
+	VPADDQ     Y10, Y6, Y6
+	VSUBPD     Y1, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y0, Y11, Y10
+	VPADDQ     Y10, Y5, Y5
+	PREFETCHT0 8192(CX)
+	ADDQ       $+64, CX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF128 $0x01, Y5, X0
+	VPADDQ       X0, X5, X5
+	VUNPCKHPD    X5, X5, X0
+	VPADDQ       X0, X5, X5
+	VMOVSD       X5, (AX)
+	VEXTRACTF128 $0x01, Y6, X0
+	VPADDQ       X0, X6, X6
+	VUNPCKHPD    X6, X6, X0
+	VPADDQ       X0, X6, X6
+	VMOVSD       X6, 8(AX)
+	VEXTRACTF128 $0x01, Y7, X0
+	VPADDQ       X0, X7, X7
+	VUNPCKHPD    X7, X7, X0
+	VPADDQ       X0, X7, X7
+	VMOVSD       X7, 16(AX)
+	VEXTRACTF128 $0x01, Y8, X0
+	VPADDQ       X0, X8, X8
+	VUNPCKHPD    X8, X8, X0
+	VPADDQ       X0, X8, X8
+	VMOVSD       X8, 24(AX)
+	VEXTRACTF128 $0x01, Y9, X0
+	VPADDQ       X0, X9, X9
+	VUNPCKHPD    X9, X9, X0
+	VPADDQ       X0, X9, X9
+	VMOVSD       X9, 32(AX)
+	VZEROUPPER
+	RET
+
+// func split6SumAVX2(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·split6SumAVX2(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Y6, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VXORPD       Y11, Y11, Y11
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Y2
+	MOVQ         24(AX), CX
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Y3
+	MOVQ         32(AX), CX
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Y4
+	MOVQ         40(AX), CX
+	VMOVQ        CX, X5
+	VBROADCASTSD X5, Y5
+	MOVQ         x+0(FP), CX
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Y13
+	VADDPD     Y5, Y13, Y12
+	VPADDQ     Y12, Y11, Y11
+	VSUBPD     Y5, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y4, Y13, Y12
+	VPADDQ     Y12, Y10, Y10
+	VSUBPD     Y4, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y3, Y13, Y12
+	VPADDQ     Y12, Y9, Y9
+	VSUBPD     Y3, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y2, Y13, Y12
+	VPADDQ     Y12, Y8, Y8
+	VSUBPD     Y2, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y1, Y13, Y12
+	VPADDQ     Y12, Y7, Y7
+	VSUBPD     Y1, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y0, Y13, Y12
+	VPADDQ     Y12, Y6, Y6
+	VMOVUPD    32(CX), Y13
+	VADDPD     Y5, Y13, Y12
+	VPADDQ     Y12, Y11, Y11
+	VSUBPD     Y5, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y4, Y13, Y12
+	VPADDQ     Y12, Y10, Y10
+	VSUBPD     Y4, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y3, Y13, Y12
+	VPADDQ     Y12, Y9, Y9
+	VSUBPD     Y3, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y2, Y13, Y12
+	VPADDQ     Y12, Y8, Y8
+	VSUBPD     Y2, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y1, Y13, Y12
+	VPADDQ     Y12, Y7, Y7
+	VSUBPD     Y1, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y0, Y13, Y12
+	VPADDQ     Y12, Y6, Y6
+	PREFETCHT0 8192(CX)
+	ADDQ       $+64, CX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF128 $0x01, Y6, X0
+	VPADDQ       X0, X6, X6
+	VUNPCKHPD    X6, X6, X0
+	VPADDQ       X0, X6, X6
+	VMOVSD       X6, (AX)
+	VEXTRACTF128 $0x01, Y7, X0
+	VPADDQ       X0, X7, X7
+	VUNPCKHPD    X7, X7, X0
+	VPADDQ       X0, X7, X7
+	VMOVSD       X7, 8(AX)
+	VEXTRACTF128 $0x01, Y8, X0
+	VPADDQ       X0, X8, X8
+	VUNPCKHPD    X8, X8, X0
+	VPADDQ       X0, X8, X8
+	VMOVSD       X8, 16(AX)
+	VEXTRACTF128 $0x01, Y9, X0
+	VPADDQ       X0, X9, X9
+	VUNPCKHPD    X9, X9, X0
+	VPADDQ       X0, X9, X9
+	VMOVSD       X9, 24(AX)
+	VEXTRACTF128 $0x01, Y10, X0
+	VPADDQ       X0, X10, X10
+	VUNPCKHPD    X10, X10, X0
+	VPADDQ       X0, X10, X10
+	VMOVSD       X10, 32(AX)
+	VEXTRACTF128 $0x01, Y11, X0
+	VPADDQ       X0, X11, X11
+	VUNPCKHPD    X11, X11, X0
+	VPADDQ       X0, X11, X11
+	VMOVSD       X11, 40(AX)
+	VZEROUPPER
+	RET
+
+// func boundsDotAVX2(x *byte, y *byte, n int) (greatest uint64, least uint64)
+// Requires: AVX, AVX2
+TEXT ·boundsDotAVX2(SB), NOSPLIT, $0-40
+	VXORPD       Y0, Y0, Y0
+	VXORPD       Y1, Y1, Y1
+	MOVQ         $-1, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VMOVQ        AX, X3
+	VBROADCASTSD X3, Y3
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Y4
+	MOVQ         x+0(FP), AX
+	MOVQ         y+8(FP), CX
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD (AX), Y5
+	VMULPD  (CX), Y5, Y5
+	VPADDQ  Y5, Y5, Y5
+	VPMAXUD Y5, Y0, Y0
+	VPADDQ  Y4, Y5, Y5
+	VPMINUD Y5, Y2, Y2
+	VMOVUPD 32(AX), Y5
+	VMULPD  32(CX), Y5, Y5
+	VPADDQ  Y5, Y5, Y5
+	VPMAXUD Y5, Y1, Y1
+	VPADDQ  Y4, Y5, Y5
+	VPMINUD Y5, Y3, Y3
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     terms
+
+termsDone:
+	VPMAXUD      Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VPMAXUD      X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VPMAXUD      X1, X0, X0
+	VMOVQ        X0, greatest+24(FP)
+	VPMINUD      Y3, Y2, Y2
+	VEXTRACTF128 $0x01, Y2, X0
+	VPMINUD      X0, X2, X2
+	VUNPCKHPD    X2, X2, X0
+	VPMINUD      X0, X2, X2
+	VMOVQ        X2, least+32(FP)
+	VZEROUPPER
+	RET
+
+// func split2DotAVX2(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·split2DotAVX2(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         x+0(FP), CX
+	MOVQ         y+8(FP), DX
+	MOVQ         n+16(FP), BX
+	CMPQ         BX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Y5
+	VMULPD     (DX), Y5, Y5
+	VADDPD     Y1, Y5, Y4
+	VPADDQ     Y4, Y3, Y3
+	VSUBPD     Y1, Y4, Y4
+	VSUBPD     Y4, Y5, Y5
+	VADDPD     Y0, Y5, Y4
+	VPADDQ     Y4, Y2, Y2
+	VMOVUPD    32(CX), Y5
+	VMULPD     32(DX), Y5, Y5
+	VADDPD     Y1, Y5, Y4
+	VPADDQ     Y4, Y3, Y3
+	VSUBPD     Y1, Y4, Y4
+	VSUBPD     Y4, Y5, Y5
+	VADDPD     Y0, Y5, Y4
+	VPADDQ     Y4, Y2, Y2
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(DX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, DX
+	ADDQ       $-64, BX
+	CMPQ       BX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF128 $0x01, Y2, X0
+	VPADDQ       X0, X2, X2
+	VUNPCKHPD    X2, X2, X0
+	VPADDQ       X0, X2, X2
+	VMOVSD       X2, (AX)
+	VEXTRACTF128 $0x01, Y3, X0
+	VPADDQ       X0, X3, X3
+	VUNPCKHPD    X3, X3, X0
+	VPADDQ       X0, X3, X3
+	VMOVSD       X3, 8(AX)
+	VZEROUPPER
+	RET
+
+// func split3DotAVX2(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·split3DotAVX2(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Y2
+	MOVQ         x+0(FP), CX
+	MOVQ         y+8(FP), DX
+	MOVQ         n+16(FP), BX
+	CMPQ         BX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Y7
+	VMULPD     (DX), Y7, Y7
+	VADDPD     Y2, Y7, Y6
+	VPADDQ     Y6, Y5, Y5
+	VSUBPD     Y2, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y1, Y7, Y6
+	VPADDQ     Y6, Y4, Y4
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y0, Y7, Y6
+	VPADDQ     Y6, Y3, Y3
+	VMOVUPD    32(CX), Y7
+	VMULPD     32(DX), Y7, Y7
+	VADDPD     Y2, Y7, Y6
+	VPADDQ     Y6, Y5, Y5
+	VSUBPD     Y2, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y1, Y7, Y6
+	VPADDQ     Y6, Y4, Y4
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y0, Y7, Y6
+	VPADDQ     Y6, Y3, Y3
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(DX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, DX
+	ADDQ       $-64, BX
+	CMPQ       BX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF128 $0x01, Y3, X0
+	VPADDQ       X0, X3, X3
+	VUNPCKHPD    X3, X3, X0
+	VPADDQ       X0, X3, X3
+	VMOVSD       X3, (AX)
+	VEXTRACTF128 $0x01, Y4, X0
+	VPADDQ       X0, X4, X4
+	VUNPCKHPD    X4, X4, X0
+	VPADDQ       X0, X4, X4
+	VMOVSD       X4, 8(AX)
+	VEXTRACTF128 $0x01, Y5, X0
+	VPADDQ       X0, X5, X5
+	VUNPCKHPD    X5, X5, X0
+	VPADDQ       X0, X5, X5
+	VMOVSD       X5, 16(AX)
+	VZEROUPPER
+	RET
+
+// func split4DotAVX2(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·split4DotAVX2(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Y4, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Y2
+	MOVQ         24(AX), CX
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Y3
+	MOVQ         x+0(FP), CX
+	MOVQ         y+8(FP), DX
+	MOVQ         n+16(FP), BX
+	CMPQ         BX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Y9
+	VMULPD     (DX), Y9, Y9
+	VADDPD     Y3, Y9, Y8
+	VPADDQ     Y8, Y7, Y7
+	VSUBPD     Y3, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y2, Y9, Y8
+	VPADDQ     Y8, Y6, Y6
+	VSUBPD     Y2, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y1, Y9, Y8
+	VPADDQ     Y8, Y5, Y5
+	VSUBPD     Y1, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y0, Y9, Y8
+	VPADDQ     Y8, Y4, Y4
+	VMOVUPD    32(CX), Y9
+	VMULPD     32(DX), Y9, Y9
+	VADDPD     Y3, Y9, Y8
+	VPADDQ     Y8, Y7, Y7
+	VSUBPD     Y3, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y2, Y9, Y8
+	VPADDQ     Y8, Y6, Y6
+	VSUBPD     Y2, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y1, Y9, Y8
+	VPADDQ     Y8, Y5, Y5
+	VSUBPD     Y1, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y0, Y9, Y8
+	VPADDQ     Y8, Y4, Y4
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(DX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, DX
+	ADDQ       $-64, BX
+	CMPQ       BX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF128 $0x01, Y4, X0
+	VPADDQ       X0, X4, X4
+	VUNPCKHPD    X4, X4, X0
+	VPADDQ       X0, X4, X4
+	VMOVSD       X4, (AX)
+	VEXTRACTF128 $0x01, Y5, X0
+	VPADDQ       X0, X5, X5
+	VUNPCKHPD    X5, X5, X0
+	VPADDQ       X0, X5, X5
+	VMOVSD       X5, 8(AX)
+	VEXTRACTF128 $0x01, Y6, X0
+	VPADDQ       X0, X6, X6
+	VUNPCKHPD    X6, X6, X0
+	VPADDQ       X0, X6, X6
+	VMOVSD       X6, 16(AX)
+	VEXTRACTF128 $0x01, Y7, X0
+	VPADDQ       X0, X7, X7
+	VUNPCKHPD    X7, X7, X0
+	VPADDQ       X0, X7, X7
+	VMOVSD       X7, 24(AX)
+	VZEROUPPER
+	RET
+
+// func split5DotAVX2(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·split5DotAVX2(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Y5, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Y2
+	MOVQ         24(AX), CX
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Y3
+	MOVQ         32(AX), CX
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Y4
+	MOVQ         x+0(FP), CX
+	MOVQ         y+8(FP), DX
+	MOVQ         n+16(FP), BX
+	CMPQ         BX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Y11
+	VMULPD     (DX), Y11, Y11
+	VADDPD     Y4, Y11, Y10
+	VPADDQ     Y10, Y9, Y9
+	VSUBPD     Y4, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y3, Y11, Y10
+	VPADDQ     Y10, Y8, Y8
+	VSUBPD     Y3, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y2, Y11, Y10
+	VPADDQ     Y10, Y7, Y7
+	VSUBPD     Y2, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y1, Y11, Y10
+	VPADDQ     Y10, Y6, Y6
+	VSUBPD     Y1, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y0, Y11, Y10
+	VPADDQ     Y10, Y5, Y5
+	VMOVUPD    32(CX), Y11
+	VMULPD     32(DX), Y11, Y11
+	VADDPD     Y4, Y11, Y10
+	VPADDQ     Y10, Y9, Y9
+	VSUBPD     Y4, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y3, Y11, Y10
+	VPADDQ     Y10, Y8, Y8
+	VSUBPD     Y3, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y2, Y11, Y10
+	VPADDQ     Y10, Y7, Y7
+	VSUBPD     Y2, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y1, Y11, Y10
+	VPADDQ     Y10, Y6, Y6
+	VSUBPD     Y1, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y0, Y11, Y10
+	VPADDQ     Y10, Y5, Y5
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(DX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, DX
+	ADDQ       $-64, BX
+	CMPQ       BX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF128 $0x01, Y5, X0
+	VPADDQ       X0, X5, X5
+	VUNPCKHPD    X5, X5, X0
+	VPADDQ       X0, X5, X5
+	VMOVSD       X5, (AX)
+	VEXTRACTF128 $0x01, Y6, X0
+	VPADDQ       X0, X6, X6
+	VUNPCKHPD    X6, X6, X0
+	VPADDQ       X0, X6, X6
+	VMOVSD       X6, 8(AX)
+	VEXTRACTF128 $0x01, Y7, X0
+	VPADDQ       X0, X7, X7
+	VUNPCKHPD    X7, X7, X0
+	VPADDQ       X0, X7, X7
+	VMOVSD       X7, 16(AX)
+	VEXTRACTF128 $0x01, Y8, X0
+	VPADDQ       X0, X8, X8
+	VUNPCKHPD    X8, X8, X0
+	VPADDQ       X0, X8, X8
+	VMOVSD       X8, 24(AX)
+	VEXTRACTF128 $0x01, Y9, X0
+	VPADDQ       X0, X9, X9
+	VUNPCKHPD    X9, X9, X0
+	VPADDQ       X0, X9, X9
+	VMOVSD       X9, 32(AX)
+	VZEROUPPER
+	RET
+
+// func split6DotAVX2(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·split6DotAVX2(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Y6, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VXORPD       Y9, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VXORPD       Y11, Y11, Y11
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Y2
+	MOVQ         24(AX), CX
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Y3
+	MOVQ         32(AX), CX
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Y4
+	MOVQ         40(AX), CX
+	VMOVQ        CX, X5
+	VBROADCASTSD X5, Y5
+	MOVQ         x+0(FP), CX
+	MOVQ         y+8(FP), DX
+	MOVQ         n+16(FP), BX
+	CMPQ         BX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Y13
+	VMULPD     (DX), Y13, Y13
+	VADDPD     Y5, Y13, Y12
+	VPADDQ     Y12, Y11, Y11
+	VSUBPD     Y5, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y4, Y13, Y12
+	VPADDQ     Y12, Y10, Y10
+	VSUBPD     Y4, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y3, Y13, Y12
+	VPADDQ     Y12, Y9, Y9
+	VSUBPD     Y3, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y2, Y13, Y12
+	VPADDQ     Y12, Y8, Y8
+	VSUBPD     Y2, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y1, Y13, Y12
+	VPADDQ     Y12, Y7, Y7
+	VSUBPD     Y1, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y0, Y13, Y12
+	VPADDQ     Y12, Y6, Y6
+	VMOVUPD    32(CX), Y13
+	VMULPD     32(DX), Y13, Y13
+	VADDPD     Y5, Y13, Y12
+	VPADDQ     Y12, Y11, Y11
+	VSUBPD     Y5, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y4, Y13, Y12
+	VPADDQ     Y12, Y10, Y10
+	VSUBPD     Y4, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y3, Y13, Y12
+	VPADDQ     Y12, Y9, Y9
+	VSUBPD     Y3, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y2, Y13, Y12
+	VPADDQ     Y12, Y8, Y8
+	VSUBPD     Y2, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y1, Y13, Y12
+	VPADDQ     Y12, Y7, Y7
+	VSUBPD     Y1, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y0, Y13, Y12
+	VPADDQ     Y12, Y6, Y6
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(DX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, DX
+	ADDQ       $-64, BX
+	CMPQ       BX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF128 $0x01, Y6, X0
+	VPADDQ       X0, X6, X6
+	VUNPCKHPD    X6, X6, X0
+	VPADDQ       X0, X6, X6
+	VMOVSD       X6, (AX)
+	VEXTRACTF128 $0x01, Y7, X0
+	VPADDQ       X0, X7, X7
+	VUNPCKHPD    X7, X7, X0
+	VPADDQ       X0, X7, X7
+	VMOVSD       X7, 8(AX)
+	VEXTRACTF128 $0x01, Y8, X0
+	VPADDQ       X0, X8, X8
+	VUNPCKHPD    X8, X8, X0
+	VPADDQ       X0, X8, X8
+	VMOVSD       X8, 16(AX)
+	VEXTRACTF128 $0x01, Y9, X0
+	VPADDQ       X0, X9, X9
+	VUNPCKHPD    X9, X9, X0
+	VPADDQ       X0, X9, X9
+	VMOVSD       X9, 24(AX)
+	VEXTRACTF128 $0x01, Y10, X0
+	VPADDQ       X0, X10, X10
+	VUNPCKHPD    X10, X10, X0
+	VPADDQ       X0, X10, X10
+	VMOVSD       X10, 32(AX)
+	VEXTRACTF128 $0x01, Y11, X0
+	VPADDQ       X0, X11, X11
+	VUNPCKHPD    X11, X11, X0
+	VPADDQ       X0, X11, X11
+	VMOVSD       X11, 40(AX)
+	VZEROUPPER
+	RET
+
 // func intoSumInt8AVX512(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·intoSumInt8AVX512(SB), NOSPLIT, $0-32
@@ -6266,18 +14846,21 @@ done:
 	RET
 
 // func foldSumInt8AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldSumInt8AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPADDB (AX), Z0, Z0
@@ -6286,18 +14869,132 @@ blocks:
 	VPADDB 192(AX), Z3, Z3
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
-	VPADDB     Z2, Z0, Z0
-	VPADDB     Z3, Z1, Z1
-	VPADDB     Z1, Z0, Z0
+	VPADDB Z2, Z0, Z0
+	VPADDB Z3, Z1, Z1
+	VPADDB Z1, Z0, Z0
+
+vectors:
+	MOVQ   DX, CX
+	SUBQ   AX, CX
+	JEQ    folded
+	CMPQ   CX, $0x00000040
+	JLT    partial
+	VPADDB (AX), Z0, Z0
+	ADDQ   $+64, AX
+	JMP    vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPADDB   -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPADDB     Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPADDB     Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsSumInt8AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·rowsSumInt8AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPADDB  (DI), Z0, Z0
+	VPADDB  64(DI), Z1, Z1
+	VPADDB  128(DI), Z2, Z2
+	VPADDB  192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPADDB  (DI), Z0, Z0
+	VPADDB  64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPADDB  (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -6360,18 +15057,21 @@ done:
 	RET
 
 // func foldSumInt16AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldSumInt16AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPADDW (AX), Z0, Z0
@@ -6380,18 +15080,132 @@ blocks:
 	VPADDW 192(AX), Z3, Z3
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
-	VPADDW     Z2, Z0, Z0
-	VPADDW     Z3, Z1, Z1
-	VPADDW     Z1, Z0, Z0
+	VPADDW Z2, Z0, Z0
+	VPADDW Z3, Z1, Z1
+	VPADDW Z1, Z0, Z0
+
+vectors:
+	MOVQ   DX, CX
+	SUBQ   AX, CX
+	JEQ    folded
+	CMPQ   CX, $0x00000040
+	JLT    partial
+	VPADDW (AX), Z0, Z0
+	ADDQ   $+64, AX
+	JMP    vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPADDW   -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPADDW     Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPADDW     Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsSumInt16AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·rowsSumInt16AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPADDW  (DI), Z0, Z0
+	VPADDW  64(DI), Z1, Z1
+	VPADDW  128(DI), Z2, Z2
+	VPADDW  192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPADDW  (DI), Z0, Z0
+	VPADDW  64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPADDW  (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -6454,18 +15268,21 @@ done:
 	RET
 
 // func foldSumInt32AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldSumInt32AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPADDD (AX), Z0, Z0
@@ -6474,18 +15291,132 @@ blocks:
 	VPADDD 192(AX), Z3, Z3
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
-	VPADDD     Z2, Z0, Z0
-	VPADDD     Z3, Z1, Z1
-	VPADDD     Z1, Z0, Z0
+	VPADDD Z2, Z0, Z0
+	VPADDD Z3, Z1, Z1
+	VPADDD Z1, Z0, Z0
+
+vectors:
+	MOVQ   DX, CX
+	SUBQ   AX, CX
+	JEQ    folded
+	CMPQ   CX, $0x00000040
+	JLT    partial
+	VPADDD (AX), Z0, Z0
+	ADDQ   $+64, AX
+	JMP    vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPADDD   -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPADDD     Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPADDD     Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsSumInt32AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsSumInt32AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPADDD  (DI), Z0, Z0
+	VPADDD  64(DI), Z1, Z1
+	VPADDD  128(DI), Z2, Z2
+	VPADDD  192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPADDD  (DI), Z0, Z0
+	VPADDD  64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPADDD  (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -6548,18 +15479,21 @@ done:
 	RET
 
 // func foldSumInt64AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldSumInt64AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPADDQ (AX), Z0, Z0
@@ -6568,18 +15502,132 @@ blocks:
 	VPADDQ 192(AX), Z3, Z3
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
-	VPADDQ     Z2, Z0, Z0
-	VPADDQ     Z3, Z1, Z1
-	VPADDQ     Z1, Z0, Z0
+	VPADDQ Z2, Z0, Z0
+	VPADDQ Z3, Z1, Z1
+	VPADDQ Z1, Z0, Z0
+
+vectors:
+	MOVQ   DX, CX
+	SUBQ   AX, CX
+	JEQ    folded
+	CMPQ   CX, $0x00000040
+	JLT    partial
+	VPADDQ (AX), Z0, Z0
+	ADDQ   $+64, AX
+	JMP    vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPADDQ   -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPADDQ     Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPADDQ     Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsSumInt64AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsSumInt64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPADDQ  (DI), Z0, Z0
+	VPADDQ  64(DI), Z1, Z1
+	VPADDQ  128(DI), Z2, Z2
+	VPADDQ  192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPADDQ  (DI), Z0, Z0
+	VPADDQ  64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPADDQ  (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -6647,13 +15695,14 @@ TEXT ·foldSumFloat32AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
+	LEAQ    -256(CX), CX
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VADDPS (AX), Z0, Z0
@@ -6662,7 +15711,7 @@ blocks:
 	VADDPS 192(AX), Z3, Z3
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
 	VADDPS     Z2, Z0, Z0
@@ -6674,6 +15723,95 @@ halves:
 	VADDPS     Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsSumFloat32AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsSumFloat32AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VADDPS  (DI), Z0, Z0
+	VADDPS  64(DI), Z1, Z1
+	VADDPS  128(DI), Z2, Z2
+	VADDPS  192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VADDPS  (DI), Z0, Z0
+	VADDPS  64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VADDPS  (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -6741,13 +15879,14 @@ TEXT ·foldSumFloat64AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
+	LEAQ    -256(CX), CX
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VADDPD (AX), Z0, Z0
@@ -6756,7 +15895,7 @@ blocks:
 	VADDPD 192(AX), Z3, Z3
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
 	VADDPD     Z2, Z0, Z0
@@ -6768,6 +15907,95 @@ halves:
 	VADDPD     Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsSumFloat64AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsSumFloat64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VADDPD  (DI), Z0, Z0
+	VADDPD  64(DI), Z1, Z1
+	VADDPD  128(DI), Z2, Z2
+	VADDPD  192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VADDPD  (DI), Z0, Z0
+	VADDPD  64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VADDPD  (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -6870,13 +16098,14 @@ TEXT ·foldSumFloat16AVX512(SB), NOSPLIT, $0-32
 	MOVQ      x+0(FP), AX
 	MOVQ      n+8(FP), CX
 	ADDQ      AX, CX
+	LEAQ      -128(CX), CX
 	VCVTPH2PS (AX), Z0
 	VCVTPH2PS 32(AX), Z1
 	VCVTPH2PS 64(AX), Z2
 	VCVTPH2PS 96(AX), Z3
 	ADDQ      $+128, AX
 	CMPQ      AX, CX
-	JCC       halves
+	JHI       halves
 
 blocks:
 	VCVTPH2PS (AX), Z4
@@ -6889,7 +16118,7 @@ blocks:
 	VADDPS    Z7, Z3, Z3
 	ADDQ      $+128, AX
 	CMPQ      AX, CX
-	JCS       blocks
+	JLS       blocks
 
 halves:
 	VADDPS     Z2, Z0, Z0
@@ -6901,6 +16130,158 @@ halves:
 	VADDPS     Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsSumFloat16AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsSumFloat16AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VCVTPH2PS     32(DI), Z5
+	VCVTPH2PS     Y4, Z6
+	VADDPS        Z5, Z6, Z5
+	VCVTPS2PH     $0x00, Z5, Y5
+	VCVTPH2PS     (DI), Z6
+	VCVTPH2PS     Y0, Z0
+	VADDPS        Z6, Z0, Z0
+	VCVTPS2PH     $0x00, Z0, Y4
+	VINSERTF64X4  $0x01, Y5, Z4, Z0
+	VEXTRACTF64X4 $0x01, Z1, Y4
+	VCVTPH2PS     96(DI), Z5
+	VCVTPH2PS     Y4, Z6
+	VADDPS        Z5, Z6, Z5
+	VCVTPS2PH     $0x00, Z5, Y5
+	VCVTPH2PS     64(DI), Z6
+	VCVTPH2PS     Y1, Z1
+	VADDPS        Z6, Z1, Z1
+	VCVTPS2PH     $0x00, Z1, Y4
+	VINSERTF64X4  $0x01, Y5, Z4, Z1
+	VEXTRACTF64X4 $0x01, Z2, Y4
+	VCVTPH2PS     160(DI), Z5
+	VCVTPH2PS     Y4, Z6
+	VADDPS        Z5, Z6, Z5
+	VCVTPS2PH     $0x00, Z5, Y5
+	VCVTPH2PS     128(DI), Z6
+	VCVTPH2PS     Y2, Z2
+	VADDPS        Z6, Z2, Z2
+	VCVTPS2PH     $0x00, Z2, Y4
+	VINSERTF64X4  $0x01, Y5, Z4, Z2
+	VEXTRACTF64X4 $0x01, Z3, Y4
+	VCVTPH2PS     224(DI), Z5
+	VCVTPH2PS     Y4, Z6
+	VADDPS        Z5, Z6, Z5
+	VCVTPS2PH     $0x00, Z5, Y5
+	VCVTPH2PS     192(DI), Z6
+	VCVTPH2PS     Y3, Z3
+	VADDPS        Z6, Z3, Z3
+	VCVTPS2PH     $0x00, Z3, Y4
+	VINSERTF64X4  $0x01, Y5, Z4, Z3
+	ADDQ          SI, DI
+	ADDQ          $-1, R8
+	CMPQ          R8, $+0
+	JNE           rows4
+	VMOVUPD       Z0, (AX)
+	VMOVUPD       Z1, 64(AX)
+	VMOVUPD       Z2, 128(AX)
+	VMOVUPD       Z3, 192(AX)
+	ADDQ          $+256, AX
+	ADDQ          $+256, CX
+	ADDQ          $-256, DX
+	CMPQ          DX, $+256
+	JGE           by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VCVTPH2PS     32(DI), Z2
+	VCVTPH2PS     Y3, Z3
+	VADDPS        Z2, Z3, Z2
+	VCVTPS2PH     $0x00, Z2, Y2
+	VCVTPH2PS     (DI), Z3
+	VCVTPH2PS     Y0, Z0
+	VADDPS        Z3, Z0, Z0
+	VCVTPS2PH     $0x00, Z0, Y4
+	VINSERTF64X4  $0x01, Y2, Z4, Z0
+	VEXTRACTF64X4 $0x01, Z1, Y3
+	VCVTPH2PS     96(DI), Z2
+	VCVTPH2PS     Y3, Z3
+	VADDPS        Z2, Z3, Z2
+	VCVTPS2PH     $0x00, Z2, Y2
+	VCVTPH2PS     64(DI), Z3
+	VCVTPH2PS     Y1, Z1
+	VADDPS        Z3, Z1, Z1
+	VCVTPS2PH     $0x00, Z1, Y4
+	VINSERTF64X4  $0x01, Y2, Z4, Z1
+	ADDQ          SI, DI
+	ADDQ          $-1, R8
+	CMPQ          R8, $+0
+	JNE           rows2
+	VMOVUPD       Z0, (AX)
+	VMOVUPD       Z1, 64(AX)
+	ADDQ          $+128, AX
+	ADDQ          $+128, CX
+	ADDQ          $-128, DX
+	CMPQ          DX, $+128
+	JGE           by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VCVTPH2PS     32(DI), Z1
+	VCVTPH2PS     Y2, Z2
+	VADDPS        Z1, Z2, Z1
+	VCVTPS2PH     $0x00, Z1, Y1
+	VCVTPH2PS     (DI), Z2
+	VCVTPH2PS     Y0, Z0
+	VADDPS        Z2, Z0, Z0
+	VCVTPS2PH     $0x00, Z0, Y4
+	VINSERTF64X4  $0x01, Y1, Z4, Z0
+	ADDQ          SI, DI
+	ADDQ          $-1, R8
+	CMPQ          R8, $+0
+	JNE           rows1
+	VMOVUPD       Z0, (AX)
+	ADDQ          $+64, AX
+	ADDQ          $+64, CX
+	ADDQ          $-64, DX
+	CMPQ          DX, $+64
+	JGE           by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -7057,6 +16438,7 @@ TEXT ·foldSumBFloat16AVX512(SB), NOSPLIT, $0-32
 	MOVQ      x+0(FP), AX
 	MOVQ      n+8(FP), CX
 	ADDQ      AX, CX
+	LEAQ      -128(CX), CX
 	VPMOVZXWD (AX), Z0
 	VPSLLD    $0x10, Z0, Z0
 	VPMOVZXWD 32(AX), Z1
@@ -7067,7 +16449,7 @@ TEXT ·foldSumBFloat16AVX512(SB), NOSPLIT, $0-32
 	VPSLLD    $0x10, Z3, Z3
 	ADDQ      $+128, AX
 	CMPQ      AX, CX
-	JCC       halves
+	JHI       halves
 
 blocks:
 	VPMOVZXWD (AX), Z4
@@ -7084,7 +16466,7 @@ blocks:
 	VADDPS    Z7, Z3, Z3
 	ADDQ      $+128, AX
 	CMPQ      AX, CX
-	JCS       blocks
+	JLS       blocks
 
 halves:
 	VADDPS     Z2, Z0, Z0
@@ -7096,6 +16478,200 @@ halves:
 	VADDPS     Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsSumBFloat16AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·rowsSumBFloat16AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD    (DI), Z4
+	VMOVUPD    cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Z5
+	VPSLLD     $0x10, Z4, Z6
+	VPSLLD     $0x10, Z0, Z7
+	VADDPS     Z6, Z7, Z6
+	VANDPD     Z5, Z4, Z4
+	VANDPD     Z5, Z0, Z0
+	VADDPS     Z4, Z0, Z0
+	VPSRLD     $0x10, Z6, Z4
+	VPTERNLOGD $0xb8, Z0, Z5, Z4
+	VPSLLD     $0x10, Z0, Z0
+	VPTERNLOGD $0xb8, Z0, Z5, Z6
+	VANDNPD    c1000100010001_1000100010001<>+0(SB), Z4, Z0
+	VPSUBUSW   Z0, Z6, Z0
+	VPSRLW     $0x0f, Z0, Z0
+	VPADDW     Z0, Z4, Z0
+	VMOVUPD    64(DI), Z4
+	VMOVUPD    cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Z5
+	VPSLLD     $0x10, Z4, Z6
+	VPSLLD     $0x10, Z1, Z7
+	VADDPS     Z6, Z7, Z6
+	VANDPD     Z5, Z4, Z4
+	VANDPD     Z5, Z1, Z1
+	VADDPS     Z4, Z1, Z1
+	VPSRLD     $0x10, Z6, Z4
+	VPTERNLOGD $0xb8, Z1, Z5, Z4
+	VPSLLD     $0x10, Z1, Z1
+	VPTERNLOGD $0xb8, Z1, Z5, Z6
+	VANDNPD    c1000100010001_1000100010001<>+0(SB), Z4, Z1
+	VPSUBUSW   Z1, Z6, Z1
+	VPSRLW     $0x0f, Z1, Z1
+	VPADDW     Z1, Z4, Z1
+	VMOVUPD    128(DI), Z4
+	VMOVUPD    cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Z5
+	VPSLLD     $0x10, Z4, Z6
+	VPSLLD     $0x10, Z2, Z7
+	VADDPS     Z6, Z7, Z6
+	VANDPD     Z5, Z4, Z4
+	VANDPD     Z5, Z2, Z2
+	VADDPS     Z4, Z2, Z2
+	VPSRLD     $0x10, Z6, Z4
+	VPTERNLOGD $0xb8, Z2, Z5, Z4
+	VPSLLD     $0x10, Z2, Z2
+	VPTERNLOGD $0xb8, Z2, Z5, Z6
+	VANDNPD    c1000100010001_1000100010001<>+0(SB), Z4, Z2
+	VPSUBUSW   Z2, Z6, Z2
+	VPSRLW     $0x0f, Z2, Z2
+	VPADDW     Z2, Z4, Z2
+	VMOVUPD    192(DI), Z4
+	VMOVUPD    cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Z5
+	VPSLLD     $0x10, Z4, Z6
+	VPSLLD     $0x10, Z3, Z7
+	VADDPS     Z6, Z7, Z6
+	VANDPD     Z5, Z4, Z4
+	VANDPD     Z5, Z3, Z3
+	VADDPS     Z4, Z3, Z3
+	VPSRLD     $0x10, Z6, Z4
+	VPTERNLOGD $0xb8, Z3, Z5, Z4
+	VPSLLD     $0x10, Z3, Z3
+	VPTERNLOGD $0xb8, Z3, Z5, Z6
+	VANDNPD    c1000100010001_1000100010001<>+0(SB), Z4, Z3
+	VPSUBUSW   Z3, Z6, Z3
+	VPSRLW     $0x0f, Z3, Z3
+	VPADDW     Z3, Z4, Z3
+	ADDQ       SI, DI
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
+	JNE        rows4
+	VMOVUPD    Z0, (AX)
+	VMOVUPD    Z1, 64(AX)
+	VMOVUPD    Z2, 128(AX)
+	VMOVUPD    Z3, 192(AX)
+	ADDQ       $+256, AX
+	ADDQ       $+256, CX
+	ADDQ       $-256, DX
+	CMPQ       DX, $+256
+	JGE        by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD    (DI), Z2
+	VMOVUPD    cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Z3
+	VPSLLD     $0x10, Z2, Z4
+	VPSLLD     $0x10, Z0, Z5
+	VADDPS     Z4, Z5, Z4
+	VANDPD     Z3, Z2, Z2
+	VANDPD     Z3, Z0, Z0
+	VADDPS     Z2, Z0, Z0
+	VPSRLD     $0x10, Z4, Z2
+	VPTERNLOGD $0xb8, Z0, Z3, Z2
+	VPSLLD     $0x10, Z0, Z0
+	VPTERNLOGD $0xb8, Z0, Z3, Z4
+	VANDNPD    c1000100010001_1000100010001<>+0(SB), Z2, Z0
+	VPSUBUSW   Z0, Z4, Z0
+	VPSRLW     $0x0f, Z0, Z0
+	VPADDW     Z0, Z2, Z0
+	VMOVUPD    64(DI), Z2
+	VMOVUPD    cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Z3
+	VPSLLD     $0x10, Z2, Z4
+	VPSLLD     $0x10, Z1, Z5
+	VADDPS     Z4, Z5, Z4
+	VANDPD     Z3, Z2, Z2
+	VANDPD     Z3, Z1, Z1
+	VADDPS     Z2, Z1, Z1
+	VPSRLD     $0x10, Z4, Z2
+	VPTERNLOGD $0xb8, Z1, Z3, Z2
+	VPSLLD     $0x10, Z1, Z1
+	VPTERNLOGD $0xb8, Z1, Z3, Z4
+	VANDNPD    c1000100010001_1000100010001<>+0(SB), Z2, Z1
+	VPSUBUSW   Z1, Z4, Z1
+	VPSRLW     $0x0f, Z1, Z1
+	VPADDW     Z1, Z2, Z1
+	ADDQ       SI, DI
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
+	JNE        rows2
+	VMOVUPD    Z0, (AX)
+	VMOVUPD    Z1, 64(AX)
+	ADDQ       $+128, AX
+	ADDQ       $+128, CX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD    (DI), Z1
+	VMOVUPD    cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Z2
+	VPSLLD     $0x10, Z1, Z3
+	VPSLLD     $0x10, Z0, Z4
+	VADDPS     Z3, Z4, Z3
+	VANDPD     Z2, Z1, Z1
+	VANDPD     Z2, Z0, Z0
+	VADDPS     Z1, Z0, Z0
+	VPSRLD     $0x10, Z3, Z1
+	VPTERNLOGD $0xb8, Z0, Z2, Z1
+	VPSLLD     $0x10, Z0, Z0
+	VPTERNLOGD $0xb8, Z0, Z2, Z3
+	VANDNPD    c1000100010001_1000100010001<>+0(SB), Z1, Z0
+	VPSUBUSW   Z0, Z3, Z0
+	VPSRLW     $0x0f, Z0, Z0
+	VPADDW     Z0, Z1, Z0
+	ADDQ       SI, DI
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
+	JNE        rows1
+	VMOVUPD    Z0, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, CX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -7146,17 +16722,81 @@ done:
 	RET
 
 // func foldProdInt8AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·foldProdInt8AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Z0
-	ADDQ    $+64, AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     short
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JHI     halves
 
 blocks:
+	VMOVUPD (AX), Z4
+	VPMULLW Z4, Z0, Z5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z5, Z5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Z4, Z4
+	VPSRLW  $0x08, Z0, Z0
+	VPMULLW Z4, Z0, Z0
+	VORPD   Z5, Z0, Z0
+	VMOVUPD 64(AX), Z4
+	VPMULLW Z4, Z1, Z5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z5, Z5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Z4, Z4
+	VPSRLW  $0x08, Z1, Z1
+	VPMULLW Z4, Z1, Z1
+	VORPD   Z5, Z1, Z1
+	VMOVUPD 128(AX), Z4
+	VPMULLW Z4, Z2, Z5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z5, Z5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Z4, Z4
+	VPSRLW  $0x08, Z2, Z2
+	VPMULLW Z4, Z2, Z2
+	VORPD   Z5, Z2, Z2
+	VMOVUPD 192(AX), Z4
+	VPMULLW Z4, Z3, Z5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z5, Z5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Z4, Z4
+	VPSRLW  $0x08, Z3, Z3
+	VPMULLW Z4, Z3, Z3
+	VORPD   Z5, Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JLS     blocks
+
+halves:
+	VPMULLW Z2, Z0, Z4
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z4, Z4
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Z2, Z2
+	VPSRLW  $0x08, Z0, Z0
+	VPMULLW Z2, Z0, Z0
+	VORPD   Z4, Z0, Z0
+	VPMULLW Z3, Z1, Z2
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z2, Z2
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Z3, Z3
+	VPSRLW  $0x08, Z1, Z1
+	VPMULLW Z3, Z1, Z1
+	VORPD   Z2, Z1, Z1
+	VPMULLW Z1, Z0, Z2
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z2, Z2
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Z1, Z1
+	VPSRLW  $0x08, Z0, Z0
+	VPMULLW Z1, Z0, Z0
+	VORPD   Z2, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
 	VMOVUPD (AX), Z1
 	VPMULLW Z1, Z0, Z2
 	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z2, Z2
@@ -7165,10 +16805,28 @@ blocks:
 	VPMULLW Z1, Z0, Z0
 	VORPD   Z2, Z0, Z0
 	ADDQ    $+64, AX
-	CMPQ    AX, CX
-	JCS     blocks
+	JMP     vectors
 
-halves:
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD  -64(DX), Z1
+	VPMULLW  Z1, Z0, Z2
+	VANDPD   cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z2, Z2
+	VANDPD   cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Z1, Z1
+	VPSRLW   $0x08, Z0, Z3
+	VPMULLW  Z1, Z3, Z1
+	VORPD    Z2, Z1, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMULLW    Z1, Z0, Z2
 	VANDPD     cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z2, Z2
@@ -7185,6 +16843,137 @@ halves:
 	VORPD      Z2, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsProdInt8AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·rowsProdInt8AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD (DI), Z4
+	VPMULLW Z4, Z0, Z5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z5, Z5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Z4, Z4
+	VPSRLW  $0x08, Z0, Z0
+	VPMULLW Z4, Z0, Z0
+	VORPD   Z5, Z0, Z0
+	VMOVUPD 64(DI), Z4
+	VPMULLW Z4, Z1, Z5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z5, Z5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Z4, Z4
+	VPSRLW  $0x08, Z1, Z1
+	VPMULLW Z4, Z1, Z1
+	VORPD   Z5, Z1, Z1
+	VMOVUPD 128(DI), Z4
+	VPMULLW Z4, Z2, Z5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z5, Z5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Z4, Z4
+	VPSRLW  $0x08, Z2, Z2
+	VPMULLW Z4, Z2, Z2
+	VORPD   Z5, Z2, Z2
+	VMOVUPD 192(DI), Z4
+	VPMULLW Z4, Z3, Z5
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z5, Z5
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Z4, Z4
+	VPSRLW  $0x08, Z3, Z3
+	VPMULLW Z4, Z3, Z3
+	VORPD   Z5, Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD (DI), Z2
+	VPMULLW Z2, Z0, Z3
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z3, Z3
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Z2, Z2
+	VPSRLW  $0x08, Z0, Z0
+	VPMULLW Z2, Z0, Z0
+	VORPD   Z3, Z0, Z0
+	VMOVUPD 64(DI), Z2
+	VPMULLW Z2, Z1, Z3
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z3, Z3
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Z2, Z2
+	VPSRLW  $0x08, Z1, Z1
+	VPMULLW Z2, Z1, Z1
+	VORPD   Z3, Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD (DI), Z1
+	VPMULLW Z1, Z0, Z2
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Z2, Z2
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Z1, Z1
+	VPSRLW  $0x08, Z0, Z0
+	VPMULLW Z1, Z0, Z0
+	VORPD   Z2, Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -7247,18 +17036,21 @@ done:
 	RET
 
 // func foldProdInt16AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldProdInt16AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMULLW (AX), Z0, Z0
@@ -7267,18 +17059,132 @@ blocks:
 	VPMULLW 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMULLW    Z2, Z0, Z0
-	VPMULLW    Z3, Z1, Z1
-	VPMULLW    Z1, Z0, Z0
+	VPMULLW Z2, Z0, Z0
+	VPMULLW Z3, Z1, Z1
+	VPMULLW Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMULLW (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMULLW  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMULLW    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMULLW    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsProdInt16AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·rowsProdInt16AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMULLW (DI), Z0, Z0
+	VPMULLW 64(DI), Z1, Z1
+	VPMULLW 128(DI), Z2, Z2
+	VPMULLW 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMULLW (DI), Z0, Z0
+	VPMULLW 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMULLW (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -7341,18 +17247,21 @@ done:
 	RET
 
 // func foldProdInt32AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldProdInt32AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMULLD (AX), Z0, Z0
@@ -7361,18 +17270,132 @@ blocks:
 	VPMULLD 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMULLD    Z2, Z0, Z0
-	VPMULLD    Z3, Z1, Z1
-	VPMULLD    Z1, Z0, Z0
+	VPMULLD Z2, Z0, Z0
+	VPMULLD Z3, Z1, Z1
+	VPMULLD Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMULLD (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMULLD  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMULLD    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMULLD    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsProdInt32AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsProdInt32AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMULLD (DI), Z0, Z0
+	VPMULLD 64(DI), Z1, Z1
+	VPMULLD 128(DI), Z2, Z2
+	VPMULLD 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMULLD (DI), Z0, Z0
+	VPMULLD 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMULLD (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -7412,29 +17435,155 @@ done:
 	RET
 
 // func foldProdInt64AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·foldProdInt64AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Z0
-	ADDQ    $+64, AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     short
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JHI     halves
 
 blocks:
 	VPMULLQ (AX), Z0, Z0
-	ADDQ    $+64, AX
+	VPMULLQ 64(AX), Z1, Z1
+	VPMULLQ 128(AX), Z2, Z2
+	VPMULLQ 192(AX), Z3, Z3
+	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
+	VPMULLQ Z2, Z0, Z0
+	VPMULLQ Z3, Z1, Z1
+	VPMULLQ Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMULLQ (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMULLQ  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMULLQ    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMULLQ    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsProdInt64AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·rowsProdInt64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMULLQ (DI), Z0, Z0
+	VPMULLQ 64(DI), Z1, Z1
+	VPMULLQ 128(DI), Z2, Z2
+	VPMULLQ 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMULLQ (DI), Z0, Z0
+	VPMULLQ 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMULLQ (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -7502,13 +17651,14 @@ TEXT ·foldProdFloat32AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
+	LEAQ    -256(CX), CX
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMULPS (AX), Z0, Z0
@@ -7517,7 +17667,7 @@ blocks:
 	VMULPS 192(AX), Z3, Z3
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
 	VMULPS     Z2, Z0, Z0
@@ -7529,6 +17679,95 @@ halves:
 	VMULPS     Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsProdFloat32AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsProdFloat32AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VMULPS  (DI), Z0, Z0
+	VMULPS  64(DI), Z1, Z1
+	VMULPS  128(DI), Z2, Z2
+	VMULPS  192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VMULPS  (DI), Z0, Z0
+	VMULPS  64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VMULPS  (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -7596,13 +17835,14 @@ TEXT ·foldProdFloat64AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
+	LEAQ    -256(CX), CX
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMULPD (AX), Z0, Z0
@@ -7611,7 +17851,7 @@ blocks:
 	VMULPD 192(AX), Z3, Z3
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
 	VMULPD     Z2, Z0, Z0
@@ -7623,6 +17863,95 @@ halves:
 	VMULPD     Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsProdFloat64AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsProdFloat64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VMULPD  (DI), Z0, Z0
+	VMULPD  64(DI), Z1, Z1
+	VMULPD  128(DI), Z2, Z2
+	VMULPD  192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VMULPD  (DI), Z0, Z0
+	VMULPD  64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VMULPD  (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -7712,13 +18041,14 @@ TEXT ·foldProdComplex64AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
+	LEAQ    -256(CX), CX
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD       (AX), Z4
@@ -7819,7 +18149,7 @@ blocks:
 	VINSERTF64X4  $0x01, Y3, Z5, Z3
 	ADDQ          $+256, AX
 	CMPQ          AX, CX
-	JCS           blocks
+	JLS           blocks
 
 halves:
 	VCVTPS2PD     Y0, Z4
@@ -7944,6 +18274,256 @@ halves:
 	VZEROUPPER
 	RET
 
+// func rowsProdComplex64AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·rowsProdComplex64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD       (DI), Z4
+	VCVTPS2PD     Y0, Z5
+	VCVTPS2PD     Y4, Z6
+	VMOVDDUP      Z5, Z7
+	VMULPD        Z6, Z7, Z7
+	VPERMILPD     $0x55, Z6, Z6
+	VUNPCKHPD     Z5, Z5, Z5
+	VMULPD        Z6, Z5, Z5
+	VXORPD        c8000000000000000_0<>+0(SB), Z5, Z5
+	VADDPD        Z5, Z7, Z5
+	VCVTPD2PS     Z5, Y5
+	VEXTRACTF64X4 $0x01, Z0, Y0
+	VEXTRACTF64X4 $0x01, Z4, Y4
+	VCVTPS2PD     Y0, Z0
+	VCVTPS2PD     Y4, Z4
+	VMOVDDUP      Z0, Z6
+	VMULPD        Z4, Z6, Z6
+	VPERMILPD     $0x55, Z4, Z4
+	VUNPCKHPD     Z0, Z0, Z0
+	VMULPD        Z4, Z0, Z0
+	VXORPD        c8000000000000000_0<>+0(SB), Z0, Z0
+	VADDPD        Z0, Z6, Z0
+	VCVTPD2PS     Z0, Y0
+	VINSERTF64X4  $0x01, Y0, Z5, Z0
+	VMOVUPD       64(DI), Z4
+	VCVTPS2PD     Y1, Z5
+	VCVTPS2PD     Y4, Z6
+	VMOVDDUP      Z5, Z7
+	VMULPD        Z6, Z7, Z7
+	VPERMILPD     $0x55, Z6, Z6
+	VUNPCKHPD     Z5, Z5, Z5
+	VMULPD        Z6, Z5, Z5
+	VXORPD        c8000000000000000_0<>+0(SB), Z5, Z5
+	VADDPD        Z5, Z7, Z5
+	VCVTPD2PS     Z5, Y5
+	VEXTRACTF64X4 $0x01, Z1, Y1
+	VEXTRACTF64X4 $0x01, Z4, Y4
+	VCVTPS2PD     Y1, Z1
+	VCVTPS2PD     Y4, Z4
+	VMOVDDUP      Z1, Z6
+	VMULPD        Z4, Z6, Z6
+	VPERMILPD     $0x55, Z4, Z4
+	VUNPCKHPD     Z1, Z1, Z1
+	VMULPD        Z4, Z1, Z1
+	VXORPD        c8000000000000000_0<>+0(SB), Z1, Z1
+	VADDPD        Z1, Z6, Z1
+	VCVTPD2PS     Z1, Y1
+	VINSERTF64X4  $0x01, Y1, Z5, Z1
+	VMOVUPD       128(DI), Z4
+	VCVTPS2PD     Y2, Z5
+	VCVTPS2PD     Y4, Z6
+	VMOVDDUP      Z5, Z7
+	VMULPD        Z6, Z7, Z7
+	VPERMILPD     $0x55, Z6, Z6
+	VUNPCKHPD     Z5, Z5, Z5
+	VMULPD        Z6, Z5, Z5
+	VXORPD        c8000000000000000_0<>+0(SB), Z5, Z5
+	VADDPD        Z5, Z7, Z5
+	VCVTPD2PS     Z5, Y5
+	VEXTRACTF64X4 $0x01, Z2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y4
+	VCVTPS2PD     Y2, Z2
+	VCVTPS2PD     Y4, Z4
+	VMOVDDUP      Z2, Z6
+	VMULPD        Z4, Z6, Z6
+	VPERMILPD     $0x55, Z4, Z4
+	VUNPCKHPD     Z2, Z2, Z2
+	VMULPD        Z4, Z2, Z2
+	VXORPD        c8000000000000000_0<>+0(SB), Z2, Z2
+	VADDPD        Z2, Z6, Z2
+	VCVTPD2PS     Z2, Y2
+	VINSERTF64X4  $0x01, Y2, Z5, Z2
+	VMOVUPD       192(DI), Z4
+	VCVTPS2PD     Y3, Z5
+	VCVTPS2PD     Y4, Z6
+	VMOVDDUP      Z5, Z7
+	VMULPD        Z6, Z7, Z7
+	VPERMILPD     $0x55, Z6, Z6
+	VUNPCKHPD     Z5, Z5, Z5
+	VMULPD        Z6, Z5, Z5
+	VXORPD        c8000000000000000_0<>+0(SB), Z5, Z5
+	VADDPD        Z5, Z7, Z5
+	VCVTPD2PS     Z5, Y5
+	VEXTRACTF64X4 $0x01, Z3, Y3
+	VEXTRACTF64X4 $0x01, Z4, Y4
+	VCVTPS2PD     Y3, Z3
+	VCVTPS2PD     Y4, Z4
+	VMOVDDUP      Z3, Z6
+	VMULPD        Z4, Z6, Z6
+	VPERMILPD     $0x55, Z4, Z4
+	VUNPCKHPD     Z3, Z3, Z3
+	VMULPD        Z4, Z3, Z3
+	VXORPD        c8000000000000000_0<>+0(SB), Z3, Z3
+	VADDPD        Z3, Z6, Z3
+	VCVTPD2PS     Z3, Y3
+	VINSERTF64X4  $0x01, Y3, Z5, Z3
+	ADDQ          SI, DI
+	ADDQ          $-1, R8
+	CMPQ          R8, $+0
+	JNE           rows4
+	VMOVUPD       Z0, (AX)
+	VMOVUPD       Z1, 64(AX)
+	VMOVUPD       Z2, 128(AX)
+	VMOVUPD       Z3, 192(AX)
+	ADDQ          $+256, AX
+	ADDQ          $+256, CX
+	ADDQ          $-256, DX
+	CMPQ          DX, $+256
+	JGE           by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD       (DI), Z2
+	VCVTPS2PD     Y0, Z3
+	VCVTPS2PD     Y2, Z4
+	VMOVDDUP      Z3, Z5
+	VMULPD        Z4, Z5, Z5
+	VPERMILPD     $0x55, Z4, Z4
+	VUNPCKHPD     Z3, Z3, Z3
+	VMULPD        Z4, Z3, Z3
+	VXORPD        c8000000000000000_0<>+0(SB), Z3, Z3
+	VADDPD        Z3, Z5, Z3
+	VCVTPD2PS     Z3, Y3
+	VEXTRACTF64X4 $0x01, Z0, Y0
+	VEXTRACTF64X4 $0x01, Z2, Y2
+	VCVTPS2PD     Y0, Z0
+	VCVTPS2PD     Y2, Z2
+	VMOVDDUP      Z0, Z4
+	VMULPD        Z2, Z4, Z4
+	VPERMILPD     $0x55, Z2, Z2
+	VUNPCKHPD     Z0, Z0, Z0
+	VMULPD        Z2, Z0, Z0
+	VXORPD        c8000000000000000_0<>+0(SB), Z0, Z0
+	VADDPD        Z0, Z4, Z0
+	VCVTPD2PS     Z0, Y0
+	VINSERTF64X4  $0x01, Y0, Z3, Z0
+	VMOVUPD       64(DI), Z2
+	VCVTPS2PD     Y1, Z3
+	VCVTPS2PD     Y2, Z4
+	VMOVDDUP      Z3, Z5
+	VMULPD        Z4, Z5, Z5
+	VPERMILPD     $0x55, Z4, Z4
+	VUNPCKHPD     Z3, Z3, Z3
+	VMULPD        Z4, Z3, Z3
+	VXORPD        c8000000000000000_0<>+0(SB), Z3, Z3
+	VADDPD        Z3, Z5, Z3
+	VCVTPD2PS     Z3, Y3
+	VEXTRACTF64X4 $0x01, Z1, Y1
+	VEXTRACTF64X4 $0x01, Z2, Y2
+	VCVTPS2PD     Y1, Z1
+	VCVTPS2PD     Y2, Z2
+	VMOVDDUP      Z1, Z4
+	VMULPD        Z2, Z4, Z4
+	VPERMILPD     $0x55, Z2, Z2
+	VUNPCKHPD     Z1, Z1, Z1
+	VMULPD        Z2, Z1, Z1
+	VXORPD        c8000000000000000_0<>+0(SB), Z1, Z1
+	VADDPD        Z1, Z4, Z1
+	VCVTPD2PS     Z1, Y1
+	VINSERTF64X4  $0x01, Y1, Z3, Z1
+	ADDQ          SI, DI
+	ADDQ          $-1, R8
+	CMPQ          R8, $+0
+	JNE           rows2
+	VMOVUPD       Z0, (AX)
+	VMOVUPD       Z1, 64(AX)
+	ADDQ          $+128, AX
+	ADDQ          $+128, CX
+	ADDQ          $-128, DX
+	CMPQ          DX, $+128
+	JGE           by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD       (DI), Z1
+	VCVTPS2PD     Y0, Z2
+	VCVTPS2PD     Y1, Z3
+	VMOVDDUP      Z2, Z4
+	VMULPD        Z3, Z4, Z4
+	VPERMILPD     $0x55, Z3, Z3
+	VUNPCKHPD     Z2, Z2, Z2
+	VMULPD        Z3, Z2, Z2
+	VXORPD        c8000000000000000_0<>+0(SB), Z2, Z2
+	VADDPD        Z2, Z4, Z2
+	VCVTPD2PS     Z2, Y2
+	VEXTRACTF64X4 $0x01, Z0, Y0
+	VEXTRACTF64X4 $0x01, Z1, Y1
+	VCVTPS2PD     Y0, Z0
+	VCVTPS2PD     Y1, Z1
+	VMOVDDUP      Z0, Z3
+	VMULPD        Z1, Z3, Z3
+	VPERMILPD     $0x55, Z1, Z1
+	VUNPCKHPD     Z0, Z0, Z0
+	VMULPD        Z1, Z0, Z0
+	VXORPD        c8000000000000000_0<>+0(SB), Z0, Z0
+	VADDPD        Z0, Z3, Z0
+	VCVTPD2PS     Z0, Y0
+	VINSERTF64X4  $0x01, Y0, Z2, Z0
+	ADDQ          SI, DI
+	ADDQ          $-1, R8
+	CMPQ          R8, $+0
+	JNE           rows1
+	VMOVUPD       Z0, (AX)
+	ADDQ          $+64, AX
+	ADDQ          $+64, CX
+	ADDQ          $-64, DX
+	CMPQ          DX, $+64
+	JGE           by1
+
+by1Done:
+	VZEROUPPER
+	RET
+
 // func intoProdComplex128AVX512(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·intoProdComplex128AVX512(SB), NOSPLIT, $0-32
@@ -7998,13 +18578,14 @@ TEXT ·foldProdComplex128AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
 	ADDQ    AX, CX
+	LEAQ    -256(CX), CX
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD   (AX), Z4
@@ -8041,7 +18622,7 @@ blocks:
 	VADDPD    Z3, Z5, Z3
 	ADDQ      $+256, AX
 	CMPQ      AX, CX
-	JCS       blocks
+	JLS       blocks
 
 halves:
 	VMOVDDUP   Z0, Z4
@@ -8083,6 +18664,144 @@ halves:
 	VADDPD     Z0, Z2, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsProdComplex128AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·rowsProdComplex128AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD   (DI), Z4
+	VMOVDDUP  Z0, Z5
+	VMULPD    Z4, Z5, Z5
+	VPERMILPD $0x55, Z4, Z4
+	VUNPCKHPD Z0, Z0, Z0
+	VMULPD    Z4, Z0, Z0
+	VXORPD    c8000000000000000_0<>+0(SB), Z0, Z0
+	VADDPD    Z0, Z5, Z0
+	VMOVUPD   64(DI), Z4
+	VMOVDDUP  Z1, Z5
+	VMULPD    Z4, Z5, Z5
+	VPERMILPD $0x55, Z4, Z4
+	VUNPCKHPD Z1, Z1, Z1
+	VMULPD    Z4, Z1, Z1
+	VXORPD    c8000000000000000_0<>+0(SB), Z1, Z1
+	VADDPD    Z1, Z5, Z1
+	VMOVUPD   128(DI), Z4
+	VMOVDDUP  Z2, Z5
+	VMULPD    Z4, Z5, Z5
+	VPERMILPD $0x55, Z4, Z4
+	VUNPCKHPD Z2, Z2, Z2
+	VMULPD    Z4, Z2, Z2
+	VXORPD    c8000000000000000_0<>+0(SB), Z2, Z2
+	VADDPD    Z2, Z5, Z2
+	VMOVUPD   192(DI), Z4
+	VMOVDDUP  Z3, Z5
+	VMULPD    Z4, Z5, Z5
+	VPERMILPD $0x55, Z4, Z4
+	VUNPCKHPD Z3, Z3, Z3
+	VMULPD    Z4, Z3, Z3
+	VXORPD    c8000000000000000_0<>+0(SB), Z3, Z3
+	VADDPD    Z3, Z5, Z3
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows4
+	VMOVUPD   Z0, (AX)
+	VMOVUPD   Z1, 64(AX)
+	VMOVUPD   Z2, 128(AX)
+	VMOVUPD   Z3, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-256, DX
+	CMPQ      DX, $+256
+	JGE       by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD   (DI), Z2
+	VMOVDDUP  Z0, Z3
+	VMULPD    Z2, Z3, Z3
+	VPERMILPD $0x55, Z2, Z2
+	VUNPCKHPD Z0, Z0, Z0
+	VMULPD    Z2, Z0, Z0
+	VXORPD    c8000000000000000_0<>+0(SB), Z0, Z0
+	VADDPD    Z0, Z3, Z0
+	VMOVUPD   64(DI), Z2
+	VMOVDDUP  Z1, Z3
+	VMULPD    Z2, Z3, Z3
+	VPERMILPD $0x55, Z2, Z2
+	VUNPCKHPD Z1, Z1, Z1
+	VMULPD    Z2, Z1, Z1
+	VXORPD    c8000000000000000_0<>+0(SB), Z1, Z1
+	VADDPD    Z1, Z3, Z1
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows2
+	VMOVUPD   Z0, (AX)
+	VMOVUPD   Z1, 64(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-128, DX
+	CMPQ      DX, $+128
+	JGE       by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD   (DI), Z1
+	VMOVDDUP  Z0, Z2
+	VMULPD    Z1, Z2, Z2
+	VPERMILPD $0x55, Z1, Z1
+	VUNPCKHPD Z0, Z0, Z0
+	VMULPD    Z1, Z0, Z0
+	VXORPD    c8000000000000000_0<>+0(SB), Z0, Z0
+	VADDPD    Z0, Z2, Z0
+	ADDQ      SI, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
+	JNE       rows1
+	VMOVUPD   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -8145,18 +18864,21 @@ done:
 	RET
 
 // func foldMinInt8AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMinInt8AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMINSB (AX), Z0, Z0
@@ -8165,18 +18887,132 @@ blocks:
 	VPMINSB 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMINSB    Z2, Z0, Z0
-	VPMINSB    Z3, Z1, Z1
-	VPMINSB    Z1, Z0, Z0
+	VPMINSB Z2, Z0, Z0
+	VPMINSB Z3, Z1, Z1
+	VPMINSB Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMINSB (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMINSB  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMINSB    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMINSB    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinInt8AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·rowsMinInt8AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMINSB (DI), Z0, Z0
+	VPMINSB 64(DI), Z1, Z1
+	VPMINSB 128(DI), Z2, Z2
+	VPMINSB 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMINSB (DI), Z0, Z0
+	VPMINSB 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMINSB (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -8239,18 +19075,21 @@ done:
 	RET
 
 // func foldMinInt16AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMinInt16AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMINSW (AX), Z0, Z0
@@ -8259,18 +19098,132 @@ blocks:
 	VPMINSW 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMINSW    Z2, Z0, Z0
-	VPMINSW    Z3, Z1, Z1
-	VPMINSW    Z1, Z0, Z0
+	VPMINSW Z2, Z0, Z0
+	VPMINSW Z3, Z1, Z1
+	VPMINSW Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMINSW (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMINSW  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMINSW    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMINSW    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinInt16AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·rowsMinInt16AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMINSW (DI), Z0, Z0
+	VPMINSW 64(DI), Z1, Z1
+	VPMINSW 128(DI), Z2, Z2
+	VPMINSW 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMINSW (DI), Z0, Z0
+	VPMINSW 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMINSW (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -8333,18 +19286,21 @@ done:
 	RET
 
 // func foldMinInt32AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMinInt32AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMINSD (AX), Z0, Z0
@@ -8353,18 +19309,132 @@ blocks:
 	VPMINSD 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMINSD    Z2, Z0, Z0
-	VPMINSD    Z3, Z1, Z1
-	VPMINSD    Z1, Z0, Z0
+	VPMINSD Z2, Z0, Z0
+	VPMINSD Z3, Z1, Z1
+	VPMINSD Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMINSD (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMINSD  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMINSD    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMINSD    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinInt32AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsMinInt32AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMINSD (DI), Z0, Z0
+	VPMINSD 64(DI), Z1, Z1
+	VPMINSD 128(DI), Z2, Z2
+	VPMINSD 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMINSD (DI), Z0, Z0
+	VPMINSD 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMINSD (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -8427,18 +19497,21 @@ done:
 	RET
 
 // func foldMinInt64AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMinInt64AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMINSQ (AX), Z0, Z0
@@ -8447,18 +19520,132 @@ blocks:
 	VPMINSQ 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMINSQ    Z2, Z0, Z0
-	VPMINSQ    Z3, Z1, Z1
-	VPMINSQ    Z1, Z0, Z0
+	VPMINSQ Z2, Z0, Z0
+	VPMINSQ Z3, Z1, Z1
+	VPMINSQ Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMINSQ (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMINSQ  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMINSQ    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMINSQ    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinInt64AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsMinInt64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMINSQ (DI), Z0, Z0
+	VPMINSQ 64(DI), Z1, Z1
+	VPMINSQ 128(DI), Z2, Z2
+	VPMINSQ 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMINSQ (DI), Z0, Z0
+	VPMINSQ 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMINSQ (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -8521,18 +19708,21 @@ done:
 	RET
 
 // func foldMinUint8AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMinUint8AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMINUB (AX), Z0, Z0
@@ -8541,18 +19731,132 @@ blocks:
 	VPMINUB 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMINUB    Z2, Z0, Z0
-	VPMINUB    Z3, Z1, Z1
-	VPMINUB    Z1, Z0, Z0
+	VPMINUB Z2, Z0, Z0
+	VPMINUB Z3, Z1, Z1
+	VPMINUB Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMINUB (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMINUB  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMINUB    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMINUB    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinUint8AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·rowsMinUint8AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMINUB (DI), Z0, Z0
+	VPMINUB 64(DI), Z1, Z1
+	VPMINUB 128(DI), Z2, Z2
+	VPMINUB 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMINUB (DI), Z0, Z0
+	VPMINUB 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMINUB (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -8615,18 +19919,21 @@ done:
 	RET
 
 // func foldMinUint16AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMinUint16AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMINUW (AX), Z0, Z0
@@ -8635,18 +19942,132 @@ blocks:
 	VPMINUW 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMINUW    Z2, Z0, Z0
-	VPMINUW    Z3, Z1, Z1
-	VPMINUW    Z1, Z0, Z0
+	VPMINUW Z2, Z0, Z0
+	VPMINUW Z3, Z1, Z1
+	VPMINUW Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMINUW (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMINUW  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMINUW    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMINUW    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinUint16AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·rowsMinUint16AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMINUW (DI), Z0, Z0
+	VPMINUW 64(DI), Z1, Z1
+	VPMINUW 128(DI), Z2, Z2
+	VPMINUW 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMINUW (DI), Z0, Z0
+	VPMINUW 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMINUW (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -8709,18 +20130,21 @@ done:
 	RET
 
 // func foldMinUint32AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMinUint32AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMINUD (AX), Z0, Z0
@@ -8729,18 +20153,132 @@ blocks:
 	VPMINUD 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMINUD    Z2, Z0, Z0
-	VPMINUD    Z3, Z1, Z1
-	VPMINUD    Z1, Z0, Z0
+	VPMINUD Z2, Z0, Z0
+	VPMINUD Z3, Z1, Z1
+	VPMINUD Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMINUD (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMINUD  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMINUD    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMINUD    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinUint32AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsMinUint32AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMINUD (DI), Z0, Z0
+	VPMINUD 64(DI), Z1, Z1
+	VPMINUD 128(DI), Z2, Z2
+	VPMINUD 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMINUD (DI), Z0, Z0
+	VPMINUD 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMINUD (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -8803,18 +20341,21 @@ done:
 	RET
 
 // func foldMinUint64AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMinUint64AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMINUQ (AX), Z0, Z0
@@ -8823,18 +20364,132 @@ blocks:
 	VPMINUQ 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMINUQ    Z2, Z0, Z0
-	VPMINUQ    Z3, Z1, Z1
-	VPMINUQ    Z1, Z0, Z0
+	VPMINUQ Z2, Z0, Z0
+	VPMINUQ Z3, Z1, Z1
+	VPMINUQ Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMINUQ (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMINUQ  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMINUQ    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMINUQ    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinUint64AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsMinUint64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMINUQ (DI), Z0, Z0
+	VPMINUQ 64(DI), Z1, Z1
+	VPMINUQ 128(DI), Z2, Z2
+	VPMINUQ 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMINUQ (DI), Z0, Z0
+	VPMINUQ 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMINUQ (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -8914,11 +20569,14 @@ done:
 	RET
 
 // func foldMinFloat32AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·foldMinFloat32AVX512(SB), NOSPLIT, $0-32
+	CMPQ    n+8(FP), $0x00000100
+	JLT     again
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
@@ -8927,9 +20585,9 @@ TEXT ·foldMinFloat32AVX512(SB), NOSPLIT, $0-32
 	VCMPPS  $0x07, Z3, Z2, K2
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     rangedhalves
 
-blocks:
+rangedblocks:
 	VMOVUPD  (AX), Z4
 	VMOVUPD  64(AX), Z5
 	VMOVUPD  128(AX), Z6
@@ -8942,9 +20600,15 @@ blocks:
 	VRANGEPS $0x04, Z7, Z3, Z3
 	ADDQ     $+256, AX
 	CMPQ     AX, CX
-	JCS      blocks
+	JLS      rangedblocks
 
-halves:
+rangedhalves:
+	CMPQ AX, DX
+	JCC  rangedblocksDone
+	MOVQ CX, AX
+	JMP  rangedblocks
+
+rangedblocksDone:
 	VRANGEPS   $0x04, Z2, Z0, Z0
 	VRANGEPS   $0x04, Z3, Z1, Z1
 	VRANGEPS   $0x04, Z1, Z0, Z0
@@ -8967,6 +20631,96 @@ nan:
 	VZEROUPPER
 	RET
 
+again:
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JHI     halves
+
+blocks:
+	VMOVUPD (AX), Z4
+	VMINPS  Z4, Z0, Z5
+	VMINPS  Z0, Z4, Z0
+	VORPD   Z5, Z0, Z0
+	VMOVUPD 64(AX), Z4
+	VMINPS  Z4, Z1, Z5
+	VMINPS  Z1, Z4, Z1
+	VORPD   Z5, Z1, Z1
+	VMOVUPD 128(AX), Z4
+	VMINPS  Z4, Z2, Z5
+	VMINPS  Z2, Z4, Z2
+	VORPD   Z5, Z2, Z2
+	VMOVUPD 192(AX), Z4
+	VMINPS  Z4, Z3, Z5
+	VMINPS  Z3, Z4, Z3
+	VORPD   Z5, Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JLS     blocks
+
+halves:
+	VMINPS Z2, Z0, Z4
+	VMINPS Z0, Z2, Z0
+	VORPD  Z4, Z0, Z0
+	VMINPS Z3, Z1, Z2
+	VMINPS Z1, Z3, Z1
+	VORPD  Z2, Z1, Z1
+	VMINPS Z1, Z0, Z2
+	VMINPS Z0, Z1, Z0
+	VORPD  Z2, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VMOVUPD (AX), Z1
+	VMINPS  Z1, Z0, Z2
+	VMINPS  Z0, Z1, Z0
+	VORPD   Z2, Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD  -64(DX), Z1
+	VMINPS   Z1, Z0, Z2
+	VMINPS   Z0, Z1, Z1
+	VORPD    Z2, Z1, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VMINPS     Z1, Z0, Z2
+	VMINPS     Z0, Z1, Z0
+	VORPD      Z2, Z0, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VMINPS     Z1, Z0, Z2
+	VMINPS     Z0, Z1, Z0
+	VORPD      Z2, Z0, Z0
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
 DATA cffffffffffffffff_ffffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
 DATA cffffffffffffffff_ffffffffffffffff<>+8(SB)/8, $0xffffffffffffffff
 DATA cffffffffffffffff_ffffffffffffffff<>+16(SB)/8, $0xffffffffffffffff
@@ -8976,6 +20730,116 @@ DATA cffffffffffffffff_ffffffffffffffff<>+40(SB)/8, $0xffffffffffffffff
 DATA cffffffffffffffff_ffffffffffffffff<>+48(SB)/8, $0xffffffffffffffff
 DATA cffffffffffffffff_ffffffffffffffff<>+56(SB)/8, $0xffffffffffffffff
 GLOBL cffffffffffffffff_ffffffffffffffff<>(SB), RODATA|NOPTR, $64
+
+// func rowsMinFloat32AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·rowsMinFloat32AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD (DI), Z4
+	VMINPS  Z4, Z0, Z5
+	VMINPS  Z0, Z4, Z0
+	VORPD   Z5, Z0, Z0
+	VMOVUPD 64(DI), Z4
+	VMINPS  Z4, Z1, Z5
+	VMINPS  Z1, Z4, Z1
+	VORPD   Z5, Z1, Z1
+	VMOVUPD 128(DI), Z4
+	VMINPS  Z4, Z2, Z5
+	VMINPS  Z2, Z4, Z2
+	VORPD   Z5, Z2, Z2
+	VMOVUPD 192(DI), Z4
+	VMINPS  Z4, Z3, Z5
+	VMINPS  Z3, Z4, Z3
+	VORPD   Z5, Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD (DI), Z2
+	VMINPS  Z2, Z0, Z3
+	VMINPS  Z0, Z2, Z0
+	VORPD   Z3, Z0, Z0
+	VMOVUPD 64(DI), Z2
+	VMINPS  Z2, Z1, Z3
+	VMINPS  Z1, Z2, Z1
+	VORPD   Z3, Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD (DI), Z1
+	VMINPS  Z1, Z0, Z2
+	VMINPS  Z0, Z1, Z0
+	VORPD   Z2, Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
+	VZEROUPPER
+	RET
 
 // func intoMinFloat64AVX512(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
@@ -9053,11 +20917,14 @@ done:
 	RET
 
 // func foldMinFloat64AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·foldMinFloat64AVX512(SB), NOSPLIT, $0-32
+	CMPQ    n+8(FP), $0x00000100
+	JLT     again
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
@@ -9066,9 +20933,9 @@ TEXT ·foldMinFloat64AVX512(SB), NOSPLIT, $0-32
 	VCMPPD  $0x07, Z3, Z2, K2
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     rangedhalves
 
-blocks:
+rangedblocks:
 	VMOVUPD  (AX), Z4
 	VMOVUPD  64(AX), Z5
 	VMOVUPD  128(AX), Z6
@@ -9081,9 +20948,15 @@ blocks:
 	VRANGEPD $0x04, Z7, Z3, Z3
 	ADDQ     $+256, AX
 	CMPQ     AX, CX
-	JCS      blocks
+	JLS      rangedblocks
 
-halves:
+rangedhalves:
+	CMPQ AX, DX
+	JCC  rangedblocksDone
+	MOVQ CX, AX
+	JMP  rangedblocks
+
+rangedblocksDone:
 	VRANGEPD   $0x04, Z2, Z0, Z0
 	VRANGEPD   $0x04, Z3, Z1, Z1
 	VRANGEPD   $0x04, Z1, Z0, Z0
@@ -9103,6 +20976,206 @@ nan:
 	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
 	VMOVQ   X0, lo+16(FP)
 	VMOVHPD X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+again:
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JHI     halves
+
+blocks:
+	VMOVUPD (AX), Z4
+	VMINPD  Z4, Z0, Z5
+	VMINPD  Z0, Z4, Z0
+	VORPD   Z5, Z0, Z0
+	VMOVUPD 64(AX), Z4
+	VMINPD  Z4, Z1, Z5
+	VMINPD  Z1, Z4, Z1
+	VORPD   Z5, Z1, Z1
+	VMOVUPD 128(AX), Z4
+	VMINPD  Z4, Z2, Z5
+	VMINPD  Z2, Z4, Z2
+	VORPD   Z5, Z2, Z2
+	VMOVUPD 192(AX), Z4
+	VMINPD  Z4, Z3, Z5
+	VMINPD  Z3, Z4, Z3
+	VORPD   Z5, Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JLS     blocks
+
+halves:
+	VMINPD Z2, Z0, Z4
+	VMINPD Z0, Z2, Z0
+	VORPD  Z4, Z0, Z0
+	VMINPD Z3, Z1, Z2
+	VMINPD Z1, Z3, Z1
+	VORPD  Z2, Z1, Z1
+	VMINPD Z1, Z0, Z2
+	VMINPD Z0, Z1, Z0
+	VORPD  Z2, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VMOVUPD (AX), Z1
+	VMINPD  Z1, Z0, Z2
+	VMINPD  Z0, Z1, Z0
+	VORPD   Z2, Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD  -64(DX), Z1
+	VMINPD   Z1, Z0, Z2
+	VMINPD   Z0, Z1, Z1
+	VORPD    Z2, Z1, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VMINPD     Z1, Z0, Z2
+	VMINPD     Z0, Z1, Z0
+	VORPD      Z2, Z0, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VMINPD     Z1, Z0, Z2
+	VMINPD     Z0, Z1, Z0
+	VORPD      Z2, Z0, Z0
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinFloat64AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·rowsMinFloat64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD (DI), Z4
+	VMINPD  Z4, Z0, Z5
+	VMINPD  Z0, Z4, Z0
+	VORPD   Z5, Z0, Z0
+	VMOVUPD 64(DI), Z4
+	VMINPD  Z4, Z1, Z5
+	VMINPD  Z1, Z4, Z1
+	VORPD   Z5, Z1, Z1
+	VMOVUPD 128(DI), Z4
+	VMINPD  Z4, Z2, Z5
+	VMINPD  Z2, Z4, Z2
+	VORPD   Z5, Z2, Z2
+	VMOVUPD 192(DI), Z4
+	VMINPD  Z4, Z3, Z5
+	VMINPD  Z3, Z4, Z3
+	VORPD   Z5, Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD (DI), Z2
+	VMINPD  Z2, Z0, Z3
+	VMINPD  Z0, Z2, Z0
+	VORPD   Z3, Z0, Z0
+	VMOVUPD 64(DI), Z2
+	VMINPD  Z2, Z1, Z3
+	VMINPD  Z1, Z2, Z1
+	VORPD   Z3, Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD (DI), Z1
+	VMINPD  Z1, Z0, Z2
+	VMINPD  Z0, Z1, Z0
+	VORPD   Z2, Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -9198,18 +21271,21 @@ DATA c7c007c007c007c00_7c007c007c007c00<>+56(SB)/8, $0x7c007c007c007c00
 GLOBL c7c007c007c007c00_7c007c007c007c00<>(SB), RODATA|NOPTR, $64
 
 // func foldMinFloat16AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMinFloat16AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD (AX), Z4
@@ -9234,21 +21310,54 @@ blocks:
 	VMOVAPD Z5, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXSW    Z2, Z0, Z4
-	VPCMPUW    $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z4, K1
-	VPMINSW    Z2, Z0, K1, Z4
-	VMOVAPD    Z4, Z0
-	VPMAXSW    Z3, Z1, Z2
-	VPCMPUW    $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z2, K1
-	VPMINSW    Z3, Z1, K1, Z2
-	VMOVAPD    Z2, Z1
-	VPMAXSW    Z1, Z0, Z2
-	VPCMPUW    $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z2, K1
-	VPMINSW    Z1, Z0, K1, Z2
-	VMOVAPD    Z2, Z0
+	VPMAXSW Z2, Z0, Z4
+	VPCMPUW $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z4, K1
+	VPMINSW Z2, Z0, K1, Z4
+	VMOVAPD Z4, Z0
+	VPMAXSW Z3, Z1, Z2
+	VPCMPUW $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z2, K1
+	VPMINSW Z3, Z1, K1, Z2
+	VMOVAPD Z2, Z1
+	VPMAXSW Z1, Z0, Z2
+	VPCMPUW $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z2, K1
+	VPMINSW Z1, Z0, K1, Z2
+	VMOVAPD Z2, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VMOVUPD (AX), Z1
+	VPMAXSW Z1, Z0, Z2
+	VPCMPUW $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z2, K1
+	VPMINSW Z1, Z0, K1, Z2
+	VMOVAPD Z2, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD  -64(DX), Z1
+	VPMAXSW  Z1, Z0, Z2
+	VPCMPUW  $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z2, K1
+	VPMINSW  Z1, Z0, K1, Z2
+	VMOVAPD  Z2, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMAXSW    Z1, Z0, Z2
 	VPCMPUW    $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z2, K1
@@ -9261,6 +21370,123 @@ halves:
 	VMOVAPD    Z2, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinFloat16AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·rowsMinFloat16AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD (DI), Z4
+	VPMAXSW Z4, Z0, Z5
+	VPCMPUW $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z5, K1
+	VPMINSW Z4, Z0, K1, Z5
+	VMOVAPD Z5, Z0
+	VMOVUPD 64(DI), Z4
+	VPMAXSW Z4, Z1, Z5
+	VPCMPUW $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z5, K1
+	VPMINSW Z4, Z1, K1, Z5
+	VMOVAPD Z5, Z1
+	VMOVUPD 128(DI), Z4
+	VPMAXSW Z4, Z2, Z5
+	VPCMPUW $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z5, K1
+	VPMINSW Z4, Z2, K1, Z5
+	VMOVAPD Z5, Z2
+	VMOVUPD 192(DI), Z4
+	VPMAXSW Z4, Z3, Z5
+	VPCMPUW $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z5, K1
+	VPMINSW Z4, Z3, K1, Z5
+	VMOVAPD Z5, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD (DI), Z2
+	VPMAXSW Z2, Z0, Z3
+	VPCMPUW $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z3, K1
+	VPMINSW Z2, Z0, K1, Z3
+	VMOVAPD Z3, Z0
+	VMOVUPD 64(DI), Z2
+	VPMAXSW Z2, Z1, Z3
+	VPCMPUW $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z3, K1
+	VPMINSW Z2, Z1, K1, Z3
+	VMOVAPD Z3, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD (DI), Z1
+	VPMAXSW Z1, Z0, Z2
+	VPCMPUW $0x02, c7c007c007c007c00_7c007c007c007c00<>+0(SB), Z2, K1
+	VPMINSW Z1, Z0, K1, Z2
+	VMOVAPD Z2, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -9356,18 +21582,21 @@ DATA c7f807f807f807f80_7f807f807f807f80<>+56(SB)/8, $0x7f807f807f807f80
 GLOBL c7f807f807f807f80_7f807f807f807f80<>(SB), RODATA|NOPTR, $64
 
 // func foldMinBFloat16AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMinBFloat16AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD (AX), Z4
@@ -9392,21 +21621,54 @@ blocks:
 	VMOVAPD Z5, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXSW    Z2, Z0, Z4
-	VPCMPUW    $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z4, K1
-	VPMINSW    Z2, Z0, K1, Z4
-	VMOVAPD    Z4, Z0
-	VPMAXSW    Z3, Z1, Z2
-	VPCMPUW    $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z2, K1
-	VPMINSW    Z3, Z1, K1, Z2
-	VMOVAPD    Z2, Z1
-	VPMAXSW    Z1, Z0, Z2
-	VPCMPUW    $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z2, K1
-	VPMINSW    Z1, Z0, K1, Z2
-	VMOVAPD    Z2, Z0
+	VPMAXSW Z2, Z0, Z4
+	VPCMPUW $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z4, K1
+	VPMINSW Z2, Z0, K1, Z4
+	VMOVAPD Z4, Z0
+	VPMAXSW Z3, Z1, Z2
+	VPCMPUW $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z2, K1
+	VPMINSW Z3, Z1, K1, Z2
+	VMOVAPD Z2, Z1
+	VPMAXSW Z1, Z0, Z2
+	VPCMPUW $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z2, K1
+	VPMINSW Z1, Z0, K1, Z2
+	VMOVAPD Z2, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VMOVUPD (AX), Z1
+	VPMAXSW Z1, Z0, Z2
+	VPCMPUW $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z2, K1
+	VPMINSW Z1, Z0, K1, Z2
+	VMOVAPD Z2, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD  -64(DX), Z1
+	VPMAXSW  Z1, Z0, Z2
+	VPCMPUW  $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z2, K1
+	VPMINSW  Z1, Z0, K1, Z2
+	VMOVAPD  Z2, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMAXSW    Z1, Z0, Z2
 	VPCMPUW    $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z2, K1
@@ -9419,6 +21681,123 @@ halves:
 	VMOVAPD    Z2, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMinBFloat16AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·rowsMinBFloat16AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD (DI), Z4
+	VPMAXSW Z4, Z0, Z5
+	VPCMPUW $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z5, K1
+	VPMINSW Z4, Z0, K1, Z5
+	VMOVAPD Z5, Z0
+	VMOVUPD 64(DI), Z4
+	VPMAXSW Z4, Z1, Z5
+	VPCMPUW $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z5, K1
+	VPMINSW Z4, Z1, K1, Z5
+	VMOVAPD Z5, Z1
+	VMOVUPD 128(DI), Z4
+	VPMAXSW Z4, Z2, Z5
+	VPCMPUW $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z5, K1
+	VPMINSW Z4, Z2, K1, Z5
+	VMOVAPD Z5, Z2
+	VMOVUPD 192(DI), Z4
+	VPMAXSW Z4, Z3, Z5
+	VPCMPUW $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z5, K1
+	VPMINSW Z4, Z3, K1, Z5
+	VMOVAPD Z5, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD (DI), Z2
+	VPMAXSW Z2, Z0, Z3
+	VPCMPUW $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z3, K1
+	VPMINSW Z2, Z0, K1, Z3
+	VMOVAPD Z3, Z0
+	VMOVUPD 64(DI), Z2
+	VPMAXSW Z2, Z1, Z3
+	VPCMPUW $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z3, K1
+	VPMINSW Z2, Z1, K1, Z3
+	VMOVAPD Z3, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD (DI), Z1
+	VPMAXSW Z1, Z0, Z2
+	VPCMPUW $0x02, c7f807f807f807f80_7f807f807f807f80<>+0(SB), Z2, K1
+	VPMINSW Z1, Z0, K1, Z2
+	VMOVAPD Z2, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -9481,18 +21860,21 @@ done:
 	RET
 
 // func foldMaxInt8AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMaxInt8AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMAXSB (AX), Z0, Z0
@@ -9501,18 +21883,132 @@ blocks:
 	VPMAXSB 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXSB    Z2, Z0, Z0
-	VPMAXSB    Z3, Z1, Z1
-	VPMAXSB    Z1, Z0, Z0
+	VPMAXSB Z2, Z0, Z0
+	VPMAXSB Z3, Z1, Z1
+	VPMAXSB Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMAXSB (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMAXSB  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMAXSB    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMAXSB    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxInt8AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·rowsMaxInt8AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMAXSB (DI), Z0, Z0
+	VPMAXSB 64(DI), Z1, Z1
+	VPMAXSB 128(DI), Z2, Z2
+	VPMAXSB 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMAXSB (DI), Z0, Z0
+	VPMAXSB 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMAXSB (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -9575,18 +22071,21 @@ done:
 	RET
 
 // func foldMaxInt16AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMaxInt16AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMAXSW (AX), Z0, Z0
@@ -9595,18 +22094,132 @@ blocks:
 	VPMAXSW 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXSW    Z2, Z0, Z0
-	VPMAXSW    Z3, Z1, Z1
-	VPMAXSW    Z1, Z0, Z0
+	VPMAXSW Z2, Z0, Z0
+	VPMAXSW Z3, Z1, Z1
+	VPMAXSW Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMAXSW (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMAXSW  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMAXSW    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMAXSW    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxInt16AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·rowsMaxInt16AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMAXSW (DI), Z0, Z0
+	VPMAXSW 64(DI), Z1, Z1
+	VPMAXSW 128(DI), Z2, Z2
+	VPMAXSW 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMAXSW (DI), Z0, Z0
+	VPMAXSW 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMAXSW (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -9669,18 +22282,21 @@ done:
 	RET
 
 // func foldMaxInt32AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMaxInt32AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMAXSD (AX), Z0, Z0
@@ -9689,18 +22305,132 @@ blocks:
 	VPMAXSD 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXSD    Z2, Z0, Z0
-	VPMAXSD    Z3, Z1, Z1
-	VPMAXSD    Z1, Z0, Z0
+	VPMAXSD Z2, Z0, Z0
+	VPMAXSD Z3, Z1, Z1
+	VPMAXSD Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMAXSD (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMAXSD  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMAXSD    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMAXSD    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxInt32AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsMaxInt32AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMAXSD (DI), Z0, Z0
+	VPMAXSD 64(DI), Z1, Z1
+	VPMAXSD 128(DI), Z2, Z2
+	VPMAXSD 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMAXSD (DI), Z0, Z0
+	VPMAXSD 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMAXSD (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -9763,18 +22493,21 @@ done:
 	RET
 
 // func foldMaxInt64AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMaxInt64AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMAXSQ (AX), Z0, Z0
@@ -9783,18 +22516,132 @@ blocks:
 	VPMAXSQ 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXSQ    Z2, Z0, Z0
-	VPMAXSQ    Z3, Z1, Z1
-	VPMAXSQ    Z1, Z0, Z0
+	VPMAXSQ Z2, Z0, Z0
+	VPMAXSQ Z3, Z1, Z1
+	VPMAXSQ Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMAXSQ (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMAXSQ  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMAXSQ    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMAXSQ    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxInt64AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsMaxInt64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMAXSQ (DI), Z0, Z0
+	VPMAXSQ 64(DI), Z1, Z1
+	VPMAXSQ 128(DI), Z2, Z2
+	VPMAXSQ 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMAXSQ (DI), Z0, Z0
+	VPMAXSQ 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMAXSQ (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -9857,18 +22704,21 @@ done:
 	RET
 
 // func foldMaxUint8AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMaxUint8AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMAXUB (AX), Z0, Z0
@@ -9877,18 +22727,132 @@ blocks:
 	VPMAXUB 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXUB    Z2, Z0, Z0
-	VPMAXUB    Z3, Z1, Z1
-	VPMAXUB    Z1, Z0, Z0
+	VPMAXUB Z2, Z0, Z0
+	VPMAXUB Z3, Z1, Z1
+	VPMAXUB Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMAXUB (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMAXUB  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMAXUB    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMAXUB    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxUint8AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·rowsMaxUint8AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMAXUB (DI), Z0, Z0
+	VPMAXUB 64(DI), Z1, Z1
+	VPMAXUB 128(DI), Z2, Z2
+	VPMAXUB 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMAXUB (DI), Z0, Z0
+	VPMAXUB 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMAXUB (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -9951,18 +22915,21 @@ done:
 	RET
 
 // func foldMaxUint16AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMaxUint16AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMAXUW (AX), Z0, Z0
@@ -9971,18 +22938,132 @@ blocks:
 	VPMAXUW 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXUW    Z2, Z0, Z0
-	VPMAXUW    Z3, Z1, Z1
-	VPMAXUW    Z1, Z0, Z0
+	VPMAXUW Z2, Z0, Z0
+	VPMAXUW Z3, Z1, Z1
+	VPMAXUW Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMAXUW (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMAXUW  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMAXUW    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMAXUW    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxUint16AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·rowsMaxUint16AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMAXUW (DI), Z0, Z0
+	VPMAXUW 64(DI), Z1, Z1
+	VPMAXUW 128(DI), Z2, Z2
+	VPMAXUW 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMAXUW (DI), Z0, Z0
+	VPMAXUW 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMAXUW (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -10045,18 +23126,21 @@ done:
 	RET
 
 // func foldMaxUint32AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMaxUint32AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMAXUD (AX), Z0, Z0
@@ -10065,18 +23149,132 @@ blocks:
 	VPMAXUD 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXUD    Z2, Z0, Z0
-	VPMAXUD    Z3, Z1, Z1
-	VPMAXUD    Z1, Z0, Z0
+	VPMAXUD Z2, Z0, Z0
+	VPMAXUD Z3, Z1, Z1
+	VPMAXUD Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMAXUD (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMAXUD  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMAXUD    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMAXUD    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxUint32AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsMaxUint32AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMAXUD (DI), Z0, Z0
+	VPMAXUD 64(DI), Z1, Z1
+	VPMAXUD 128(DI), Z2, Z2
+	VPMAXUD 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMAXUD (DI), Z0, Z0
+	VPMAXUD 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMAXUD (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -10139,18 +23337,21 @@ done:
 	RET
 
 // func foldMaxUint64AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMaxUint64AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VPMAXUQ (AX), Z0, Z0
@@ -10159,18 +23360,132 @@ blocks:
 	VPMAXUQ 192(AX), Z3, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXUQ    Z2, Z0, Z0
-	VPMAXUQ    Z3, Z1, Z1
-	VPMAXUQ    Z1, Z0, Z0
+	VPMAXUQ Z2, Z0, Z0
+	VPMAXUQ Z3, Z1, Z1
+	VPMAXUQ Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VPMAXUQ (AX), Z0, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VPMAXUQ  -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMAXUQ    Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VPMAXUQ    Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxUint64AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsMaxUint64AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VPMAXUQ (DI), Z0, Z0
+	VPMAXUQ 64(DI), Z1, Z1
+	VPMAXUQ 128(DI), Z2, Z2
+	VPMAXUQ 192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VPMAXUQ (DI), Z0, Z0
+	VPMAXUQ 64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VPMAXUQ (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -10251,11 +23566,14 @@ done:
 	RET
 
 // func foldMaxFloat32AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·foldMaxFloat32AVX512(SB), NOSPLIT, $0-32
+	CMPQ    n+8(FP), $0x00000100
+	JLT     again
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
@@ -10264,9 +23582,9 @@ TEXT ·foldMaxFloat32AVX512(SB), NOSPLIT, $0-32
 	VCMPPS  $0x07, Z3, Z2, K2
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     rangedhalves
 
-blocks:
+rangedblocks:
 	VMOVUPD  (AX), Z4
 	VMOVUPD  64(AX), Z5
 	VMOVUPD  128(AX), Z6
@@ -10279,9 +23597,15 @@ blocks:
 	VRANGEPS $0x05, Z7, Z3, Z3
 	ADDQ     $+256, AX
 	CMPQ     AX, CX
-	JCS      blocks
+	JLS      rangedblocks
 
-halves:
+rangedhalves:
+	CMPQ AX, DX
+	JCC  rangedblocksDone
+	MOVQ CX, AX
+	JMP  rangedblocks
+
+rangedblocksDone:
 	VRANGEPS   $0x05, Z2, Z0, Z0
 	VRANGEPS   $0x05, Z3, Z1, Z1
 	VRANGEPS   $0x05, Z1, Z0, Z0
@@ -10301,6 +23625,207 @@ nan:
 	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
 	VMOVQ   X0, lo+16(FP)
 	VMOVHPD X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+again:
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JHI     halves
+
+blocks:
+	VMOVUPD    (AX), Z4
+	VMAXPS     Z4, Z0, Z5
+	VMAXPS     Z0, Z4, Z0
+	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z5, Z0
+	VMOVUPD    64(AX), Z4
+	VMAXPS     Z4, Z1, Z5
+	VMAXPS     Z1, Z4, Z1
+	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z5, Z1
+	VMOVUPD    128(AX), Z4
+	VMAXPS     Z4, Z2, Z5
+	VMAXPS     Z2, Z4, Z2
+	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z5, Z2
+	VMOVUPD    192(AX), Z4
+	VMAXPS     Z4, Z3, Z5
+	VMAXPS     Z3, Z4, Z3
+	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z5, Z3
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JLS        blocks
+
+halves:
+	VMAXPS     Z2, Z0, Z4
+	VMAXPS     Z0, Z2, Z0
+	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z4, Z0
+	VMAXPS     Z3, Z1, Z2
+	VMAXPS     Z1, Z3, Z1
+	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z1
+	VMAXPS     Z1, Z0, Z2
+	VMAXPS     Z0, Z1, Z0
+	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z0
+
+vectors:
+	MOVQ       DX, CX
+	SUBQ       AX, CX
+	JEQ        folded
+	CMPQ       CX, $0x00000040
+	JLT        partial
+	VMOVUPD    (AX), Z1
+	VMAXPS     Z1, Z0, Z2
+	VMAXPS     Z0, Z1, Z0
+	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z0
+	ADDQ       $+64, AX
+	JMP        vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD    -64(DX), Z1
+	VMAXPS     Z1, Z0, Z2
+	VMAXPS     Z0, Z1, Z1
+	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z1
+	MOVQ       $-1, AX
+	SHRXQ      CX, AX, AX
+	NOTQ       AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z1, K1, Z0
+
+folded:
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VMAXPS     Z1, Z0, Z2
+	VMAXPS     Z0, Z1, Z0
+	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VMAXPS     Z1, Z0, Z2
+	VMAXPS     Z0, Z1, Z0
+	VPTERNLOGQ $0xd4, c8000000080000000_8000000080000000<>+0(SB), Z2, Z0
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxFloat32AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsMaxFloat32AVX512(SB), NOSPLIT, $0-40
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    n+16(FP), DX
+	MOVQ    rows+24(FP), BX
+	MOVQ    stride+32(FP), SI
+	VMOVUPD c8000000080000000_8000000080000000<>+0(SB), Z0
+	CMPQ    DX, $+256
+	JLT     by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z1
+	VMOVUPD 64(AX), Z2
+	VMOVUPD 128(AX), Z3
+	VMOVUPD 192(AX), Z4
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD    (DI), Z5
+	VMAXPS     Z5, Z1, Z6
+	VMAXPS     Z1, Z5, Z1
+	VPTERNLOGQ $0xd4, Z0, Z6, Z1
+	VMOVUPD    64(DI), Z5
+	VMAXPS     Z5, Z2, Z6
+	VMAXPS     Z2, Z5, Z2
+	VPTERNLOGQ $0xd4, Z0, Z6, Z2
+	VMOVUPD    128(DI), Z5
+	VMAXPS     Z5, Z3, Z6
+	VMAXPS     Z3, Z5, Z3
+	VPTERNLOGQ $0xd4, Z0, Z6, Z3
+	VMOVUPD    192(DI), Z5
+	VMAXPS     Z5, Z4, Z6
+	VMAXPS     Z4, Z5, Z4
+	VPTERNLOGQ $0xd4, Z0, Z6, Z4
+	ADDQ       SI, DI
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
+	JNE        rows4
+	VMOVUPD    Z1, (AX)
+	VMOVUPD    Z2, 64(AX)
+	VMOVUPD    Z3, 128(AX)
+	VMOVUPD    Z4, 192(AX)
+	ADDQ       $+256, AX
+	ADDQ       $+256, CX
+	ADDQ       $-256, DX
+	CMPQ       DX, $+256
+	JGE        by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z1
+	VMOVUPD 64(AX), Z2
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD    (DI), Z3
+	VMAXPS     Z3, Z1, Z4
+	VMAXPS     Z1, Z3, Z1
+	VPTERNLOGQ $0xd4, Z0, Z4, Z1
+	VMOVUPD    64(DI), Z3
+	VMAXPS     Z3, Z2, Z4
+	VMAXPS     Z2, Z3, Z2
+	VPTERNLOGQ $0xd4, Z0, Z4, Z2
+	ADDQ       SI, DI
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
+	JNE        rows2
+	VMOVUPD    Z1, (AX)
+	VMOVUPD    Z2, 64(AX)
+	ADDQ       $+128, AX
+	ADDQ       $+128, CX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z1
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD    (DI), Z2
+	VMAXPS     Z2, Z1, Z3
+	VMAXPS     Z1, Z2, Z1
+	VPTERNLOGQ $0xd4, Z0, Z3, Z1
+	ADDQ       SI, DI
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
+	JNE        rows1
+	VMOVUPD    Z1, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, CX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -10381,11 +23906,14 @@ done:
 	RET
 
 // func foldMaxFloat64AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·foldMaxFloat64AVX512(SB), NOSPLIT, $0-32
+	CMPQ    n+8(FP), $0x00000100
+	JLT     again
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
@@ -10394,9 +23922,9 @@ TEXT ·foldMaxFloat64AVX512(SB), NOSPLIT, $0-32
 	VCMPPD  $0x07, Z3, Z2, K2
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     rangedhalves
 
-blocks:
+rangedblocks:
 	VMOVUPD  (AX), Z4
 	VMOVUPD  64(AX), Z5
 	VMOVUPD  128(AX), Z6
@@ -10409,9 +23937,15 @@ blocks:
 	VRANGEPD $0x05, Z7, Z3, Z3
 	ADDQ     $+256, AX
 	CMPQ     AX, CX
-	JCS      blocks
+	JLS      rangedblocks
 
-halves:
+rangedhalves:
+	CMPQ AX, DX
+	JCC  rangedblocksDone
+	MOVQ CX, AX
+	JMP  rangedblocks
+
+rangedblocksDone:
 	VRANGEPD   $0x05, Z2, Z0, Z0
 	VRANGEPD   $0x05, Z3, Z1, Z1
 	VRANGEPD   $0x05, Z1, Z0, Z0
@@ -10431,6 +23965,207 @@ nan:
 	VMOVUPD cffffffffffffffff_ffffffffffffffff<>+0(SB), Z0
 	VMOVQ   X0, lo+16(FP)
 	VMOVHPD X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+again:
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JHI     halves
+
+blocks:
+	VMOVUPD    (AX), Z4
+	VMAXPD     Z4, Z0, Z5
+	VMAXPD     Z0, Z4, Z0
+	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z5, Z0
+	VMOVUPD    64(AX), Z4
+	VMAXPD     Z4, Z1, Z5
+	VMAXPD     Z1, Z4, Z1
+	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z5, Z1
+	VMOVUPD    128(AX), Z4
+	VMAXPD     Z4, Z2, Z5
+	VMAXPD     Z2, Z4, Z2
+	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z5, Z2
+	VMOVUPD    192(AX), Z4
+	VMAXPD     Z4, Z3, Z5
+	VMAXPD     Z3, Z4, Z3
+	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z5, Z3
+	ADDQ       $+256, AX
+	CMPQ       AX, CX
+	JLS        blocks
+
+halves:
+	VMAXPD     Z2, Z0, Z4
+	VMAXPD     Z0, Z2, Z0
+	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z4, Z0
+	VMAXPD     Z3, Z1, Z2
+	VMAXPD     Z1, Z3, Z1
+	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z2, Z1
+	VMAXPD     Z1, Z0, Z2
+	VMAXPD     Z0, Z1, Z0
+	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z2, Z0
+
+vectors:
+	MOVQ       DX, CX
+	SUBQ       AX, CX
+	JEQ        folded
+	CMPQ       CX, $0x00000040
+	JLT        partial
+	VMOVUPD    (AX), Z1
+	VMAXPD     Z1, Z0, Z2
+	VMAXPD     Z0, Z1, Z0
+	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z2, Z0
+	ADDQ       $+64, AX
+	JMP        vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD    -64(DX), Z1
+	VMAXPD     Z1, Z0, Z2
+	VMAXPD     Z0, Z1, Z1
+	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z2, Z1
+	MOVQ       $-1, AX
+	SHRXQ      CX, AX, AX
+	NOTQ       AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z1, K1, Z0
+
+folded:
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VMAXPD     Z1, Z0, Z2
+	VMAXPD     Z0, Z1, Z0
+	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z2, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VMAXPD     Z1, Z0, Z2
+	VMAXPD     Z0, Z1, Z0
+	VPTERNLOGQ $0xd4, c8000000000000000_8000000000000000<>+0(SB), Z2, Z0
+	VMOVQ      X0, lo+16(FP)
+	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxFloat64AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·rowsMaxFloat64AVX512(SB), NOSPLIT, $0-40
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    n+16(FP), DX
+	MOVQ    rows+24(FP), BX
+	MOVQ    stride+32(FP), SI
+	VMOVUPD c8000000000000000_8000000000000000<>+0(SB), Z0
+	CMPQ    DX, $+256
+	JLT     by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z1
+	VMOVUPD 64(AX), Z2
+	VMOVUPD 128(AX), Z3
+	VMOVUPD 192(AX), Z4
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD    (DI), Z5
+	VMAXPD     Z5, Z1, Z6
+	VMAXPD     Z1, Z5, Z1
+	VPTERNLOGQ $0xd4, Z0, Z6, Z1
+	VMOVUPD    64(DI), Z5
+	VMAXPD     Z5, Z2, Z6
+	VMAXPD     Z2, Z5, Z2
+	VPTERNLOGQ $0xd4, Z0, Z6, Z2
+	VMOVUPD    128(DI), Z5
+	VMAXPD     Z5, Z3, Z6
+	VMAXPD     Z3, Z5, Z3
+	VPTERNLOGQ $0xd4, Z0, Z6, Z3
+	VMOVUPD    192(DI), Z5
+	VMAXPD     Z5, Z4, Z6
+	VMAXPD     Z4, Z5, Z4
+	VPTERNLOGQ $0xd4, Z0, Z6, Z4
+	ADDQ       SI, DI
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
+	JNE        rows4
+	VMOVUPD    Z1, (AX)
+	VMOVUPD    Z2, 64(AX)
+	VMOVUPD    Z3, 128(AX)
+	VMOVUPD    Z4, 192(AX)
+	ADDQ       $+256, AX
+	ADDQ       $+256, CX
+	ADDQ       $-256, DX
+	CMPQ       DX, $+256
+	JGE        by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z1
+	VMOVUPD 64(AX), Z2
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD    (DI), Z3
+	VMAXPD     Z3, Z1, Z4
+	VMAXPD     Z1, Z3, Z1
+	VPTERNLOGQ $0xd4, Z0, Z4, Z1
+	VMOVUPD    64(DI), Z3
+	VMAXPD     Z3, Z2, Z4
+	VMAXPD     Z2, Z3, Z2
+	VPTERNLOGQ $0xd4, Z0, Z4, Z2
+	ADDQ       SI, DI
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
+	JNE        rows2
+	VMOVUPD    Z1, (AX)
+	VMOVUPD    Z2, 64(AX)
+	ADDQ       $+128, AX
+	ADDQ       $+128, CX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z1
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD    (DI), Z2
+	VMAXPD     Z2, Z1, Z3
+	VMAXPD     Z1, Z2, Z1
+	VPTERNLOGQ $0xd4, Z0, Z3, Z1
+	ADDQ       SI, DI
+	ADDQ       $-1, R8
+	CMPQ       R8, $+0
+	JNE        rows1
+	VMOVUPD    Z1, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, CX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -10516,18 +24251,21 @@ done:
 	RET
 
 // func foldMaxFloat16AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMaxFloat16AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD (AX), Z4
@@ -10552,21 +24290,54 @@ blocks:
 	VMOVAPD Z5, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXUW    Z2, Z0, Z4
-	VPCMPW     $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z4, K1
-	VPMINUW    Z2, Z0, K1, Z4
-	VMOVAPD    Z4, Z0
-	VPMAXUW    Z3, Z1, Z2
-	VPCMPW     $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z2, K1
-	VPMINUW    Z3, Z1, K1, Z2
-	VMOVAPD    Z2, Z1
-	VPMAXUW    Z1, Z0, Z2
-	VPCMPW     $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z2, K1
-	VPMINUW    Z1, Z0, K1, Z2
-	VMOVAPD    Z2, Z0
+	VPMAXUW Z2, Z0, Z4
+	VPCMPW  $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z4, K1
+	VPMINUW Z2, Z0, K1, Z4
+	VMOVAPD Z4, Z0
+	VPMAXUW Z3, Z1, Z2
+	VPCMPW  $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z2, K1
+	VPMINUW Z3, Z1, K1, Z2
+	VMOVAPD Z2, Z1
+	VPMAXUW Z1, Z0, Z2
+	VPCMPW  $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z2, K1
+	VPMINUW Z1, Z0, K1, Z2
+	VMOVAPD Z2, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VMOVUPD (AX), Z1
+	VPMAXUW Z1, Z0, Z2
+	VPCMPW  $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z2, K1
+	VPMINUW Z1, Z0, K1, Z2
+	VMOVAPD Z2, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD  -64(DX), Z1
+	VPMAXUW  Z1, Z0, Z2
+	VPCMPW   $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z2, K1
+	VPMINUW  Z1, Z0, K1, Z2
+	VMOVAPD  Z2, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMAXUW    Z1, Z0, Z2
 	VPCMPW     $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z2, K1
@@ -10579,6 +24350,123 @@ halves:
 	VMOVAPD    Z2, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxFloat16AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·rowsMaxFloat16AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD (DI), Z4
+	VPMAXUW Z4, Z0, Z5
+	VPCMPW  $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z5, K1
+	VPMINUW Z4, Z0, K1, Z5
+	VMOVAPD Z5, Z0
+	VMOVUPD 64(DI), Z4
+	VPMAXUW Z4, Z1, Z5
+	VPCMPW  $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z5, K1
+	VPMINUW Z4, Z1, K1, Z5
+	VMOVAPD Z5, Z1
+	VMOVUPD 128(DI), Z4
+	VPMAXUW Z4, Z2, Z5
+	VPCMPW  $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z5, K1
+	VPMINUW Z4, Z2, K1, Z5
+	VMOVAPD Z5, Z2
+	VMOVUPD 192(DI), Z4
+	VPMAXUW Z4, Z3, Z5
+	VPCMPW  $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z5, K1
+	VPMINUW Z4, Z3, K1, Z5
+	VMOVAPD Z5, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD (DI), Z2
+	VPMAXUW Z2, Z0, Z3
+	VPCMPW  $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z3, K1
+	VPMINUW Z2, Z0, K1, Z3
+	VMOVAPD Z3, Z0
+	VMOVUPD 64(DI), Z2
+	VPMAXUW Z2, Z1, Z3
+	VPCMPW  $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z3, K1
+	VPMINUW Z2, Z1, K1, Z3
+	VMOVAPD Z3, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD (DI), Z1
+	VPMAXUW Z1, Z0, Z2
+	VPCMPW  $0x02, cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Z2, K1
+	VPMINUW Z1, Z0, K1, Z2
+	VMOVAPD Z2, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -10664,18 +24552,21 @@ done:
 	RET
 
 // func foldMaxBFloat16AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·foldMaxBFloat16AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VMOVUPD (AX), Z4
@@ -10700,21 +24591,54 @@ blocks:
 	VMOVAPD Z5, Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCS     blocks
+	JLS     blocks
 
 halves:
-	VPMAXUW    Z2, Z0, Z4
-	VPCMPW     $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z4, K1
-	VPMINUW    Z2, Z0, K1, Z4
-	VMOVAPD    Z4, Z0
-	VPMAXUW    Z3, Z1, Z2
-	VPCMPW     $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z2, K1
-	VPMINUW    Z3, Z1, K1, Z2
-	VMOVAPD    Z2, Z1
-	VPMAXUW    Z1, Z0, Z2
-	VPCMPW     $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z2, K1
-	VPMINUW    Z1, Z0, K1, Z2
-	VMOVAPD    Z2, Z0
+	VPMAXUW Z2, Z0, Z4
+	VPCMPW  $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z4, K1
+	VPMINUW Z2, Z0, K1, Z4
+	VMOVAPD Z4, Z0
+	VPMAXUW Z3, Z1, Z2
+	VPCMPW  $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z2, K1
+	VPMINUW Z3, Z1, K1, Z2
+	VMOVAPD Z2, Z1
+	VPMAXUW Z1, Z0, Z2
+	VPCMPW  $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z2, K1
+	VPMINUW Z1, Z0, K1, Z2
+	VMOVAPD Z2, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
+	VMOVUPD (AX), Z1
+	VPMAXUW Z1, Z0, Z2
+	VPCMPW  $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z2, K1
+	VPMINUW Z1, Z0, K1, Z2
+	VMOVAPD Z2, Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD  -64(DX), Z1
+	VPMAXUW  Z1, Z0, Z2
+	VPCMPW   $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z2, K1
+	VPMINUW  Z1, Z0, K1, Z2
+	VMOVAPD  Z2, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VPMAXUW    Z1, Z0, Z2
 	VPCMPW     $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z2, K1
@@ -10727,6 +24651,123 @@ halves:
 	VMOVAPD    Z2, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsMaxBFloat16AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·rowsMaxBFloat16AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD (DI), Z4
+	VPMAXUW Z4, Z0, Z5
+	VPCMPW  $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z5, K1
+	VPMINUW Z4, Z0, K1, Z5
+	VMOVAPD Z5, Z0
+	VMOVUPD 64(DI), Z4
+	VPMAXUW Z4, Z1, Z5
+	VPCMPW  $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z5, K1
+	VPMINUW Z4, Z1, K1, Z5
+	VMOVAPD Z5, Z1
+	VMOVUPD 128(DI), Z4
+	VPMAXUW Z4, Z2, Z5
+	VPCMPW  $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z5, K1
+	VPMINUW Z4, Z2, K1, Z5
+	VMOVAPD Z5, Z2
+	VMOVUPD 192(DI), Z4
+	VPMAXUW Z4, Z3, Z5
+	VPCMPW  $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z5, K1
+	VPMINUW Z4, Z3, K1, Z5
+	VMOVAPD Z5, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD (DI), Z2
+	VPMAXUW Z2, Z0, Z3
+	VPCMPW  $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z3, K1
+	VPMINUW Z2, Z0, K1, Z3
+	VMOVAPD Z3, Z0
+	VMOVUPD 64(DI), Z2
+	VPMAXUW Z2, Z1, Z3
+	VPCMPW  $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z3, K1
+	VPMINUW Z2, Z1, K1, Z3
+	VMOVAPD Z3, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD (DI), Z1
+	VPMAXUW Z1, Z0, Z2
+	VPCMPW  $0x02, cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Z2, K1
+	VPMINUW Z1, Z0, K1, Z2
+	VMOVAPD Z2, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -10789,18 +24830,21 @@ done:
 	RET
 
 // func foldBitAndUint8AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·foldBitAndUint8AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VANDPD (AX), Z0, Z0
@@ -10809,18 +24853,132 @@ blocks:
 	VANDPD 192(AX), Z3, Z3
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
-	VANDPD     Z2, Z0, Z0
-	VANDPD     Z3, Z1, Z1
-	VANDPD     Z1, Z0, Z0
+	VANDPD Z2, Z0, Z0
+	VANDPD Z3, Z1, Z1
+	VANDPD Z1, Z0, Z0
+
+vectors:
+	MOVQ   DX, CX
+	SUBQ   AX, CX
+	JEQ    folded
+	CMPQ   CX, $0x00000040
+	JLT    partial
+	VANDPD (AX), Z0, Z0
+	ADDQ   $+64, AX
+	JMP    vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VANDPD   -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VANDPD     Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VANDPD     Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsBitAndUint8AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·rowsBitAndUint8AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VANDPD  (DI), Z0, Z0
+	VANDPD  64(DI), Z1, Z1
+	VANDPD  128(DI), Z2, Z2
+	VANDPD  192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VANDPD  (DI), Z0, Z0
+	VANDPD  64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VANDPD  (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -10883,18 +25041,21 @@ done:
 	RET
 
 // func foldBitOrUint8AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·foldBitOrUint8AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VORPD (AX), Z0, Z0
@@ -10903,18 +25064,132 @@ blocks:
 	VORPD 192(AX), Z3, Z3
 	ADDQ  $+256, AX
 	CMPQ  AX, CX
-	JCS   blocks
+	JLS   blocks
 
 halves:
-	VORPD      Z2, Z0, Z0
-	VORPD      Z3, Z1, Z1
-	VORPD      Z1, Z0, Z0
+	VORPD Z2, Z0, Z0
+	VORPD Z3, Z1, Z1
+	VORPD Z1, Z0, Z0
+
+vectors:
+	MOVQ  DX, CX
+	SUBQ  AX, CX
+	JEQ   folded
+	CMPQ  CX, $0x00000040
+	JLT   partial
+	VORPD (AX), Z0, Z0
+	ADDQ  $+64, AX
+	JMP   vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VORPD    -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VORPD      Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VORPD      Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsBitOrUint8AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·rowsBitOrUint8AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VORPD   (DI), Z0, Z0
+	VORPD   64(DI), Z1, Z1
+	VORPD   128(DI), Z2, Z2
+	VORPD   192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VORPD   (DI), Z0, Z0
+	VORPD   64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VORPD   (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -10977,18 +25252,21 @@ done:
 	RET
 
 // func foldBitXorUint8AVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·foldBitXorUint8AVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
+	CMPQ    AX, CX
+	JHI     short
 	VMOVUPD (AX), Z0
 	VMOVUPD 64(AX), Z1
 	VMOVUPD 128(AX), Z2
 	VMOVUPD 192(AX), Z3
 	ADDQ    $+256, AX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     halves
 
 blocks:
 	VXORPD (AX), Z0, Z0
@@ -10997,18 +25275,132 @@ blocks:
 	VXORPD 192(AX), Z3, Z3
 	ADDQ   $+256, AX
 	CMPQ   AX, CX
-	JCS    blocks
+	JLS    blocks
 
 halves:
-	VXORPD     Z2, Z0, Z0
-	VXORPD     Z3, Z1, Z1
-	VXORPD     Z1, Z0, Z0
+	VXORPD Z2, Z0, Z0
+	VXORPD Z3, Z1, Z1
+	VXORPD Z1, Z0, Z0
+
+vectors:
+	MOVQ   DX, CX
+	SUBQ   AX, CX
+	JEQ    folded
+	CMPQ   CX, $0x00000040
+	JLT    partial
+	VXORPD (AX), Z0, Z0
+	ADDQ   $+64, AX
+	JMP    vectors
+
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VXORPD   -64(DX), Z0, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VXORPD     Z1, Z0, Z0
 	VSHUFF64X2 $0xb1, Z0, Z0, Z1
 	VXORPD     Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsBitXorUint8AVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·rowsBitXorUint8AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VXORPD  (DI), Z0, Z0
+	VXORPD  64(DI), Z1, Z1
+	VXORPD  128(DI), Z2, Z2
+	VXORPD  192(DI), Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VXORPD  (DI), Z0, Z0
+	VXORPD  64(DI), Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VXORPD  (DI), Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -11054,26 +25446,87 @@ done:
 	RET
 
 // func foldAndBoolAVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·foldAndBoolAVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Z0
-	ADDQ    $+64, AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     short
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JHI     halves
 
 blocks:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB (AX), Z4, Z5
+	VPMINUB Z0, Z4, Z0
+	VANDPD  Z5, Z0, Z0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 64(AX), Z4, Z5
+	VPMINUB Z1, Z4, Z1
+	VANDPD  Z5, Z1, Z1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 128(AX), Z4, Z5
+	VPMINUB Z2, Z4, Z2
+	VANDPD  Z5, Z2, Z2
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 192(AX), Z4, Z5
+	VPMINUB Z3, Z4, Z3
+	VANDPD  Z5, Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JLS     blocks
+
+halves:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB Z2, Z4, Z2
+	VPMINUB Z0, Z4, Z0
+	VANDPD  Z2, Z0, Z0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z2
+	VPMINUB Z3, Z2, Z3
+	VPMINUB Z1, Z2, Z1
+	VANDPD  Z3, Z1, Z1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z2
+	VPMINUB Z1, Z2, Z1
+	VPMINUB Z0, Z2, Z0
+	VANDPD  Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
 	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z1
 	VPMINUB (AX), Z1, Z2
 	VPMINUB Z0, Z1, Z0
 	VANDPD  Z2, Z0, Z0
 	ADDQ    $+64, AX
-	CMPQ    AX, CX
-	JCS     blocks
+	JMP     vectors
 
-halves:
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD  c101010101010101_101010101010101<>+0(SB), Z1
+	VPMINUB  -64(DX), Z1, Z2
+	VPMINUB  Z0, Z1, Z1
+	VANDPD   Z2, Z1, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VMOVUPD    c101010101010101_101010101010101<>+0(SB), Z2
 	VPMINUB    Z1, Z2, Z1
@@ -11086,6 +25539,116 @@ halves:
 	VANDPD     Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsAndBoolAVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·rowsAndBoolAVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB (DI), Z4, Z5
+	VPMINUB Z0, Z4, Z0
+	VANDPD  Z5, Z0, Z0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 64(DI), Z4, Z5
+	VPMINUB Z1, Z4, Z1
+	VANDPD  Z5, Z1, Z1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 128(DI), Z4, Z5
+	VPMINUB Z2, Z4, Z2
+	VANDPD  Z5, Z2, Z2
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 192(DI), Z4, Z5
+	VPMINUB Z3, Z4, Z3
+	VANDPD  Z5, Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z2
+	VPMINUB (DI), Z2, Z3
+	VPMINUB Z0, Z2, Z0
+	VANDPD  Z3, Z0, Z0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z2
+	VPMINUB 64(DI), Z2, Z3
+	VPMINUB Z1, Z2, Z1
+	VANDPD  Z3, Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z1
+	VPMINUB (DI), Z1, Z2
+	VPMINUB Z0, Z1, Z0
+	VANDPD  Z2, Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -11131,26 +25694,87 @@ done:
 	RET
 
 // func foldOrBoolAVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·foldOrBoolAVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Z0
-	ADDQ    $+64, AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     short
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JHI     halves
 
 blocks:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB (AX), Z4, Z5
+	VPMINUB Z0, Z4, Z0
+	VORPD   Z5, Z0, Z0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 64(AX), Z4, Z5
+	VPMINUB Z1, Z4, Z1
+	VORPD   Z5, Z1, Z1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 128(AX), Z4, Z5
+	VPMINUB Z2, Z4, Z2
+	VORPD   Z5, Z2, Z2
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 192(AX), Z4, Z5
+	VPMINUB Z3, Z4, Z3
+	VORPD   Z5, Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JLS     blocks
+
+halves:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB Z2, Z4, Z2
+	VPMINUB Z0, Z4, Z0
+	VORPD   Z2, Z0, Z0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z2
+	VPMINUB Z3, Z2, Z3
+	VPMINUB Z1, Z2, Z1
+	VORPD   Z3, Z1, Z1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z2
+	VPMINUB Z1, Z2, Z1
+	VPMINUB Z0, Z2, Z0
+	VORPD   Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
 	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z1
 	VPMINUB (AX), Z1, Z2
 	VPMINUB Z0, Z1, Z0
 	VORPD   Z2, Z0, Z0
 	ADDQ    $+64, AX
-	CMPQ    AX, CX
-	JCS     blocks
+	JMP     vectors
 
-halves:
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD  c101010101010101_101010101010101<>+0(SB), Z1
+	VPMINUB  -64(DX), Z1, Z2
+	VPMINUB  Z0, Z1, Z1
+	VORPD    Z2, Z1, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VMOVUPD    c101010101010101_101010101010101<>+0(SB), Z2
 	VPMINUB    Z1, Z2, Z1
@@ -11163,6 +25787,116 @@ halves:
 	VORPD      Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsOrBoolAVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·rowsOrBoolAVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB (DI), Z4, Z5
+	VPMINUB Z0, Z4, Z0
+	VORPD   Z5, Z0, Z0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 64(DI), Z4, Z5
+	VPMINUB Z1, Z4, Z1
+	VORPD   Z5, Z1, Z1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 128(DI), Z4, Z5
+	VPMINUB Z2, Z4, Z2
+	VORPD   Z5, Z2, Z2
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 192(DI), Z4, Z5
+	VPMINUB Z3, Z4, Z3
+	VORPD   Z5, Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z2
+	VPMINUB (DI), Z2, Z3
+	VPMINUB Z0, Z2, Z0
+	VORPD   Z3, Z0, Z0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z2
+	VPMINUB 64(DI), Z2, Z3
+	VPMINUB Z1, Z2, Z1
+	VORPD   Z3, Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z1
+	VPMINUB (DI), Z1, Z2
+	VPMINUB Z0, Z1, Z0
+	VORPD   Z2, Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -11208,26 +25942,87 @@ done:
 	RET
 
 // func foldXorBoolAVX512(x *byte, n int) (lo uint64, hi uint64)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·foldXorBoolAVX512(SB), NOSPLIT, $0-32
 	MOVQ    x+0(FP), AX
-	MOVQ    n+8(FP), CX
-	ADDQ    AX, CX
-	VMOVUPD (AX), Z0
-	ADDQ    $+64, AX
+	MOVQ    n+8(FP), DX
+	ADDQ    AX, DX
+	LEAQ    -256(DX), CX
 	CMPQ    AX, CX
-	JCC     halves
+	JHI     short
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JHI     halves
 
 blocks:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB (AX), Z4, Z5
+	VPMINUB Z0, Z4, Z0
+	VXORPD  Z5, Z0, Z0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 64(AX), Z4, Z5
+	VPMINUB Z1, Z4, Z1
+	VXORPD  Z5, Z1, Z1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 128(AX), Z4, Z5
+	VPMINUB Z2, Z4, Z2
+	VXORPD  Z5, Z2, Z2
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 192(AX), Z4, Z5
+	VPMINUB Z3, Z4, Z3
+	VXORPD  Z5, Z3, Z3
+	ADDQ    $+256, AX
+	CMPQ    AX, CX
+	JLS     blocks
+
+halves:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB Z2, Z4, Z2
+	VPMINUB Z0, Z4, Z0
+	VXORPD  Z2, Z0, Z0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z2
+	VPMINUB Z3, Z2, Z3
+	VPMINUB Z1, Z2, Z1
+	VXORPD  Z3, Z1, Z1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z2
+	VPMINUB Z1, Z2, Z1
+	VPMINUB Z0, Z2, Z0
+	VXORPD  Z1, Z0, Z0
+
+vectors:
+	MOVQ    DX, CX
+	SUBQ    AX, CX
+	JEQ     folded
+	CMPQ    CX, $0x00000040
+	JLT     partial
 	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z1
 	VPMINUB (AX), Z1, Z2
 	VPMINUB Z0, Z1, Z0
 	VXORPD  Z2, Z0, Z0
 	ADDQ    $+64, AX
-	CMPQ    AX, CX
-	JCS     blocks
+	JMP     vectors
 
-halves:
+short:
+	VMOVUPD (AX), Z0
+	ADDQ    $+64, AX
+	JMP     vectors
+
+partial:
+	VMOVUPD  c101010101010101_101010101010101<>+0(SB), Z1
+	VPMINUB  -64(DX), Z1, Z2
+	VPMINUB  Z0, Z1, Z1
+	VXORPD   Z2, Z1, Z1
+	MOVQ     $-1, AX
+	SHRXQ    CX, AX, AX
+	NOTQ     AX
+	KMOVQ    AX, K1
+	VMOVDQU8 Z1, K1, Z0
+
+folded:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VMOVUPD    c101010101010101_101010101010101<>+0(SB), Z2
 	VPMINUB    Z1, Z2, Z1
@@ -11240,6 +26035,116 @@ halves:
 	VXORPD     Z1, Z0, Z0
 	VMOVQ      X0, lo+16(FP)
 	VMOVHPD    X0, hi+24(FP)
+	VZEROUPPER
+	RET
+
+// func rowsXorBoolAVX512(dst *byte, a *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·rowsXorBoolAVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ stride+32(FP), SI
+	CMPQ DX, $+256
+	JLT  by4Done
+
+by4:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	VMOVUPD 192(AX), Z3
+	MOVQ    BX, R8
+
+rows4:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB (DI), Z4, Z5
+	VPMINUB Z0, Z4, Z0
+	VXORPD  Z5, Z0, Z0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 64(DI), Z4, Z5
+	VPMINUB Z1, Z4, Z1
+	VXORPD  Z5, Z1, Z1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 128(DI), Z4, Z5
+	VPMINUB Z2, Z4, Z2
+	VXORPD  Z5, Z2, Z2
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z4
+	VPMINUB 192(DI), Z4, Z5
+	VPMINUB Z3, Z4, Z3
+	VXORPD  Z5, Z3, Z3
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows4
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ DX, $+128
+	JLT  by2Done
+
+by2:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	MOVQ    BX, R8
+
+rows2:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z2
+	VPMINUB (DI), Z2, Z3
+	VPMINUB Z0, Z2, Z0
+	VXORPD  Z3, Z0, Z0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z2
+	VPMINUB 64(DI), Z2, Z3
+	VPMINUB Z1, Z2, Z1
+	VXORPD  Z3, Z1, Z1
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows2
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     by2
+
+by2Done:
+	CMPQ DX, $+64
+	JLT  by1Done
+
+by1:
+	MOVQ    CX, DI
+	VMOVUPD (AX), Z0
+	MOVQ    BX, R8
+
+rows1:
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Z1
+	VPMINUB (DI), Z1, Z2
+	VPMINUB Z0, Z1, Z0
+	VXORPD  Z2, Z0, Z0
+	ADDQ    SI, DI
+	ADDQ    $-1, R8
+	CMPQ    R8, $+0
+	JNE     rows1
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     by1
+
+by1Done:
 	VZEROUPPER
 	RET
 
@@ -12616,6 +27521,1505 @@ vectorsDone:
 	VMOVDQU8   Z0, K1, (AX)
 
 done:
+	VZEROUPPER
+	RET
+
+// func dotFloat32AVX512(x *byte, y *byte, n int, lanes *byte) (sum uint64)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·dotFloat32AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+0(FP), AX
+	MOVQ    y+8(FP), CX
+	MOVQ    n+16(FP), DX
+	MOVQ    lanes+24(FP), BX
+	VXORPD  Z0, Z0, Z0
+	VXORPD  Z1, Z1, Z1
+	VXORPD  Z2, Z2, Z2
+	VXORPD  Z3, Z3, Z3
+	CMPQ    BX, $+0
+	JEQ     loaded
+	VMOVUPD (BX), Z0
+	VMOVUPD 64(BX), Z1
+	VMOVUPD 128(BX), Z2
+	VMOVUPD 192(BX), Z3
+
+loaded:
+	CMPQ DX, $+256
+	JLT  blocksDone
+
+blocks:
+	VMOVUPD (AX), Z4
+	VMULPS  (CX), Z4, Z4
+	VADDPS  Z4, Z0, Z0
+	VMOVUPD 64(AX), Z4
+	VMULPS  64(CX), Z4, Z4
+	VADDPS  Z4, Z1, Z1
+	VMOVUPD 128(AX), Z4
+	VMULPS  128(CX), Z4, Z4
+	VADDPS  Z4, Z2, Z2
+	VMOVUPD 192(AX), Z4
+	VMULPS  192(CX), Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     blocks
+
+blocksDone:
+	CMPQ       DX, $+0
+	JEQ        added
+	MOVQ       DX, SI
+	ANDQ       $+63, SI
+	ANDQ       $-64, DX
+	VXORPD     Z5, Z5, Z5
+	CMPQ       SI, $+0
+	JEQ        vectors
+	MOVQ       AX, DI
+	ADDQ       DX, DI
+	MOVQ       $-1, R8
+	BZHIQ      SI, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (DI), K1, Z5
+	MOVQ       CX, DI
+	ADDQ       DX, DI
+	MOVQ       $-1, R8
+	BZHIQ      SI, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (DI), K1, Z4
+	VMULPS     Z4, Z5, Z5
+
+vectors:
+	CMPQ    DX, $+0
+	JEQ     partial0
+	VMOVUPD (AX), Z4
+	VMULPS  (CX), Z4, Z4
+	VADDPS  Z4, Z0, Z0
+	CMPQ    DX, $+64
+	JEQ     partial1
+	VMOVUPD 64(AX), Z4
+	VMULPS  64(CX), Z4, Z4
+	VADDPS  Z4, Z1, Z1
+	CMPQ    DX, $+128
+	JEQ     partial2
+	VMOVUPD 128(AX), Z4
+	VMULPS  128(CX), Z4, Z4
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	JMP     added
+
+partial2:
+	VADDPS Z5, Z2, Z2
+	JMP    added
+
+partial1:
+	VADDPS Z5, Z1, Z1
+	JMP    added
+
+partial0:
+	VADDPS Z5, Z0, Z0
+
+added:
+	CMPQ    BX, $+0
+	JEQ     stored
+	VMOVUPD Z0, (BX)
+	VMOVUPD Z1, 64(BX)
+	VMOVUPD Z2, 128(BX)
+	VMOVUPD Z3, 192(BX)
+
+stored:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVQ         X0, sum+32(FP)
+	VZEROUPPER
+	RET
+
+// func matVecFloat32AVX512(dst *byte, a *byte, x *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·matVecFloat32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ rows+32(FP), SI
+	MOVQ stride+40(FP), DI
+
+rows:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	MOVQ   CX, R8
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	CMPQ   R10, $+256
+	JLT    blocksDone
+
+blocks:
+	VMOVUPD (R8), Z4
+	VMULPS  (R9), Z4, Z4
+	VADDPS  Z4, Z0, Z0
+	VMOVUPD 64(R8), Z4
+	VMULPS  64(R9), Z4, Z4
+	VADDPS  Z4, Z1, Z1
+	VMOVUPD 128(R8), Z4
+	VMULPS  128(R9), Z4, Z4
+	VADDPS  Z4, Z2, Z2
+	VMOVUPD 192(R8), Z4
+	VMULPS  192(R9), Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $-256, R10
+	CMPQ    R10, $+256
+	JGE     blocks
+
+blocksDone:
+	CMPQ       R10, $+0
+	JEQ        added
+	MOVQ       R10, R11
+	ANDQ       $+63, R11
+	ANDQ       $-64, R10
+	VXORPD     Z5, Z5, Z5
+	CMPQ       R11, $+0
+	JEQ        vectors
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	MOVQ       $-1, R13
+	BZHIQ      R11, R13, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z5
+	MOVQ       R9, R12
+	ADDQ       R10, R12
+	MOVQ       $-1, R13
+	BZHIQ      R11, R13, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z4
+	VMULPS     Z4, Z5, Z5
+
+vectors:
+	CMPQ    R10, $+0
+	JEQ     partial0
+	VMOVUPD (R8), Z4
+	VMULPS  (R9), Z4, Z4
+	VADDPS  Z4, Z0, Z0
+	CMPQ    R10, $+64
+	JEQ     partial1
+	VMOVUPD 64(R8), Z4
+	VMULPS  64(R9), Z4, Z4
+	VADDPS  Z4, Z1, Z1
+	CMPQ    R10, $+128
+	JEQ     partial2
+	VMOVUPD 128(R8), Z4
+	VMULPS  128(R9), Z4, Z4
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z5, Z3, Z3
+	JMP     added
+
+partial2:
+	VADDPS Z5, Z2, Z2
+	JMP    added
+
+partial1:
+	VADDPS Z5, Z1, Z1
+	JMP    added
+
+partial0:
+	VADDPS Z5, Z0, Z0
+
+added:
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, (AX)
+	ADDQ          $+4, AX
+	ADDQ          DI, CX
+	ADDQ          $-1, SI
+	CMPQ          SI, $+0
+	JNE           rows
+	VZEROUPPER
+	RET
+
+// func axpbyFloat32AVX512(dst *byte, x *byte, y *byte, n int, a uint64, b uint64)
+// Requires: AVX, AVX512F
+TEXT ·axpbyFloat32AVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         y+16(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVQ         a+32(FP), SI
+	VMOVQ        SI, X0
+	VBROADCASTSS X0, Z0
+	MOVQ         b+40(FP), SI
+	VMOVQ        SI, X1
+	VBROADCASTSS X1, Z1
+	MOVQ         CX, SI
+	ADDQ         BX, SI
+	MOVQ         DX, DI
+	ADDQ         BX, DI
+	VMULPS       -64(SI), Z0, Z3
+	VMULPS       -64(DI), Z1, Z2
+	VADDPS       Z2, Z3, Z3
+	MOVQ         AX, SI
+	ADDQ         BX, SI
+	CMPQ         BX, $+256
+	JLT          by4Done
+
+by4:
+	VMULPS  (CX), Z0, Z4
+	VMULPS  (DX), Z1, Z2
+	VADDPS  Z2, Z4, Z4
+	VMULPS  64(CX), Z0, Z5
+	VMULPS  64(DX), Z1, Z2
+	VADDPS  Z2, Z5, Z5
+	VMULPS  128(CX), Z0, Z6
+	VMULPS  128(DX), Z1, Z2
+	VADDPS  Z2, Z6, Z6
+	VMULPS  192(CX), Z0, Z7
+	VMULPS  192(DX), Z1, Z2
+	VADDPS  Z2, Z7, Z7
+	VMOVUPD Z4, (AX)
+	VMOVUPD Z5, 64(AX)
+	VMOVUPD Z6, 128(AX)
+	VMOVUPD Z7, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-256, BX
+	CMPQ    BX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ BX, $+64
+	JLT  by1Done
+
+by1:
+	VMULPS  (CX), Z0, Z4
+	VMULPS  (DX), Z1, Z2
+	VADDPS  Z2, Z4, Z4
+	VMOVUPD Z4, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     by1
+
+by1Done:
+	VMOVUPD Z3, -64(SI)
+	VZEROUPPER
+	RET
+
+// func dotFloat64AVX512(x *byte, y *byte, n int, lanes *byte) (sum uint64)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·dotFloat64AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+0(FP), AX
+	MOVQ    y+8(FP), CX
+	MOVQ    n+16(FP), DX
+	MOVQ    lanes+24(FP), BX
+	VXORPD  Z0, Z0, Z0
+	VXORPD  Z1, Z1, Z1
+	VXORPD  Z2, Z2, Z2
+	VXORPD  Z3, Z3, Z3
+	CMPQ    BX, $+0
+	JEQ     loaded
+	VMOVUPD (BX), Z0
+	VMOVUPD 64(BX), Z1
+	VMOVUPD 128(BX), Z2
+	VMOVUPD 192(BX), Z3
+
+loaded:
+	CMPQ DX, $+256
+	JLT  blocksDone
+
+blocks:
+	VMOVUPD (AX), Z4
+	VMULPD  (CX), Z4, Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPD 64(AX), Z4
+	VMULPD  64(CX), Z4, Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVUPD 128(AX), Z4
+	VMULPD  128(CX), Z4, Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPD 192(AX), Z4
+	VMULPD  192(CX), Z4, Z4
+	VADDPD  Z4, Z3, Z3
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     blocks
+
+blocksDone:
+	CMPQ       DX, $+0
+	JEQ        added
+	MOVQ       DX, SI
+	ANDQ       $+63, SI
+	ANDQ       $-64, DX
+	VXORPD     Z5, Z5, Z5
+	CMPQ       SI, $+0
+	JEQ        vectors
+	MOVQ       AX, DI
+	ADDQ       DX, DI
+	MOVQ       $-1, R8
+	BZHIQ      SI, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (DI), K1, Z5
+	MOVQ       CX, DI
+	ADDQ       DX, DI
+	MOVQ       $-1, R8
+	BZHIQ      SI, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (DI), K1, Z4
+	VMULPD     Z4, Z5, Z5
+
+vectors:
+	CMPQ    DX, $+0
+	JEQ     partial0
+	VMOVUPD (AX), Z4
+	VMULPD  (CX), Z4, Z4
+	VADDPD  Z4, Z0, Z0
+	CMPQ    DX, $+64
+	JEQ     partial1
+	VMOVUPD 64(AX), Z4
+	VMULPD  64(CX), Z4, Z4
+	VADDPD  Z4, Z1, Z1
+	CMPQ    DX, $+128
+	JEQ     partial2
+	VMOVUPD 128(AX), Z4
+	VMULPD  128(CX), Z4, Z4
+	VADDPD  Z4, Z2, Z2
+	VADDPD  Z5, Z3, Z3
+	JMP     added
+
+partial2:
+	VADDPD Z5, Z2, Z2
+	JMP    added
+
+partial1:
+	VADDPD Z5, Z1, Z1
+	JMP    added
+
+partial0:
+	VADDPD Z5, Z0, Z0
+
+added:
+	CMPQ    BX, $+0
+	JEQ     stored
+	VMOVUPD Z0, (BX)
+	VMOVUPD Z1, 64(BX)
+	VMOVUPD Z2, 128(BX)
+	VMOVUPD Z3, 192(BX)
+
+stored:
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z1, Z1
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVQ         X0, sum+32(FP)
+	VZEROUPPER
+	RET
+
+// func matVecFloat64AVX512(dst *byte, a *byte, x *byte, n int, rows int, stride int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·matVecFloat64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ rows+32(FP), SI
+	MOVQ stride+40(FP), DI
+
+rows:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	MOVQ   CX, R8
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	CMPQ   R10, $+256
+	JLT    blocksDone
+
+blocks:
+	VMOVUPD (R8), Z4
+	VMULPD  (R9), Z4, Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPD 64(R8), Z4
+	VMULPD  64(R9), Z4, Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVUPD 128(R8), Z4
+	VMULPD  128(R9), Z4, Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPD 192(R8), Z4
+	VMULPD  192(R9), Z4, Z4
+	VADDPD  Z4, Z3, Z3
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	ADDQ    $-256, R10
+	CMPQ    R10, $+256
+	JGE     blocks
+
+blocksDone:
+	CMPQ       R10, $+0
+	JEQ        added
+	MOVQ       R10, R11
+	ANDQ       $+63, R11
+	ANDQ       $-64, R10
+	VXORPD     Z5, Z5, Z5
+	CMPQ       R11, $+0
+	JEQ        vectors
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	MOVQ       $-1, R13
+	BZHIQ      R11, R13, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z5
+	MOVQ       R9, R12
+	ADDQ       R10, R12
+	MOVQ       $-1, R13
+	BZHIQ      R11, R13, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z4
+	VMULPD     Z4, Z5, Z5
+
+vectors:
+	CMPQ    R10, $+0
+	JEQ     partial0
+	VMOVUPD (R8), Z4
+	VMULPD  (R9), Z4, Z4
+	VADDPD  Z4, Z0, Z0
+	CMPQ    R10, $+64
+	JEQ     partial1
+	VMOVUPD 64(R8), Z4
+	VMULPD  64(R9), Z4, Z4
+	VADDPD  Z4, Z1, Z1
+	CMPQ    R10, $+128
+	JEQ     partial2
+	VMOVUPD 128(R8), Z4
+	VMULPD  128(R9), Z4, Z4
+	VADDPD  Z4, Z2, Z2
+	VADDPD  Z5, Z3, Z3
+	JMP     added
+
+partial2:
+	VADDPD Z5, Z2, Z2
+	JMP    added
+
+partial1:
+	VADDPD Z5, Z1, Z1
+	JMP    added
+
+partial0:
+	VADDPD Z5, Z0, Z0
+
+added:
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z1, Z1
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, AX
+	ADDQ          DI, CX
+	ADDQ          $-1, SI
+	CMPQ          SI, $+0
+	JNE           rows
+	VZEROUPPER
+	RET
+
+// func axpbyFloat64AVX512(dst *byte, x *byte, y *byte, n int, a uint64, b uint64)
+// Requires: AVX, AVX512F
+TEXT ·axpbyFloat64AVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         y+16(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVQ         a+32(FP), SI
+	VMOVQ        SI, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         b+40(FP), SI
+	VMOVQ        SI, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         CX, SI
+	ADDQ         BX, SI
+	MOVQ         DX, DI
+	ADDQ         BX, DI
+	VMULPD       -64(SI), Z0, Z3
+	VMULPD       -64(DI), Z1, Z2
+	VADDPD       Z2, Z3, Z3
+	MOVQ         AX, SI
+	ADDQ         BX, SI
+	CMPQ         BX, $+256
+	JLT          by4Done
+
+by4:
+	VMULPD  (CX), Z0, Z4
+	VMULPD  (DX), Z1, Z2
+	VADDPD  Z2, Z4, Z4
+	VMULPD  64(CX), Z0, Z5
+	VMULPD  64(DX), Z1, Z2
+	VADDPD  Z2, Z5, Z5
+	VMULPD  128(CX), Z0, Z6
+	VMULPD  128(DX), Z1, Z2
+	VADDPD  Z2, Z6, Z6
+	VMULPD  192(CX), Z0, Z7
+	VMULPD  192(DX), Z1, Z2
+	VADDPD  Z2, Z7, Z7
+	VMOVUPD Z4, (AX)
+	VMOVUPD Z5, 64(AX)
+	VMOVUPD Z6, 128(AX)
+	VMOVUPD Z7, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-256, BX
+	CMPQ    BX, $+256
+	JGE     by4
+
+by4Done:
+	CMPQ BX, $+64
+	JLT  by1Done
+
+by1:
+	VMULPD  (CX), Z0, Z4
+	VMULPD  (DX), Z1, Z2
+	VADDPD  Z2, Z4, Z4
+	VMOVUPD Z4, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     by1
+
+by1Done:
+	VMOVUPD Z3, -64(SI)
+	VZEROUPPER
+	RET
+
+// func boundsSumAVX512(x *byte, y *byte, n int) (greatest uint64, least uint64)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F
+TEXT ·boundsSumAVX512(SB), NOSPLIT, $0-40
+	VXORPD       Z0, Z0, Z0
+	MOVQ         $-1, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Z1
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Z2
+	MOVQ         x+0(FP), AX
+	MOVQ         n+16(FP), CX
+	CMPQ         CX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD (AX), Z3
+	VPADDQ  Z3, Z3, Z3
+	VPMAXUD Z3, Z0, Z0
+	VPADDQ  Z2, Z3, Z3
+	VPMINUD Z3, Z1, Z1
+	ADDQ    $+64, AX
+	ADDQ    $-64, CX
+	CMPQ    CX, $+64
+	JGE     terms
+
+termsDone:
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VPMAXUD       Y2, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X2
+	VPMAXUD       X2, X0, X0
+	VUNPCKHPD     X0, X0, X2
+	VPMAXUD       X2, X0, X0
+	VMOVQ         X0, greatest+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VPMINUD       Y0, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X0
+	VPMINUD       X0, X1, X1
+	VUNPCKHPD     X1, X1, X0
+	VPMINUD       X0, X1, X1
+	VMOVQ         X1, least+32(FP)
+	VZEROUPPER
+	RET
+
+// func split2SumAVX512(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, MMX+
+TEXT ·split2SumAVX512(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Z2, Z2, Z2
+	VXORPD       Z3, Z3, Z3
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         x+0(FP), CX
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Z5
+	VADDPD     Z1, Z5, Z4
+	VPADDQ     Z4, Z3, Z3
+	VSUBPD     Z1, Z4, Z4
+	VSUBPD     Z4, Z5, Z5
+	VADDPD     Z0, Z5, Z4
+	VPADDQ     Z4, Z2, Z2
+	PREFETCHT0 8192(CX)
+	ADDQ       $+64, CX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VPADDQ        Y0, Y2, Y2
+	VEXTRACTF128  $0x01, Y2, X0
+	VPADDQ        X0, X2, X2
+	VUNPCKHPD     X2, X2, X0
+	VPADDQ        X0, X2, X2
+	VMOVSD        X2, (AX)
+	VEXTRACTF64X4 $0x01, Z3, Y0
+	VPADDQ        Y0, Y3, Y3
+	VEXTRACTF128  $0x01, Y3, X0
+	VPADDQ        X0, X3, X3
+	VUNPCKHPD     X3, X3, X0
+	VPADDQ        X0, X3, X3
+	VMOVSD        X3, 8(AX)
+	VZEROUPPER
+	RET
+
+// func split3SumAVX512(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, MMX+
+TEXT ·split3SumAVX512(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Z3, Z3, Z3
+	VXORPD       Z4, Z4, Z4
+	VXORPD       Z5, Z5, Z5
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Z2
+	MOVQ         x+0(FP), CX
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Z7
+	VADDPD     Z2, Z7, Z6
+	VPADDQ     Z6, Z5, Z5
+	VSUBPD     Z2, Z6, Z6
+	VSUBPD     Z6, Z7, Z7
+	VADDPD     Z1, Z7, Z6
+	VPADDQ     Z6, Z4, Z4
+	VSUBPD     Z1, Z6, Z6
+	VSUBPD     Z6, Z7, Z7
+	VADDPD     Z0, Z7, Z6
+	VPADDQ     Z6, Z3, Z3
+	PREFETCHT0 8192(CX)
+	ADDQ       $+64, CX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF64X4 $0x01, Z3, Y0
+	VPADDQ        Y0, Y3, Y3
+	VEXTRACTF128  $0x01, Y3, X0
+	VPADDQ        X0, X3, X3
+	VUNPCKHPD     X3, X3, X0
+	VPADDQ        X0, X3, X3
+	VMOVSD        X3, (AX)
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VPADDQ        Y0, Y4, Y4
+	VEXTRACTF128  $0x01, Y4, X0
+	VPADDQ        X0, X4, X4
+	VUNPCKHPD     X4, X4, X0
+	VPADDQ        X0, X4, X4
+	VMOVSD        X4, 8(AX)
+	VEXTRACTF64X4 $0x01, Z5, Y0
+	VPADDQ        Y0, Y5, Y5
+	VEXTRACTF128  $0x01, Y5, X0
+	VPADDQ        X0, X5, X5
+	VUNPCKHPD     X5, X5, X0
+	VPADDQ        X0, X5, X5
+	VMOVSD        X5, 16(AX)
+	VZEROUPPER
+	RET
+
+// func split4SumAVX512(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, MMX+
+TEXT ·split4SumAVX512(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Z4, Z4, Z4
+	VXORPD       Z5, Z5, Z5
+	VXORPD       Z6, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Z2
+	MOVQ         24(AX), CX
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Z3
+	MOVQ         x+0(FP), CX
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Z9
+	VADDPD     Z3, Z9, Z8
+	VPADDQ     Z8, Z7, Z7
+	VSUBPD     Z3, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z2, Z9, Z8
+	VPADDQ     Z8, Z6, Z6
+	VSUBPD     Z2, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z1, Z9, Z8
+	VPADDQ     Z8, Z5, Z5
+	VSUBPD     Z1, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z0, Z9, Z8
+	VPADDQ     Z8, Z4, Z4
+	PREFETCHT0 8192(CX)
+	ADDQ       $+64, CX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VPADDQ        Y0, Y4, Y4
+	VEXTRACTF128  $0x01, Y4, X0
+	VPADDQ        X0, X4, X4
+	VUNPCKHPD     X4, X4, X0
+	VPADDQ        X0, X4, X4
+	VMOVSD        X4, (AX)
+	VEXTRACTF64X4 $0x01, Z5, Y0
+	VPADDQ        Y0, Y5, Y5
+	VEXTRACTF128  $0x01, Y5, X0
+	VPADDQ        X0, X5, X5
+	VUNPCKHPD     X5, X5, X0
+	VPADDQ        X0, X5, X5
+	VMOVSD        X5, 8(AX)
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VPADDQ        Y0, Y6, Y6
+	VEXTRACTF128  $0x01, Y6, X0
+	VPADDQ        X0, X6, X6
+	VUNPCKHPD     X6, X6, X0
+	VPADDQ        X0, X6, X6
+	VMOVSD        X6, 16(AX)
+	VEXTRACTF64X4 $0x01, Z7, Y0
+	VPADDQ        Y0, Y7, Y7
+	VEXTRACTF128  $0x01, Y7, X0
+	VPADDQ        X0, X7, X7
+	VUNPCKHPD     X7, X7, X0
+	VPADDQ        X0, X7, X7
+	VMOVSD        X7, 24(AX)
+	VZEROUPPER
+	RET
+
+// func split5SumAVX512(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, MMX+
+TEXT ·split5SumAVX512(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Z5, Z5, Z5
+	VXORPD       Z6, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VXORPD       Z8, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Z2
+	MOVQ         24(AX), CX
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Z3
+	MOVQ         32(AX), CX
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Z4
+	MOVQ         x+0(FP), CX
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Z11
+	VADDPD     Z4, Z11, Z10
+	VPADDQ     Z10, Z9, Z9
+	VSUBPD     Z4, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z3, Z11, Z10
+	VPADDQ     Z10, Z8, Z8
+	VSUBPD     Z3, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z2, Z11, Z10
+	VPADDQ     Z10, Z7, Z7
+	VSUBPD     Z2, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z1, Z11, Z10
+	VPADDQ     Z10, Z6, Z6
+	VSUBPD     Z1, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z0, Z11, Z10
+	VPADDQ     Z10, Z5, Z5
+	PREFETCHT0 8192(CX)
+	ADDQ       $+64, CX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF64X4 $0x01, Z5, Y0
+	VPADDQ        Y0, Y5, Y5
+	VEXTRACTF128  $0x01, Y5, X0
+	VPADDQ        X0, X5, X5
+	VUNPCKHPD     X5, X5, X0
+	VPADDQ        X0, X5, X5
+	VMOVSD        X5, (AX)
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VPADDQ        Y0, Y6, Y6
+	VEXTRACTF128  $0x01, Y6, X0
+	VPADDQ        X0, X6, X6
+	VUNPCKHPD     X6, X6, X0
+	VPADDQ        X0, X6, X6
+	VMOVSD        X6, 8(AX)
+	VEXTRACTF64X4 $0x01, Z7, Y0
+	VPADDQ        Y0, Y7, Y7
+	VEXTRACTF128  $0x01, Y7, X0
+	VPADDQ        X0, X7, X7
+	VUNPCKHPD     X7, X7, X0
+	VPADDQ        X0, X7, X7
+	VMOVSD        X7, 16(AX)
+	VEXTRACTF64X4 $0x01, Z8, Y0
+	VPADDQ        Y0, Y8, Y8
+	VEXTRACTF128  $0x01, Y8, X0
+	VPADDQ        X0, X8, X8
+	VUNPCKHPD     X8, X8, X0
+	VPADDQ        X0, X8, X8
+	VMOVSD        X8, 24(AX)
+	VEXTRACTF64X4 $0x01, Z9, Y0
+	VPADDQ        Y0, Y9, Y9
+	VEXTRACTF128  $0x01, Y9, X0
+	VPADDQ        X0, X9, X9
+	VUNPCKHPD     X9, X9, X0
+	VPADDQ        X0, X9, X9
+	VMOVSD        X9, 32(AX)
+	VZEROUPPER
+	RET
+
+// func split6SumAVX512(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, MMX+
+TEXT ·split6SumAVX512(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Z6, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VXORPD       Z8, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VXORPD       Z10, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Z2
+	MOVQ         24(AX), CX
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Z3
+	MOVQ         32(AX), CX
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Z4
+	MOVQ         40(AX), CX
+	VMOVQ        CX, X5
+	VBROADCASTSD X5, Z5
+	MOVQ         x+0(FP), CX
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Z13
+	VADDPD     Z5, Z13, Z12
+	VPADDQ     Z12, Z11, Z11
+	VSUBPD     Z5, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z4, Z13, Z12
+	VPADDQ     Z12, Z10, Z10
+	VSUBPD     Z4, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z3, Z13, Z12
+	VPADDQ     Z12, Z9, Z9
+	VSUBPD     Z3, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z2, Z13, Z12
+	VPADDQ     Z12, Z8, Z8
+	VSUBPD     Z2, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z1, Z13, Z12
+	VPADDQ     Z12, Z7, Z7
+	VSUBPD     Z1, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z0, Z13, Z12
+	VPADDQ     Z12, Z6, Z6
+	PREFETCHT0 8192(CX)
+	ADDQ       $+64, CX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VPADDQ        Y0, Y6, Y6
+	VEXTRACTF128  $0x01, Y6, X0
+	VPADDQ        X0, X6, X6
+	VUNPCKHPD     X6, X6, X0
+	VPADDQ        X0, X6, X6
+	VMOVSD        X6, (AX)
+	VEXTRACTF64X4 $0x01, Z7, Y0
+	VPADDQ        Y0, Y7, Y7
+	VEXTRACTF128  $0x01, Y7, X0
+	VPADDQ        X0, X7, X7
+	VUNPCKHPD     X7, X7, X0
+	VPADDQ        X0, X7, X7
+	VMOVSD        X7, 8(AX)
+	VEXTRACTF64X4 $0x01, Z8, Y0
+	VPADDQ        Y0, Y8, Y8
+	VEXTRACTF128  $0x01, Y8, X0
+	VPADDQ        X0, X8, X8
+	VUNPCKHPD     X8, X8, X0
+	VPADDQ        X0, X8, X8
+	VMOVSD        X8, 16(AX)
+	VEXTRACTF64X4 $0x01, Z9, Y0
+	VPADDQ        Y0, Y9, Y9
+	VEXTRACTF128  $0x01, Y9, X0
+	VPADDQ        X0, X9, X9
+	VUNPCKHPD     X9, X9, X0
+	VPADDQ        X0, X9, X9
+	VMOVSD        X9, 24(AX)
+	VEXTRACTF64X4 $0x01, Z10, Y0
+	VPADDQ        Y0, Y10, Y10
+	VEXTRACTF128  $0x01, Y10, X0
+	VPADDQ        X0, X10, X10
+	VUNPCKHPD     X10, X10, X0
+	VPADDQ        X0, X10, X10
+	VMOVSD        X10, 32(AX)
+	VEXTRACTF64X4 $0x01, Z11, Y0
+	VPADDQ        Y0, Y11, Y11
+	VEXTRACTF128  $0x01, Y11, X0
+	VPADDQ        X0, X11, X11
+	VUNPCKHPD     X11, X11, X0
+	VPADDQ        X0, X11, X11
+	VMOVSD        X11, 40(AX)
+	VZEROUPPER
+	RET
+
+// func boundsDotAVX512(x *byte, y *byte, n int) (greatest uint64, least uint64)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F
+TEXT ·boundsDotAVX512(SB), NOSPLIT, $0-40
+	VXORPD       Z0, Z0, Z0
+	MOVQ         $-1, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Z1
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Z2
+	MOVQ         x+0(FP), AX
+	MOVQ         y+8(FP), CX
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD (AX), Z3
+	VMULPD  (CX), Z3, Z3
+	VPADDQ  Z3, Z3, Z3
+	VPMAXUD Z3, Z0, Z0
+	VPADDQ  Z2, Z3, Z3
+	VPMINUD Z3, Z1, Z1
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     terms
+
+termsDone:
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VPMAXUD       Y2, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X2
+	VPMAXUD       X2, X0, X0
+	VUNPCKHPD     X0, X0, X2
+	VPMAXUD       X2, X0, X0
+	VMOVQ         X0, greatest+24(FP)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VPMINUD       Y0, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X0
+	VPMINUD       X0, X1, X1
+	VUNPCKHPD     X1, X1, X0
+	VPMINUD       X0, X1, X1
+	VMOVQ         X1, least+32(FP)
+	VZEROUPPER
+	RET
+
+// func split2DotAVX512(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, MMX+
+TEXT ·split2DotAVX512(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Z2, Z2, Z2
+	VXORPD       Z3, Z3, Z3
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         x+0(FP), CX
+	MOVQ         y+8(FP), DX
+	MOVQ         n+16(FP), BX
+	CMPQ         BX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Z5
+	VMULPD     (DX), Z5, Z5
+	VADDPD     Z1, Z5, Z4
+	VPADDQ     Z4, Z3, Z3
+	VSUBPD     Z1, Z4, Z4
+	VSUBPD     Z4, Z5, Z5
+	VADDPD     Z0, Z5, Z4
+	VPADDQ     Z4, Z2, Z2
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(DX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, DX
+	ADDQ       $-64, BX
+	CMPQ       BX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VPADDQ        Y0, Y2, Y2
+	VEXTRACTF128  $0x01, Y2, X0
+	VPADDQ        X0, X2, X2
+	VUNPCKHPD     X2, X2, X0
+	VPADDQ        X0, X2, X2
+	VMOVSD        X2, (AX)
+	VEXTRACTF64X4 $0x01, Z3, Y0
+	VPADDQ        Y0, Y3, Y3
+	VEXTRACTF128  $0x01, Y3, X0
+	VPADDQ        X0, X3, X3
+	VUNPCKHPD     X3, X3, X0
+	VPADDQ        X0, X3, X3
+	VMOVSD        X3, 8(AX)
+	VZEROUPPER
+	RET
+
+// func split3DotAVX512(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, MMX+
+TEXT ·split3DotAVX512(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Z3, Z3, Z3
+	VXORPD       Z4, Z4, Z4
+	VXORPD       Z5, Z5, Z5
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Z2
+	MOVQ         x+0(FP), CX
+	MOVQ         y+8(FP), DX
+	MOVQ         n+16(FP), BX
+	CMPQ         BX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Z7
+	VMULPD     (DX), Z7, Z7
+	VADDPD     Z2, Z7, Z6
+	VPADDQ     Z6, Z5, Z5
+	VSUBPD     Z2, Z6, Z6
+	VSUBPD     Z6, Z7, Z7
+	VADDPD     Z1, Z7, Z6
+	VPADDQ     Z6, Z4, Z4
+	VSUBPD     Z1, Z6, Z6
+	VSUBPD     Z6, Z7, Z7
+	VADDPD     Z0, Z7, Z6
+	VPADDQ     Z6, Z3, Z3
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(DX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, DX
+	ADDQ       $-64, BX
+	CMPQ       BX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF64X4 $0x01, Z3, Y0
+	VPADDQ        Y0, Y3, Y3
+	VEXTRACTF128  $0x01, Y3, X0
+	VPADDQ        X0, X3, X3
+	VUNPCKHPD     X3, X3, X0
+	VPADDQ        X0, X3, X3
+	VMOVSD        X3, (AX)
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VPADDQ        Y0, Y4, Y4
+	VEXTRACTF128  $0x01, Y4, X0
+	VPADDQ        X0, X4, X4
+	VUNPCKHPD     X4, X4, X0
+	VPADDQ        X0, X4, X4
+	VMOVSD        X4, 8(AX)
+	VEXTRACTF64X4 $0x01, Z5, Y0
+	VPADDQ        Y0, Y5, Y5
+	VEXTRACTF128  $0x01, Y5, X0
+	VPADDQ        X0, X5, X5
+	VUNPCKHPD     X5, X5, X0
+	VPADDQ        X0, X5, X5
+	VMOVSD        X5, 16(AX)
+	VZEROUPPER
+	RET
+
+// func split4DotAVX512(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, MMX+
+TEXT ·split4DotAVX512(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Z4, Z4, Z4
+	VXORPD       Z5, Z5, Z5
+	VXORPD       Z6, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Z2
+	MOVQ         24(AX), CX
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Z3
+	MOVQ         x+0(FP), CX
+	MOVQ         y+8(FP), DX
+	MOVQ         n+16(FP), BX
+	CMPQ         BX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Z9
+	VMULPD     (DX), Z9, Z9
+	VADDPD     Z3, Z9, Z8
+	VPADDQ     Z8, Z7, Z7
+	VSUBPD     Z3, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z2, Z9, Z8
+	VPADDQ     Z8, Z6, Z6
+	VSUBPD     Z2, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z1, Z9, Z8
+	VPADDQ     Z8, Z5, Z5
+	VSUBPD     Z1, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z0, Z9, Z8
+	VPADDQ     Z8, Z4, Z4
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(DX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, DX
+	ADDQ       $-64, BX
+	CMPQ       BX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VPADDQ        Y0, Y4, Y4
+	VEXTRACTF128  $0x01, Y4, X0
+	VPADDQ        X0, X4, X4
+	VUNPCKHPD     X4, X4, X0
+	VPADDQ        X0, X4, X4
+	VMOVSD        X4, (AX)
+	VEXTRACTF64X4 $0x01, Z5, Y0
+	VPADDQ        Y0, Y5, Y5
+	VEXTRACTF128  $0x01, Y5, X0
+	VPADDQ        X0, X5, X5
+	VUNPCKHPD     X5, X5, X0
+	VPADDQ        X0, X5, X5
+	VMOVSD        X5, 8(AX)
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VPADDQ        Y0, Y6, Y6
+	VEXTRACTF128  $0x01, Y6, X0
+	VPADDQ        X0, X6, X6
+	VUNPCKHPD     X6, X6, X0
+	VPADDQ        X0, X6, X6
+	VMOVSD        X6, 16(AX)
+	VEXTRACTF64X4 $0x01, Z7, Y0
+	VPADDQ        Y0, Y7, Y7
+	VEXTRACTF128  $0x01, Y7, X0
+	VPADDQ        X0, X7, X7
+	VUNPCKHPD     X7, X7, X0
+	VPADDQ        X0, X7, X7
+	VMOVSD        X7, 24(AX)
+	VZEROUPPER
+	RET
+
+// func split5DotAVX512(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, MMX+
+TEXT ·split5DotAVX512(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Z5, Z5, Z5
+	VXORPD       Z6, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VXORPD       Z8, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Z2
+	MOVQ         24(AX), CX
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Z3
+	MOVQ         32(AX), CX
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Z4
+	MOVQ         x+0(FP), CX
+	MOVQ         y+8(FP), DX
+	MOVQ         n+16(FP), BX
+	CMPQ         BX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Z11
+	VMULPD     (DX), Z11, Z11
+	VADDPD     Z4, Z11, Z10
+	VPADDQ     Z10, Z9, Z9
+	VSUBPD     Z4, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z3, Z11, Z10
+	VPADDQ     Z10, Z8, Z8
+	VSUBPD     Z3, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z2, Z11, Z10
+	VPADDQ     Z10, Z7, Z7
+	VSUBPD     Z2, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z1, Z11, Z10
+	VPADDQ     Z10, Z6, Z6
+	VSUBPD     Z1, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z0, Z11, Z10
+	VPADDQ     Z10, Z5, Z5
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(DX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, DX
+	ADDQ       $-64, BX
+	CMPQ       BX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF64X4 $0x01, Z5, Y0
+	VPADDQ        Y0, Y5, Y5
+	VEXTRACTF128  $0x01, Y5, X0
+	VPADDQ        X0, X5, X5
+	VUNPCKHPD     X5, X5, X0
+	VPADDQ        X0, X5, X5
+	VMOVSD        X5, (AX)
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VPADDQ        Y0, Y6, Y6
+	VEXTRACTF128  $0x01, Y6, X0
+	VPADDQ        X0, X6, X6
+	VUNPCKHPD     X6, X6, X0
+	VPADDQ        X0, X6, X6
+	VMOVSD        X6, 8(AX)
+	VEXTRACTF64X4 $0x01, Z7, Y0
+	VPADDQ        Y0, Y7, Y7
+	VEXTRACTF128  $0x01, Y7, X0
+	VPADDQ        X0, X7, X7
+	VUNPCKHPD     X7, X7, X0
+	VPADDQ        X0, X7, X7
+	VMOVSD        X7, 16(AX)
+	VEXTRACTF64X4 $0x01, Z8, Y0
+	VPADDQ        Y0, Y8, Y8
+	VEXTRACTF128  $0x01, Y8, X0
+	VPADDQ        X0, X8, X8
+	VUNPCKHPD     X8, X8, X0
+	VPADDQ        X0, X8, X8
+	VMOVSD        X8, 24(AX)
+	VEXTRACTF64X4 $0x01, Z9, Y0
+	VPADDQ        Y0, Y9, Y9
+	VEXTRACTF128  $0x01, Y9, X0
+	VPADDQ        X0, X9, X9
+	VUNPCKHPD     X9, X9, X0
+	VPADDQ        X0, X9, X9
+	VMOVSD        X9, 32(AX)
+	VZEROUPPER
+	RET
+
+// func split6DotAVX512(x *byte, y *byte, n int, parts *byte)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, MMX+
+TEXT ·split6DotAVX512(SB), NOSPLIT, $0-32
+	MOVQ         parts+24(FP), AX
+	VXORPD       Z6, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VXORPD       Z8, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VXORPD       Z10, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	MOVQ         (AX), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         8(AX), CX
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         16(AX), CX
+	VMOVQ        CX, X2
+	VBROADCASTSD X2, Z2
+	MOVQ         24(AX), CX
+	VMOVQ        CX, X3
+	VBROADCASTSD X3, Z3
+	MOVQ         32(AX), CX
+	VMOVQ        CX, X4
+	VBROADCASTSD X4, Z4
+	MOVQ         40(AX), CX
+	VMOVQ        CX, X5
+	VBROADCASTSD X5, Z5
+	MOVQ         x+0(FP), CX
+	MOVQ         y+8(FP), DX
+	MOVQ         n+16(FP), BX
+	CMPQ         BX, $+64
+	JLT          termsDone
+
+terms:
+	VMOVUPD    (CX), Z13
+	VMULPD     (DX), Z13, Z13
+	VADDPD     Z5, Z13, Z12
+	VPADDQ     Z12, Z11, Z11
+	VSUBPD     Z5, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z4, Z13, Z12
+	VPADDQ     Z12, Z10, Z10
+	VSUBPD     Z4, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z3, Z13, Z12
+	VPADDQ     Z12, Z9, Z9
+	VSUBPD     Z3, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z2, Z13, Z12
+	VPADDQ     Z12, Z8, Z8
+	VSUBPD     Z2, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z1, Z13, Z12
+	VPADDQ     Z12, Z7, Z7
+	VSUBPD     Z1, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z0, Z13, Z12
+	VPADDQ     Z12, Z6, Z6
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(DX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, DX
+	ADDQ       $-64, BX
+	CMPQ       BX, $+64
+	JGE        terms
+
+termsDone:
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VPADDQ        Y0, Y6, Y6
+	VEXTRACTF128  $0x01, Y6, X0
+	VPADDQ        X0, X6, X6
+	VUNPCKHPD     X6, X6, X0
+	VPADDQ        X0, X6, X6
+	VMOVSD        X6, (AX)
+	VEXTRACTF64X4 $0x01, Z7, Y0
+	VPADDQ        Y0, Y7, Y7
+	VEXTRACTF128  $0x01, Y7, X0
+	VPADDQ        X0, X7, X7
+	VUNPCKHPD     X7, X7, X0
+	VPADDQ        X0, X7, X7
+	VMOVSD        X7, 8(AX)
+	VEXTRACTF64X4 $0x01, Z8, Y0
+	VPADDQ        Y0, Y8, Y8
+	VEXTRACTF128  $0x01, Y8, X0
+	VPADDQ        X0, X8, X8
+	VUNPCKHPD     X8, X8, X0
+	VPADDQ        X0, X8, X8
+	VMOVSD        X8, 16(AX)
+	VEXTRACTF64X4 $0x01, Z9, Y0
+	VPADDQ        Y0, Y9, Y9
+	VEXTRACTF128  $0x01, Y9, X0
+	VPADDQ        X0, X9, X9
+	VUNPCKHPD     X9, X9, X0
+	VPADDQ        X0, X9, X9
+	VMOVSD        X9, 24(AX)
+	VEXTRACTF64X4 $0x01, Z10, Y0
+	VPADDQ        Y0, Y10, Y10
+	VEXTRACTF128  $0x01, Y10, X0
+	VPADDQ        X0, X10, X10
+	VUNPCKHPD     X10, X10, X0
+	VPADDQ        X0, X10, X10
+	VMOVSD        X10, 32(AX)
+	VEXTRACTF64X4 $0x01, Z11, Y0
+	VPADDQ        Y0, Y11, Y11
+	VEXTRACTF128  $0x01, Y11, X0
+	VPADDQ        X0, X11, X11
+	VUNPCKHPD     X11, X11, X0
+	VPADDQ        X0, X11, X11
+	VMOVSD        X11, 40(AX)
 	VZEROUPPER
 	RET
 

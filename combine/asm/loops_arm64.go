@@ -8,178 +8,245 @@ package asm
 func For(isa string) Level {
 	switch isa {
 	case "neon":
-		return Level{16, map[string]Loops{
-			"Sum Int8":        {intoSumInt8NEON, foldSumInt8NEON},
-			"Sum Uint8":       {intoSumInt8NEON, foldSumInt8NEON},
-			"Sum Int16":       {intoSumInt16NEON, foldSumInt16NEON},
-			"Sum Uint16":      {intoSumInt16NEON, foldSumInt16NEON},
-			"Sum Int32":       {intoSumInt32NEON, foldSumInt32NEON},
-			"Sum Uint32":      {intoSumInt32NEON, foldSumInt32NEON},
-			"Sum Int64":       {intoSumInt64NEON, foldSumInt64NEON},
-			"Sum Uint64":      {intoSumInt64NEON, foldSumInt64NEON},
-			"Sum Float32":     {intoSumFloat32NEON, foldSumFloat32NEON},
-			"Sum Complex64":   {intoSumFloat32NEON, foldSumFloat32NEON},
-			"Sum Float64":     {intoSumFloat64NEON, foldSumFloat64NEON},
-			"Sum Complex128":  {intoSumFloat64NEON, foldSumFloat64NEON},
-			"Sum Float16":     {intoSumFloat16NEON, foldSumFloat16NEON},
-			"Sum BFloat16":    {intoSumBFloat16NEON, foldSumBFloat16NEON},
-			"Prod Int8":       {intoProdInt8NEON, foldProdInt8NEON},
-			"Prod Uint8":      {intoProdInt8NEON, foldProdInt8NEON},
-			"Prod Int16":      {intoProdInt16NEON, foldProdInt16NEON},
-			"Prod Uint16":     {intoProdInt16NEON, foldProdInt16NEON},
-			"Prod Int32":      {intoProdInt32NEON, foldProdInt32NEON},
-			"Prod Uint32":     {intoProdInt32NEON, foldProdInt32NEON},
-			"Prod Int64":      {intoProdInt64NEON, foldProdInt64NEON},
-			"Prod Uint64":     {intoProdInt64NEON, foldProdInt64NEON},
-			"Prod Float32":    {intoProdFloat32NEON, foldProdFloat32NEON},
-			"Prod Float64":    {intoProdFloat64NEON, foldProdFloat64NEON},
-			"Prod Complex64":  {intoProdComplex64NEON, foldProdComplex64NEON},
-			"Prod Complex128": {intoProdComplex128NEON, foldProdComplex128NEON},
-			"Min Int8":        {intoMinInt8NEON, foldMinInt8NEON},
-			"Min Int16":       {intoMinInt16NEON, foldMinInt16NEON},
-			"Min Int32":       {intoMinInt32NEON, foldMinInt32NEON},
-			"Min Int64":       {intoMinInt64NEON, foldMinInt64NEON},
-			"Min Uint8":       {intoMinUint8NEON, foldMinUint8NEON},
-			"Min Uint16":      {intoMinUint16NEON, foldMinUint16NEON},
-			"Min Uint32":      {intoMinUint32NEON, foldMinUint32NEON},
-			"Min Uint64":      {intoMinUint64NEON, foldMinUint64NEON},
-			"Min Float32":     {intoMinFloat32NEON, foldMinFloat32NEON},
-			"Min Float64":     {intoMinFloat64NEON, foldMinFloat64NEON},
-			"Min Float16":     {intoMinFloat16NEON, foldMinFloat16NEON},
-			"Min BFloat16":    {intoMinBFloat16NEON, foldMinBFloat16NEON},
-			"Max Int8":        {intoMaxInt8NEON, foldMaxInt8NEON},
-			"Max Int16":       {intoMaxInt16NEON, foldMaxInt16NEON},
-			"Max Int32":       {intoMaxInt32NEON, foldMaxInt32NEON},
-			"Max Int64":       {intoMaxInt64NEON, foldMaxInt64NEON},
-			"Max Uint8":       {intoMaxUint8NEON, foldMaxUint8NEON},
-			"Max Uint16":      {intoMaxUint16NEON, foldMaxUint16NEON},
-			"Max Uint32":      {intoMaxUint32NEON, foldMaxUint32NEON},
-			"Max Uint64":      {intoMaxUint64NEON, foldMaxUint64NEON},
-			"Max Float32":     {intoMaxFloat32NEON, foldMaxFloat32NEON},
-			"Max Float64":     {intoMaxFloat64NEON, foldMaxFloat64NEON},
-			"Max Float16":     {intoMaxFloat16NEON, foldMaxFloat16NEON},
-			"Max BFloat16":    {intoMaxBFloat16NEON, foldMaxBFloat16NEON},
-			"BitAnd Uint8":    {intoBitAndUint8NEON, foldBitAndUint8NEON},
-			"BitAnd Int8":     {intoBitAndUint8NEON, foldBitAndUint8NEON},
-			"BitAnd Uint16":   {intoBitAndUint8NEON, foldBitAndUint8NEON},
-			"BitAnd Int16":    {intoBitAndUint8NEON, foldBitAndUint8NEON},
-			"BitAnd Uint32":   {intoBitAndUint8NEON, foldBitAndUint8NEON},
-			"BitAnd Int32":    {intoBitAndUint8NEON, foldBitAndUint8NEON},
-			"BitAnd Uint64":   {intoBitAndUint8NEON, foldBitAndUint8NEON},
-			"BitAnd Int64":    {intoBitAndUint8NEON, foldBitAndUint8NEON},
-			"BitOr Uint8":     {intoBitOrUint8NEON, foldBitOrUint8NEON},
-			"BitOr Int8":      {intoBitOrUint8NEON, foldBitOrUint8NEON},
-			"BitOr Uint16":    {intoBitOrUint8NEON, foldBitOrUint8NEON},
-			"BitOr Int16":     {intoBitOrUint8NEON, foldBitOrUint8NEON},
-			"BitOr Uint32":    {intoBitOrUint8NEON, foldBitOrUint8NEON},
-			"BitOr Int32":     {intoBitOrUint8NEON, foldBitOrUint8NEON},
-			"BitOr Uint64":    {intoBitOrUint8NEON, foldBitOrUint8NEON},
-			"BitOr Int64":     {intoBitOrUint8NEON, foldBitOrUint8NEON},
-			"BitXor Uint8":    {intoBitXorUint8NEON, foldBitXorUint8NEON},
-			"BitXor Int8":     {intoBitXorUint8NEON, foldBitXorUint8NEON},
-			"BitXor Uint16":   {intoBitXorUint8NEON, foldBitXorUint8NEON},
-			"BitXor Int16":    {intoBitXorUint8NEON, foldBitXorUint8NEON},
-			"BitXor Uint32":   {intoBitXorUint8NEON, foldBitXorUint8NEON},
-			"BitXor Int32":    {intoBitXorUint8NEON, foldBitXorUint8NEON},
-			"BitXor Uint64":   {intoBitXorUint8NEON, foldBitXorUint8NEON},
-			"BitXor Int64":    {intoBitXorUint8NEON, foldBitXorUint8NEON},
-			"And Bool":        {intoAndBoolNEON, foldAndBoolNEON},
-			"Or Bool":         {intoOrBoolNEON, foldOrBoolNEON},
-			"Xor Bool":        {intoXorBoolNEON, foldXorBoolNEON},
-		}}
+		return Level{16, 16, map[string]Loops{
+			"Sum Int8":        {intoSumInt8NEON, foldSumInt8NEON, rowsSumInt8NEON, false, true},
+			"Sum Uint8":       {intoSumInt8NEON, foldSumInt8NEON, rowsSumInt8NEON, false, true},
+			"Sum Int16":       {intoSumInt16NEON, foldSumInt16NEON, rowsSumInt16NEON, false, true},
+			"Sum Uint16":      {intoSumInt16NEON, foldSumInt16NEON, rowsSumInt16NEON, false, true},
+			"Sum Int32":       {intoSumInt32NEON, foldSumInt32NEON, rowsSumInt32NEON, false, true},
+			"Sum Uint32":      {intoSumInt32NEON, foldSumInt32NEON, rowsSumInt32NEON, false, true},
+			"Sum Int64":       {intoSumInt64NEON, foldSumInt64NEON, rowsSumInt64NEON, false, true},
+			"Sum Uint64":      {intoSumInt64NEON, foldSumInt64NEON, rowsSumInt64NEON, false, true},
+			"Sum Float32":     {intoSumFloat32NEON, foldSumFloat32NEON, rowsSumFloat32NEON, true, true},
+			"Sum Complex64":   {intoSumFloat32NEON, foldSumFloat32NEON, rowsSumFloat32NEON, true, true},
+			"Sum Float64":     {intoSumFloat64NEON, foldSumFloat64NEON, rowsSumFloat64NEON, true, true},
+			"Sum Complex128":  {intoSumFloat64NEON, foldSumFloat64NEON, rowsSumFloat64NEON, true, true},
+			"Sum Float16":     {intoSumFloat16NEON, foldSumFloat16NEON, rowsSumFloat16NEON, true, false},
+			"Sum BFloat16":    {intoSumBFloat16NEON, foldSumBFloat16NEON, rowsSumBFloat16NEON, true, false},
+			"Prod Int8":       {intoProdInt8NEON, foldProdInt8NEON, rowsProdInt8NEON, false, false},
+			"Prod Uint8":      {intoProdInt8NEON, foldProdInt8NEON, rowsProdInt8NEON, false, false},
+			"Prod Int16":      {intoProdInt16NEON, foldProdInt16NEON, rowsProdInt16NEON, false, true},
+			"Prod Uint16":     {intoProdInt16NEON, foldProdInt16NEON, rowsProdInt16NEON, false, true},
+			"Prod Int32":      {intoProdInt32NEON, foldProdInt32NEON, rowsProdInt32NEON, false, true},
+			"Prod Uint32":     {intoProdInt32NEON, foldProdInt32NEON, rowsProdInt32NEON, false, true},
+			"Prod Int64":      {intoProdInt64NEON, foldProdInt64NEON, rowsProdInt64NEON, false, false},
+			"Prod Uint64":     {intoProdInt64NEON, foldProdInt64NEON, rowsProdInt64NEON, false, false},
+			"Prod Float32":    {intoProdFloat32NEON, foldProdFloat32NEON, rowsProdFloat32NEON, true, true},
+			"Prod Float64":    {intoProdFloat64NEON, foldProdFloat64NEON, rowsProdFloat64NEON, true, true},
+			"Prod Complex64":  {intoProdComplex64NEON, foldProdComplex64NEON, rowsProdComplex64NEON, true, false},
+			"Prod Complex128": {intoProdComplex128NEON, foldProdComplex128NEON, rowsProdComplex128NEON, true, false},
+			"Min Int8":        {intoMinInt8NEON, foldMinInt8NEON, rowsMinInt8NEON, false, true},
+			"Min Int16":       {intoMinInt16NEON, foldMinInt16NEON, rowsMinInt16NEON, false, true},
+			"Min Int32":       {intoMinInt32NEON, foldMinInt32NEON, rowsMinInt32NEON, false, true},
+			"Min Int64":       {intoMinInt64NEON, foldMinInt64NEON, rowsMinInt64NEON, false, false},
+			"Min Uint8":       {intoMinUint8NEON, foldMinUint8NEON, rowsMinUint8NEON, false, true},
+			"Min Uint16":      {intoMinUint16NEON, foldMinUint16NEON, rowsMinUint16NEON, false, true},
+			"Min Uint32":      {intoMinUint32NEON, foldMinUint32NEON, rowsMinUint32NEON, false, true},
+			"Min Uint64":      {intoMinUint64NEON, foldMinUint64NEON, rowsMinUint64NEON, false, false},
+			"Min Float32":     {intoMinFloat32NEON, foldMinFloat32NEON, rowsMinFloat32NEON, false, false},
+			"Min Float64":     {intoMinFloat64NEON, foldMinFloat64NEON, rowsMinFloat64NEON, false, false},
+			"Min Float16":     {intoMinFloat16NEON, foldMinFloat16NEON, rowsMinFloat16NEON, false, false},
+			"Min BFloat16":    {intoMinBFloat16NEON, foldMinBFloat16NEON, rowsMinBFloat16NEON, false, false},
+			"Max Int8":        {intoMaxInt8NEON, foldMaxInt8NEON, rowsMaxInt8NEON, false, true},
+			"Max Int16":       {intoMaxInt16NEON, foldMaxInt16NEON, rowsMaxInt16NEON, false, true},
+			"Max Int32":       {intoMaxInt32NEON, foldMaxInt32NEON, rowsMaxInt32NEON, false, true},
+			"Max Int64":       {intoMaxInt64NEON, foldMaxInt64NEON, rowsMaxInt64NEON, false, false},
+			"Max Uint8":       {intoMaxUint8NEON, foldMaxUint8NEON, rowsMaxUint8NEON, false, true},
+			"Max Uint16":      {intoMaxUint16NEON, foldMaxUint16NEON, rowsMaxUint16NEON, false, true},
+			"Max Uint32":      {intoMaxUint32NEON, foldMaxUint32NEON, rowsMaxUint32NEON, false, true},
+			"Max Uint64":      {intoMaxUint64NEON, foldMaxUint64NEON, rowsMaxUint64NEON, false, false},
+			"Max Float32":     {intoMaxFloat32NEON, foldMaxFloat32NEON, rowsMaxFloat32NEON, false, false},
+			"Max Float64":     {intoMaxFloat64NEON, foldMaxFloat64NEON, rowsMaxFloat64NEON, false, false},
+			"Max Float16":     {intoMaxFloat16NEON, foldMaxFloat16NEON, rowsMaxFloat16NEON, false, false},
+			"Max BFloat16":    {intoMaxBFloat16NEON, foldMaxBFloat16NEON, rowsMaxBFloat16NEON, false, false},
+			"BitAnd Uint8":    {intoBitAndUint8NEON, foldBitAndUint8NEON, rowsBitAndUint8NEON, false, true},
+			"BitAnd Int8":     {intoBitAndUint8NEON, foldBitAndUint8NEON, rowsBitAndUint8NEON, false, true},
+			"BitAnd Uint16":   {intoBitAndUint8NEON, foldBitAndUint8NEON, rowsBitAndUint8NEON, false, true},
+			"BitAnd Int16":    {intoBitAndUint8NEON, foldBitAndUint8NEON, rowsBitAndUint8NEON, false, true},
+			"BitAnd Uint32":   {intoBitAndUint8NEON, foldBitAndUint8NEON, rowsBitAndUint8NEON, false, true},
+			"BitAnd Int32":    {intoBitAndUint8NEON, foldBitAndUint8NEON, rowsBitAndUint8NEON, false, true},
+			"BitAnd Uint64":   {intoBitAndUint8NEON, foldBitAndUint8NEON, rowsBitAndUint8NEON, false, true},
+			"BitAnd Int64":    {intoBitAndUint8NEON, foldBitAndUint8NEON, rowsBitAndUint8NEON, false, true},
+			"BitOr Uint8":     {intoBitOrUint8NEON, foldBitOrUint8NEON, rowsBitOrUint8NEON, false, true},
+			"BitOr Int8":      {intoBitOrUint8NEON, foldBitOrUint8NEON, rowsBitOrUint8NEON, false, true},
+			"BitOr Uint16":    {intoBitOrUint8NEON, foldBitOrUint8NEON, rowsBitOrUint8NEON, false, true},
+			"BitOr Int16":     {intoBitOrUint8NEON, foldBitOrUint8NEON, rowsBitOrUint8NEON, false, true},
+			"BitOr Uint32":    {intoBitOrUint8NEON, foldBitOrUint8NEON, rowsBitOrUint8NEON, false, true},
+			"BitOr Int32":     {intoBitOrUint8NEON, foldBitOrUint8NEON, rowsBitOrUint8NEON, false, true},
+			"BitOr Uint64":    {intoBitOrUint8NEON, foldBitOrUint8NEON, rowsBitOrUint8NEON, false, true},
+			"BitOr Int64":     {intoBitOrUint8NEON, foldBitOrUint8NEON, rowsBitOrUint8NEON, false, true},
+			"BitXor Uint8":    {intoBitXorUint8NEON, foldBitXorUint8NEON, rowsBitXorUint8NEON, false, true},
+			"BitXor Int8":     {intoBitXorUint8NEON, foldBitXorUint8NEON, rowsBitXorUint8NEON, false, true},
+			"BitXor Uint16":   {intoBitXorUint8NEON, foldBitXorUint8NEON, rowsBitXorUint8NEON, false, true},
+			"BitXor Int16":    {intoBitXorUint8NEON, foldBitXorUint8NEON, rowsBitXorUint8NEON, false, true},
+			"BitXor Uint32":   {intoBitXorUint8NEON, foldBitXorUint8NEON, rowsBitXorUint8NEON, false, true},
+			"BitXor Int32":    {intoBitXorUint8NEON, foldBitXorUint8NEON, rowsBitXorUint8NEON, false, true},
+			"BitXor Uint64":   {intoBitXorUint8NEON, foldBitXorUint8NEON, rowsBitXorUint8NEON, false, true},
+			"BitXor Int64":    {intoBitXorUint8NEON, foldBitXorUint8NEON, rowsBitXorUint8NEON, false, true},
+			"And Bool":        {intoAndBoolNEON, foldAndBoolNEON, rowsAndBoolNEON, false, false},
+			"Or Bool":         {intoOrBoolNEON, foldOrBoolNEON, rowsOrBoolNEON, false, false},
+			"Xor Bool":        {intoXorBoolNEON, foldXorBoolNEON, rowsXorBoolNEON, false, false},
+		},
+			Products{dotFloat32NEON, matVecFloat32NEON, axpbyFloat32NEON, sparseFloat32NEON},
+			Products{dotFloat64NEON, matVecFloat64NEON, axpbyFloat64NEON, sparseFloat64NEON},
+			ExactLoops{boundsSumNEON, []func(x, y *byte, n int, parts *byte){2: split2SumNEON, split3SumNEON, split4SumNEON}},
+			ExactLoops{boundsDotNEON, []func(x, y *byte, n int, parts *byte){2: split2DotNEON, split3DotNEON, split4DotNEON}},
+		}
 	}
 	return Level{}
 }
 
 func intoSumInt8NEON(dst, a, b *byte, n int)
 func foldSumInt8NEON(x *byte, n int) (lo, hi uint64)
+func rowsSumInt8NEON(dst, a *byte, n, rows, stride int)
 func intoSumInt16NEON(dst, a, b *byte, n int)
 func foldSumInt16NEON(x *byte, n int) (lo, hi uint64)
+func rowsSumInt16NEON(dst, a *byte, n, rows, stride int)
 func intoSumInt32NEON(dst, a, b *byte, n int)
 func foldSumInt32NEON(x *byte, n int) (lo, hi uint64)
+func rowsSumInt32NEON(dst, a *byte, n, rows, stride int)
 func intoSumInt64NEON(dst, a, b *byte, n int)
 func foldSumInt64NEON(x *byte, n int) (lo, hi uint64)
+func rowsSumInt64NEON(dst, a *byte, n, rows, stride int)
 func intoSumFloat32NEON(dst, a, b *byte, n int)
 func foldSumFloat32NEON(x *byte, n int) (lo, hi uint64)
+func rowsSumFloat32NEON(dst, a *byte, n, rows, stride int)
 func intoSumFloat64NEON(dst, a, b *byte, n int)
 func foldSumFloat64NEON(x *byte, n int) (lo, hi uint64)
+func rowsSumFloat64NEON(dst, a *byte, n, rows, stride int)
 func intoSumFloat16NEON(dst, a, b *byte, n int)
 func foldSumFloat16NEON(x *byte, n int) (lo, hi uint64)
+func rowsSumFloat16NEON(dst, a *byte, n, rows, stride int)
 func intoSumBFloat16NEON(dst, a, b *byte, n int)
 func foldSumBFloat16NEON(x *byte, n int) (lo, hi uint64)
+func rowsSumBFloat16NEON(dst, a *byte, n, rows, stride int)
 func intoProdInt8NEON(dst, a, b *byte, n int)
 func foldProdInt8NEON(x *byte, n int) (lo, hi uint64)
+func rowsProdInt8NEON(dst, a *byte, n, rows, stride int)
 func intoProdInt16NEON(dst, a, b *byte, n int)
 func foldProdInt16NEON(x *byte, n int) (lo, hi uint64)
+func rowsProdInt16NEON(dst, a *byte, n, rows, stride int)
 func intoProdInt32NEON(dst, a, b *byte, n int)
 func foldProdInt32NEON(x *byte, n int) (lo, hi uint64)
+func rowsProdInt32NEON(dst, a *byte, n, rows, stride int)
 func intoProdInt64NEON(dst, a, b *byte, n int)
 func foldProdInt64NEON(x *byte, n int) (lo, hi uint64)
+func rowsProdInt64NEON(dst, a *byte, n, rows, stride int)
 func intoProdFloat32NEON(dst, a, b *byte, n int)
 func foldProdFloat32NEON(x *byte, n int) (lo, hi uint64)
+func rowsProdFloat32NEON(dst, a *byte, n, rows, stride int)
 func intoProdFloat64NEON(dst, a, b *byte, n int)
 func foldProdFloat64NEON(x *byte, n int) (lo, hi uint64)
+func rowsProdFloat64NEON(dst, a *byte, n, rows, stride int)
 func intoProdComplex64NEON(dst, a, b *byte, n int)
 func foldProdComplex64NEON(x *byte, n int) (lo, hi uint64)
+func rowsProdComplex64NEON(dst, a *byte, n, rows, stride int)
 func intoProdComplex128NEON(dst, a, b *byte, n int)
 func foldProdComplex128NEON(x *byte, n int) (lo, hi uint64)
+func rowsProdComplex128NEON(dst, a *byte, n, rows, stride int)
 func intoMinInt8NEON(dst, a, b *byte, n int)
 func foldMinInt8NEON(x *byte, n int) (lo, hi uint64)
+func rowsMinInt8NEON(dst, a *byte, n, rows, stride int)
 func intoMinInt16NEON(dst, a, b *byte, n int)
 func foldMinInt16NEON(x *byte, n int) (lo, hi uint64)
+func rowsMinInt16NEON(dst, a *byte, n, rows, stride int)
 func intoMinInt32NEON(dst, a, b *byte, n int)
 func foldMinInt32NEON(x *byte, n int) (lo, hi uint64)
+func rowsMinInt32NEON(dst, a *byte, n, rows, stride int)
 func intoMinInt64NEON(dst, a, b *byte, n int)
 func foldMinInt64NEON(x *byte, n int) (lo, hi uint64)
+func rowsMinInt64NEON(dst, a *byte, n, rows, stride int)
 func intoMinUint8NEON(dst, a, b *byte, n int)
 func foldMinUint8NEON(x *byte, n int) (lo, hi uint64)
+func rowsMinUint8NEON(dst, a *byte, n, rows, stride int)
 func intoMinUint16NEON(dst, a, b *byte, n int)
 func foldMinUint16NEON(x *byte, n int) (lo, hi uint64)
+func rowsMinUint16NEON(dst, a *byte, n, rows, stride int)
 func intoMinUint32NEON(dst, a, b *byte, n int)
 func foldMinUint32NEON(x *byte, n int) (lo, hi uint64)
+func rowsMinUint32NEON(dst, a *byte, n, rows, stride int)
 func intoMinUint64NEON(dst, a, b *byte, n int)
 func foldMinUint64NEON(x *byte, n int) (lo, hi uint64)
+func rowsMinUint64NEON(dst, a *byte, n, rows, stride int)
 func intoMinFloat32NEON(dst, a, b *byte, n int)
 func foldMinFloat32NEON(x *byte, n int) (lo, hi uint64)
+func rowsMinFloat32NEON(dst, a *byte, n, rows, stride int)
 func intoMinFloat64NEON(dst, a, b *byte, n int)
 func foldMinFloat64NEON(x *byte, n int) (lo, hi uint64)
+func rowsMinFloat64NEON(dst, a *byte, n, rows, stride int)
 func intoMinFloat16NEON(dst, a, b *byte, n int)
 func foldMinFloat16NEON(x *byte, n int) (lo, hi uint64)
+func rowsMinFloat16NEON(dst, a *byte, n, rows, stride int)
 func intoMinBFloat16NEON(dst, a, b *byte, n int)
 func foldMinBFloat16NEON(x *byte, n int) (lo, hi uint64)
+func rowsMinBFloat16NEON(dst, a *byte, n, rows, stride int)
 func intoMaxInt8NEON(dst, a, b *byte, n int)
 func foldMaxInt8NEON(x *byte, n int) (lo, hi uint64)
+func rowsMaxInt8NEON(dst, a *byte, n, rows, stride int)
 func intoMaxInt16NEON(dst, a, b *byte, n int)
 func foldMaxInt16NEON(x *byte, n int) (lo, hi uint64)
+func rowsMaxInt16NEON(dst, a *byte, n, rows, stride int)
 func intoMaxInt32NEON(dst, a, b *byte, n int)
 func foldMaxInt32NEON(x *byte, n int) (lo, hi uint64)
+func rowsMaxInt32NEON(dst, a *byte, n, rows, stride int)
 func intoMaxInt64NEON(dst, a, b *byte, n int)
 func foldMaxInt64NEON(x *byte, n int) (lo, hi uint64)
+func rowsMaxInt64NEON(dst, a *byte, n, rows, stride int)
 func intoMaxUint8NEON(dst, a, b *byte, n int)
 func foldMaxUint8NEON(x *byte, n int) (lo, hi uint64)
+func rowsMaxUint8NEON(dst, a *byte, n, rows, stride int)
 func intoMaxUint16NEON(dst, a, b *byte, n int)
 func foldMaxUint16NEON(x *byte, n int) (lo, hi uint64)
+func rowsMaxUint16NEON(dst, a *byte, n, rows, stride int)
 func intoMaxUint32NEON(dst, a, b *byte, n int)
 func foldMaxUint32NEON(x *byte, n int) (lo, hi uint64)
+func rowsMaxUint32NEON(dst, a *byte, n, rows, stride int)
 func intoMaxUint64NEON(dst, a, b *byte, n int)
 func foldMaxUint64NEON(x *byte, n int) (lo, hi uint64)
+func rowsMaxUint64NEON(dst, a *byte, n, rows, stride int)
 func intoMaxFloat32NEON(dst, a, b *byte, n int)
 func foldMaxFloat32NEON(x *byte, n int) (lo, hi uint64)
+func rowsMaxFloat32NEON(dst, a *byte, n, rows, stride int)
 func intoMaxFloat64NEON(dst, a, b *byte, n int)
 func foldMaxFloat64NEON(x *byte, n int) (lo, hi uint64)
+func rowsMaxFloat64NEON(dst, a *byte, n, rows, stride int)
 func intoMaxFloat16NEON(dst, a, b *byte, n int)
 func foldMaxFloat16NEON(x *byte, n int) (lo, hi uint64)
+func rowsMaxFloat16NEON(dst, a *byte, n, rows, stride int)
 func intoMaxBFloat16NEON(dst, a, b *byte, n int)
 func foldMaxBFloat16NEON(x *byte, n int) (lo, hi uint64)
+func rowsMaxBFloat16NEON(dst, a *byte, n, rows, stride int)
 func intoBitAndUint8NEON(dst, a, b *byte, n int)
 func foldBitAndUint8NEON(x *byte, n int) (lo, hi uint64)
+func rowsBitAndUint8NEON(dst, a *byte, n, rows, stride int)
 func intoBitOrUint8NEON(dst, a, b *byte, n int)
 func foldBitOrUint8NEON(x *byte, n int) (lo, hi uint64)
+func rowsBitOrUint8NEON(dst, a *byte, n, rows, stride int)
 func intoBitXorUint8NEON(dst, a, b *byte, n int)
 func foldBitXorUint8NEON(x *byte, n int) (lo, hi uint64)
+func rowsBitXorUint8NEON(dst, a *byte, n, rows, stride int)
 func intoAndBoolNEON(dst, a, b *byte, n int)
 func foldAndBoolNEON(x *byte, n int) (lo, hi uint64)
+func rowsAndBoolNEON(dst, a *byte, n, rows, stride int)
 func intoOrBoolNEON(dst, a, b *byte, n int)
 func foldOrBoolNEON(x *byte, n int) (lo, hi uint64)
+func rowsOrBoolNEON(dst, a *byte, n, rows, stride int)
 func intoXorBoolNEON(dst, a, b *byte, n int)
 func foldXorBoolNEON(x *byte, n int) (lo, hi uint64)
+func rowsXorBoolNEON(dst, a *byte, n, rows, stride int)
+func dotFloat32NEON(x, y *byte, n int, lanes *byte) (sum uint64)
+func matVecFloat32NEON(dst, a, x *byte, n, rows, stride int)
+func axpbyFloat32NEON(dst, x, y *byte, n int, a, b uint64)
+func sparseFloat32NEON(dst, x, val, col, row, depth *byte, groups int)
+func dotFloat64NEON(x, y *byte, n int, lanes *byte) (sum uint64)
+func matVecFloat64NEON(dst, a, x *byte, n, rows, stride int)
+func axpbyFloat64NEON(dst, x, y *byte, n int, a, b uint64)
+func sparseFloat64NEON(dst, x, val, col, row, depth *byte, groups int)
+func boundsSumNEON(x, y *byte, n int) (greatest, least uint64)
+func split2SumNEON(x, y *byte, n int, parts *byte)
+func split3SumNEON(x, y *byte, n int, parts *byte)
+func split4SumNEON(x, y *byte, n int, parts *byte)
+func boundsDotNEON(x, y *byte, n int) (greatest, least uint64)
+func split2DotNEON(x, y *byte, n int, parts *byte)
+func split3DotNEON(x, y *byte, n int, parts *byte)
+func split4DotNEON(x, y *byte, n int, parts *byte)

@@ -38,6 +38,12 @@ TEXT ·foldSumInt8NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -47,15 +53,94 @@ blocks:
 	WORD $0x4e328442 // add v2.16b, v2.16b, v18.16b
 	WORD $0x4e338463 // add v3.16b, v3.16b, v19.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e228400 // add v0.16b, v0.16b, v2.16b
 	WORD $0x4e238421 // add v1.16b, v1.16b, v3.16b
 	WORD $0x4e218400 // add v0.16b, v0.16b, v1.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4e308400 // add v0.16b, v0.16b, v16.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e208421 // add v1.16b, v1.16b, v0.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsSumInt8NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e308400 // add v0.16b, v0.16b, v16.16b
+	WORD $0x4e318421 // add v1.16b, v1.16b, v17.16b
+	WORD $0x4e328442 // add v2.16b, v2.16b, v18.16b
+	WORD $0x4e338463 // add v3.16b, v3.16b, v19.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e308400 // add v0.16b, v0.16b, v16.16b
+	WORD $0x4e318421 // add v1.16b, v1.16b, v17.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e308400 // add v0.16b, v0.16b, v16.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoSumInt16NEON(SB), NOSPLIT, $0-32
@@ -92,6 +177,12 @@ TEXT ·foldSumInt16NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -101,15 +192,94 @@ blocks:
 	WORD $0x4e728442 // add v2.8h, v2.8h, v18.8h
 	WORD $0x4e738463 // add v3.8h, v3.8h, v19.8h
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e628400 // add v0.8h, v0.8h, v2.8h
 	WORD $0x4e638421 // add v1.8h, v1.8h, v3.8h
 	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4e708400 // add v0.8h, v0.8h, v16.8h
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e608421 // add v1.8h, v1.8h, v0.8h
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsSumInt16NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e708400 // add v0.8h, v0.8h, v16.8h
+	WORD $0x4e718421 // add v1.8h, v1.8h, v17.8h
+	WORD $0x4e728442 // add v2.8h, v2.8h, v18.8h
+	WORD $0x4e738463 // add v3.8h, v3.8h, v19.8h
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e708400 // add v0.8h, v0.8h, v16.8h
+	WORD $0x4e718421 // add v1.8h, v1.8h, v17.8h
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e708400 // add v0.8h, v0.8h, v16.8h
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoSumInt32NEON(SB), NOSPLIT, $0-32
@@ -146,6 +316,12 @@ TEXT ·foldSumInt32NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -155,15 +331,94 @@ blocks:
 	WORD $0x4eb28442 // add v2.4s, v2.4s, v18.4s
 	WORD $0x4eb38463 // add v3.4s, v3.4s, v19.4s
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
 	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
 	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4ea08421 // add v1.4s, v1.4s, v0.4s
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsSumInt32NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
+	WORD $0x4eb28442 // add v2.4s, v2.4s, v18.4s
+	WORD $0x4eb38463 // add v3.4s, v3.4s, v19.4s
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoSumInt64NEON(SB), NOSPLIT, $0-32
@@ -200,6 +455,12 @@ TEXT ·foldSumInt64NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -209,15 +470,94 @@ blocks:
 	WORD $0x4ef28442 // add v2.2d, v2.2d, v18.2d
 	WORD $0x4ef38463 // add v3.2d, v3.2d, v19.2d
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4ee28400 // add v0.2d, v0.2d, v2.2d
 	WORD $0x4ee38421 // add v1.2d, v1.2d, v3.2d
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4ef08400 // add v0.2d, v0.2d, v16.2d
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsSumInt64NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4ef08400 // add v0.2d, v0.2d, v16.2d
+	WORD $0x4ef18421 // add v1.2d, v1.2d, v17.2d
+	WORD $0x4ef28442 // add v2.2d, v2.2d, v18.2d
+	WORD $0x4ef38463 // add v3.2d, v3.2d, v19.2d
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4ef08400 // add v0.2d, v0.2d, v16.2d
+	WORD $0x4ef18421 // add v1.2d, v1.2d, v17.2d
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4ef08400 // add v0.2d, v0.2d, v16.2d
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoSumFloat32NEON(SB), NOSPLIT, $0-32
@@ -254,6 +594,7 @@ TEXT ·foldSumFloat32NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $256, R1, R2
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R0), [V4.B16, V5.B16, V6.B16, V7.B16]
 	VLD1.P 64(R0), [V8.B16, V9.B16, V10.B16, V11.B16]
@@ -281,8 +622,8 @@ blocks:
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
@@ -302,6 +643,66 @@ next:
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsSumFloat32NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoSumFloat64NEON(SB), NOSPLIT, $0-32
@@ -338,6 +739,7 @@ TEXT ·foldSumFloat64NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $256, R1, R2
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R0), [V4.B16, V5.B16, V6.B16, V7.B16]
 	VLD1.P 64(R0), [V8.B16, V9.B16, V10.B16, V11.B16]
@@ -365,8 +767,8 @@ blocks:
 	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
 	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -386,6 +788,66 @@ next:
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsSumFloat64NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
+	WORD $0x4e73d463 // fadd v3.2d, v3.2d, v19.2d
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoSumFloat16NEON(SB), NOSPLIT, $0-32
@@ -457,6 +919,7 @@ TEXT ·foldSumFloat16NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $128, R1, R2
 	VLD1.P 32(R0), [V24.B16, V25.B16]
 	WORD $0x0e217b00 // fcvtl v0.4s, v24.4h
 	WORD $0x4e217b01 // fcvtl2 v1.4s, v24.8h
@@ -516,8 +979,8 @@ blocks:
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
@@ -537,6 +1000,115 @@ next:
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsSumFloat16NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x0e217818 // fcvtl v24.4s, v0.4h
+	WORD $0x0e217a19 // fcvtl v25.4s, v16.4h
+	WORD $0x4e21781a // fcvtl2 v26.4s, v0.8h
+	WORD $0x4e217a1b // fcvtl2 v27.4s, v16.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x0e216b00 // fcvtn v0.4h, v24.4s
+	WORD $0x4e216b40 // fcvtn2 v0.8h, v26.4s
+	WORD $0x0e217838 // fcvtl v24.4s, v1.4h
+	WORD $0x0e217a39 // fcvtl v25.4s, v17.4h
+	WORD $0x4e21783a // fcvtl2 v26.4s, v1.8h
+	WORD $0x4e217a3b // fcvtl2 v27.4s, v17.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x0e216b01 // fcvtn v1.4h, v24.4s
+	WORD $0x4e216b41 // fcvtn2 v1.8h, v26.4s
+	WORD $0x0e217858 // fcvtl v24.4s, v2.4h
+	WORD $0x0e217a59 // fcvtl v25.4s, v18.4h
+	WORD $0x4e21785a // fcvtl2 v26.4s, v2.8h
+	WORD $0x4e217a5b // fcvtl2 v27.4s, v18.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x0e216b02 // fcvtn v2.4h, v24.4s
+	WORD $0x4e216b42 // fcvtn2 v2.8h, v26.4s
+	WORD $0x0e217878 // fcvtl v24.4s, v3.4h
+	WORD $0x0e217a79 // fcvtl v25.4s, v19.4h
+	WORD $0x4e21787a // fcvtl2 v26.4s, v3.8h
+	WORD $0x4e217a7b // fcvtl2 v27.4s, v19.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x0e216b03 // fcvtn v3.4h, v24.4s
+	WORD $0x4e216b43 // fcvtn2 v3.8h, v26.4s
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x0e217818 // fcvtl v24.4s, v0.4h
+	WORD $0x0e217a19 // fcvtl v25.4s, v16.4h
+	WORD $0x4e21781a // fcvtl2 v26.4s, v0.8h
+	WORD $0x4e217a1b // fcvtl2 v27.4s, v16.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x0e216b00 // fcvtn v0.4h, v24.4s
+	WORD $0x4e216b40 // fcvtn2 v0.8h, v26.4s
+	WORD $0x0e217838 // fcvtl v24.4s, v1.4h
+	WORD $0x0e217a39 // fcvtl v25.4s, v17.4h
+	WORD $0x4e21783a // fcvtl2 v26.4s, v1.8h
+	WORD $0x4e217a3b // fcvtl2 v27.4s, v17.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x0e216b01 // fcvtn v1.4h, v24.4s
+	WORD $0x4e216b41 // fcvtn2 v1.8h, v26.4s
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x0e217818 // fcvtl v24.4s, v0.4h
+	WORD $0x0e217a19 // fcvtl v25.4s, v16.4h
+	WORD $0x4e21781a // fcvtl2 v26.4s, v0.8h
+	WORD $0x4e217a1b // fcvtl2 v27.4s, v16.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x0e216b00 // fcvtn v0.4h, v24.4s
+	WORD $0x4e216b40 // fcvtn2 v0.8h, v26.4s
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoSumBFloat16NEON(SB), NOSPLIT, $0-32
@@ -627,6 +1199,7 @@ TEXT ·foldSumBFloat16NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $128, R1, R2
 	VLD1.P 32(R0), [V24.B16, V25.B16]
 	WORD $0x2e613b00 // shll v0.4s, v24.4h, #16
 	WORD $0x6e613b01 // shll2 v1.4s, v24.8h, #16
@@ -686,8 +1259,8 @@ blocks:
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
@@ -707,6 +1280,140 @@ next:
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsSumBFloat16NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+	MOVD $0x0, R4
+	VDUP R4, V20.H8
+	MOVD $0x1, R4
+	VDUP R4, V21.H8
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e402a98 // trn1 v24.8h, v20.8h, v0.8h
+	WORD $0x4e502a99 // trn1 v25.8h, v20.8h, v16.8h
+	WORD $0x4e406a9a // trn2 v26.8h, v20.8h, v0.8h
+	WORD $0x4e506a9b // trn2 v27.8h, v20.8h, v16.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x4e5a6b00 // trn2 v0.8h, v24.8h, v26.8h
+	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
+	WORD $0x4e601eb9 // bic v25.16b, v21.16b, v0.16b
+	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
+	WORD $0x6f111700 // usra v0.8h, v24.8h, #15
+	WORD $0x4e412a98 // trn1 v24.8h, v20.8h, v1.8h
+	WORD $0x4e512a99 // trn1 v25.8h, v20.8h, v17.8h
+	WORD $0x4e416a9a // trn2 v26.8h, v20.8h, v1.8h
+	WORD $0x4e516a9b // trn2 v27.8h, v20.8h, v17.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x4e5a6b01 // trn2 v1.8h, v24.8h, v26.8h
+	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
+	WORD $0x4e611eb9 // bic v25.16b, v21.16b, v1.16b
+	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
+	WORD $0x6f111701 // usra v1.8h, v24.8h, #15
+	WORD $0x4e422a98 // trn1 v24.8h, v20.8h, v2.8h
+	WORD $0x4e522a99 // trn1 v25.8h, v20.8h, v18.8h
+	WORD $0x4e426a9a // trn2 v26.8h, v20.8h, v2.8h
+	WORD $0x4e526a9b // trn2 v27.8h, v20.8h, v18.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x4e5a6b02 // trn2 v2.8h, v24.8h, v26.8h
+	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
+	WORD $0x4e621eb9 // bic v25.16b, v21.16b, v2.16b
+	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
+	WORD $0x6f111702 // usra v2.8h, v24.8h, #15
+	WORD $0x4e432a98 // trn1 v24.8h, v20.8h, v3.8h
+	WORD $0x4e532a99 // trn1 v25.8h, v20.8h, v19.8h
+	WORD $0x4e436a9a // trn2 v26.8h, v20.8h, v3.8h
+	WORD $0x4e536a9b // trn2 v27.8h, v20.8h, v19.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x4e5a6b03 // trn2 v3.8h, v24.8h, v26.8h
+	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
+	WORD $0x4e631eb9 // bic v25.16b, v21.16b, v3.16b
+	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
+	WORD $0x6f111703 // usra v3.8h, v24.8h, #15
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e402a98 // trn1 v24.8h, v20.8h, v0.8h
+	WORD $0x4e502a99 // trn1 v25.8h, v20.8h, v16.8h
+	WORD $0x4e406a9a // trn2 v26.8h, v20.8h, v0.8h
+	WORD $0x4e506a9b // trn2 v27.8h, v20.8h, v16.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x4e5a6b00 // trn2 v0.8h, v24.8h, v26.8h
+	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
+	WORD $0x4e601eb9 // bic v25.16b, v21.16b, v0.16b
+	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
+	WORD $0x6f111700 // usra v0.8h, v24.8h, #15
+	WORD $0x4e412a98 // trn1 v24.8h, v20.8h, v1.8h
+	WORD $0x4e512a99 // trn1 v25.8h, v20.8h, v17.8h
+	WORD $0x4e416a9a // trn2 v26.8h, v20.8h, v1.8h
+	WORD $0x4e516a9b // trn2 v27.8h, v20.8h, v17.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x4e5a6b01 // trn2 v1.8h, v24.8h, v26.8h
+	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
+	WORD $0x4e611eb9 // bic v25.16b, v21.16b, v1.16b
+	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
+	WORD $0x6f111701 // usra v1.8h, v24.8h, #15
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e402a98 // trn1 v24.8h, v20.8h, v0.8h
+	WORD $0x4e502a99 // trn1 v25.8h, v20.8h, v16.8h
+	WORD $0x4e406a9a // trn2 v26.8h, v20.8h, v0.8h
+	WORD $0x4e506a9b // trn2 v27.8h, v20.8h, v16.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x4e5a6b00 // trn2 v0.8h, v24.8h, v26.8h
+	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
+	WORD $0x4e601eb9 // bic v25.16b, v21.16b, v0.16b
+	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
+	WORD $0x6f111700 // usra v0.8h, v24.8h, #15
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoProdInt8NEON(SB), NOSPLIT, $0-32
@@ -730,18 +1437,109 @@ TEXT ·foldProdInt8NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
 	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
+	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
+	VLD1.P 64(R0), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e309c00 // mul v0.16b, v0.16b, v16.16b
+	WORD $0x4e319c21 // mul v1.16b, v1.16b, v17.16b
+	WORD $0x4e329c42 // mul v2.16b, v2.16b, v18.16b
+	WORD $0x4e339c63 // mul v3.16b, v3.16b, v19.16b
+next:
+	CMP R2, R0
+	BLS blocks
+	WORD $0x4e229c00 // mul v0.16b, v0.16b, v2.16b
+	WORD $0x4e239c21 // mul v1.16b, v1.16b, v3.16b
+	WORD $0x4e219c00 // mul v0.16b, v0.16b, v1.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
 	VLD1.P 16(R0), [V16.B16]
 	WORD $0x4e309c00 // mul v0.16b, v0.16b, v16.16b
-next:
-	CMP R1, R0
-	BLO blocks
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e209c21 // mul v1.16b, v1.16b, v0.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsProdInt8NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e309c00 // mul v0.16b, v0.16b, v16.16b
+	WORD $0x4e319c21 // mul v1.16b, v1.16b, v17.16b
+	WORD $0x4e329c42 // mul v2.16b, v2.16b, v18.16b
+	WORD $0x4e339c63 // mul v3.16b, v3.16b, v19.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e309c00 // mul v0.16b, v0.16b, v16.16b
+	WORD $0x4e319c21 // mul v1.16b, v1.16b, v17.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e309c00 // mul v0.16b, v0.16b, v16.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoProdInt16NEON(SB), NOSPLIT, $0-32
@@ -778,6 +1576,12 @@ TEXT ·foldProdInt16NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -787,15 +1591,94 @@ blocks:
 	WORD $0x4e729c42 // mul v2.8h, v2.8h, v18.8h
 	WORD $0x4e739c63 // mul v3.8h, v3.8h, v19.8h
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e629c00 // mul v0.8h, v0.8h, v2.8h
 	WORD $0x4e639c21 // mul v1.8h, v1.8h, v3.8h
 	WORD $0x4e619c00 // mul v0.8h, v0.8h, v1.8h
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4e709c00 // mul v0.8h, v0.8h, v16.8h
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e609c21 // mul v1.8h, v1.8h, v0.8h
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsProdInt16NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e709c00 // mul v0.8h, v0.8h, v16.8h
+	WORD $0x4e719c21 // mul v1.8h, v1.8h, v17.8h
+	WORD $0x4e729c42 // mul v2.8h, v2.8h, v18.8h
+	WORD $0x4e739c63 // mul v3.8h, v3.8h, v19.8h
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e709c00 // mul v0.8h, v0.8h, v16.8h
+	WORD $0x4e719c21 // mul v1.8h, v1.8h, v17.8h
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e709c00 // mul v0.8h, v0.8h, v16.8h
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoProdInt32NEON(SB), NOSPLIT, $0-32
@@ -832,6 +1715,12 @@ TEXT ·foldProdInt32NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -841,15 +1730,94 @@ blocks:
 	WORD $0x4eb29c42 // mul v2.4s, v2.4s, v18.4s
 	WORD $0x4eb39c63 // mul v3.4s, v3.4s, v19.4s
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4ea29c00 // mul v0.4s, v0.4s, v2.4s
 	WORD $0x4ea39c21 // mul v1.4s, v1.4s, v3.4s
 	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4eb09c00 // mul v0.4s, v0.4s, v16.4s
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4ea09c21 // mul v1.4s, v1.4s, v0.4s
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsProdInt32NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4eb09c00 // mul v0.4s, v0.4s, v16.4s
+	WORD $0x4eb19c21 // mul v1.4s, v1.4s, v17.4s
+	WORD $0x4eb29c42 // mul v2.4s, v2.4s, v18.4s
+	WORD $0x4eb39c63 // mul v3.4s, v3.4s, v19.4s
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4eb09c00 // mul v0.4s, v0.4s, v16.4s
+	WORD $0x4eb19c21 // mul v1.4s, v1.4s, v17.4s
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4eb09c00 // mul v0.4s, v0.4s, v16.4s
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoProdInt64NEON(SB), NOSPLIT, $0-32
@@ -879,9 +1847,72 @@ TEXT ·foldProdInt64NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
 	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
+	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
+	VLD1.P 64(R0), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4ea00a18 // rev64 v24.4s, v16.4s
+	WORD $0x4ea09f18 // mul v24.4s, v24.4s, v0.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12819 // xtn v25.2s, v0.2d
+	WORD $0x0ea12a1a // xtn v26.2s, v16.2d
+	WORD $0x4f605700 // shl v0.2d, v24.2d, #32
+	WORD $0x2eba8320 // umlal v0.2d, v25.2s, v26.2s
+	WORD $0x4ea00a38 // rev64 v24.4s, v17.4s
+	WORD $0x4ea19f18 // mul v24.4s, v24.4s, v1.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12839 // xtn v25.2s, v1.2d
+	WORD $0x0ea12a3a // xtn v26.2s, v17.2d
+	WORD $0x4f605701 // shl v1.2d, v24.2d, #32
+	WORD $0x2eba8321 // umlal v1.2d, v25.2s, v26.2s
+	WORD $0x4ea00a58 // rev64 v24.4s, v18.4s
+	WORD $0x4ea29f18 // mul v24.4s, v24.4s, v2.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12859 // xtn v25.2s, v2.2d
+	WORD $0x0ea12a5a // xtn v26.2s, v18.2d
+	WORD $0x4f605702 // shl v2.2d, v24.2d, #32
+	WORD $0x2eba8322 // umlal v2.2d, v25.2s, v26.2s
+	WORD $0x4ea00a78 // rev64 v24.4s, v19.4s
+	WORD $0x4ea39f18 // mul v24.4s, v24.4s, v3.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12879 // xtn v25.2s, v3.2d
+	WORD $0x0ea12a7a // xtn v26.2s, v19.2d
+	WORD $0x4f605703 // shl v3.2d, v24.2d, #32
+	WORD $0x2eba8323 // umlal v3.2d, v25.2s, v26.2s
+next:
+	CMP R2, R0
+	BLS blocks
+	WORD $0x4ea00858 // rev64 v24.4s, v2.4s
+	WORD $0x4ea09f18 // mul v24.4s, v24.4s, v0.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12819 // xtn v25.2s, v0.2d
+	WORD $0x0ea1285a // xtn v26.2s, v2.2d
+	WORD $0x4f605700 // shl v0.2d, v24.2d, #32
+	WORD $0x2eba8320 // umlal v0.2d, v25.2s, v26.2s
+	WORD $0x4ea00878 // rev64 v24.4s, v3.4s
+	WORD $0x4ea19f18 // mul v24.4s, v24.4s, v1.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12839 // xtn v25.2s, v1.2d
+	WORD $0x0ea1287a // xtn v26.2s, v3.2d
+	WORD $0x4f605701 // shl v1.2d, v24.2d, #32
+	WORD $0x2eba8321 // umlal v1.2d, v25.2s, v26.2s
+	WORD $0x4ea00838 // rev64 v24.4s, v1.4s
+	WORD $0x4ea09f18 // mul v24.4s, v24.4s, v0.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12819 // xtn v25.2s, v0.2d
+	WORD $0x0ea1283a // xtn v26.2s, v1.2d
+	WORD $0x4f605700 // shl v0.2d, v24.2d, #32
+	WORD $0x2eba8320 // umlal v0.2d, v25.2s, v26.2s
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
 	VLD1.P 16(R0), [V16.B16]
 	WORD $0x4ea00a18 // rev64 v24.4s, v16.4s
 	WORD $0x4ea09f18 // mul v24.4s, v24.4s, v0.4s
@@ -890,13 +1921,131 @@ blocks:
 	WORD $0x0ea12a1a // xtn v26.2s, v16.2d
 	WORD $0x4f605700 // shl v0.2d, v24.2d, #32
 	WORD $0x2eba8320 // umlal v0.2d, v25.2s, v26.2s
-next:
-	CMP R1, R0
-	BLO blocks
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4ea00818 // rev64 v24.4s, v0.4s
+	WORD $0x4ea19f18 // mul v24.4s, v24.4s, v1.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12839 // xtn v25.2s, v1.2d
+	WORD $0x0ea1281a // xtn v26.2s, v0.2d
+	WORD $0x4f605701 // shl v1.2d, v24.2d, #32
+	WORD $0x2eba8321 // umlal v1.2d, v25.2s, v26.2s
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsProdInt64NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4ea00a18 // rev64 v24.4s, v16.4s
+	WORD $0x4ea09f18 // mul v24.4s, v24.4s, v0.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12819 // xtn v25.2s, v0.2d
+	WORD $0x0ea12a1a // xtn v26.2s, v16.2d
+	WORD $0x4f605700 // shl v0.2d, v24.2d, #32
+	WORD $0x2eba8320 // umlal v0.2d, v25.2s, v26.2s
+	WORD $0x4ea00a38 // rev64 v24.4s, v17.4s
+	WORD $0x4ea19f18 // mul v24.4s, v24.4s, v1.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12839 // xtn v25.2s, v1.2d
+	WORD $0x0ea12a3a // xtn v26.2s, v17.2d
+	WORD $0x4f605701 // shl v1.2d, v24.2d, #32
+	WORD $0x2eba8321 // umlal v1.2d, v25.2s, v26.2s
+	WORD $0x4ea00a58 // rev64 v24.4s, v18.4s
+	WORD $0x4ea29f18 // mul v24.4s, v24.4s, v2.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12859 // xtn v25.2s, v2.2d
+	WORD $0x0ea12a5a // xtn v26.2s, v18.2d
+	WORD $0x4f605702 // shl v2.2d, v24.2d, #32
+	WORD $0x2eba8322 // umlal v2.2d, v25.2s, v26.2s
+	WORD $0x4ea00a78 // rev64 v24.4s, v19.4s
+	WORD $0x4ea39f18 // mul v24.4s, v24.4s, v3.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12879 // xtn v25.2s, v3.2d
+	WORD $0x0ea12a7a // xtn v26.2s, v19.2d
+	WORD $0x4f605703 // shl v3.2d, v24.2d, #32
+	WORD $0x2eba8323 // umlal v3.2d, v25.2s, v26.2s
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4ea00a18 // rev64 v24.4s, v16.4s
+	WORD $0x4ea09f18 // mul v24.4s, v24.4s, v0.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12819 // xtn v25.2s, v0.2d
+	WORD $0x0ea12a1a // xtn v26.2s, v16.2d
+	WORD $0x4f605700 // shl v0.2d, v24.2d, #32
+	WORD $0x2eba8320 // umlal v0.2d, v25.2s, v26.2s
+	WORD $0x4ea00a38 // rev64 v24.4s, v17.4s
+	WORD $0x4ea19f18 // mul v24.4s, v24.4s, v1.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12839 // xtn v25.2s, v1.2d
+	WORD $0x0ea12a3a // xtn v26.2s, v17.2d
+	WORD $0x4f605701 // shl v1.2d, v24.2d, #32
+	WORD $0x2eba8321 // umlal v1.2d, v25.2s, v26.2s
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4ea00a18 // rev64 v24.4s, v16.4s
+	WORD $0x4ea09f18 // mul v24.4s, v24.4s, v0.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12819 // xtn v25.2s, v0.2d
+	WORD $0x0ea12a1a // xtn v26.2s, v16.2d
+	WORD $0x4f605700 // shl v0.2d, v24.2d, #32
+	WORD $0x2eba8320 // umlal v0.2d, v25.2s, v26.2s
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoProdFloat32NEON(SB), NOSPLIT, $0-32
@@ -933,6 +2082,7 @@ TEXT ·foldProdFloat32NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $256, R1, R2
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R0), [V4.B16, V5.B16, V6.B16, V7.B16]
 	VLD1.P 64(R0), [V8.B16, V9.B16, V10.B16, V11.B16]
@@ -960,8 +2110,8 @@ blocks:
 	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
 	WORD $0x6e33ddef // fmul v15.4s, v15.4s, v19.4s
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
 	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
@@ -981,6 +2131,66 @@ next:
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsProdFloat32NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
+	WORD $0x6e32dc42 // fmul v2.4s, v2.4s, v18.4s
+	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoProdFloat64NEON(SB), NOSPLIT, $0-32
@@ -1017,6 +2227,7 @@ TEXT ·foldProdFloat64NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $256, R1, R2
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R0), [V4.B16, V5.B16, V6.B16, V7.B16]
 	VLD1.P 64(R0), [V8.B16, V9.B16, V10.B16, V11.B16]
@@ -1044,8 +2255,8 @@ blocks:
 	WORD $0x6e72ddce // fmul v14.2d, v14.2d, v18.2d
 	WORD $0x6e73ddef // fmul v15.2d, v15.2d, v19.2d
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
 	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
@@ -1065,6 +2276,66 @@ next:
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsProdFloat64NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
+	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
+	WORD $0x6e72dc42 // fmul v2.2d, v2.2d, v18.2d
+	WORD $0x6e73dc63 // fmul v3.2d, v3.2d, v19.2d
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
+	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoProdComplex64NEON(SB), NOSPLIT, $0-32
@@ -1100,6 +2371,7 @@ TEXT ·foldProdComplex64NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $256, R1, R2
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R0), [V4.B16, V5.B16, V6.B16, V7.B16]
 	VLD1.P 64(R0), [V8.B16, V9.B16, V10.B16, V11.B16]
@@ -1319,8 +2591,8 @@ blocks:
 	WORD $0x0e616b39 // fcvtn v25.2s, v25.2d
 	WORD $0x4e993b0f // zip1 v15.4s, v24.4s, v25.4s
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e881818 // uzp1 v24.4s, v0.4s, v8.4s
 	WORD $0x4e885819 // uzp2 v25.4s, v0.4s, v8.4s
 	WORD $0x0e617b1a // fcvtl v26.2d, v24.2s
@@ -1522,6 +2794,150 @@ next:
 	MOVD R1, hi+24(FP)
 	RET
 
+TEXT ·rowsProdComplex64NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e901818 // uzp1 v24.4s, v0.4s, v16.4s
+	WORD $0x4e905819 // uzp2 v25.4s, v0.4s, v16.4s
+	WORD $0x0e617b1a // fcvtl v26.2d, v24.2s
+	WORD $0x0e617b3b // fcvtl v27.2d, v25.2s
+	WORD $0x4e617b1c // fcvtl2 v28.2d, v24.4s
+	WORD $0x4e617b3d // fcvtl2 v29.2d, v25.4s
+	WORD $0x6e7cdf58 // fmul v24.2d, v26.2d, v28.2d
+	WORD $0x6e7ddf59 // fmul v25.2d, v26.2d, v29.2d
+	WORD $0x4efdcf78 // fmls v24.2d, v27.2d, v29.2d
+	WORD $0x4e7ccf79 // fmla v25.2d, v27.2d, v28.2d
+	WORD $0x0e616b18 // fcvtn v24.2s, v24.2d
+	WORD $0x0e616b39 // fcvtn v25.2s, v25.2d
+	WORD $0x4e993b00 // zip1 v0.4s, v24.4s, v25.4s
+	WORD $0x4e911838 // uzp1 v24.4s, v1.4s, v17.4s
+	WORD $0x4e915839 // uzp2 v25.4s, v1.4s, v17.4s
+	WORD $0x0e617b1a // fcvtl v26.2d, v24.2s
+	WORD $0x0e617b3b // fcvtl v27.2d, v25.2s
+	WORD $0x4e617b1c // fcvtl2 v28.2d, v24.4s
+	WORD $0x4e617b3d // fcvtl2 v29.2d, v25.4s
+	WORD $0x6e7cdf58 // fmul v24.2d, v26.2d, v28.2d
+	WORD $0x6e7ddf59 // fmul v25.2d, v26.2d, v29.2d
+	WORD $0x4efdcf78 // fmls v24.2d, v27.2d, v29.2d
+	WORD $0x4e7ccf79 // fmla v25.2d, v27.2d, v28.2d
+	WORD $0x0e616b18 // fcvtn v24.2s, v24.2d
+	WORD $0x0e616b39 // fcvtn v25.2s, v25.2d
+	WORD $0x4e993b01 // zip1 v1.4s, v24.4s, v25.4s
+	WORD $0x4e921858 // uzp1 v24.4s, v2.4s, v18.4s
+	WORD $0x4e925859 // uzp2 v25.4s, v2.4s, v18.4s
+	WORD $0x0e617b1a // fcvtl v26.2d, v24.2s
+	WORD $0x0e617b3b // fcvtl v27.2d, v25.2s
+	WORD $0x4e617b1c // fcvtl2 v28.2d, v24.4s
+	WORD $0x4e617b3d // fcvtl2 v29.2d, v25.4s
+	WORD $0x6e7cdf58 // fmul v24.2d, v26.2d, v28.2d
+	WORD $0x6e7ddf59 // fmul v25.2d, v26.2d, v29.2d
+	WORD $0x4efdcf78 // fmls v24.2d, v27.2d, v29.2d
+	WORD $0x4e7ccf79 // fmla v25.2d, v27.2d, v28.2d
+	WORD $0x0e616b18 // fcvtn v24.2s, v24.2d
+	WORD $0x0e616b39 // fcvtn v25.2s, v25.2d
+	WORD $0x4e993b02 // zip1 v2.4s, v24.4s, v25.4s
+	WORD $0x4e931878 // uzp1 v24.4s, v3.4s, v19.4s
+	WORD $0x4e935879 // uzp2 v25.4s, v3.4s, v19.4s
+	WORD $0x0e617b1a // fcvtl v26.2d, v24.2s
+	WORD $0x0e617b3b // fcvtl v27.2d, v25.2s
+	WORD $0x4e617b1c // fcvtl2 v28.2d, v24.4s
+	WORD $0x4e617b3d // fcvtl2 v29.2d, v25.4s
+	WORD $0x6e7cdf58 // fmul v24.2d, v26.2d, v28.2d
+	WORD $0x6e7ddf59 // fmul v25.2d, v26.2d, v29.2d
+	WORD $0x4efdcf78 // fmls v24.2d, v27.2d, v29.2d
+	WORD $0x4e7ccf79 // fmla v25.2d, v27.2d, v28.2d
+	WORD $0x0e616b18 // fcvtn v24.2s, v24.2d
+	WORD $0x0e616b39 // fcvtn v25.2s, v25.2d
+	WORD $0x4e993b03 // zip1 v3.4s, v24.4s, v25.4s
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e901818 // uzp1 v24.4s, v0.4s, v16.4s
+	WORD $0x4e905819 // uzp2 v25.4s, v0.4s, v16.4s
+	WORD $0x0e617b1a // fcvtl v26.2d, v24.2s
+	WORD $0x0e617b3b // fcvtl v27.2d, v25.2s
+	WORD $0x4e617b1c // fcvtl2 v28.2d, v24.4s
+	WORD $0x4e617b3d // fcvtl2 v29.2d, v25.4s
+	WORD $0x6e7cdf58 // fmul v24.2d, v26.2d, v28.2d
+	WORD $0x6e7ddf59 // fmul v25.2d, v26.2d, v29.2d
+	WORD $0x4efdcf78 // fmls v24.2d, v27.2d, v29.2d
+	WORD $0x4e7ccf79 // fmla v25.2d, v27.2d, v28.2d
+	WORD $0x0e616b18 // fcvtn v24.2s, v24.2d
+	WORD $0x0e616b39 // fcvtn v25.2s, v25.2d
+	WORD $0x4e993b00 // zip1 v0.4s, v24.4s, v25.4s
+	WORD $0x4e911838 // uzp1 v24.4s, v1.4s, v17.4s
+	WORD $0x4e915839 // uzp2 v25.4s, v1.4s, v17.4s
+	WORD $0x0e617b1a // fcvtl v26.2d, v24.2s
+	WORD $0x0e617b3b // fcvtl v27.2d, v25.2s
+	WORD $0x4e617b1c // fcvtl2 v28.2d, v24.4s
+	WORD $0x4e617b3d // fcvtl2 v29.2d, v25.4s
+	WORD $0x6e7cdf58 // fmul v24.2d, v26.2d, v28.2d
+	WORD $0x6e7ddf59 // fmul v25.2d, v26.2d, v29.2d
+	WORD $0x4efdcf78 // fmls v24.2d, v27.2d, v29.2d
+	WORD $0x4e7ccf79 // fmla v25.2d, v27.2d, v28.2d
+	WORD $0x0e616b18 // fcvtn v24.2s, v24.2d
+	WORD $0x0e616b39 // fcvtn v25.2s, v25.2d
+	WORD $0x4e993b01 // zip1 v1.4s, v24.4s, v25.4s
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e901818 // uzp1 v24.4s, v0.4s, v16.4s
+	WORD $0x4e905819 // uzp2 v25.4s, v0.4s, v16.4s
+	WORD $0x0e617b1a // fcvtl v26.2d, v24.2s
+	WORD $0x0e617b3b // fcvtl v27.2d, v25.2s
+	WORD $0x4e617b1c // fcvtl2 v28.2d, v24.4s
+	WORD $0x4e617b3d // fcvtl2 v29.2d, v25.4s
+	WORD $0x6e7cdf58 // fmul v24.2d, v26.2d, v28.2d
+	WORD $0x6e7ddf59 // fmul v25.2d, v26.2d, v29.2d
+	WORD $0x4efdcf78 // fmls v24.2d, v27.2d, v29.2d
+	WORD $0x4e7ccf79 // fmla v25.2d, v27.2d, v28.2d
+	WORD $0x0e616b18 // fcvtn v24.2s, v24.2d
+	WORD $0x0e616b39 // fcvtn v25.2s, v25.2d
+	WORD $0x4e993b00 // zip1 v0.4s, v24.4s, v25.4s
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
+	RET
+
 TEXT ·intoProdComplex128NEON(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
@@ -1548,6 +2964,7 @@ TEXT ·foldProdComplex128NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $256, R1, R2
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R0), [V4.B16, V5.B16, V6.B16, V7.B16]
 	VLD1.P 64(R0), [V8.B16, V9.B16, V10.B16, V11.B16]
@@ -1655,8 +3072,8 @@ blocks:
 	WORD $0x4ef9d718 // fsub v24.2d, v24.2d, v25.2d
 	WORD $0x6e08070f // mov v15.d[0], v24.d[0]
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x6e084119 // ext v25.16b, v8.16b, v8.16b, #8
 	WORD $0x4fc09118 // fmul v24.2d, v8.2d, v0.d[0]
 	WORD $0x4fc09b39 // fmul v25.2d, v25.2d, v0.d[1]
@@ -1753,6 +3170,101 @@ next:
 	MOVD R1, hi+24(FP)
 	RET
 
+TEXT ·rowsProdComplex128NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x6e104219 // ext v25.16b, v16.16b, v16.16b, #8
+	WORD $0x4fc09218 // fmul v24.2d, v16.2d, v0.d[0]
+	WORD $0x4fc09b39 // fmul v25.2d, v25.2d, v0.d[1]
+	WORD $0x4e79d700 // fadd v0.2d, v24.2d, v25.2d
+	WORD $0x4ef9d718 // fsub v24.2d, v24.2d, v25.2d
+	WORD $0x6e080700 // mov v0.d[0], v24.d[0]
+	WORD $0x6e114239 // ext v25.16b, v17.16b, v17.16b, #8
+	WORD $0x4fc19238 // fmul v24.2d, v17.2d, v1.d[0]
+	WORD $0x4fc19b39 // fmul v25.2d, v25.2d, v1.d[1]
+	WORD $0x4e79d701 // fadd v1.2d, v24.2d, v25.2d
+	WORD $0x4ef9d718 // fsub v24.2d, v24.2d, v25.2d
+	WORD $0x6e080701 // mov v1.d[0], v24.d[0]
+	WORD $0x6e124259 // ext v25.16b, v18.16b, v18.16b, #8
+	WORD $0x4fc29258 // fmul v24.2d, v18.2d, v2.d[0]
+	WORD $0x4fc29b39 // fmul v25.2d, v25.2d, v2.d[1]
+	WORD $0x4e79d702 // fadd v2.2d, v24.2d, v25.2d
+	WORD $0x4ef9d718 // fsub v24.2d, v24.2d, v25.2d
+	WORD $0x6e080702 // mov v2.d[0], v24.d[0]
+	WORD $0x6e134279 // ext v25.16b, v19.16b, v19.16b, #8
+	WORD $0x4fc39278 // fmul v24.2d, v19.2d, v3.d[0]
+	WORD $0x4fc39b39 // fmul v25.2d, v25.2d, v3.d[1]
+	WORD $0x4e79d703 // fadd v3.2d, v24.2d, v25.2d
+	WORD $0x4ef9d718 // fsub v24.2d, v24.2d, v25.2d
+	WORD $0x6e080703 // mov v3.d[0], v24.d[0]
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x6e104219 // ext v25.16b, v16.16b, v16.16b, #8
+	WORD $0x4fc09218 // fmul v24.2d, v16.2d, v0.d[0]
+	WORD $0x4fc09b39 // fmul v25.2d, v25.2d, v0.d[1]
+	WORD $0x4e79d700 // fadd v0.2d, v24.2d, v25.2d
+	WORD $0x4ef9d718 // fsub v24.2d, v24.2d, v25.2d
+	WORD $0x6e080700 // mov v0.d[0], v24.d[0]
+	WORD $0x6e114239 // ext v25.16b, v17.16b, v17.16b, #8
+	WORD $0x4fc19238 // fmul v24.2d, v17.2d, v1.d[0]
+	WORD $0x4fc19b39 // fmul v25.2d, v25.2d, v1.d[1]
+	WORD $0x4e79d701 // fadd v1.2d, v24.2d, v25.2d
+	WORD $0x4ef9d718 // fsub v24.2d, v24.2d, v25.2d
+	WORD $0x6e080701 // mov v1.d[0], v24.d[0]
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x6e104219 // ext v25.16b, v16.16b, v16.16b, #8
+	WORD $0x4fc09218 // fmul v24.2d, v16.2d, v0.d[0]
+	WORD $0x4fc09b39 // fmul v25.2d, v25.2d, v0.d[1]
+	WORD $0x4e79d700 // fadd v0.2d, v24.2d, v25.2d
+	WORD $0x4ef9d718 // fsub v24.2d, v24.2d, v25.2d
+	WORD $0x6e080700 // mov v0.d[0], v24.d[0]
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
+	RET
+
 TEXT ·intoMinInt8NEON(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
@@ -1787,6 +3299,12 @@ TEXT ·foldMinInt8NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -1796,15 +3314,94 @@ blocks:
 	WORD $0x4e326c42 // smin v2.16b, v2.16b, v18.16b
 	WORD $0x4e336c63 // smin v3.16b, v3.16b, v19.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e226c00 // smin v0.16b, v0.16b, v2.16b
 	WORD $0x4e236c21 // smin v1.16b, v1.16b, v3.16b
 	WORD $0x4e216c00 // smin v0.16b, v0.16b, v1.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4e306c00 // smin v0.16b, v0.16b, v16.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e206c21 // smin v1.16b, v1.16b, v0.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMinInt8NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e306c00 // smin v0.16b, v0.16b, v16.16b
+	WORD $0x4e316c21 // smin v1.16b, v1.16b, v17.16b
+	WORD $0x4e326c42 // smin v2.16b, v2.16b, v18.16b
+	WORD $0x4e336c63 // smin v3.16b, v3.16b, v19.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e306c00 // smin v0.16b, v0.16b, v16.16b
+	WORD $0x4e316c21 // smin v1.16b, v1.16b, v17.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e306c00 // smin v0.16b, v0.16b, v16.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMinInt16NEON(SB), NOSPLIT, $0-32
@@ -1841,6 +3438,12 @@ TEXT ·foldMinInt16NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -1850,15 +3453,94 @@ blocks:
 	WORD $0x4e726c42 // smin v2.8h, v2.8h, v18.8h
 	WORD $0x4e736c63 // smin v3.8h, v3.8h, v19.8h
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e626c00 // smin v0.8h, v0.8h, v2.8h
 	WORD $0x4e636c21 // smin v1.8h, v1.8h, v3.8h
 	WORD $0x4e616c00 // smin v0.8h, v0.8h, v1.8h
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4e706c00 // smin v0.8h, v0.8h, v16.8h
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e606c21 // smin v1.8h, v1.8h, v0.8h
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMinInt16NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e706c00 // smin v0.8h, v0.8h, v16.8h
+	WORD $0x4e716c21 // smin v1.8h, v1.8h, v17.8h
+	WORD $0x4e726c42 // smin v2.8h, v2.8h, v18.8h
+	WORD $0x4e736c63 // smin v3.8h, v3.8h, v19.8h
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e706c00 // smin v0.8h, v0.8h, v16.8h
+	WORD $0x4e716c21 // smin v1.8h, v1.8h, v17.8h
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e706c00 // smin v0.8h, v0.8h, v16.8h
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMinInt32NEON(SB), NOSPLIT, $0-32
@@ -1895,6 +3577,12 @@ TEXT ·foldMinInt32NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -1904,15 +3592,94 @@ blocks:
 	WORD $0x4eb26c42 // smin v2.4s, v2.4s, v18.4s
 	WORD $0x4eb36c63 // smin v3.4s, v3.4s, v19.4s
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
 	WORD $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
 	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4eb06c00 // smin v0.4s, v0.4s, v16.4s
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4ea06c21 // smin v1.4s, v1.4s, v0.4s
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMinInt32NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4eb06c00 // smin v0.4s, v0.4s, v16.4s
+	WORD $0x4eb16c21 // smin v1.4s, v1.4s, v17.4s
+	WORD $0x4eb26c42 // smin v2.4s, v2.4s, v18.4s
+	WORD $0x4eb36c63 // smin v3.4s, v3.4s, v19.4s
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4eb06c00 // smin v0.4s, v0.4s, v16.4s
+	WORD $0x4eb16c21 // smin v1.4s, v1.4s, v17.4s
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4eb06c00 // smin v0.4s, v0.4s, v16.4s
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMinInt64NEON(SB), NOSPLIT, $0-32
@@ -1954,6 +3721,12 @@ TEXT ·foldMinInt64NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -1967,18 +3740,106 @@ blocks:
 	WORD $0x4ef33478 // cmgt v24.2d, v3.2d, v19.2d
 	WORD $0x6eb81e63 // bit v3.16b, v19.16b, v24.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4ee23418 // cmgt v24.2d, v0.2d, v2.2d
 	WORD $0x6eb81c40 // bit v0.16b, v2.16b, v24.16b
 	WORD $0x4ee33438 // cmgt v24.2d, v1.2d, v3.2d
 	WORD $0x6eb81c61 // bit v1.16b, v3.16b, v24.16b
 	WORD $0x4ee13418 // cmgt v24.2d, v0.2d, v1.2d
 	WORD $0x6eb81c20 // bit v0.16b, v1.16b, v24.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4ef03418 // cmgt v24.2d, v0.2d, v16.2d
+	WORD $0x6eb81e00 // bit v0.16b, v16.16b, v24.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4ee03438 // cmgt v24.2d, v1.2d, v0.2d
+	WORD $0x6eb81c01 // bit v1.16b, v0.16b, v24.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMinInt64NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4ef03418 // cmgt v24.2d, v0.2d, v16.2d
+	WORD $0x6eb81e00 // bit v0.16b, v16.16b, v24.16b
+	WORD $0x4ef13438 // cmgt v24.2d, v1.2d, v17.2d
+	WORD $0x6eb81e21 // bit v1.16b, v17.16b, v24.16b
+	WORD $0x4ef23458 // cmgt v24.2d, v2.2d, v18.2d
+	WORD $0x6eb81e42 // bit v2.16b, v18.16b, v24.16b
+	WORD $0x4ef33478 // cmgt v24.2d, v3.2d, v19.2d
+	WORD $0x6eb81e63 // bit v3.16b, v19.16b, v24.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4ef03418 // cmgt v24.2d, v0.2d, v16.2d
+	WORD $0x6eb81e00 // bit v0.16b, v16.16b, v24.16b
+	WORD $0x4ef13438 // cmgt v24.2d, v1.2d, v17.2d
+	WORD $0x6eb81e21 // bit v1.16b, v17.16b, v24.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4ef03418 // cmgt v24.2d, v0.2d, v16.2d
+	WORD $0x6eb81e00 // bit v0.16b, v16.16b, v24.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMinUint8NEON(SB), NOSPLIT, $0-32
@@ -2015,6 +3876,12 @@ TEXT ·foldMinUint8NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2024,15 +3891,94 @@ blocks:
 	WORD $0x6e326c42 // umin v2.16b, v2.16b, v18.16b
 	WORD $0x6e336c63 // umin v3.16b, v3.16b, v19.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x6e226c00 // umin v0.16b, v0.16b, v2.16b
 	WORD $0x6e236c21 // umin v1.16b, v1.16b, v3.16b
 	WORD $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x6e306c00 // umin v0.16b, v0.16b, v16.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x6e206c21 // umin v1.16b, v1.16b, v0.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMinUint8NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x6e306c00 // umin v0.16b, v0.16b, v16.16b
+	WORD $0x6e316c21 // umin v1.16b, v1.16b, v17.16b
+	WORD $0x6e326c42 // umin v2.16b, v2.16b, v18.16b
+	WORD $0x6e336c63 // umin v3.16b, v3.16b, v19.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x6e306c00 // umin v0.16b, v0.16b, v16.16b
+	WORD $0x6e316c21 // umin v1.16b, v1.16b, v17.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x6e306c00 // umin v0.16b, v0.16b, v16.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMinUint16NEON(SB), NOSPLIT, $0-32
@@ -2069,6 +4015,12 @@ TEXT ·foldMinUint16NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2078,15 +4030,94 @@ blocks:
 	WORD $0x6e726c42 // umin v2.8h, v2.8h, v18.8h
 	WORD $0x6e736c63 // umin v3.8h, v3.8h, v19.8h
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x6e626c00 // umin v0.8h, v0.8h, v2.8h
 	WORD $0x6e636c21 // umin v1.8h, v1.8h, v3.8h
 	WORD $0x6e616c00 // umin v0.8h, v0.8h, v1.8h
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x6e706c00 // umin v0.8h, v0.8h, v16.8h
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x6e606c21 // umin v1.8h, v1.8h, v0.8h
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMinUint16NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x6e706c00 // umin v0.8h, v0.8h, v16.8h
+	WORD $0x6e716c21 // umin v1.8h, v1.8h, v17.8h
+	WORD $0x6e726c42 // umin v2.8h, v2.8h, v18.8h
+	WORD $0x6e736c63 // umin v3.8h, v3.8h, v19.8h
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x6e706c00 // umin v0.8h, v0.8h, v16.8h
+	WORD $0x6e716c21 // umin v1.8h, v1.8h, v17.8h
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x6e706c00 // umin v0.8h, v0.8h, v16.8h
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMinUint32NEON(SB), NOSPLIT, $0-32
@@ -2123,6 +4154,12 @@ TEXT ·foldMinUint32NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2132,15 +4169,94 @@ blocks:
 	WORD $0x6eb26c42 // umin v2.4s, v2.4s, v18.4s
 	WORD $0x6eb36c63 // umin v3.4s, v3.4s, v19.4s
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x6ea26c00 // umin v0.4s, v0.4s, v2.4s
 	WORD $0x6ea36c21 // umin v1.4s, v1.4s, v3.4s
 	WORD $0x6ea16c00 // umin v0.4s, v0.4s, v1.4s
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x6eb06c00 // umin v0.4s, v0.4s, v16.4s
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x6ea06c21 // umin v1.4s, v1.4s, v0.4s
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMinUint32NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x6eb06c00 // umin v0.4s, v0.4s, v16.4s
+	WORD $0x6eb16c21 // umin v1.4s, v1.4s, v17.4s
+	WORD $0x6eb26c42 // umin v2.4s, v2.4s, v18.4s
+	WORD $0x6eb36c63 // umin v3.4s, v3.4s, v19.4s
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x6eb06c00 // umin v0.4s, v0.4s, v16.4s
+	WORD $0x6eb16c21 // umin v1.4s, v1.4s, v17.4s
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x6eb06c00 // umin v0.4s, v0.4s, v16.4s
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMinUint64NEON(SB), NOSPLIT, $0-32
@@ -2182,6 +4298,12 @@ TEXT ·foldMinUint64NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2195,18 +4317,106 @@ blocks:
 	WORD $0x6ef33478 // cmhi v24.2d, v3.2d, v19.2d
 	WORD $0x6eb81e63 // bit v3.16b, v19.16b, v24.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x6ee23418 // cmhi v24.2d, v0.2d, v2.2d
 	WORD $0x6eb81c40 // bit v0.16b, v2.16b, v24.16b
 	WORD $0x6ee33438 // cmhi v24.2d, v1.2d, v3.2d
 	WORD $0x6eb81c61 // bit v1.16b, v3.16b, v24.16b
 	WORD $0x6ee13418 // cmhi v24.2d, v0.2d, v1.2d
 	WORD $0x6eb81c20 // bit v0.16b, v1.16b, v24.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x6ef03418 // cmhi v24.2d, v0.2d, v16.2d
+	WORD $0x6eb81e00 // bit v0.16b, v16.16b, v24.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x6ee03438 // cmhi v24.2d, v1.2d, v0.2d
+	WORD $0x6eb81c01 // bit v1.16b, v0.16b, v24.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMinUint64NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x6ef03418 // cmhi v24.2d, v0.2d, v16.2d
+	WORD $0x6eb81e00 // bit v0.16b, v16.16b, v24.16b
+	WORD $0x6ef13438 // cmhi v24.2d, v1.2d, v17.2d
+	WORD $0x6eb81e21 // bit v1.16b, v17.16b, v24.16b
+	WORD $0x6ef23458 // cmhi v24.2d, v2.2d, v18.2d
+	WORD $0x6eb81e42 // bit v2.16b, v18.16b, v24.16b
+	WORD $0x6ef33478 // cmhi v24.2d, v3.2d, v19.2d
+	WORD $0x6eb81e63 // bit v3.16b, v19.16b, v24.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x6ef03418 // cmhi v24.2d, v0.2d, v16.2d
+	WORD $0x6eb81e00 // bit v0.16b, v16.16b, v24.16b
+	WORD $0x6ef13438 // cmhi v24.2d, v1.2d, v17.2d
+	WORD $0x6eb81e21 // bit v1.16b, v17.16b, v24.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x6ef03418 // cmhi v24.2d, v0.2d, v16.2d
+	WORD $0x6eb81e00 // bit v0.16b, v16.16b, v24.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMinFloat32NEON(SB), NOSPLIT, $0-32
@@ -2243,6 +4453,12 @@ TEXT ·foldMinFloat32NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2252,15 +4468,94 @@ blocks:
 	WORD $0x4eb2f442 // fmin v2.4s, v2.4s, v18.4s
 	WORD $0x4eb3f463 // fmin v3.4s, v3.4s, v19.4s
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
 	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4eb0f400 // fmin v0.4s, v0.4s, v16.4s
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4ea0f421 // fmin v1.4s, v1.4s, v0.4s
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMinFloat32NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4eb0f400 // fmin v0.4s, v0.4s, v16.4s
+	WORD $0x4eb1f421 // fmin v1.4s, v1.4s, v17.4s
+	WORD $0x4eb2f442 // fmin v2.4s, v2.4s, v18.4s
+	WORD $0x4eb3f463 // fmin v3.4s, v3.4s, v19.4s
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4eb0f400 // fmin v0.4s, v0.4s, v16.4s
+	WORD $0x4eb1f421 // fmin v1.4s, v1.4s, v17.4s
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4eb0f400 // fmin v0.4s, v0.4s, v16.4s
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMinFloat64NEON(SB), NOSPLIT, $0-32
@@ -2297,6 +4592,12 @@ TEXT ·foldMinFloat64NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2306,15 +4607,94 @@ blocks:
 	WORD $0x4ef2f442 // fmin v2.2d, v2.2d, v18.2d
 	WORD $0x4ef3f463 // fmin v3.2d, v3.2d, v19.2d
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
 	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4ef0f400 // fmin v0.2d, v0.2d, v16.2d
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4ee0f421 // fmin v1.2d, v1.2d, v0.2d
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMinFloat64NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4ef0f400 // fmin v0.2d, v0.2d, v16.2d
+	WORD $0x4ef1f421 // fmin v1.2d, v1.2d, v17.2d
+	WORD $0x4ef2f442 // fmin v2.2d, v2.2d, v18.2d
+	WORD $0x4ef3f463 // fmin v3.2d, v3.2d, v19.2d
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4ef0f400 // fmin v0.2d, v0.2d, v16.2d
+	WORD $0x4ef1f421 // fmin v1.2d, v1.2d, v17.2d
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4ef0f400 // fmin v0.2d, v0.2d, v16.2d
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMinFloat16NEON(SB), NOSPLIT, $0-32
@@ -2370,6 +4750,12 @@ TEXT ·foldMinFloat16NEON(SB), NOSPLIT, $0-32
 	ADD R0, R1
 	MOVD $0x7c00, R4
 	VDUP R4, V20.H8
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2391,8 +4777,8 @@ blocks:
 	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
 	WORD $0x6eb91f03 // bit v3.16b, v24.16b, v25.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e626418 // smax v24.8h, v0.8h, v2.8h
 	WORD $0x4e626c00 // smin v0.8h, v0.8h, v2.8h
 	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
@@ -2405,10 +4791,118 @@ next:
 	WORD $0x4e616c00 // smin v0.8h, v0.8h, v1.8h
 	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
 	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4e706418 // smax v24.8h, v0.8h, v16.8h
+	WORD $0x4e706c00 // smin v0.8h, v0.8h, v16.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e606438 // smax v24.8h, v1.8h, v0.8h
+	WORD $0x4e606c21 // smin v1.8h, v1.8h, v0.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f01 // bit v1.16b, v24.16b, v25.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMinFloat16NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+	MOVD $0x7c00, R4
+	VDUP R4, V20.H8
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e706418 // smax v24.8h, v0.8h, v16.8h
+	WORD $0x4e706c00 // smin v0.8h, v0.8h, v16.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	WORD $0x4e716438 // smax v24.8h, v1.8h, v17.8h
+	WORD $0x4e716c21 // smin v1.8h, v1.8h, v17.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f01 // bit v1.16b, v24.16b, v25.16b
+	WORD $0x4e726458 // smax v24.8h, v2.8h, v18.8h
+	WORD $0x4e726c42 // smin v2.8h, v2.8h, v18.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f02 // bit v2.16b, v24.16b, v25.16b
+	WORD $0x4e736478 // smax v24.8h, v3.8h, v19.8h
+	WORD $0x4e736c63 // smin v3.8h, v3.8h, v19.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f03 // bit v3.16b, v24.16b, v25.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e706418 // smax v24.8h, v0.8h, v16.8h
+	WORD $0x4e706c00 // smin v0.8h, v0.8h, v16.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	WORD $0x4e716438 // smax v24.8h, v1.8h, v17.8h
+	WORD $0x4e716c21 // smin v1.8h, v1.8h, v17.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f01 // bit v1.16b, v24.16b, v25.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e706418 // smax v24.8h, v0.8h, v16.8h
+	WORD $0x4e706c00 // smin v0.8h, v0.8h, v16.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMinBFloat16NEON(SB), NOSPLIT, $0-32
@@ -2464,6 +4958,12 @@ TEXT ·foldMinBFloat16NEON(SB), NOSPLIT, $0-32
 	ADD R0, R1
 	MOVD $0x7f80, R4
 	VDUP R4, V20.H8
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2485,8 +4985,8 @@ blocks:
 	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
 	WORD $0x6eb91f03 // bit v3.16b, v24.16b, v25.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e626418 // smax v24.8h, v0.8h, v2.8h
 	WORD $0x4e626c00 // smin v0.8h, v0.8h, v2.8h
 	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
@@ -2499,10 +4999,118 @@ next:
 	WORD $0x4e616c00 // smin v0.8h, v0.8h, v1.8h
 	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
 	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4e706418 // smax v24.8h, v0.8h, v16.8h
+	WORD $0x4e706c00 // smin v0.8h, v0.8h, v16.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e606438 // smax v24.8h, v1.8h, v0.8h
+	WORD $0x4e606c21 // smin v1.8h, v1.8h, v0.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f01 // bit v1.16b, v24.16b, v25.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMinBFloat16NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+	MOVD $0x7f80, R4
+	VDUP R4, V20.H8
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e706418 // smax v24.8h, v0.8h, v16.8h
+	WORD $0x4e706c00 // smin v0.8h, v0.8h, v16.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	WORD $0x4e716438 // smax v24.8h, v1.8h, v17.8h
+	WORD $0x4e716c21 // smin v1.8h, v1.8h, v17.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f01 // bit v1.16b, v24.16b, v25.16b
+	WORD $0x4e726458 // smax v24.8h, v2.8h, v18.8h
+	WORD $0x4e726c42 // smin v2.8h, v2.8h, v18.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f02 // bit v2.16b, v24.16b, v25.16b
+	WORD $0x4e736478 // smax v24.8h, v3.8h, v19.8h
+	WORD $0x4e736c63 // smin v3.8h, v3.8h, v19.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f03 // bit v3.16b, v24.16b, v25.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e706418 // smax v24.8h, v0.8h, v16.8h
+	WORD $0x4e706c00 // smin v0.8h, v0.8h, v16.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	WORD $0x4e716438 // smax v24.8h, v1.8h, v17.8h
+	WORD $0x4e716c21 // smin v1.8h, v1.8h, v17.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f01 // bit v1.16b, v24.16b, v25.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e706418 // smax v24.8h, v0.8h, v16.8h
+	WORD $0x4e706c00 // smin v0.8h, v0.8h, v16.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMaxInt8NEON(SB), NOSPLIT, $0-32
@@ -2539,6 +5147,12 @@ TEXT ·foldMaxInt8NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2548,15 +5162,94 @@ blocks:
 	WORD $0x4e326442 // smax v2.16b, v2.16b, v18.16b
 	WORD $0x4e336463 // smax v3.16b, v3.16b, v19.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e226400 // smax v0.16b, v0.16b, v2.16b
 	WORD $0x4e236421 // smax v1.16b, v1.16b, v3.16b
 	WORD $0x4e216400 // smax v0.16b, v0.16b, v1.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4e306400 // smax v0.16b, v0.16b, v16.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e206421 // smax v1.16b, v1.16b, v0.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMaxInt8NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e306400 // smax v0.16b, v0.16b, v16.16b
+	WORD $0x4e316421 // smax v1.16b, v1.16b, v17.16b
+	WORD $0x4e326442 // smax v2.16b, v2.16b, v18.16b
+	WORD $0x4e336463 // smax v3.16b, v3.16b, v19.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e306400 // smax v0.16b, v0.16b, v16.16b
+	WORD $0x4e316421 // smax v1.16b, v1.16b, v17.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e306400 // smax v0.16b, v0.16b, v16.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMaxInt16NEON(SB), NOSPLIT, $0-32
@@ -2593,6 +5286,12 @@ TEXT ·foldMaxInt16NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2602,15 +5301,94 @@ blocks:
 	WORD $0x4e726442 // smax v2.8h, v2.8h, v18.8h
 	WORD $0x4e736463 // smax v3.8h, v3.8h, v19.8h
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e626400 // smax v0.8h, v0.8h, v2.8h
 	WORD $0x4e636421 // smax v1.8h, v1.8h, v3.8h
 	WORD $0x4e616400 // smax v0.8h, v0.8h, v1.8h
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4e706400 // smax v0.8h, v0.8h, v16.8h
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e606421 // smax v1.8h, v1.8h, v0.8h
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMaxInt16NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e706400 // smax v0.8h, v0.8h, v16.8h
+	WORD $0x4e716421 // smax v1.8h, v1.8h, v17.8h
+	WORD $0x4e726442 // smax v2.8h, v2.8h, v18.8h
+	WORD $0x4e736463 // smax v3.8h, v3.8h, v19.8h
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e706400 // smax v0.8h, v0.8h, v16.8h
+	WORD $0x4e716421 // smax v1.8h, v1.8h, v17.8h
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e706400 // smax v0.8h, v0.8h, v16.8h
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMaxInt32NEON(SB), NOSPLIT, $0-32
@@ -2647,6 +5425,12 @@ TEXT ·foldMaxInt32NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2656,15 +5440,94 @@ blocks:
 	WORD $0x4eb26442 // smax v2.4s, v2.4s, v18.4s
 	WORD $0x4eb36463 // smax v3.4s, v3.4s, v19.4s
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4ea26400 // smax v0.4s, v0.4s, v2.4s
 	WORD $0x4ea36421 // smax v1.4s, v1.4s, v3.4s
 	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4eb06400 // smax v0.4s, v0.4s, v16.4s
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4ea06421 // smax v1.4s, v1.4s, v0.4s
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMaxInt32NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4eb06400 // smax v0.4s, v0.4s, v16.4s
+	WORD $0x4eb16421 // smax v1.4s, v1.4s, v17.4s
+	WORD $0x4eb26442 // smax v2.4s, v2.4s, v18.4s
+	WORD $0x4eb36463 // smax v3.4s, v3.4s, v19.4s
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4eb06400 // smax v0.4s, v0.4s, v16.4s
+	WORD $0x4eb16421 // smax v1.4s, v1.4s, v17.4s
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4eb06400 // smax v0.4s, v0.4s, v16.4s
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMaxInt64NEON(SB), NOSPLIT, $0-32
@@ -2706,6 +5569,12 @@ TEXT ·foldMaxInt64NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2719,18 +5588,106 @@ blocks:
 	WORD $0x4ef33478 // cmgt v24.2d, v3.2d, v19.2d
 	WORD $0x6ef81e63 // bif v3.16b, v19.16b, v24.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4ee23418 // cmgt v24.2d, v0.2d, v2.2d
 	WORD $0x6ef81c40 // bif v0.16b, v2.16b, v24.16b
 	WORD $0x4ee33438 // cmgt v24.2d, v1.2d, v3.2d
 	WORD $0x6ef81c61 // bif v1.16b, v3.16b, v24.16b
 	WORD $0x4ee13418 // cmgt v24.2d, v0.2d, v1.2d
 	WORD $0x6ef81c20 // bif v0.16b, v1.16b, v24.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4ef03418 // cmgt v24.2d, v0.2d, v16.2d
+	WORD $0x6ef81e00 // bif v0.16b, v16.16b, v24.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4ee03438 // cmgt v24.2d, v1.2d, v0.2d
+	WORD $0x6ef81c01 // bif v1.16b, v0.16b, v24.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMaxInt64NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4ef03418 // cmgt v24.2d, v0.2d, v16.2d
+	WORD $0x6ef81e00 // bif v0.16b, v16.16b, v24.16b
+	WORD $0x4ef13438 // cmgt v24.2d, v1.2d, v17.2d
+	WORD $0x6ef81e21 // bif v1.16b, v17.16b, v24.16b
+	WORD $0x4ef23458 // cmgt v24.2d, v2.2d, v18.2d
+	WORD $0x6ef81e42 // bif v2.16b, v18.16b, v24.16b
+	WORD $0x4ef33478 // cmgt v24.2d, v3.2d, v19.2d
+	WORD $0x6ef81e63 // bif v3.16b, v19.16b, v24.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4ef03418 // cmgt v24.2d, v0.2d, v16.2d
+	WORD $0x6ef81e00 // bif v0.16b, v16.16b, v24.16b
+	WORD $0x4ef13438 // cmgt v24.2d, v1.2d, v17.2d
+	WORD $0x6ef81e21 // bif v1.16b, v17.16b, v24.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4ef03418 // cmgt v24.2d, v0.2d, v16.2d
+	WORD $0x6ef81e00 // bif v0.16b, v16.16b, v24.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMaxUint8NEON(SB), NOSPLIT, $0-32
@@ -2767,6 +5724,12 @@ TEXT ·foldMaxUint8NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2776,15 +5739,94 @@ blocks:
 	WORD $0x6e326442 // umax v2.16b, v2.16b, v18.16b
 	WORD $0x6e336463 // umax v3.16b, v3.16b, v19.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x6e226400 // umax v0.16b, v0.16b, v2.16b
 	WORD $0x6e236421 // umax v1.16b, v1.16b, v3.16b
 	WORD $0x6e216400 // umax v0.16b, v0.16b, v1.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x6e306400 // umax v0.16b, v0.16b, v16.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x6e206421 // umax v1.16b, v1.16b, v0.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMaxUint8NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x6e306400 // umax v0.16b, v0.16b, v16.16b
+	WORD $0x6e316421 // umax v1.16b, v1.16b, v17.16b
+	WORD $0x6e326442 // umax v2.16b, v2.16b, v18.16b
+	WORD $0x6e336463 // umax v3.16b, v3.16b, v19.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x6e306400 // umax v0.16b, v0.16b, v16.16b
+	WORD $0x6e316421 // umax v1.16b, v1.16b, v17.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x6e306400 // umax v0.16b, v0.16b, v16.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMaxUint16NEON(SB), NOSPLIT, $0-32
@@ -2821,6 +5863,12 @@ TEXT ·foldMaxUint16NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2830,15 +5878,94 @@ blocks:
 	WORD $0x6e726442 // umax v2.8h, v2.8h, v18.8h
 	WORD $0x6e736463 // umax v3.8h, v3.8h, v19.8h
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x6e626400 // umax v0.8h, v0.8h, v2.8h
 	WORD $0x6e636421 // umax v1.8h, v1.8h, v3.8h
 	WORD $0x6e616400 // umax v0.8h, v0.8h, v1.8h
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x6e706400 // umax v0.8h, v0.8h, v16.8h
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x6e606421 // umax v1.8h, v1.8h, v0.8h
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMaxUint16NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x6e706400 // umax v0.8h, v0.8h, v16.8h
+	WORD $0x6e716421 // umax v1.8h, v1.8h, v17.8h
+	WORD $0x6e726442 // umax v2.8h, v2.8h, v18.8h
+	WORD $0x6e736463 // umax v3.8h, v3.8h, v19.8h
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x6e706400 // umax v0.8h, v0.8h, v16.8h
+	WORD $0x6e716421 // umax v1.8h, v1.8h, v17.8h
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x6e706400 // umax v0.8h, v0.8h, v16.8h
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMaxUint32NEON(SB), NOSPLIT, $0-32
@@ -2875,6 +6002,12 @@ TEXT ·foldMaxUint32NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2884,15 +6017,94 @@ blocks:
 	WORD $0x6eb26442 // umax v2.4s, v2.4s, v18.4s
 	WORD $0x6eb36463 // umax v3.4s, v3.4s, v19.4s
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x6ea26400 // umax v0.4s, v0.4s, v2.4s
 	WORD $0x6ea36421 // umax v1.4s, v1.4s, v3.4s
 	WORD $0x6ea16400 // umax v0.4s, v0.4s, v1.4s
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x6eb06400 // umax v0.4s, v0.4s, v16.4s
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x6ea06421 // umax v1.4s, v1.4s, v0.4s
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMaxUint32NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x6eb06400 // umax v0.4s, v0.4s, v16.4s
+	WORD $0x6eb16421 // umax v1.4s, v1.4s, v17.4s
+	WORD $0x6eb26442 // umax v2.4s, v2.4s, v18.4s
+	WORD $0x6eb36463 // umax v3.4s, v3.4s, v19.4s
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x6eb06400 // umax v0.4s, v0.4s, v16.4s
+	WORD $0x6eb16421 // umax v1.4s, v1.4s, v17.4s
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x6eb06400 // umax v0.4s, v0.4s, v16.4s
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMaxUint64NEON(SB), NOSPLIT, $0-32
@@ -2934,6 +6146,12 @@ TEXT ·foldMaxUint64NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -2947,18 +6165,106 @@ blocks:
 	WORD $0x6ef33478 // cmhi v24.2d, v3.2d, v19.2d
 	WORD $0x6ef81e63 // bif v3.16b, v19.16b, v24.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x6ee23418 // cmhi v24.2d, v0.2d, v2.2d
 	WORD $0x6ef81c40 // bif v0.16b, v2.16b, v24.16b
 	WORD $0x6ee33438 // cmhi v24.2d, v1.2d, v3.2d
 	WORD $0x6ef81c61 // bif v1.16b, v3.16b, v24.16b
 	WORD $0x6ee13418 // cmhi v24.2d, v0.2d, v1.2d
 	WORD $0x6ef81c20 // bif v0.16b, v1.16b, v24.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x6ef03418 // cmhi v24.2d, v0.2d, v16.2d
+	WORD $0x6ef81e00 // bif v0.16b, v16.16b, v24.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x6ee03438 // cmhi v24.2d, v1.2d, v0.2d
+	WORD $0x6ef81c01 // bif v1.16b, v0.16b, v24.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMaxUint64NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x6ef03418 // cmhi v24.2d, v0.2d, v16.2d
+	WORD $0x6ef81e00 // bif v0.16b, v16.16b, v24.16b
+	WORD $0x6ef13438 // cmhi v24.2d, v1.2d, v17.2d
+	WORD $0x6ef81e21 // bif v1.16b, v17.16b, v24.16b
+	WORD $0x6ef23458 // cmhi v24.2d, v2.2d, v18.2d
+	WORD $0x6ef81e42 // bif v2.16b, v18.16b, v24.16b
+	WORD $0x6ef33478 // cmhi v24.2d, v3.2d, v19.2d
+	WORD $0x6ef81e63 // bif v3.16b, v19.16b, v24.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x6ef03418 // cmhi v24.2d, v0.2d, v16.2d
+	WORD $0x6ef81e00 // bif v0.16b, v16.16b, v24.16b
+	WORD $0x6ef13438 // cmhi v24.2d, v1.2d, v17.2d
+	WORD $0x6ef81e21 // bif v1.16b, v17.16b, v24.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x6ef03418 // cmhi v24.2d, v0.2d, v16.2d
+	WORD $0x6ef81e00 // bif v0.16b, v16.16b, v24.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMaxFloat32NEON(SB), NOSPLIT, $0-32
@@ -2995,6 +6301,12 @@ TEXT ·foldMaxFloat32NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -3004,15 +6316,94 @@ blocks:
 	WORD $0x4e32f442 // fmax v2.4s, v2.4s, v18.4s
 	WORD $0x4e33f463 // fmax v3.4s, v3.4s, v19.4s
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4e30f400 // fmax v0.4s, v0.4s, v16.4s
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e20f421 // fmax v1.4s, v1.4s, v0.4s
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMaxFloat32NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e30f400 // fmax v0.4s, v0.4s, v16.4s
+	WORD $0x4e31f421 // fmax v1.4s, v1.4s, v17.4s
+	WORD $0x4e32f442 // fmax v2.4s, v2.4s, v18.4s
+	WORD $0x4e33f463 // fmax v3.4s, v3.4s, v19.4s
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e30f400 // fmax v0.4s, v0.4s, v16.4s
+	WORD $0x4e31f421 // fmax v1.4s, v1.4s, v17.4s
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e30f400 // fmax v0.4s, v0.4s, v16.4s
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMaxFloat64NEON(SB), NOSPLIT, $0-32
@@ -3049,6 +6440,12 @@ TEXT ·foldMaxFloat64NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -3058,15 +6455,94 @@ blocks:
 	WORD $0x4e72f442 // fmax v2.2d, v2.2d, v18.2d
 	WORD $0x4e73f463 // fmax v3.2d, v3.2d, v19.2d
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
 	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e60f421 // fmax v1.2d, v1.2d, v0.2d
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMaxFloat64NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e72f442 // fmax v2.2d, v2.2d, v18.2d
+	WORD $0x4e73f463 // fmax v3.2d, v3.2d, v19.2d
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMaxFloat16NEON(SB), NOSPLIT, $0-32
@@ -3122,6 +6598,12 @@ TEXT ·foldMaxFloat16NEON(SB), NOSPLIT, $0-32
 	ADD R0, R1
 	MOVD $0xfc00, R4
 	VDUP R4, V20.H8
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -3143,8 +6625,8 @@ blocks:
 	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
 	WORD $0x6eb91f03 // bit v3.16b, v24.16b, v25.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x6e626418 // umax v24.8h, v0.8h, v2.8h
 	WORD $0x6e626c00 // umin v0.8h, v0.8h, v2.8h
 	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
@@ -3157,10 +6639,118 @@ next:
 	WORD $0x6e616c00 // umin v0.8h, v0.8h, v1.8h
 	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
 	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x6e706418 // umax v24.8h, v0.8h, v16.8h
+	WORD $0x6e706c00 // umin v0.8h, v0.8h, v16.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x6e606438 // umax v24.8h, v1.8h, v0.8h
+	WORD $0x6e606c21 // umin v1.8h, v1.8h, v0.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f01 // bit v1.16b, v24.16b, v25.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMaxFloat16NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+	MOVD $0xfc00, R4
+	VDUP R4, V20.H8
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x6e706418 // umax v24.8h, v0.8h, v16.8h
+	WORD $0x6e706c00 // umin v0.8h, v0.8h, v16.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	WORD $0x6e716438 // umax v24.8h, v1.8h, v17.8h
+	WORD $0x6e716c21 // umin v1.8h, v1.8h, v17.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f01 // bit v1.16b, v24.16b, v25.16b
+	WORD $0x6e726458 // umax v24.8h, v2.8h, v18.8h
+	WORD $0x6e726c42 // umin v2.8h, v2.8h, v18.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f02 // bit v2.16b, v24.16b, v25.16b
+	WORD $0x6e736478 // umax v24.8h, v3.8h, v19.8h
+	WORD $0x6e736c63 // umin v3.8h, v3.8h, v19.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f03 // bit v3.16b, v24.16b, v25.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x6e706418 // umax v24.8h, v0.8h, v16.8h
+	WORD $0x6e706c00 // umin v0.8h, v0.8h, v16.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	WORD $0x6e716438 // umax v24.8h, v1.8h, v17.8h
+	WORD $0x6e716c21 // umin v1.8h, v1.8h, v17.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f01 // bit v1.16b, v24.16b, v25.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x6e706418 // umax v24.8h, v0.8h, v16.8h
+	WORD $0x6e706c00 // umin v0.8h, v0.8h, v16.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoMaxBFloat16NEON(SB), NOSPLIT, $0-32
@@ -3216,6 +6806,12 @@ TEXT ·foldMaxBFloat16NEON(SB), NOSPLIT, $0-32
 	ADD R0, R1
 	MOVD $0xff80, R4
 	VDUP R4, V20.H8
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -3237,8 +6833,8 @@ blocks:
 	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
 	WORD $0x6eb91f03 // bit v3.16b, v24.16b, v25.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x6e626418 // umax v24.8h, v0.8h, v2.8h
 	WORD $0x6e626c00 // umin v0.8h, v0.8h, v2.8h
 	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
@@ -3251,10 +6847,118 @@ next:
 	WORD $0x6e616c00 // umin v0.8h, v0.8h, v1.8h
 	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
 	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x6e706418 // umax v24.8h, v0.8h, v16.8h
+	WORD $0x6e706c00 // umin v0.8h, v0.8h, v16.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x6e606438 // umax v24.8h, v1.8h, v0.8h
+	WORD $0x6e606c21 // umin v1.8h, v1.8h, v0.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f01 // bit v1.16b, v24.16b, v25.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsMaxBFloat16NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+	MOVD $0xff80, R4
+	VDUP R4, V20.H8
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x6e706418 // umax v24.8h, v0.8h, v16.8h
+	WORD $0x6e706c00 // umin v0.8h, v0.8h, v16.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	WORD $0x6e716438 // umax v24.8h, v1.8h, v17.8h
+	WORD $0x6e716c21 // umin v1.8h, v1.8h, v17.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f01 // bit v1.16b, v24.16b, v25.16b
+	WORD $0x6e726458 // umax v24.8h, v2.8h, v18.8h
+	WORD $0x6e726c42 // umin v2.8h, v2.8h, v18.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f02 // bit v2.16b, v24.16b, v25.16b
+	WORD $0x6e736478 // umax v24.8h, v3.8h, v19.8h
+	WORD $0x6e736c63 // umin v3.8h, v3.8h, v19.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f03 // bit v3.16b, v24.16b, v25.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x6e706418 // umax v24.8h, v0.8h, v16.8h
+	WORD $0x6e706c00 // umin v0.8h, v0.8h, v16.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	WORD $0x6e716438 // umax v24.8h, v1.8h, v17.8h
+	WORD $0x6e716c21 // umin v1.8h, v1.8h, v17.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f01 // bit v1.16b, v24.16b, v25.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x6e706418 // umax v24.8h, v0.8h, v16.8h
+	WORD $0x6e706c00 // umin v0.8h, v0.8h, v16.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f00 // bit v0.16b, v24.16b, v25.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoBitAndUint8NEON(SB), NOSPLIT, $0-32
@@ -3291,6 +6995,12 @@ TEXT ·foldBitAndUint8NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -3300,15 +7010,94 @@ blocks:
 	WORD $0x4e321c42 // and v2.16b, v2.16b, v18.16b
 	WORD $0x4e331c63 // and v3.16b, v3.16b, v19.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4e301c00 // and v0.16b, v0.16b, v16.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsBitAndUint8NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e301c00 // and v0.16b, v0.16b, v16.16b
+	WORD $0x4e311c21 // and v1.16b, v1.16b, v17.16b
+	WORD $0x4e321c42 // and v2.16b, v2.16b, v18.16b
+	WORD $0x4e331c63 // and v3.16b, v3.16b, v19.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e301c00 // and v0.16b, v0.16b, v16.16b
+	WORD $0x4e311c21 // and v1.16b, v1.16b, v17.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e301c00 // and v0.16b, v0.16b, v16.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoBitOrUint8NEON(SB), NOSPLIT, $0-32
@@ -3345,6 +7134,12 @@ TEXT ·foldBitOrUint8NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -3354,15 +7149,94 @@ blocks:
 	WORD $0x4eb21c42 // orr v2.16b, v2.16b, v18.16b
 	WORD $0x4eb31c63 // orr v3.16b, v3.16b, v19.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4ea01c21 // orr v1.16b, v1.16b, v0.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsBitOrUint8NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
+	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	WORD $0x4eb21c42 // orr v2.16b, v2.16b, v18.16b
+	WORD $0x4eb31c63 // orr v3.16b, v3.16b, v19.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
+	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoBitXorUint8NEON(SB), NOSPLIT, $0-32
@@ -3399,6 +7273,12 @@ TEXT ·foldBitXorUint8NEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
+	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
@@ -3408,15 +7288,94 @@ blocks:
 	WORD $0x6e321c42 // eor v2.16b, v2.16b, v18.16b
 	WORD $0x6e331c63 // eor v3.16b, v3.16b, v19.16b
 next:
-	CMP R1, R0
-	BLO blocks
+	CMP R2, R0
+	BLS blocks
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
+	VLD1.P 16(R0), [V16.B16]
+	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsBitXorUint8NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
+	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
+	WORD $0x6e321c42 // eor v2.16b, v2.16b, v18.16b
+	WORD $0x6e331c63 // eor v3.16b, v3.16b, v19.16b
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
+	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoAndBoolNEON(SB), NOSPLIT, $0-32
@@ -3443,21 +7402,157 @@ TEXT ·foldAndBoolNEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
 	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
+	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
+	VLD1.P 64(R0), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e318e39 // cmtst v25.16b, v17.16b, v17.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	WORD $0x4e228c58 // cmtst v24.16b, v2.16b, v2.16b
+	WORD $0x4e328e59 // cmtst v25.16b, v18.16b, v18.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090702 // ushr v2.16b, v24.16b, #7
+	WORD $0x4e238c78 // cmtst v24.16b, v3.16b, v3.16b
+	WORD $0x4e338e79 // cmtst v25.16b, v19.16b, v19.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090703 // ushr v3.16b, v24.16b, #7
+next:
+	CMP R2, R0
+	BLS blocks
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e228c59 // cmtst v25.16b, v2.16b, v2.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e238c79 // cmtst v25.16b, v3.16b, v3.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e218c39 // cmtst v25.16b, v1.16b, v1.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
 	VLD1.P 16(R0), [V16.B16]
 	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
 	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
 	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
 	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
-next:
-	CMP R1, R0
-	BLO blocks
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e208c19 // cmtst v25.16b, v0.16b, v0.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsAndBoolNEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e318e39 // cmtst v25.16b, v17.16b, v17.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	WORD $0x4e228c58 // cmtst v24.16b, v2.16b, v2.16b
+	WORD $0x4e328e59 // cmtst v25.16b, v18.16b, v18.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090702 // ushr v2.16b, v24.16b, #7
+	WORD $0x4e238c78 // cmtst v24.16b, v3.16b, v3.16b
+	WORD $0x4e338e79 // cmtst v25.16b, v19.16b, v19.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090703 // ushr v3.16b, v24.16b, #7
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e318e39 // cmtst v25.16b, v17.16b, v17.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoOrBoolNEON(SB), NOSPLIT, $0-32
@@ -3484,21 +7579,157 @@ TEXT ·foldOrBoolNEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
 	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
+	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
+	VLD1.P 64(R0), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e318e39 // cmtst v25.16b, v17.16b, v17.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	WORD $0x4e228c58 // cmtst v24.16b, v2.16b, v2.16b
+	WORD $0x4e328e59 // cmtst v25.16b, v18.16b, v18.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090702 // ushr v2.16b, v24.16b, #7
+	WORD $0x4e238c78 // cmtst v24.16b, v3.16b, v3.16b
+	WORD $0x4e338e79 // cmtst v25.16b, v19.16b, v19.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090703 // ushr v3.16b, v24.16b, #7
+next:
+	CMP R2, R0
+	BLS blocks
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e228c59 // cmtst v25.16b, v2.16b, v2.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e238c79 // cmtst v25.16b, v3.16b, v3.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e218c39 // cmtst v25.16b, v1.16b, v1.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
 	VLD1.P 16(R0), [V16.B16]
 	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
 	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
 	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
 	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
-next:
-	CMP R1, R0
-	BLO blocks
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e208c19 // cmtst v25.16b, v0.16b, v0.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsOrBoolNEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e318e39 // cmtst v25.16b, v17.16b, v17.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	WORD $0x4e228c58 // cmtst v24.16b, v2.16b, v2.16b
+	WORD $0x4e328e59 // cmtst v25.16b, v18.16b, v18.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090702 // ushr v2.16b, v24.16b, #7
+	WORD $0x4e238c78 // cmtst v24.16b, v3.16b, v3.16b
+	WORD $0x4e338e79 // cmtst v25.16b, v19.16b, v19.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090703 // ushr v3.16b, v24.16b, #7
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e318e39 // cmtst v25.16b, v17.16b, v17.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
 	RET
 
 TEXT ·intoXorBoolNEON(SB), NOSPLIT, $0-32
@@ -3525,19 +7756,2328 @@ TEXT ·foldXorBoolNEON(SB), NOSPLIT, $0-32
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
 	ADD R0, R1
+	SUB $64, R1, R2
+	CMP R2, R0
+	BLS long
 	VLD1.P 16(R0), [V0.B16]
+	B vectors
+long:
+	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16]
 	B next
 blocks:
+	VLD1.P 64(R0), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e318e39 // cmtst v25.16b, v17.16b, v17.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	WORD $0x4e228c58 // cmtst v24.16b, v2.16b, v2.16b
+	WORD $0x4e328e59 // cmtst v25.16b, v18.16b, v18.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090702 // ushr v2.16b, v24.16b, #7
+	WORD $0x4e238c78 // cmtst v24.16b, v3.16b, v3.16b
+	WORD $0x4e338e79 // cmtst v25.16b, v19.16b, v19.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090703 // ushr v3.16b, v24.16b, #7
+next:
+	CMP R2, R0
+	BLS blocks
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e228c59 // cmtst v25.16b, v2.16b, v2.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e238c79 // cmtst v25.16b, v3.16b, v3.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e218c39 // cmtst v25.16b, v1.16b, v1.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+vectors:
+	SUB R0, R1, R2
+	CMP $16, R2
+	BLT partial
 	VLD1.P 16(R0), [V16.B16]
 	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
 	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
 	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
 	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
-next:
-	CMP R1, R0
-	BLO blocks
+	B vectors
+partial:
+	CBZ R2, folded
+	WORD $0x3cdf0021 // ldr q1, [x1, #-16]
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e208c19 // cmtst v25.16b, v0.16b, v0.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	MOVD $0x08090a0b0c0d0e0f, R3
+	MOVD $0x0001020304050607, R4
+	WORD $0x9e670062 // fmov d2, x3
+	WORD $0x4e181c82 // mov v2.d[1], x4
+	WORD $0x4e010c43 // dup v3.16b, w2
+	WORD $0x6e223462 // cmhi v2.16b, v3.16b, v2.16b
+	WORD $0x6ea21c20 // bit v0.16b, v1.16b, v2.16b
+folded:
 	VMOV V0.D[0], R0
 	VMOV V0.D[1], R1
 	MOVD R0, lo+16(FP)
 	MOVD R1, hi+24(FP)
+	RET
+
+TEXT ·rowsXorBoolNEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD stride+32(FP), R5
+by4:
+	CMP $64, R2
+	BLT by4Done
+	VLD1 (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows4:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e318e39 // cmtst v25.16b, v17.16b, v17.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	WORD $0x4e228c58 // cmtst v24.16b, v2.16b, v2.16b
+	WORD $0x4e328e59 // cmtst v25.16b, v18.16b, v18.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090702 // ushr v2.16b, v24.16b, #7
+	WORD $0x4e238c78 // cmtst v24.16b, v3.16b, v3.16b
+	WORD $0x4e338e79 // cmtst v25.16b, v19.16b, v19.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090703 // ushr v3.16b, v24.16b, #7
+	SUBS $1, R7
+	BNE rows4
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	ADD $64, R1
+	SUB $64, R2
+	B by4
+by4Done:
+by2:
+	CMP $32, R2
+	BLT by2Done
+	VLD1 (R0), [V0.B16, V1.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows2:
+	VLD1.P (R6)(R5), [V16.B16, V17.B16]
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e318e39 // cmtst v25.16b, v17.16b, v17.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	SUBS $1, R7
+	BNE rows2
+	VST1.P [V0.B16, V1.B16], 32(R0)
+	ADD $32, R1
+	SUB $32, R2
+	B by2
+by2Done:
+by1:
+	CMP $16, R2
+	BLT by1Done
+	VLD1 (R0), [V0.B16]
+	MOVD R1, R6
+	MOVD R3, R7
+rows1:
+	VLD1.P (R6)(R5), [V16.B16]
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	SUBS $1, R7
+	BNE rows1
+	VST1.P [V0.B16], 16(R0)
+	ADD $16, R1
+	SUB $16, R2
+	B by1
+by1Done:
+	RET
+
+TEXT ·dotFloat32NEON(SB), NOSPLIT, $0-40
+	MOVD x+0(FP), R0
+	MOVD y+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD lanes+24(FP), R3
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	CMP $0, R3
+	BEQ loaded
+	WORD $0x3dc00060 // ldr q0, [x3, #0]
+	WORD $0x3dc00461 // ldr q1, [x3, #16]
+	WORD $0x3dc00862 // ldr q2, [x3, #32]
+	WORD $0x3dc00c63 // ldr q3, [x3, #48]
+	WORD $0x3dc01064 // ldr q4, [x3, #64]
+	WORD $0x3dc01465 // ldr q5, [x3, #80]
+	WORD $0x3dc01866 // ldr q6, [x3, #96]
+	WORD $0x3dc01c67 // ldr q7, [x3, #112]
+	WORD $0x3dc02068 // ldr q8, [x3, #128]
+	WORD $0x3dc02469 // ldr q9, [x3, #144]
+	WORD $0x3dc0286a // ldr q10, [x3, #160]
+	WORD $0x3dc02c6b // ldr q11, [x3, #176]
+	WORD $0x3dc0306c // ldr q12, [x3, #192]
+	WORD $0x3dc0346d // ldr q13, [x3, #208]
+	WORD $0x3dc0386e // ldr q14, [x3, #224]
+	WORD $0x3dc03c6f // ldr q15, [x3, #240]
+loaded:
+	CMP $256, R2
+	BLT blocksDone
+blocks:
+	WORD $0x3dc00010 // ldr q16, [x0, #0]
+	WORD $0x3dc0003f // ldr q31, [x1, #0]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x3dc00410 // ldr q16, [x0, #16]
+	WORD $0x3dc0043f // ldr q31, [x1, #16]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x3dc00810 // ldr q16, [x0, #32]
+	WORD $0x3dc0083f // ldr q31, [x1, #32]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x3dc00c10 // ldr q16, [x0, #48]
+	WORD $0x3dc00c3f // ldr q31, [x1, #48]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x3dc01010 // ldr q16, [x0, #64]
+	WORD $0x3dc0103f // ldr q31, [x1, #64]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x3dc01410 // ldr q16, [x0, #80]
+	WORD $0x3dc0143f // ldr q31, [x1, #80]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x3dc01810 // ldr q16, [x0, #96]
+	WORD $0x3dc0183f // ldr q31, [x1, #96]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x3dc01c10 // ldr q16, [x0, #112]
+	WORD $0x3dc01c3f // ldr q31, [x1, #112]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x3dc02010 // ldr q16, [x0, #128]
+	WORD $0x3dc0203f // ldr q31, [x1, #128]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x3dc02410 // ldr q16, [x0, #144]
+	WORD $0x3dc0243f // ldr q31, [x1, #144]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x3dc02810 // ldr q16, [x0, #160]
+	WORD $0x3dc0283f // ldr q31, [x1, #160]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x3dc02c10 // ldr q16, [x0, #176]
+	WORD $0x3dc02c3f // ldr q31, [x1, #176]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x3dc03010 // ldr q16, [x0, #192]
+	WORD $0x3dc0303f // ldr q31, [x1, #192]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x3dc03410 // ldr q16, [x0, #208]
+	WORD $0x3dc0343f // ldr q31, [x1, #208]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x3dc03810 // ldr q16, [x0, #224]
+	WORD $0x3dc0383f // ldr q31, [x1, #224]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x3dc03c10 // ldr q16, [x0, #240]
+	WORD $0x3dc03c3f // ldr q31, [x1, #240]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	ADD $256, R0
+	ADD $256, R1
+	ADD $-256, R2
+	CMP $256, R2
+	BGE blocks
+blocksDone:
+	CMP $0, R2
+	BEQ added
+	MOVD R2, R4
+	AND $15, R4
+	AND $-16, R2
+	WORD $0x6f00e411 // movi v17.2d, #0
+	CMP $0, R4
+	BEQ vectors
+	MOVD R0, R5
+	ADD R2, R5
+	WORD $0xbd4000b1 // ldr s17, [x5]
+	CMP $4, R4
+	BEQ first1
+	WORD $0xb94004b1 // ldr w17, [x5, #4]
+	WORD $0x4e0c1e31 // mov v17.s[1], w17
+	CMP $8, R4
+	BEQ first1
+	WORD $0xb94008b1 // ldr w17, [x5, #8]
+	WORD $0x4e141e31 // mov v17.s[2], w17
+first1:
+	MOVD R1, R6
+	ADD R2, R6
+	WORD $0xbd4000d0 // ldr s16, [x6]
+	CMP $4, R4
+	BEQ first2
+	WORD $0xb94004d1 // ldr w17, [x6, #4]
+	WORD $0x4e0c1e30 // mov v16.s[1], w17
+	CMP $8, R4
+	BEQ first2
+	WORD $0xb94008d1 // ldr w17, [x6, #8]
+	WORD $0x4e141e30 // mov v16.s[2], w17
+first2:
+	WORD $0x6e30de31 // fmul v17.4s, v17.4s, v16.4s
+vectors:
+	CMP $0, R2
+	BEQ partial0
+	WORD $0x3dc00010 // ldr q16, [x0, #0]
+	WORD $0x3dc0003f // ldr q31, [x1, #0]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	CMP $16, R2
+	BEQ partial1
+	WORD $0x3dc00410 // ldr q16, [x0, #16]
+	WORD $0x3dc0043f // ldr q31, [x1, #16]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	CMP $32, R2
+	BEQ partial2
+	WORD $0x3dc00810 // ldr q16, [x0, #32]
+	WORD $0x3dc0083f // ldr q31, [x1, #32]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	CMP $48, R2
+	BEQ partial3
+	WORD $0x3dc00c10 // ldr q16, [x0, #48]
+	WORD $0x3dc00c3f // ldr q31, [x1, #48]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	CMP $64, R2
+	BEQ partial4
+	WORD $0x3dc01010 // ldr q16, [x0, #64]
+	WORD $0x3dc0103f // ldr q31, [x1, #64]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	CMP $80, R2
+	BEQ partial5
+	WORD $0x3dc01410 // ldr q16, [x0, #80]
+	WORD $0x3dc0143f // ldr q31, [x1, #80]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	CMP $96, R2
+	BEQ partial6
+	WORD $0x3dc01810 // ldr q16, [x0, #96]
+	WORD $0x3dc0183f // ldr q31, [x1, #96]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	CMP $112, R2
+	BEQ partial7
+	WORD $0x3dc01c10 // ldr q16, [x0, #112]
+	WORD $0x3dc01c3f // ldr q31, [x1, #112]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	CMP $128, R2
+	BEQ partial8
+	WORD $0x3dc02010 // ldr q16, [x0, #128]
+	WORD $0x3dc0203f // ldr q31, [x1, #128]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	CMP $144, R2
+	BEQ partial9
+	WORD $0x3dc02410 // ldr q16, [x0, #144]
+	WORD $0x3dc0243f // ldr q31, [x1, #144]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	CMP $160, R2
+	BEQ partial10
+	WORD $0x3dc02810 // ldr q16, [x0, #160]
+	WORD $0x3dc0283f // ldr q31, [x1, #160]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	CMP $176, R2
+	BEQ partial11
+	WORD $0x3dc02c10 // ldr q16, [x0, #176]
+	WORD $0x3dc02c3f // ldr q31, [x1, #176]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	CMP $192, R2
+	BEQ partial12
+	WORD $0x3dc03010 // ldr q16, [x0, #192]
+	WORD $0x3dc0303f // ldr q31, [x1, #192]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	CMP $208, R2
+	BEQ partial13
+	WORD $0x3dc03410 // ldr q16, [x0, #208]
+	WORD $0x3dc0343f // ldr q31, [x1, #208]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	CMP $224, R2
+	BEQ partial14
+	WORD $0x3dc03810 // ldr q16, [x0, #224]
+	WORD $0x3dc0383f // ldr q31, [x1, #224]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+partial15:
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B added
+partial14:
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	B added
+partial13:
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	B added
+partial12:
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	B added
+partial11:
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	B added
+partial10:
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	B added
+partial9:
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	B added
+partial8:
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	B added
+partial7:
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	B added
+partial6:
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	B added
+partial5:
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	B added
+partial4:
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	B added
+partial3:
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	B added
+partial2:
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	B added
+partial1:
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	B added
+partial0:
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+added:
+	CMP $0, R3
+	BEQ stored
+	WORD $0x3d800060 // str q0, [x3, #0]
+	WORD $0x3d800461 // str q1, [x3, #16]
+	WORD $0x3d800862 // str q2, [x3, #32]
+	WORD $0x3d800c63 // str q3, [x3, #48]
+	WORD $0x3d801064 // str q4, [x3, #64]
+	WORD $0x3d801465 // str q5, [x3, #80]
+	WORD $0x3d801866 // str q6, [x3, #96]
+	WORD $0x3d801c67 // str q7, [x3, #112]
+	WORD $0x3d802068 // str q8, [x3, #128]
+	WORD $0x3d802469 // str q9, [x3, #144]
+	WORD $0x3d80286a // str q10, [x3, #160]
+	WORD $0x3d802c6b // str q11, [x3, #176]
+	WORD $0x3d80306c // str q12, [x3, #192]
+	WORD $0x3d80346d // str q13, [x3, #208]
+	WORD $0x3d80386e // str q14, [x3, #224]
+	WORD $0x3d803c6f // str q15, [x3, #240]
+stored:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x6e00401f // ext v31.16b, v0.16b, v0.16b, #8
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	WORD $0x6e00201f // ext v31.16b, v0.16b, v0.16b, #4
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	VMOV V0.D[0], R17
+	MOVD R17, sum+32(FP)
+	RET
+
+TEXT ·matVecFloat32NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD x+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD rows+32(FP), R4
+	MOVD stride+40(FP), R5
+rows:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD R3, R8
+	CMP $256, R8
+	BLT blocksDone
+blocks:
+	WORD $0x3dc000d0 // ldr q16, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x3dc004d0 // ldr q16, [x6, #16]
+	WORD $0x3dc004ff // ldr q31, [x7, #16]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x3dc008d0 // ldr q16, [x6, #32]
+	WORD $0x3dc008ff // ldr q31, [x7, #32]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x3dc00cd0 // ldr q16, [x6, #48]
+	WORD $0x3dc00cff // ldr q31, [x7, #48]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x3dc010d0 // ldr q16, [x6, #64]
+	WORD $0x3dc010ff // ldr q31, [x7, #64]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x3dc014d0 // ldr q16, [x6, #80]
+	WORD $0x3dc014ff // ldr q31, [x7, #80]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x3dc018d0 // ldr q16, [x6, #96]
+	WORD $0x3dc018ff // ldr q31, [x7, #96]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x3dc01cd0 // ldr q16, [x6, #112]
+	WORD $0x3dc01cff // ldr q31, [x7, #112]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x3dc020d0 // ldr q16, [x6, #128]
+	WORD $0x3dc020ff // ldr q31, [x7, #128]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x3dc024d0 // ldr q16, [x6, #144]
+	WORD $0x3dc024ff // ldr q31, [x7, #144]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x3dc028d0 // ldr q16, [x6, #160]
+	WORD $0x3dc028ff // ldr q31, [x7, #160]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x3dc02cd0 // ldr q16, [x6, #176]
+	WORD $0x3dc02cff // ldr q31, [x7, #176]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x3dc030d0 // ldr q16, [x6, #192]
+	WORD $0x3dc030ff // ldr q31, [x7, #192]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x3dc034d0 // ldr q16, [x6, #208]
+	WORD $0x3dc034ff // ldr q31, [x7, #208]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x3dc038d0 // ldr q16, [x6, #224]
+	WORD $0x3dc038ff // ldr q31, [x7, #224]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x3dc03cd0 // ldr q16, [x6, #240]
+	WORD $0x3dc03cff // ldr q31, [x7, #240]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	ADD $256, R6
+	ADD $256, R7
+	ADD $-256, R8
+	CMP $256, R8
+	BGE blocks
+blocksDone:
+	CMP $0, R8
+	BEQ added
+	MOVD R8, R9
+	AND $15, R9
+	AND $-16, R8
+	WORD $0x6f00e411 // movi v17.2d, #0
+	CMP $0, R9
+	BEQ vectors
+	MOVD R6, R10
+	ADD R8, R10
+	WORD $0xbd400151 // ldr s17, [x10]
+	CMP $4, R9
+	BEQ first1
+	WORD $0xb9400551 // ldr w17, [x10, #4]
+	WORD $0x4e0c1e31 // mov v17.s[1], w17
+	CMP $8, R9
+	BEQ first1
+	WORD $0xb9400951 // ldr w17, [x10, #8]
+	WORD $0x4e141e31 // mov v17.s[2], w17
+first1:
+	MOVD R7, R11
+	ADD R8, R11
+	WORD $0xbd400170 // ldr s16, [x11]
+	CMP $4, R9
+	BEQ first2
+	WORD $0xb9400571 // ldr w17, [x11, #4]
+	WORD $0x4e0c1e30 // mov v16.s[1], w17
+	CMP $8, R9
+	BEQ first2
+	WORD $0xb9400971 // ldr w17, [x11, #8]
+	WORD $0x4e141e30 // mov v16.s[2], w17
+first2:
+	WORD $0x6e30de31 // fmul v17.4s, v17.4s, v16.4s
+vectors:
+	CMP $0, R8
+	BEQ partial0
+	WORD $0x3dc000d0 // ldr q16, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	CMP $16, R8
+	BEQ partial1
+	WORD $0x3dc004d0 // ldr q16, [x6, #16]
+	WORD $0x3dc004ff // ldr q31, [x7, #16]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	CMP $32, R8
+	BEQ partial2
+	WORD $0x3dc008d0 // ldr q16, [x6, #32]
+	WORD $0x3dc008ff // ldr q31, [x7, #32]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	CMP $48, R8
+	BEQ partial3
+	WORD $0x3dc00cd0 // ldr q16, [x6, #48]
+	WORD $0x3dc00cff // ldr q31, [x7, #48]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	CMP $64, R8
+	BEQ partial4
+	WORD $0x3dc010d0 // ldr q16, [x6, #64]
+	WORD $0x3dc010ff // ldr q31, [x7, #64]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	CMP $80, R8
+	BEQ partial5
+	WORD $0x3dc014d0 // ldr q16, [x6, #80]
+	WORD $0x3dc014ff // ldr q31, [x7, #80]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	CMP $96, R8
+	BEQ partial6
+	WORD $0x3dc018d0 // ldr q16, [x6, #96]
+	WORD $0x3dc018ff // ldr q31, [x7, #96]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	CMP $112, R8
+	BEQ partial7
+	WORD $0x3dc01cd0 // ldr q16, [x6, #112]
+	WORD $0x3dc01cff // ldr q31, [x7, #112]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	CMP $128, R8
+	BEQ partial8
+	WORD $0x3dc020d0 // ldr q16, [x6, #128]
+	WORD $0x3dc020ff // ldr q31, [x7, #128]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	CMP $144, R8
+	BEQ partial9
+	WORD $0x3dc024d0 // ldr q16, [x6, #144]
+	WORD $0x3dc024ff // ldr q31, [x7, #144]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	CMP $160, R8
+	BEQ partial10
+	WORD $0x3dc028d0 // ldr q16, [x6, #160]
+	WORD $0x3dc028ff // ldr q31, [x7, #160]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	CMP $176, R8
+	BEQ partial11
+	WORD $0x3dc02cd0 // ldr q16, [x6, #176]
+	WORD $0x3dc02cff // ldr q31, [x7, #176]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	CMP $192, R8
+	BEQ partial12
+	WORD $0x3dc030d0 // ldr q16, [x6, #192]
+	WORD $0x3dc030ff // ldr q31, [x7, #192]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	CMP $208, R8
+	BEQ partial13
+	WORD $0x3dc034d0 // ldr q16, [x6, #208]
+	WORD $0x3dc034ff // ldr q31, [x7, #208]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	CMP $224, R8
+	BEQ partial14
+	WORD $0x3dc038d0 // ldr q16, [x6, #224]
+	WORD $0x3dc038ff // ldr q31, [x7, #224]
+	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+partial15:
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B added
+partial14:
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	B added
+partial13:
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	B added
+partial12:
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	B added
+partial11:
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	B added
+partial10:
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	B added
+partial9:
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	B added
+partial8:
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	B added
+partial7:
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	B added
+partial6:
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	B added
+partial5:
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	B added
+partial4:
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	B added
+partial3:
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	B added
+partial2:
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	B added
+partial1:
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	B added
+partial0:
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+added:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x6e00401f // ext v31.16b, v0.16b, v0.16b, #8
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	WORD $0x6e00201f // ext v31.16b, v0.16b, v0.16b, #4
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	WORD $0xbd000000 // str s0, [x0, #0]
+	ADD $4, R0
+	ADD R5, R1
+	ADD $-1, R4
+	CMP $0, R4
+	BNE rows
+	RET
+
+TEXT ·axpbyFloat32NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD y+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD a+32(FP), R4
+	WORD $0x4e040c80 // dup v0.4s, w4
+	MOVD b+40(FP), R5
+	WORD $0x4e040ca1 // dup v1.4s, w5
+	MOVD R1, R6
+	ADD R3, R6
+	MOVD R2, R7
+	ADD R3, R7
+	WORD $0x3cdf00df // ldr q31, [x6, #-16]
+	WORD $0x6e3fdc03 // fmul v3.4s, v0.4s, v31.4s
+	WORD $0x3cdf00ff // ldr q31, [x7, #-16]
+	WORD $0x6e3fdc22 // fmul v2.4s, v1.4s, v31.4s
+	WORD $0x4e22d463 // fadd v3.4s, v3.4s, v2.4s
+	MOVD R0, R8
+	ADD R3, R8
+	CMP $64, R3
+	BLT by4Done
+by4:
+	WORD $0x3dc0003f // ldr q31, [x1, #0]
+	WORD $0x6e3fdc04 // fmul v4.4s, v0.4s, v31.4s
+	WORD $0x3dc0005f // ldr q31, [x2, #0]
+	WORD $0x6e3fdc22 // fmul v2.4s, v1.4s, v31.4s
+	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
+	WORD $0x3dc0043f // ldr q31, [x1, #16]
+	WORD $0x6e3fdc05 // fmul v5.4s, v0.4s, v31.4s
+	WORD $0x3dc0045f // ldr q31, [x2, #16]
+	WORD $0x6e3fdc22 // fmul v2.4s, v1.4s, v31.4s
+	WORD $0x4e22d4a5 // fadd v5.4s, v5.4s, v2.4s
+	WORD $0x3dc0083f // ldr q31, [x1, #32]
+	WORD $0x6e3fdc06 // fmul v6.4s, v0.4s, v31.4s
+	WORD $0x3dc0085f // ldr q31, [x2, #32]
+	WORD $0x6e3fdc22 // fmul v2.4s, v1.4s, v31.4s
+	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
+	WORD $0x3dc00c3f // ldr q31, [x1, #48]
+	WORD $0x6e3fdc07 // fmul v7.4s, v0.4s, v31.4s
+	WORD $0x3dc00c5f // ldr q31, [x2, #48]
+	WORD $0x6e3fdc22 // fmul v2.4s, v1.4s, v31.4s
+	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
+	WORD $0x3d800004 // str q4, [x0, #0]
+	WORD $0x3d800405 // str q5, [x0, #16]
+	WORD $0x3d800806 // str q6, [x0, #32]
+	WORD $0x3d800c07 // str q7, [x0, #48]
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R2
+	ADD $-64, R3
+	CMP $64, R3
+	BGE by4
+by4Done:
+	CMP $16, R3
+	BLT by1Done
+by1:
+	WORD $0x3dc0003f // ldr q31, [x1, #0]
+	WORD $0x6e3fdc08 // fmul v8.4s, v0.4s, v31.4s
+	WORD $0x3dc0005f // ldr q31, [x2, #0]
+	WORD $0x6e3fdc22 // fmul v2.4s, v1.4s, v31.4s
+	WORD $0x4e22d508 // fadd v8.4s, v8.4s, v2.4s
+	WORD $0x3d800008 // str q8, [x0, #0]
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	ADD $-16, R3
+	CMP $16, R3
+	BGE by1
+by1Done:
+	WORD $0x3c9f0103 // str q3, [x8, #-16]
+	RET
+
+TEXT ·sparseFloat32NEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD val+16(FP), R2
+	MOVD col+24(FP), R3
+	MOVD row+32(FP), R4
+	MOVD depth+40(FP), R5
+	MOVD groups+48(FP), R7
+groups:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0xb94000a6 // ldr w6, [x5, #0]
+	CMP $0, R6
+	BEQ summed
+steps:
+	WORD $0xb9400071 // ldr w17, [x3, #0]
+	WORD $0xbc717822 // ldr s2, [x1, x17, lsl #2]
+	WORD $0xb9400471 // ldr w17, [x3, #4]
+	WORD $0x8b110831 // add x17, x1, x17, lsl #2
+	WORD $0x0d409222 // ld1 {v2.s}[1], [x17]
+	WORD $0xb9400871 // ldr w17, [x3, #8]
+	WORD $0x8b110831 // add x17, x1, x17, lsl #2
+	WORD $0x4d408222 // ld1 {v2.s}[2], [x17]
+	WORD $0xb9400c71 // ldr w17, [x3, #12]
+	WORD $0x8b110831 // add x17, x1, x17, lsl #2
+	WORD $0x4d409222 // ld1 {v2.s}[3], [x17]
+	WORD $0x3dc0005f // ldr q31, [x2, #0]
+	WORD $0x6e3fdc42 // fmul v2.4s, v2.4s, v31.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0xb9401071 // ldr w17, [x3, #16]
+	WORD $0xbc717822 // ldr s2, [x1, x17, lsl #2]
+	WORD $0xb9401471 // ldr w17, [x3, #20]
+	WORD $0x8b110831 // add x17, x1, x17, lsl #2
+	WORD $0x0d409222 // ld1 {v2.s}[1], [x17]
+	WORD $0xb9401871 // ldr w17, [x3, #24]
+	WORD $0x8b110831 // add x17, x1, x17, lsl #2
+	WORD $0x4d408222 // ld1 {v2.s}[2], [x17]
+	WORD $0xb9401c71 // ldr w17, [x3, #28]
+	WORD $0x8b110831 // add x17, x1, x17, lsl #2
+	WORD $0x4d409222 // ld1 {v2.s}[3], [x17]
+	WORD $0x3dc0045f // ldr q31, [x2, #16]
+	WORD $0x6e3fdc42 // fmul v2.4s, v2.4s, v31.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	ADD $32, R3
+	ADD $32, R2
+	ADD $-1, R6
+	CMP $0, R6
+	BNE steps
+summed:
+	WORD $0xb9400091 // ldr w17, [x4, #0]
+	WORD $0xbc317800 // str s0, [x0, x17, lsl #2]
+	WORD $0xb9400491 // ldr w17, [x4, #4]
+	WORD $0x8b110811 // add x17, x0, x17, lsl #2
+	WORD $0x0d009220 // st1 {v0.s}[1], [x17]
+	WORD $0xb9400891 // ldr w17, [x4, #8]
+	WORD $0x8b110811 // add x17, x0, x17, lsl #2
+	WORD $0x4d008220 // st1 {v0.s}[2], [x17]
+	WORD $0xb9400c91 // ldr w17, [x4, #12]
+	WORD $0x8b110811 // add x17, x0, x17, lsl #2
+	WORD $0x4d009220 // st1 {v0.s}[3], [x17]
+	WORD $0xb9401091 // ldr w17, [x4, #16]
+	WORD $0xbc317801 // str s1, [x0, x17, lsl #2]
+	WORD $0xb9401491 // ldr w17, [x4, #20]
+	WORD $0x8b110811 // add x17, x0, x17, lsl #2
+	WORD $0x0d009221 // st1 {v1.s}[1], [x17]
+	WORD $0xb9401891 // ldr w17, [x4, #24]
+	WORD $0x8b110811 // add x17, x0, x17, lsl #2
+	WORD $0x4d008221 // st1 {v1.s}[2], [x17]
+	WORD $0xb9401c91 // ldr w17, [x4, #28]
+	WORD $0x8b110811 // add x17, x0, x17, lsl #2
+	WORD $0x4d009221 // st1 {v1.s}[3], [x17]
+	ADD $32, R4
+	ADD $4, R5
+	ADD $-1, R7
+	CMP $0, R7
+	BNE groups
+	RET
+
+TEXT ·dotFloat64NEON(SB), NOSPLIT, $0-40
+	MOVD x+0(FP), R0
+	MOVD y+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD lanes+24(FP), R3
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	CMP $0, R3
+	BEQ loaded
+	WORD $0x3dc00060 // ldr q0, [x3, #0]
+	WORD $0x3dc00461 // ldr q1, [x3, #16]
+	WORD $0x3dc00862 // ldr q2, [x3, #32]
+	WORD $0x3dc00c63 // ldr q3, [x3, #48]
+	WORD $0x3dc01064 // ldr q4, [x3, #64]
+	WORD $0x3dc01465 // ldr q5, [x3, #80]
+	WORD $0x3dc01866 // ldr q6, [x3, #96]
+	WORD $0x3dc01c67 // ldr q7, [x3, #112]
+	WORD $0x3dc02068 // ldr q8, [x3, #128]
+	WORD $0x3dc02469 // ldr q9, [x3, #144]
+	WORD $0x3dc0286a // ldr q10, [x3, #160]
+	WORD $0x3dc02c6b // ldr q11, [x3, #176]
+	WORD $0x3dc0306c // ldr q12, [x3, #192]
+	WORD $0x3dc0346d // ldr q13, [x3, #208]
+	WORD $0x3dc0386e // ldr q14, [x3, #224]
+	WORD $0x3dc03c6f // ldr q15, [x3, #240]
+loaded:
+	CMP $256, R2
+	BLT blocksDone
+blocks:
+	WORD $0x3dc00010 // ldr q16, [x0, #0]
+	WORD $0x3dc0003f // ldr q31, [x1, #0]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x3dc00410 // ldr q16, [x0, #16]
+	WORD $0x3dc0043f // ldr q31, [x1, #16]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	WORD $0x3dc00810 // ldr q16, [x0, #32]
+	WORD $0x3dc0083f // ldr q31, [x1, #32]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x3dc00c10 // ldr q16, [x0, #48]
+	WORD $0x3dc00c3f // ldr q31, [x1, #48]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	WORD $0x3dc01010 // ldr q16, [x0, #64]
+	WORD $0x3dc0103f // ldr q31, [x1, #64]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x3dc01410 // ldr q16, [x0, #80]
+	WORD $0x3dc0143f // ldr q31, [x1, #80]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	WORD $0x3dc01810 // ldr q16, [x0, #96]
+	WORD $0x3dc0183f // ldr q31, [x1, #96]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x3dc01c10 // ldr q16, [x0, #112]
+	WORD $0x3dc01c3f // ldr q31, [x1, #112]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	WORD $0x3dc02010 // ldr q16, [x0, #128]
+	WORD $0x3dc0203f // ldr q31, [x1, #128]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x3dc02410 // ldr q16, [x0, #144]
+	WORD $0x3dc0243f // ldr q31, [x1, #144]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
+	WORD $0x3dc02810 // ldr q16, [x0, #160]
+	WORD $0x3dc0283f // ldr q31, [x1, #160]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x3dc02c10 // ldr q16, [x0, #176]
+	WORD $0x3dc02c3f // ldr q31, [x1, #176]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	WORD $0x3dc03010 // ldr q16, [x0, #192]
+	WORD $0x3dc0303f // ldr q31, [x1, #192]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	WORD $0x3dc03410 // ldr q16, [x0, #208]
+	WORD $0x3dc0343f // ldr q31, [x1, #208]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	WORD $0x3dc03810 // ldr q16, [x0, #224]
+	WORD $0x3dc0383f // ldr q31, [x1, #224]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x3dc03c10 // ldr q16, [x0, #240]
+	WORD $0x3dc03c3f // ldr q31, [x1, #240]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
+	ADD $256, R0
+	ADD $256, R1
+	ADD $-256, R2
+	CMP $256, R2
+	BGE blocks
+blocksDone:
+	CMP $0, R2
+	BEQ added
+	MOVD R2, R4
+	AND $15, R4
+	AND $-16, R2
+	WORD $0x6f00e411 // movi v17.2d, #0
+	CMP $0, R4
+	BEQ vectors
+	MOVD R0, R5
+	ADD R2, R5
+	WORD $0xbd4000b1 // ldr s17, [x5]
+	CMP $4, R4
+	BEQ first1
+	WORD $0xb94004b1 // ldr w17, [x5, #4]
+	WORD $0x4e0c1e31 // mov v17.s[1], w17
+	CMP $8, R4
+	BEQ first1
+	WORD $0xb94008b1 // ldr w17, [x5, #8]
+	WORD $0x4e141e31 // mov v17.s[2], w17
+first1:
+	MOVD R1, R6
+	ADD R2, R6
+	WORD $0xbd4000d0 // ldr s16, [x6]
+	CMP $4, R4
+	BEQ first2
+	WORD $0xb94004d1 // ldr w17, [x6, #4]
+	WORD $0x4e0c1e30 // mov v16.s[1], w17
+	CMP $8, R4
+	BEQ first2
+	WORD $0xb94008d1 // ldr w17, [x6, #8]
+	WORD $0x4e141e30 // mov v16.s[2], w17
+first2:
+	WORD $0x6e70de31 // fmul v17.2d, v17.2d, v16.2d
+vectors:
+	CMP $0, R2
+	BEQ partial0
+	WORD $0x3dc00010 // ldr q16, [x0, #0]
+	WORD $0x3dc0003f // ldr q31, [x1, #0]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	CMP $16, R2
+	BEQ partial1
+	WORD $0x3dc00410 // ldr q16, [x0, #16]
+	WORD $0x3dc0043f // ldr q31, [x1, #16]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	CMP $32, R2
+	BEQ partial2
+	WORD $0x3dc00810 // ldr q16, [x0, #32]
+	WORD $0x3dc0083f // ldr q31, [x1, #32]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	CMP $48, R2
+	BEQ partial3
+	WORD $0x3dc00c10 // ldr q16, [x0, #48]
+	WORD $0x3dc00c3f // ldr q31, [x1, #48]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	CMP $64, R2
+	BEQ partial4
+	WORD $0x3dc01010 // ldr q16, [x0, #64]
+	WORD $0x3dc0103f // ldr q31, [x1, #64]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	CMP $80, R2
+	BEQ partial5
+	WORD $0x3dc01410 // ldr q16, [x0, #80]
+	WORD $0x3dc0143f // ldr q31, [x1, #80]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	CMP $96, R2
+	BEQ partial6
+	WORD $0x3dc01810 // ldr q16, [x0, #96]
+	WORD $0x3dc0183f // ldr q31, [x1, #96]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	CMP $112, R2
+	BEQ partial7
+	WORD $0x3dc01c10 // ldr q16, [x0, #112]
+	WORD $0x3dc01c3f // ldr q31, [x1, #112]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	CMP $128, R2
+	BEQ partial8
+	WORD $0x3dc02010 // ldr q16, [x0, #128]
+	WORD $0x3dc0203f // ldr q31, [x1, #128]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	CMP $144, R2
+	BEQ partial9
+	WORD $0x3dc02410 // ldr q16, [x0, #144]
+	WORD $0x3dc0243f // ldr q31, [x1, #144]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
+	CMP $160, R2
+	BEQ partial10
+	WORD $0x3dc02810 // ldr q16, [x0, #160]
+	WORD $0x3dc0283f // ldr q31, [x1, #160]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	CMP $176, R2
+	BEQ partial11
+	WORD $0x3dc02c10 // ldr q16, [x0, #176]
+	WORD $0x3dc02c3f // ldr q31, [x1, #176]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	CMP $192, R2
+	BEQ partial12
+	WORD $0x3dc03010 // ldr q16, [x0, #192]
+	WORD $0x3dc0303f // ldr q31, [x1, #192]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	CMP $208, R2
+	BEQ partial13
+	WORD $0x3dc03410 // ldr q16, [x0, #208]
+	WORD $0x3dc0343f // ldr q31, [x1, #208]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	CMP $224, R2
+	BEQ partial14
+	WORD $0x3dc03810 // ldr q16, [x0, #224]
+	WORD $0x3dc0383f // ldr q31, [x1, #224]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+partial15:
+	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
+	B added
+partial14:
+	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
+	B added
+partial13:
+	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
+	B added
+partial12:
+	WORD $0x4e71d58c // fadd v12.2d, v12.2d, v17.2d
+	B added
+partial11:
+	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
+	B added
+partial10:
+	WORD $0x4e71d54a // fadd v10.2d, v10.2d, v17.2d
+	B added
+partial9:
+	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
+	B added
+partial8:
+	WORD $0x4e71d508 // fadd v8.2d, v8.2d, v17.2d
+	B added
+partial7:
+	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
+	B added
+partial6:
+	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
+	B added
+partial5:
+	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
+	B added
+partial4:
+	WORD $0x4e71d484 // fadd v4.2d, v4.2d, v17.2d
+	B added
+partial3:
+	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
+	B added
+partial2:
+	WORD $0x4e71d442 // fadd v2.2d, v2.2d, v17.2d
+	B added
+partial1:
+	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	B added
+partial0:
+	WORD $0x4e71d400 // fadd v0.2d, v0.2d, v17.2d
+added:
+	CMP $0, R3
+	BEQ stored
+	WORD $0x3d800060 // str q0, [x3, #0]
+	WORD $0x3d800461 // str q1, [x3, #16]
+	WORD $0x3d800862 // str q2, [x3, #32]
+	WORD $0x3d800c63 // str q3, [x3, #48]
+	WORD $0x3d801064 // str q4, [x3, #64]
+	WORD $0x3d801465 // str q5, [x3, #80]
+	WORD $0x3d801866 // str q6, [x3, #96]
+	WORD $0x3d801c67 // str q7, [x3, #112]
+	WORD $0x3d802068 // str q8, [x3, #128]
+	WORD $0x3d802469 // str q9, [x3, #144]
+	WORD $0x3d80286a // str q10, [x3, #160]
+	WORD $0x3d802c6b // str q11, [x3, #176]
+	WORD $0x3d80306c // str q12, [x3, #192]
+	WORD $0x3d80346d // str q13, [x3, #208]
+	WORD $0x3d80386e // str q14, [x3, #224]
+	WORD $0x3d803c6f // str q15, [x3, #240]
+stored:
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6e00401f // ext v31.16b, v0.16b, v0.16b, #8
+	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
+	VMOV V0.D[0], R17
+	MOVD R17, sum+32(FP)
+	RET
+
+TEXT ·matVecFloat64NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD x+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD rows+32(FP), R4
+	MOVD stride+40(FP), R5
+rows:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD R3, R8
+	CMP $256, R8
+	BLT blocksDone
+blocks:
+	WORD $0x3dc000d0 // ldr q16, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x3dc004d0 // ldr q16, [x6, #16]
+	WORD $0x3dc004ff // ldr q31, [x7, #16]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	WORD $0x3dc008d0 // ldr q16, [x6, #32]
+	WORD $0x3dc008ff // ldr q31, [x7, #32]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x3dc00cd0 // ldr q16, [x6, #48]
+	WORD $0x3dc00cff // ldr q31, [x7, #48]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	WORD $0x3dc010d0 // ldr q16, [x6, #64]
+	WORD $0x3dc010ff // ldr q31, [x7, #64]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x3dc014d0 // ldr q16, [x6, #80]
+	WORD $0x3dc014ff // ldr q31, [x7, #80]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	WORD $0x3dc018d0 // ldr q16, [x6, #96]
+	WORD $0x3dc018ff // ldr q31, [x7, #96]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x3dc01cd0 // ldr q16, [x6, #112]
+	WORD $0x3dc01cff // ldr q31, [x7, #112]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	WORD $0x3dc020d0 // ldr q16, [x6, #128]
+	WORD $0x3dc020ff // ldr q31, [x7, #128]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x3dc024d0 // ldr q16, [x6, #144]
+	WORD $0x3dc024ff // ldr q31, [x7, #144]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
+	WORD $0x3dc028d0 // ldr q16, [x6, #160]
+	WORD $0x3dc028ff // ldr q31, [x7, #160]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x3dc02cd0 // ldr q16, [x6, #176]
+	WORD $0x3dc02cff // ldr q31, [x7, #176]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	WORD $0x3dc030d0 // ldr q16, [x6, #192]
+	WORD $0x3dc030ff // ldr q31, [x7, #192]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	WORD $0x3dc034d0 // ldr q16, [x6, #208]
+	WORD $0x3dc034ff // ldr q31, [x7, #208]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	WORD $0x3dc038d0 // ldr q16, [x6, #224]
+	WORD $0x3dc038ff // ldr q31, [x7, #224]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x3dc03cd0 // ldr q16, [x6, #240]
+	WORD $0x3dc03cff // ldr q31, [x7, #240]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
+	ADD $256, R6
+	ADD $256, R7
+	ADD $-256, R8
+	CMP $256, R8
+	BGE blocks
+blocksDone:
+	CMP $0, R8
+	BEQ added
+	MOVD R8, R9
+	AND $15, R9
+	AND $-16, R8
+	WORD $0x6f00e411 // movi v17.2d, #0
+	CMP $0, R9
+	BEQ vectors
+	MOVD R6, R10
+	ADD R8, R10
+	WORD $0xbd400151 // ldr s17, [x10]
+	CMP $4, R9
+	BEQ first1
+	WORD $0xb9400551 // ldr w17, [x10, #4]
+	WORD $0x4e0c1e31 // mov v17.s[1], w17
+	CMP $8, R9
+	BEQ first1
+	WORD $0xb9400951 // ldr w17, [x10, #8]
+	WORD $0x4e141e31 // mov v17.s[2], w17
+first1:
+	MOVD R7, R11
+	ADD R8, R11
+	WORD $0xbd400170 // ldr s16, [x11]
+	CMP $4, R9
+	BEQ first2
+	WORD $0xb9400571 // ldr w17, [x11, #4]
+	WORD $0x4e0c1e30 // mov v16.s[1], w17
+	CMP $8, R9
+	BEQ first2
+	WORD $0xb9400971 // ldr w17, [x11, #8]
+	WORD $0x4e141e30 // mov v16.s[2], w17
+first2:
+	WORD $0x6e70de31 // fmul v17.2d, v17.2d, v16.2d
+vectors:
+	CMP $0, R8
+	BEQ partial0
+	WORD $0x3dc000d0 // ldr q16, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	CMP $16, R8
+	BEQ partial1
+	WORD $0x3dc004d0 // ldr q16, [x6, #16]
+	WORD $0x3dc004ff // ldr q31, [x7, #16]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	CMP $32, R8
+	BEQ partial2
+	WORD $0x3dc008d0 // ldr q16, [x6, #32]
+	WORD $0x3dc008ff // ldr q31, [x7, #32]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	CMP $48, R8
+	BEQ partial3
+	WORD $0x3dc00cd0 // ldr q16, [x6, #48]
+	WORD $0x3dc00cff // ldr q31, [x7, #48]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	CMP $64, R8
+	BEQ partial4
+	WORD $0x3dc010d0 // ldr q16, [x6, #64]
+	WORD $0x3dc010ff // ldr q31, [x7, #64]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	CMP $80, R8
+	BEQ partial5
+	WORD $0x3dc014d0 // ldr q16, [x6, #80]
+	WORD $0x3dc014ff // ldr q31, [x7, #80]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	CMP $96, R8
+	BEQ partial6
+	WORD $0x3dc018d0 // ldr q16, [x6, #96]
+	WORD $0x3dc018ff // ldr q31, [x7, #96]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	CMP $112, R8
+	BEQ partial7
+	WORD $0x3dc01cd0 // ldr q16, [x6, #112]
+	WORD $0x3dc01cff // ldr q31, [x7, #112]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	CMP $128, R8
+	BEQ partial8
+	WORD $0x3dc020d0 // ldr q16, [x6, #128]
+	WORD $0x3dc020ff // ldr q31, [x7, #128]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	CMP $144, R8
+	BEQ partial9
+	WORD $0x3dc024d0 // ldr q16, [x6, #144]
+	WORD $0x3dc024ff // ldr q31, [x7, #144]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
+	CMP $160, R8
+	BEQ partial10
+	WORD $0x3dc028d0 // ldr q16, [x6, #160]
+	WORD $0x3dc028ff // ldr q31, [x7, #160]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	CMP $176, R8
+	BEQ partial11
+	WORD $0x3dc02cd0 // ldr q16, [x6, #176]
+	WORD $0x3dc02cff // ldr q31, [x7, #176]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	CMP $192, R8
+	BEQ partial12
+	WORD $0x3dc030d0 // ldr q16, [x6, #192]
+	WORD $0x3dc030ff // ldr q31, [x7, #192]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	CMP $208, R8
+	BEQ partial13
+	WORD $0x3dc034d0 // ldr q16, [x6, #208]
+	WORD $0x3dc034ff // ldr q31, [x7, #208]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	CMP $224, R8
+	BEQ partial14
+	WORD $0x3dc038d0 // ldr q16, [x6, #224]
+	WORD $0x3dc038ff // ldr q31, [x7, #224]
+	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+partial15:
+	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
+	B added
+partial14:
+	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
+	B added
+partial13:
+	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
+	B added
+partial12:
+	WORD $0x4e71d58c // fadd v12.2d, v12.2d, v17.2d
+	B added
+partial11:
+	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
+	B added
+partial10:
+	WORD $0x4e71d54a // fadd v10.2d, v10.2d, v17.2d
+	B added
+partial9:
+	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
+	B added
+partial8:
+	WORD $0x4e71d508 // fadd v8.2d, v8.2d, v17.2d
+	B added
+partial7:
+	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
+	B added
+partial6:
+	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
+	B added
+partial5:
+	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
+	B added
+partial4:
+	WORD $0x4e71d484 // fadd v4.2d, v4.2d, v17.2d
+	B added
+partial3:
+	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
+	B added
+partial2:
+	WORD $0x4e71d442 // fadd v2.2d, v2.2d, v17.2d
+	B added
+partial1:
+	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	B added
+partial0:
+	WORD $0x4e71d400 // fadd v0.2d, v0.2d, v17.2d
+added:
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6e00401f // ext v31.16b, v0.16b, v0.16b, #8
+	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
+	WORD $0xfd000000 // str d0, [x0, #0]
+	ADD $8, R0
+	ADD R5, R1
+	ADD $-1, R4
+	CMP $0, R4
+	BNE rows
+	RET
+
+TEXT ·axpbyFloat64NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD y+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD a+32(FP), R4
+	WORD $0x4e080c80 // dup v0.2d, x4
+	MOVD b+40(FP), R5
+	WORD $0x4e080ca1 // dup v1.2d, x5
+	MOVD R1, R6
+	ADD R3, R6
+	MOVD R2, R7
+	ADD R3, R7
+	WORD $0x3cdf00df // ldr q31, [x6, #-16]
+	WORD $0x6e7fdc03 // fmul v3.2d, v0.2d, v31.2d
+	WORD $0x3cdf00ff // ldr q31, [x7, #-16]
+	WORD $0x6e7fdc22 // fmul v2.2d, v1.2d, v31.2d
+	WORD $0x4e62d463 // fadd v3.2d, v3.2d, v2.2d
+	MOVD R0, R8
+	ADD R3, R8
+	CMP $64, R3
+	BLT by4Done
+by4:
+	WORD $0x3dc0003f // ldr q31, [x1, #0]
+	WORD $0x6e7fdc04 // fmul v4.2d, v0.2d, v31.2d
+	WORD $0x3dc0005f // ldr q31, [x2, #0]
+	WORD $0x6e7fdc22 // fmul v2.2d, v1.2d, v31.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x3dc0043f // ldr q31, [x1, #16]
+	WORD $0x6e7fdc05 // fmul v5.2d, v0.2d, v31.2d
+	WORD $0x3dc0045f // ldr q31, [x2, #16]
+	WORD $0x6e7fdc22 // fmul v2.2d, v1.2d, v31.2d
+	WORD $0x4e62d4a5 // fadd v5.2d, v5.2d, v2.2d
+	WORD $0x3dc0083f // ldr q31, [x1, #32]
+	WORD $0x6e7fdc06 // fmul v6.2d, v0.2d, v31.2d
+	WORD $0x3dc0085f // ldr q31, [x2, #32]
+	WORD $0x6e7fdc22 // fmul v2.2d, v1.2d, v31.2d
+	WORD $0x4e62d4c6 // fadd v6.2d, v6.2d, v2.2d
+	WORD $0x3dc00c3f // ldr q31, [x1, #48]
+	WORD $0x6e7fdc07 // fmul v7.2d, v0.2d, v31.2d
+	WORD $0x3dc00c5f // ldr q31, [x2, #48]
+	WORD $0x6e7fdc22 // fmul v2.2d, v1.2d, v31.2d
+	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
+	WORD $0x3d800004 // str q4, [x0, #0]
+	WORD $0x3d800405 // str q5, [x0, #16]
+	WORD $0x3d800806 // str q6, [x0, #32]
+	WORD $0x3d800c07 // str q7, [x0, #48]
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R2
+	ADD $-64, R3
+	CMP $64, R3
+	BGE by4
+by4Done:
+	CMP $16, R3
+	BLT by1Done
+by1:
+	WORD $0x3dc0003f // ldr q31, [x1, #0]
+	WORD $0x6e7fdc08 // fmul v8.2d, v0.2d, v31.2d
+	WORD $0x3dc0005f // ldr q31, [x2, #0]
+	WORD $0x6e7fdc22 // fmul v2.2d, v1.2d, v31.2d
+	WORD $0x4e62d508 // fadd v8.2d, v8.2d, v2.2d
+	WORD $0x3d800008 // str q8, [x0, #0]
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	ADD $-16, R3
+	CMP $16, R3
+	BGE by1
+by1Done:
+	WORD $0x3c9f0103 // str q3, [x8, #-16]
+	RET
+
+TEXT ·sparseFloat64NEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD val+16(FP), R2
+	MOVD col+24(FP), R3
+	MOVD row+32(FP), R4
+	MOVD depth+40(FP), R5
+	MOVD groups+48(FP), R7
+groups:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0xb94000a6 // ldr w6, [x5, #0]
+	CMP $0, R6
+	BEQ summed
+steps:
+	WORD $0xb9400071 // ldr w17, [x3, #0]
+	WORD $0xfc717824 // ldr d4, [x1, x17, lsl #3]
+	WORD $0xb9400471 // ldr w17, [x3, #4]
+	WORD $0x8b110c31 // add x17, x1, x17, lsl #3
+	WORD $0x4d408624 // ld1 {v4.d}[1], [x17]
+	WORD $0x3dc0005f // ldr q31, [x2, #0]
+	WORD $0x6e7fdc84 // fmul v4.2d, v4.2d, v31.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0xb9400871 // ldr w17, [x3, #8]
+	WORD $0xfc717824 // ldr d4, [x1, x17, lsl #3]
+	WORD $0xb9400c71 // ldr w17, [x3, #12]
+	WORD $0x8b110c31 // add x17, x1, x17, lsl #3
+	WORD $0x4d408624 // ld1 {v4.d}[1], [x17]
+	WORD $0x3dc0045f // ldr q31, [x2, #16]
+	WORD $0x6e7fdc84 // fmul v4.2d, v4.2d, v31.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0xb9401071 // ldr w17, [x3, #16]
+	WORD $0xfc717824 // ldr d4, [x1, x17, lsl #3]
+	WORD $0xb9401471 // ldr w17, [x3, #20]
+	WORD $0x8b110c31 // add x17, x1, x17, lsl #3
+	WORD $0x4d408624 // ld1 {v4.d}[1], [x17]
+	WORD $0x3dc0085f // ldr q31, [x2, #32]
+	WORD $0x6e7fdc84 // fmul v4.2d, v4.2d, v31.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0xb9401871 // ldr w17, [x3, #24]
+	WORD $0xfc717824 // ldr d4, [x1, x17, lsl #3]
+	WORD $0xb9401c71 // ldr w17, [x3, #28]
+	WORD $0x8b110c31 // add x17, x1, x17, lsl #3
+	WORD $0x4d408624 // ld1 {v4.d}[1], [x17]
+	WORD $0x3dc00c5f // ldr q31, [x2, #48]
+	WORD $0x6e7fdc84 // fmul v4.2d, v4.2d, v31.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	ADD $32, R3
+	ADD $64, R2
+	ADD $-1, R6
+	CMP $0, R6
+	BNE steps
+summed:
+	WORD $0xb9400091 // ldr w17, [x4, #0]
+	WORD $0xfc317800 // str d0, [x0, x17, lsl #3]
+	WORD $0xb9400491 // ldr w17, [x4, #4]
+	WORD $0x8b110c11 // add x17, x0, x17, lsl #3
+	WORD $0x4d008620 // st1 {v0.d}[1], [x17]
+	WORD $0xb9400891 // ldr w17, [x4, #8]
+	WORD $0xfc317801 // str d1, [x0, x17, lsl #3]
+	WORD $0xb9400c91 // ldr w17, [x4, #12]
+	WORD $0x8b110c11 // add x17, x0, x17, lsl #3
+	WORD $0x4d008621 // st1 {v1.d}[1], [x17]
+	WORD $0xb9401091 // ldr w17, [x4, #16]
+	WORD $0xfc317802 // str d2, [x0, x17, lsl #3]
+	WORD $0xb9401491 // ldr w17, [x4, #20]
+	WORD $0x8b110c11 // add x17, x0, x17, lsl #3
+	WORD $0x4d008622 // st1 {v2.d}[1], [x17]
+	WORD $0xb9401891 // ldr w17, [x4, #24]
+	WORD $0xfc317803 // str d3, [x0, x17, lsl #3]
+	WORD $0xb9401c91 // ldr w17, [x4, #28]
+	WORD $0x8b110c11 // add x17, x0, x17, lsl #3
+	WORD $0x4d008623 // st1 {v3.d}[1], [x17]
+	ADD $32, R4
+	ADD $4, R5
+	ADD $-1, R7
+	CMP $0, R7
+	BNE groups
+	RET
+
+TEXT ·boundsSumNEON(SB), NOSPLIT, $0-40
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	MOVD $-1, R0
+	WORD $0x4e080c04 // dup v4.2d, x0
+	WORD $0x4e080c05 // dup v5.2d, x0
+	WORD $0x4e080c06 // dup v6.2d, x0
+	WORD $0x4e080c07 // dup v7.2d, x0
+	WORD $0x4e080c08 // dup v8.2d, x0
+	MOVD x+0(FP), R1
+	MOVD n+16(FP), R2
+	CMP $64, R2
+	BLT termsDone
+terms:
+	WORD $0x3dc00029 // ldr q9, [x1, #0]
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96400 // umax v0.4s, v0.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96c84 // umin v4.4s, v4.4s, v9.4s
+	WORD $0x3dc00429 // ldr q9, [x1, #16]
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96421 // umax v1.4s, v1.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96ca5 // umin v5.4s, v5.4s, v9.4s
+	WORD $0x3dc00829 // ldr q9, [x1, #32]
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96442 // umax v2.4s, v2.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96cc6 // umin v6.4s, v6.4s, v9.4s
+	WORD $0x3dc00c29 // ldr q9, [x1, #48]
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96463 // umax v3.4s, v3.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96ce7 // umin v7.4s, v7.4s, v9.4s
+	ADD $64, R1
+	ADD $-64, R2
+	CMP $64, R2
+	BGE terms
+termsDone:
+	WORD $0x6ea26400 // umax v0.4s, v0.4s, v2.4s
+	WORD $0x6ea36421 // umax v1.4s, v1.4s, v3.4s
+	WORD $0x6ea16400 // umax v0.4s, v0.4s, v1.4s
+	WORD $0x6e00401f // ext v31.16b, v0.16b, v0.16b, #8
+	WORD $0x6ebf6400 // umax v0.4s, v0.4s, v31.4s
+	VMOV V0.D[0], R17
+	MOVD R17, greatest+24(FP)
+	WORD $0x6ea66c84 // umin v4.4s, v4.4s, v6.4s
+	WORD $0x6ea76ca5 // umin v5.4s, v5.4s, v7.4s
+	WORD $0x6ea56c84 // umin v4.4s, v4.4s, v5.4s
+	WORD $0x6e04409f // ext v31.16b, v4.16b, v4.16b, #8
+	WORD $0x6ebf6c84 // umin v4.4s, v4.4s, v31.4s
+	VMOV V4.D[0], R17
+	MOVD R17, least+32(FP)
+	RET
+
+TEXT ·split2SumNEON(SB), NOSPLIT, $0-32
+	MOVD parts+24(FP), R0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0xf9400001 // ldr x1, [x0, #0]
+	WORD $0x4e080c20 // dup v0.2d, x1
+	WORD $0xf9400401 // ldr x1, [x0, #8]
+	WORD $0x4e080c21 // dup v1.2d, x1
+	MOVD x+0(FP), R2
+	MOVD n+16(FP), R3
+	CMP $64, R3
+	BLT termsDone
+terms:
+	WORD $0x3dc00045 // ldr q5, [x2, #0]
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc00445 // ldr q5, [x2, #16]
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc00845 // ldr q5, [x2, #32]
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc00c45 // ldr q5, [x2, #48]
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0xf9900040 // prfm pldl1keep, [x2, #8192]
+	ADD $64, R2
+	ADD $-64, R3
+	CMP $64, R3
+	BGE terms
+termsDone:
+	WORD $0x6e02405f // ext v31.16b, v2.16b, v2.16b, #8
+	WORD $0x4eff8442 // add v2.2d, v2.2d, v31.2d
+	WORD $0xfd000002 // str d2, [x0, #0]
+	WORD $0x6e03407f // ext v31.16b, v3.16b, v3.16b, #8
+	WORD $0x4eff8463 // add v3.2d, v3.2d, v31.2d
+	WORD $0xfd000403 // str d3, [x0, #8]
+	RET
+
+TEXT ·split3SumNEON(SB), NOSPLIT, $0-32
+	MOVD parts+24(FP), R0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0xf9400001 // ldr x1, [x0, #0]
+	WORD $0x4e080c20 // dup v0.2d, x1
+	WORD $0xf9400401 // ldr x1, [x0, #8]
+	WORD $0x4e080c21 // dup v1.2d, x1
+	WORD $0xf9400801 // ldr x1, [x0, #16]
+	WORD $0x4e080c22 // dup v2.2d, x1
+	MOVD x+0(FP), R2
+	MOVD n+16(FP), R3
+	CMP $64, R3
+	BLT termsDone
+terms:
+	WORD $0x3dc00047 // ldr q7, [x2, #0]
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc00447 // ldr q7, [x2, #16]
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc00847 // ldr q7, [x2, #32]
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc00c47 // ldr q7, [x2, #48]
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0xf9900040 // prfm pldl1keep, [x2, #8192]
+	ADD $64, R2
+	ADD $-64, R3
+	CMP $64, R3
+	BGE terms
+termsDone:
+	WORD $0x6e03407f // ext v31.16b, v3.16b, v3.16b, #8
+	WORD $0x4eff8463 // add v3.2d, v3.2d, v31.2d
+	WORD $0xfd000003 // str d3, [x0, #0]
+	WORD $0x6e04409f // ext v31.16b, v4.16b, v4.16b, #8
+	WORD $0x4eff8484 // add v4.2d, v4.2d, v31.2d
+	WORD $0xfd000404 // str d4, [x0, #8]
+	WORD $0x6e0540bf // ext v31.16b, v5.16b, v5.16b, #8
+	WORD $0x4eff84a5 // add v5.2d, v5.2d, v31.2d
+	WORD $0xfd000805 // str d5, [x0, #16]
+	RET
+
+TEXT ·split4SumNEON(SB), NOSPLIT, $0-32
+	MOVD parts+24(FP), R0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0xf9400001 // ldr x1, [x0, #0]
+	WORD $0x4e080c20 // dup v0.2d, x1
+	WORD $0xf9400401 // ldr x1, [x0, #8]
+	WORD $0x4e080c21 // dup v1.2d, x1
+	WORD $0xf9400801 // ldr x1, [x0, #16]
+	WORD $0x4e080c22 // dup v2.2d, x1
+	WORD $0xf9400c01 // ldr x1, [x0, #24]
+	WORD $0x4e080c23 // dup v3.2d, x1
+	MOVD x+0(FP), R2
+	MOVD n+16(FP), R3
+	CMP $64, R3
+	BLT termsDone
+terms:
+	WORD $0x3dc00049 // ldr q9, [x2, #0]
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc00449 // ldr q9, [x2, #16]
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc00849 // ldr q9, [x2, #32]
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc00c49 // ldr q9, [x2, #48]
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0xf9900040 // prfm pldl1keep, [x2, #8192]
+	ADD $64, R2
+	ADD $-64, R3
+	CMP $64, R3
+	BGE terms
+termsDone:
+	WORD $0x6e04409f // ext v31.16b, v4.16b, v4.16b, #8
+	WORD $0x4eff8484 // add v4.2d, v4.2d, v31.2d
+	WORD $0xfd000004 // str d4, [x0, #0]
+	WORD $0x6e0540bf // ext v31.16b, v5.16b, v5.16b, #8
+	WORD $0x4eff84a5 // add v5.2d, v5.2d, v31.2d
+	WORD $0xfd000405 // str d5, [x0, #8]
+	WORD $0x6e0640df // ext v31.16b, v6.16b, v6.16b, #8
+	WORD $0x4eff84c6 // add v6.2d, v6.2d, v31.2d
+	WORD $0xfd000806 // str d6, [x0, #16]
+	WORD $0x6e0740ff // ext v31.16b, v7.16b, v7.16b, #8
+	WORD $0x4eff84e7 // add v7.2d, v7.2d, v31.2d
+	WORD $0xfd000c07 // str d7, [x0, #24]
+	RET
+
+TEXT ·boundsDotNEON(SB), NOSPLIT, $0-40
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	MOVD $-1, R0
+	WORD $0x4e080c04 // dup v4.2d, x0
+	WORD $0x4e080c05 // dup v5.2d, x0
+	WORD $0x4e080c06 // dup v6.2d, x0
+	WORD $0x4e080c07 // dup v7.2d, x0
+	WORD $0x4e080c08 // dup v8.2d, x0
+	MOVD x+0(FP), R1
+	MOVD y+8(FP), R2
+	MOVD n+16(FP), R3
+	CMP $64, R3
+	BLT termsDone
+terms:
+	WORD $0x3dc00029 // ldr q9, [x1, #0]
+	WORD $0x3dc0005f // ldr q31, [x2, #0]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96400 // umax v0.4s, v0.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96c84 // umin v4.4s, v4.4s, v9.4s
+	WORD $0x3dc00429 // ldr q9, [x1, #16]
+	WORD $0x3dc0045f // ldr q31, [x2, #16]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96421 // umax v1.4s, v1.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96ca5 // umin v5.4s, v5.4s, v9.4s
+	WORD $0x3dc00829 // ldr q9, [x1, #32]
+	WORD $0x3dc0085f // ldr q31, [x2, #32]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96442 // umax v2.4s, v2.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96cc6 // umin v6.4s, v6.4s, v9.4s
+	WORD $0x3dc00c29 // ldr q9, [x1, #48]
+	WORD $0x3dc00c5f // ldr q31, [x2, #48]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96463 // umax v3.4s, v3.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96ce7 // umin v7.4s, v7.4s, v9.4s
+	ADD $64, R1
+	ADD $64, R2
+	ADD $-64, R3
+	CMP $64, R3
+	BGE terms
+termsDone:
+	WORD $0x6ea26400 // umax v0.4s, v0.4s, v2.4s
+	WORD $0x6ea36421 // umax v1.4s, v1.4s, v3.4s
+	WORD $0x6ea16400 // umax v0.4s, v0.4s, v1.4s
+	WORD $0x6e00401f // ext v31.16b, v0.16b, v0.16b, #8
+	WORD $0x6ebf6400 // umax v0.4s, v0.4s, v31.4s
+	VMOV V0.D[0], R17
+	MOVD R17, greatest+24(FP)
+	WORD $0x6ea66c84 // umin v4.4s, v4.4s, v6.4s
+	WORD $0x6ea76ca5 // umin v5.4s, v5.4s, v7.4s
+	WORD $0x6ea56c84 // umin v4.4s, v4.4s, v5.4s
+	WORD $0x6e04409f // ext v31.16b, v4.16b, v4.16b, #8
+	WORD $0x6ebf6c84 // umin v4.4s, v4.4s, v31.4s
+	VMOV V4.D[0], R17
+	MOVD R17, least+32(FP)
+	RET
+
+TEXT ·split2DotNEON(SB), NOSPLIT, $0-32
+	MOVD parts+24(FP), R0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0xf9400001 // ldr x1, [x0, #0]
+	WORD $0x4e080c20 // dup v0.2d, x1
+	WORD $0xf9400401 // ldr x1, [x0, #8]
+	WORD $0x4e080c21 // dup v1.2d, x1
+	MOVD x+0(FP), R2
+	MOVD y+8(FP), R3
+	MOVD n+16(FP), R4
+	CMP $64, R4
+	BLT termsDone
+terms:
+	WORD $0x3dc00045 // ldr q5, [x2, #0]
+	WORD $0x3dc0007f // ldr q31, [x3, #0]
+	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc00445 // ldr q5, [x2, #16]
+	WORD $0x3dc0047f // ldr q31, [x3, #16]
+	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc00845 // ldr q5, [x2, #32]
+	WORD $0x3dc0087f // ldr q31, [x3, #32]
+	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc00c45 // ldr q5, [x2, #48]
+	WORD $0x3dc00c7f // ldr q31, [x3, #48]
+	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0xf9900040 // prfm pldl1keep, [x2, #8192]
+	WORD $0xf9900060 // prfm pldl1keep, [x3, #8192]
+	ADD $64, R2
+	ADD $64, R3
+	ADD $-64, R4
+	CMP $64, R4
+	BGE terms
+termsDone:
+	WORD $0x6e02405f // ext v31.16b, v2.16b, v2.16b, #8
+	WORD $0x4eff8442 // add v2.2d, v2.2d, v31.2d
+	WORD $0xfd000002 // str d2, [x0, #0]
+	WORD $0x6e03407f // ext v31.16b, v3.16b, v3.16b, #8
+	WORD $0x4eff8463 // add v3.2d, v3.2d, v31.2d
+	WORD $0xfd000403 // str d3, [x0, #8]
+	RET
+
+TEXT ·split3DotNEON(SB), NOSPLIT, $0-32
+	MOVD parts+24(FP), R0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0xf9400001 // ldr x1, [x0, #0]
+	WORD $0x4e080c20 // dup v0.2d, x1
+	WORD $0xf9400401 // ldr x1, [x0, #8]
+	WORD $0x4e080c21 // dup v1.2d, x1
+	WORD $0xf9400801 // ldr x1, [x0, #16]
+	WORD $0x4e080c22 // dup v2.2d, x1
+	MOVD x+0(FP), R2
+	MOVD y+8(FP), R3
+	MOVD n+16(FP), R4
+	CMP $64, R4
+	BLT termsDone
+terms:
+	WORD $0x3dc00047 // ldr q7, [x2, #0]
+	WORD $0x3dc0007f // ldr q31, [x3, #0]
+	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc00447 // ldr q7, [x2, #16]
+	WORD $0x3dc0047f // ldr q31, [x3, #16]
+	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc00847 // ldr q7, [x2, #32]
+	WORD $0x3dc0087f // ldr q31, [x3, #32]
+	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc00c47 // ldr q7, [x2, #48]
+	WORD $0x3dc00c7f // ldr q31, [x3, #48]
+	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0xf9900040 // prfm pldl1keep, [x2, #8192]
+	WORD $0xf9900060 // prfm pldl1keep, [x3, #8192]
+	ADD $64, R2
+	ADD $64, R3
+	ADD $-64, R4
+	CMP $64, R4
+	BGE terms
+termsDone:
+	WORD $0x6e03407f // ext v31.16b, v3.16b, v3.16b, #8
+	WORD $0x4eff8463 // add v3.2d, v3.2d, v31.2d
+	WORD $0xfd000003 // str d3, [x0, #0]
+	WORD $0x6e04409f // ext v31.16b, v4.16b, v4.16b, #8
+	WORD $0x4eff8484 // add v4.2d, v4.2d, v31.2d
+	WORD $0xfd000404 // str d4, [x0, #8]
+	WORD $0x6e0540bf // ext v31.16b, v5.16b, v5.16b, #8
+	WORD $0x4eff84a5 // add v5.2d, v5.2d, v31.2d
+	WORD $0xfd000805 // str d5, [x0, #16]
+	RET
+
+TEXT ·split4DotNEON(SB), NOSPLIT, $0-32
+	MOVD parts+24(FP), R0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0xf9400001 // ldr x1, [x0, #0]
+	WORD $0x4e080c20 // dup v0.2d, x1
+	WORD $0xf9400401 // ldr x1, [x0, #8]
+	WORD $0x4e080c21 // dup v1.2d, x1
+	WORD $0xf9400801 // ldr x1, [x0, #16]
+	WORD $0x4e080c22 // dup v2.2d, x1
+	WORD $0xf9400c01 // ldr x1, [x0, #24]
+	WORD $0x4e080c23 // dup v3.2d, x1
+	MOVD x+0(FP), R2
+	MOVD y+8(FP), R3
+	MOVD n+16(FP), R4
+	CMP $64, R4
+	BLT termsDone
+terms:
+	WORD $0x3dc00049 // ldr q9, [x2, #0]
+	WORD $0x3dc0007f // ldr q31, [x3, #0]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc00449 // ldr q9, [x2, #16]
+	WORD $0x3dc0047f // ldr q31, [x3, #16]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc00849 // ldr q9, [x2, #32]
+	WORD $0x3dc0087f // ldr q31, [x3, #32]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc00c49 // ldr q9, [x2, #48]
+	WORD $0x3dc00c7f // ldr q31, [x3, #48]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0xf9900040 // prfm pldl1keep, [x2, #8192]
+	WORD $0xf9900060 // prfm pldl1keep, [x3, #8192]
+	ADD $64, R2
+	ADD $64, R3
+	ADD $-64, R4
+	CMP $64, R4
+	BGE terms
+termsDone:
+	WORD $0x6e04409f // ext v31.16b, v4.16b, v4.16b, #8
+	WORD $0x4eff8484 // add v4.2d, v4.2d, v31.2d
+	WORD $0xfd000004 // str d4, [x0, #0]
+	WORD $0x6e0540bf // ext v31.16b, v5.16b, v5.16b, #8
+	WORD $0x4eff84a5 // add v5.2d, v5.2d, v31.2d
+	WORD $0xfd000405 // str d5, [x0, #8]
+	WORD $0x6e0640df // ext v31.16b, v6.16b, v6.16b, #8
+	WORD $0x4eff84c6 // add v6.2d, v6.2d, v31.2d
+	WORD $0xfd000806 // str d6, [x0, #16]
+	WORD $0x6e0740ff // ext v31.16b, v7.16b, v7.16b, #8
+	WORD $0x4eff84e7 // add v7.2d, v7.2d, v31.2d
+	WORD $0xfd000c07 // str d7, [x0, #24]
 	RET

@@ -25,10 +25,12 @@ type Kernel struct {
 	// vectorLengths counts the lengths from Short to Chunk, or is 0 if there is no assembly.
 	// So one comparison in Direct tests for assembly and for both limits.
 	vectorLengths uint
+	// vectorBytes is the size of the assembly's vectors.
+	vectorBytes int
 	// Plain sets dst = a ∘ b in Go.
 	Plain func(dst, a, b []byte)
 
-	// These two are for combine.Fold, which casts them back to their types.
+	// These are for combine.Fold, which casts the functions back to their types.
 
 	// FoldLeft is a func(acc T, x []T) T that folds from left to right in Go. It is nil
 	// if Width exceeds 1, or Err is set.
@@ -36,13 +38,15 @@ type Kernel struct {
 	// MergeLanes is a func(acc T, lo, hi uint64) T that folds the result of FoldLanes into acc.
 	// It is nil if the operator is folded by FoldLeft alone.
 	MergeLanes func()
+	// FoldLanes takes FoldFrom bytes or more, and leaves the low bits of a length that are in FoldMask to FoldLeft.
+	FoldFrom, FoldMask int
 
 	// Word is a ∘ b for a built-in operator whose elements fit a word: see elem.ToWord.
 	Word func(a, b uint64) uint64
 
 	// ForCollectives is the same built-in operator on the instruction set that collectives should use.
 	ForCollectives *Kernel
-	// ForLong is the same built-in operator on the instruction set for operands of more than a Chunk.
+	// ForLong is the same built-in operator on the instruction set for operands of more than a Chunk, or nil if that is the same.
 	ForLong *Kernel
 
 	Name  string
@@ -65,7 +69,7 @@ func (o Of[T]) Unwrap() *Kernel { return o.k }
 
 // For returns k or k.ForLong, whichever suits an operand of n bytes.
 func (k *Kernel) For(n int) *Kernel {
-	if n > Chunk && k.ForLong != nil && k.ForLong.vectorLengths != 0 {
+	if n > Chunk && k.ForLong != nil {
 		return k.ForLong
 	}
 	return k
@@ -74,12 +78,19 @@ func (k *Kernel) For(n int) *Kernel {
 // Whole reports whether n elements are a whole number of records.
 func (k *Kernel) Whole(n int) bool { return k.Width == 1 || n%k.Width == 0 }
 
-// SetVector gives k the assembly of this name in an instruction set, if there is any.
-func (k *Kernel) SetVector(level asm.Level, name string) {
-	if loops, ok := level.Loops[name]; ok {
-		k.Vector = loops
-		k.tailMask = level.Grain - 1
-		k.vectorLengths = Chunk - Short + 1
+// SetVector gives k, whose elements have this size, the assembly of this name in an instruction set, if there is any.
+func (k *Kernel) SetVector(level asm.Level, name string, size int) {
+	k.FoldFrom, k.FoldMask = asm.FoldBlock, asm.FoldBlock-1
+	loops, ok := level.Loops[name]
+	if !ok {
+		return
+	}
+	k.Vector, k.vectorBytes = loops, level.Vector
+	k.tailMask = level.Grain - 1
+	k.vectorLengths = Chunk - Short + 1
+	if loops.Fold != nil && !loops.Ordered {
+		const fewest = 16 // elements, below which Go's loop is quicker
+		k.FoldFrom, k.FoldMask = max(level.Vector, fewest*size), 0
 	}
 }
 
@@ -115,8 +126,10 @@ func (k *Kernel) Apply(dst, a, b []byte) {
 	}
 }
 
-// FoldLanes folds x, which is a positive multiple of asm.FoldBlock and at most
-// Chunk long, down to 16 bytes. Its prologue is where a long Fold is preempted.
+// FirstChunk returns the start of x that FoldLanes takes in one call. x has at least FoldFrom bytes.
+func (k *Kernel) FirstChunk(x []byte) []byte { return x[:min(len(x)&^k.FoldMask, Chunk)] }
+
+// FoldLanes folds a FirstChunk down to 16 bytes. Its prologue is where a long Fold is preempted.
 //
 //go:noinline
 func (k *Kernel) FoldLanes(x []byte) (lo, hi uint64) {

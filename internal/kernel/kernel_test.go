@@ -44,7 +44,7 @@ func newSpy(grain int) *spy {
 			mixInto(unsafe.Slice(dst, n), unsafe.Slice(a, n), unsafe.Slice(b, n))
 		}}
 	}
-	s.SetVector(level, "mix")
+	s.SetVector(level, "mix", 1)
 	return s
 }
 

@@ -90,7 +90,7 @@ type Row struct {
 
 	// NarrowCollectives has collectives use AVX2 in place of AVX-512. Skylake lowers its clock after any
 	// 512-bit loop, and the data arrives no faster: AVX2 takes 9 to 15% off an Allreduce of 256 B to 64 KiB.
-	// NarrowLong does so for any kernel beyond 256 KiB, where Zen 4's AVX-512 has 0.65 to 0.85 of the speed.
+	// NarrowLong does so for an operator of one instruction beyond 256 KiB, where Zen 4's AVX-512 has 0.65 to 0.85 of the speed.
 	// Kernels are chosen once, as the program starts.
 	NarrowCollectives, NarrowLong bool
 }

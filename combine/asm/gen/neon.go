@@ -26,6 +26,14 @@ func (t *arm) emit(format string, args ...any) {
 	}
 }
 
+// gnu is emit for instructions in GNU's syntax.
+func (t *arm) gnu(format string, args ...any) {
+	for instruction := range strings.SplitSeq(fmt.Sprintf(format, args...), "; ") {
+		t.inGNU = append(t.inGNU, len(t.lines))
+		t.lines = append(t.lines, instruction)
+	}
+}
+
 // combine emits va = va ∘ vb.
 func (t *arm) combine(r row, a, b int) { t.emitRecipe(r.neon, a, b) }
 
@@ -37,8 +45,7 @@ func (t *arm) emitRecipe(recipe neonRecipe, a, b int) {
 	}
 	registers := strings.NewReplacer(names...)
 	for _, instruction := range recipe {
-		t.inGNU = append(t.inGNU, len(t.lines))
-		t.lines = append(t.lines, registers.Replace(instruction))
+		t.gnu("%s", registers.Replace(instruction))
 	}
 }
 
@@ -98,10 +105,19 @@ func (t *arm) loadForFold(r row, first, count int) {
 
 func (t *arm) foldLoop(r row) {
 	t.emit("\nTEXT ·%s(SB), NOSPLIT, $0-32", r.fold(neonISA))
-	t.emit("MOVD x+0(FP), R0; MOVD n+8(FP), R1; ADD R0, R1")
+	t.emit("MOVD x+0(FP), R0; MOVD n+8(FP), R1; ADD R0, R1") // R0 is what is left of x, and R1 its end
 	t.loadConstants(r)
 	count := r.accumulators(neonISA)
-	group := min(count, 4)
+	group, stepBytes := min(count, 4), 16*count
+	if r.shape.widening != nil {
+		stepBytes /= 2
+	}
+	t.emit("SUB $%d, R1, R2", stepBytes) // where the last whole step may start
+	if !r.shape.ordered {
+		t.emit("CMP R2, R0; BLS long")
+		t.load("R0", 0, 1)
+		t.emit("B vectors; long:")
+	}
 	for first := 0; first < count; first += group {
 		t.loadForFold(r, first, group)
 	}
@@ -112,13 +128,48 @@ func (t *arm) foldLoop(r row) {
 		}
 		t.combine(r, i, operand+i%group)
 	}
-	t.emit("next:; CMP R1, R0; BLO blocks")
+	t.emit("next:; CMP R2, R0; BLS blocks")
 	for half := count / 2; half > 0; half /= 2 {
 		for i := range half {
 			t.combine(r, i, i+half)
 		}
 	}
+	if !r.shape.ordered {
+		t.foldRemainder(r)
+	}
 	t.emit("VMOV V0.D[0], R0; VMOV V0.D[1], R1; MOVD R0, lo+16(FP); MOVD R1, hi+24(FP); RET")
+}
+
+// foldRemainder combines what is left of x into v0, as x86's does.
+func (t *arm) foldRemainder(r row) {
+	t.emit("vectors:; SUB R0, R1, R2; CMP $16, R2; BLT partial")
+	t.load("R0", operand, 1)
+	t.combine(r, 0, operand)
+	t.emit("B vectors; partial:; CBZ R2, folded")
+	t.gnu("ldr q1, [x1, #-16]")
+	t.combine(r, 1, 0)
+	// A byte is new if fewer than R2 follow it.
+	t.emit("MOVD $0x08090a0b0c0d0e0f, R3; MOVD $0x0001020304050607, R4")
+	t.gnu("fmov d2, x3; mov v2.d[1], x4; dup v3.16b, w2; cmhi v2.16b, v3.16b, v2.16b; bit v0.16b, v1.16b, v2.16b")
+	t.emit("folded:")
+}
+
+func (t *arm) rowsLoop(r row) {
+	t.emit("\nTEXT ·%s(SB), NOSPLIT, $0-40", r.rows(neonISA))
+	t.emit("MOVD dst+0(FP), R0; MOVD a+8(FP), R1; MOVD n+16(FP), R2; MOVD rows+24(FP), R3; MOVD stride+32(FP), R5")
+	t.loadConstants(r)
+	for _, vectors := range strips {
+		t.emit("by%[1]d:; CMP $%[2]d, R2; BLT by%[1]dDone", vectors, 16*vectors)
+		t.emit("VLD1 (R0), %s; MOVD R1, R6; MOVD R3, R7", registerList(0, vectors))
+		t.emit("rows%d:; VLD1.P (R6)(R5), %s", vectors, registerList(operand, vectors))
+		for i := range vectors {
+			t.combine(r, i, operand+i)
+		}
+		t.emit("SUBS $1, R7; BNE rows%d", vectors)
+		t.emit("VST1.P %s, %d(R0)", registerList(0, vectors), 16*vectors)
+		t.emit("ADD $%[2]d, R1; SUB $%[2]d, R2; B by%[1]d; by%[1]dDone:", vectors, 16*vectors)
+	}
+	t.emit("RET")
 }
 
 func neonText() ([]byte, error) {
@@ -127,7 +178,11 @@ func neonText() ([]byte, error) {
 		if r.neon != nil {
 			t.intoLoop(r)
 			t.foldLoop(r.forFold())
+			t.rowsLoop(r)
 		}
+	}
+	for _, f := range functions(neonISA) {
+		f.emit(&neonMachine{arm: &t})
 	}
 	var source strings.Builder
 	for _, at := range t.inGNU {

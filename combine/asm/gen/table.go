@@ -8,7 +8,7 @@ import (
 	. "github.com/mmcloughlin/avo/operand"
 )
 
-// A row is an operator's loops, Into and Fold, for the types whose bits it treats alike.
+// A row is an operator's loops, Into, Fold and Rows, for the types whose bits it treats alike.
 // A recipe is the instructions that combine two vectors, and the shape is the loop around them.
 type row struct {
 	op    string
@@ -19,8 +19,9 @@ type row struct {
 }
 
 type shape struct {
-	unroll   int       // vectors in one iteration of the main loop
-	fold     bool      // whether there is a Fold loop
+	unroll   int       // vectors in one iteration of Into's main loop
+	fold     bool      // whether there are Fold and Rows loops
+	simple   bool      // whether the recipe is one instruction in every set
 	ordered  bool      // whether Fold's order shows in the result, so that it must keep every lane of a block
 	widening *widening // makes Fold a sum in float32
 
@@ -55,10 +56,12 @@ func (r row) forFold() row {
 }
 
 var (
-	// Nothing is rounded, so Fold may combine in any order.
-	exact = shape{unroll: 4, fold: true}
+	// One instruction that rounds nothing, so that Fold may combine in any order.
+	exact = shape{unroll: 4, fold: true, simple: true}
+	// A few such instructions.
+	several = shape{unroll: 4, fold: true}
 	// One instruction that rounds.
-	rounded = shape{unroll: 4, fold: true, ordered: true, intoByBlocks: true}
+	rounded = shape{unroll: 4, fold: true, simple: true, ordered: true, intoByBlocks: true}
 	// Half-precision sums are made in float32.
 	float16Sum  = shape{unroll: 4, fold: true, ordered: true, widening: &widening{widenFloat16, neonWidenFloat16}, inMemory: sumFloat16InMemory}
 	bfloat16Sum = shape{unroll: 4, fold: true, ordered: true, widening: &widening{widenBFloat16, neonWidenBFloat16}}
@@ -94,11 +97,11 @@ var table = slices.Concat([]row{
 	{"Min", "Int8", exact, one(VPMINSB), neon("smin", "16b")},
 	{"Min", "Int16", exact, one(VPMINSW), neon("smin", "8h")},
 	{"Min", "Int32", exact, one(VPMINSD), neon("smin", "4s")},
-	{"Min", "Int64", exact, avx512Or(VPMINSQ, pickQuads(least, signed)), neonPick("cmgt", "bit")},
+	{"Min", "Int64", several, avx512Or(VPMINSQ, pickQuads(least, signed)), neonPick("cmgt", "bit")},
 	{"Min", "Uint8", exact, one(VPMINUB), neon("umin", "16b")},
 	{"Min", "Uint16", exact, one(VPMINUW), neon("umin", "8h")},
 	{"Min", "Uint32", exact, one(VPMINUD), neon("umin", "4s")},
-	{"Min", "Uint64", exact, avx512Or(VPMINUQ, pickQuads(least, unsigned)), neonPick("cmhi", "bit")},
+	{"Min", "Uint64", several, avx512Or(VPMINUQ, pickQuads(least, unsigned)), neonPick("cmhi", "bit")},
 	{"Min", "Float32", minMaxOf(float32s, least), minFloats(float32s), neon("fmin", "4s")},
 	{"Min", "Float64", minMaxOf(float64s, least), minFloats(float64s), neon("fmin", "2d")},
 	{"Min", "Float16", leastHalf, minHalves(float16Inf), neonMinHalves(float16Inf)},
@@ -107,11 +110,11 @@ var table = slices.Concat([]row{
 	{"Max", "Int8", exact, one(VPMAXSB), neon("smax", "16b")},
 	{"Max", "Int16", exact, one(VPMAXSW), neon("smax", "8h")},
 	{"Max", "Int32", exact, one(VPMAXSD), neon("smax", "4s")},
-	{"Max", "Int64", exact, avx512Or(VPMAXSQ, pickQuads(greatest, signed)), neonPick("cmgt", "bif")},
+	{"Max", "Int64", several, avx512Or(VPMAXSQ, pickQuads(greatest, signed)), neonPick("cmgt", "bif")},
 	{"Max", "Uint8", exact, one(VPMAXUB), neon("umax", "16b")},
 	{"Max", "Uint16", exact, one(VPMAXUW), neon("umax", "8h")},
 	{"Max", "Uint32", exact, one(VPMAXUD), neon("umax", "4s")},
-	{"Max", "Uint64", exact, avx512Or(VPMAXUQ, pickQuads(greatest, unsigned)), neonPick("cmhi", "bif")},
+	{"Max", "Uint64", several, avx512Or(VPMAXUQ, pickQuads(greatest, unsigned)), neonPick("cmhi", "bif")},
 	{"Max", "Float32", minMaxOf(float32s, greatest), maxFloats(float32s), neon("fmax", "4s")},
 	{"Max", "Float64", minMaxOf(float64s, greatest), maxFloats(float64s), neon("fmax", "2d")},
 	{"Max", "Float16", greatestHalf, maxHalves(float16Inf), neonMaxHalves(float16Inf)},

@@ -3,6 +3,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"sync"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -98,6 +99,25 @@ func constant(lo, hi uint64) Mem {
 
 func splat(quad uint64) Mem { return constant(quad, quad) }
 
+// firstBytes returns an AVX-512 mask of the first n bytes.
+func firstBytes(n Op) Op {
+	bits, mask := GP64(), K()
+	MOVQ(I32(-1), bits)
+	BZHIQ(n, bits, bits)
+	KMOVQ(bits, mask)
+	return mask
+}
+
+// byteMasks returns three AVX2 vectors in memory: of zeros, of ones, and of zeros. So a load
+// from part of the way along has ones in just its last bytes, or in just its first.
+var byteMasks = sync.OnceValue(func() Mem {
+	masks := GLOBL("byteMasks", RODATA|NOPTR)
+	for i := range 12 {
+		DATA(8*i, U64([]uint64{0, 1<<64 - 1, 0}[i/4]))
+	}
+	return masks
+})
+
 // intoVectors emits dst = a ∘ b on so many whole vectors.
 func (v x86) intoVectors(r row, vectors int, dst, a, b Mem) {
 	if r.shape.inMemory != nil {
@@ -149,10 +169,7 @@ func (v x86) intoLoop(r row) {
 	if v.isAVX512() { // the tail, under a mask
 		ADDQ(I32(overshoot), n)
 		JEQ(LabelRef("done"))
-		bits, mask, x, y := GP64(), K(), v.vec(), v.vec()
-		MOVQ(I32(-1), bits)
-		BZHIQ(n, bits, bits)
-		KMOVQ(bits, mask)
+		mask, x, y := firstBytes(n), v.vec(), v.vec()
 		VMOVDQU8_Z(Mem{Base: a}, mask, x)
 		VMOVDQU8_Z(Mem{Base: b}, mask, y)
 		r.x86(v, x, x, y)
@@ -163,6 +180,34 @@ func (v x86) intoLoop(r row) {
 	RET()
 }
 
+func (v x86) rowsLoop(r row) {
+	m := &x86Machine{v: v}
+	m.begin(r.rows(v.isa), rowsSignature)
+	dst, a, n := m.argument("dst"), m.argument("a"), m.argument("n")
+	rows, stride := m.argument("rows"), m.argument("stride")
+	if r.shape.constant != nil {
+		v.constant = v.load(r.shape.constant(v))
+	}
+	for _, vectors := range strips {
+		whileAtLeast(m, fmt.Sprint("by", vectors), n, vectors*v.bytes, []word{dst, a}, func() {
+			strip, next := newVectors(m, vectors), copyOf(m, a)
+			for i, acc := range strip {
+				m.load(acc, dst.at(i*v.bytes))
+			}
+			repeat(m, fmt.Sprint("rows", vectors), copyOf(m, rows), func() {
+				for i, acc := range strip {
+					r.x86(v, m.vectors[acc], m.vectors[acc], m.mem(next.at(i*v.bytes)))
+				}
+				m.addWord(next, stride)
+			})
+			for i, acc := range strip {
+				m.store(acc, dst.at(i*v.bytes))
+			}
+		})
+	}
+	m.end()
+}
+
 // writeX86 writes the loops of AVX2 and AVX-512 to path, or exits.
 func writeX86(path string) error {
 	ConstraintExpr("!purego")
@@ -171,7 +216,11 @@ func writeX86(path string) error {
 			v.intoLoop(r)
 			if r.shape.fold {
 				v.foldLoop(r)
+				v.rowsLoop(r)
 			}
+		}
+		for _, f := range functions(v.isa) {
+			f.emit(&x86Machine{v: v})
 		}
 	}
 	flagProbe()

@@ -4,6 +4,7 @@ import (
 	. "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/gotypes"
 	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 func (v x86) foldLoop(r row) {
@@ -12,16 +13,21 @@ func (v x86) foldLoop(r row) {
 	if r.shape.constant != nil {
 		v.constant = r.shape.constant(v)
 	}
-	switch m := r.shape.minMax; {
-	case r.shape.candidates != nil && !v.isAVX512():
-		v.foldByCandidates(r)
-	case m == nil:
-		v.returnLanes(v.foldPass(r, "", r.x86, nanCheck{}))
-	case v.isAVX512():
-		v.foldByRange(r, *m)
-	default:
-		v.foldSpeculatively(r, *m)
+	m, byCandidates := r.shape.minMax, r.shape.candidates != nil && !v.isAVX512()
+	if m != nil || byCandidates { // these shortcuts need a whole block, and fall back on the recipe
+		CMPQ(inFrame(Param("n")), U32(foldBlockBytes))
+		JLT(LabelRef("again"))
+		switch {
+		case byCandidates:
+			v.foldByCandidates(r)
+		case v.isAVX512():
+			v.foldByRange(r, *m)
+		default:
+			v.foldSpeculatively(r, *m)
+		}
+		Label("again")
 	}
+	v.returnLanes(v.foldPass(r, "", r.x86, nanCheck{}))
 }
 
 // A nanCheck emits extra instructions at each step of a Fold, to detect a NaN that the
@@ -32,11 +38,29 @@ type nanCheck struct {
 	wholeBlocks bool                        // unrolls the loop to all the steps of a block
 }
 
-// foldPass emits one pass over x, and returns the vector whose low 16 bytes are the
-// result. The labels begin with prefix.
+// A span is what is left of a Fold's x. last is where its last whole iteration would start, if that ended with x.
+type span struct{ x, last, end reg.Register }
+
+func newSpan(iterationBytes int) span {
+	s := span{Load(Param("x"), GP64()), GP64(), Load(Param("n"), GP64())}
+	ADDQ(s.x, s.end)
+	LEAQ(Mem{Base: s.end, Disp: -iterationBytes}, s.last)
+	return s
+}
+
+// overlapLast ends a loop at this label with one more iteration, if anything is left. That overlaps
+// the one before, which does no harm to a Min or a Max.
+func (s span) overlapLast(loop string) {
+	CMPQ(s.x, s.end)
+	JCC(LabelRef(loop + "Done"))
+	MOVQ(s.last, s.x)
+	JMP(LabelRef(loop))
+	Label(loop + "Done")
+}
+
+// foldPass emits one pass over x, and returns the vector whose low 16 bytes are the result. The labels
+// begin with prefix. That is empty for the pass by the row's own recipe, and the others are a Min or a Max.
 func (v x86) foldPass(r row, prefix string, recipe x86Recipe, check nanCheck) vec {
-	x, end := Load(Param("x"), GP64()), Load(Param("n"), GP64())
-	ADDQ(x, end)
 	count := r.accumulators(v.isa)
 	acc, stepBytes := make([]vec, count), count*v.bytes
 	operand := func(step Mem, i int) Op { return step.Offset(i * v.bytes) }
@@ -48,29 +72,76 @@ func (v x86) foldPass(r row, prefix string, recipe x86Recipe, check nanCheck) ve
 	if check.wholeBlocks {
 		iterationBytes = foldBlockBytes
 	}
+	s, anyLength := newSpan(iterationBytes), prefix == "" && !r.shape.ordered
 	iteration := func(first bool) {
 		for at := 0; at < iterationBytes; at += stepBytes {
 			operands := make([]Op, count)
 			for i := range operands {
-				operands[i] = operand(Mem{Base: x, Disp: at}, i)
+				operands[i] = operand(Mem{Base: s.x, Disp: at}, i)
 			}
 			v.foldStep(acc, operands, first && at == 0, recipe, check)
 		}
-		ADDQ(I32(iterationBytes), x)
-		CMPQ(x, end)
+		ADDQ(I32(iterationBytes), s.x)
+		CMPQ(s.x, s.last)
+	}
+	if anyLength {
+		CMPQ(s.x, s.last)
+		JHI(LabelRef("short"))
 	}
 	iteration(true)
-	JCC(LabelRef(prefix + "halves"))
+	JHI(LabelRef(prefix + "halves"))
 	Label(prefix + "blocks")
 	iteration(false)
-	JCS(LabelRef(prefix + "blocks"))
+	JLS(LabelRef(prefix + "blocks"))
 	Label(prefix + "halves")
+	if prefix != "" {
+		s.overlapLast(prefix + "blocks")
+	}
 	for half := count / 2; half > 0; half /= 2 {
 		for i := range half {
 			recipe(v, acc[i], acc[i], acc[i+half])
 		}
 	}
+	if anyLength {
+		v.foldRemainder(s, recipe, acc[0])
+	}
 	return v.foldVector(recipe, acc[0])
+}
+
+// foldRemainder combines what is left of x into acc, a vector at a time. The last one ends with x, and only its
+// new bytes count. An x that is shorter than an iteration enters at the label "short".
+func (v x86) foldRemainder(s span, recipe x86Recipe, acc vec) {
+	left := GP64()
+	Label("vectors")
+	MOVQ(s.end, left)
+	SUBQ(s.x, left)
+	JEQ(LabelRef("folded"))
+	CMPQ(left, U32(v.bytes))
+	JLT(LabelRef("partial"))
+	recipe(v, acc, acc, Mem{Base: s.x})
+	ADDQ(I32(v.bytes), s.x)
+	JMP(LabelRef("vectors"))
+
+	Label("short")
+	VMOVUPD(Mem{Base: s.x}, acc)
+	ADDQ(I32(v.bytes), s.x)
+	JMP(LabelRef("vectors"))
+
+	Label("partial")
+	combined, scratch := v.vec(), GP64()
+	recipe(v, combined, acc, Mem{Base: s.end, Disp: -v.bytes})
+	if v.isAVX512() {
+		mask := K()
+		MOVQ(I32(-1), scratch)
+		SHRXQ(left, scratch, scratch)
+		NOTQ(scratch)
+		KMOVQ(scratch, mask)
+		VMOVDQU8(combined, mask, acc)
+	} else {
+		LEAQ(byteMasks(), scratch)
+		VPBLENDVB(v.load(Mem{Base: scratch, Index: left, Scale: 1}), combined, acc, acc)
+	}
+	Label("folded")
 }
 
 // foldStep combines the operands into acc. The first step fills acc instead.

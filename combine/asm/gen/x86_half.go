@@ -99,13 +99,13 @@ var (
 // foldByCandidates finds the row's three candidates in one pass, with an instruction each, and
 // uses the recipe only to choose between them. It is for AVX2, where the recipe is twice as long.
 func (v x86) foldByCandidates(r row) {
-	x, end := Load(Param("x"), GP64()), Load(Param("n"), GP64())
-	ADDQ(x, end)
+	s := newSpan(foldBlockBytes)
+	x := s.x
 	best := make([]vec, len(r.shape.candidates))
 	for i := range best {
 		best[i] = v.load(Mem{Base: x})
 	}
-	Label("blocks")
+	Label("candidates")
 	for at := 0; at < foldBlockBytes; at += 2 * v.bytes {
 		first, second := v.load(Mem{Base: x, Disp: at}), v.load(Mem{Base: x, Disp: at + v.bytes})
 		for i, instruction := range r.shape.candidates {
@@ -113,8 +113,9 @@ func (v x86) foldByCandidates(r row) {
 		}
 	}
 	ADDQ(I32(foldBlockBytes), x)
-	CMPQ(x, end)
-	JCS(LabelRef("blocks"))
+	CMPQ(x, s.last)
+	JLS(LabelRef("candidates"))
+	s.overlapLast("candidates")
 	for _, other := range best[1:] {
 		r.x86(v, best[0], best[0], other)
 	}

@@ -17,7 +17,7 @@ type minMax struct {
 }
 
 func minMaxOf(f floats, prefer preference) shape {
-	s := exact
+	s := several
 	s.minMax = &minMax{f, prefer}
 	if prefer == greatest {
 		s.constant = f.forMax
@@ -35,7 +35,7 @@ func (v x86) foldByRange(r row, m minMax) {
 	byRange := func(_ x86, dst, a vec, b Op) {
 		m.minOrMax(map[preference]U8{least: 0b0100, greatest: 0b0101}[m.preference], b, a, dst)
 	}
-	last := v.foldPass(r, "", byRange, nanCheck{loaded: func(step []Op, first bool) {
+	last := v.foldPass(r, "ranged", byRange, nanCheck{loaded: func(step []Op, first bool) {
 		for i, mask := range numbers {
 			if first {
 				m.compare(isOrdered, step[2*i+1], step[2*i], mask)
@@ -56,7 +56,7 @@ func (v x86) foldByRange(r row, m minMax) {
 const flaggedFrom = 4096
 
 // foldSpeculatively uses AVX2's VMIN or VMAX, which drops NaN and may take either zero. It
-// folds again, by Go's rules, only if it may have met a NaN, or its result is a zero.
+// folds again, by Go's rules, only if it may have met a NaN, or its result is a zero. That pass must be emitted next.
 func (v x86) foldSpeculatively(r row, m minMax) {
 	wider := r
 	wider.shape.ordered = true // more accumulators hide the instruction's latency, but each adds one to a short call
@@ -68,8 +68,6 @@ func (v x86) foldSpeculatively(r row, m minMax) {
 	CMPB(NewDataAddr(Symbol{Name: "·keepsFlag"}, 0), U8(0))
 	JEQ(LabelRef("unflagged"))
 	v.foldCheckingFlag(wider, m)
-	Label("again")
-	v.returnLanes(v.foldPass(r, "", r.x86, nanCheck{}))
 }
 
 // foldCheckingProducts detects NaN by arithmetic. VMIN and VMAX leave a NaN in the accumulator until
