@@ -63,6 +63,10 @@ func start(r *comm.Rank, a schedule.Startable, k *kernel.Kernel, dst, src []byte
 
 // allreduceOwn reduces, in place, data that the call has made for itself. All its steps of this sort must be alike.
 func allreduceOwn[T any](c *Comm, data []T, op combine.Op[T]) {
+	allreduceByKernel(c, data, kernelOf(op))
+}
+
+func allreduceByKernel[T any](c *Comm, data []T, k *kernel.Kernel) {
 	bytes := elem.Bytes(data)
-	c.core().Backend().Run(schedule.Reduce, engine.Data{Type: elem.TypeOf[T](), Kernel: kernelOf(op), Dst: bytes, Src: bytes, Bytes: len(bytes), Root: schedule.Everyone})
+	c.core().Backend().Run(schedule.Reduce, engine.Data{Type: elem.TypeOf[T](), Kernel: k, Dst: bytes, Src: bytes, Bytes: len(bytes), Root: schedule.Everyone})
 }

@@ -1,10 +1,12 @@
 package ranks_test
 
 import (
+	"errors"
 	"math"
 	"math/big"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/lockstep/lockstep/ranks"
@@ -69,6 +71,77 @@ func TestExactSumEqualsBigFloat(t *testing.T) {
 		}
 		if want := trueSum(x); want != 0 {
 			checkExact(t, x, want)
+		}
+	}
+}
+
+func TestSeveralExactSumsEqualBigFloat(t *testing.T) {
+	for _, n := range []int{1, 2, 3, 7, 16} {
+		for _, count := range []int{0, 1, 23, 1100} { // 23 short sums are as long as one wide one
+			r := rand.New(rand.NewPCG(uint64(n), uint64(count)))
+			draw := func(i int) []float64 {
+				return tabulate(i%40, func(int) float64 { return math.Ldexp(r.NormFloat64(), r.IntN(1+i%23/22*400)) })
+			}
+			xs, ys := tabulate(count, draw), tabulate(count, draw)
+			sums := tabulate(count, func(i int) float64 { return trueSum(xs[i]) })
+			dots := tabulate(count, func(i int) float64 {
+				return trueSum(tabulate(len(xs[i]), func(j int) float64 { return xs[i][j] * ys[i][j] }))
+			})
+			run(t, n, func(c *ranks.Comm) {
+				share := func(all [][]float64) [][]float64 {
+					return tabulate(count, func(i int) []float64 {
+						lo, hi := c.Block(len(all[i]))
+						return all[i][lo:hi]
+					})
+				}
+				dst := make([]float64, count)
+				for range 2 { // the second time is replayed
+					ranks.ExactSums(c, dst, share(xs))
+					check(slices.Equal(dst, sums), "%d sums: got %v, want %v", count, dst, sums)
+					ranks.ExactDots(c, dst, share(xs), share(ys))
+					check(slices.Equal(dst, dots), "%d dots: got %v, want %v", count, dst, dots)
+				}
+			})
+		}
+	}
+}
+
+func TestExactSumsMayOverwriteTheirInput(t *testing.T) {
+	const count = 1500
+	run(t, 3, func(c *ranks.Comm) {
+		x := tabulate(count, func(i int) float64 { return float64(i) })
+		ranks.ExactSums(c, x, tabulate(count, func(i int) []float64 { return x[count-1-i:][:1] }))
+		check(slices.Equal(x, tabulate(count, func(i int) float64 { return float64(3 * (count - 1 - i)) })), "got %v", x)
+	})
+}
+
+func TestBadExactSumsNameTheValueAndWriteNothing(t *testing.T) {
+	vectors := func(lengths ...int) [][]float64 {
+		return tabulate(len(lengths), func(i int) []float64 { return slices.Repeat([]float64{1}, lengths[i]) })
+	}
+	for _, bad := range []struct {
+		count  int
+		xs, ys [][]float64
+		want   error
+		text   string
+	}{
+		{2, vectors(1), vectors(1, 1), ranks.ErrArgument, "xs has 1 element, and needs 2"},
+		{2, vectors(1, 1), nil, ranks.ErrArgument, "ys has 0 elements, and needs 2"},
+		{2, vectors(1, 5), vectors(1, 4), ranks.ErrArgument, "ys[1] has 4 elements, and needs 5"},
+		{0, nil, nil, ranks.ErrMismatch, "ExactDots"},
+		{3, vectors(1, 1, 1), vectors(1, 1, 1), ranks.ErrMismatch, "ExactDots"},
+	} {
+		dst := make([]float64, 9)
+		err := ranks.Run(t.Context(), 3, func(c *ranks.Comm) error {
+			if own := dst[3*c.Rank():]; c.Rank() == 1 {
+				ranks.ExactDots(c, own[:bad.count], bad.xs, bad.ys)
+			} else {
+				ranks.ExactDots(c, own[:2], vectors(1, 2), vectors(1, 2))
+			}
+			return nil
+		})
+		if !errors.Is(err, bad.want) || !strings.Contains(err.Error(), bad.text) || !strings.Contains(err.Error(), "rank 1") || slices.Max(dst) != 0 {
+			t.Errorf("got %v and %v, want %v with %q", dst, err, bad.want, bad.text)
 		}
 	}
 }

@@ -30,6 +30,8 @@ const (
 	NeighborAlltoall
 	ExchangeHalo
 	AllreduceParts
+	ExactSums
+	ExactDots
 	For
 	WriteArray
 	ReadArray
@@ -55,8 +57,6 @@ const (
 	Alltoallv
 	ExactSum
 	ExactDot
-	ExactSums
-	ExactDots
 	Route
 	NewGhosts
 	Borrow

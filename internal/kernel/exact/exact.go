@@ -1,18 +1,19 @@
 // Package exact sums float64 values without rounding until the end.
 //
-// It follows the two-level idea of Radford Neal's superaccumulators
-// (arXiv:1505.05571). A [Sum] is a fixed-point number wide enough for every
-// float64, in digits with room for carries. Long inputs first go into one bin
-// for each sign and exponent, which takes a single integer addition.
+// A sum is a fixed-point number wide enough for every float64, in digits with room for carries, as
+// in Radford Neal's superaccumulators (arXiv:1505.05571). Terms reach it in one of three ways:
+//
+//   - Vector code splits a block of terms into a few integers, if their magnitudes are close enough: split.go.
+//   - Other terms of a long input go into a bin for each sign and exponent: bins.go.
+//   - Those of a short one are added one by one.
+//
+// Ranks then add their sums: totals.go.
 package exact
 
 import (
 	"math"
 	"math/bits"
 	"slices"
-	"sync"
-
-	"github.com/lockstep/lockstep/internal/elem"
 )
 
 const (
@@ -23,59 +24,85 @@ const (
 
 	digitBits = 32
 	digitMask = 1<<digitBits - 1
-	// digits covers the 2,098 bits from the least subnormal to the greatest
-	// float64, and 64 more for the number of terms.
-	digits = 68
+	// digits covers the 2,098 bits from the least subnormal to the greatest float64, and
+	// 64 more for the number of terms. It is rounded up to whole records.
+	digits = 69
+	// topBits is the most bits, with the sign, that a sum's top digit has once it has carried.
+	topBits = 48
 )
 
-// After the digits, a Sum has marks for what digits cannot hold. Each is positive if there was such
-// a term. others marks any term but -0, and minusZeros counts only while others is zero.
+// Marks record the terms that digits cannot hold.
+type marks uint8
+
 const (
-	nans = digits + iota
-	plusInfs
-	minusInfs
-	minusZeros
-	others
-	words
+	nan marks = 1 << iota
+	plusInf
+	minusInf
+	someTerm     // there was a term
+	notMinusZero // there was one other than -0
+
+	notFinite = nan | plusInf | minusInf
 )
 
-// A Sum is an exact sum. Adding two as vectors of integers adds their values,
-// and up to 2³⁰ may be added in that way.
-type Sum [words]int64
-
-// binnedFrom is the length at which bins repay the cost of emptying them.
-const binnedFrom = 1000
-
-// Add adds every x.
-func (s *Sum) Add(x []float64) {
-	s.AddBlocks(len(x), len(x), func(lo, hi int) []float64 { return x[lo:hi] })
+// A sum is an exact sum. A digit of 1 in the first place is the least subnormal.
+type sum struct {
+	digits [digits]int64
+	// low and top are the first and the last digit that may be other than zero. Most sums use a few.
+	low, top int
+	marks    marks
 }
 
-// AddBlocks adds n values, which get supplies at most size at a time.
-func (s *Sum) AddBlocks(n, size int, get func(lo, hi int) []float64) {
-	var b *bins
-	if n >= binnedFrom {
-		b = spareBins.Get().(*bins)
+// newSum returns the sum of no terms.
+func newSum() sum { return sum{low: digits - 1} }
+
+// terms are the values of x or, if y is not nil, their rounded products with those of y.
+type terms struct{ x, y []float64 }
+
+func (t terms) at(i int) float64 {
+	if t.y != nil {
+		return t.x[i] * t.y[i]
 	}
-	for lo := 0; lo < n; lo += size {
-		x := get(lo, min(lo+size, n))
-		if s[others] == 0 && slices.ContainsFunc(x, func(v float64) bool { return math.Float64bits(v) != minusZero }) {
-			s[others] = 1
+	return t.x[i]
+}
+
+// cut returns the first n terms, or all if there are fewer, and the rest.
+func (t terms) cut(n int) (first, rest terms) {
+	n = min(n, len(t.x))
+	if t.y != nil {
+		return terms{t.x[:n], t.y[:n]}, terms{t.x[n:], t.y[n:]}
+	}
+	return terms{x: t.x[:n]}, terms{x: t.x[n:]}
+}
+
+// add adds the terms, and carries.
+func (s *sum) add(t terms) {
+	for i := 0; i < len(t.x) && s.marks&notMinusZero == 0; i++ {
+		if s.marks |= someTerm; math.Float64bits(t.at(i)) != minusZero {
+			s.marks |= notMinusZero
 		}
-		if b != nil {
-			b.add(s, x)
+	}
+	var b *bins
+	for len(t.x) > 0 {
+		var first terms
+		if taken := s.addBySplitting(t); taken > 0 {
+			_, t = t.cut(taken)
 			continue
 		}
-		for _, v := range x {
-			s.addOne(math.Float64bits(v))
+		if b == nil && len(t.x) < binnedFrom {
+			for i := range t.x {
+				s.addOne(math.Float64bits(t.at(i)))
+			}
+			break
 		}
+		if b == nil {
+			b = spareBins.Get().(*bins)
+		}
+		first, t = t.cut(binnedRun)
+		b.add(s, first)
 	}
 	if b != nil {
 		b.empty(s)
 		spareBins.Put(b)
-	}
-	if n > 0 && s[others] == 0 {
-		s[minusZeros] = 1
 	}
 	s.carry()
 }
@@ -86,135 +113,92 @@ func significand(v uint64) uint64 {
 	return v&fractionMask | hidden<<fractionBits
 }
 
-func (s *Sum) addOne(v uint64) {
+func (s *sum) addOne(v uint64) {
 	switch {
+	case v<<1 == 0: // a zero would widen the digits in use for nothing
 	case v>>fractionBits&topExponent != topExponent:
 		s.addScaled(significand(v), v>>fractionBits)
 	case v&fractionMask != 0:
-		s[nans] = 1
+		s.marks |= nan
 	default:
-		s[plusInfs+v>>63] = 1
+		s.marks |= plusInf << (v >> 63)
 	}
 }
 
 // addScaled adds m units in the last place of a float with this sign and exponent.
-func (s *Sum) addScaled(m, signAndExponent uint64) {
+// It may be called 2³⁰ times between carries.
+func (s *sum) addScaled(m, signAndExponent uint64) {
 	place := max(signAndExponent&topExponent, 1) - 1
-	sign, digit, shift := 1-2*int64(signAndExponent>>11), place/digitBits, place%digitBits
-	s[digit] += sign * int64(m<<shift&digitMask)
-	s[digit+1] += sign * int64(m>>(digitBits-shift)&digitMask)
-	s[digit+2] += sign * int64(m>>digitBits>>(digitBits-shift))
+	sign, digit, shift := 1-2*int64(signAndExponent>>11), int(place/digitBits), place%digitBits
+	s.digits[digit] += sign * int64(m<<shift&digitMask)
+	s.digits[digit+1] += sign * int64(m>>(digitBits-shift)&digitMask)
+	s.digits[digit+2] += sign * int64(m>>digitBits>>(digitBits-shift))
+	s.low, s.top = min(s.low, digit), max(s.top, digit+2)
 }
 
-// carry brings every digit but the last, which has the sign, into [0, 2³²).
-func (s *Sum) carry() {
-	for i := range digits - 1 {
-		s[i+1] += s[i] >> digitBits
-		s[i] &= digitMask
+// fits reports whether v is a signed number of so many bits.
+func fits(v int64, bits int) bool { return v == v<<(64-bits)>>(64-bits) }
+
+// carry brings every digit below the top one into [0, 2³²). It makes the top one, which has the sign, the lowest that
+// fits topBits, or the low one.
+func (s *sum) carry() {
+	d, top := &s.digits, min(s.low, s.top)
+	s.low = top
+	for ; top < s.top || !fits(d[top], topBits); top++ {
+		d[top+1] += d[top] >> digitBits
+		d[top] &= digitMask
 	}
+	for ; top > s.low && fits(d[top], topBits-digitBits); top-- {
+		d[top-1] += d[top] << digitBits
+		d[top] = 0
+	}
+	s.top = top
 }
 
-// bins holds sums of significands, by sign and exponent.
-type bins struct {
-	sums [1 << 12]uint64
-	// excess is what a float's bits have over its significand. Subtracting it
-	// takes one instruction, where working the significand out takes seven.
-	excess [1 << 12]uint64
+// below returns the two digits that lie so many places and one more below the top one, as one number. The sum has carried.
+func (s *sum) below(places int) (pair uint64) {
+	if at := s.top - places; at > 0 {
+		return uint64(s.digits[at])<<digitBits | uint64(s.digits[at-1])
+	} else if at == 0 {
+		return uint64(s.digits[0]) << digitBits
+	}
+	return 0
 }
 
-// spareBins holds empty bins.
-var spareBins = sync.Pool{New: func() any {
-	b := new(bins)
-	for bin := range uint64(len(b.excess)) {
-		b.excess[bin] = bin<<fractionBits - significand(bin<<fractionBits)
-	}
-	return b
-}}
-
-func (b *bins) add(s *Sum, x []float64) {
-	for rest := b.fill(elem.Typed[uint64](elem.Bytes(x))); len(rest) > 0; rest = b.fill(rest[1:]) {
-		b.drain(s, rest[0]>>fractionBits)
-		s.carry()
-	}
-	if b.sums[topExponent]|b.sums[topExponent|1<<11] != 0 {
-		s.addSpecials(x)
-		b.sums[topExponent], b.sums[topExponent|1<<11] = 0, 0
-	}
+// usesMoreThan reports whether any digit but the top so many is other than zero.
+func (s *sum) usesMoreThan(count int) bool {
+	return slices.ContainsFunc(s.digits[s.low:max(s.low, s.top+1-count)], func(digit int64) bool { return digit != 0 })
 }
 
-// fill adds values until one leaves its bin half full, which takes at least
-// 1,024 of them, and returns the rest of x from that value.
-//
-//go:noinline
-func (b *bins) fill(x []uint64) []uint64 {
-	sums, excess := &b.sums, &b.excess
-	for i, v := range x {
-		sum := sums[v>>fractionBits] + (v - excess[v>>fractionBits])
-		if sums[v>>fractionBits] = sum; int64(sum) < 0 {
-			return x[i:]
-		}
-	}
-	return nil
-}
-
-func (b *bins) drain(s *Sum, bin uint64) {
-	if bin&topExponent == topExponent {
-		b.sums[bin] = 1 // the value means nothing, but add must see the mark
-		return
-	}
-	s.addScaled(b.sums[bin], bin)
-	b.sums[bin] = 0
-}
-
-func (b *bins) empty(s *Sum) {
-	for bin := range b.sums {
-		if b.sums[bin] != 0 {
-			b.drain(s, uint64(bin))
-		}
-	}
-}
-
-func (s *Sum) addSpecials(x []float64) {
-	for _, v := range x {
-		if math.IsNaN(v) || math.IsInf(v, 0) {
-			s.addOne(math.Float64bits(v))
-		}
-	}
-}
-
-// Round returns the nearest float64, ties to even, and overwrites s. As in IEEE
+// round returns the nearest float64, ties to even, and overwrites s. As in IEEE
 // addition, a zero is negative only if every term was.
-func (s *Sum) Round() float64 {
+func (s *sum) round() float64 {
 	switch {
-	case s[nans] > 0 || s[plusInfs] > 0 && s[minusInfs] > 0:
+	case s.marks&nan != 0 || s.marks&(plusInf|minusInf) == plusInf|minusInf:
 		return math.NaN()
-	case s[plusInfs] > 0:
+	case s.marks&plusInf != 0:
 		return math.Inf(1)
-	case s[minusInfs] > 0:
+	case s.marks&minusInf != 0:
 		return math.Inf(-1)
-	case s[others] == 0 && s[minusZeros] > 0:
+	case s.marks == someTerm:
 		return math.Float64frombits(minusZero)
 	}
 	s.carry()
 	sign := 1.0
-	if s[digits-1] < 0 {
-		for i := range digits {
-			s[i] = -s[i]
+	if s.digits[s.top] < 0 {
+		for i := s.low; i <= s.top; i++ {
+			s.digits[i] = -s.digits[i]
 		}
 		s.carry()
 		sign = -1
 	}
-	top := digits - 1
-	for top > 2 && s[top] == 0 {
-		top--
-	}
 	// Take the leading 64 bits, with all below folded into the last, and let
 	// the conversion round. A subnormal has too few bits to be rounded at all.
-	drop := bits.Len64(uint64(s[top]))
-	low := uint64(s[top-1])<<digitBits | uint64(s[top-2])
-	lead := uint64(s[top])<<(64-drop) | low>>drop
-	if low<<(64-drop) != 0 || slices.ContainsFunc(s[:top-2], func(digit int64) bool { return digit != 0 }) {
+	top, next := uint64(s.digits[s.top]), s.below(1)
+	drop := bits.Len64(top)
+	lead := top<<(64-drop) | next>>drop
+	if next<<(64-drop) != 0 || s.usesMoreThan(3) {
 		lead |= 1
 	}
-	return sign * math.Ldexp(float64(lead), (top-2)*digitBits+drop-1074)
+	return sign * math.Ldexp(float64(lead), (s.top-2)*digitBits+drop-1074)
 }

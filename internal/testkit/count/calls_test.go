@@ -11,7 +11,7 @@ import (
 // uncounted are the collectives that are not in Calls. Nor are those that make communicators or use files.
 var uncounted = []kind.Kind{
 	kind.BcastValue, kind.AllreduceValue, kind.ExscanValue, kind.AllgatherValue, // the call of one element
-	kind.ExactSum, kind.ExactDot, // a reduction of a fixed length
+	kind.ExactSum, kind.ExactDot, kind.ExactSums, kind.ExactDots, // a reduction of a fixed length
 	kind.For, kind.Shared, kind.Borrow, // they move no vector between ranks
 }
 
