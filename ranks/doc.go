@@ -11,10 +11,18 @@
 // communicator, destination, source, operator, root. Some collectives can be
 // started, and waited for later: see [Request].
 //
+// # Ghosts
+//
+// [FillGhosts], [IfillGhosts] and [ReduceGhosts] are exchanges between neighbours, and
+// not collectives. A rank waits only for the ranks with which it shares elements, and
+// checks only their calls before it writes. So when neighbours get [ErrMismatch], other
+// ranks may have written. ReduceGhosts folds from left to right, and not by the one tree.
+// See [Ghosts].
+//
 // # One tree
 //
-// Every reduction brackets its operands the same way, with the lower ranks on
-// the left, so an operator need only be associative and floating-point results
+// Every collective reduction brackets its operands the same way, with the lower
+// ranks on the left, so an operator need only be associative and floating-point results
 // depend on the inputs and the grid's shape alone. Over a line of n ranks the
 // first m are combined, then the rest, then those two, where m is the largest
 // power of two below n. Over a grid this is done along the last dimension, then

@@ -3,6 +3,7 @@ package ranks
 import (
 	"context"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -118,6 +119,23 @@ func (c *Comm) Stopped() bool { return c.core().Self().Stopped() }
 
 // MostAwaited bounds the number of requests that any one of the rank's waits has worked on.
 func (c *Comm) MostAwaited() int { return c.field("self", "awaited").Cap() }
+
+// Receivers returns the ranks that c's rank has a link to, in order. A few dozen links are kept for good.
+func (c *Comm) Receivers() (ids []int) {
+	for _, link := range c.field("self", "box", "routes", "bound").Seq2() {
+		ids = append(ids, int(reflect.Indirect(link.Elem().FieldByName("receiver")).FieldByName("Rank").Int()))
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// MessagesSent counts those on all the rank's links.
+func (c *Comm) MessagesSent() (n uint64) {
+	for _, link := range c.field("self", "box", "routes", "bound").Seq2() {
+		n += link.Elem().FieldByName("sent").Uint()
+	}
+	return n
+}
 
 // field reads one that package comm does not export.
 func (c *Comm) field(path ...string) reflect.Value {

@@ -55,6 +55,21 @@ var touchers = map[string]func(c *ranks.Comm, early bool){
 		touchIf(true, &block[10])
 		waitAround(r, early, &block[11])
 	},
+	"an IfillGhosts' dst": func(c *ranks.Comm, early bool) {
+		dst, owned := make([]int, 1), numbers(4)
+		r := ranks.IfillGhosts(ranks.NewGhosts(c, 4, []int{7 * (1 - c.Rank())}), dst, owned)
+		touchIf(true, &owned[0])
+		waitAround(r, early, &dst[0])
+	},
+	"an IfillGhosts' owned": func(c *ranks.Comm, early bool) {
+		owned := numbers(4)
+		r := ranks.IfillGhosts(ranks.NewGhosts(c, 4, []int{0, 7}), make([]int, 2), owned)
+		if early {
+			owned[0] = 0
+		}
+		r.Wait()
+		owned[0] = 0
+	},
 	"a view after its Borrow": func(c *ranks.Comm, early bool) {
 		var view []int
 		ranks.Borrow(c, numbers(32), func(l ranks.Loan[int]) {

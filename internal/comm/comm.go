@@ -33,6 +33,7 @@ type Comm struct {
 	nextSlot *uintptr       // see ExpectWord
 	proposal proposal
 	loans    loans
+	ghosts   ghostsMade
 	_        elem.Pad
 }
 

@@ -58,6 +58,8 @@ func (r *Rank) wait() (w diagnose.Wait) {
 		case request.needsNobody() && r.anyOf: // step: deadlock.any-finished
 			return diagnose.Wait{}
 		case request.needsNobody(): // step: deadlock.finished
+		case m == nil && request.started.exchange != nil:
+			w.Partners = append(w.Partners, request.started.exchange.Awaited()...)
 		case m == nil:
 			w.SyncPoints = append(w.SyncPoints, diagnose.SyncPoint{Of: (*diagnosed)(request.started.comm.group), Started: true, Number: request.started.number + 1})
 		case m.Peer == mail.AnySource:
@@ -73,6 +75,9 @@ func (r *Rank) wait() (w diagnose.Wait) {
 func (r Request) needsNobody() bool {
 	if r.message != nil {
 		return r.message.Matched()
+	}
+	if r.started.exchange != nil {
+		return len(r.started.exchange.Awaited()) == 0
 	}
 	return r.complete()
 }
@@ -127,6 +132,8 @@ func (c *Call) describe(peer func(int) string) string {
 		add("from %s, tag %s", peer(c.Root), tagName(c.Tag))
 	case kind.Sendrecv:
 		add("from %s, to %s, tag %s", peer(c.From), peer(c.Root), tagName(c.Tag))
+	case kind.FillGhosts, kind.IfillGhosts, kind.ReduceGhosts:
+		add("Ghosts %d", c.Tag)
 	default:
 		if c.Root != NoRoot {
 			add("root %d", c.Root)

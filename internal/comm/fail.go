@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
+	"github.com/lockstep/lockstep/internal/ghost"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/meet"
 	"github.com/lockstep/lockstep/internal/team"
@@ -56,7 +57,7 @@ func (r *Rank) drain() { // steps: guard
 		lentTo = append(lentTo, guard)
 	}
 	for _, request := range r.awaited {
-		if s := request.started; s != nil && (s.comm.engine.Guard.Drop() || s.comm.engine.Lends(s.number)) { // step: drain.drop-task
+		if s := request.started; s != nil && s.exchange == nil && (s.comm.engine.Guard.Drop() || s.comm.engine.Lends(s.number)) { // step: drain.drop-task
 			lentTo = append(lentTo, &s.comm.engine.Guard) // step: drain.started
 		}
 	}
@@ -101,6 +102,8 @@ func (r *Rank) blame(p any, call *diagnose.RankState) {
 		return
 	case rejection:
 		err = fmt.Errorf("%s: %w", call.Text, p.error)
+	case ghost.Mismatch:
+		err = fmt.Errorf("%s: %w", call.Text, explainGhosts(p))
 	case meet.Overlap:
 		err = fmt.Errorf("%s: %w", call.Text,
 			words.Errorf(ErrArgument, "its buffers overlap those of rank %d, and one of them writes", r.comparing().ids[p.Peer]))
@@ -150,6 +153,9 @@ func (r *Rank) refuseMessage(m mail.Misfit) {
 		how = "overlaps the dst of the Sendrecv that has sent"
 	}
 	text := fmt.Sprintf("%s %s %s", describeRequest(m.Request, peerName), how, describeLetter(m.Letter))
+	if ghost.Carries(m.Request.Group) {
+		cause, text = ErrMismatch, describeGhostsMisfit(m)
+	}
 	stack := debug.Stack()
 	r.team.life.Fail(&team.Failure{
 		Cause: r.team.config.RankError(r.number, words.Errorf(cause, "%s", text), stack),

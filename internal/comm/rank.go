@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/engine"
+	"github.com/lockstep/lockstep/internal/ghost"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/reuse"
 	"github.com/lockstep/lockstep/internal/team"
@@ -166,7 +167,7 @@ func (r *Rank) failWith(err error) {
 // unfinished returns an error if the rank has left a request pending.
 func (r *Rank) unfinished() error {
 	var request, origin string
-	if message := r.box.Pending(); message != nil {
+	if message := r.box.Pending(); message != nil && !ghost.Carries(message.Group) {
 		request = describeMessageCall(kind.Kind(message.Call).String(), message, peerName)
 		origin = r.observer.startedAt(message.Site)
 	} else if r.unsettled > 0 {

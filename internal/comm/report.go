@@ -106,7 +106,7 @@ func withStartedCount(doing func(*Comm) *diagnose.RankState) func(*Comm) *diagno
 func inStartedCall(number uint64) func(*Comm) *diagnose.RankState {
 	return func(member *Comm) *diagnose.RankState {
 		r := member.self
-		i := slices.IndexFunc(r.pendingStarted(), func(s *startedCall) bool { return s.comm == member && s.number == number })
+		i := slices.IndexFunc(r.pendingStarted(), func(s *startedCall) bool { return s.comm == member && s.exchange == nil && s.number == number })
 		if i < 0 {
 			return &diagnose.RankState{Text: "had not started it"}
 		}

@@ -21,7 +21,7 @@ type Request struct {
 // Wait is MPI_Wait.
 func (r Request) Wait() mail.Status {
 	self, s := r.owner, r.started
-	if s == nil || !self.isReady(goid.IfQuick()) || r.start != s.start || s.comm.spans {
+	if s == nil || !self.isReady(goid.IfQuick()) || r.start != s.start || s.comm.spans || s.exchange != nil {
 		return r.wait()
 	}
 	// A small collective that every rank has started needs none of a call's records, unless its dst faults.
@@ -56,7 +56,7 @@ func (r Request) wait() mail.Status {
 		self.await(false)
 	}
 	self.dropAwaited()
-	self.settle(r.started)
+	self.conclude(r.started)
 	return Finished(self, noMessage)
 }
 
@@ -86,7 +86,7 @@ func (r Request) Done() bool {
 		self.box.Settle(r.message)
 	default:
 		r.started.polled = r.start
-		self.settle(r.started)
+		self.conclude(r.started)
 	}
 	return Finished(self, done)
 }
@@ -164,7 +164,7 @@ func (r Request) retire(self *Rank) mail.Status {
 		self.box.Free(r.message)
 		return status
 	default:
-		self.settle(r.started)
+		self.conclude(r.started)
 	}
 	return noMessage
 }

@@ -5,10 +5,11 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/engine"
+	"github.com/lockstep/lockstep/internal/ghost"
 	"github.com/lockstep/lockstep/internal/schedule"
 )
 
-// A startedCall is a collective that a rank has started, until the user has seen
+// A startedCall is a collective, or a call on ghosts, that a rank has started, until the user has seen
 // it complete. The rank then reuses it.
 type startedCall struct {
 	// The fast paths record only the Comm and N in Call, and the rest as code, which is otherwise 0.
@@ -23,6 +24,8 @@ type startedCall struct {
 	polls  uint // calls of Done that have returned false
 
 	site siteNumber // where it was started
+
+	exchange *ghost.Exchange // of a call on ghosts, which has no number and no ticket
 }
 
 // idleStartedCalls is the most spare startedCalls that a rank holds on to. The collector may take the rest of a burst.
@@ -35,12 +38,18 @@ const noTicket = math.MaxUint64
 func (r *Rank) Start(a schedule.Startable, d engine.Data, h *engine.Halo) Request {
 	c := r.Call.comm
 	r.needSpareRecord()
-	s := r.started[r.unsettled]
-	s.Call, s.code = r.Call, 0
-	s.number, s.ticket, s.start = c.engine.Started, noTicket, r.box.Start()
-	r.unsettled++
+	s := r.record()
+	s.number, s.ticket = c.engine.Started, noTicket
 	s.ticket = c.backend.Start(a, d, h)
 	return Finished(r, Request{owner: r, started: s, start: s.start})
+}
+
+// record makes the rank's call a pending one, in a spare record.
+func (r *Rank) record() *startedCall {
+	s := r.started[r.unsettled]
+	s.Call, s.code, s.start = r.Call, 0, r.box.Start()
+	r.unsettled++
+	return s
 }
 
 // recordStart ends a fast path that has started a call, and had a spare record.
@@ -69,6 +78,15 @@ func (r *Rank) addStarted() {
 		s = new(startedCall)
 	}
 	s.index, r.started = r.unsettled, append(r.started, s)
+}
+
+// conclude ends a call that is complete. An exchange of ghosts writes its result only now, so that a profile does not count that as waiting.
+func (r *Rank) conclude(s *startedCall) {
+	if s.exchange != nil {
+		s.exchange.End()
+		s.exchange = nil
+	}
+	r.settle(s)
 }
 
 // settle records that the user has seen s complete.
@@ -101,18 +119,26 @@ func (s *startedCall) describe(peer func(int) string) string {
 
 // advance does what can be done now towards s, and reports whether it is complete.
 func (s *startedCall) advance(attending bool) bool {
+	if s.exchange != nil {
+		return s.exchange.Advance(attending)
+	}
 	s.comm.self.advancing = s.comm
 	return s.comm.backend.Advance(s.ticket, attending)
 }
 
 // finished reports whether s is complete, and does no work.
-func (s *startedCall) finished() bool { return s.comm.backend.Finished(s.ticket) }
+func (s *startedCall) finished() bool {
+	if s.exchange != nil {
+		return s.exchange.Ready()
+	}
+	return s.comm.backend.Finished(s.ticket)
+}
 
 // checkOrder looks, now and then, for a peer that has made a blocking call in the place of a polled one.
 func (s *startedCall) checkOrder() {
 	const every = 1024 // polls, since looking takes the peers' lines from them
 	s.polls++
-	if s.polls%every == 0 && !s.comm.spans {
+	if s.polls%every == 0 && !s.comm.spans && s.exchange == nil {
 		s.comm.engine.Examining = s.number
 		s.comm.engine.CheckOrder()
 	}
@@ -126,6 +152,7 @@ func (r *Rank) forgetStarted() {
 	for r.unsettled > 0 {
 		s := r.started[r.unsettled-1]
 		s.comm.engine.Abandon()
+		s.exchange = nil
 		r.settle(s)
 	}
 	if len(r.started) > idleStartedCalls {
