@@ -1,73 +1,83 @@
-// Command kernels races combine against gonum's floats and viterin/vek, on
-// ordinary slices, and prints our speed-up over the faster of the two.
+// Command kernels races combine and the exact sums against plain loops, gonum, viterin/vek,
+// OpenBLAS, gcc and an earlier lockstep. It checks every rival's answer, times all in turn, and
+// prints our speed-up as the median of the ratios within rounds.
 package main
 
 import (
-	"encoding/binary"
+	"context"
+	"embed"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
-	"math"
-	"math/rand/v2"
 	"os"
+	"regexp"
+	"runtime"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/klauspost/cpuid/v2"
 
-	"github.com/lockstep/lockstep/bench/peers/stats"
 	"github.com/lockstep/lockstep/combine"
 )
 
-var sizes = []int{1 << 10, 8 << 10, 64 << 10, 1 << 20, 16 << 20}
+//go:embed c
+var sources embed.FS
+
+type settings struct {
+	rounds   int
+	cases    string
+	all      bool
+	revision string
+}
 
 func main() {
-	rounds := flag.Int("rounds", 15, "rounds of each case")
+	var s settings
+	flag.IntVar(&s.rounds, "rounds", 11, "timings of each entrant on each case")
+	flag.StringVar(&s.cases, "cases", "", "`regexp` that selects among names of the form group/case, such as ^exact or dense/Dot/float32")
+	flag.BoolVar(&s.all, "all", false, "print every case of a large group, and not only its worst ten")
+	flag.StringVar(&s.revision, "against", "c8f69af", "git `revision` whose exact sums to race, or \"\" for none")
+	pipes := flag.String("serve", "", "be an entrant of another race, on the pipes in this `directory`")
+	n := flag.Int("ranks", 1, "number of ranks, with -serve")
 	flag.Parse()
-	fmt.Printf("%s, %s. Speed-up over the faster peer; medians of %d rounds.\n\n", cpuid.CPU.BrandName, combine.ISA(), *rounds)
-	fmt.Printf("| | 1 KiB | 8 KiB | 64 KiB | 1 MiB | 16 MiB |\n|%s\n", strings.Repeat("---|", 1+len(sizes)))
-	ratios := append(run(os.Stdout, doubles, sizes, max(1, *rounds)), run(os.Stdout, singles, sizes, max(1, *rounds))...)
-	fmt.Printf("\nGeometric mean %.2f×, worst %.2f×.\n", stats.Geomean(ratios), slices.Min(ratios))
-	fmt.Print("\nSpeed-up over a plain Go loop.\n\n| | 8 elements | 1 KiB | 8 KiB |\n|---|---|---|---|\n")
-	run(os.Stdout, loops[float64](), []int{64, 1 << 10, 8 << 10}, max(1, *rounds))
-	run(os.Stdout, namedFold, []int{64, 1 << 10, 8 << 10}, max(1, *rounds))
-	run(os.Stdout, loops[float32](), []int{32, 1 << 10, 8 << 10}, max(1, *rounds))
-}
-
-// operands returns values near 1, whose products neither overflow nor vanish.
-func operands[T float32 | float64](n int) (dst, a, b []T) {
-	dst, a, b = make([]T, n), make([]T, n), make([]T, n)
-	for i := range n {
-		dst[i], a[i], b[i] = 1, T(math.Exp(rand.NormFloat64()/1e4)), T(math.Exp(rand.NormFloat64()/1e4))
+	var err error
+	if *pipes != "" {
+		err = serve(*pipes, *n)
+	} else {
+		err = run(context.Background(), s, os.Stdout)
 	}
-	return dst, a, b
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "kernels:", err)
+		os.Exit(1)
+	}
 }
 
-func run[T float32 | float64](out io.Writer, races []race[T], sizes []int, rounds int) (all []float64) {
-	for _, r := range races {
-		fmt.Fprintf(out, "| %s, %T |", r.name, T(0))
-		for _, bytes := range sizes {
-			var ratios []float64
-			for range rounds {
-				dst, a, b := operands[T](bytes / binary.Size(T(0)))
-				times := stats.Round(len(r.entrants), func(i int) float64 {
-					best := math.Inf(1)
-					for range 4 { // the first pass warms the caches, and the host may interrupt any
-						start := time.Now()
-						for range 1 + (8<<20)/(bytes+256) {
-							r.entrants[i](dst, a, b)
-						}
-						best = min(best, float64(time.Since(start)))
-					}
-					return best
-				})
-				ratios = append(ratios, slices.Min(times[1:])/times[0])
+func run(ctx context.Context, s settings, out io.Writer) error {
+	selected, err := regexp.Compile(s.cases)
+	if err != nil {
+		return err
+	}
+	if s.rounds < 1 {
+		return fmt.Errorf("%d rounds measure nothing", s.rounds)
+	}
+	earlier := &revision{name: s.revision}
+	defer earlier.stop()
+	groups := slices.Concat(exactGroups(ctx, earlier), combineGroups())
+	for i, g := range groups {
+		groups[i].races = slices.DeleteFunc(g.races, func(r race) bool { return !selected.MatchString(g.name + "/" + r.name) })
+	}
+	if groups = slices.DeleteFunc(groups, func(g group) bool { return len(g.races) == 0 }); len(groups) == 0 {
+		return errors.New("no case matches " + s.cases)
+	}
+	fmt.Fprintf(out, "%s, %s, %s. Our time, and our speed-up over each rival; medians of %d rounds.\n",
+		cpuid.CPU.BrandName, combine.ISA(), runtime.Version(), s.rounds)
+	for _, g := range groups {
+		results := make([]result, len(g.races))
+		for i, r := range g.races {
+			if results[i], err = r.measure(s.rounds, g.warmUp); err != nil {
+				return fmt.Errorf("%s/%s: %w", g.name, r.name, err)
 			}
-			all = append(all, stats.Median(ratios))
-			fmt.Fprintf(out, " %.2f |", stats.Median(ratios))
 		}
-		fmt.Fprintln(out)
+		report(out, g, results, s.all)
 	}
-	return all
+	return nil
 }

@@ -1,0 +1,5 @@
+//go:build revision
+
+package main
+
+func combineGroups() []group { return nil }
