@@ -79,6 +79,10 @@ var calls = []struct {
 	{"Allgatherv", sized, func(j *job) { ranks.Allgatherv(j.c, j.out[:0], j.one, j.counts) }, nil},
 	{"Scatterv", wide, func(j *job) { ranks.Scatterv(j.c, j.out[:0], j.parts, j.root) }, nil},
 	{"Alltoallv", wide, func(j *job) { ranks.Alltoallv(j.c, j.out[:0], j.parts, j.counts) }, nil},
+	{"Route", wide, func(j *job) {
+		each := len(j.one)
+		ranks.Route(j.c, j.out[:0], j.wide[:each*len(j.parts)], func(i int) int { return i / each })
+	}, nil},
 	{"NeighborAllgather", sized, func(j *job) { ranks.NeighborAllgather(j.c, j.out[:2*len(j.one)], j.one) }, nil},
 	{"NeighborAlltoall", wide, func(j *job) { ranks.NeighborAlltoall(j.c, j.out[:2*len(j.one)], j.wide[:2*len(j.one)]) }, nil},
 	{"ExchangeHalo", sized, func(j *job) {

@@ -64,6 +64,26 @@ func (c *Comm) recv(t *elem.Type, dst []byte, n, from, tag int) Status {
 	return comm.Finished(r, Status(r.Recv(dst, n, from)))
 }
 
+// RecvAppend is [Recv] for a message of any length, which it appends to dst, as in dst, status = RecvAppend(c, dst, from, tag).
+// Like append, it returns a new slice if the result does not fit. In MPI it is MPI_Probe and then MPI_Recv.
+func RecvAppend[T any](c *Comm, dst []T, from, tag int) ([]T, Status) {
+	r := c.core().EnterMessage(kind.RecvAppend, elem.TypeOf[T](), 0, from, tag)
+	defer r.Leave()
+	r.NeedSource(from)
+	room := dst[len(dst):cap(dst)]
+	status, taken := r.Take(elem.Bytes(room), len(room), from)
+	if !taken {
+		next := r.Probe()
+		if next.Count > len(room) && r.HasType(next) { // a count of another type could ask for any amount of memory
+			dst = grow(dst, uint(next.Count))
+		}
+		room = dst[len(dst):][:min(next.Count, cap(dst)-len(dst))]
+		status = r.Recv(elem.Bytes(room), len(room), next.Source)
+	}
+	r.Call.N = status.Count // for a profile
+	return comm.Finished(r, dst[:len(dst)+status.Count]), Status(status)
+}
+
 // Sendrecv is a [Recv] and a [Send] at the same time, so that ranks can shift data
 // round a ring. dst may be src itself. A ring whose ranks all pass one dst is [ErrArgument].
 // It is MPI_Sendrecv.

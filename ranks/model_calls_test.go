@@ -222,6 +222,29 @@ func (p play[T]) alltoallv() {
 	same("counts", counts, tabulate(p.n, func(from int) int { return p.count(from, p.me) }))
 }
 
+func (p play[T]) route() {
+	items := func(from int) []T { return p.input(from, 0, 3*p.count(from, 3)) }
+	to := func(from, i int) int {
+		if rank := int(oracle.Mix(p.salt+uint64(from), uint64(i)) >> 20 % uint64(p.n+1)); rank < p.n {
+			return rank
+		}
+		return topo.NoRank
+	}
+	want := p.joined(func(from int) (sent []T) {
+		for i, item := range items(from) {
+			if to(from, i) == p.me {
+				sent = append(sent, item)
+			}
+		}
+		return sent
+	})
+	dst, src := p.room(), items(p.me)
+	if p.inPlace {
+		dst = p.out(src)[:0]
+	}
+	p.expect("Route", ranks.Route(p.c, dst, src, func(i int) int { return to(p.me, i) }), want)
+}
+
 func (p play[T]) borrow() {
 	if p.spans() {
 		return
@@ -312,9 +335,15 @@ func (p play[T]) funnel() {
 		if i%2 == 0 {
 			from = p.c.Probe(ranks.AnySource, ranks.AnyTag).Source
 		}
-		s := ranks.Recv(p.c, dst, from, ranks.AnyTag)
+		var s ranks.Status
+		if i%3 == 0 { // to one element, with room for some messages
+			dst, s = ranks.RecvAppend(p.c, dst[:1:1+p.len/2], from, ranks.AnyTag)
+			p.expect("RecvAppend", dst, append(p.blank(1), message(s.Source, s.Tag-10)...))
+		} else {
+			s = ranks.Recv(p.c, dst, from, ranks.AnyTag)
+			p.expect("Recv", dst, append(message(s.Source, s.Tag-10), p.blank(p.len + 1)[s.Count:]...))
+		}
 		check(s.Tag == 10+next[s.Source], "tag %d overtook from rank %d", s.Tag, s.Source)
-		p.expect("Recv", dst, append(message(s.Source, s.Tag-10), p.blank(p.len + 1)[s.Count:]...))
 		next[s.Source]++
 	}
 	ranks.WaitAll(sends...)

@@ -35,6 +35,9 @@ var varyingForms = map[string]func(c *ranks.Comm, dst []int, each int) []int{
 	"Alltoallv": func(c *ranks.Comm, dst []int, each int) []int {
 		return ranks.Alltoallv(c, dst, slices.Repeat([][]int{numbers(each)}, c.Size()), nil)
 	},
+	"Route": func(c *ranks.Comm, dst []int, each int) []int {
+		return ranks.Route(c, dst, slices.Repeat(numbers(each), c.Size()), func(i int) int { return i / each })
+	},
 	"Allgatherv": func(c *ranks.Comm, dst []int, each int) []int { return ranks.Allgatherv(c, dst, numbers(each), nil) },
 }
 

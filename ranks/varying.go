@@ -95,12 +95,21 @@ func gatherVarying[T any](c *Comm, how tuning.Collective, dst, src []T, counts [
 
 // exchange does the rank's v form. Of its parts, only the one with this index may be in place.
 func exchange[T any](c *Comm, how tuning.Collective, dst []T, parts [][]T, counts []int, inPlace int) []T {
-	now, capacity, e := c.call(), elem.Bytes(dst[:cap(dst)]), c.core().Engine().NewExchange(len(parts))
+	e := c.core().Engine().NewExchange(len(parts))
 	for i, part := range parts {
 		e.Parcels[i] = engine.Parcel{Data: elem.RefOf(elem.Bytes(part)), Count: len(part)}
 	}
+	return deliver(c, e, how, dst, parts, counts, inPlace)
+}
+
+// deliver exchanges e's parcels. Those of them that lie in the caller's memory are the parts.
+func deliver[T any](c *Comm, e *engine.Exchange, how tuning.Collective, dst []T, parts [][]T, counts []int, inPlace int) []T {
+	now, capacity := c.call(), elem.Bytes(dst[:cap(dst)])
 	// A part in dst's capacity is harmless, unless the result turns out to reach it, and it is not in place.
-	e.Varying = schedule.Varying{Collective: how, Root: now.JobRoot(), Size: now.Type.Size, Pointers: now.Type.Pointers, WantsCounts: counts != nil, MayOverlap: overlapsAny(capacity, parts)}
+	e.Varying = schedule.Varying{
+		Collective: how, Root: now.JobRoot(), Size: now.Type.Size, Pointers: now.Type.Pointers,
+		WantsCounts: counts != nil, MayOverlap: overlapsAny(capacity, parts), Unsorted: e.Items.Sort != nil,
+	}
 	e.FindSenders(c.rank(), c.size())
 	e.Type, e.Capacity = now.Type, elem.RefOf(capacity)
 	if e.Senders.Len() == 0 {
@@ -126,10 +135,7 @@ func extend[T any](dst []T, n uint, parts [][]T, own home) ([]T, []byte) {
 	if n == 0 {
 		return dst, nil
 	}
-	if over, size := bits.Mul(n, uint(max(1, elem.Size[T]()))); over != 0 || size > math.MaxInt {
-		comm.Reject("the result would be longer than a slice can be")
-	}
-	dst = slices.Grow(dst, int(n))[:n]
+	dst = grow(dst, n)[:n]
 	room := elem.Bytes(dst)
 	for i, part := range parts {
 		if in := elem.Bytes(part); elem.Overlap(room, in) && (i != own.part || bytesAfter(room, in) != own.at) {
@@ -137,6 +143,14 @@ func extend[T any](dst []T, n uint, parts [][]T, own home) ([]T, []byte) {
 		}
 	}
 	return dst, room
+}
+
+// grow returns dst with the capacity for n more elements.
+func grow[T any](dst []T, n uint) []T {
+	if over, size := bits.Mul(engine.AddLengths(uint(len(dst)), n), uint(max(1, elem.Size[T]()))); over != 0 || size > math.MaxInt {
+		comm.Reject("the result would be longer than a slice can be")
+	}
+	return slices.Grow(dst, int(n))
 }
 
 // describeStray names a part that overlaps the room and, if it has a home, says where that is.

@@ -84,6 +84,9 @@ var wrongPrograms = []struct {
 	{"short neighbour dst", ranks.ErrArgument, "rank 2: NeighborAllgather|2 blocks of 3", func(p trial) { ranks.NeighborAllgather(p.Comm, p.dst[:on(p, 2, 3, 6)], p.src[:3]) }},
 	{"short counts", ranks.ErrArgument, "rank 3: Allgatherv|counts has 3", func(p trial) { ranks.Allgatherv(p.Comm, p.dst[:0], p.src, make([]int, on(p, 3, 3, 4))) }},
 	{"too few parts", ranks.ErrArgument, "rank 1: Alltoallv|src has 2", func(p trial) { ranks.Alltoallv(p.Comm, p.dst[:0], slices.Repeat([][]int{p.src}, on(p, 1, 2, 4)), nil) }},
+	{"routed out of range", ranks.ErrArgument, "rank 2: Route(int|at wrong_test.go|to(7) is 4, which is outside [0, 4)", func(p trial) {
+		ranks.Route(p.Comm, p.dst[:0], p.src, func(i int) int { return on(p, 2, i/7*4, i%4) })
+	}},
 	{"unequal dot", ranks.ErrArgument, "rank 1: ExactDot|y has 2", func(p trial) { ranks.ExactDot(p.Comm, make([]float64, 3), make([]float64, on(p, 1, 2, 3))) }},
 	{"destination out of range", ranks.ErrArgument, "rank 0: Sendrecv|destination -1", func(p trial) { ranks.Sendrecv(p.Comm, p.scratch(), p.next(), p.src, on(p, 0, -1, p.prev()), 0) }},
 	{"source out of range", ranks.ErrArgument, "rank 2: Recv|source 9", func(p trial) { p.pair(p.send, func() { ranks.Recv(p.Comm, p.one(), on(p, 2, 9, 1), 0) }) }},
@@ -118,6 +121,9 @@ var wrongPrograms = []struct {
 	{"appending over src", ranks.ErrArgument, "rank 3: Allgatherv|overlap", func(p trial) {
 		ranks.Allgatherv(p.Comm, p.dst[:0], on(p, 3, p.dst[2*len(p.src):3*len(p.src)], p.src), nil)
 	}},
+	{"routing over src", ranks.ErrArgument, "rank 1: Route|overlap", func(p trial) {
+		ranks.Route(p.Comm, p.dst[:0], on(p, 1, p.dst[1:5], p.src), func(i int) int { return i % 4 })
+	}},
 	{"counts in dst", ranks.ErrArgument, "rank 1: Allgatherv|counts overlaps", func(p trial) { ranks.Allgatherv(p.Comm, p.dst[:0], p.src, on(p, 1, p.dst[:4], nil)) }},
 	{"counts in src", ranks.ErrArgument, "rank 1: Gatherv|counts overlaps", func(p trial) { ranks.Gatherv(p.Comm, p.dst[:0], p.src, on(p, 1, p.src[:4], nil), 1) }},
 	{"two ranks write one dst", ranks.ErrArgument, "Allreduce|overlap those of rank", func(p trial) { ranks.Allreduce(p.Comm, on(p, p.me&1, common[:len(p.src)], p.one()), p.src, sum) }},
@@ -132,6 +138,12 @@ var wrongPrograms = []struct {
 			ranks.AllreduceValue(p.Comm, 1.5, combine.Sum)
 		}
 		ranks.AllreduceValue(p.Comm, 0, combine.Sum)
+	}},
+	{"another type routed", ranks.ErrMismatch, "element type|rank 3: Route(uint × 1)|Route(int", func(p trial) {
+		if p.at(3) {
+			ranks.Route(p.Comm, nil, []uint{1}, func(int) int { return 0 })
+		}
+		ranks.Route(p.Comm, p.dst[:0], p.src, func(i int) int { return i % 4 })
 	}},
 	{"another length", ranks.ErrMismatch, "length|rank 2: Bcast(int × 1,", func(p trial) { ranks.Bcast(p.Comm, on(p, 2, p.dst[:1], on(p, 0, p.src, p.one())), 0) }},
 	{"another operator", ranks.ErrMismatch, "operator|rank 0: Reduce|Max", func(p trial) { ranks.Reduce(p.Comm, p.one(), p.src, on(p, 0, combine.Max[int], sum), 1) }},
@@ -155,6 +167,9 @@ var wrongPrograms = []struct {
 	}},
 	{"message of another type", ranks.ErrMismatch, "rank 2|receive(int|message (uint|from rank 1", func(p trial) {
 		p.pair(on(p, 1, func() { ranks.Send(p.Comm, make([]uint, len(p.src)), 2, 0) }, p.send), p.receive)
+	}},
+	{"appended message of another type", ranks.ErrMismatch, "rank 2|receive(int|message (uint|from rank 1", func(p trial) {
+		p.pair(on(p, 1, func() { ranks.Send(p.Comm, make([]uint, len(p.src)), 2, 0) }, p.send), func() { ranks.RecvAppend(p.Comm, p.dst[:0], 1, 0) })
 	}},
 	{"message too long", ranks.ErrTruncated, "rank 2|receive(int × 3|from rank 1", func(p trial) { p.pair(p.send, func() { ranks.Recv(p.Comm, on(p, 2, p.dst[:3], p.dst), 1, 0) }) }},
 
@@ -255,6 +270,9 @@ var wrongPrograms = []struct {
 
 	// Unmatched messages.
 	{"another tag", ranks.ErrDeadlock, "rank 2: Recv|tag 7|rank 1", func(p trial) { p.pair(p.send, func() { ranks.Recv(p.Comm, p.one(), 1, on(p, 2, 7, 0)) }) }},
+	{"another tag to append", ranks.ErrDeadlock, "rank 2: RecvAppend(int, from 1, tag 7)|rank 1", func(p trial) {
+		p.pair(p.send, func() { ranks.RecvAppend(p.Comm, p.dst[:0], 1, on(p, 2, 7, 0)) })
+	}},
 	{"another communicator", ranks.ErrDeadlock, "rank 2: Recv|Dup|rank 1", func(p trial) {
 		other := p.Dup()
 		p.pair(p.send, func() { ranks.Recv(on(p, 2, other, p.Comm), p.one(), 1, 0) })

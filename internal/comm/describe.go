@@ -117,6 +117,8 @@ func (c *Call) describe(peer func(int) string) string {
 		add("%s", c.Type.Name)
 	case c.Kind == kind.For:
 		add("n %d, grain %d", c.N, c.Grain)
+	case c.Kind == kind.RecvAppend:
+		add("%s", c.Type.Name)
 	case c.Type != nil:
 		add("%s × %d", c.Type.Name, c.N)
 	case c.Kind.Derives() && c.Args != nil:
@@ -128,7 +130,7 @@ func (c *Call) describe(peer func(int) string) string {
 	switch c.Kind {
 	case kind.Send, kind.Isend, kind.Issend:
 		add("to %s, tag %s", peer(c.Root), tagName(c.Tag))
-	case kind.Recv, kind.Irecv, kind.Probe, kind.Iprobe:
+	case kind.Recv, kind.RecvAppend, kind.Irecv, kind.Probe, kind.Iprobe:
 		add("from %s, tag %s", peer(c.Root), tagName(c.Tag))
 	case kind.Sendrecv:
 		add("from %s, to %s, tag %s", peer(c.From), peer(c.Root), tagName(c.Tag))

@@ -73,6 +73,19 @@ func (r *Rank) Recv(dst []byte, n, from int) mail.Status {
 	return r.complete(r.receive(mail.Receiving, dst, n, from))
 }
 
+// Take is Recv of a message that fits, and is there in a moment. Otherwise it does nothing.
+func (r *Rank) Take(dst []byte, n, from int) (_ mail.Status, taken bool) {
+	if from == topo.NoRank {
+		return noMessage, true
+	}
+	return r.box.Take(&r.Call.comm.mail, from, r.Call.Tag, r.Call.Type, dst, n)
+}
+
+// HasType reports whether the message that Probe has found has elements of the call's type.
+func (r *Rank) HasType(found mail.Status) bool {
+	return r.box.HasType(&r.Call.comm.mail, found, r.Call.Type)
+}
+
 // Sendrecv sends src, and receives up to n elements.
 func (r *Rank) Sendrecv(dst, src []byte, n int) mail.Status {
 	if r.Call.From != topo.NoRank && len(dst) > 0 {

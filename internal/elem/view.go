@@ -103,6 +103,9 @@ func (r Ref) Bytes() []byte {
 	return view[byte](*(*unsafe.Pointer)(unsafe.Pointer(&addr)), int(r.Len))
 }
 
+// At returns the T at an address within a [Ref]'s view.
+func At[T any](addr uintptr) *T { return *(**T)(unsafe.Pointer(&addr)) }
+
 // Overlaps reports whether r and s share a byte.
 func (r Ref) Overlaps(s Ref) bool {
 	return r.Addr < s.Addr+s.Len && s.Addr < r.Addr+r.Len && r.Len != 0 && s.Len != 0

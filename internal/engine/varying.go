@@ -25,6 +25,8 @@ type Exchange struct {
 	Type *elem.Type
 	// Parcels is the rank's table: one for everyone in a gather, and otherwise one for each rank, or none.
 	Parcels []Parcel
+	// Items are a Route's. Its parcels are then only room, until the backend has called Fill.
+	Items Items
 	// Capacity is that of the rank's dst, where the result goes if it fits. It is empty if the rank has no senders.
 	Capacity elem.Ref
 	// Counts has each sender's number of elements once the exchange has ended, if WantsCounts is set.
@@ -62,7 +64,7 @@ func (m *Member) NewExchange(n int) *Exchange {
 		m.exchange = &elem.Padded[exchange](1)[0]
 	}
 	e := &m.exchange.Exchange
-	e.Parcels = slices.Grow(e.Parcels[:0], n)[:n]
+	e.Parcels, e.Items = slices.Grow(e.Parcels[:0], n)[:n], Items{}
 	return e
 }
 
@@ -127,6 +129,7 @@ func (x *exchange) Offer(limit int, addsUp bool) (total uint64) {
 	}
 	x.Guard.Enter() // step: drain.offer
 	x.stage(x.Member.Begin(flags), bytes > 0)
+	x.Fill()
 	x.declareCapacity()
 	x.Finish()
 	x.findSharers()
@@ -161,7 +164,11 @@ func (x *exchange) stage(first *meet.Step, copies bool) {
 	for i, p := range x.Parcels {
 		if copies && i != own {
 			copied := staging[:p.Data.Len]
-			move.Copy(x.Type, copied, p.Data.Bytes(), x.row.PushWay(len(copied)))
+			if x.Unsorted {
+				x.Parcels[i].Data = elem.RefOf(copied)
+			} else {
+				move.Copy(x.Type, copied, p.Data.Bytes(), x.row.PushWay(len(copied)))
+			}
 			p.Data, staging = elem.RefOf(copied), staging[len(copied):]
 		}
 		table[i] = p

@@ -171,16 +171,31 @@ func (b *Box) Probe(g *Group, from, tag int) (Status, bool) {
 	}
 	b.Waiter.Lock(&b.mu)
 	defer b.unlock()
-	p := pattern{g.Context, from, tag}
-	s := b.shelf.first(p)
-	if s == nil {
-		b.collect(true)
-		s = b.shelf.first(p)
-	}
+	s := b.find(pattern{g.Context, from, tag})
 	if s == nil {
 		return Status{}, false
 	}
 	return s.status(), true
+}
+
+// HasType reports whether the message that a probe has just found has elements of type t.
+func (b *Box) HasType(g *Group, found Status, t *elem.Type) bool {
+	b.Waiter.Lock(&b.mu)
+	defer b.unlock()
+	s := b.find(pattern{g.Context, found.Source, found.Tag})
+	if s.envelope != nil {
+		return s.envelope.Fingerprint == t.Fingerprint
+	}
+	return s.typeID == t.ID
+}
+
+// find returns the first message that matches p, from the shelf, or nil. The caller holds the lock.
+func (b *Box) find(p pattern) *shelved {
+	if s := b.shelf.first(p); s != nil {
+		return s
+	}
+	b.collect(true)
+	return b.shelf.first(p)
 }
 
 // Cancel completes r with this status, if it is a receive that no message matches.

@@ -28,6 +28,9 @@ type Varying struct {
 	WantsCounts bool
 	// MayOverlap says that some parcel lies in the capacity of the rank's dst. It may be in place, or wrong.
 	MayOverlap bool
+	// Unsorted says that the call is a Route, whose Offer sorts its items into the parcels. It
+	// copies an item only twice, so it uses no envelopes.
+	Unsorted bool
 
 	// Senders are the ranks that the rank receives from. FindSenders sets it.
 	Senders Range
@@ -112,7 +115,7 @@ func (v *Varying) limit(usual int) int {
 
 func (v *Varying) beginAlltoall(x VaryingExecutor, p *Plan, rank int) {
 	length, whole := 0, false
-	if p.Tuning.Thin > 0 && !v.Pointers && v.Size > 0 {
+	if p.Tuning.Thin > 0 && !v.Pointers && v.Size > 0 && !v.Unsorted {
 		length, whole = p.Envelope(x.JoinWishes())
 	}
 	if length > 0 {

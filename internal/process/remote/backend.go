@@ -114,6 +114,7 @@ func (m *member) Start(a schedule.Startable, d engine.Data, h *engine.Halo) (tic
 func (m *member) Advance(ticket uint64, _ bool) bool { return m.Finished(ticket) }
 
 func (m *member) BeginExchange(e *engine.Exchange) (elements uint, own int) {
+	e.Fill()
 	sent := make([]int, len(e.Parcels))
 	for i, p := range e.Parcels {
 		sent[i] = p.Count
