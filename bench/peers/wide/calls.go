@@ -38,6 +38,7 @@ const (
 	single                        // it takes one element
 	empty                         // it takes none
 	windowed                      // it keeps many messages in flight
+	routed                        // the blocks of its src are shuffled together
 	atOnce                        // its halo is started, so all its faces leave together
 	line                          // its ranks form a grid of one dimension,
 	plane                         // of two,
@@ -103,6 +104,11 @@ func calls[T any]() []call[T] {
 		{"Allgatherv", vForms, 0, allgatherFlow, func(w w, t t) { ranks.Allgatherv(w.c, t.dst[:0], t.src, w.counts) }},
 		{"Scatterv", vForms, rooted, scatterFlow, func(w w, t t) { ranks.Scatterv(w.c, t.dst[:0], t.blocks, t.root) }},
 		{"Alltoallv", vForms, 0, alltoallFlow, func(w w, t t) { ranks.Alltoallv(w.c, t.dst[:0], t.blocks, w.counts) }},
+		// Each side looks an item's rank up in a table, and finds the counts out.
+		{"Route", vForms, routed, alltoallFlow, func(w w, t t) {
+			owners := t.owners
+			ranks.Route(w.c, t.dst[:0], t.src, func(i int) int { return int(owners[i]) })
+		}},
 
 		{"ExchangeHalo2D", halos, inPlace | plane, haloFlow, halo},
 		{"ExchangeHalo3D", halos, inPlace | space, haloFlow, halo},

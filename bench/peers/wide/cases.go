@@ -63,7 +63,9 @@ var traits = []trait{
 		return append(onlyIf(slices.Contains(ops, "Sum"), "Sum", "Sum"), ops...)
 	}},
 	{"root", "rotating or fixed", func(r *row, _ job, _ int) []string { return onlyIf(r.has(rooted), "rotating", "fixed") }},
-	{"counts", "uneven or even, in the v forms", func(r *row, _ job, _ int) []string { return onlyIf(r.group == vForms, "uneven") }},
+	{"counts", "uneven or even, in the v forms, or home, where most of a Route's elements stay", func(r *row, _ job, _ int) []string {
+		return append(onlyIf(r.group == vForms, "uneven"), onlyIf(r.has(routed), "home")...)
+	}},
 	{"grid", "grids of ranks, with p after a periodic dimension, such as 1x2p", func(r *row, _ job, ranks int) []string {
 		if r.name == "NeighborAlltoall" && ranks <= 2 { // Intel MPI swaps the blocks if both neighbours are one rank
 			return []string{strconv.Itoa(ranks)}
@@ -73,7 +75,7 @@ var traits = []trait{
 	{"width", "widths of halos", func(r *row, _ job, _ int) []string { return onlyIf(r.group == halos, "1", "2", "3") }},
 	{"window", "numbers of messages in flight", func(r *row, _ job, _ int) []string { return onlyIf(r.has(windowed), "64", "32", "16", "8", "4") }},
 	{"lengths", "numbers of lengths that the calls take in turn, such as 16", func(r *row, _ job, _ int) []string {
-		return onlyIf(!r.has(single|empty) && r.group != halos, "", "", "", "", "", "", "", "16")
+		return onlyIf(!r.has(single|empty|routed) && r.group != halos, "", "", "", "", "", "", "", "16")
 	}},
 	{"late", "µs by which the last rank is late for each call", func(r *row, _ job, _ int) []string {
 		return onlyIf(r.group != noCall, append(make([]string, 45), "5", "30", "600")...)
@@ -185,7 +187,7 @@ func suits(trait, value string, choices []string) bool {
 	case "grid":
 		return strings.Count(value, "x") == strings.Count(choices[0], "x")
 	case "counts":
-		return value == "even" || value == "uneven"
+		return value == "even" || slices.Contains(choices, value)
 	case "width", "window", "lengths", "late":
 		n, err := strconv.Atoi(value)
 		return err == nil && n > 0
@@ -200,7 +202,7 @@ type spec struct {
 	element       *element
 	op            string
 	ranks, n      int // n is the elements that the job's bytes make
-	uneven        bool
+	uneven, home  bool
 	grid          topo.Cart
 	shape         []int // of a halo's block
 	width, window int
@@ -210,7 +212,7 @@ type spec struct {
 func newSpec(j job, ranks int) (_ *spec, err error) {
 	s := &spec{
 		job: j, row: j.call(), element: elementOf(j), op: cmp.Or(j.text("op"), "Sum"),
-		ranks: ranks, uneven: j.text("counts") == "uneven", width: max(1, j.number("width")), window: max(1, j.number("window")),
+		ranks: ranks, uneven: j.text("counts") == "uneven", home: j.text("counts") == "home", width: max(1, j.number("width")), window: max(1, j.number("window")),
 	}
 	var dims []int
 	var periodic []bool
@@ -239,11 +241,11 @@ func (s spec) resized(bytes int) *spec {
 	return &s
 }
 
-// fits reports whether the buffers are of a bearable size. A halo's block is far larger than its faces.
+// fits reports whether the buffers are of a bearable size. A halo's block is far larger than its faces, and a Route has a table.
 func (s *spec) fits() bool {
 	const mostCells = 4 << 20
 	src, dst := s.longest()
-	return (src+dst)*s.element.size <= min(40<<20, 1<<30/s.ranks) && (s.row.group != halos || src <= mostCells)
+	return (src+dst)*s.element.size <= min(40<<20, 1<<30/s.ranks) && (s.row.group != halos && !s.row.has(routed) || src <= mostCells)
 }
 
 // largest returns the size up to which the case is drawn.

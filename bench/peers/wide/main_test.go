@@ -148,6 +148,7 @@ func TestAWrongResultIsCaught(t *testing.T) {
 		"call=Allreduce/bytes=80/op=Sum":                 "call=Allreduce/bytes=80/op=Max",
 		"call=Bcast/bytes=80/root=rotating":              "call=Bcast/bytes=80/root=fixed",
 		"call=Allgather/bytes=80":                        "call=Alltoall/bytes=80",
+		"call=Route/bytes=80":                            "call=Alltoallv/bytes=80",
 		"call=Sendrecv/bytes=80":                         "call=NoCall/bytes=80",
 		"call=ExchangeHalo2D/bytes=80/grid=1px2/width=1": "call=ExchangeHalo2D/bytes=80/grid=1x2/width=1",
 	} {

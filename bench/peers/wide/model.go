@@ -1,6 +1,8 @@
 package main
 
 import (
+	"iter"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/lockstep/lockstep/topo"
@@ -83,11 +85,41 @@ func pieceOf(rank, at, n int) piece {
 }
 
 // block returns how many elements go from one rank to another. Uneven blocks have a half to three halves of n.
+// Where most stay at home, a rank keeps n and sends each other rank a sixteenth as many.
 func (s *scene) block(from, to int) int {
-	if !s.uneven {
-		return s.n
+	switch {
+	case s.uneven:
+		return (s.n*[]int{5, 3, 6, 2, 4}[(from+2*to)%5] + 3) / 4
+	case s.home && from != to:
+		return (s.n + 15) / 16
 	}
-	return (s.n*[]int{5, 3, 6, 2, 4}[(from+2*to)%5] + 3) / 4
+	return s.n
+}
+
+// owners returns the rank that each element of a rank's src is routed to.
+func (s *scene) owners(rank int) (owners []int32) {
+	for to, n := range blockForEach(s, rank) {
+		owners = append(owners, slices.Repeat([]int32{int32(to)}, n)...)
+	}
+	rand.New(rand.NewPCG(uint64(rank), 0)).Shuffle(len(owners), func(i, j int) { owners[i], owners[j] = owners[j], owners[i] })
+	return owners
+}
+
+// positions yields where the elements of a piece that a rank gets lie in src.
+func (s *scene) positions(p piece, rank int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		if !s.row.has(routed) {
+			for i := p.at; i < p.at+p.n && yield(i); {
+				i++
+			}
+			return
+		}
+		for i, owner := range s.owners(p.first) {
+			if int(owner) == rank && !yield(i) {
+				return
+			}
+		}
+	}
 }
 
 func oneBlock(s *scene, rank int) []int { return []int{s.block(rank, 0)} }
@@ -150,9 +182,10 @@ func (s *spec) want() (checksum float64) {
 	for rank := range s.ranks {
 		d := digest(rank)
 		for k := range checkedCalls {
-			for _, p := range s.row.gets(&scenes[k%len(scenes)], rank) {
+			scene := &scenes[k%len(scenes)]
+			for _, p := range s.row.gets(scene, rank) {
 				spread := s.spread(p.first)
-				for i := p.at; i < p.at+p.n; i++ {
+				for i := range scene.positions(p, rank) {
 					v := 0
 					if p.ranks > 0 {
 						v = input(p.first, k, i, spread)

@@ -31,8 +31,9 @@ type plan struct {
 type turn struct {
 	n, root        int
 	srcLen, dstLen int
-	written, read  int   // how many words of src and dst the step touches, one in each line
-	sends, recvs   []int // the lengths of the blocks of src and dst
+	written, read  int     // how many words of src and dst the step touches, one in each line
+	sends, recvs   []int   // the lengths of the blocks of src and dst
+	owners         []int32 // the rank that each element of src is routed to
 }
 
 // scenes returns the cycle of calls. Its lengths go up to a quarter beyond n, or by one element at
@@ -96,6 +97,9 @@ func (s *spec) plans(links int) []plan {
 			t := scene.turn(rank)
 			if s.row.group != halos {
 				t.written, t.read = harness.Bit(writes)*inWords(t.srcLen), harness.Bit(reads)*inWords(t.dstLen)
+			}
+			if s.row.has(routed) {
+				t.owners = scene.owners(rank)
 			}
 			p.turns = append(p.turns, t)
 		}
@@ -161,6 +165,8 @@ func (s *spec) encode(o order, rank int, p *plan) []byte {
 				put(sum(lengths[:i]))
 			}
 		}
+		put(len(t.owners))
+		numbers = append(numbers, t.owners...)
 	}
 	for _, words := range [][]int32{p.written, p.read} {
 		put(len(words))

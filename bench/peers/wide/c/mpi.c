@@ -1,6 +1,7 @@
 // The MPI contestant: each call of calls.go, and each type of elements.go, as an MPI programmer would write it.
 #include "worker.h"
 #include "halo.h"
+#include "route.h"
 
 #define N t->n
 #define TYPE element.type
@@ -59,6 +60,7 @@ static void start_window(long n, char *dst, char *src) {
 	X(Allgatherv, MPI_Allgatherv(src, t->src, TYPE, dst, COUNTS(recvs), comm)) \
 	X(Scatterv, MPI_Scatterv(src, COUNTS(sends), dst, t->dst, TYPE, t->root, comm)) \
 	X(Alltoallv, MPI_Alltoallv(src, COUNTS(sends), dst, COUNTS(recvs), comm)) \
+	X(Route, route(t, dst, src)) \
 	X(ExchangeHalo2D, halo(src)) \
 	X(ExchangeHalo3D, halo(src)) \
 	X(IexchangeHalo2D, halo(src)) \

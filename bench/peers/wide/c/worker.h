@@ -11,6 +11,7 @@ struct blocks {
 struct turn {
 	int n, root, src, dst, written, read;
 	struct blocks sends, recvs;
+	int *owners;
 };
 
 // A transfer's boxes have so many planes, rows and columns. Places and strides are in elements.
@@ -59,6 +60,8 @@ static void take_plan(void) {
 		int *f = take(6);
 		*t = (struct turn){f[0], f[1], f[2], f[3], f[4], f[5]};
 		t->sends = take_blocks(), t->recvs = take_blocks();
+		int routed = *take(1);
+		t->owners = take(routed);
 	}
 	nwritten = *take(1), written = take(nwritten);
 	nread = *take(1), read_words = take(nread);
