@@ -19,21 +19,20 @@ import (
 // further range, but does not wait for those that others have begun.
 //
 // A rank calls only its own f. That may ask for [Comm.Rank], [Comm.Size], [Comm.Block] and
-// the like, but may not communicate, nor wait for another rank.
+// the like, but may not communicate, nor wait for another rank. It may call For on c again, so a
+// parallel function can call another. That inner loop is no collective: the caller runs all its
+// ranges, in order, with any n and grain. A grain of 0 then makes one range.
 //
 // MPI has no twin. In OpenMP it is a for with schedule(nonmonotonic:dynamic).
 func (c *Comm) For(n, grain int, f func(lo, hi int)) {
-	c.valid("For").RecordGrain(grain)
+	if c.valid("For").InsideFor() {
+		c.core().NestedFor(n, grain, f)
+		return
+	}
+	c.core().RecordGrain(grain)
 	r := c.enter(kind.For, nil, n, nil, comm.NoRoot)
 	defer r.Leave()
-	switch {
-	case n < 0:
-		comm.Reject("n is %d, which is negative", n)
-	case grain < 0:
-		comm.Reject("grain is %d, which is negative", grain)
-	case f == nil:
-		comm.Reject("f is nil")
-	}
+	comm.Need(comm.CheckLoop(n, grain, f))
 	c.core().For(n, grain, f)
 	r.Finish()
 }

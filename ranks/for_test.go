@@ -193,7 +193,9 @@ func TestForRefusesAnFThatCommunicates(t *testing.T) {
 	for name, call := range map[string]func(*ranks.Comm){
 		"Barrier": (*ranks.Comm).Barrier,
 		"Send":    func(c *ranks.Comm) { ranks.Send(c, []int{1}, 0, 0) },
-		"For":     func(c *ranks.Comm) { c.For(1, 1, func(int, int) {}) },
+		"Route": func(c *ranks.Comm) {
+			c.For(1, 1, func(int, int) { ranks.Route(c, nil, []int{1}, func(int) int { return 0 }) })
+		},
 	} {
 		for _, n := range []int{1, 3} {
 			wantError(t, try(t, n, func(c *ranks.Comm) {
@@ -211,6 +213,71 @@ func TestForRefusesAnFThatCommunicates(t *testing.T) {
 			check(lo == c.Rank() && hi == lo+1 && c.Context().Err() == nil, "f cannot ask about its rank")
 		})
 	})
+}
+
+func TestANestedForRunsAllItsRangesOnTheCaller(t *testing.T) {
+	const most = math.MaxInt
+	inner := map[[2]int][][2]int{ // by n and grain
+		{0, 0}: nil, {0, 3}: nil, {7, 0}: {{0, 7}}, {7, 3}: {{0, 3}, {3, 6}, {6, 7}}, {2, most}: {{0, 2}},
+		{most, most - 1}: {{0, most - 1}, {most - 1, most}},
+	}
+	loops := func(c *ranks.Comm) {
+		cells := make([]int, 11*6)
+		c.For(11, 1, func(i, _ int) {
+			for args, want := range inner {
+				var got [][2]int
+				c.For(args[0], args[1], func(lo, hi int) { got = append(got, [2]int{lo, hi}) })
+				same("the inner ranges", got, want)
+			}
+			c.For(2, 1, func(j, _ int) { c.For(3, 1, func(k, _ int) { cells[6*i+3*j+k]++ }) })
+		})
+		ranks.Allreduce(c, cells, cells, sum)
+		same("three loops deep", cells, slices.Repeat([]int{1}, len(cells)))
+		loopCovers(c, 100, 3) // which is shared out again
+	}
+	for _, n := range []int{1, 2, 3, 7, 13} {
+		run(t, n, loops)
+	}
+	inProcesses(t, 2, 5, func(p process) { p.run(loops) })
+}
+
+func TestAWrongNestedForFailsTheRun(t *testing.T) {
+	never := func(int, int) { t.Error("f was called") }
+	for pieces, call := range map[string]func(c, other *ranks.Comm){
+		"For(n -1, grain 2) on the team at for_test.go|n is -1": func(c, _ *ranks.Comm) { c.For(-1, 2, never) },
+		"For(n 4, grain -2)|grain is -2":                        func(c, _ *ranks.Comm) { c.For(4, -2, never) },
+		"For(n 0, grain 0)|f is nil":                            func(c, _ *ranks.Comm) { c.For(0, 0, nil) },
+		"For at for_test.go|may not communicate":                func(_, other *ranks.Comm) { other.For(4, 0, never) },
+		"For at for_test.go|the Comm is a copy":                 func(c, _ *ranks.Comm) { copyOf(c).For(4, 0, never) },
+	} {
+		wantError(t, try(t, 3, func(c *ranks.Comm) {
+			other := c.Dup()
+			c.For(1, 0, func(int, int) {
+				defer func() { _ = recover() }()
+				call(c, other)
+			})
+			t.Error("For returned in a failed run")
+		}), ranks.ErrArgument, "rank 0: |"+pieces)
+	}
+}
+
+func TestANestedForStopsBetweenRanges(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	begun := 0
+	wantError(t, ranks.Run(ctx, 1, func(c *ranks.Comm) error {
+		c.For(1, 0, func(int, int) {
+			c.For(9, 1, func(int, int) {
+				begun++
+				cancel()
+				<-c.Context().Done()
+			})
+		})
+		return nil
+	}), context.Canceled, "For(n 1, grain 0)")
+	if begun != 1 {
+		t.Errorf("%d ranges were begun", begun)
+	}
 }
 
 func TestForStopsBetweenRanges(t *testing.T) {

@@ -1,10 +1,17 @@
 package comm
 
 import (
+	"cmp"
+	"fmt"
 	"math"
+	"runtime/debug"
 
+	"github.com/lockstep/lockstep/internal/comm/kind"
+	"github.com/lockstep/lockstep/internal/diagnose"
+	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/engine"
 	"github.com/lockstep/lockstep/internal/steal"
+	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/internal/team/goid"
 	"github.com/lockstep/lockstep/topo"
 )
@@ -14,8 +21,51 @@ import (
 // RecordGrain records the grain for reports. It comes before Enter, which describes the call
 // at once in a run that has failed. So it must change nothing for a caller that Enter refuses.
 func (c *Comm) RecordGrain(grain int) {
-	if r := c.self; c.original == c && (!goid.Quick || r.callingRank() == r) && r.phase == computing {
-		r.Call.Grain = grain
+	if c.isCallers() && c.self.phase == computing {
+		c.self.Call.Grain = grain
+	}
+}
+
+// isCallers reports whether the caller may look at c's rank: c is no copy, and the caller is not known to be another rank.
+func (c *Comm) isCallers() bool {
+	return c.original == c && (!goid.Quick || c.self.callingRank() == c.self)
+}
+
+// CheckLoop returns what is wrong with the arguments of For, or nil.
+func CheckLoop(n, grain int, f func(lo, hi int)) error {
+	switch {
+	case n < 0:
+		return words.Errorf(ErrArgument, "n is %d, which is negative", n)
+	case grain < 0:
+		return words.Errorf(ErrArgument, "grain is %d, which is negative", grain)
+	case f == nil:
+		return words.Errorf(ErrArgument, "f is nil")
+	}
+	return nil
+}
+
+// InsideFor reports whether the caller is the f of a For on c.
+func (c *Comm) InsideFor() bool {
+	r := c.self
+	return c.isCallers() && r.phase == inCall && r.Call.Kind == kind.For && r.Call.comm == c
+}
+
+// NestedFor is a For inside another. It changes nothing of the rank's, whose call is still the outer one.
+func (c *Comm) NestedFor(n, grain int, f func(lo, hi int)) {
+	r := c.self
+	if err := CheckLoop(n, grain, f); err != nil { // the run fails first, since the outer f may recover
+		call := Call{comm: c, Kind: kind.For, N: n, Grain: grain, Root: NoRoot}
+		err = fmt.Errorf("%s at %s: %w", call.describe(peerName), diagnose.Caller(), err)
+		r.team.life.Fail(&team.Failure{Cause: r.team.config.RankError(r.number, err, debug.Stack())})
+		panic(err)
+	}
+	for lo, hi := 0, 0; ; lo = hi {
+		r.signal.Check()
+		if lo == n {
+			return
+		}
+		hi = lo + min(cmp.Or(grain, n), n-lo)
+		f(lo, hi)
 	}
 }
 
