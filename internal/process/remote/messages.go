@@ -79,6 +79,7 @@ func (n *Node) Send(box *mail.Box, r *mail.Request, source, process, buffered in
 		return
 	}
 	n.tickets++
+	n.Offers.Add(1)
 	n.offered[n.tickets] = &stream{box: box, request: r, rest: r.Data, process: process, ticket: n.tickets}
 	n.head.Kind, n.head.Ticket = wire.Offer, n.tickets
 	n.send(process, nil, nil)
@@ -177,6 +178,7 @@ func (n *Node) sendPiece(t *stream) {
 	})
 	if t.ended {
 		t.rest = nil
+		n.Offers.Add(-1)
 		t.box.Close(t.request)
 	}
 }

@@ -37,6 +37,8 @@ type Node struct {
 
 	// Moving is what [wire.Carrier.Moving] said at the last poll.
 	Moving atomic.Bool
+	// Offers counts the messages that have been offered to other processes, and whose sends have yet to complete.
+	Offers atomic.Int32
 	// Unreported says that the process has yet to send the coordinator its outcome of the run. The agent clears it.
 	Unreported atomic.Bool
 	// halted says that the run has failed or ended, so that no user's memory may be touched any more.
@@ -128,6 +130,7 @@ func (n *Node) End() {
 	defer n.unlock()
 	n.Halt()
 	n.Unreported.Store(false)
+	n.Offers.Store(0)
 	n.queues, n.messages = nil, messages{}
 	n.pool.Empty()
 }
