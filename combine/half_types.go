@@ -6,15 +6,13 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
 )
 
-// This file tells half-precision types from 16-bit integers, which they are to Go. Their
-// libraries give them a Float32 method, and its results for a few bit patterns show the format.
+// This file keeps the operators on 16-bit integers from half-precision types, which [elem.HalfOf] knows.
 //
 // A type V is passed as a nil *V, which has the methods of both value and pointer receivers.
-
-type widener interface{ Float32() float32 }
 
 // noFormat is the format of a type that is not known to be half precision. Integer operators expect it.
 const noFormat Datatype = 0
@@ -29,7 +27,7 @@ func rejectMisread(k *kernel.Kernel, size uintptr, pointer any) *kernel.Kernel {
 }
 
 func checkFormat(k *kernel.Kernel, pointer any) *kernel.Kernel {
-	if _, ok := pointer.(widener); !ok {
+	if _, ok := pointer.(elem.Widener); !ok {
 		return k
 	}
 	t := reflect.TypeOf(pointer)
@@ -70,26 +68,7 @@ func formatOf(pointer reflect.Type) Datatype {
 			return p.format
 		}
 	}
-	format := noFormat
-	if widensAs(pointer.Elem(), widenFloat16) {
-		format = Float16
-	} else if widensAs(pointer.Elem(), widenBFloat16) {
-		format = BFloat16
-	}
+	format := [...]Datatype{elem.NotHalf: noFormat, elem.Float16: Float16, elem.BFloat16: BFloat16}[elem.HalfOf(pointer.Elem())]
 	formats.Store(new(append(slices.Clip(known), probed{pointer, format})))
 	return format
-}
-
-// widensAs reports whether t's Float32 method agrees with widen. The patterns are
-// ordinary numbers in both formats, and no fixed-point type agrees on all of them.
-func widensAs(t reflect.Type, widen func(uint16) float32) (agrees bool) {
-	defer func() { _ = recover() }() // a method that refuses an ordinary number is not a float's
-	for _, bits := range []uint16{0x3c00, 0x3f80, 0x4000, 0x4248, 0x2e66, 0xc120} {
-		v := reflect.New(t)
-		v.Elem().Set(reflect.ValueOf(bits).Convert(t))
-		if v.Interface().(widener).Float32() != widen(bits) {
-			return false
-		}
-	}
-	return true
 }
