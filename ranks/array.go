@@ -1,6 +1,7 @@
 package ranks
 
 import (
+	"errors"
 	"io"
 	"math"
 	"reflect"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/arrayfile"
+	"github.com/lockstep/lockstep/internal/arrayfile/disk"
 	"github.com/lockstep/lockstep/internal/arrayfile/npy"
 	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/comm/kind"
@@ -68,6 +70,69 @@ func ReadArray[T any](c *Comm, block []T, r io.ReaderAt, global []int, width ...
 	c.core().NeedBlocksApart(elem.Bytes(block))
 	comm.Need(c.core().Backend().ReadArray(layout, r, elem.Bytes(block)))
 	self.Finish()
+}
+
+// SaveArray is [WriteArray] to a file in NumPy's .npy format, which records the type and the shape. Only
+// rank 0's path counts, and only its process opens the file.
+//
+// T is a number, a bool, or an array or struct of those. An array adds its dimensions after global's. A struct is
+// one of NumPy's structured types, with Go's names and offsets. Its padding, and any field named _, is written
+// as zeros. A 16-bit type whose Float32 method shows it to be IEEE's half precision is NumPy's float16.
+//
+// The array goes to a temporary file in the same directory, which is synced and then renamed. So a crash or a
+// failure leaves the old file or the new one, and no rank returns before the new one is on the disk. A new
+// file has mode 0666 less the umask, and one that is replaced keeps its permissions. A symbolic link is
+// followed. A path to anything but a regular file is [ErrArgument]. An error from the
+// system fails the run, and [errors.Is] finds it.
+func SaveArray[T any](c *Comm, path string, block []T, global []int, width ...int) {
+	var file arrayfile.Output
+	defer file.Discard() // after Leave, which waits for the peers that are writing to it
+	r := c.enter(kind.SaveArray, elem.TypeOf[T](), widest(width), nil, comm.NoRoot)
+	defer r.Leave()
+	array, t := c.sharedArray(len(block), global, width), dtypeOf[T]()
+	items := array.ItemsOf(t)
+	if c.rank() == 0 {
+		needCreated(&file, path, t.Item(), items.Global)
+	}
+	comm.Need(c.core().Backend().WriteArray(items.ItemLayout(false), &file, elem.Bytes(block)))
+	if c.rank() == 0 {
+		comm.Need(file.Sync())
+		c.core().Engine().Guard.Check() // a run that has failed meanwhile keeps the old file
+		comm.Need(file.Commit())
+	}
+	c.core().Backend().Sync()
+	r.Finish()
+}
+
+// LoadArray fills the inner cells of every rank's block from the .npy file at rank 0's path, which
+// [SaveArray] on any grid or NumPy may have written. Ghosts are left alone. Blocks that overlap are [ErrArgument].
+// [shm.ArrayShape] tells a file's shape beforehand.
+//
+// The file may be in either order and either byte order, and its fields may lie at any offsets. They
+// must have the names, the order and the types of T's. A bool that is not 0 is true. Another type or shape
+// is [ErrMismatch], which names both. A file that is cut short or is no .npy is [shm.ErrFormat]. All that is found
+// before any block is written. An error in reading fails the run too, and may leave the blocks partly filled.
+func LoadArray[T any](c *Comm, block []T, path string, global []int, width ...int) {
+	var file arrayfile.Input
+	defer file.Close() // after Leave, which waits for the peers that are reading it
+	r := c.enter(kind.LoadArray, elem.TypeOf[T](), widest(width), nil, comm.NoRoot)
+	defer r.Leave()
+	array, t := c.sharedArray(len(block), global, width), dtypeOf[T]()
+	if c.rank() == 0 {
+		needLoadable(&file, path, t, array.Global)
+	}
+	layout := array.ItemsOf(t).ItemLayout(c.onAnyRank(file.Fortran()))
+	c.core().NeedBlocksApart(elem.Bytes(block))
+	comm.Need(c.core().Backend().ReadArray(layout, &file, elem.Bytes(block)))
+	r.Finish()
+}
+
+func dtypeOf[T any]() npy.Type {
+	t, err := npy.TypeOf(reflect.TypeFor[T]())
+	if err != nil {
+		comm.Reject("%w", err)
+	}
+	return t
 }
 
 // sharedArray returns the array of the caller's call, once every rank is known to have passed the
@@ -132,7 +197,17 @@ func (c *Comm) firstDifference(numbers ...int) int {
 	return -1
 }
 
-// The rest of this file has the checks that rank 0 makes for all the ranks of WriteArray or ReadArray.
+// onAnyRank reports whether any rank has passed true.
+func (c *Comm) onAnyRank(is bool) bool {
+	most := values[int](c.core().Self(), 1)
+	if most[0] = 0; is {
+		most[0] = 1
+	}
+	allreduceOwn(c, most, combine.Max)
+	return most[0] == 1
+}
+
+// The rest of this file has the checks that rank 0 makes for all the ranks.
 // The others wait for it in their next rendezvous, so a refusal comes before any transfer.
 
 // needWritable refuses a file in which old bytes would follow the array.
@@ -156,6 +231,24 @@ func needReadable[T any](r io.ReaderAt, layout *arrayfile.Layout) { // steps: ch
 			"if those are right, pass io.NewSectionReader(r, 0, %[2]d) to read a part of the file", length, layout.Bytes())
 	}
 	comm.Need(layout.Probe(r))
+}
+
+func needCreated(file *arrayfile.Output, path string, item npy.Type, shape []int) {
+	header, err := npy.Encode(item, shape)
+	if err != nil {
+		comm.Reject("%w", err)
+	}
+	if err = file.Create(path, header, item); errors.Is(err, disk.ErrNotRegular) {
+		comm.Reject("%w", err)
+	}
+	comm.Need(err)
+}
+
+func needLoadable(file *arrayfile.Input, path string, t npy.Type, global []int) {
+	comm.Need(file.Open(path))
+	if err := file.Match(t, global); err != nil {
+		comm.Need(words.Errorf(ErrMismatch, "%w", err))
+	}
 }
 
 // needFile also refuses a nil pointer, which is what a failed os.Open returns.

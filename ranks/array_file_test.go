@@ -27,6 +27,8 @@ func (p process) testArrayFiles() {
 	p.refuseANumPyFile()
 	p.refuseOverlappingBlocks()
 	p.useAWidthForEachDimension()
+	p.saveAndLoadOnAnyGrid()
+	p.convertRecords()
 }
 
 // inAnyProcesses calls f on teams in one process and in several.

@@ -3,11 +3,12 @@
 package shm
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/lockstep/lockstep/internal/arrayfile/disk"
 )
 
 // flusher returns the function that makes a mapped file durable. It holds no
@@ -24,14 +25,13 @@ func flusher(pages []byte, path string) func() error {
 				return os.NewSyscallError("msync", err)
 			}
 		}
-		err := dirErr
-		if err == nil {
-			err = syncDirectory(dir)
-		}
-		if cannotBeSynced(err) {
+		switch {
+		case dirErr == nil:
+			return disk.SyncDirectory(dir)
+		case disk.CannotBeSynced(dirErr):
 			return nil
 		}
-		return err
+		return dirErr
 	}
 }
 
@@ -46,20 +46,4 @@ func directoryOf(path string) (string, error) {
 	}
 	path, err := filepath.EvalSymlinks(path)
 	return filepath.Dir(path), err
-}
-
-func syncDirectory(path string) error {
-	dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) // never wait, whatever has the name now
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
-}
-
-// cannotBeSynced reports whether a directory is gone, may not be read, or is on a
-// file system that does not sync directories. The elements are on the disk regardless.
-func cannotBeSynced(err error) bool {
-	return errors.Is(err, os.ErrNotExist) || errors.Is(err, os.ErrPermission) ||
-		errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EBADF)
 }

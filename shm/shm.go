@@ -103,7 +103,7 @@ func Create[T any](path string, n int) (*Buffer[T], error) {
 }
 
 // Open maps an existing file of bare elements for reading and writing. NumPy's .npy
-// has a header, and so is [ErrType] unless T is a byte.
+// has a header, and so is [ErrType] unless T is a byte: see [OpenArray].
 func Open[T any](path string) (*Buffer[T], error) {
 	return open[T]("Open", path, os.O_RDWR)
 }
@@ -150,7 +150,7 @@ func open[T any](call, path string, flag int) (_ *Buffer[T], err error) {
 	}
 	if header := npy.MisreadHeader[T](f); header > 0 {
 		return nil, fmt.Errorf("%w: the file is NumPy's .npy, whose header of %d bytes would be mapped as %s; "+
-			"map it as bytes, or write bare elements with NumPy's tofile", ErrType, header, t.Name)
+			"use OpenArray, or map it as bytes", ErrType, header, t.Name)
 	}
 	if info.Size()%int64(t.Size) != 0 {
 		return nil, fmt.Errorf("%w: %d bytes are no whole number of %d-byte %s", ErrSize, info.Size(), t.Size, t.Name)

@@ -1,4 +1,4 @@
-// Package arrayfile moves an array between a row-major file and the blocks of the
+// Package arrayfile moves an array between a file and the blocks of the
 // ranks that hold its tiles.
 //
 // A tile may lie in the file as many short rows, so a rank does not write its own.
@@ -37,6 +37,9 @@ type Layout struct {
 	row   int    // bytes in a row of the file
 	bytes int    // in the file
 	ranks int
+	// In Fortran's order the first axis varies fastest. All the array's axes are then outer, so a row is one element.
+	fortran    bool
+	chunkBytes int
 }
 
 // An Array is cut into tiles, one for each rank of a grid. Its bytes must fit an int.
@@ -48,8 +51,10 @@ type Array struct {
 }
 
 // Layout returns the layout of a file of the array's bare elements.
-func (a Array) Layout() *Layout {
-	l := &Layout{cell: a.Size, bytes: a.Size, ranks: 1}
+func (a Array) Layout() *Layout { return a.layout(false) }
+
+func (a Array) layout(fortran bool) *Layout {
+	l := &Layout{cell: a.Size, bytes: a.Size, ranks: 1, fortran: fortran, chunkBytes: chunkBytes}
 	axes := []axis{{n: 1, parts: 1}, {n: 1, parts: 1}} // so that even a scalar has rows and columns
 	for d, n := range a.Global {
 		parts := 1
@@ -59,6 +64,10 @@ func (a Array) Layout() *Layout {
 		axes = append(axes, axis{n, parts, a.Widths[d]})
 		l.bytes *= n
 		l.ranks *= parts
+	}
+	if fortran {
+		l.outer, l.inner, l.row = axes[2:], axes[0], l.cell
+		return l
 	}
 	// A last axis with no cut and no ghosts is the same in a block as in the file, so it
 	// becomes part of the cell. That makes the rows longer.
@@ -89,7 +98,7 @@ func (l *Layout) pieces(c Chunk) iter.Seq[piece] {
 		for at := c.lo; at < c.hi; {
 			row, from := at/l.row, at%l.row
 			to := min(l.row, c.hi-row*l.row)
-			firstRank, blockRow, rows := l.locate(row)
+			firstRank, blockRow, rows, step := l.locate(row)
 			rows = min(rows, (c.hi-at)/l.row)
 			if to-from < l.row {
 				rows = 1
@@ -100,7 +109,7 @@ func (l *Layout) pieces(c Chunk) iter.Seq[piece] {
 				p := piece{
 					rank:   firstRank + coord,
 					inFile: row*l.row + from, inBlock: blockRow*stride + (l.inner.ghosts-lo)*l.cell + from,
-					rows: rows, length: min(to, hi*l.cell) - from, stride: stride,
+					rows: rows, length: min(to, hi*l.cell) - from, stride: step * stride,
 				}
 				if !yield(p) {
 					return
@@ -113,8 +122,11 @@ func (l *Layout) pieces(c Chunk) iter.Seq[piece] {
 }
 
 // locate returns the first of the ranks that share a row of the file, and which row of
-// their blocks it is. So many rows, from that one on, are consecutive in those blocks too.
-func (l *Layout) locate(row int) (firstRank, blockRow, rows int) {
+// their blocks it is. So many rows, from that one on, are in those blocks, each a step of rows after the last.
+func (l *Layout) locate(row int) (firstRank, blockRow, rows, step int) {
+	if l.fortran {
+		return l.locateInFortranOrder(row)
+	}
 	rankStride, rowStride := l.inner.parts, 1
 	for d := len(l.outer) - 1; d >= 0; d-- {
 		a := l.outer[d]
@@ -129,7 +141,22 @@ func (l *Layout) locate(row int) (firstRank, blockRow, rows int) {
 		rowStride *= hi - lo + 2*a.ghosts
 		row /= a.n
 	}
-	return firstRank, blockRow, rows
+	return firstRank, blockRow, rows, 1
+}
+
+func (l *Layout) locateInFortranOrder(row int) (rank, blockRow, rows, step int) {
+	for d, a := range l.outer {
+		cell := row % a.n
+		coord, lo, hi := a.tile(cell)
+		extent := hi - lo + 2*a.ghosts
+		if step *= extent; d == 0 {
+			rows, step = hi-cell, 1
+		}
+		rank = rank*a.parts + coord
+		blockRow = blockRow*extent + cell - lo + a.ghosts
+		row /= a.n
+	}
+	return rank, blockRow, rows, step
 }
 
 const (
@@ -166,9 +193,9 @@ func (l *Layout) Chunks(rank int) iter.Seq[Chunk] {
 	}
 }
 
-func (l *Layout) chunkCount() int { return l.bytes/chunkBytes + min(1, l.bytes%chunkBytes) }
+func (l *Layout) chunkCount() int { return l.bytes/l.chunkBytes + min(1, l.bytes%l.chunkBytes) }
 
 func (l *Layout) chunk(i int) Chunk {
-	lo := i * chunkBytes
-	return Chunk{lo, lo + min(chunkBytes, l.bytes-lo)}
+	lo := i * l.chunkBytes
+	return Chunk{lo, lo + min(l.chunkBytes, l.bytes-lo)}
 }
