@@ -41,6 +41,10 @@ func scramble(v uint32, scale int) int32 {
 type graph struct {
 	c          *ranks.Comm
 	neighbours [][]int32 // by local index
+
+	// NBX keeps the edges that it sends to each rank, and how many messages it has sent at each level.
+	byOwner  [][]edge
+	messages []int
 }
 
 func (g *graph) owner(v int32) int { return int(v) % g.c.Size() }
@@ -48,15 +52,14 @@ func (g *graph) local(v int32) int { return int(v) / g.c.Size() }
 
 // newGraph has each rank draw a share of the edges, and send each to the owners of its ends.
 func newGraph(c *ranks.Comm, scale int) *graph {
-	g := &graph{c, make([][]int32, (1<<scale+c.Size()-1)/c.Size())}
-	out := make([][]edge, c.Size())
+	g := &graph{c: c, neighbours: make([][]int32, (1<<scale+c.Size()-1)/c.Size()), byOwner: make([][]edge, c.Size())}
 	lo, hi := c.Block(edgeFactor << scale)
+	drawn := make([]edge, 0, 2*(hi-lo))
 	for i := lo; i < hi; i++ {
 		e := kronecker(scale, i)
-		out[g.owner(e.from)] = append(out[g.owner(e.from)], e)
-		out[g.owner(e.to)] = append(out[g.owner(e.to)], edge{e.to, e.from})
+		drawn = append(drawn, e, edge{e.to, e.from})
 	}
-	for _, e := range ranks.Alltoallv(c, nil, out, nil) {
+	for _, e := range ranks.Route(c, drawn[:0], drawn, func(i int) int { return g.owner(drawn[i].from) }) {
 		g.neighbours[g.local(e.from)] = append(g.neighbours[g.local(e.from)], e.to)
 	}
 	return g

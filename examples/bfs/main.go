@@ -1,8 +1,8 @@
 // Command bfs searches a Graph500-style graph breadth first, and checks its trees
-// against a serial search. It searches with the NBX sparse exchange and with Alltoallv.
+// against a serial search. It searches with the NBX sparse exchange and with Route.
 //
-// NBX costs a message for each rank that is sent to, and a barrier. Alltoallv costs a
-// look at every rank, which is far less than a message. So Alltoallv is the better
+// NBX costs a message for each rank that is sent to, and a barrier. Route costs a
+// look at every rank, which is far less than a message. So Route is the better
 // choice when ranks have something for more than a few of the others, as in the middle
 // levels here, and whenever there are few ranks. NBX is for many ranks that each talk to a few.
 package main
@@ -15,6 +15,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/examples/internal/cli"
 	"github.com/lockstep/lockstep/ranks"
 )
@@ -49,7 +50,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	defer team.Close()
 
 	size, root := team.Size(), kronecker(*scale, 0).from
-	ways := []*way{{"NBX", nbx, math.MaxInt64, make([][]int32, size)}, {"Alltoallv", alltoallv, math.MaxInt64, make([][]int32, size)}}
+	ways := []*way{{"NBX", (*graph).nbx, math.MaxInt64, make([][]int32, size)}, {"Route", (*graph).route, math.MaxInt64, make([][]int32, size)}}
 	var messages []int
 	if err := team.Run(ctx, func(c *ranks.Comm) error {
 		g := newGraph(c, *scale)
@@ -57,11 +58,14 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 			w := ways[turn%len(ways)]
 			c.Barrier()
 			start := time.Now()
-			parents, sent := g.search(root, w.swap)
-			w.parents[c.Rank()] = parents
+			w.parents[c.Rank()] = g.search(root, w.swap)
 			if c.Rank() == 0 {
-				w.time, messages = min(w.time, time.Since(start)), sent
+				w.time = min(w.time, time.Since(start))
 			}
+		}
+		ranks.Reduce(c, g.messages, g.messages, combine.Sum, 0)
+		if c.Rank() == 0 {
+			messages = g.messages
 		}
 		return nil
 	}); err != nil {
@@ -76,6 +80,6 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		fmt.Fprintf(out, "%-10s %.2f ms, %.0f million edges a second\n", w.name, 1e3*w.time.Seconds(), float64(edges)/w.time.Seconds()/1e6)
 		ok = ok && serial.accepts(func(v int) int32 { return w.parents[v%size][v/size] })
 	}
-	fmt.Fprintln(out, "advice     prefer Alltoallv unless there are many ranks, and each sends to only a few")
+	fmt.Fprintln(out, "advice     prefer Route unless there are many ranks, and each sends to only a few")
 	return cli.Verdict(out, ok)
 }

@@ -7,83 +7,76 @@ import (
 	"github.com/lockstep/lockstep/ranks"
 )
 
-// An exchange sends out[r] to each rank r, and appends to in what the others send.
-type exchange func(c *ranks.Comm, in []edge, out [][]edge) []edge
+// An exchange sends each edge of out to the owner of its end, and returns those that come to the caller. in is empty, and lends its capacity.
+type exchange func(g *graph, in, out []edge, level int) []edge
 
 // nbx is the sparse exchange of Hoefler, Siebert and Lumsdaine. A rank sends only to those
 // for whom it has something, and receives until a barrier shows that every send has been matched.
 //
 // Another collective must come between two of these, or a quick rank's next
 // messages could reach one that has not yet seen the barrier end.
-func nbx(c *ranks.Comm, in []edge, out [][]edge) []edge {
+func (g *graph) nbx(in, out []edge, level int) []edge {
+	for to := range g.byOwner {
+		g.byOwner[to] = g.byOwner[to][:0]
+	}
+	for _, e := range out {
+		to := g.owner(e.to)
+		g.byOwner[to] = append(g.byOwner[to], e)
+	}
 	var sends []ranks.Request
-	for to, edges := range out {
+	for to, edges := range g.byOwner {
 		if len(edges) > 0 {
-			sends = append(sends, ranks.Issend(c, edges, to, 0))
+			sends = append(sends, ranks.Issend(g.c, edges, to, 0))
 		}
 	}
+	g.messages = append(g.messages[:level], len(sends))
 	for len(sends) > 0 {
-		in = receiveIfAny(c, in)
+		in = receiveIfAny(g.c, in)
 		if sends[0].Done() {
 			sends = sends[1:]
 		}
 	}
-	for barrier := c.Ibarrier(); !barrier.Done(); {
-		in = receiveIfAny(c, in)
+	for barrier := g.c.Ibarrier(); !barrier.Done(); {
+		in = receiveIfAny(g.c, in)
 	}
 	return in
 }
 
 func receiveIfAny(c *ranks.Comm, in []edge) []edge {
-	status, found := c.Iprobe(ranks.AnySource, 0)
-	if !found {
-		return in
+	if status, found := c.Iprobe(ranks.AnySource, 0); found {
+		in, _ = ranks.RecvAppend(c, in, status.Source, 0)
 	}
-	had := len(in)
-	in = slices.Grow(in, status.Count)[:had+status.Count]
-	ranks.Recv(c, in[had:], status.Source, 0)
 	return in
 }
 
-func alltoallv(c *ranks.Comm, in []edge, out [][]edge) []edge {
-	return append(in, ranks.Alltoallv(c, in[len(in):], out, nil)...)
+func (g *graph) route(in, out []edge, _ int) []edge {
+	return ranks.Route(g.c, in, out, func(i int) int { return g.owner(out[i].to) })
 }
 
 // unreached is the parent of a vertex that is not in the tree.
 const unreached = -1
 
-// search returns the parents of the rank's vertices, and the messages of all ranks at each level.
-func (g *graph) search(root int32, swap exchange) (parents []int32, messages []int) {
+// search returns the parents of the rank's vertices.
+func (g *graph) search(root int32, swap exchange) (parents []int32) {
 	parents = slices.Repeat([]int32{unreached}, len(g.neighbours))
-	out := make([][]edge, g.c.Size())
-	var in []edge
+	var in, out []edge
 	if g.owner(root) == g.c.Rank() {
 		in = append(in, edge{root, root})
 	}
-	for {
-		for to := range out {
-			out[to] = out[to][:0]
-		}
+	for level := 0; ; level++ {
+		out = out[:0]
 		for _, e := range in {
 			if parents[g.local(e.to)] != unreached {
 				continue
 			}
 			parents[g.local(e.to)] = e.from
 			for _, next := range g.neighbours[g.local(e.to)] {
-				out[g.owner(next)] = append(out[g.owner(next)], edge{e.to, next})
+				out = append(out, edge{e.to, next})
 			}
 		}
-		total := ranks.AllreduceValue(g.c, countNonEmpty(out), combine.Sum)
-		if total == 0 {
-			return parents, messages
+		if ranks.AllreduceValue(g.c, len(out), combine.Max) == 0 {
+			return parents
 		}
-		in, messages = swap(g.c, in[:0], out), append(messages, total)
+		in = swap(g, in[:0], out, level)
 	}
-}
-
-func countNonEmpty(out [][]edge) (n int) {
-	for _, edges := range out {
-		n += min(1, len(edges))
-	}
-	return n
 }
