@@ -7,6 +7,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/examples/internal/must"
 	"github.com/lockstep/lockstep/examples/internal/nas"
 )
 
@@ -31,47 +33,51 @@ const (
 // Verify reports whether zeta is NASA's, within their tolerance.
 func (c Class) Verify(zeta float64) bool { return math.Abs(zeta-c.Zeta) <= 1e-10*c.Zeta }
 
-// Rows is some consecutive rows of the matrix, in compressed form.
-type Rows struct {
-	ends    []int
-	columns []int32
-	values  []float64
-}
-
 type entry struct {
 	at    int
 	value float64
 }
 
-// Rows builds rows [lo, hi) of Σ wᵢvᵢvᵢᵀ + (0.1 − shift)·I.
-func (c Class) Rows(lo, hi int) Rows {
-	rows := make([][]entry, hi-lo)
-	random := nas.Random(314159265)
+// CSR builds rows [lo, hi) of Σ wᵢvᵢvᵢᵀ + (0.1 − shift)·I, as compressed sparse rows.
+func (c Class) CSR(lo, hi int) (ptr, col []int32, val []float64) {
+	vectors := make([][]entry, c.N)
+	terms := make([][]entry, hi-lo) // by row: which vectors add to it, and by what factor
+	random, ratio, most := nas.Random(314159265), math.Pow(0.1, 1/float64(c.N)), 0
 	random.Next()
-	for i, weight := 0, 1.0; i < c.N; i, weight = i+1, weight*math.Pow(0.1, 1/float64(c.N)) {
-		v := c.vector(&random, i)
-		for _, a := range v {
-			for j := 0; lo <= a.at && a.at < hi && j < len(v); j++ {
-				rows[a.at-lo] = append(rows[a.at-lo], entry{v[j].at, weight * a.value * v[j].value})
+	for i, weight := 0, 1.0; i < c.N; i, weight = i+1, weight*ratio {
+		vectors[i] = c.vector(&random, i)
+		for _, e := range vectors[i] {
+			if lo <= e.at && e.at < hi {
+				terms[e.at-lo] = append(terms[e.at-lo], entry{i, weight * e.value})
+				most += len(vectors[i])
 			}
 		}
 	}
-	var m Rows
-	for i, row := range rows {
-		row = append(row, entry{lo + i, 0.1 - c.Shift})
-		slices.SortStableFunc(row, func(a, b entry) int { return a.at - b.at })
-		for j, e := range row {
-			if j == 0 || e.at != row[j-1].at {
-				m.columns, m.values = append(m.columns, int32(e.at)), append(m.values, 0)
+	ptr, col, val = make([]int32, hi-lo+1), make([]int32, 0, most), make([]float64, 0, most)
+	dense, used := make([]float64, c.N), make([]uint64, c.N/64+1) // one row, and a bit for each of its columns
+	for row := range terms {
+		for _, term := range terms[row] {
+			for _, e := range vectors[term.at] {
+				dense[e.at] += float64(term.value * e.value)
+				used[e.at/64] |= 1 << (e.at % 64)
 			}
-			m.values[len(m.values)-1] += e.value
 		}
-		m.ends = append(m.ends, len(m.values))
+		dense[lo+row] += 0.1 - c.Shift
+		for i, word := range used {
+			for ; word != 0; word &= word - 1 {
+				at := 64*i + bits.TrailingZeros64(word)
+				col, val = append(col, int32(at)), append(val, dense[at])
+				dense[at] = 0
+			}
+		}
+		clear(used)
+		ptr[row+1] = int32(len(col))
 	}
-	return m
+	return ptr, col, val
 }
 
-func (c Class) vector(random *nas.Random, i int) (v []entry) {
+func (c Class) vector(random *nas.Random, i int) []entry {
+	v := make([]entry, 0, c.Nonzeros+1)
 	for power := 1 << bits.Len(uint(c.N-1)); len(v) < c.Nonzeros; {
 		value, at := random.Next(), int(float64(power)*random.Next())
 		if at < c.N && !slices.ContainsFunc(v, func(e entry) bool { return e.at == at }) {
@@ -81,19 +87,21 @@ func (c Class) vector(random *nas.Random, i int) (v []entry) {
 	return append(slices.DeleteFunc(v, func(e entry) bool { return e.at == i }), entry{i, 0.5})
 }
 
-// Times sets dst to these rows of the matrix times x.
-func (m Rows) Times(dst, x []float64) {
-	start := 0
-	for i, end := range m.ends {
-		sum, values := 0.0, m.values[start:end]
-		for j, column := range m.columns[start:end][:len(values)] {
-			sum += values[j] * x[column]
-		}
-		dst[i], start = sum, end
-	}
+// Rows is some consecutive rows of the matrix.
+type Rows struct{ sparse *combine.Sparse[float64] }
+
+// Rows builds rows [lo, hi).
+func (c Class) Rows(lo, hi int) Rows {
+	ptr, col, val := c.CSR(lo, hi)
+	sparse, err := combine.NewSparse(ptr, col, val, c.N)
+	must.Fit(err)
+	return Rows{sparse}
 }
 
-// Dot returns x·y.
+// Times sets dst to these rows of the matrix times x.
+func (m Rows) Times(dst, x []float64) { must.Fit(m.sparse.MulVec(dst, x)) }
+
+// Dot returns x·y by a plain loop, for the solvers that [Class.Solve] is compared with.
 func Dot(x, y []float64) (sum float64) {
 	for i, v := range x {
 		sum += v * y[i]

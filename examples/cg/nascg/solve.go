@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/examples/internal/must"
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -18,7 +19,7 @@ func (class Class) Solve(c *ranks.Comm, a Rows) (zeta float64) {
 	p := shared.Slice()[lo:hi]
 	x := slices.Repeat([]float64{1}, len(p))
 	z, r, q := make([]float64, len(p)), make([]float64, len(p)), make([]float64, len(p))
-	dot := func(x, y []float64) float64 { return ranks.AllreduceValue(c, Dot(x, y), combine.Sum) }
+	dot := func(x, y []float64) float64 { return ranks.AllreduceValue(c, combine.Dot(x, y), combine.Sum) }
 
 	for range Rounds {
 		clear(z)
@@ -29,15 +30,10 @@ func (class Class) Solve(c *ranks.Comm, a Rows) (zeta float64) {
 			c.Barrier() // every part of p is written
 			a.Times(q, shared.Slice())
 			alpha := rho / dot(p, q) // and after this, every part has been read
-			for i := range z {
-				z[i] += alpha * p[i]
-				r[i] -= alpha * q[i]
-			}
+			must.Fit(combine.Axpby(z, 1, z, alpha, p))
+			must.Fit(combine.Axpby(r, 1, r, -alpha, q))
 			next := dot(r, r)
-			beta := next / rho
-			for i := range p {
-				p[i] = r[i] + beta*p[i]
-			}
+			must.Fit(combine.Axpby(p, 1, r, next/rho, p))
 			rho = next
 		}
 		zeta = class.Shift + 1/dot(x, z)
