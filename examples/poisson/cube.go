@@ -67,6 +67,18 @@ func (t *tile) rows(b box) iter.Seq2[int, int] {
 	}
 }
 
+// clearBetweenRows zeroes the ghosts that lie between v's first cell and its last, and
+// returns the bounds of that stretch.
+func (t *tile) clearBetweenRows(v []float64) (first, end int) {
+	first = t.offset(0, 0, 0)
+	end = first
+	for lo, hi := range t.rows(t.whole) {
+		clear(v[end:lo])
+		end = hi
+	}
+	return first, end
+}
+
 // points yields each cell's offset in a vector, and its coordinates in the whole cube.
 func (t *tile) points(yield func(at int, point [3]int) bool) {
 	for i := range t.shape[0] {

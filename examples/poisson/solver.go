@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/examples/internal/must"
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -93,8 +94,7 @@ func (s *solver) measure() float64 {
 // startDots returns a request that is already complete, unless the sums can overlap.
 func (s *solver) startDots() ranks.Request {
 	if s.exactSums { // r's ghosts are zero, so whole vectors will do
-		s.dots[0] = ranks.ExactDot(s.grid, s.r, s.r)
-		s.dots[1] = ranks.ExactDot(s.grid, s.w, s.r)
+		ranks.ExactDots(s.grid, s.dots, [][]float64{s.r, s.w}, [][]float64{s.r, s.r})
 		return ranks.Request{}
 	}
 	var rr, wr float64
@@ -113,6 +113,9 @@ func (s *solver) startDots() ranks.Request {
 	return ranks.Request{}
 }
 
+// piece is how many cells advance updates at a time. So many of seven vectors fit in an L1 cache.
+const piece = 512
+
 // advance ends the iteration that measure began. It does not communicate.
 func (s *solver) advance() {
 	gamma, delta := s.dots[0], s.dots[1]
@@ -123,17 +126,18 @@ func (s *solver) advance() {
 		beta = gamma / s.Gamma
 		alpha = gamma / (delta - beta*gamma/s.Alpha)
 	}
-	for lo, hi := range s.rows(s.whole) {
+	// Ghosts that are zero in every vector stay so, and then the updates need not stop at each row.
+	first, end := s.clearBetweenRows(s.w)
+	for lo := first; lo < end; lo += piece {
+		hi := min(lo+piece, end)
 		x, r, w, q := s.x[lo:hi], s.r[lo:hi], s.w[lo:hi], s.q[lo:hi]
 		p, ap, z := s.p[lo:hi], s.s[lo:hi], s.z[lo:hi]
-		for k := range x {
-			z[k] = q[k] + float64(beta*z[k])
-			ap[k] = w[k] + float64(beta*ap[k])
-			p[k] = r[k] + float64(beta*p[k])
-			x[k] += float64(alpha * p[k])
-			r[k] -= float64(alpha * ap[k])
-			w[k] -= float64(alpha * z[k])
-		}
+		must.Fit(combine.Axpby(z, 1, q, beta, z))
+		must.Fit(combine.Axpby(ap, 1, w, beta, ap))
+		must.Fit(combine.Axpby(p, 1, r, beta, p))
+		must.Fit(combine.Axpby(x, 1, x, alpha, p))
+		must.Fit(combine.Axpby(r, 1, r, -alpha, ap))
+		must.Fit(combine.Axpby(w, 1, w, -alpha, z))
 	}
 	s.Gamma, s.Alpha = gamma, alpha
 	s.Iterations++
