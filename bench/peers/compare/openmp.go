@@ -2,11 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"os/exec"
-	"strconv"
-	"strings"
 )
 
 // An openMP is a runtime, and the compiler that it comes with.
@@ -18,28 +14,19 @@ var openMPs = []openMP{{"libgomp", "gcc"}, {"libomp", "clang"}}
 const longestArrayReduction = 1 << 20
 
 func (f field) addOpenMP(ctx context.Context, omp openMP) error {
-	program, err := f.Compile(ctx, omp.compiler, "-fopenmp", "openmp.c")
+	program, version, err := f.CompileOpenMP(ctx, omp.compiler, "openmp.c")
 	if err != nil {
-		return fmt.Errorf("it needs %s with OpenMP: %w", omp.compiler, err)
-	}
-	env := []string{"OMP_STACKSIZE=16M", "OMP_DYNAMIC=false", "OMP_NUM_THREADS=" + strconv.Itoa(f.Ranks)}
-	if cpus := f.Team.Placement().CPUs; len(cpus) == f.Ranks { // each thread has one of our ranks' cores, and spins on it
-		places := make([]string, len(cpus))
-		for i, cpu := range cpus {
-			places[i] = fmt.Sprintf("{%d}", cpu.ID)
-		}
-		env = append(env, "OMP_WAIT_POLICY=active", "KMP_USE_YIELD=0", "OMP_PROC_BIND=close", "OMP_PLACES="+strings.Join(places, ","))
+		return err
 	}
 	p, err := f.Start(f.Ranks, func(pipes string) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, program, pipes)
-		cmd.Env = append(os.Environ(), env...)
+		cmd.Env = f.OpenMPEnvironment()
 		return cmd
 	})
 	if err != nil {
 		return err
 	}
-	version, _ := exec.CommandContext(ctx, omp.compiler, "-dumpversion").Output()
-	f.Versions = append(f.Versions, fmt.Sprintf("%s of %s %s", omp.name, omp.compiler, strings.TrimSpace(string(version))))
+	f.Versions = append(f.Versions, omp.name+" of "+version)
 	f.Contestants = append(f.Contestants, contestant{
 		Name: omp.name, Kind: kindOpenMP,
 		Can: func(j job) bool {

@@ -133,7 +133,7 @@ func (f *Field[J]) StartMPIs(ctx context.Context, libraries []mpi.Library, log i
 func (f *Field[J]) Compile(ctx context.Context, compiler, flag, file string) (string, error) {
 	version, _ := exec.CommandContext(ctx, compiler, "--version").Output() // if it is missing, the build says so
 	return f.build(file, fmt.Sprint(string(version), flag, cpuid.CPU.BrandName, cpuid.CPU.FeatureSet()), func(source, program string) error {
-		return runCommand(ctx, compiler, "-O3", "-march=native", flag, "-o", program, source)
+		return runCommand(ctx, compiler, "-O3", "-march=native", flag, "-o", program, source, "-lm")
 	})
 }
 

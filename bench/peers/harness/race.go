@@ -36,6 +36,7 @@ type Heat[J Job] struct {
 	Shunned string
 
 	ranks  int
+	whole  bool
 	sample time.Duration
 	probe  func() Reading
 	paces  [][]float64          // by entrant: ns a step in each timing so far
@@ -50,6 +51,14 @@ func (f *Field[J]) NewHeat(j J, s *Settings) *Heat[J] {
 		Job: j, Entrants: entrants, Wanted: s.Distance, Patience: probesInASecond,
 		ranks: f.Ranks, sample: s.Sample, probe: f.probe, open: map[string][]float64{},
 	}
+}
+
+// NewWholeHeat is NewHeat for a whole program. Each timing is one step, so there is nothing to
+// calibrate, and the entrants must check their own answers.
+func (f *Field[J]) NewWholeHeat(j J, s *Settings) *Heat[J] {
+	h := f.NewHeat(j, s)
+	h.whole, h.paces = true, make([][]float64, len(h.Entrants))
+	return h
 }
 
 // LeastSteps is the fewest steps in a timing.
@@ -120,7 +129,10 @@ func (h *Heat[J]) pass(samples Samples) error {
 	before := h.probe()
 	for _, i := range rand.Perm(len(h.Entrants)) {
 		before = h.awaitDistance(before)
-		count := h.stepsInASample(stats.Median(h.paces[i]))
+		count := 1
+		if !h.whole {
+			count = h.stepsInASample(stats.Median(h.paces[i]))
+		}
 		time.Sleep(time.Millisecond) // until the probe has stopped spinning
 		got, err := h.Entrants[i].Run(h.Job, count)
 		if err != nil {
