@@ -11,8 +11,8 @@ const FoldBlock = 256
 // Loops are the loops of one operator on one element type. Lengths are in
 // bytes, and no operand needs any alignment.
 type Loops struct {
-	// Into sets dst = a ∘ b. dst may be a or b, and n is a multiple of the
-	// level's Grain.
+	// Into sets dst = a ∘ b. dst may be a or b, and n is any elements that fill
+	// 32 bytes at least.
 	Into func(dst, a, b *byte, n int)
 	// Fold combines x down to 16 bytes. If Ordered, x is a positive multiple of FoldBlock, and the order
 	// is the one that combine.Fold documents. For a sum in half precision those bytes are four
@@ -65,9 +65,6 @@ const ExactGrain, MostParts = 8, 6
 type Level struct {
 	// Vector is the size of a vector in bytes.
 	Vector int
-	// Grain is what the length given to Into must be a multiple of: the size of a
-	// vector, or 1 if the instruction set can mask a partial one.
-	Grain int
 	// Loops is keyed by operator and type, as in "Sum Float64".
 	Loops map[string]Loops
 

@@ -8,7 +8,7 @@ package asm
 func For(isa string) Level {
 	switch isa {
 	case "avx2":
-		return Level{32, 32, map[string]Loops{
+		return Level{32, map[string]Loops{
 			"Sum Int8":          {intoSumInt8AVX2, foldSumInt8AVX2, rowsSumInt8AVX2, false, true},
 			"Sum Uint8":         {intoSumInt8AVX2, foldSumInt8AVX2, rowsSumInt8AVX2, false, true},
 			"Sum Int16":         {intoSumInt16AVX2, foldSumInt16AVX2, rowsSumInt16AVX2, false, true},
@@ -113,7 +113,7 @@ func For(isa string) Level {
 			ExactLoops{boundsDotAVX2, []func(x, y *byte, n int, parts *byte){2: split2DotAVX2, split3DotAVX2, split4DotAVX2, split5DotAVX2, split6DotAVX2}},
 		}
 	case "avx512":
-		return Level{64, 1, map[string]Loops{
+		return Level{64, map[string]Loops{
 			"Sum Int8":          {intoSumInt8AVX512, foldSumInt8AVX512, rowsSumInt8AVX512, false, true},
 			"Sum Uint8":         {intoSumInt8AVX512, foldSumInt8AVX512, rowsSumInt8AVX512, false, true},
 			"Sum Int16":         {intoSumInt16AVX512, foldSumInt16AVX512, rowsSumInt16AVX512, false, true},

@@ -7,26 +7,32 @@
 // func intoSumInt8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoSumInt8AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPADDB  -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPADDB  (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPADDB  32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPADDB  64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPADDB  96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPADDB  (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPADDB  32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPADDB  64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPADDB  96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -38,9 +44,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPADDB  (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPADDB  (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -48,6 +54,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -217,26 +228,32 @@ by1Done:
 // func intoSumInt16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoSumInt16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPADDW  -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPADDW  (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPADDW  32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPADDW  64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPADDW  96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPADDW  (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPADDW  32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPADDW  64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPADDW  96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -248,9 +265,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPADDW  (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPADDW  (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -258,6 +275,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -413,26 +435,32 @@ by1Done:
 // func intoSumInt32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoSumInt32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPADDD  -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPADDD  (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPADDD  32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPADDD  64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPADDD  96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPADDD  (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPADDD  32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPADDD  64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPADDD  96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -444,9 +472,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPADDD  (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPADDD  (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -454,6 +482,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -609,26 +642,32 @@ by1Done:
 // func intoSumInt64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoSumInt64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPADDQ  -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPADDQ  (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPADDQ  32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPADDQ  64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPADDQ  96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPADDQ  (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPADDQ  32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPADDQ  64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPADDQ  96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -640,9 +679,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPADDQ  (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPADDQ  (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -650,6 +689,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -805,38 +849,44 @@ by1Done:
 // func intoSumFloat32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
 TEXT ·intoSumFloat32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VADDPS  -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+256, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VADDPS  (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VADDPS  32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VADDPS  64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VADDPS  96(DX), Y3, Y3
-	VMOVUPD 128(CX), Y4
-	VADDPS  128(DX), Y4, Y4
-	VMOVUPD 160(CX), Y5
-	VADDPS  160(DX), Y5, Y5
-	VMOVUPD 192(CX), Y6
-	VADDPS  192(DX), Y6, Y6
-	VMOVUPD 224(CX), Y7
-	VADDPS  224(DX), Y7, Y7
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
-	VMOVUPD Y4, 128(AX)
-	VMOVUPD Y5, 160(AX)
-	VMOVUPD Y6, 192(AX)
-	VMOVUPD Y7, 224(AX)
+	VMOVUPD (CX), Y1
+	VADDPS  (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VADDPS  32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VADDPS  64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VADDPS  96(DX), Y4, Y4
+	VMOVUPD 128(CX), Y5
+	VADDPS  128(DX), Y5, Y5
+	VMOVUPD 160(CX), Y6
+	VADDPS  160(DX), Y6, Y6
+	VMOVUPD 192(CX), Y7
+	VADDPS  192(DX), Y7, Y7
+	VMOVUPD 224(CX), Y8
+	VADDPS  224(DX), Y8, Y8
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
+	VMOVUPD Y5, 128(AX)
+	VMOVUPD Y6, 160(AX)
+	VMOVUPD Y7, 192(AX)
+	VMOVUPD Y8, 224(AX)
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $+256, AX
@@ -848,9 +898,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VADDPS  (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VADDPS  (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -858,6 +908,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -1000,38 +1055,44 @@ by1Done:
 // func intoSumFloat64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
 TEXT ·intoSumFloat64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VADDPD  -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+256, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VADDPD  (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VADDPD  32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VADDPD  64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VADDPD  96(DX), Y3, Y3
-	VMOVUPD 128(CX), Y4
-	VADDPD  128(DX), Y4, Y4
-	VMOVUPD 160(CX), Y5
-	VADDPD  160(DX), Y5, Y5
-	VMOVUPD 192(CX), Y6
-	VADDPD  192(DX), Y6, Y6
-	VMOVUPD 224(CX), Y7
-	VADDPD  224(DX), Y7, Y7
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
-	VMOVUPD Y4, 128(AX)
-	VMOVUPD Y5, 160(AX)
-	VMOVUPD Y6, 192(AX)
-	VMOVUPD Y7, 224(AX)
+	VMOVUPD (CX), Y1
+	VADDPD  (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VADDPD  32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VADDPD  64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VADDPD  96(DX), Y4, Y4
+	VMOVUPD 128(CX), Y5
+	VADDPD  128(DX), Y5, Y5
+	VMOVUPD 160(CX), Y6
+	VADDPD  160(DX), Y6, Y6
+	VMOVUPD 192(CX), Y7
+	VADDPD  192(DX), Y7, Y7
+	VMOVUPD 224(CX), Y8
+	VADDPD  224(DX), Y8, Y8
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
+	VMOVUPD Y5, 128(AX)
+	VMOVUPD Y6, 160(AX)
+	VMOVUPD Y7, 192(AX)
+	VMOVUPD Y8, 224(AX)
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $+256, AX
@@ -1043,9 +1104,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VADDPD  (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VADDPD  (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -1053,6 +1114,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -1195,46 +1261,61 @@ by1Done:
 // func intoSumFloat16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, F16C
 TEXT ·intoSumFloat16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	TESTQ        $0x0000001f, BX
+	JEQ          whole
+	VMOVUPD      -32(CX)(BX*1), Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VCVTPH2PS    -16(DX)(BX*1), Y2
+	VCVTPH2PS    X1, Y3
+	VADDPS       Y2, Y3, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VCVTPH2PS    -32(DX)(BX*1), Y3
+	VCVTPH2PS    X0, Y0
+	VADDPS       Y3, Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X1
+	VINSERTF128  $0x01, X2, Y1, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VCVTPH2PS (DX), Y0
-	VCVTPH2PS (CX), Y1
-	VADDPS    Y0, Y1, Y0
-	VCVTPS2PH $0x00, Y0, (AX)
-	VCVTPH2PS 16(DX), Y0
-	VCVTPH2PS 16(CX), Y1
-	VADDPS    Y0, Y1, Y0
-	VCVTPS2PH $0x00, Y0, 16(AX)
-	VCVTPH2PS 32(DX), Y0
-	VCVTPH2PS 32(CX), Y1
-	VADDPS    Y0, Y1, Y0
-	VCVTPS2PH $0x00, Y0, 32(AX)
-	VCVTPH2PS 48(DX), Y0
-	VCVTPH2PS 48(CX), Y1
-	VADDPS    Y0, Y1, Y0
-	VCVTPS2PH $0x00, Y0, 48(AX)
-	VCVTPH2PS 64(DX), Y0
-	VCVTPH2PS 64(CX), Y1
-	VADDPS    Y0, Y1, Y0
-	VCVTPS2PH $0x00, Y0, 64(AX)
-	VCVTPH2PS 80(DX), Y0
-	VCVTPH2PS 80(CX), Y1
-	VADDPS    Y0, Y1, Y0
-	VCVTPS2PH $0x00, Y0, 80(AX)
-	VCVTPH2PS 96(DX), Y0
-	VCVTPH2PS 96(CX), Y1
-	VADDPS    Y0, Y1, Y0
-	VCVTPS2PH $0x00, Y0, 96(AX)
-	VCVTPH2PS 112(DX), Y0
-	VCVTPH2PS 112(CX), Y1
-	VADDPS    Y0, Y1, Y0
-	VCVTPS2PH $0x00, Y0, 112(AX)
+	VCVTPH2PS (DX), Y1
+	VCVTPH2PS (CX), Y2
+	VADDPS    Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, (AX)
+	VCVTPH2PS 16(DX), Y1
+	VCVTPH2PS 16(CX), Y2
+	VADDPS    Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, 16(AX)
+	VCVTPH2PS 32(DX), Y1
+	VCVTPH2PS 32(CX), Y2
+	VADDPS    Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, 32(AX)
+	VCVTPH2PS 48(DX), Y1
+	VCVTPH2PS 48(CX), Y2
+	VADDPS    Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, 48(AX)
+	VCVTPH2PS 64(DX), Y1
+	VCVTPH2PS 64(CX), Y2
+	VADDPS    Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, 64(AX)
+	VCVTPH2PS 80(DX), Y1
+	VCVTPH2PS 80(CX), Y2
+	VADDPS    Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, 80(AX)
+	VCVTPH2PS 96(DX), Y1
+	VCVTPH2PS 96(CX), Y2
+	VADDPS    Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, 96(AX)
+	VCVTPH2PS 112(DX), Y1
+	VCVTPH2PS 112(CX), Y2
+	VADDPS    Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, 112(AX)
 	ADDQ      $+128, CX
 	ADDQ      $+128, DX
 	ADDQ      $+128, AX
@@ -1246,14 +1327,14 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VCVTPH2PS (DX), Y0
-	VCVTPH2PS (CX), Y1
-	VADDPS    Y0, Y1, Y0
-	VCVTPS2PH $0x00, Y0, (AX)
-	VCVTPH2PS 16(DX), Y0
-	VCVTPH2PS 16(CX), Y1
-	VADDPS    Y0, Y1, Y0
-	VCVTPS2PH $0x00, Y0, 16(AX)
+	VCVTPH2PS (DX), Y1
+	VCVTPH2PS (CX), Y2
+	VADDPS    Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, (AX)
+	VCVTPH2PS 16(DX), Y1
+	VCVTPH2PS 16(CX), Y2
+	VADDPS    Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, 16(AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -1261,6 +1342,11 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -1474,16 +1560,14 @@ by1Done:
 // func intoSumBFloat16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoSumBFloat16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+128, BX
-	JLT  blocksDone
-
-blocks:
-	VMOVUPD  (CX), Y0
-	VMOVUPD  (DX), Y1
+	MOVQ     dst+0(FP), AX
+	MOVQ     a+8(FP), CX
+	MOVQ     b+16(FP), DX
+	MOVQ     n+24(FP), BX
+	TESTQ    $0x0000001f, BX
+	JEQ      whole
+	VMOVUPD  -32(CX)(BX*1), Y0
+	VMOVUPD  -32(DX)(BX*1), Y1
 	VMOVUPD  cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Y2
 	VPSLLD   $0x10, Y1, Y3
 	VPSLLD   $0x10, Y0, Y4
@@ -1499,8 +1583,14 @@ blocks:
 	VPSUBUSW Y0, Y3, Y0
 	VPSRLW   $0x0f, Y0, Y0
 	VPADDW   Y0, Y1, Y0
-	VMOVUPD  32(CX), Y1
-	VMOVUPD  32(DX), Y2
+
+whole:
+	SUBQ $+128, BX
+	JLT  blocksDone
+
+blocks:
+	VMOVUPD  (CX), Y1
+	VMOVUPD  (DX), Y2
 	VMOVUPD  cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Y3
 	VPSLLD   $0x10, Y2, Y4
 	VPSLLD   $0x10, Y1, Y5
@@ -1516,8 +1606,8 @@ blocks:
 	VPSUBUSW Y1, Y4, Y1
 	VPSRLW   $0x0f, Y1, Y1
 	VPADDW   Y1, Y2, Y1
-	VMOVUPD  64(CX), Y2
-	VMOVUPD  64(DX), Y3
+	VMOVUPD  32(CX), Y2
+	VMOVUPD  32(DX), Y3
 	VMOVUPD  cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Y4
 	VPSLLD   $0x10, Y3, Y5
 	VPSLLD   $0x10, Y2, Y6
@@ -1533,8 +1623,8 @@ blocks:
 	VPSUBUSW Y2, Y5, Y2
 	VPSRLW   $0x0f, Y2, Y2
 	VPADDW   Y2, Y3, Y2
-	VMOVUPD  96(CX), Y3
-	VMOVUPD  96(DX), Y4
+	VMOVUPD  64(CX), Y3
+	VMOVUPD  64(DX), Y4
 	VMOVUPD  cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Y5
 	VPSLLD   $0x10, Y4, Y6
 	VPSLLD   $0x10, Y3, Y7
@@ -1550,10 +1640,27 @@ blocks:
 	VPSUBUSW Y3, Y6, Y3
 	VPSRLW   $0x0f, Y3, Y3
 	VPADDW   Y3, Y4, Y3
-	VMOVUPD  Y0, (AX)
-	VMOVUPD  Y1, 32(AX)
-	VMOVUPD  Y2, 64(AX)
-	VMOVUPD  Y3, 96(AX)
+	VMOVUPD  96(CX), Y4
+	VMOVUPD  96(DX), Y5
+	VMOVUPD  cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Y6
+	VPSLLD   $0x10, Y5, Y7
+	VPSLLD   $0x10, Y4, Y8
+	VADDPS   Y7, Y8, Y7
+	VANDPD   Y6, Y5, Y5
+	VANDPD   Y6, Y4, Y4
+	VADDPS   Y5, Y4, Y4
+	VPSRLD   $0x10, Y7, Y5
+	VPBLENDW $0xaa, Y4, Y5, Y5
+	VPSLLD   $0x10, Y4, Y4
+	VPBLENDW $0xaa, Y4, Y7, Y7
+	VANDNPD  c1000100010001_1000100010001<>+0(SB), Y5, Y4
+	VPSUBUSW Y4, Y7, Y4
+	VPSRLW   $0x0f, Y4, Y4
+	VPADDW   Y4, Y5, Y4
+	VMOVUPD  Y1, (AX)
+	VMOVUPD  Y2, 32(AX)
+	VMOVUPD  Y3, 64(AX)
+	VMOVUPD  Y4, 96(AX)
 	ADDQ     $+128, CX
 	ADDQ     $+128, DX
 	ADDQ     $+128, AX
@@ -1565,24 +1672,24 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD  (CX), Y0
-	VMOVUPD  (DX), Y1
-	VMOVUPD  cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Y2
-	VPSLLD   $0x10, Y1, Y3
-	VPSLLD   $0x10, Y0, Y4
-	VADDPS   Y3, Y4, Y3
-	VANDPD   Y2, Y1, Y1
-	VANDPD   Y2, Y0, Y0
-	VADDPS   Y1, Y0, Y0
-	VPSRLD   $0x10, Y3, Y1
-	VPBLENDW $0xaa, Y0, Y1, Y1
-	VPSLLD   $0x10, Y0, Y0
-	VPBLENDW $0xaa, Y0, Y3, Y3
-	VANDNPD  c1000100010001_1000100010001<>+0(SB), Y1, Y0
-	VPSUBUSW Y0, Y3, Y0
-	VPSRLW   $0x0f, Y0, Y0
-	VPADDW   Y0, Y1, Y0
-	VMOVUPD  Y0, (AX)
+	VMOVUPD  (CX), Y1
+	VMOVUPD  (DX), Y2
+	VMOVUPD  cffff0000ffff0000_ffff0000ffff0000<>+0(SB), Y3
+	VPSLLD   $0x10, Y2, Y4
+	VPSLLD   $0x10, Y1, Y5
+	VADDPS   Y4, Y5, Y4
+	VANDPD   Y3, Y2, Y2
+	VANDPD   Y3, Y1, Y1
+	VADDPS   Y2, Y1, Y1
+	VPSRLD   $0x10, Y4, Y2
+	VPBLENDW $0xaa, Y1, Y2, Y2
+	VPSLLD   $0x10, Y1, Y1
+	VPBLENDW $0xaa, Y1, Y4, Y4
+	VANDNPD  c1000100010001_1000100010001<>+0(SB), Y2, Y1
+	VPSUBUSW Y1, Y4, Y1
+	VPSRLW   $0x0f, Y1, Y1
+	VPADDW   Y1, Y2, Y1
+	VMOVUPD  Y1, (AX)
 	ADDQ     $+32, CX
 	ADDQ     $+32, DX
 	ADDQ     $+32, AX
@@ -1590,6 +1697,11 @@ vectors:
 	JGE      vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -1881,23 +1993,35 @@ by1Done:
 // func intoProdInt8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoProdInt8AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD (CX), Y0
-	VMOVUPD (DX), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VMOVUPD -32(DX)(BX*1), Y1
 	VPMULLW Y1, Y0, Y2
 	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y2, Y2
 	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y1, Y1
 	VPSRLW  $0x08, Y0, Y0
 	VPMULLW Y1, Y0, Y0
 	VORPD   Y2, Y0, Y0
-	VMOVUPD Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD (CX), Y1
+	VMOVUPD (DX), Y2
+	VPMULLW Y2, Y1, Y3
+	VANDPD  cff00ff00ff00ff_ff00ff00ff00ff<>+0(SB), Y3, Y3
+	VANDPD  cff00ff00ff00ff00_ff00ff00ff00ff00<>+0(SB), Y2, Y2
+	VPSRLW  $0x08, Y1, Y1
+	VPMULLW Y2, Y1, Y1
+	VORPD   Y3, Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -1905,6 +2029,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -2178,26 +2307,32 @@ by1Done:
 // func intoProdInt16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoProdInt16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPMULLW -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPMULLW (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPMULLW 32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPMULLW 64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPMULLW 96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPMULLW (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPMULLW 32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPMULLW 64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPMULLW 96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -2209,9 +2344,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPMULLW (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPMULLW (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -2219,6 +2354,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -2374,26 +2514,32 @@ by1Done:
 // func intoProdInt32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoProdInt32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPMULLD -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPMULLD (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPMULLD 32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPMULLD 64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPMULLD 96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPMULLD (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPMULLD 32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPMULLD 64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPMULLD 96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -2405,9 +2551,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPMULLD (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPMULLD (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -2415,6 +2561,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -2570,16 +2721,14 @@ by1Done:
 // func intoProdInt64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoProdInt64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD  (CX), Y0
-	VMOVUPD  (DX), Y1
+	MOVQ     dst+0(FP), AX
+	MOVQ     a+8(FP), CX
+	MOVQ     b+16(FP), DX
+	MOVQ     n+24(FP), BX
+	TESTQ    $0x0000001f, BX
+	JEQ      whole
+	VMOVUPD  -32(CX)(BX*1), Y0
+	VMOVUPD  -32(DX)(BX*1), Y1
 	VPSRLQ   $0x20, Y0, Y2
 	VPMULUDQ Y2, Y1, Y2
 	VPSRLQ   $0x20, Y1, Y3
@@ -2588,7 +2737,23 @@ vectors:
 	VPSLLQ   $0x20, Y2, Y2
 	VPMULUDQ Y1, Y0, Y0
 	VPADDQ   Y2, Y0, Y0
-	VMOVUPD  Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD  (CX), Y1
+	VMOVUPD  (DX), Y2
+	VPSRLQ   $0x20, Y1, Y3
+	VPMULUDQ Y3, Y2, Y3
+	VPSRLQ   $0x20, Y2, Y4
+	VPMULUDQ Y4, Y1, Y4
+	VPADDQ   Y3, Y4, Y3
+	VPSLLQ   $0x20, Y3, Y3
+	VPMULUDQ Y2, Y1, Y1
+	VPADDQ   Y3, Y1, Y1
+	VMOVUPD  Y1, (AX)
 	ADDQ     $+32, CX
 	ADDQ     $+32, DX
 	ADDQ     $+32, AX
@@ -2596,6 +2761,11 @@ vectors:
 	JGE      vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -2883,38 +3053,44 @@ by1Done:
 // func intoProdFloat32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
 TEXT ·intoProdFloat32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VMULPS  -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+256, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VMULPS  (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VMULPS  32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VMULPS  64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VMULPS  96(DX), Y3, Y3
-	VMOVUPD 128(CX), Y4
-	VMULPS  128(DX), Y4, Y4
-	VMOVUPD 160(CX), Y5
-	VMULPS  160(DX), Y5, Y5
-	VMOVUPD 192(CX), Y6
-	VMULPS  192(DX), Y6, Y6
-	VMOVUPD 224(CX), Y7
-	VMULPS  224(DX), Y7, Y7
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
-	VMOVUPD Y4, 128(AX)
-	VMOVUPD Y5, 160(AX)
-	VMOVUPD Y6, 192(AX)
-	VMOVUPD Y7, 224(AX)
+	VMOVUPD (CX), Y1
+	VMULPS  (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VMULPS  32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VMULPS  64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VMULPS  96(DX), Y4, Y4
+	VMOVUPD 128(CX), Y5
+	VMULPS  128(DX), Y5, Y5
+	VMOVUPD 160(CX), Y6
+	VMULPS  160(DX), Y6, Y6
+	VMOVUPD 192(CX), Y7
+	VMULPS  192(DX), Y7, Y7
+	VMOVUPD 224(CX), Y8
+	VMULPS  224(DX), Y8, Y8
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
+	VMOVUPD Y5, 128(AX)
+	VMOVUPD Y6, 160(AX)
+	VMOVUPD Y7, 192(AX)
+	VMOVUPD Y8, 224(AX)
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $+256, AX
@@ -2926,9 +3102,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VMULPS  (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VMULPS  (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -2936,6 +3112,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -3078,38 +3259,44 @@ by1Done:
 // func intoProdFloat64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
 TEXT ·intoProdFloat64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VMULPD  -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+256, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VMULPD  (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VMULPD  32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VMULPD  64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VMULPD  96(DX), Y3, Y3
-	VMOVUPD 128(CX), Y4
-	VMULPD  128(DX), Y4, Y4
-	VMOVUPD 160(CX), Y5
-	VMULPD  160(DX), Y5, Y5
-	VMOVUPD 192(CX), Y6
-	VMULPD  192(DX), Y6, Y6
-	VMOVUPD 224(CX), Y7
-	VMULPD  224(DX), Y7, Y7
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
-	VMOVUPD Y4, 128(AX)
-	VMOVUPD Y5, 160(AX)
-	VMOVUPD Y6, 192(AX)
-	VMOVUPD Y7, 224(AX)
+	VMOVUPD (CX), Y1
+	VMULPD  (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VMULPD  32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VMULPD  64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VMULPD  96(DX), Y4, Y4
+	VMOVUPD 128(CX), Y5
+	VMULPD  128(DX), Y5, Y5
+	VMOVUPD 160(CX), Y6
+	VMULPD  160(DX), Y6, Y6
+	VMOVUPD 192(CX), Y7
+	VMULPD  192(DX), Y7, Y7
+	VMOVUPD 224(CX), Y8
+	VMULPD  224(DX), Y8, Y8
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
+	VMOVUPD Y5, 128(AX)
+	VMOVUPD Y6, 160(AX)
+	VMOVUPD Y7, 192(AX)
+	VMOVUPD Y8, 224(AX)
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $+256, AX
@@ -3121,9 +3308,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VMULPD  (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VMULPD  (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -3131,6 +3318,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -3273,16 +3465,14 @@ by1Done:
 // func intoProdComplex64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
 TEXT ·intoProdComplex64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD      (CX), Y0
-	VMOVUPD      (DX), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	TESTQ        $0x0000001f, BX
+	JEQ          whole
+	VMOVUPD      -32(CX)(BX*1), Y0
+	VMOVUPD      -32(DX)(BX*1), Y1
 	VCVTPS2PD    X0, Y2
 	VCVTPS2PD    X1, Y3
 	VMOVDDUP     Y2, Y4
@@ -3306,7 +3496,38 @@ vectors:
 	VADDPD       Y0, Y3, Y0
 	VCVTPD2PSY   Y0, X0
 	VINSERTF128  $0x01, X0, Y2, Y0
-	VMOVUPD      Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD      (CX), Y1
+	VMOVUPD      (DX), Y2
+	VCVTPS2PD    X1, Y3
+	VCVTPS2PD    X2, Y4
+	VMOVDDUP     Y3, Y5
+	VMULPD       Y4, Y5, Y5
+	VPERMILPD    $0x55, Y4, Y4
+	VUNPCKHPD    Y3, Y3, Y3
+	VMULPD       Y4, Y3, Y3
+	VXORPD       c8000000000000000_0<>+0(SB), Y3, Y3
+	VADDPD       Y3, Y5, Y3
+	VCVTPD2PSY   Y3, X3
+	VEXTRACTF128 $0x01, Y1, X1
+	VEXTRACTF128 $0x01, Y2, X2
+	VCVTPS2PD    X1, Y1
+	VCVTPS2PD    X2, Y2
+	VMOVDDUP     Y1, Y4
+	VMULPD       Y2, Y4, Y4
+	VPERMILPD    $0x55, Y2, Y2
+	VUNPCKHPD    Y1, Y1, Y1
+	VMULPD       Y2, Y1, Y1
+	VXORPD       c8000000000000000_0<>+0(SB), Y1, Y1
+	VADDPD       Y1, Y4, Y1
+	VCVTPD2PSY   Y1, X1
+	VINSERTF128  $0x01, X1, Y3, Y1
+	VMOVUPD      Y1, (AX)
 	ADDQ         $+32, CX
 	ADDQ         $+32, DX
 	ADDQ         $+32, AX
@@ -3314,6 +3535,11 @@ vectors:
 	JGE          vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -3987,16 +4213,14 @@ by1Done:
 // func intoProdComplex128AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
 TEXT ·intoProdComplex128AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VMOVDDUP  Y0, Y2
 	VMULPD    Y1, Y2, Y2
 	VPERMILPD $0x55, Y1, Y1
@@ -4004,7 +4228,22 @@ vectors:
 	VMULPD    Y1, Y0, Y0
 	VXORPD    c8000000000000000_0<>+0(SB), Y0, Y0
 	VADDPD    Y0, Y2, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VMOVDDUP  Y1, Y3
+	VMULPD    Y2, Y3, Y3
+	VPERMILPD $0x55, Y2, Y2
+	VUNPCKHPD Y1, Y1, Y1
+	VMULPD    Y2, Y1, Y1
+	VXORPD    c8000000000000000_0<>+0(SB), Y1, Y1
+	VADDPD    Y1, Y3, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -4012,6 +4251,11 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -4307,26 +4551,32 @@ by1Done:
 // func intoMinInt8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinInt8AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPMINSB -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPMINSB (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPMINSB 32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPMINSB 64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPMINSB 96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPMINSB (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPMINSB 32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPMINSB 64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPMINSB 96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -4338,9 +4588,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPMINSB (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPMINSB (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -4348,6 +4598,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -4503,26 +4758,32 @@ by1Done:
 // func intoMinInt16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinInt16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPMINSW -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPMINSW (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPMINSW 32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPMINSW 64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPMINSW 96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPMINSW (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPMINSW 32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPMINSW 64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPMINSW 96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -4534,9 +4795,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPMINSW (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPMINSW (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -4544,6 +4805,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -4699,26 +4965,32 @@ by1Done:
 // func intoMinInt32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinInt32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPMINSD -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPMINSD (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPMINSD 32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPMINSD 64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPMINSD 96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPMINSD (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPMINSD 32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPMINSD 64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPMINSD 96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -4730,9 +5002,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPMINSD (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPMINSD (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -4740,6 +5012,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -4895,34 +5172,42 @@ by1Done:
 // func intoMinInt64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinInt64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
-	VPCMPGTQ  Y1, Y0, Y2
-	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   32(CX), Y1
-	VMOVUPD   32(DX), Y2
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
 	VPCMPGTQ  Y2, Y1, Y3
 	VBLENDVPS Y3, Y2, Y1, Y1
-	VMOVUPD   64(CX), Y2
-	VMOVUPD   64(DX), Y3
+	VMOVUPD   32(CX), Y2
+	VMOVUPD   32(DX), Y3
 	VPCMPGTQ  Y3, Y2, Y4
 	VBLENDVPS Y4, Y3, Y2, Y2
-	VMOVUPD   96(CX), Y3
-	VMOVUPD   96(DX), Y4
+	VMOVUPD   64(CX), Y3
+	VMOVUPD   64(DX), Y4
 	VPCMPGTQ  Y4, Y3, Y5
 	VBLENDVPS Y5, Y4, Y3, Y3
-	VMOVUPD   Y0, (AX)
-	VMOVUPD   Y1, 32(AX)
-	VMOVUPD   Y2, 64(AX)
-	VMOVUPD   Y3, 96(AX)
+	VMOVUPD   96(CX), Y4
+	VMOVUPD   96(DX), Y5
+	VPCMPGTQ  Y5, Y4, Y6
+	VBLENDVPS Y6, Y5, Y4, Y4
+	VMOVUPD   Y1, (AX)
+	VMOVUPD   Y2, 32(AX)
+	VMOVUPD   Y3, 64(AX)
+	VMOVUPD   Y4, 96(AX)
 	ADDQ      $+128, CX
 	ADDQ      $+128, DX
 	ADDQ      $+128, AX
@@ -4934,11 +5219,11 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
-	VPCMPGTQ  Y1, Y0, Y2
-	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPCMPGTQ  Y2, Y1, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -4946,6 +5231,11 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -5131,26 +5421,32 @@ by1Done:
 // func intoMinUint8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinUint8AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPMINUB -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPMINUB (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPMINUB 32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPMINUB 64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPMINUB 96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPMINUB (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPMINUB 32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPMINUB 64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPMINUB 96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -5162,9 +5458,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPMINUB (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPMINUB (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -5172,6 +5468,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -5327,26 +5628,32 @@ by1Done:
 // func intoMinUint16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinUint16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPMINUW -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPMINUW (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPMINUW 32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPMINUW 64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPMINUW 96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPMINUW (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPMINUW 32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPMINUW 64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPMINUW 96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -5358,9 +5665,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPMINUW (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPMINUW (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -5368,6 +5675,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -5523,26 +5835,32 @@ by1Done:
 // func intoMinUint32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinUint32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPMINUD -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPMINUD (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPMINUD 32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPMINUD 64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPMINUD 96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPMINUD (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPMINUD 32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPMINUD 64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPMINUD 96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -5554,9 +5872,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPMINUD (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPMINUD (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -5564,6 +5882,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -5719,42 +6042,52 @@ by1Done:
 // func intoMinUint64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinUint64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+128, BX
-	JLT  blocksDone
-
-blocks:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
 	VPCMPGTQ  Y2, Y3, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   32(CX), Y1
-	VMOVUPD   32(DX), Y2
+
+whole:
+	SUBQ $+128, BX
+	JLT  blocksDone
+
+blocks:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y3
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y4
 	VPCMPGTQ  Y3, Y4, Y3
 	VBLENDVPS Y3, Y2, Y1, Y1
-	VMOVUPD   64(CX), Y2
-	VMOVUPD   64(DX), Y3
+	VMOVUPD   32(CX), Y2
+	VMOVUPD   32(DX), Y3
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y4
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y5
 	VPCMPGTQ  Y4, Y5, Y4
 	VBLENDVPS Y4, Y3, Y2, Y2
-	VMOVUPD   96(CX), Y3
-	VMOVUPD   96(DX), Y4
+	VMOVUPD   64(CX), Y3
+	VMOVUPD   64(DX), Y4
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y5
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPS Y5, Y4, Y3, Y3
-	VMOVUPD   Y0, (AX)
-	VMOVUPD   Y1, 32(AX)
-	VMOVUPD   Y2, 64(AX)
-	VMOVUPD   Y3, 96(AX)
+	VMOVUPD   96(CX), Y4
+	VMOVUPD   96(DX), Y5
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y5, Y6
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y7
+	VPCMPGTQ  Y6, Y7, Y6
+	VBLENDVPS Y6, Y5, Y4, Y4
+	VMOVUPD   Y1, (AX)
+	VMOVUPD   Y2, 32(AX)
+	VMOVUPD   Y3, 64(AX)
+	VMOVUPD   Y4, 96(AX)
 	ADDQ      $+128, CX
 	ADDQ      $+128, DX
 	ADDQ      $+128, AX
@@ -5766,13 +6099,13 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
-	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
-	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
-	VPCMPGTQ  Y2, Y3, Y2
-	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y3
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y4
+	VPCMPGTQ  Y3, Y4, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -5780,6 +6113,11 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -6009,38 +6347,47 @@ by1Done:
 // func intoMinFloat32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
 TEXT ·intoMinFloat32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VMOVUPD -32(DX)(BX*1), Y1
+	VMINPS  Y1, Y0, Y2
+	VMINPS  Y0, Y1, Y0
+	VORPD   Y2, Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VMOVUPD (DX), Y1
-	VMINPS  Y1, Y0, Y2
-	VMINPS  Y0, Y1, Y0
-	VORPD   Y2, Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VMOVUPD 32(DX), Y2
+	VMOVUPD (CX), Y1
+	VMOVUPD (DX), Y2
 	VMINPS  Y2, Y1, Y3
 	VMINPS  Y1, Y2, Y1
 	VORPD   Y3, Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VMOVUPD 64(DX), Y3
+	VMOVUPD 32(CX), Y2
+	VMOVUPD 32(DX), Y3
 	VMINPS  Y3, Y2, Y4
 	VMINPS  Y2, Y3, Y2
 	VORPD   Y4, Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VMOVUPD 96(DX), Y4
+	VMOVUPD 64(CX), Y3
+	VMOVUPD 64(DX), Y4
 	VMINPS  Y4, Y3, Y5
 	VMINPS  Y3, Y4, Y3
 	VORPD   Y5, Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD 96(CX), Y4
+	VMOVUPD 96(DX), Y5
+	VMINPS  Y5, Y4, Y6
+	VMINPS  Y4, Y5, Y4
+	VORPD   Y6, Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -6052,12 +6399,12 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VMOVUPD (DX), Y1
-	VMINPS  Y1, Y0, Y2
-	VMINPS  Y0, Y1, Y0
-	VORPD   Y2, Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VMOVUPD (DX), Y2
+	VMINPS  Y2, Y1, Y3
+	VMINPS  Y1, Y2, Y1
+	VORPD   Y3, Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -6065,6 +6412,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -6398,38 +6750,47 @@ by1Done:
 // func intoMinFloat64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
 TEXT ·intoMinFloat64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VMOVUPD -32(DX)(BX*1), Y1
+	VMINPD  Y1, Y0, Y2
+	VMINPD  Y0, Y1, Y0
+	VORPD   Y2, Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VMOVUPD (DX), Y1
-	VMINPD  Y1, Y0, Y2
-	VMINPD  Y0, Y1, Y0
-	VORPD   Y2, Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VMOVUPD 32(DX), Y2
+	VMOVUPD (CX), Y1
+	VMOVUPD (DX), Y2
 	VMINPD  Y2, Y1, Y3
 	VMINPD  Y1, Y2, Y1
 	VORPD   Y3, Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VMOVUPD 64(DX), Y3
+	VMOVUPD 32(CX), Y2
+	VMOVUPD 32(DX), Y3
 	VMINPD  Y3, Y2, Y4
 	VMINPD  Y2, Y3, Y2
 	VORPD   Y4, Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VMOVUPD 96(DX), Y4
+	VMOVUPD 64(CX), Y3
+	VMOVUPD 64(DX), Y4
 	VMINPD  Y4, Y3, Y5
 	VMINPD  Y3, Y4, Y3
 	VORPD   Y5, Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD 96(CX), Y4
+	VMOVUPD 96(DX), Y5
+	VMINPD  Y5, Y4, Y6
+	VMINPD  Y4, Y5, Y4
+	VORPD   Y6, Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -6441,12 +6802,12 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VMOVUPD (DX), Y1
-	VMINPD  Y1, Y0, Y2
-	VMINPD  Y0, Y1, Y0
-	VORPD   Y2, Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VMOVUPD (DX), Y2
+	VMINPD  Y2, Y1, Y3
+	VMINPD  Y1, Y2, Y1
+	VORPD   Y3, Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -6454,6 +6815,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -6787,46 +7153,57 @@ by1Done:
 // func intoMinFloat16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinFloat16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+128, BX
-	JLT  blocksDone
-
-blocks:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPMAXSW   Y1, Y0, Y2
 	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y2, Y3
 	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y3, Y3
 	VPMINSW   Y1, Y0, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
-	VMOVUPD   32(CX), Y1
-	VMOVUPD   32(DX), Y2
+
+whole:
+	SUBQ $+128, BX
+	JLT  blocksDone
+
+blocks:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
 	VPMAXSW   Y2, Y1, Y3
 	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y3, Y4
 	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y4, Y4
 	VPMINSW   Y2, Y1, Y1
 	VPBLENDVB Y4, Y3, Y1, Y1
-	VMOVUPD   64(CX), Y2
-	VMOVUPD   64(DX), Y3
+	VMOVUPD   32(CX), Y2
+	VMOVUPD   32(DX), Y3
 	VPMAXSW   Y3, Y2, Y4
 	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y4, Y5
 	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y5, Y5
 	VPMINSW   Y3, Y2, Y2
 	VPBLENDVB Y5, Y4, Y2, Y2
-	VMOVUPD   96(CX), Y3
-	VMOVUPD   96(DX), Y4
+	VMOVUPD   64(CX), Y3
+	VMOVUPD   64(DX), Y4
 	VPMAXSW   Y4, Y3, Y5
 	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
 	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y6, Y6
 	VPMINSW   Y4, Y3, Y3
 	VPBLENDVB Y6, Y5, Y3, Y3
-	VMOVUPD   Y0, (AX)
-	VMOVUPD   Y1, 32(AX)
-	VMOVUPD   Y2, 64(AX)
-	VMOVUPD   Y3, 96(AX)
+	VMOVUPD   96(CX), Y4
+	VMOVUPD   96(DX), Y5
+	VPMAXSW   Y5, Y4, Y6
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y6, Y7
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y7, Y7
+	VPMINSW   Y5, Y4, Y4
+	VPBLENDVB Y7, Y6, Y4, Y4
+	VMOVUPD   Y1, (AX)
+	VMOVUPD   Y2, 32(AX)
+	VMOVUPD   Y3, 64(AX)
+	VMOVUPD   Y4, 96(AX)
 	ADDQ      $+128, CX
 	ADDQ      $+128, DX
 	ADDQ      $+128, AX
@@ -6838,14 +7215,14 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
-	VPMAXSW   Y1, Y0, Y2
-	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y2, Y3
-	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y3, Y3
-	VPMINSW   Y1, Y0, Y0
-	VPBLENDVB Y3, Y2, Y0, Y0
-	VMOVUPD   Y0, (AX)
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPMAXSW   Y2, Y1, Y3
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y3, Y4
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y4, Y4
+	VPMINSW   Y2, Y1, Y1
+	VPBLENDVB Y4, Y3, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -6853,6 +7230,11 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -7183,46 +7565,57 @@ by1Done:
 // func intoMinBFloat16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinBFloat16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+128, BX
-	JLT  blocksDone
-
-blocks:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPMAXSW   Y1, Y0, Y2
 	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y2, Y3
 	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y3, Y3
 	VPMINSW   Y1, Y0, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
-	VMOVUPD   32(CX), Y1
-	VMOVUPD   32(DX), Y2
+
+whole:
+	SUBQ $+128, BX
+	JLT  blocksDone
+
+blocks:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
 	VPMAXSW   Y2, Y1, Y3
 	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y3, Y4
 	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y4, Y4
 	VPMINSW   Y2, Y1, Y1
 	VPBLENDVB Y4, Y3, Y1, Y1
-	VMOVUPD   64(CX), Y2
-	VMOVUPD   64(DX), Y3
+	VMOVUPD   32(CX), Y2
+	VMOVUPD   32(DX), Y3
 	VPMAXSW   Y3, Y2, Y4
 	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y4, Y5
 	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y5, Y5
 	VPMINSW   Y3, Y2, Y2
 	VPBLENDVB Y5, Y4, Y2, Y2
-	VMOVUPD   96(CX), Y3
-	VMOVUPD   96(DX), Y4
+	VMOVUPD   64(CX), Y3
+	VMOVUPD   64(DX), Y4
 	VPMAXSW   Y4, Y3, Y5
 	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y5, Y6
 	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y6, Y6
 	VPMINSW   Y4, Y3, Y3
 	VPBLENDVB Y6, Y5, Y3, Y3
-	VMOVUPD   Y0, (AX)
-	VMOVUPD   Y1, 32(AX)
-	VMOVUPD   Y2, 64(AX)
-	VMOVUPD   Y3, 96(AX)
+	VMOVUPD   96(CX), Y4
+	VMOVUPD   96(DX), Y5
+	VPMAXSW   Y5, Y4, Y6
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y6, Y7
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y7, Y7
+	VPMINSW   Y5, Y4, Y4
+	VPBLENDVB Y7, Y6, Y4, Y4
+	VMOVUPD   Y1, (AX)
+	VMOVUPD   Y2, 32(AX)
+	VMOVUPD   Y3, 64(AX)
+	VMOVUPD   Y4, 96(AX)
 	ADDQ      $+128, CX
 	ADDQ      $+128, DX
 	ADDQ      $+128, AX
@@ -7234,14 +7627,14 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
-	VPMAXSW   Y1, Y0, Y2
-	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y2, Y3
-	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y3, Y3
-	VPMINSW   Y1, Y0, Y0
-	VPBLENDVB Y3, Y2, Y0, Y0
-	VMOVUPD   Y0, (AX)
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPMAXSW   Y2, Y1, Y3
+	VXORPD    c8000800080008000_8000800080008000<>+0(SB), Y3, Y4
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y4, Y4
+	VPMINSW   Y2, Y1, Y1
+	VPBLENDVB Y4, Y3, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -7249,6 +7642,11 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -7569,26 +7967,32 @@ by1Done:
 // func intoMaxInt8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxInt8AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPMAXSB -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPMAXSB (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPMAXSB 32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPMAXSB 64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPMAXSB 96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPMAXSB (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPMAXSB 32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPMAXSB 64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPMAXSB 96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -7600,9 +8004,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPMAXSB (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPMAXSB (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -7610,6 +8014,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -7765,26 +8174,32 @@ by1Done:
 // func intoMaxInt16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxInt16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPMAXSW -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPMAXSW (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPMAXSW 32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPMAXSW 64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPMAXSW 96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPMAXSW (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPMAXSW 32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPMAXSW 64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPMAXSW 96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -7796,9 +8211,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPMAXSW (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPMAXSW (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -7806,6 +8221,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -7961,26 +8381,32 @@ by1Done:
 // func intoMaxInt32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxInt32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPMAXSD -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPMAXSD (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPMAXSD 32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPMAXSD 64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPMAXSD 96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPMAXSD (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPMAXSD 32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPMAXSD 64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPMAXSD 96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -7992,9 +8418,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPMAXSD (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPMAXSD (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -8002,6 +8428,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -8157,34 +8588,42 @@ by1Done:
 // func intoMaxInt64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxInt64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
+	VPCMPGTQ  Y0, Y1, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
-	VPCMPGTQ  Y0, Y1, Y2
-	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   32(CX), Y1
-	VMOVUPD   32(DX), Y2
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
 	VPCMPGTQ  Y1, Y2, Y3
 	VBLENDVPS Y3, Y2, Y1, Y1
-	VMOVUPD   64(CX), Y2
-	VMOVUPD   64(DX), Y3
+	VMOVUPD   32(CX), Y2
+	VMOVUPD   32(DX), Y3
 	VPCMPGTQ  Y2, Y3, Y4
 	VBLENDVPS Y4, Y3, Y2, Y2
-	VMOVUPD   96(CX), Y3
-	VMOVUPD   96(DX), Y4
+	VMOVUPD   64(CX), Y3
+	VMOVUPD   64(DX), Y4
 	VPCMPGTQ  Y3, Y4, Y5
 	VBLENDVPS Y5, Y4, Y3, Y3
-	VMOVUPD   Y0, (AX)
-	VMOVUPD   Y1, 32(AX)
-	VMOVUPD   Y2, 64(AX)
-	VMOVUPD   Y3, 96(AX)
+	VMOVUPD   96(CX), Y4
+	VMOVUPD   96(DX), Y5
+	VPCMPGTQ  Y4, Y5, Y6
+	VBLENDVPS Y6, Y5, Y4, Y4
+	VMOVUPD   Y1, (AX)
+	VMOVUPD   Y2, 32(AX)
+	VMOVUPD   Y3, 64(AX)
+	VMOVUPD   Y4, 96(AX)
 	ADDQ      $+128, CX
 	ADDQ      $+128, DX
 	ADDQ      $+128, AX
@@ -8196,11 +8635,11 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
-	VPCMPGTQ  Y0, Y1, Y2
-	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPCMPGTQ  Y1, Y2, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -8208,6 +8647,11 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -8393,26 +8837,32 @@ by1Done:
 // func intoMaxUint8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxUint8AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPMAXUB -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPMAXUB (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPMAXUB 32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPMAXUB 64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPMAXUB 96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPMAXUB (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPMAXUB 32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPMAXUB 64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPMAXUB 96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -8424,9 +8874,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPMAXUB (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPMAXUB (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -8434,6 +8884,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -8589,26 +9044,32 @@ by1Done:
 // func intoMaxUint16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxUint16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPMAXUW -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPMAXUW (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPMAXUW 32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPMAXUW 64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPMAXUW 96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPMAXUW (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPMAXUW 32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPMAXUW 64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPMAXUW 96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -8620,9 +9081,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPMAXUW (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPMAXUW (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -8630,6 +9091,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -8785,26 +9251,32 @@ by1Done:
 // func intoMaxUint32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxUint32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VPMAXUD -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VPMAXUD (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VPMAXUD 32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VPMAXUD 64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VPMAXUD 96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VPMAXUD (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VPMAXUD 32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VPMAXUD 64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VPMAXUD 96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -8816,9 +9288,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VPMAXUD (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VPMAXUD (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -8826,6 +9298,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -8981,42 +9458,52 @@ by1Done:
 // func intoMaxUint64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxUint64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+128, BX
-	JLT  blocksDone
-
-blocks:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
 	VPCMPGTQ  Y3, Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   32(CX), Y1
-	VMOVUPD   32(DX), Y2
+
+whole:
+	SUBQ $+128, BX
+	JLT  blocksDone
+
+blocks:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y3
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y4
 	VPCMPGTQ  Y4, Y3, Y3
 	VBLENDVPS Y3, Y2, Y1, Y1
-	VMOVUPD   64(CX), Y2
-	VMOVUPD   64(DX), Y3
+	VMOVUPD   32(CX), Y2
+	VMOVUPD   32(DX), Y3
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y4
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y5
 	VPCMPGTQ  Y5, Y4, Y4
 	VBLENDVPS Y4, Y3, Y2, Y2
-	VMOVUPD   96(CX), Y3
-	VMOVUPD   96(DX), Y4
+	VMOVUPD   64(CX), Y3
+	VMOVUPD   64(DX), Y4
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y5
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y6
 	VPCMPGTQ  Y6, Y5, Y5
 	VBLENDVPS Y5, Y4, Y3, Y3
-	VMOVUPD   Y0, (AX)
-	VMOVUPD   Y1, 32(AX)
-	VMOVUPD   Y2, 64(AX)
-	VMOVUPD   Y3, 96(AX)
+	VMOVUPD   96(CX), Y4
+	VMOVUPD   96(DX), Y5
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y5, Y6
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y7
+	VPCMPGTQ  Y7, Y6, Y6
+	VBLENDVPS Y6, Y5, Y4, Y4
+	VMOVUPD   Y1, (AX)
+	VMOVUPD   Y2, 32(AX)
+	VMOVUPD   Y3, 64(AX)
+	VMOVUPD   Y4, 96(AX)
 	ADDQ      $+128, CX
 	ADDQ      $+128, DX
 	ADDQ      $+128, AX
@@ -9028,13 +9515,13 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
-	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y2
-	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y3
-	VPCMPGTQ  Y3, Y2, Y2
-	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y3
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y4
+	VPCMPGTQ  Y4, Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -9042,6 +9529,11 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -9261,39 +9753,48 @@ by1Done:
 // func intoMaxFloat32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, FMA3
 TEXT ·intoMaxFloat32AVX2(SB), NOSPLIT, $0-32
-	MOVQ    dst+0(FP), AX
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
-	MOVQ    n+24(FP), BX
-	VMOVUPD c1f8000001f800000_1f8000001f800000<>+0(SB), Y0
-	SUBQ    $+128, BX
-	JLT     blocksDone
-
-blocks:
-	VMOVUPD     (CX), Y1
-	VMOVUPD     (DX), Y2
+	MOVQ        dst+0(FP), AX
+	MOVQ        a+8(FP), CX
+	MOVQ        b+16(FP), DX
+	MOVQ        n+24(FP), BX
+	VMOVUPD     c1f8000001f800000_1f8000001f800000<>+0(SB), Y0
+	TESTQ       $0x0000001f, BX
+	JEQ         whole
+	VMOVUPD     -32(CX)(BX*1), Y1
+	VMOVUPD     -32(DX)(BX*1), Y2
 	VMAXPS      Y2, Y1, Y3
 	VMAXPS      Y1, Y2, Y1
 	VFMADD132PS Y0, Y3, Y1
-	VMOVUPD     32(CX), Y2
-	VMOVUPD     32(DX), Y3
+
+whole:
+	SUBQ $+128, BX
+	JLT  blocksDone
+
+blocks:
+	VMOVUPD     (CX), Y2
+	VMOVUPD     (DX), Y3
 	VMAXPS      Y3, Y2, Y4
 	VMAXPS      Y2, Y3, Y2
 	VFMADD132PS Y0, Y4, Y2
-	VMOVUPD     64(CX), Y3
-	VMOVUPD     64(DX), Y4
+	VMOVUPD     32(CX), Y3
+	VMOVUPD     32(DX), Y4
 	VMAXPS      Y4, Y3, Y5
 	VMAXPS      Y3, Y4, Y3
 	VFMADD132PS Y0, Y5, Y3
-	VMOVUPD     96(CX), Y4
-	VMOVUPD     96(DX), Y5
+	VMOVUPD     64(CX), Y4
+	VMOVUPD     64(DX), Y5
 	VMAXPS      Y5, Y4, Y6
 	VMAXPS      Y4, Y5, Y4
 	VFMADD132PS Y0, Y6, Y4
-	VMOVUPD     Y1, (AX)
-	VMOVUPD     Y2, 32(AX)
-	VMOVUPD     Y3, 64(AX)
-	VMOVUPD     Y4, 96(AX)
+	VMOVUPD     96(CX), Y5
+	VMOVUPD     96(DX), Y6
+	VMAXPS      Y6, Y5, Y7
+	VMAXPS      Y5, Y6, Y5
+	VFMADD132PS Y0, Y7, Y5
+	VMOVUPD     Y2, (AX)
+	VMOVUPD     Y3, 32(AX)
+	VMOVUPD     Y4, 64(AX)
+	VMOVUPD     Y5, 96(AX)
 	ADDQ        $+128, CX
 	ADDQ        $+128, DX
 	ADDQ        $+128, AX
@@ -9305,12 +9806,12 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD     (CX), Y1
-	VMOVUPD     (DX), Y2
-	VMAXPS      Y2, Y1, Y3
-	VMAXPS      Y1, Y2, Y1
-	VFMADD132PS Y0, Y3, Y1
-	VMOVUPD     Y1, (AX)
+	VMOVUPD     (CX), Y2
+	VMOVUPD     (DX), Y3
+	VMAXPS      Y3, Y2, Y4
+	VMAXPS      Y2, Y3, Y2
+	VFMADD132PS Y0, Y4, Y2
+	VMOVUPD     Y2, (AX)
 	ADDQ        $+32, CX
 	ADDQ        $+32, DX
 	ADDQ        $+32, AX
@@ -9318,6 +9819,11 @@ vectors:
 	JGE         vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y1, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -9662,39 +10168,48 @@ by1Done:
 // func intoMaxFloat64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, FMA3
 TEXT ·intoMaxFloat64AVX2(SB), NOSPLIT, $0-32
-	MOVQ    dst+0(FP), AX
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
-	MOVQ    n+24(FP), BX
-	VMOVUPD c3bf0000000000000_3bf0000000000000<>+0(SB), Y0
-	SUBQ    $+128, BX
-	JLT     blocksDone
-
-blocks:
-	VMOVUPD     (CX), Y1
-	VMOVUPD     (DX), Y2
+	MOVQ        dst+0(FP), AX
+	MOVQ        a+8(FP), CX
+	MOVQ        b+16(FP), DX
+	MOVQ        n+24(FP), BX
+	VMOVUPD     c3bf0000000000000_3bf0000000000000<>+0(SB), Y0
+	TESTQ       $0x0000001f, BX
+	JEQ         whole
+	VMOVUPD     -32(CX)(BX*1), Y1
+	VMOVUPD     -32(DX)(BX*1), Y2
 	VMAXPD      Y2, Y1, Y3
 	VMAXPD      Y1, Y2, Y1
 	VFMADD132PD Y0, Y3, Y1
-	VMOVUPD     32(CX), Y2
-	VMOVUPD     32(DX), Y3
+
+whole:
+	SUBQ $+128, BX
+	JLT  blocksDone
+
+blocks:
+	VMOVUPD     (CX), Y2
+	VMOVUPD     (DX), Y3
 	VMAXPD      Y3, Y2, Y4
 	VMAXPD      Y2, Y3, Y2
 	VFMADD132PD Y0, Y4, Y2
-	VMOVUPD     64(CX), Y3
-	VMOVUPD     64(DX), Y4
+	VMOVUPD     32(CX), Y3
+	VMOVUPD     32(DX), Y4
 	VMAXPD      Y4, Y3, Y5
 	VMAXPD      Y3, Y4, Y3
 	VFMADD132PD Y0, Y5, Y3
-	VMOVUPD     96(CX), Y4
-	VMOVUPD     96(DX), Y5
+	VMOVUPD     64(CX), Y4
+	VMOVUPD     64(DX), Y5
 	VMAXPD      Y5, Y4, Y6
 	VMAXPD      Y4, Y5, Y4
 	VFMADD132PD Y0, Y6, Y4
-	VMOVUPD     Y1, (AX)
-	VMOVUPD     Y2, 32(AX)
-	VMOVUPD     Y3, 64(AX)
-	VMOVUPD     Y4, 96(AX)
+	VMOVUPD     96(CX), Y5
+	VMOVUPD     96(DX), Y6
+	VMAXPD      Y6, Y5, Y7
+	VMAXPD      Y5, Y6, Y5
+	VFMADD132PD Y0, Y7, Y5
+	VMOVUPD     Y2, (AX)
+	VMOVUPD     Y3, 32(AX)
+	VMOVUPD     Y4, 64(AX)
+	VMOVUPD     Y5, 96(AX)
 	ADDQ        $+128, CX
 	ADDQ        $+128, DX
 	ADDQ        $+128, AX
@@ -9706,12 +10221,12 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD     (CX), Y1
-	VMOVUPD     (DX), Y2
-	VMAXPD      Y2, Y1, Y3
-	VMAXPD      Y1, Y2, Y1
-	VFMADD132PD Y0, Y3, Y1
-	VMOVUPD     Y1, (AX)
+	VMOVUPD     (CX), Y2
+	VMOVUPD     (DX), Y3
+	VMAXPD      Y3, Y2, Y4
+	VMAXPD      Y2, Y3, Y2
+	VFMADD132PD Y0, Y4, Y2
+	VMOVUPD     Y2, (AX)
 	ADDQ        $+32, CX
 	ADDQ        $+32, DX
 	ADDQ        $+32, AX
@@ -9719,6 +10234,11 @@ vectors:
 	JGE         vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y1, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -10063,42 +10583,52 @@ by1Done:
 // func intoMaxFloat16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxFloat16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+128, BX
-	JLT  blocksDone
-
-blocks:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPMAXUW   Y1, Y0, Y2
 	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y2, Y3
 	VPMINUW   Y1, Y0, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
-	VMOVUPD   32(CX), Y1
-	VMOVUPD   32(DX), Y2
+
+whole:
+	SUBQ $+128, BX
+	JLT  blocksDone
+
+blocks:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
 	VPMAXUW   Y2, Y1, Y3
 	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y3, Y4
 	VPMINUW   Y2, Y1, Y1
 	VPBLENDVB Y4, Y3, Y1, Y1
-	VMOVUPD   64(CX), Y2
-	VMOVUPD   64(DX), Y3
+	VMOVUPD   32(CX), Y2
+	VMOVUPD   32(DX), Y3
 	VPMAXUW   Y3, Y2, Y4
 	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y4, Y5
 	VPMINUW   Y3, Y2, Y2
 	VPBLENDVB Y5, Y4, Y2, Y2
-	VMOVUPD   96(CX), Y3
-	VMOVUPD   96(DX), Y4
+	VMOVUPD   64(CX), Y3
+	VMOVUPD   64(DX), Y4
 	VPMAXUW   Y4, Y3, Y5
 	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y5, Y6
 	VPMINUW   Y4, Y3, Y3
 	VPBLENDVB Y6, Y5, Y3, Y3
-	VMOVUPD   Y0, (AX)
-	VMOVUPD   Y1, 32(AX)
-	VMOVUPD   Y2, 64(AX)
-	VMOVUPD   Y3, 96(AX)
+	VMOVUPD   96(CX), Y4
+	VMOVUPD   96(DX), Y5
+	VPMAXUW   Y5, Y4, Y6
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y6, Y7
+	VPMINUW   Y5, Y4, Y4
+	VPBLENDVB Y7, Y6, Y4, Y4
+	VMOVUPD   Y1, (AX)
+	VMOVUPD   Y2, 32(AX)
+	VMOVUPD   Y3, 64(AX)
+	VMOVUPD   Y4, 96(AX)
 	ADDQ      $+128, CX
 	ADDQ      $+128, DX
 	ADDQ      $+128, AX
@@ -10110,13 +10640,13 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
-	VPMAXUW   Y1, Y0, Y2
-	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y2, Y3
-	VPMINUW   Y1, Y0, Y0
-	VPBLENDVB Y3, Y2, Y0, Y0
-	VMOVUPD   Y0, (AX)
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPMAXUW   Y2, Y1, Y3
+	VPCMPGTW  cfc00fc00fc00fc00_fc00fc00fc00fc00<>+0(SB), Y3, Y4
+	VPMINUW   Y2, Y1, Y1
+	VPBLENDVB Y4, Y3, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -10124,6 +10654,11 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -10414,42 +10949,52 @@ by1Done:
 // func intoMaxBFloat16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxBFloat16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+128, BX
-	JLT  blocksDone
-
-blocks:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPMAXUW   Y1, Y0, Y2
 	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y2, Y3
 	VPMINUW   Y1, Y0, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
-	VMOVUPD   32(CX), Y1
-	VMOVUPD   32(DX), Y2
+
+whole:
+	SUBQ $+128, BX
+	JLT  blocksDone
+
+blocks:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
 	VPMAXUW   Y2, Y1, Y3
 	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y3, Y4
 	VPMINUW   Y2, Y1, Y1
 	VPBLENDVB Y4, Y3, Y1, Y1
-	VMOVUPD   64(CX), Y2
-	VMOVUPD   64(DX), Y3
+	VMOVUPD   32(CX), Y2
+	VMOVUPD   32(DX), Y3
 	VPMAXUW   Y3, Y2, Y4
 	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y4, Y5
 	VPMINUW   Y3, Y2, Y2
 	VPBLENDVB Y5, Y4, Y2, Y2
-	VMOVUPD   96(CX), Y3
-	VMOVUPD   96(DX), Y4
+	VMOVUPD   64(CX), Y3
+	VMOVUPD   64(DX), Y4
 	VPMAXUW   Y4, Y3, Y5
 	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y5, Y6
 	VPMINUW   Y4, Y3, Y3
 	VPBLENDVB Y6, Y5, Y3, Y3
-	VMOVUPD   Y0, (AX)
-	VMOVUPD   Y1, 32(AX)
-	VMOVUPD   Y2, 64(AX)
-	VMOVUPD   Y3, 96(AX)
+	VMOVUPD   96(CX), Y4
+	VMOVUPD   96(DX), Y5
+	VPMAXUW   Y5, Y4, Y6
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y6, Y7
+	VPMINUW   Y5, Y4, Y4
+	VPBLENDVB Y7, Y6, Y4, Y4
+	VMOVUPD   Y1, (AX)
+	VMOVUPD   Y2, 32(AX)
+	VMOVUPD   Y3, 64(AX)
+	VMOVUPD   Y4, 96(AX)
 	ADDQ      $+128, CX
 	ADDQ      $+128, DX
 	ADDQ      $+128, AX
@@ -10461,13 +11006,13 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
-	VPMAXUW   Y1, Y0, Y2
-	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y2, Y3
-	VPMINUW   Y1, Y0, Y0
-	VPBLENDVB Y3, Y2, Y0, Y0
-	VMOVUPD   Y0, (AX)
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPMAXUW   Y2, Y1, Y3
+	VPCMPGTW  cff80ff80ff80ff80_ff80ff80ff80ff80<>+0(SB), Y3, Y4
+	VPMINUW   Y2, Y1, Y1
+	VPBLENDVB Y4, Y3, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -10475,6 +11020,11 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -10765,26 +11315,32 @@ by1Done:
 // func intoBitAndUint8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
 TEXT ·intoBitAndUint8AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VANDPD  -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VANDPD  (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VANDPD  32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VANDPD  64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VANDPD  96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VANDPD  (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VANDPD  32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VANDPD  64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VANDPD  96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -10796,9 +11352,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VANDPD  (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VANDPD  (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -10806,6 +11362,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -10961,26 +11522,32 @@ by1Done:
 // func intoBitOrUint8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
 TEXT ·intoBitOrUint8AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VORPD   -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VORPD   (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VORPD   32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VORPD   64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VORPD   96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VORPD   (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VORPD   32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VORPD   64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VORPD   96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -10992,9 +11559,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VORPD   (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VORPD   (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -11002,6 +11569,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -11157,26 +11729,32 @@ by1Done:
 // func intoBitXorUint8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX
 TEXT ·intoBitXorUint8AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VXORPD  -32(DX)(BX*1), Y0, Y0
+
+whole:
 	SUBQ $+128, BX
 	JLT  blocksDone
 
 blocks:
-	VMOVUPD (CX), Y0
-	VXORPD  (DX), Y0, Y0
-	VMOVUPD 32(CX), Y1
-	VXORPD  32(DX), Y1, Y1
-	VMOVUPD 64(CX), Y2
-	VXORPD  64(DX), Y2, Y2
-	VMOVUPD 96(CX), Y3
-	VXORPD  96(DX), Y3, Y3
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	VMOVUPD (CX), Y1
+	VXORPD  (DX), Y1, Y1
+	VMOVUPD 32(CX), Y2
+	VXORPD  32(DX), Y2, Y2
+	VMOVUPD 64(CX), Y3
+	VXORPD  64(DX), Y3, Y3
+	VMOVUPD 96(CX), Y4
+	VXORPD  96(DX), Y4, Y4
+	VMOVUPD Y1, (AX)
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD Y3, 64(AX)
+	VMOVUPD Y4, 96(AX)
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, AX
@@ -11188,9 +11766,9 @@ blocksDone:
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VXORPD  (DX), Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VXORPD  (DX), Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -11198,6 +11776,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -11353,20 +11936,29 @@ by1Done:
 // func intoAndBoolAVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoAndBoolAVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y1
+	VPMINUB -32(DX)(BX*1), Y1, Y2
+	VPMINUB Y0, Y1, Y0
+	VANDPD  Y2, Y0, Y0
+
+whole:
 	SUBQ $+32, BX
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y1
-	VPMINUB (DX), Y1, Y2
-	VPMINUB Y0, Y1, Y0
-	VANDPD  Y2, Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y2
+	VPMINUB (DX), Y2, Y3
+	VPMINUB Y1, Y2, Y1
+	VANDPD  Y3, Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -11374,6 +11966,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -11590,20 +12187,29 @@ by1Done:
 // func intoOrBoolAVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoOrBoolAVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y1
+	VPMINUB -32(DX)(BX*1), Y1, Y2
+	VPMINUB Y0, Y1, Y0
+	VORPD   Y2, Y0, Y0
+
+whole:
 	SUBQ $+32, BX
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y1
-	VPMINUB (DX), Y1, Y2
-	VPMINUB Y0, Y1, Y0
-	VORPD   Y2, Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y2
+	VPMINUB (DX), Y2, Y3
+	VPMINUB Y1, Y2, Y1
+	VORPD   Y3, Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -11611,6 +12217,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -11817,20 +12428,29 @@ by1Done:
 // func intoXorBoolAVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoXorBoolAVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	TESTQ   $0x0000001f, BX
+	JEQ     whole
+	VMOVUPD -32(CX)(BX*1), Y0
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y1
+	VPMINUB -32(DX)(BX*1), Y1, Y2
+	VPMINUB Y0, Y1, Y0
+	VXORPD  Y2, Y0, Y0
+
+whole:
 	SUBQ $+32, BX
 	JLT  vectorsDone
 
 vectors:
-	VMOVUPD (CX), Y0
-	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y1
-	VPMINUB (DX), Y1, Y2
-	VPMINUB Y0, Y1, Y0
-	VXORPD  Y2, Y0, Y0
-	VMOVUPD Y0, (AX)
+	VMOVUPD (CX), Y1
+	VMOVUPD c101010101010101_101010101010101<>+0(SB), Y2
+	VPMINUB (DX), Y2, Y3
+	VPMINUB Y1, Y2, Y1
+	VXORPD  Y3, Y1, Y1
+	VMOVUPD Y1, (AX)
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, AX
@@ -11838,6 +12458,11 @@ vectors:
 	JGE     vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -12044,16 +12669,14 @@ by1Done:
 // func intoMinLocLocInt8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinLocLocInt8AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPSLLQ    $0x38, Y0, Y2
 	VPSLLQ    $0x38, Y1, Y3
 	VPCMPGTQ  Y1, Y0, Y4
@@ -12064,7 +12687,25 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPSLLQ    $0x38, Y1, Y3
+	VPSLLQ    $0x38, Y2, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y4, Y3, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12072,22 +12713,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMinLocLocInt16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinLocLocInt16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPSLLQ    $0x30, Y0, Y2
 	VPSLLQ    $0x30, Y1, Y3
 	VPCMPGTQ  Y1, Y0, Y4
@@ -12098,7 +12742,25 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPSLLQ    $0x30, Y1, Y3
+	VPSLLQ    $0x30, Y2, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y4, Y3, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12106,22 +12768,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMinLocLocInt32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinLocLocInt32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPSLLQ    $0x20, Y0, Y2
 	VPSLLQ    $0x20, Y1, Y3
 	VPCMPGTQ  Y1, Y0, Y4
@@ -12132,7 +12797,25 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPSLLQ    $0x20, Y1, Y3
+	VPSLLQ    $0x20, Y2, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y4, Y3, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12140,22 +12823,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMinLocLocInt64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinLocLocInt64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VPCMPEQQ  Y0, Y1, Y3
 	VUNPCKHPD Y2, Y2, Y2
@@ -12164,7 +12850,23 @@ vectors:
 	VORPD     Y3, Y2, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPCMPGTQ  Y2, Y1, Y3
+	VPCMPEQQ  Y1, Y2, Y4
+	VUNPCKHPD Y3, Y3, Y3
+	VANDPD    Y4, Y3, Y3
+	VPCMPGTQ  Y2, Y1, Y4
+	VORPD     Y4, Y3, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12172,22 +12874,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMinLocLocUint8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinLocLocUint8AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPSLLQ    $0x38, Y0, Y2
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y2
 	VPSLLQ    $0x38, Y1, Y3
@@ -12200,7 +12905,27 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPSLLQ    $0x38, Y1, Y3
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y3
+	VPSLLQ    $0x38, Y2, Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y4, Y3, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12208,22 +12933,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMinLocLocUint16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinLocLocUint16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPSLLQ    $0x30, Y0, Y2
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y2
 	VPSLLQ    $0x30, Y1, Y3
@@ -12236,7 +12964,27 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPSLLQ    $0x30, Y1, Y3
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y3
+	VPSLLQ    $0x30, Y2, Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y4, Y3, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12244,22 +12992,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMinLocLocUint32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinLocLocUint32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPSLLQ    $0x20, Y0, Y2
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y2
 	VPSLLQ    $0x20, Y1, Y3
@@ -12272,7 +13023,27 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPSLLQ    $0x20, Y1, Y3
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y3
+	VPSLLQ    $0x20, Y2, Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y4, Y3, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12280,22 +13051,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMinLocLocUint64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinLocLocUint64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y2
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y3
 	VPCMPGTQ  Y1, Y0, Y4
@@ -12306,7 +13080,25 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y3
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y4, Y3, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12314,22 +13106,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMinLocLocFloat32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinLocLocFloat32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPSRAD    $0x1f, Y0, Y2
 	VPSRLD    $0x01, Y2, Y2
 	VXORPD    Y2, Y0, Y2
@@ -12350,7 +13145,35 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPSRAD    $0x1f, Y1, Y3
+	VPSRLD    $0x01, Y3, Y3
+	VXORPD    Y3, Y1, Y3
+	VCMPPS    $0x03, Y1, Y1, Y4
+	VBLENDVPS Y4, c8000000080000000_8000000080000000<>+0(SB), Y3, Y3
+	VPSLLQ    $0x20, Y3, Y3
+	VPSRAD    $0x1f, Y2, Y4
+	VPSRLD    $0x01, Y4, Y4
+	VXORPD    Y4, Y2, Y4
+	VCMPPS    $0x03, Y2, Y2, Y5
+	VBLENDVPS Y5, c8000000080000000_8000000080000000<>+0(SB), Y4, Y4
+	VPSLLQ    $0x20, Y4, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y4, Y3, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12358,6 +13181,11 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -12374,16 +13202,14 @@ GLOBL c8000000080000000_8000000080000000<>(SB), RODATA|NOPTR, $64
 // func intoMinLocLocFloat64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMinLocLocFloat64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VMOVUPD   c0_0<>+0(SB), Y2
 	VPCMPGTQ  Y0, Y2, Y2
 	VPSRLQ    $0x01, Y2, Y2
@@ -12404,7 +13230,35 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VMOVUPD   c0_0<>+0(SB), Y3
+	VPCMPGTQ  Y1, Y3, Y3
+	VPSRLQ    $0x01, Y3, Y3
+	VXORPD    Y3, Y1, Y3
+	VCMPPD    $0x03, Y1, Y1, Y4
+	VBLENDVPS Y4, c8000000000000000_8000000000000000<>+0(SB), Y3, Y3
+	VMOVUPD   c0_0<>+0(SB), Y4
+	VPCMPGTQ  Y2, Y4, Y4
+	VPSRLQ    $0x01, Y4, Y4
+	VXORPD    Y4, Y2, Y4
+	VCMPPD    $0x03, Y2, Y2, Y5
+	VBLENDVPS Y5, c8000000000000000_8000000000000000<>+0(SB), Y4, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y4, Y3, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12412,6 +13266,11 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -12428,16 +13287,14 @@ GLOBL c0_0<>(SB), RODATA|NOPTR, $64
 // func intoMaxLocLocInt8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxLocLocInt8AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPSLLQ    $0x38, Y0, Y2
 	VPSLLQ    $0x38, Y1, Y3
 	VPCMPGTQ  Y1, Y0, Y4
@@ -12448,7 +13305,25 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPSLLQ    $0x38, Y1, Y3
+	VPSLLQ    $0x38, Y2, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y3, Y4, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12456,22 +13331,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMaxLocLocInt16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxLocLocInt16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPSLLQ    $0x30, Y0, Y2
 	VPSLLQ    $0x30, Y1, Y3
 	VPCMPGTQ  Y1, Y0, Y4
@@ -12482,7 +13360,25 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPSLLQ    $0x30, Y1, Y3
+	VPSLLQ    $0x30, Y2, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y3, Y4, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12490,22 +13386,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMaxLocLocInt32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxLocLocInt32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPSLLQ    $0x20, Y0, Y2
 	VPSLLQ    $0x20, Y1, Y3
 	VPCMPGTQ  Y1, Y0, Y4
@@ -12516,7 +13415,25 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPSLLQ    $0x20, Y1, Y3
+	VPSLLQ    $0x20, Y2, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y3, Y4, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12524,22 +13441,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMaxLocLocInt64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxLocLocInt64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VPCMPEQQ  Y0, Y1, Y3
 	VUNPCKHPD Y2, Y2, Y2
@@ -12548,7 +13468,23 @@ vectors:
 	VORPD     Y3, Y2, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPCMPGTQ  Y2, Y1, Y3
+	VPCMPEQQ  Y1, Y2, Y4
+	VUNPCKHPD Y3, Y3, Y3
+	VANDPD    Y4, Y3, Y3
+	VPCMPGTQ  Y1, Y2, Y4
+	VORPD     Y4, Y3, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12556,22 +13492,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMaxLocLocUint8AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxLocLocUint8AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPSLLQ    $0x38, Y0, Y2
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y2
 	VPSLLQ    $0x38, Y1, Y3
@@ -12584,7 +13523,27 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPSLLQ    $0x38, Y1, Y3
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y3
+	VPSLLQ    $0x38, Y2, Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y3, Y4, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12592,22 +13551,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMaxLocLocUint16AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxLocLocUint16AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPSLLQ    $0x30, Y0, Y2
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y2
 	VPSLLQ    $0x30, Y1, Y3
@@ -12620,7 +13582,27 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPSLLQ    $0x30, Y1, Y3
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y3
+	VPSLLQ    $0x30, Y2, Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y3, Y4, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12628,22 +13610,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMaxLocLocUint32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxLocLocUint32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPSLLQ    $0x20, Y0, Y2
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y2
 	VPSLLQ    $0x20, Y1, Y3
@@ -12656,7 +13641,27 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPSLLQ    $0x20, Y1, Y3
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y3, Y3
+	VPSLLQ    $0x20, Y2, Y4
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y4, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y3, Y4, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12664,22 +13669,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMaxLocLocUint64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxLocLocUint64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y0, Y2
 	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y3
 	VPCMPGTQ  Y1, Y0, Y4
@@ -12690,7 +13698,25 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y1, Y3
+	VXORPD    c8000000000000000_8000000000000000<>+0(SB), Y2, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y3, Y4, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12698,22 +13724,25 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
 // func intoMaxLocLocFloat32AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxLocLocFloat32AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VPSRAD    $0x1f, Y0, Y2
 	VPSRLD    $0x01, Y2, Y2
 	VXORPD    Y2, Y0, Y2
@@ -12734,7 +13763,35 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VPSRAD    $0x1f, Y1, Y3
+	VPSRLD    $0x01, Y3, Y3
+	VXORPD    Y3, Y1, Y3
+	VCMPPS    $0x03, Y1, Y1, Y4
+	VBLENDVPS Y4, c7fffffff7fffffff_7fffffff7fffffff<>+0(SB), Y3, Y3
+	VPSLLQ    $0x20, Y3, Y3
+	VPSRAD    $0x1f, Y2, Y4
+	VPSRLD    $0x01, Y4, Y4
+	VXORPD    Y4, Y2, Y4
+	VCMPPS    $0x03, Y2, Y2, Y5
+	VBLENDVPS Y5, c7fffffff7fffffff_7fffffff7fffffff<>+0(SB), Y4, Y4
+	VPSLLQ    $0x20, Y4, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y3, Y4, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12742,6 +13799,11 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -12758,16 +13820,14 @@ GLOBL c7fffffff7fffffff_7fffffff7fffffff<>(SB), RODATA|NOPTR, $64
 // func intoMaxLocLocFloat64AVX2(dst *byte, a *byte, b *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·intoMaxLocLocFloat64AVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ n+24(FP), BX
-	SUBQ $+32, BX
-	JLT  vectorsDone
-
-vectors:
-	VMOVUPD   (CX), Y0
-	VMOVUPD   (DX), Y1
+	MOVQ      dst+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      n+24(FP), BX
+	TESTQ     $0x0000001f, BX
+	JEQ       whole
+	VMOVUPD   -32(CX)(BX*1), Y0
+	VMOVUPD   -32(DX)(BX*1), Y1
 	VMOVUPD   c0_0<>+0(SB), Y2
 	VPCMPGTQ  Y0, Y2, Y2
 	VPSRLQ    $0x01, Y2, Y2
@@ -12788,7 +13848,35 @@ vectors:
 	VORPD     Y2, Y4, Y2
 	VMOVDDUP  Y2, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
-	VMOVUPD   Y0, (AX)
+
+whole:
+	SUBQ $+32, BX
+	JLT  vectorsDone
+
+vectors:
+	VMOVUPD   (CX), Y1
+	VMOVUPD   (DX), Y2
+	VMOVUPD   c0_0<>+0(SB), Y3
+	VPCMPGTQ  Y1, Y3, Y3
+	VPSRLQ    $0x01, Y3, Y3
+	VXORPD    Y3, Y1, Y3
+	VCMPPD    $0x03, Y1, Y1, Y4
+	VBLENDVPS Y4, c7fffffffffffffff_7fffffffffffffff<>+0(SB), Y3, Y3
+	VMOVUPD   c0_0<>+0(SB), Y4
+	VPCMPGTQ  Y2, Y4, Y4
+	VPSRLQ    $0x01, Y4, Y4
+	VXORPD    Y4, Y2, Y4
+	VCMPPD    $0x03, Y2, Y2, Y5
+	VBLENDVPS Y5, c7fffffffffffffff_7fffffffffffffff<>+0(SB), Y4, Y4
+	VPCMPGTQ  Y2, Y1, Y5
+	VPCMPEQQ  Y3, Y4, Y6
+	VUNPCKHPD Y5, Y5, Y5
+	VANDPD    Y6, Y5, Y5
+	VPCMPGTQ  Y3, Y4, Y3
+	VORPD     Y3, Y5, Y3
+	VMOVDDUP  Y3, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+32, DX
 	ADDQ      $+32, AX
@@ -12796,6 +13884,11 @@ vectors:
 	JGE       vectors
 
 vectorsDone:
+	ADDQ    $+32, BX
+	JEQ     done
+	VMOVUPD Y0, -32(AX)(BX*1)
+
+done:
 	VZEROUPPER
 	RET
 

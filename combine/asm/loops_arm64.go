@@ -8,7 +8,7 @@ package asm
 func For(isa string) Level {
 	switch isa {
 	case "neon":
-		return Level{16, 16, map[string]Loops{
+		return Level{16, map[string]Loops{
 			"Sum Int8":        {intoSumInt8NEON, foldSumInt8NEON, rowsSumInt8NEON, false, true},
 			"Sum Uint8":       {intoSumInt8NEON, foldSumInt8NEON, rowsSumInt8NEON, false, true},
 			"Sum Int16":       {intoSumInt16NEON, foldSumInt16NEON, rowsSumInt16NEON, false, true},

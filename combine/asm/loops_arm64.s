@@ -9,6 +9,13 @@ TEXT ·intoSumInt8NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e308484 // add v4.16b, v4.16b, v16.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -32,6 +39,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldSumInt8NEON(SB), NOSPLIT, $0-32
@@ -148,6 +159,13 @@ TEXT ·intoSumInt16NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e708484 // add v4.8h, v4.8h, v16.8h
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -171,6 +189,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldSumInt16NEON(SB), NOSPLIT, $0-32
@@ -287,6 +309,13 @@ TEXT ·intoSumInt32NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -310,6 +339,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldSumInt32NEON(SB), NOSPLIT, $0-32
@@ -426,6 +459,13 @@ TEXT ·intoSumInt64NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4ef08484 // add v4.2d, v4.2d, v16.2d
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -449,6 +489,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldSumInt64NEON(SB), NOSPLIT, $0-32
@@ -565,6 +609,13 @@ TEXT ·intoSumFloat32NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -588,6 +639,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldSumFloat32NEON(SB), NOSPLIT, $0-32
@@ -710,6 +765,13 @@ TEXT ·intoSumFloat64NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -733,6 +795,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldSumFloat64NEON(SB), NOSPLIT, $0-32
@@ -855,6 +921,20 @@ TEXT ·intoSumFloat16NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x0e217898 // fcvtl v24.4s, v4.4h
+	WORD $0x0e217a19 // fcvtl v25.4s, v16.4h
+	WORD $0x4e21789a // fcvtl2 v26.4s, v4.8h
+	WORD $0x4e217a1b // fcvtl2 v27.4s, v16.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x0e216b04 // fcvtn v4.4h, v24.4s
+	WORD $0x4e216b44 // fcvtn2 v4.8h, v26.4s
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -913,6 +993,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldSumFloat16NEON(SB), NOSPLIT, $0-32
@@ -1120,6 +1204,23 @@ TEXT ·intoSumBFloat16NEON(SB), NOSPLIT, $0-32
 	VDUP R4, V20.H8
 	MOVD $0x1, R4
 	VDUP R4, V21.H8
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e442a98 // trn1 v24.8h, v20.8h, v4.8h
+	WORD $0x4e502a99 // trn1 v25.8h, v20.8h, v16.8h
+	WORD $0x4e446a9a // trn2 v26.8h, v20.8h, v4.8h
+	WORD $0x4e506a9b // trn2 v27.8h, v20.8h, v16.8h
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e3bd75a // fadd v26.4s, v26.4s, v27.4s
+	WORD $0x4e5a6b04 // trn2 v4.8h, v24.8h, v26.8h
+	WORD $0x4e5a2b18 // trn1 v24.8h, v24.8h, v26.8h
+	WORD $0x4e641eb9 // bic v25.16b, v21.16b, v4.16b
+	WORD $0x6e792f18 // uqsub v24.8h, v24.8h, v25.8h
+	WORD $0x6f111704 // usra v4.8h, v24.8h, #15
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -1193,6 +1294,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldSumBFloat16NEON(SB), NOSPLIT, $0-32
@@ -1421,6 +1526,13 @@ TEXT ·intoProdInt8NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e309c84 // mul v4.16b, v4.16b, v16.16b
+whole:
 by1:
 	CMP $16, R3
 	BLT by1Done
@@ -1431,6 +1543,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldProdInt8NEON(SB), NOSPLIT, $0-32
@@ -1547,6 +1663,13 @@ TEXT ·intoProdInt16NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e709c84 // mul v4.8h, v4.8h, v16.8h
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -1570,6 +1693,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldProdInt16NEON(SB), NOSPLIT, $0-32
@@ -1686,6 +1813,13 @@ TEXT ·intoProdInt32NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4eb09c84 // mul v4.4s, v4.4s, v16.4s
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -1709,6 +1843,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldProdInt32NEON(SB), NOSPLIT, $0-32
@@ -1825,6 +1963,19 @@ TEXT ·intoProdInt64NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4ea00a18 // rev64 v24.4s, v16.4s
+	WORD $0x4ea49f18 // mul v24.4s, v24.4s, v4.4s
+	WORD $0x6ea02b18 // uaddlp v24.2d, v24.4s
+	WORD $0x0ea12899 // xtn v25.2s, v4.2d
+	WORD $0x0ea12a1a // xtn v26.2s, v16.2d
+	WORD $0x4f605704 // shl v4.2d, v24.2d, #32
+	WORD $0x2eba8324 // umlal v4.2d, v25.2s, v26.2s
+whole:
 by1:
 	CMP $16, R3
 	BLT by1Done
@@ -1841,6 +1992,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldProdInt64NEON(SB), NOSPLIT, $0-32
@@ -2053,6 +2208,13 @@ TEXT ·intoProdFloat32NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x6e30dc84 // fmul v4.4s, v4.4s, v16.4s
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -2076,6 +2238,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldProdFloat32NEON(SB), NOSPLIT, $0-32
@@ -2198,6 +2364,13 @@ TEXT ·intoProdFloat64NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x6e70dc84 // fmul v4.2d, v4.2d, v16.2d
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -2221,6 +2394,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldProdFloat64NEON(SB), NOSPLIT, $0-32
@@ -2343,6 +2520,25 @@ TEXT ·intoProdComplex64NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e901898 // uzp1 v24.4s, v4.4s, v16.4s
+	WORD $0x4e905899 // uzp2 v25.4s, v4.4s, v16.4s
+	WORD $0x0e617b1a // fcvtl v26.2d, v24.2s
+	WORD $0x0e617b3b // fcvtl v27.2d, v25.2s
+	WORD $0x4e617b1c // fcvtl2 v28.2d, v24.4s
+	WORD $0x4e617b3d // fcvtl2 v29.2d, v25.4s
+	WORD $0x6e7cdf58 // fmul v24.2d, v26.2d, v28.2d
+	WORD $0x6e7ddf59 // fmul v25.2d, v26.2d, v29.2d
+	WORD $0x4efdcf78 // fmls v24.2d, v27.2d, v29.2d
+	WORD $0x4e7ccf79 // fmla v25.2d, v27.2d, v28.2d
+	WORD $0x0e616b18 // fcvtn v24.2s, v24.2d
+	WORD $0x0e616b39 // fcvtn v25.2s, v25.2d
+	WORD $0x4e993b04 // zip1 v4.4s, v24.4s, v25.4s
+whole:
 by1:
 	CMP $16, R3
 	BLT by1Done
@@ -2365,6 +2561,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldProdComplex64NEON(SB), NOSPLIT, $0-32
@@ -2943,6 +3143,18 @@ TEXT ·intoProdComplex128NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x6e104219 // ext v25.16b, v16.16b, v16.16b, #8
+	WORD $0x4fc49218 // fmul v24.2d, v16.2d, v4.d[0]
+	WORD $0x4fc49b39 // fmul v25.2d, v25.2d, v4.d[1]
+	WORD $0x4e79d704 // fadd v4.2d, v24.2d, v25.2d
+	WORD $0x4ef9d718 // fsub v24.2d, v24.2d, v25.2d
+	WORD $0x6e080704 // mov v4.d[0], v24.d[0]
+whole:
 by1:
 	CMP $16, R3
 	BLT by1Done
@@ -2958,6 +3170,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldProdComplex128NEON(SB), NOSPLIT, $0-32
@@ -3270,6 +3486,13 @@ TEXT ·intoMinInt8NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e306c84 // smin v4.16b, v4.16b, v16.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -3293,6 +3516,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMinInt8NEON(SB), NOSPLIT, $0-32
@@ -3409,6 +3636,13 @@ TEXT ·intoMinInt16NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e706c84 // smin v4.8h, v4.8h, v16.8h
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -3432,6 +3666,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMinInt16NEON(SB), NOSPLIT, $0-32
@@ -3548,6 +3786,13 @@ TEXT ·intoMinInt32NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4eb06c84 // smin v4.4s, v4.4s, v16.4s
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -3571,6 +3816,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMinInt32NEON(SB), NOSPLIT, $0-32
@@ -3687,6 +3936,14 @@ TEXT ·intoMinInt64NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4ef03498 // cmgt v24.2d, v4.2d, v16.2d
+	WORD $0x6eb81e04 // bit v4.16b, v16.16b, v24.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -3715,6 +3972,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMinInt64NEON(SB), NOSPLIT, $0-32
@@ -3847,6 +4108,13 @@ TEXT ·intoMinUint8NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x6e306c84 // umin v4.16b, v4.16b, v16.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -3870,6 +4138,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMinUint8NEON(SB), NOSPLIT, $0-32
@@ -3986,6 +4258,13 @@ TEXT ·intoMinUint16NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x6e706c84 // umin v4.8h, v4.8h, v16.8h
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -4009,6 +4288,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMinUint16NEON(SB), NOSPLIT, $0-32
@@ -4125,6 +4408,13 @@ TEXT ·intoMinUint32NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x6eb06c84 // umin v4.4s, v4.4s, v16.4s
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -4148,6 +4438,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMinUint32NEON(SB), NOSPLIT, $0-32
@@ -4264,6 +4558,14 @@ TEXT ·intoMinUint64NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x6ef03498 // cmhi v24.2d, v4.2d, v16.2d
+	WORD $0x6eb81e04 // bit v4.16b, v16.16b, v24.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -4292,6 +4594,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMinUint64NEON(SB), NOSPLIT, $0-32
@@ -4424,6 +4730,13 @@ TEXT ·intoMinFloat32NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4eb0f484 // fmin v4.4s, v4.4s, v16.4s
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -4447,6 +4760,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMinFloat32NEON(SB), NOSPLIT, $0-32
@@ -4563,6 +4880,13 @@ TEXT ·intoMinFloat64NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4ef0f484 // fmin v4.2d, v4.2d, v16.2d
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -4586,6 +4910,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMinFloat64NEON(SB), NOSPLIT, $0-32
@@ -4704,6 +5032,16 @@ TEXT ·intoMinFloat16NEON(SB), NOSPLIT, $0-32
 	MOVD n+24(FP), R3
 	MOVD $0x7c00, R4
 	VDUP R4, V20.H8
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e706498 // smax v24.8h, v4.8h, v16.8h
+	WORD $0x4e706c84 // smin v4.8h, v4.8h, v16.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f04 // bit v4.16b, v24.16b, v25.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -4742,6 +5080,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMinFloat16NEON(SB), NOSPLIT, $0-32
@@ -4912,6 +5254,16 @@ TEXT ·intoMinBFloat16NEON(SB), NOSPLIT, $0-32
 	MOVD n+24(FP), R3
 	MOVD $0x7f80, R4
 	VDUP R4, V20.H8
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e706498 // smax v24.8h, v4.8h, v16.8h
+	WORD $0x4e706c84 // smin v4.8h, v4.8h, v16.8h
+	WORD $0x6e743719 // cmhi v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f04 // bit v4.16b, v24.16b, v25.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -4950,6 +5302,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMinBFloat16NEON(SB), NOSPLIT, $0-32
@@ -5118,6 +5474,13 @@ TEXT ·intoMaxInt8NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e306484 // smax v4.16b, v4.16b, v16.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -5141,6 +5504,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMaxInt8NEON(SB), NOSPLIT, $0-32
@@ -5257,6 +5624,13 @@ TEXT ·intoMaxInt16NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e706484 // smax v4.8h, v4.8h, v16.8h
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -5280,6 +5654,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMaxInt16NEON(SB), NOSPLIT, $0-32
@@ -5396,6 +5774,13 @@ TEXT ·intoMaxInt32NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4eb06484 // smax v4.4s, v4.4s, v16.4s
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -5419,6 +5804,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMaxInt32NEON(SB), NOSPLIT, $0-32
@@ -5535,6 +5924,14 @@ TEXT ·intoMaxInt64NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4ef03498 // cmgt v24.2d, v4.2d, v16.2d
+	WORD $0x6ef81e04 // bif v4.16b, v16.16b, v24.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -5563,6 +5960,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMaxInt64NEON(SB), NOSPLIT, $0-32
@@ -5695,6 +6096,13 @@ TEXT ·intoMaxUint8NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x6e306484 // umax v4.16b, v4.16b, v16.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -5718,6 +6126,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMaxUint8NEON(SB), NOSPLIT, $0-32
@@ -5834,6 +6246,13 @@ TEXT ·intoMaxUint16NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x6e706484 // umax v4.8h, v4.8h, v16.8h
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -5857,6 +6276,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMaxUint16NEON(SB), NOSPLIT, $0-32
@@ -5973,6 +6396,13 @@ TEXT ·intoMaxUint32NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x6eb06484 // umax v4.4s, v4.4s, v16.4s
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -5996,6 +6426,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMaxUint32NEON(SB), NOSPLIT, $0-32
@@ -6112,6 +6546,14 @@ TEXT ·intoMaxUint64NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x6ef03498 // cmhi v24.2d, v4.2d, v16.2d
+	WORD $0x6ef81e04 // bif v4.16b, v16.16b, v24.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -6140,6 +6582,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMaxUint64NEON(SB), NOSPLIT, $0-32
@@ -6272,6 +6718,13 @@ TEXT ·intoMaxFloat32NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e30f484 // fmax v4.4s, v4.4s, v16.4s
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -6295,6 +6748,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMaxFloat32NEON(SB), NOSPLIT, $0-32
@@ -6411,6 +6868,13 @@ TEXT ·intoMaxFloat64NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e70f484 // fmax v4.2d, v4.2d, v16.2d
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -6434,6 +6898,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMaxFloat64NEON(SB), NOSPLIT, $0-32
@@ -6552,6 +7020,16 @@ TEXT ·intoMaxFloat16NEON(SB), NOSPLIT, $0-32
 	MOVD n+24(FP), R3
 	MOVD $0xfc00, R4
 	VDUP R4, V20.H8
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x6e706498 // umax v24.8h, v4.8h, v16.8h
+	WORD $0x6e706c84 // umin v4.8h, v4.8h, v16.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f04 // bit v4.16b, v24.16b, v25.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -6590,6 +7068,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMaxFloat16NEON(SB), NOSPLIT, $0-32
@@ -6760,6 +7242,16 @@ TEXT ·intoMaxBFloat16NEON(SB), NOSPLIT, $0-32
 	MOVD n+24(FP), R3
 	MOVD $0xff80, R4
 	VDUP R4, V20.H8
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x6e706498 // umax v24.8h, v4.8h, v16.8h
+	WORD $0x6e706c84 // umin v4.8h, v4.8h, v16.8h
+	WORD $0x4e743719 // cmgt v25.8h, v24.8h, v20.8h
+	WORD $0x6eb91f04 // bit v4.16b, v24.16b, v25.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -6798,6 +7290,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldMaxBFloat16NEON(SB), NOSPLIT, $0-32
@@ -6966,6 +7462,13 @@ TEXT ·intoBitAndUint8NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e301c84 // and v4.16b, v4.16b, v16.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -6989,6 +7492,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldBitAndUint8NEON(SB), NOSPLIT, $0-32
@@ -7105,6 +7612,13 @@ TEXT ·intoBitOrUint8NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4eb01c84 // orr v4.16b, v4.16b, v16.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -7128,6 +7642,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldBitOrUint8NEON(SB), NOSPLIT, $0-32
@@ -7244,6 +7762,13 @@ TEXT ·intoBitXorUint8NEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x6e301c84 // eor v4.16b, v4.16b, v16.16b
+whole:
 by4:
 	CMP $64, R3
 	BLT by4Done
@@ -7267,6 +7792,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldBitXorUint8NEON(SB), NOSPLIT, $0-32
@@ -7383,6 +7912,16 @@ TEXT ·intoAndBoolNEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e248c98 // cmtst v24.16b, v4.16b, v4.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090704 // ushr v4.16b, v24.16b, #7
+whole:
 by1:
 	CMP $16, R3
 	BLT by1Done
@@ -7396,6 +7935,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldAndBoolNEON(SB), NOSPLIT, $0-32
@@ -7560,6 +8103,16 @@ TEXT ·intoOrBoolNEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e248c98 // cmtst v24.16b, v4.16b, v4.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090704 // ushr v4.16b, v24.16b, #7
+whole:
 by1:
 	CMP $16, R3
 	BLT by1Done
@@ -7573,6 +8126,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldOrBoolNEON(SB), NOSPLIT, $0-32
@@ -7737,6 +8294,16 @@ TEXT ·intoXorBoolNEON(SB), NOSPLIT, $0-32
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+24(FP), R3
+	TST $15, R3
+	BEQ whole
+	SUB $16, R3, R4
+	WORD $0x3ce46824 // ldr q4, [x1, x4]
+	WORD $0x3ce46850 // ldr q16, [x2, x4]
+	WORD $0x4e248c98 // cmtst v24.16b, v4.16b, v4.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090704 // ushr v4.16b, v24.16b, #7
+whole:
 by1:
 	CMP $16, R3
 	BLT by1Done
@@ -7750,6 +8317,10 @@ by1:
 	SUB $16, R3
 	B by1
 by1Done:
+	CBZ R3, done
+	SUB $16, R3
+	WORD $0x3ca36804 // str q4, [x0, x3]
+done:
 	RET
 
 TEXT ·foldXorBoolNEON(SB), NOSPLIT, $0-32

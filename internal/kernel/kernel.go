@@ -13,15 +13,13 @@ import (
 const Chunk = 256 << 10
 
 // Short is the length in bytes below which Go's loop is quicker than entering assembly. It also
-// keeps a reduction of one value from powering up the vector units. No asm.Level's Grain exceeds it.
+// keeps a reduction of one value from powering up the vector units. The assembly takes no less.
 const Short = 32
 
 // A Kernel is one operator on one element type.
 type Kernel struct {
 	// Vector is the assembly, if any.
 	Vector asm.Loops
-	// tailMask has the low bits of a length that Vector.Into cannot take, and leaves to Plain.
-	tailMask int
 	// vectorLengths counts the lengths from Short to Chunk, or is 0 if there is no assembly.
 	// So one comparison in Direct tests for assembly and for both limits.
 	vectorLengths uint
@@ -86,7 +84,6 @@ func (k *Kernel) SetVector(level asm.Level, name string, size int) {
 		return
 	}
 	k.Vector, k.vectorBytes = loops, level.Vector
-	k.tailMask = level.Grain - 1
 	k.vectorLengths = Chunk - Short + 1
 	if loops.Fold != nil && !loops.Ordered {
 		const fewest = 16 // elements, below which Go's loop is quicker
@@ -98,7 +95,7 @@ func (k *Kernel) SetVector(level asm.Level, name string, size int) {
 // is a usable built-in one. It is a method of Of, since Go would not inline a method
 // of Kernel into generic code that a user's package instantiates.
 func (o Of[T]) Direct(n int) bool {
-	return o.k != nil && uint(n-Short) < o.k.vectorLengths && n&o.k.tailMask == 0
+	return o.k != nil && uint(n-Short) < o.k.vectorLengths
 }
 
 // Apply sets dst = a ∘ b. The views are equally long, hold whole records, and
@@ -117,10 +114,8 @@ func (k *Kernel) Apply(dst, a, b []byte) {
 		k.Plain(dst, a, b)
 	default:
 		k = k.For(n)
-		for lo, hi := 0, 0; lo < len(dst); lo = hi {
-			if hi = lo + min(n-lo, Chunk); hi-lo >= Short {
-				hi &^= k.tailMask
-			}
+		for lo := 0; lo < n; lo += Chunk {
+			hi := min(lo+Chunk, n)
 			k.Apply(dst[lo:hi], a[lo:hi], b[lo:hi])
 		}
 	}

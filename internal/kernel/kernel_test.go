@@ -30,15 +30,15 @@ type spy struct {
 	vector, plain []int
 }
 
-// newSpy returns a kernel whose assembly has this grain, or that has none if it is 0.
-func newSpy(grain int) *spy {
+// newSpy returns a kernel with or without assembly.
+func newSpy(assembly bool) *spy {
 	s := new(spy)
 	s.Plain = func(dst, a, b []byte) {
 		s.plain = append(s.plain, len(dst))
 		mixInto(dst, a, b)
 	}
-	level := asm.Level{Grain: grain, Loops: map[string]asm.Loops{}}
-	if grain > 0 {
+	level := asm.Level{Loops: map[string]asm.Loops{}}
+	if assembly {
 		level.Loops["mix"] = asm.Loops{Into: func(dst, a, b *byte, n int) {
 			s.vector = append(s.vector, n)
 			mixInto(unsafe.Slice(dst, n), unsafe.Slice(a, n), unsafe.Slice(b, n))
@@ -47,8 +47,6 @@ func newSpy(grain int) *spy {
 	s.SetVector(level, "mix", 1)
 	return s
 }
-
-var grains = []int{0, 1, 16, 32}
 
 func noise(seed byte, n int) []byte {
 	b := make([]byte, n)
@@ -73,19 +71,19 @@ func TestApplyIsRightAtEveryEdgeAndAliasing(t *testing.T) {
 	for _, c := range []struct{ dst, a, b int }{{2, 0, 1}, {0, 0, 1}, {1, 0, 1}, {0, 0, 0}} {
 		results := make([]byte, most)
 		mixInto(results, inputs[c.a], inputs[c.b])
-		for _, grain := range grains {
+		for _, assembly := range []bool{false, true} {
 			for _, n := range edges() {
 				var x [3][]byte
 				for i, page := range pages {
 					x[i] = page[len(page)-n:]
 					copy(x[i], inputs[i])
 				}
-				newSpy(grain).Apply(x[c.dst], x[c.a], x[c.b])
+				newSpy(assembly).Apply(x[c.dst], x[c.a], x[c.b])
 				want := inputs
 				want[c.dst] = results
 				for i := range x {
 					if !bytes.Equal(x[i], want[i][:n]) {
-						t.Fatalf("%+v, grain %d, %d bytes: slice %d is wrong", c, grain, n, i)
+						t.Fatalf("%+v, assembly %v, %d bytes: slice %d is wrong", c, assembly, n, i)
 					}
 				}
 			}
@@ -93,28 +91,26 @@ func TestApplyIsRightAtEveryEdgeAndAliasing(t *testing.T) {
 	}
 }
 
-func TestAssemblyGetsWholeGrainsAndAtMostAChunk(t *testing.T) {
+func TestAssemblyGetsAllThatIsNotShortAndAtMostAChunk(t *testing.T) {
 	b := make([]byte, slices.Max(edges()))
-	for _, grain := range grains[1:] {
-		suits := func(n int) bool { return n >= kernel.Short && n <= kernel.Chunk && n%grain == 0 }
-		for _, n := range edges() {
-			s := newSpy(grain)
-			if direct := kernel.Wrap[byte](&s.Kernel).Direct(n); direct != suits(n) {
-				t.Errorf("grain %d: Direct(%d) is %v", grain, n, direct)
-			}
-			s.Apply(b[:n], b[:n], b[:n])
-			unsuited := slices.ContainsFunc(s.vector, func(n int) bool { return !suits(n) })
-			leftToGo := slices.ContainsFunc(s.plain, func(n int) bool { return n == 0 || n >= kernel.Short })
-			if unsuited || leftToGo || len(s.plain) > 1 || len(s.vector) > n/kernel.Chunk+1 {
-				t.Errorf("grain %d, %d bytes: assembly got %v, and Go got %v", grain, n, s.vector, s.plain)
-			}
+	suits := func(n int) bool { return n >= kernel.Short && n <= kernel.Chunk }
+	for _, n := range edges() {
+		s := newSpy(true)
+		if direct := kernel.Wrap[byte](&s.Kernel).Direct(n); direct != suits(n) {
+			t.Errorf("Direct(%d) is %v", n, direct)
+		}
+		s.Apply(b[:n], b[:n], b[:n])
+		unsuited := slices.ContainsFunc(s.vector, func(n int) bool { return !suits(n) })
+		leftToGo := slices.ContainsFunc(s.plain, func(n int) bool { return n == 0 || n >= kernel.Short })
+		if unsuited || leftToGo || len(s.plain) > 1 || len(s.vector) > n/kernel.Chunk+1 {
+			t.Errorf("%d bytes: assembly got %v, and Go got %v", n, s.vector, s.plain)
 		}
 	}
 }
 
 // A user's records may have any size, so they must not be cut at a chunk.
 func TestAKernelWithoutAssemblyGetsOneCall(t *testing.T) {
-	s, b := newSpy(0), make([]byte, 3*kernel.Chunk)
+	s, b := newSpy(false), make([]byte, 3*kernel.Chunk)
 	s.Apply(b, b, b)
 	if !slices.Equal(s.plain, []int{len(b)}) {
 		t.Errorf("Go got %v", s.plain)
@@ -125,11 +121,11 @@ func TestAKernelWithoutAssemblyGetsOneCall(t *testing.T) {
 }
 
 func TestMoreThanAChunkGoesToTheLoopsForLongData(t *testing.T) {
-	s, long, b := newSpy(1), newSpy(32), make([]byte, kernel.Chunk+33)
+	s, long, b := newSpy(true), newSpy(true), make([]byte, kernel.Chunk+33)
 	s.ForLong = &long.Kernel
 	s.Apply(b[:kernel.Chunk], b[:kernel.Chunk], b[:kernel.Chunk])
 	s.Apply(b, b, b)
-	got, want := [][]int{s.vector, long.vector, long.plain}, [][]int{{kernel.Chunk}, {kernel.Chunk, 32}, {1}}
+	got, want := [][]int{s.vector, long.vector, long.plain}, [][]int{{kernel.Chunk}, {kernel.Chunk, 33}, {}}
 	if !slices.EqualFunc(got, want, slices.Equal) {
 		t.Errorf("the loops got %v, want %v", got, want)
 	}
@@ -156,7 +152,7 @@ func TestFoldLanesGoesByBlocksAndThenByHalves(t *testing.T) {
 		for i := range want {
 			want[i] = lane(x, i, len(want))
 		}
-		lo, hi := newSpy(0).FoldLanes(x)
+		lo, hi := newSpy(false).FoldLanes(x)
 		got := binary.NativeEndian.AppendUint64(binary.NativeEndian.AppendUint64(nil, lo), hi)
 		if !bytes.Equal(got, want[:]) || !bytes.Equal(x, before) {
 			t.Errorf("%d bytes: got %x, want %x and the input unchanged", n, got, want)

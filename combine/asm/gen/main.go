@@ -27,15 +27,14 @@ var strips = []int{4, 2, 1}
 type isa struct {
 	name  string
 	bytes int // in a vector
-	grain int // what the length given to Into must be a multiple of
 	// mostParts is the most that an exact sum splits its terms into. More would be slower than Go's bins.
 	mostParts int
 }
 
 var (
-	avx2    = isa{"AVX2", 32, 32, 6}
-	avx512  = isa{"AVX512", 64, 1, 6}
-	neonISA = isa{"NEON", 16, 16, 4}
+	avx2    = isa{"AVX2", 32, 6}
+	avx512  = isa{"AVX512", 64, 6}
+	neonISA = isa{"NEON", 16, 4}
 )
 
 // into, fold and rows return the names of the row's loops.
@@ -71,7 +70,7 @@ func declarations(sets ...isa) ([]byte, error) {
 	out.WriteString("package asm\n\n// For returns the loops of the named instruction set, or none if this build lacks it.\n")
 	out.WriteString("func For(isa string) Level {\nswitch isa {\n")
 	for _, set := range sets {
-		fmt.Fprintf(&out, "case %q:\nreturn Level{%d, %d, map[string]Loops{\n", strings.ToLower(set.name), set.bytes, set.grain)
+		fmt.Fprintf(&out, "case %q:\nreturn Level{%d, map[string]Loops{\n", strings.ToLower(set.name), set.bytes)
 		for _, r := range table {
 			if set == neonISA && r.neon == nil {
 				continue

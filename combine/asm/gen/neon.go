@@ -78,6 +78,12 @@ func (t *arm) intoLoop(r row) {
 	t.emit("\nTEXT ·%s(SB), NOSPLIT, $0-32", r.into(neonISA))
 	t.emit("MOVD dst+0(FP), R0; MOVD a+8(FP), R1; MOVD b+16(FP), R2; MOVD n+24(FP), R3")
 	t.loadConstants(r)
+	// A partial vector is ended with a whole one, which overlaps the one before. That is computed first, since dst may be an input.
+	const last = 4
+	t.emit("TST $15, R3; BEQ whole; SUB $16, R3, R4")
+	t.gnu("ldr q%d, [x1, x4]; ldr q%d, [x2, x4]", last, operand)
+	t.combine(r, last, operand)
+	t.emit("whole:")
 	for _, vectors := range slices.Compact([]int{r.shape.unroll, 1}) {
 		t.emit("by%[1]d:; CMP $%[2]d, R3; BLT by%[1]dDone", vectors, 16*vectors)
 		t.load("R1", 0, vectors)
@@ -88,7 +94,9 @@ func (t *arm) intoLoop(r row) {
 		t.emit("VST1.P %s, %d(R0)", registerList(0, vectors), 16*vectors)
 		t.emit("SUB $%[2]d, R3; B by%[1]d; by%[1]dDone:", vectors, 16*vectors)
 	}
-	t.emit("RET")
+	t.emit("CBZ R3, done; SUB $16, R3")
+	t.gnu("str q%d, [x0, x3]", last)
+	t.emit("done:; RET")
 }
 
 // loadForFold fills count registers from x, and widens the elements if the row asks for that.

@@ -143,6 +143,16 @@ func (v x86) intoLoop(r row) {
 	if r.shape.constant != nil {
 		v.constant = v.load(r.shape.constant(v))
 	}
+	// AVX2 ends a partial vector with a whole one, which overlaps the one before.
+	// That is computed first, since dst may be an input.
+	last := v.vec()
+	if !v.isAVX512() {
+		TESTQ(U32(v.bytes-1), n)
+		JEQ(LabelRef("whole"))
+		VMOVUPD(Mem{Base: a, Index: n, Scale: 1, Disp: -v.bytes}, last)
+		r.x86(v, last, last, Mem{Base: b, Index: n, Scale: 1, Disp: -v.bytes})
+		Label("whole")
+	}
 	// A loop subtracts its step from n before each iteration, and so ends with one step too
 	// many subtracted. The next loop folds that correction into its own first subtraction.
 	overshoot := 0
@@ -166,16 +176,18 @@ func (v x86) intoLoop(r row) {
 		loop("blocks", r.shape.unroll)
 	}
 	loop("vectors", 1)
+	ADDQ(I32(overshoot), n)
+	JEQ(LabelRef("done"))
 	if v.isAVX512() { // the tail, under a mask
-		ADDQ(I32(overshoot), n)
-		JEQ(LabelRef("done"))
 		mask, x, y := firstBytes(n), v.vec(), v.vec()
 		VMOVDQU8_Z(Mem{Base: a}, mask, x)
 		VMOVDQU8_Z(Mem{Base: b}, mask, y)
 		r.x86(v, x, x, y)
 		VMOVDQU8(x, mask, Mem{Base: dst})
-		Label("done")
+	} else {
+		VMOVUPD(last, Mem{Base: dst, Index: n, Scale: 1, Disp: -v.bytes})
 	}
+	Label("done")
 	VZEROUPPER()
 	RET()
 }
