@@ -245,6 +245,29 @@ func (p play[T]) route() {
 	p.expect("Route", ranks.Route(p.c, dst, src, func(i int) int { return to(p.me, i) }), want)
 }
 
+func (p play[T]) ghosts() {
+	s := drawSharing(p.Rand, p.n, p.len)
+	p.useGhosts(s, s.ghosts(p.c))
+}
+
+// element returns one of a global array.
+func (p play[T]) element(i int) T { return p.input(p.n, i, 1)[0] }
+
+// useGhosts makes up to three blocking calls on g.
+func (p play[T]) useGhosts(s sharing, g *ranks.Ghosts) {
+	for range p.IntN(4) {
+		owned, n := ownedOf(s, p.me, p.element), len(s.indices[p.me])
+		if p.IntN(2) == 0 {
+			dst := p.out(p.blank(n))
+			ranks.FillGhosts(g, dst, owned)
+			p.expect("FillGhosts", dst, usedOf(s, p.me, p.element))
+		} else {
+			ranks.ReduceGhosts(g, p.out(owned), p.input(p.me, 0, n), p.op)
+			p.expect("ReduceGhosts", owned, reducedOf(s, p.me, p.element, func(rank, i int) T { return p.input(rank, i, 1)[0] }, p.f))
+		}
+	}
+}
+
 func (p play[T]) borrow() {
 	if p.spans() {
 		return

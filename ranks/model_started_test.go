@@ -54,7 +54,7 @@ func (b *backlog) swap(i, j int) {
 
 // startSome starts a few requests, and leaves them pending.
 func (p play[T]) startSome() {
-	starts := []func(){p.ibarrier, p.ibcast, p.iallreduce, p.iallreduce, p.iallgather, p.ialltoall, p.ihalo, p.iring}
+	starts := []func(){p.ibarrier, p.ibcast, p.iallreduce, p.iallreduce, p.iallgather, p.ialltoall, p.ihalo, p.ighosts, p.iring}
 	for range 1 + p.IntN(3) {
 		starts[p.IntN(len(starts))]()
 	}
@@ -109,6 +109,14 @@ func (p play[T]) ihalo() {
 	block := p.input(p.me, 0, len(want))
 	p.pend("IexchangeHalo", ranks.IexchangeHalo(p.c, block, shape, width...), block, nil, want)
 	clear(shape) // the call has its own copy
+}
+
+// ighosts leaves a fill pending, and may make blocking calls on its Ghosts meanwhile.
+func (p play[T]) ighosts() {
+	s := drawSharing(p.Rand, p.n, p.len)
+	g, dst, owned := s.ghosts(p.c), p.blank(len(s.indices[p.me])), ownedOf(s, p.me, p.element)
+	p.pend("IfillGhosts", ranks.IfillGhosts(g, dst, owned), dst, owned, usedOf(s, p.me, p.element))
+	p.useGhosts(s, g)
 }
 
 func (p play[T]) iring() {

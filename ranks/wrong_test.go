@@ -51,6 +51,11 @@ func (p trial) send()          { ranks.Send(p.Comm, p.src, 2, 0) }
 func (p trial) receive()       { ranks.Recv(p.Comm, p.one(), 1, 0) }
 func (p trial) scratch() []int { return make([]int, len(p.src)) }
 
+// ghosts returns a Ghosts in which each rank owns its src, and uses as many of all four ranks' elements.
+func (p trial) ghosts() *ranks.Ghosts {
+	return ranks.NewGhosts(p.Comm, len(p.src), tabulate(len(p.src), func(i int) int { return 4 * i }))
+}
+
 func group(members ...int) topo.Group { return must(topo.NewGroup(members...)) }
 
 var (
@@ -87,6 +92,10 @@ var wrongPrograms = []struct {
 	{"routed out of range", ranks.ErrArgument, "rank 2: Route(int|at wrong_test.go|to(7) is 4, which is outside [0, 4)", func(p trial) {
 		ranks.Route(p.Comm, p.dst[:0], p.src, func(i int) int { return on(p, 2, i/7*4, i%4) })
 	}},
+	{"ghost out of range", ranks.ErrArgument, "rank 1: NewGhosts(int × 2)|at wrong_test.go|index[1] is 8, which is outside [0, 8)", func(p trial) {
+		ranks.NewGhosts(p.Comm, 2, []int{0, on(p, 1, 8, 7)})
+	}},
+	{"short ghosts", ranks.ErrArgument, "rank 3: FillGhosts|dst has 5 elements", func(p trial) { ranks.FillGhosts(p.ghosts(), on(p, 3, p.dst[:5], p.one()), p.src) }},
 	{"unequal dot", ranks.ErrArgument, "rank 1: ExactDot|y has 2", func(p trial) { ranks.ExactDot(p.Comm, make([]float64, 3), make([]float64, on(p, 1, 2, 3))) }},
 	{"destination out of range", ranks.ErrArgument, "rank 0: Sendrecv|destination -1", func(p trial) { ranks.Sendrecv(p.Comm, p.scratch(), p.next(), p.src, on(p, 0, -1, p.prev()), 0) }},
 	{"source out of range", ranks.ErrArgument, "rank 2: Recv|source 9", func(p trial) { p.pair(p.send, func() { ranks.Recv(p.Comm, p.one(), on(p, 2, 9, 1), 0) }) }},
@@ -144,6 +153,13 @@ var wrongPrograms = []struct {
 			ranks.Route(p.Comm, nil, []uint{1}, func(int) int { return 0 })
 		}
 		ranks.Route(p.Comm, p.dst[:0], p.src, func(i int) int { return i % 4 })
+	}},
+	{"another call on ghosts", ranks.ErrMismatch, "neighbours disagree on the call|FillGhosts|ReduceGhosts", func(p trial) {
+		g := p.ghosts()
+		on(p, 2, func() { ranks.ReduceGhosts(g, p.one(), p.src, sum) }, func() { ranks.FillGhosts(g, p.one(), p.src) })()
+	}},
+	{"another Ghosts", ranks.ErrMismatch, "neighbours disagree on the Ghosts|ReduceGhosts", func(p trial) {
+		ranks.ReduceGhosts(on(p, 0, p.ghosts(), p.ghosts()), p.one(), p.src, sum)
 	}},
 	{"another length", ranks.ErrMismatch, "length|rank 2: Bcast(int × 1,", func(p trial) { ranks.Bcast(p.Comm, on(p, 2, p.dst[:1], on(p, 0, p.src, p.one())), 0) }},
 	{"another operator", ranks.ErrMismatch, "operator|rank 0: Reduce|Max", func(p trial) { ranks.Reduce(p.Comm, p.one(), p.src, on(p, 0, combine.Max[int], sum), 1) }},
@@ -269,6 +285,11 @@ var wrongPrograms = []struct {
 	}},
 
 	// Unmatched messages.
+	{"a neighbour that never fills", ranks.ErrDeadlock, "FillGhosts(int|waiting for rank 1|rank 1|returned", func(p trial) {
+		if g := p.ghosts(); !p.at(1) {
+			ranks.FillGhosts(g, p.one(), p.src)
+		}
+	}},
 	{"another tag", ranks.ErrDeadlock, "rank 2: Recv|tag 7|rank 1", func(p trial) { p.pair(p.send, func() { ranks.Recv(p.Comm, p.one(), 1, on(p, 2, 7, 0)) }) }},
 	{"another tag to append", ranks.ErrDeadlock, "rank 2: RecvAppend(int, from 1, tag 7)|rank 1", func(p trial) {
 		p.pair(p.send, func() { ranks.RecvAppend(p.Comm, p.dst[:0], 1, on(p, 2, 7, 0)) })
