@@ -20,12 +20,13 @@ const (
 	started       = "started collectives"
 	vForms        = "v forms"
 	halos         = "halos"
+	ghosts        = "ghosts"
 	messages      = "messages"
 	communicators = "communicators"
 	noCall        = "no call" // which shows what the loop around a call costs each language
 )
 
-var groups = []string{collectives, started, vForms, halos, messages, communicators}
+var groups = []string{collectives, started, vForms, halos, ghosts, messages, communicators}
 
 // A property says which traits a call's cases have, and how its buffers lie.
 type property int
@@ -114,6 +115,10 @@ func calls[T any]() []call[T] {
 		{"ExchangeHalo3D", halos, inPlace | space, haloFlow, halo},
 		{"IexchangeHalo2D", halos, inPlace | plane | atOnce, haloFlow, startedHalo},
 		{"IexchangeHalo3D", halos, inPlace | space | atOnce, haloFlow, startedHalo},
+
+		{"FillGhosts", ghosts, 0, ghostsFlow, func(w w, t t) { ranks.FillGhosts(w.ghosts, t.dst, t.src) }},
+		{"IfillGhosts", ghosts, 0, ghostsFlow, func(w w, t t) { ranks.IfillGhosts(w.ghosts, t.dst, t.src).Wait() }},
+		{"ReduceGhosts", ghosts, reduces, ghostsFlow, func(w w, t t) { ranks.ReduceGhosts(w.ghosts, t.dst, t.src, w.op) }},
 
 		{"PingPong", messages, 0, pairFlow, pingPong(func(w w, t t) { ranks.Recv(w.c, t.dst, w.peer, 0) })},
 		{"Wildcards", messages, 0, pairFlow, pingPong(func(w w, t t) { ranks.Recv(w.c, t.dst, ranks.AnySource, ranks.AnyTag) })},

@@ -46,7 +46,7 @@ type trait struct {
 var traits = []trait{
 	{"type", "element types, such as float64,uint8", func(r *row, _ job, _ int) (names []string) {
 		for _, e := range elements {
-			if (e.name != "loc" || r.has(reduces)) && (e.size >= 8 || !r.has(single)) {
+			if (e.name != "loc" || r.has(reduces) && r.group != ghosts) && (e.size >= 8 || !r.has(single)) {
 				names = append(names, e.name)
 			}
 		}
@@ -60,6 +60,9 @@ var traits = []trait{
 			return nil
 		}
 		ops := elementOf(j).ops
+		if r.group == ghosts { // C has a loop of its own for each
+			ops = append(onlyIf(slices.Contains(ops, "Max"), "Max"), "Sum")
+		}
 		return append(onlyIf(slices.Contains(ops, "Sum"), "Sum", "Sum"), ops...)
 	}},
 	{"root", "rotating or fixed", func(r *row, _ job, _ int) []string { return onlyIf(r.has(rooted), "rotating", "fixed") }},
@@ -73,9 +76,12 @@ var traits = []trait{
 		return grids(ranks, r.dims())
 	}},
 	{"width", "widths of halos", func(r *row, _ job, _ int) []string { return onlyIf(r.group == halos, "1", "2", "3") }},
+	{"index", "patterns of ghosts: sorted, run, runs, mixed", func(r *row, _ job, _ int) []string {
+		return onlyIf(r.group == ghosts, sorted, oneRun, runs, mixed)
+	}},
 	{"window", "numbers of messages in flight", func(r *row, _ job, _ int) []string { return onlyIf(r.has(windowed), "64", "32", "16", "8", "4") }},
 	{"lengths", "numbers of lengths that the calls take in turn, such as 16", func(r *row, _ job, _ int) []string {
-		return onlyIf(!r.has(single|empty|routed) && r.group != halos, "", "", "", "", "", "", "", "16")
+		return onlyIf(!r.has(single|empty|routed) && r.group != halos && r.group != ghosts, "", "", "", "", "", "", "", "16")
 	}},
 	{"late", "µs by which the last rank is late for each call", func(r *row, _ job, _ int) []string {
 		return onlyIf(r.group != noCall, append(make([]string, 45), "5", "30", "600")...)
@@ -226,7 +232,7 @@ func newSpec(j job, ranks int) (_ *spec, err error) {
 	return s.resized(j.number("bytes")), nil
 }
 
-// resized returns the case that is nearest to a size: one rank's contribution, one of its blocks, or one face of its halo.
+// resized returns the case that is nearest to a size: one rank's contribution, one of its blocks, one face of its halo, or the ghosts that it has of one neighbour.
 func (s spec) resized(bytes int) *spec {
 	switch s.n = max(1, bytes/s.element.size); {
 	case s.row.has(empty):
@@ -245,6 +251,9 @@ func (s spec) resized(bytes int) *spec {
 func (s *spec) fits() bool {
 	const mostCells = 4 << 20
 	src, dst := s.longest()
+	if s.row.group == ghosts && src+dst > mostCells { // each has a place in several lists
+		return false
+	}
 	return (src+dst)*s.element.size <= min(40<<20, 1<<30/s.ranks) && (s.row.group != halos && !s.row.has(routed) || src <= mostCells)
 }
 

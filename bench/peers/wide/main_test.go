@@ -149,6 +149,8 @@ func TestAWrongResultIsCaught(t *testing.T) {
 		"call=Bcast/bytes=80/root=rotating":              "call=Bcast/bytes=80/root=fixed",
 		"call=Allgather/bytes=80":                        "call=Alltoall/bytes=80",
 		"call=Route/bytes=80":                            "call=Alltoallv/bytes=80",
+		"call=FillGhosts/bytes=80/index=sorted":          "call=FillGhosts/bytes=80/index=run",
+		"call=ReduceGhosts/bytes=80/op=Sum/index=mixed":  "call=ReduceGhosts/bytes=80/op=Max/index=mixed",
 		"call=Sendrecv/bytes=80":                         "call=NoCall/bytes=80",
 		"call=ExchangeHalo2D/bytes=80/grid=1px2/width=1": "call=ExchangeHalo2D/bytes=80/grid=1x2/width=1",
 	} {

@@ -182,6 +182,12 @@ func (s *spec) want() (checksum float64) {
 	for rank := range s.ranks {
 		d := digest(rank)
 		for k := range checkedCalls {
+			if s.row.group == ghosts {
+				for _, v := range s.ghostsResult(rank, k) {
+					d.add(v)
+				}
+				continue
+			}
 			scene := &scenes[k%len(scenes)]
 			for _, p := range s.row.gets(scene, rank) {
 				spread := s.spread(p.first)

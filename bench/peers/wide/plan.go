@@ -25,6 +25,8 @@ type plan struct {
 	// A halo's step writes and reads these words of its block, one in each line of its faces and its ghosts.
 	written, read []int32
 	transfers     []transfer
+	index         []int   // of its ghosts
+	trades        []int32 // which move those, as C takes them
 }
 
 // A turn is one call of the cycle that the steps go through.
@@ -111,6 +113,9 @@ func (s *spec) plans(links int) []plan {
 			}
 			p.written, p.read = s.linesOf(onlyIf(writes, faces...)), s.linesOf(onlyIf(reads, ghosts...))
 		}
+		if s.row.group == ghosts {
+			p.index, p.trades = s.indexOf(rank), s.encodeTrades(rank)
+		}
 		if rank == s.ranks-1 {
 			p.links = s.number("late") * links
 		}
@@ -172,6 +177,8 @@ func (s *spec) encode(o order, rank int, p *plan) []byte {
 		put(len(words))
 		numbers = append(numbers, words...)
 	}
+	put(len(p.trades))
+	numbers = append(numbers, p.trades...)
 	put(len(p.transfers))
 	if p.transfers != nil {
 		l := s.layout()

@@ -41,6 +41,7 @@ type worker[T any] struct {
 	plan
 	world, c               *ranks.Comm // c is world, laid out as the case's grid if it has one
 	rank, next, prev, peer int
+	ghosts                 *ranks.Ghosts
 	op                     combine.Op[T]
 	do                     func(*worker[T], *step[T])
 
@@ -77,6 +78,9 @@ func newWorker[T any](c *ranks.Comm, s *spec, start int, arena []float64) *worke
 	w.step = &cycle[0]
 	if s.row.dims() > 0 {
 		w.c = c.Cart(s.grid)
+	}
+	if s.row.group == ghosts {
+		w.ghosts = ranks.NewGhosts(c, s.owned(), w.index)
 	}
 	return w
 }

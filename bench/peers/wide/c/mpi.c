@@ -1,5 +1,6 @@
 // The MPI contestant: each call of calls.go, and each type of elements.go, as an MPI programmer would write it.
 #include "worker.h"
+#include "ghosts.h"
 #include "halo.h"
 #include "route.h"
 
@@ -65,6 +66,9 @@ static void start_window(long n, char *dst, char *src) {
 	X(ExchangeHalo3D, halo(src)) \
 	X(IexchangeHalo2D, halo(src)) \
 	X(IexchangeHalo3D, halo(src)) \
+	X(FillGhosts, ghosts(dst, src, 0)) \
+	X(IfillGhosts, ghosts(dst, src, 0)) \
+	X(ReduceGhosts, ghosts(dst, src, 1)) \
 	X(PingPong, PING_PONG(MPI_Recv(dst, N, TYPE, peer, 0, comm, IGNORE))) \
 	X(Wildcards, PING_PONG(MPI_Recv(dst, N, TYPE, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &status))) \
 	X(Probe, PING_PONG(MPI_Probe(peer, 0, comm, &status); receive_probed(dst))) \

@@ -19,6 +19,18 @@ struct transfer {
 	int phase, peer, send_tag, recv_tag, send_at, recv_at, planes, rows, columns, plane_stride, row_stride;
 };
 
+// A move takes element from[i] to to[i], in runs of so many. The first to_run of to are consecutive, and the first from_run of from.
+struct move {
+	int n, run, to_run, from_run, *to, *from;
+};
+
+// A trade is a rank's part in an exchange of ghosts with one peer, which may be itself.
+struct trade {
+	int peer, received;
+	struct move pack, unpack;
+};
+enum { MOST_TRADES = 3 };
+
 typedef void call(const struct turn *t, char *dst, char *src);
 
 struct element {
@@ -32,7 +44,8 @@ struct element {
 
 // The order in hand.
 static int rank, at, dst_at, room, hop, lap, links, spread, window, next, prev, peer;
-static int dims, *sides, *periodic, nturns, turn, nwritten, *written, nread, *read_words, ntransfers;
+static int dims, *sides, *periodic, nturns, turn, nwritten, *written, nread, *read_words, ntransfers, ntrades;
+static struct trade trades[MOST_TRADES];
 static struct turn *turns;
 static struct transfer *transfers;
 static struct element element;
@@ -50,6 +63,19 @@ static struct blocks take_blocks(void) {
 	return (struct blocks){lengths, take(n)};
 }
 
+static struct move take_move(void) {
+	int *f = take(4), *to = take(f[0]);
+	return (struct move){f[0], f[1], f[2], f[3], to, take(f[0])};
+}
+
+static void take_trades(void) {
+	int numbers = *take(1), *end = unread + numbers;
+	for (ntrades = 0; unread < end;) {
+		struct trade *t = &trades[ntrades++];
+		t->peer = *take(1), t->received = *take(1), t->pack = take_move(), t->unpack = take_move();
+	}
+}
+
 static void take_plan(void) {
 	int *fields[] = {&at, &dst_at, &room, &hop, &lap, &links, &spread, &window, &next, &prev, &peer, &dims};
 	for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) *fields[i] = *take(1);
@@ -65,6 +91,7 @@ static void take_plan(void) {
 	}
 	nwritten = *take(1), written = take(nwritten);
 	nread = *take(1), read_words = take(nread);
+	take_trades();
 	ntransfers = *take(1), transfers = (struct transfer *)unread;
 	static long lines;
 	if (lines < lap + room) free(arena), lines = lap + 2 * room, arena = doubles(lines * LINE);
