@@ -16,13 +16,13 @@ import (
 // prelude goes before a snippet that is only declarations.
 const prelude = `package main
 import (
-	"context"; "errors"; "fmt"; "math"; "testing"
+	"context"; "errors"; "fmt"; "math"; "os"; "path/filepath"; "testing"
 	"github.com/lockstep/lockstep/bench"
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/ranks"
 	"github.com/lockstep/lockstep/topo"
 )
-func main() { _ = []any{context.TODO, errors.New, fmt.Sprint, math.Inf, testing.Short, bench.Run, combine.ISA, ranks.Run, topo.Dims} }
+func main() { _ = []any{context.TODO, errors.New, fmt.Sprint, math.Inf, os.Stat, filepath.Join, testing.Short, bench.Run, combine.ISA, ranks.Run, topo.Dims} }
 `
 
 // A snippet is a Go block, and the text block straight after it that gives its output.
