@@ -16,7 +16,7 @@ var tagsOfKind = map[source.Kind]int{
 	source.Lock:       3,
 	source.Handover:   15,
 	source.Atomic:     15,
-	source.Check:      45,
+	source.Check:      46,
 }
 
 func TestTheLibraryHasItsTags(t *testing.T) {
