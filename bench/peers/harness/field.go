@@ -112,7 +112,7 @@ func (f *Field[J]) StartMPIs(ctx context.Context, libraries []mpi.Library, log i
 		library, err := wanted.Find(ctx, log)
 		if err == nil {
 			version = library.Name + " " + library.Version(ctx)
-			program, err = f.build("mpi.c", fmt.Sprint(library, version), func(source, program string) error { return library.Build(ctx, source, program) })
+			program, err = f.Build("mpi.c", fmt.Sprint(library, version), func(source, program string) error { return library.Build(ctx, source, program) })
 		}
 		if err == nil {
 			p, err = f.Start(f.Ranks, func(pipes string) *exec.Cmd { return library.Command(ctx, f.Ranks, program, pipes) })
@@ -132,14 +132,14 @@ func (f *Field[J]) StartMPIs(ctx context.Context, libraries []mpi.Library, log i
 // Compile builds one of the C files for this CPU, and returns the program.
 func (f *Field[J]) Compile(ctx context.Context, compiler, flag, file string) (string, error) {
 	version, _ := exec.CommandContext(ctx, compiler, "--version").Output() // if it is missing, the build says so
-	return f.build(file, fmt.Sprint(string(version), flag, cpuid.CPU.BrandName, cpuid.CPU.FeatureSet()), func(source, program string) error {
-		return runCommand(ctx, compiler, "-O3", "-march=native", flag, "-o", program, source, "-lm")
+	return f.Build(file, fmt.Sprint(string(version), flag, cpuid.CPU.BrandName, cpuid.CPU.FeatureSet()), func(source, program string) error {
+		return RunCommand(ctx, compiler, "-O3", "-march=native", flag, "-o", program, source, "-lm")
 	})
 }
 
-// build returns a program from the user's cache directory. It compiles one only if the
+// Build returns a program from the user's cache directory. It compiles one only if the
 // C sources or the tools, as described, are new.
-func (f *Field[J]) build(file, tools string, compile func(source, program string) error) (string, error) {
+func (f *Field[J]) Build(file, tools string, compile func(source, program string) error) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
@@ -168,7 +168,8 @@ func (f *Field[J]) build(file, tools string, compile func(source, program string
 	return program, os.Rename(unfinished, program)
 }
 
-func runCommand(ctx context.Context, command ...string) error {
+// RunCommand runs a command, whose output is in its error if it fails.
+func RunCommand(ctx context.Context, command ...string) error {
 	if out, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput(); err != nil {
 		return fmt.Errorf("%q: %w\n%s", command, err, out)
 	}

@@ -14,6 +14,7 @@ import (
 
 // A Process is a contestant whose ranks sleep on pipes: see c/harness.h.
 type Process struct {
+	cmd     *exec.Cmd
 	orders  []*os.File
 	replies *os.File
 	reader  *bufio.Reader
@@ -46,6 +47,7 @@ func (f *Field[J]) Start(n int, command func(dir string) *exec.Cmd) (*Process, e
 	}
 	p.reader = bufio.NewReader(p.replies)
 	cmd := command(dir)
+	p.cmd = cmd
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.output, &p.output, 5*time.Second
 	if err := cmd.Start(); err != nil {
 		return nil, err
@@ -60,6 +62,9 @@ func (f *Field[J]) Start(n int, command func(dir string) *exec.Cmd) (*Process, e
 	f.processes = append(f.processes, p)
 	return p, nil
 }
+
+// PID returns the ID of the command's process.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
 
 // Tell gives every rank the same order, and returns their answer.
 func (p *Process) Tell(order string) (Result, error) {
@@ -87,6 +92,9 @@ const orderToStop = "stop\n"
 func (p *Process) stop() {
 	for _, pipe := range p.orders {
 		fmt.Fprint(pipe, orderToStop)
+	}
+	if p.cmd.Cancel != nil { // over TCP, MPICH may never return from MPI_Finalize
+		defer time.AfterFunc(3*time.Second, func() { _ = p.cmd.Cancel() }).Stop()
 	}
 	<-p.exited
 }

@@ -20,9 +20,18 @@ import (
 
 // StartRevision builds a command, such as "./compare", on the library as it was at a git revision, and starts it.
 func (f *Field[J]) StartRevision(ctx context.Context, revision, command string) (*Process, error) {
+	program, err := f.BuildRevision(ctx, revision, command, nil)
+	if err != nil {
+		return nil, err
+	}
+	return f.StartServed(ctx, program)
+}
+
+// BuildRevision builds such a command, and returns the program. First amend, if not nil, is given the directory of that library.
+func (f *Field[J]) BuildRevision(ctx context.Context, revision, command string, amend func(library string) error) (string, error) {
 	commit, err := exec.CommandContext(ctx, "git", "rev-parse", "--verify", "--end-of-options", revision+"^{commit}").Output()
 	if err != nil {
-		return nil, fmt.Errorf("git finds no revision %q: %w", revision, err)
+		return "", fmt.Errorf("git finds no revision %q: %w", revision, err)
 	}
 	library, program, modfile := filepath.Join(f.dir, "revision"), filepath.Join(f.dir, "served"), filepath.Join(f.dir, "go.mod")
 	for _, name := range []string{"go.mod", "go.sum"} {
@@ -31,22 +40,26 @@ func (f *Field[J]) StartRevision(ctx context.Context, revision, command string) 
 			err = os.WriteFile(filepath.Join(f.dir, name), text, 0o666)
 		}
 		if err != nil {
-			return nil, err
+			return "", err
 		}
 	}
 	for _, step := range [][]string{
 		{"git", "clone", "--quiet", "--no-checkout", "../..", library},
 		{"git", "-C", library, "switch", "--quiet", "--detach", strings.TrimSpace(string(commit))},
 		{"go", "mod", "edit", "-replace", "github.com/lockstep/lockstep=" + library, modfile},
-		// With -trimpath, Go's build cache serves the next race, whose clone lies elsewhere.
-		{"go", "build", "-trimpath", "-tags", "revision", "-modfile", modfile, "-o", program, command},
 	} {
-		if err := runCommand(ctx, step...); err != nil {
-			return nil, err
+		if err := RunCommand(ctx, step...); err != nil {
+			return "", err
+		}
+	}
+	if amend != nil {
+		if err := amend(library); err != nil {
+			return "", err
 		}
 	}
 	f.Versions = append(f.Versions, "lockstep at "+revision)
-	return f.StartServed(ctx, program)
+	// With -trimpath, Go's build cache serves the next race, whose clone lies elsewhere.
+	return program, RunCommand(ctx, "go", "build", "-trimpath", "-tags", "revision", "-modfile", modfile, "-o", program, command)
 }
 
 // StartServed starts a program that calls Serve, with more variables in its environment.
@@ -65,12 +78,17 @@ func Serve(s *Settings, answer func(team *ranks.Team, order string) (Result, err
 		return err
 	}
 	defer team.Close()
-	orders, err := os.Open(filepath.Join(s.Pipes, "orders.0"))
+	return Answer(s.Pipes, 0, func(order string) (Result, error) { return answer(team, order) })
+}
+
+// Answer answers the orders of one line that come on one of the pipes in a directory, until it is told to stop.
+func Answer(pipes string, pipe int, answer func(order string) (Result, error)) error {
+	orders, err := os.Open(filepath.Join(pipes, fmt.Sprint("orders.", pipe)))
 	if err != nil {
 		return err
 	}
 	defer orders.Close()
-	replies, err := os.OpenFile(filepath.Join(s.Pipes, "replies"), os.O_WRONLY, 0)
+	replies, err := os.OpenFile(filepath.Join(pipes, "replies"), os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
@@ -82,7 +100,7 @@ func Serve(s *Settings, answer func(team *ranks.Team, order string) (Result, err
 		}
 		var r Result
 		if err == nil {
-			r, err = answer(team, order)
+			r, err = answer(order)
 		}
 		if err != nil {
 			return err

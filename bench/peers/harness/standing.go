@@ -3,6 +3,7 @@ package harness
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/bench/peers/stats"
 )
@@ -31,6 +32,23 @@ func Standings[J Job](heats []*Heat[J]) (all []*Standing[J]) {
 		}
 	}
 	return all
+}
+
+// Pooled returns the rounds of all these standings as one. Each round was still timed at one distance.
+func Pooled[J Job](all []*Standing[J]) *Standing[J] {
+	pool := &Standing[J]{Rounds: map[J][]Round{}}
+	var distances []string
+	for _, s := range all {
+		for _, j := range s.Jobs {
+			if pool.Rounds[j] == nil {
+				pool.Jobs = append(pool.Jobs, j)
+			}
+			pool.Rounds[j] = append(pool.Rounds[j], s.Rounds[j]...)
+		}
+		distances, pool.barriers = append(distances, s.Distance), append(pool.barriers, s.barriers...)
+	}
+	pool.Distance = strings.Join(distances, " or ")
+	return pool
 }
 
 // Heading is the standing's, in Markdown.

@@ -27,7 +27,8 @@ type (
 type field struct {
 	*harness.Field[job]
 	specs
-	wrong []string // a line for each case that an MPI got wrong
+	wrong   []string // a line for each case that an MPI got wrong
+	omitted []string // the calls that are not raced
 }
 
 // specs keeps each job's spec and plans.
@@ -44,13 +45,22 @@ func (all *specs) of(j job) *spec {
 	return all.known[j]
 }
 
-// assemble starts everyone that can be had. The caller stops the field.
-func assemble(ctx context.Context, s *settings, log io.Writer) (*field, error) {
-	common, err := harness.NewField[job](ctx, s.Ranks, sources, log)
+// newField returns a field with no contestants. The caller stops it.
+func newField(ctx context.Context, ranks int, log io.Writer) (*field, error) {
+	common, err := harness.NewField[job](ctx, ranks, sources, log)
 	if err != nil {
 		return nil, err
 	}
-	f, ours := &field{Field: common, specs: specs{common.Ranks, harness.LinksInAMicrosecond(), map[job]*spec{}}}, newOurs(common.Team)
+	return &field{Field: common, specs: specs{common.Ranks, harness.LinksInAMicrosecond(), map[job]*spec{}}}, nil
+}
+
+// assemble starts everyone that can be had. The caller stops the field.
+func assemble(ctx context.Context, s *settings, log io.Writer) (*field, error) {
+	f, err := newField(ctx, s.Ranks, log)
+	if err != nil {
+		return nil, err
+	}
+	ours := newOurs(f.Team)
 	f.add(harness.Ours, harness.Ours, func(s *spec, o order) (harness.Result, error) { return ours.run(ctx, s, o) })
 	f.StartMPIs(ctx, s.Libraries, log, func(p *harness.Process) error {
 		_, err := inC(p)(f.of("call=Barrier/bytes=0"), order{})
@@ -79,15 +89,21 @@ func inC(p *harness.Process) func(*spec, order) (harness.Result, error) {
 	}
 }
 
+func (f *field) inGo(p *harness.Process) func(*spec, order) (harness.Result, error) {
+	return func(s *spec, o order) (harness.Result, error) {
+		return p.Tell(fmt.Sprintln(s.job, o.count, o.start, f.links))
+	}
+}
+
 // addVariants adds the contestants of -against and -tune, each a process of its own.
 func (f *field) addVariants(ctx context.Context, s *settings) error {
-	add := func(name string, p *harness.Process) {
-		f.add(name, name, func(s *spec, o order) (harness.Result, error) {
-			return p.Tell(fmt.Sprintln(s.job, o.count, o.start, f.links))
-		})
-	}
+	add := func(name string, p *harness.Process) { f.add(name, name, f.inGo(p)) }
 	if s.Revision != "" {
-		p, err := f.StartRevision(ctx, s.Revision, "./wide")
+		program, err := f.buildRevision(ctx, s.Revision)
+		if err != nil {
+			return err
+		}
+		p, err := f.StartServed(ctx, program)
 		if err != nil {
 			return err
 		}
@@ -109,9 +125,14 @@ func (f *field) addVariants(ctx context.Context, s *settings) error {
 
 // serve is such a contestant.
 func serve(ctx context.Context, s *settings) error {
+	return harness.Serve(&s.Settings, answerer(ctx, s.Ranks))
+}
+
+// answerer returns the function that follows the orders of inGo.
+func answerer(ctx context.Context, size int) func(*ranks.Team, string) (harness.Result, error) {
 	var runner *ours
-	all := specs{ranks: s.Ranks, known: map[job]*spec{}}
-	return harness.Serve(&s.Settings, func(team *ranks.Team, text string) (r harness.Result, err error) {
+	all := specs{ranks: size, known: map[job]*spec{}}
+	return func(team *ranks.Team, text string) (r harness.Result, err error) {
 		var j job
 		var o order
 		if _, err := fmt.Sscan(text, &j, &o.count, &o.start, &all.links); err != nil {
@@ -121,7 +142,7 @@ func serve(ctx context.Context, s *settings) error {
 			runner = newOurs(team)
 		}
 		return runner.run(ctx, all.of(j), o)
-	})
+	}
 }
 
 // check holds each of a heat's entrants to the model. An MPI that is wrong leaves the heat, and is

@@ -1,6 +1,6 @@
 // Command wide races every call that MPI has a twin for against Open MPI, MPICH and Intel MPI, on cases
 // that are drawn afresh for each run, so that nothing can be tuned to them. It lists the worst first.
-// docs/performance.md gives the method.
+// docs/performance.md gives the method. With -across it races them between processes: see across.go.
 //
 // A call is one row in calls.go and one in c/mpi.c. The flow in its row, from model.go, gives its
 // buffers and its right result.
@@ -30,6 +30,10 @@ type settings struct {
 	top          int
 	list, cliffs bool
 	profile      string
+
+	across           bool
+	mpis, transports string
+	process, cpu     int // of a contestant that a launcher has started
 }
 
 func main() {
@@ -59,10 +63,20 @@ func main() {
 	flag.BoolVar(&s.list, "list", false, "print the cases, and time nothing")
 	flag.BoolVar(&s.cliffs, "cliffs", false, "race each call against itself with one more element")
 	flag.StringVar(&s.profile, "cpuprofile", "", "run only our side of the cases, and write its CPU profile to this `file`")
+	flag.BoolVar(&s.across, "across", false, "put each rank in a process of its own, and race the MPI that joins them")
+	flag.StringVar(&s.mpis, "mpis", "openmpi,mpich", "with -across, the `list` of MPIs, as internal/testkit/mpitest names them")
+	flag.StringVar(&s.transports, "over", "shm,tcp", "with -across, the `list` of transports")
+	flag.IntVar(&s.process, "process", 0, "with -across and -serve, the number of this process")
+	flag.IntVar(&s.cpu, "cpu", -1, "with -across and -serve, its CPU, if it has one")
 	s.Parse()
 	harness.Main("wide", func(ctx context.Context, out, log io.Writer) error {
-		if s.Pipes != "" {
+		switch {
+		case s.Pipes != "" && s.across:
+			return serveAcross(ctx, s)
+		case s.Pipes != "":
 			return serve(ctx, s)
+		case s.across:
+			return runAcross(ctx, s, out, log)
 		}
 		return run(ctx, s, out, log)
 	})
@@ -77,6 +91,15 @@ func run(ctx context.Context, s *settings, out, log io.Writer) error {
 		return err
 	}
 	defer f.Stop()
+	c := f.rivals()
+	if s.cliffs {
+		c = f.cliffs()
+	}
+	return f.run(s, c, out, log)
+}
+
+// run draws the cases, and lists, profiles or races them.
+func (f *field) run(s *settings, c contest, out, log io.Writer) error {
 	jobs, err := f.jobs(s)
 	if err != nil {
 		return err
@@ -94,10 +117,8 @@ func run(ctx context.Context, s *settings, out, log io.Writer) error {
 		return nil
 	case s.profile != "":
 		return f.profile(s, jobs, out)
-	case s.cliffs:
-		return f.race(s, jobs, f.cliffs(), out, log)
 	}
-	return f.race(s, jobs, f.rivals(), out, log)
+	return f.race(s, jobs, c, out, log)
 }
 
 func (f *field) jobs(s *settings) ([]job, error) {
@@ -112,6 +133,7 @@ func (f *field) jobs(s *settings) ([]job, error) {
 	if s.cliffs {
 		jobs = slices.DeleteFunc(jobs, func(j job) bool { return j.call().has(single|empty) || j.call().group == noCall })
 	}
+	jobs = slices.DeleteFunc(jobs, func(j job) bool { return slices.Contains(f.omitted, j.text("call")) })
 	return harness.Select(jobs, s.Cases)
 }
 

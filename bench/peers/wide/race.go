@@ -62,6 +62,9 @@ func (f *field) report(s *settings, heats []*heat, c contest, out io.Writer) err
 	var table strings.Builder
 	path := filepath.Join(s.Out, c.name)
 	all, heading := harness.Standings(heats), fmt.Sprintf("%s Seed %d.\n", f.Heading(), s.seed)
+	if f.omitted != nil {
+		heading += "Left out: " + strings.Join(f.omitted, ", ") + ".\n"
+	}
 	for _, line := range f.wrong {
 		heading += line + "\n"
 	}

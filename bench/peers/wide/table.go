@@ -74,8 +74,7 @@ type table struct {
 	mpis, variants []string
 }
 
-func (f *field) rivals() contest {
-	t := table{}
+func (f *field) table() (t table) {
 	for _, c := range f.Contestants[1:] {
 		if c.Kind == harness.MPI {
 			t.rival, t.mpis = harness.MPI, append(t.mpis, c.Name)
@@ -86,6 +85,11 @@ func (f *field) rivals() contest {
 		}
 	}
 	t.rival = cmp.Or(t.rival, harness.Ours)
+	return t
+}
+
+func (f *field) rivals() contest {
+	t := f.table()
 	return contest{
 		name: "wide", prepare: f.check, report: t.write,
 		loses: func(s *standing, j job) bool { return j.apart() == "" && s.SpeedUp(j, t.rival) < loss },
@@ -99,10 +103,14 @@ func (f *field) rivals() contest {
 }
 
 func (t table) write(out io.Writer, all []*standing, top int) {
-	list := scores(t.rival, all...)
 	for _, s := range all {
-		t.summarise(out, s)
+		t.summarise(out, s.Heading(), "Group", byGroup(scores(t.rival, s)))
 	}
+	t.listAll(out, scores(t.rival, all...), top)
+}
+
+// listAll lists the worst of the cases that count, and of each kind that is apart.
+func (t table) listAll(out io.Writer, list []score, top int) {
 	t.list(out, "The worst first", counted(list, ""), top)
 	if len(list) > top {
 		top = (top + 4) / 5
@@ -112,17 +120,30 @@ func (t table) write(out io.Writer, all []*standing, top int) {
 	}
 }
 
-func (t table) summarise(out io.Writer, at *standing) {
-	var lines [][]string
-	all := scores(t.rival, at)
+// A class is the scores of one line of a summary, the worst first.
+type class struct {
+	name   string
+	scores []score
+}
+
+func byGroup(all []score) (classes []class) {
 	for _, group := range append([]string{""}, groups...) {
-		list := counted(all, group)
+		classes = append(classes, class{cmp.Or(group, "all"), counted(all, group)})
+	}
+	return classes
+}
+
+// summarise writes a line for each class, under a heading. by is the title of the first column.
+func (t table) summarise(out io.Writer, heading, by string, classes []class) {
+	var lines [][]string
+	for _, c := range classes {
+		list := c.scores
 		if len(list) == 0 {
 			continue
 		}
 		lost := len(where(list, func(s score) bool { return s.under(loss) }))
 		line := []string{
-			cmp.Or(group, "all"), fmt.Sprint(len(list)), fmt.Sprintf("%.2f×", geomean(list, t.rival)),
+			c.name, fmt.Sprint(len(list)), fmt.Sprintf("%.2f×", geomean(list, t.rival)),
 			fmt.Sprintf("%d (%.0f%%)", lost, 100*float64(lost)/float64(len(list))),
 			fmt.Sprint(len(where(list, func(s score) bool { return s.under(badLoss) }))),
 			fmt.Sprint(len(where(list, func(s score) bool { return s.ratio < loss })) - lost), fmt.Sprintf("%.2f×", list[0].ratio),
@@ -132,11 +153,11 @@ func (t table) summarise(out io.Writer, at *standing) {
 		}
 		lines = append(lines, line)
 	}
-	header := []string{"Group", "Cases", "Mean over " + t.rivalName(), fmt.Sprint("Under ", loss), fmt.Sprint("Under ", badLoss), "Lost only once", "Worst"}
+	header := []string{by, "Cases", "Mean over " + t.rivalName(), fmt.Sprint("Under ", loss), fmt.Sprint("Under ", badLoss), "Lost only once", "Worst"}
 	for _, v := range t.variants {
 		header = append(header, "Mean over "+v)
 	}
-	writeTable(out, at.Heading(), header, lines)
+	writeTable(out, heading, header, lines)
 }
 
 func (t table) rivalName() string { return strings.Replace(t.rival, harness.MPI, "best MPI", 1) }

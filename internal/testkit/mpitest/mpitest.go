@@ -40,20 +40,28 @@ func MPIs(t testing.TB) []MPI {
 	if list == "" {
 		t.Skipf("skipped a test under real MPIs; to run it, install Debian's openmpi-bin and mpich, and set %s=openmpi,mpich", variable)
 	}
-	var mpis []MPI
+	mpis, err := Find(list)
+	if err != nil {
+		t.Fatalf("%s: %v", variable, err)
+	}
+	return mpis
+}
+
+// Find returns the MPIs of a list, which is written as LOCKSTEP_TEST_MPI is.
+func Find(list string) (mpis []MPI, err error) {
 	for entry := range strings.SplitSeq(list, ",") {
 		m, err := find(strings.TrimSpace(entry))
 		if err != nil {
-			t.Fatalf("%s names %q: %v", variable, entry, err)
+			return nil, fmt.Errorf("the MPI %q: %w", entry, err)
 		}
 		mpis = append(mpis, m)
 	}
 	for _, tool := range []string{"unshare", "ip"} {
 		if _, err := exec.LookPath(tool); err != nil {
-			t.Fatalf("an MPI runs only in a network namespace: %v", err)
+			return nil, fmt.Errorf("an MPI runs only in a network namespace: %w", err)
 		}
 	}
-	return mpis
+	return mpis, nil
 }
 
 func find(entry string) (MPI, error) {
