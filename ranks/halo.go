@@ -43,15 +43,20 @@ func widest(widths []int) int { return halo.Widest(widths) }
 
 // halo checks a block of n elements against its shape, and returns its layout.
 func (c *Comm) halo(n int, shape, widths []int) *engine.Halo {
-	now, m := c.call(), c.core().Engine()
-	h := m.FindHalo(shape, widths, now.Type.Size)
+	now := c.call()
+	h := c.core().Engine().FindHalo(shape, widths, now.Type.Size)
 	if h == nil || h.Len != n {
-		now.Block, now.Cells = halo.NewBlock(shape, widths), 0
-		c.needHalo(n, now.Block)
-		h = m.AddHalo(c.core().Backend().NewFaces(now.Block, now.Type.Size))
+		h = c.newHalo(n, halo.NewBlock(shape, widths))
 	}
 	now.Block, now.Cells = h.Block, h.Cells
 	return h
+}
+
+func (c *Comm) newHalo(n int, b *halo.Block) *engine.Halo {
+	now := c.call()
+	now.Block, now.Cells = b, 0
+	c.needHalo(n, b)
+	return c.core().Engine().AddHalo(c.core().Backend().NewFaces(b, now.Type.Size))
 }
 
 func (c *Comm) needHalo(n int, b *halo.Block) { // steps: check

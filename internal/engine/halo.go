@@ -39,8 +39,15 @@ type rowCopy struct {
 	way      tuning.Way
 }
 
+// haloKey holds the size and a single width in full. It only hashes the shape, and any other widths.
 func haloKey(shape, widths []int, size int) reuse.Key {
-	return reuse.KeyOf(uint64(size), reuse.KeyOf(0, uint64(len(widths)), widths).B, shape)
+	key := reuse.KeyOf(uint64(size), 0, shape)
+	if len(widths) == 1 {
+		key.C = uint64(widths[0])
+	} else {
+		key.C, key.D = reuse.KeyOf(0, 0, widths).B, 1
+	}
+	return key
 }
 
 // FindHalo returns the halo that AddHalo has cached for a layout, or nil.
@@ -48,7 +55,8 @@ func (m *Member) FindHalo(shape, widths []int, size int) *Halo {
 	if m.halos == nil {
 		return nil
 	}
-	if h := m.halos.Get(haloKey(shape, widths, size)); h != nil && slices.Equal(h.Shape, shape) && slices.Equal(h.Widths, widths) {
+	h := m.halos.Get(haloKey(shape, widths, size))
+	if h != nil && slices.Equal(h.Shape, shape) && (len(widths) == 1 || slices.Equal(h.Widths, widths)) {
 		return h
 	}
 	return nil

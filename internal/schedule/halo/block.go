@@ -33,8 +33,11 @@ func (b *Block) EachWidth() []int {
 	return widths
 }
 
-// Widest returns the greatest of some widths, or 0 if none is greater. It is inlined.
+// Widest returns the greatest of some widths, or 0 if there are none. It is inlined.
 func Widest(widths []int) (widest int) {
+	if len(widths) == 1 {
+		return widths[0]
+	}
 	for _, width := range widths {
 		widest = max(widest, width)
 	}
