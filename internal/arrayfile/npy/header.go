@@ -122,6 +122,9 @@ func cutShort(format string, args ...any) error {
 // Encode returns the header of a row-major array, in the oldest version that can hold it.
 // It refuses one that ReadHeader would.
 func Encode(item Type, shape []int) ([]byte, error) {
+	if err := (Header{Type: item, Shape: shape}).checkSize(); err != nil {
+		return nil, err
+	}
 	text := fmt.Sprintf("{'descr': %s, 'fortran_order': False, 'shape': %s, }", item.descr(), tuple(shape))
 	version, start := byte(1), 10
 	switch {
@@ -134,10 +137,9 @@ func Encode(item Type, shape []int) ([]byte, error) {
 	if len(text) > longestText {
 		return nil, fmt.Errorf("the header would have %d bytes, and the most is %d", len(text), longestText)
 	}
-	h, err := parse(text)
-	if err == nil {
-		err = h.checkSize()
+	if _, err := parse(text); err != nil {
+		return nil, fmt.Errorf("the file could not be read: %w", err)
 	}
 	prefix := binary.LittleEndian.AppendUint32(append([]byte(magic), version, 0), uint32(len(text)))
-	return append(prefix[:start], text...), err
+	return append(prefix[:start], text...), nil
 }
