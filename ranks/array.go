@@ -55,7 +55,7 @@ func WriteArray[T any](c *Comm, w io.WriterAt, block []T, global []int, width ..
 // The file does not say which type and shape it was written with, so its length is the only check.
 // One that is longer than the array is ErrArgument, if r tells its length by a Stat or a Size method,
 // as an [os.File] and a [bytes.Reader] do. To read a part of a file, pass an [io.SectionReader], which
-// may be longer. Unless T is a byte, NumPy's .npy is ErrArgument too, and [shm.ErrType].
+// may be longer. Unless T is a byte, NumPy's .npy is ErrArgument too, and [shm.ErrType]: see [LoadArray].
 //
 // A file that is too short fails the run before any block is written, and [errors.Is]
 // finds both [io.ErrUnexpectedEOF] and [io.EOF]. Any other error from r fails it too, and
@@ -224,7 +224,7 @@ func needReadable[T any](r io.ReaderAt, layout *arrayfile.Layout) { // steps: ch
 	needFile("r", r)
 	if header := npy.MisreadHeader[T](r); header > 0 {
 		comm.Reject("%w: the file is NumPy's .npy, whose header of %d bytes would be read as elements; "+
-			"pass io.NewSectionReader(r, %[2]d, %d) to skip it", shm.ErrType, header, layout.Bytes())
+			"use LoadArray, or pass io.NewSectionReader(r, %[2]d, %d) to skip it", shm.ErrType, header, layout.Bytes())
 	}
 	if length := arrayfile.ReaderLength(r); length > int64(layout.Bytes()) {
 		comm.Reject("the file has %d bytes, and the array only %d with this type and shape; "+

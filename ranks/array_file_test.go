@@ -29,6 +29,7 @@ func (p process) testArrayFiles() {
 	p.useAWidthForEachDimension()
 	p.saveAndLoadOnAnyGrid()
 	p.convertRecords()
+	p.refuseBadNumPyFiles()
 }
 
 // inAnyProcesses calls f on teams in one process and in several.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 
 	"github.com/lockstep/lockstep/combine"
@@ -20,6 +21,7 @@ var portable = []error{
 	topo.ErrRank, topo.ErrDims, combine.ErrLength, combine.ErrOverlap, combine.ErrType, combine.ErrOp,
 	shm.ErrSize, shm.ErrType, shm.ErrClosed, wire.ErrMPI,
 	context.Canceled, context.DeadlineExceeded, io.EOF, io.ErrUnexpectedEOF,
+	shm.ErrFormat, fs.ErrNotExist, fs.ErrPermission,
 }
 
 // A cause is an error as it travels.
