@@ -238,7 +238,7 @@ func kit[T any](encode func(uint64) T, decode func(T) uint64, sum combine.Op[T])
 		p.root, p.inPlace = s.IntN(s.n), s.IntN(2) == 0
 		calls := []func(){
 			p.bcast, p.reduce, p.parts, p.loop, p.reduceScatter, p.scan, p.values, p.gather, p.scatter, p.alltoall,
-			p.neighbours, p.gatherv, p.alltoallv, p.route, p.halo, p.ghosts, p.ring, p.funnel, p.overlapped, p.sparse, p.borrow, p.serve, s.c.Barrier,
+			p.neighbours, p.gatherv, p.alltoallv, p.route, p.halo, p.files, p.ghosts, p.ring, p.funnel, p.overlapped, p.sparse, p.borrow, p.serve, s.c.Barrier,
 		}
 		if s.IntN(3) == 0 {
 			p.startSome()
