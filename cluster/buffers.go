@@ -5,51 +5,83 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/cluster/internal/mpi"
+	"github.com/lockstep/lockstep/internal/process/wire"
 )
 
-// buffers allocates the MPI's memory, and reuses some, since a fabric may register each allocation.
+// A buffer is room for one message in the MPI's memory. It is a [wire.Buffer] if the message's body is long.
+type buffer struct {
+	memory  mpi.Buffer // cut to the message's length
+	holders int        // its user, and each send
+	carrier *carrier
+}
+
+func (b *buffer) Bytes() []byte { return b.memory.Bytes()[headRoom:] }
+
+func (b *buffer) Send(to int, head *wire.Head, done func()) error {
+	if b.holders == 1 { // or else the MPI is reading the same head
+		putHead(b.memory.Bytes(), head, len(b.Bytes()))
+	}
+	o, _, err := b.carrier.outboxFor(to)
+	if err != nil {
+		return err
+	}
+	b.holders++
+	o.waiting.push(departure{buffer: b, done: done})
+	return b.carrier.fill(o)
+}
+
+// Release makes no call of the MPI.
+func (b *buffer) Release() {
+	if b.holders--; b.holders == 0 {
+		all, class := &b.carrier.buffers, classOf(b.memory.Cap())
+		all.spare[class] = append(all.spare[class], b)
+		all.usedBytes -= b.memory.Cap()
+		all.spareBytes += b.memory.Cap()
+	}
+}
+
+// buffers allocates the MPI's memory, and reuses it, since a fabric may register each allocation.
 type buffers struct {
-	world      *mpi.World
-	spare      [bits.UintSize][]mpi.Buffer // by the logarithm of their capacity
-	usedBytes  int                         // the capacity of the buffers in use
-	spareBytes int                         // the capacity of the spare buffers
-	idleSince  time.Time                   // zero if get has been called since the last trim
+	carrier    *carrier
+	spare      [bits.UintSize][]*buffer // by the logarithm of their capacity
+	usedBytes  int                      // the capacity of the buffers in use
+	spareBytes int                      // the capacity of the spare buffers
+	idleSince  time.Time                // zero if get has been called since the last trim
 }
 
 const (
 	smallestBuffer = 256
-	// mostSpare is enough for full windows to and from two processes.
-	mostSpare = 4 * windowBytes
+	// Once sharedBytes are in use, each process gets one message at a time, and bodies wait in Go's memory. No more are kept spare.
+	sharedBytes = 16 << 20
 	// Spare buffers are freed once none has been needed for spareTime.
 	spareTime = 100 * time.Millisecond
 )
 
-// get returns n bytes that are not cleared.
-func (b *buffers) get(n int) (buffer mpi.Buffer, err error) {
+func (b *buffers) crowded() bool { return b.usedBytes >= sharedBytes }
+
+// get returns a buffer of n bytes that are not cleared.
+func (b *buffers) get(n int) (got *buffer, err error) {
 	class := classOf(n)
 	if last := len(b.spare[class]) - 1; last >= 0 {
-		buffer, b.spare[class] = b.spare[class][last], b.spare[class][:last]
-		b.spareBytes -= buffer.Cap()
-	} else if buffer, err = b.world.Alloc(1 << class); err != nil {
-		return buffer, err
+		got, b.spare[class] = b.spare[class][last], b.spare[class][:last]
+		b.spareBytes -= got.memory.Cap()
+	} else if got, err = b.allocate(class); err != nil {
+		return nil, err
 	}
-	b.usedBytes += buffer.Cap()
+	b.usedBytes += got.memory.Cap()
 	b.idleSince = time.Time{}
-	return buffer.Resize(n), nil
+	got.memory, got.holders = got.memory.Resize(n), 1
+	return got, nil
 }
 
 func classOf(n int) int { return bits.Len(uint(max(n, smallestBuffer) - 1)) }
 
-// put takes back what get returned.
-func (b *buffers) put(buffer mpi.Buffer) error {
-	b.usedBytes -= buffer.Cap()
-	if b.spareBytes+buffer.Cap() > mostSpare {
-		return b.world.Free(buffer)
+func (b *buffers) allocate(class int) (*buffer, error) {
+	if err := b.freeSpare(sharedBytes - b.usedBytes); err != nil { // they are of other sizes
+		return nil, err
 	}
-	class := classOf(buffer.Cap())
-	b.spare[class] = append(b.spare[class], buffer)
-	b.spareBytes += buffer.Cap()
-	return nil
+	memory, err := b.carrier.world.Alloc(1 << class)
+	return &buffer{memory: memory, carrier: b.carrier}, err
 }
 
 // trim frees the spare buffers if none has been needed for spareTime.
@@ -59,20 +91,20 @@ func (b *buffers) trim() error {
 	case b.idleSince.IsZero():
 		b.idleSince = time.Now()
 	case time.Since(b.idleSince) >= spareTime:
-		return b.freeSpare()
+		return b.freeSpare(0)
 	}
 	return nil
 }
 
-func (b *buffers) freeSpare() error {
-	spare := b.spare
-	clear(b.spare[:])
-	b.spareBytes = 0
-	for _, class := range spare {
-		for _, buffer := range class {
-			if err := b.world.Free(buffer); err != nil {
+// freeSpare frees spare buffers, until they have so many bytes at most.
+func (b *buffers) freeSpare(most int) error {
+	for class := range b.spare {
+		for spare := &b.spare[class]; len(*spare) > 0 && b.spareBytes > most; *spare = (*spare)[:len(*spare)-1] {
+			memory := (*spare)[len(*spare)-1].memory
+			if err := b.carrier.world.Free(memory); err != nil {
 				return err
 			}
+			b.spareBytes -= memory.Cap()
 		}
 	}
 	return nil

@@ -98,21 +98,32 @@ func (e *end) must(err error) {
 	}
 }
 
-// send spoils the body as soon as it may.
+// send sends a long body from a Buffer by turns. It spoils the body, or releases the buffer, at once.
 func (e *end) send(to, length int) {
-	body := numbered(e.process, e.sent[to], length)
-	e.sendBody(to, body, length, func() { clear(body) })
-	if length <= wire.Short {
-		clear(body)
+	body, head := numbered(e.process, e.sent[to], length), &wire.Head{Version: wire.Version, Tag: int64(e.sent[to]), Count: int64(length)}
+	defer clear(body)
+	var buffer wire.Buffer
+	if length > wire.Brief && e.sent[to]%2 == 0 {
+		var err error
+		buffer, err = e.NewBuffer(length)
+		e.must(err)
 	}
-}
-
-// sendBody sends a frame that must arrive with a body of so many bytes.
-func (e *end) sendBody(to int, body []byte, arrives int, done func()) {
-	head := &wire.Head{Version: wire.Version, Tag: int64(e.sent[to]), Count: int64(arrives)}
-	e.must(e.Send(to, head, body, func() { e.unsent--; done() }))
+	if buffer != nil {
+		copy(buffer.Bytes(), body)
+		e.must(buffer.Send(to, head, func() { e.unsent-- }))
+		buffer.Release()
+	} else {
+		e.must(e.Send(to, head, body, func() { e.unsent-- }))
+	}
 	e.sent[to]++
 	e.unsent++
+}
+
+// sendMany sends so many bytes in the longest frames.
+func (e *end) sendMany(to, bytes int) {
+	for range bytes / wire.Longest {
+		e.send(to, wire.Longest)
+	}
 }
 
 func (e *end) pollUntil(over func() bool) {
@@ -126,7 +137,7 @@ func (e *end) pollUntil(over func() bool) {
 			e.t.Fatalf("as frame %d from process %d came frame %d, with %d bytes of %d, or wrong ones", number, f.From, f.Tag, len(f.Body), f.Count)
 		}
 		e.got[f.From]++
-		e.pool.Put(f.Body)
+		e.pool.Release(f.Body, f.Buffer)
 	}
 }
 
@@ -182,8 +193,8 @@ func TestTheMPIIsGivenOnlyItsOwnMemory(t *testing.T) {
 }
 
 func TestFramesOfEveryLengthKeepTheirOrder(t *testing.T) {
-	const processes, frames = 3, 60
-	lengths := []int{0, 1, 200, wire.Short, wire.Short + 1, fragmentBytes - 1, fragmentBytes, fragmentBytes + 1, 2 * fragmentBytes, windowBytes + 12345}
+	const processes, frames = 3, 200
+	lengths := []int{0, 1, 200, wire.Brief, wire.Brief + 1, wire.Short, wire.Short + 1, 100_003, wire.Longest - 1, wire.Longest}
 	audited(t, processes, func() {
 		e := openEnd(t)
 		random := rand.New(rand.NewPCG(1, uint64(e.process)))
@@ -199,12 +210,12 @@ func TestFramesOfEveryLengthKeepTheirOrder(t *testing.T) {
 	})
 }
 
-// Process 1 stalls with a long body half sent, and another on its way to it. Meanwhile the others swap long bodies.
+// Process 1 stalls with long frames half sent, and many on their way to it. Meanwhile the others swap long frames.
 // Then process 2 stalls too, and is sent many short ones. Those come last, since MPICH 5 has 64 cells
 // of shared memory for all of a process's peers, and itself sends nothing while a stalled one holds them.
 func TestAStalledProcessTakesLittleMemoryAndHoldsUpNoOther(t *testing.T) {
-	const small, limit = 10_000, 10 << 20
-	long := 32 << 20
+	const small, swapped, limit = 10_000, 80, sharedBytes + 4<<20
+	long := 64 << 20
 	if os.Getenv("LOCKSTEP_TEST_GIANT") != "" {
 		long = 1 << 30
 	}
@@ -212,36 +223,33 @@ func TestAStalledProcessTakesLittleMemoryAndHoldsUpNoOther(t *testing.T) {
 		e := openEnd(t)
 		switch e.process {
 		case 0:
-			e.pollUntil(func() bool { return e.receiving.len() > 0 })
-			signal(t, "begun")
 			await("stalled")
-			e.send(1, long)
-			e.send(2, 2*limit)
-			e.pollUntil(func() bool { return e.got[2] == 1 && signalled("swapped") })
-			if e.got[1] != 0 {
-				t.Error("the stalled process's frame has come")
+			e.sendMany(1, long)
+			e.sendMany(2, swapped*wire.Longest)
+			e.pollUntil(func() bool { return e.got[2] == swapped && signalled("swapped") })
+			if e.got[1] == swapped {
+				t.Error("all the stalled process's frames have come")
 			}
 			for range small {
 				e.send(2, 4<<10)
 			}
 			signal(t, "flooded")
-			e.pollUntil(func() bool { return e.got[1] == 1 })
+			e.pollUntil(func() bool { return e.got[1] == swapped })
 		case 1:
-			e.send(0, 2*limit)
-			e.pollUntil(func() bool { return signalled("begun") || len(e.outboxes[0].waiting.first().rest) < limit })
+			e.sendMany(0, swapped*wire.Longest)
 			signal(t, "stalled")
 			await("flooded")
-			e.pollUntil(func() bool { return e.got[0] == 1 })
+			e.pollUntil(func() bool { return e.got[0] == long/wire.Longest })
 		case 2:
 			await("stalled")
-			e.send(0, 2*limit)
-			e.pollUntil(func() bool { return e.got[0] == 1 && e.Flushed() })
+			e.sendMany(0, swapped*wire.Longest)
+			e.pollUntil(func() bool { return e.got[0] == swapped && e.Flushed() })
 			signal(t, "swapped")
 			await("flooded")
-			e.pollUntil(func() bool { return e.got[0] == 1+small })
+			e.pollUntil(func() bool { return e.got[0] == swapped+small })
 		}
 		wantAtMost(t, limit)
-		e.pollUntil(func() bool { now, _ := allocated(t); return e.Flushed() && now <= 2*(prefixBytes+wire.Short) })
+		e.pollUntil(func() bool { now, _ := allocated(t); return e.Flushed() && now <= 256<<10 }) // the likely receive
 		e.close()
 	})
 }
@@ -251,44 +259,44 @@ func TestAnEmptyWindowTakesAMessageWhateverOthersHold(t *testing.T) {
 		e := openEnd(t)
 		e.buffers.usedBytes = sharedBytes // as if many stalled processes held it all
 		other := 1 - e.process
-		for _, length := range []int{8, 3 << 20, 8, 3 << 20} {
+		for _, length := range []int{8, wire.Longest, 8, wire.Longest} {
 			e.send(other, length)
 		}
 		e.pollUntil(func() bool { return e.got[other] == 4 })
-		wantAtMost(t, 1<<20)
+		wantAtMost(t, 1<<20+1<<10)
 		e.close()
 	})
 }
 
-func TestABodyThatFaultsPanicsOnceAndArrivesAsNone(t *testing.T) {
+func TestABodyThatFaultsPanicsAndSendsNothing(t *testing.T) {
+	const behind = 8 // frames, which fill a window
 	audited(t, 2, func() {
 		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 		e := openEnd(t)
 		if e.process == 1 {
-			e.pollUntil(func() bool { return e.got[0] == 3 })
+			await("sent")
+			e.pollUntil(func() bool { return e.got[0] == behind+1 })
 			e.close()
 			return
 		}
-		const length, readable = 8 << 20, 3 << 20
-		memory, err := syscall.Mmap(-1, 0, length, syscall.PROT_READ, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+		const readable = 64 << 10
+		memory, err := syscall.Mmap(-1, 0, wire.Longest, syscall.PROT_READ, syscall.MAP_ANON|syscall.MAP_PRIVATE)
 		e.must(err)
 		e.must(syscall.Mprotect(memory[readable:], syscall.PROT_NONE))
-		wantFault := func(f func()) {
+		wantFault := func(body []byte) {
 			defer func() {
 				if _, is := recover().(interface{ Addr() uintptr }); !is {
 					t.Error("there was no fault")
 				}
 			}()
-			f()
+			_ = e.Send(1, &wire.Head{Version: wire.Version}, body, nil)
 		}
-		sendShort := func() { e.sendBody(1, memory[readable:][:100], 100, func() {}) }
-		wantFault(sendShort) // at once
-		e.sendBody(1, memory, 0, func() {})
-		wantFault(sendShort) // behind that one
-		e.sendBody(1, memory[readable:], 0, func() {})
-		e.send(1, 1<<20)
-		wantFault(func() { e.pollUntil(e.Flushed) })
-		wantFault(func() { e.pollUntil(e.Flushed) })
+		for _, frames := range []int{behind, 1} {
+			wantFault(memory[readable:][:100])
+			wantFault(memory)
+			e.sendMany(1, frames*wire.Longest)
+		}
+		signal(t, "sent")
 		e.close()
 	})
 }

@@ -1,98 +1,124 @@
 package cluster
 
-import "github.com/lockstep/lockstep/internal/process/wire"
+import (
+	"github.com/lockstep/lockstep/cluster/internal/mpi"
+	"github.com/lockstep/lockstep/internal/process/wire"
+)
 
-// An inbox keeps one process's frames in order while a long body is being received. It holds
-// that frame, and all that came after it.
-type inbox struct {
-	from     int
-	arrivals queue[*arrival]
-	unposted queue[*arrival] // the arrivals with fragments whose receives wait for room in the window
-	window   window[*arrival]
-}
-
-// An arrival is a frame whose first message has come.
-type arrival struct {
-	wire.Frame
-	rest    []byte // the end of a long body, for which no receive has been posted
-	missing []byte // the end of a long body, which has not come
-	faulted bool   // the sender could not read all of the body
-}
-
-// take fills f with a complete frame, if there is one. It keeps the order of each sender's frames.
-func (c *carrier) take(f *wire.Frame) (bool, error) {
-	if found, err := c.advanceReceives(f); found || err != nil {
-		return found, err
-	}
-	found, err := c.listen(f)
-	if !found || err != nil {
-		return false, err
-	}
-	if c.inboxes[f.From] == nil {
-		c.inboxes[f.From] = &inbox{from: f.From}
-	}
-	in, long := c.inboxes[f.From], len(f.Body) > wire.Short
-	if in.arrivals.len() == 0 {
-		if !long {
-			return true, nil
-		}
-		c.receiving.push(in)
-	}
-	a := &arrival{Frame: *f}
-	in.arrivals.push(a)
-	if long {
-		a.rest, a.missing = a.Body, a.Body
-		in.unposted.push(a)
-	}
-	return false, c.postFragments(in)
-}
-
-// advanceReceives serves the next inbox, and fills f with its oldest frame if that is complete.
+// This file receives frames.
 //
-// If the sender could not read the body, the frame has none, so that no call uses a part of it.
-func (c *carrier) advanceReceives(f *wire.Frame) (found bool, err error) {
-	if c.receiving.len() == 0 {
-		return false, nil
+// A message that finds its receive posted arrives a fifth sooner than one that is probed for. The process
+// that was last sent to is the likeliest to send next, so a receive of any length is posted for it. All other
+// messages are probed for, and each gets its receive at once. So one that is stalled hides no other from the probe.
+
+// An inbox has the receives that are posted for one process, in the order of its messages.
+type inbox struct {
+	queue[receive]
+	from   int
+	listed bool // whether it is in carrier.receiving
+}
+
+type receive struct {
+	request mpi.Request
+	buffer  *buffer
+}
+
+const (
+	// likelyTests is how often a poll tests the likely receive. Each test costs about a system call.
+	likelyTests = 6
+	// After longestStreak frames in a row without a probe, the next poll begins with one.
+	longestStreak = 64
+)
+
+// take fills f with a frame, if one has come.
+func (c *carrier) take(f *wire.Frame) (found bool, err error) {
+	if c.streak++; c.streak <= longestStreak {
+		if found, err = c.takeLikely(f); found || err != nil {
+			return found, err
+		}
+	}
+	c.streak = 0
+	if err := c.probe(); err != nil || c.receiving.len() == 0 {
+		return false, err
 	}
 	in := c.receiving.pop()
-	if err := in.window.retire(&c.buffers, unpack); err != nil {
-		return false, err
+	if in.len() > 0 {
+		found, err = c.test(in, f)
 	}
-	if found = len((*in.arrivals.first()).missing) == 0; found {
-		a := in.arrivals.pop()
-		if *f = a.Frame; a.faulted {
-			c.pool.Put(f.Body)
-			f.Body = nil
-		}
-	}
-	if in.arrivals.len() > 0 {
+	if in.listed = in.len() > 0; in.listed {
 		c.receiving.push(in)
 	}
-	return found, c.postFragments(in)
+	return found, err
 }
 
-// unpack copies a received fragment into its frame's body.
-func unpack(m message[*arrival]) {
-	a := m.of
-	n := copy(nextFragment(&a.missing), m.buffer.Bytes())
-	a.faulted = a.faulted || m.buffer.Bytes()[n] != intact
-}
-
-// postFragments starts as many receives as the window has room for.
-func (c *carrier) postFragments(in *inbox) (err error) {
-	for in.unposted.len() > 0 && in.window.hasRoom(&c.buffers) {
-		a := *in.unposted.first()
-		m := message[*arrival]{of: a}
-		if m.buffer, err = c.buffers.get(len(nextFragment(&a.rest)) + 1); err != nil {
-			return err
+func (c *carrier) takeLikely(f *wire.Frame) (found bool, err error) {
+	if c.likely == nil && c.lastSentTo != nobody {
+		if in := c.inboxOf(c.lastSentTo); in.len() == 0 && !in.listed {
+			if err := c.post(in, headRoom+wire.Longest); err != nil {
+				return false, err
+			}
+			c.likely = in
 		}
-		if len(a.rest) == 0 {
-			in.unposted.pop()
-		}
-		if m.request, err = c.world.Irecv(m.buffer, in.from, fragmentTag); err != nil {
-			return err
-		}
-		in.window.add(m)
 	}
-	return nil
+	for i := 0; i < likelyTests && c.likely != nil; i++ {
+		if found, err = c.test(c.likely, f); found || err != nil {
+			return found, err
+		}
+		if c.likely.from != c.lastSentTo || c.receiving.len() > 0 {
+			break
+		}
+	}
+	return false, nil
+}
+
+// probe posts a receive for a message that has none, if one has come.
+func (c *carrier) probe() error {
+	from, bytes, found, err := c.world.Probe(frameTag)
+	if !found {
+		return err
+	}
+	in := c.inboxOf(from)
+	if !in.listed {
+		in.listed = true
+		c.receiving.push(in)
+	}
+	return c.post(in, max(bytes, stepBytes))
+}
+
+func (c *carrier) inboxOf(from int) *inbox {
+	if c.inboxes[from] == nil {
+		c.inboxes[from] = &inbox{from: from}
+	}
+	return c.inboxes[from]
+}
+
+func (c *carrier) post(in *inbox, bytes int) error {
+	b, err := c.buffers.get(bytes)
+	if err != nil {
+		return err
+	}
+	request, err := c.world.Irecv(b.memory, in.from, frameTag)
+	if err == nil {
+		in.push(receive{request, b})
+	}
+	return err
+}
+
+// test reports whether an inbox's first message has come, and if so fills f from it.
+func (c *carrier) test(in *inbox, f *wire.Frame) (found bool, err error) {
+	if done, err := c.world.Test(&in.first().request); !done || err != nil {
+		return false, err
+	}
+	if in == c.likely {
+		c.likely = nil
+	}
+	b := in.pop().buffer
+	*f = wire.Frame{From: in.from, Buffer: b}
+	f.Body = getHead(&f.Head, b.memory.Bytes())
+	if len(f.Body) <= wire.Brief || c.buffers.crowded() {
+		c.pool.Detach(f)
+	} else {
+		b.memory = b.memory.Resize(headRoom + len(f.Body))
+	}
+	return true, nil
 }

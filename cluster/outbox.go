@@ -2,60 +2,77 @@ package cluster
 
 import (
 	"github.com/lockstep/lockstep/cluster/internal/mpi"
-	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/process/wire"
 )
 
 // An outbox holds the frames for one process, which go strictly in order.
+//
+// Its window is the sends that are under way, which bounds the MPI's memory that a stalled process can hold. It
+// does not grow while that memory is crowded. But an empty one always takes a frame, so no process waits for another's.
 type outbox struct {
-	to      int
-	waiting queue[departure] // for room in the window
-	window  window[func()]   // a frame's last message holds the frame's done callback
-	listed  bool             // whether it is in carrier.sending
+	to          int
+	waiting     queue[departure] // for room in the window
+	window      queue[send]
+	windowBytes int
+	listed      bool // whether it is in carrier.sending
 }
 
-// A departure is the part of a frame whose sends have not been started.
+const (
+	mostWindowBytes = 1 << 20
+	mostWindowSends = 256 // An MPI has a record for each, which we do not count.
+)
+
+// A departure is a frame whose send has not been started. Its message lies in buffer or, if that is nil, in a copy from the pool.
 type departure struct {
-	prefix  prefix
-	opened  bool   // the first message has been started
-	short   []byte // the body, if it goes in the first message; while that waits, a copy from the pool
-	rest    []byte // what is left of a long body, in the caller's memory
-	faulted bool   // reading the long body has faulted
+	buffer *buffer
+	copied []byte
+	done   func()
+}
+
+// A send is one that has been started.
+type send struct {
+	request mpi.Request
+	buffer  *buffer
 	done    func()
 }
 
-// Send panics if a short body faults, and has then sent nothing.
 func (c *carrier) Send(to int, head *wire.Head, body []byte, done func()) error {
+	o, isClear, err := c.outboxFor(to)
+	if err != nil {
+		return err
+	}
+	at := bodyAt(head.Kind, len(body))
+	if !isClear {
+		message := c.pool.Get(at + len(body))
+		putHead(message, head, copy(message[at:], body))
+		o.waiting.push(departure{copied: message, done: done})
+		return nil
+	}
+	b, err := c.buffers.get(at + len(body))
+	if err != nil {
+		return err
+	}
+	defer b.Release() // even if the copy faults
+	putHead(b.memory.Bytes(), head, copy(b.memory.Bytes()[at:], body))
+	b.holders++
+	return c.start(o, b, done)
+}
+
+// outboxFor returns the outbox that is about to get a frame, and reports whether that could start at once.
+func (c *carrier) outboxFor(to int) (o *outbox, isClear bool, err error) {
 	c.lastSentTo = to
 	if c.outboxes[to] == nil {
 		c.outboxes[to] = &outbox{to: to}
 	}
-	o, d := c.outboxes[to], departure{prefix: prefix{*head, int64(len(body))}, short: body, done: done}
-	if len(body) > wire.Short {
-		d.short, d.rest = nil, body
+	o = c.outboxes[to]
+	if o.waiting.len() > 0 || !c.hasRoom(o) { // The window may be full of sends that are done, and the caller may not poll for long.
+		err = c.advance(o)
 	}
-	if !c.isClear(o) { // The window may be full of sends that are done, and the caller may not poll for long.
-		if err := c.advance(o); err != nil {
-			return err
-		}
-	}
-	if !c.isClear(o) {
-		kept := c.pool.Get(len(d.short))
-		copy(kept, d.short)
-		d.short = kept
-		o.waiting.push(d)
-		return nil
-	}
-	if last, err := c.startMessage(o, &d); last || err != nil {
-		return err
-	}
-	o.waiting.push(d)
-	return c.fill(o)
+	return o, o.waiting.len() == 0 && c.hasRoom(o), err
 }
 
-// isClear reports whether a new frame could start at once.
-func (c *carrier) isClear(o *outbox) bool {
-	return o.waiting.len() == 0 && o.window.hasRoom(&c.buffers)
+func (c *carrier) hasRoom(o *outbox) bool {
+	return o.window.len() == 0 || o.window.len() < mostWindowSends && o.windowBytes < mostWindowBytes && !c.buffers.crowded()
 }
 
 // advanceSends serves the outboxes in turn, until one is left with something to send.
@@ -70,102 +87,58 @@ func (c *carrier) advanceSends() error {
 			break
 		}
 	}
-	// A fault is reported first, while its sender is sure to be waiting.
-	for c.finished.len() > 0 && c.fault == nil {
+	for c.finished.len() > 0 {
 		c.finished.pop()()
 	}
 	return nil
 }
 
-// advance retires the sends that are done, and starts others in their place.
+// advance retires the oldest sends as long as they are done, and starts others in their place.
 func (c *carrier) advance(o *outbox) error {
-	err := o.window.retire(&c.buffers, func(m message[func()]) {
-		if m.of != nil {
-			c.finished.push(m.of)
+	for o.window.len() > 0 {
+		done, err := c.world.Test(&o.window.first().request)
+		if err != nil {
+			return err
+		} else if !done {
+			break
 		}
-	})
-	if err != nil {
-		return err
+		s := o.window.pop()
+		o.windowBytes -= s.buffer.memory.Cap()
+		s.buffer.Release()
+		if s.done != nil {
+			c.finished.push(s.done)
+		}
 	}
 	return c.fill(o)
 }
 
-// fill starts as many messages as the window has room for.
-func (c *carrier) fill(o *outbox) error {
-	for o.waiting.len() > 0 && o.window.hasRoom(&c.buffers) {
-		kept := o.waiting.first().short
-		last, err := c.startMessage(o, o.waiting.first())
-		if err != nil {
-			return err
+// fill starts as many sends as the window has room for.
+func (c *carrier) fill(o *outbox) (err error) {
+	for err == nil && o.waiting.len() > 0 && c.hasRoom(o) {
+		d := o.waiting.pop()
+		if d.buffer == nil {
+			if d.buffer, err = c.buffers.get(len(d.copied)); err != nil {
+				return err
+			}
+			copy(d.buffer.memory.Bytes(), d.copied)
+			c.pool.Put(d.copied)
 		}
-		c.pool.Put(kept)
-		if last {
-			o.waiting.pop()
-		}
+		err = c.start(o, d.buffer, d.done)
 	}
-	return nil
+	return err
 }
 
-// startMessage starts the next message of a frame, and reports whether that is its last.
-func (c *carrier) startMessage(o *outbox, d *departure) (last bool, err error) {
-	var m message[func()]
-	tag := fragmentTag
-	if d.opened {
-		m.buffer, err = c.packFragment(d)
-	} else {
-		tag = firstTag
-		m.buffer, err = c.packFirst(d)
-	}
+// start sends a buffer, which has counted the send among its holders.
+func (c *carrier) start(o *outbox, b *buffer, done func()) error {
+	request, err := c.world.Isend(b.memory, o.to, frameTag)
 	if err != nil {
-		return false, err
+		return err
 	}
-	if m.request, err = c.world.Isend(m.buffer, o.to, tag); err != nil {
-		return false, err
-	}
-	if last = len(d.rest) == 0; last {
-		m.of = d.done
-	}
-	o.window.add(m)
+	o.window.push(send{request, b, done})
+	o.windowBytes += b.memory.Cap()
 	if !o.listed {
 		o.listed = true
 		c.sending.push(o)
 	}
-	return last, nil
-}
-
-// packFirst copies the first message of a frame. If the body faults, it has changed nothing.
-func (c *carrier) packFirst(d *departure) (buffer mpi.Buffer, err error) {
-	if buffer, err = c.buffers.get(prefixBytes + len(d.short)); err != nil {
-		return buffer, err
-	}
-	defer func() {
-		if !d.opened {
-			_ = c.buffers.put(buffer) // The fault is the error to report.
-		}
-	}()
-	elem.Typed[prefix](buffer.Bytes())[0] = d.prefix
-	copy(buffer.Bytes()[prefixBytes:], d.short)
-	d.opened = true
-	return buffer, nil
-}
-
-// packFragment copies the next fragment of a long body. If that faults, the fragments go all the same,
-// marked as unreadable, since the receiver is waiting for them.
-func (c *carrier) packFragment(d *departure) (buffer mpi.Buffer, err error) {
-	data := nextFragment(&d.rest)
-	if buffer, err = c.buffers.get(len(data) + 1); err != nil {
-		return buffer, err
-	}
-	mark := &buffer.Bytes()[len(data)]
-	if *mark = unreadable; d.faulted {
-		return buffer, nil
-	}
-	defer func() {
-		if fault := recover(); fault != nil {
-			c.fault, d.faulted = fault, true
-		}
-	}()
-	copy(buffer.Bytes(), data)
-	*mark = intact
-	return buffer, nil
+	return nil
 }

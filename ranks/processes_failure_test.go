@@ -424,8 +424,9 @@ func TestPeersInAProcessAreOutOfAMessageBeforeItsDefersRun(t *testing.T) {
 	}
 }
 
-func TestPeersInAProcessAreOutOfASendBeforeItsDefersRun(t *testing.T) {
-	var mended atomic.Bool // until then the carrier holds on to a long body
+// The carrier holds only copies, so the rank's buffer is free however long its frames take.
+func TestARankUnwindsWhileItsSendsAreStalled(t *testing.T) {
+	left := make(chan struct{})
 	net := wiretest.NewNet(2)
 	agents := agentsOf(net, 2)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -444,16 +445,17 @@ func TestPeersInAProcessAreOutOfASendBeforeItsDefersRun(t *testing.T) {
 				time.Sleep(time.Millisecond)
 			}
 			cancel()
-			time.Sleep(30 * time.Millisecond) // in which a rank that did not wait would leave
-			mended.Store(true)
+			select {
+			case <-left:
+			case <-time.After(time.Second):
+				t.Error("the rank waited for its sends")
+			}
 			net.Mend()
 		}
 		err := team.Run(ctx, func(c *ranks.Comm) error {
-			defer func() {
-				if !mended.Load() {
-					t.Error("the rank left while its buffer was being sent")
-				}
-			}()
+			if c.Rank() == 0 {
+				defer close(left)
+			}
 			x := make([]int, 100_000)
 			ranks.Allreduce(c, x, x, sum)
 			return nil

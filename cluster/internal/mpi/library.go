@@ -18,7 +18,7 @@ type library struct {
 	getLibraryVersion, errorString                 function
 	initialized, initThread, finalize              function
 	commRank, commSize, commDup, commSetErrhandler function
-	isend, irecv, test, iprobe, cancel             function
+	isend, irecv, test, iprobe, getCount, cancel   function
 	allocMem, freeMem                              function
 }
 
@@ -91,6 +91,7 @@ func (lib *library) resolve() (missing []string) {
 	lib.test = find("MPI_Test")
 	lib.cancel = find("MPI_Cancel")
 	lib.iprobe = find("MPI_Iprobe")
+	lib.getCount = find("MPI_Get_count")
 	lib.allocMem = find("MPI_Alloc_mem")
 	lib.freeMem = find("MPI_Free_mem")
 	return missing

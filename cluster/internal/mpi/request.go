@@ -22,15 +22,19 @@ func (w *World) Irecv(buf Buffer, from, tag int) (Request, error) {
 	return w.startRequest(w.lib.irecv, buf, from, tag)
 }
 
-// Probe reports whether a message with this tag has come, and from whom, like MPI_Iprobe.
+// Probe reports whether a message with this tag has come, from whom, and how many bytes it has, like MPI_Iprobe.
 //
 // It stands in for a receive from MPI_ANY_SOURCE. In MPICH 5.0 over UCX, such a receive never
 // completes if it matches a message that has already come from another host.
-func (w *World) Probe(tag int) (from int, found bool, err error) {
-	flag := &scratch.ints[0]
+func (w *World) Probe(tag int) (from, bytes int, found bool, err error) {
+	flag, count := &scratch.ints[0], &scratch.ints[1]
 	*flag = 0
 	err = w.lib.call(w.lib.iprobe, uintptr(w.lib.abi.anySource), uintptr(tag), w.comm, address(flag), address(&scratch.status))
-	return int(scratch.status[w.lib.abi.sourceIndex]), *flag != 0, err
+	if *flag == 0 || err != nil {
+		return 0, 0, false, err
+	}
+	err = w.lib.call(w.lib.getCount, address(&scratch.status), w.lib.byteType, address(count))
+	return int(scratch.status[w.lib.abi.sourceIndex]), int(*count), err == nil, err
 }
 
 // startRequest calls MPI_Isend or MPI_Irecv, which take the same arguments.

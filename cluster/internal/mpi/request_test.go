@@ -62,13 +62,15 @@ func everyLengthCrossesTheRing(w *World) {
 
 func probeNamesTheSender(w *World) {
 	if w.Rank() > 0 {
-		send(w, []byte{byte(w.Rank())}, 0, 0)
+		send(w, bytes.Repeat([]byte{byte(w.Rank())}, 3*w.Rank()), 0, 0)
 		return
 	}
-	for missing, got := w.Size()-1, make([]byte, 1); missing > 0; runtime.Gosched() {
-		from, found, err := w.Probe(0)
+	for missing := w.Size() - 1; missing > 0; runtime.Gosched() {
+		from, length, found, err := w.Probe(0)
 		check(err)
 		if found {
+			expect(length == 3*from, "the message of %d was said to have %d bytes", from, length)
+			got := make([]byte, length)
 			receive(w, got, from, 0)
 			expect(int(got[0]) == from, "the message of %d was said to be from %d", got[0], from)
 			missing--

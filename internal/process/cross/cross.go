@@ -5,44 +5,52 @@
 // once all its members have arrived. Src(i) and Dst(i) are the ith member's, unless the form says otherwise.
 //
 // Every form opens with a rendezvous of the processes, which checks their signatures, and writes no Dst before
-// that. Long data goes a segment at a time, which bounds the scratch. In the costs, p is the number of processes.
+// that. Long data goes a segment at a time, which keeps it in the caches. A segment may begin before the last has ended,
+// so it reads nothing that another writes. In the costs, p is the number of processes.
 package cross
 
 import (
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/process/wire"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
+	"github.com/lockstep/lockstep/topo"
 )
 
 // A Form is one crossed algorithm.
 type Form struct {
 	// Plan plans one segment of a call, from 0, and reports whether another follows.
 	Plan func(x Transport, p *Job, segment int) (more bool)
+	// ListsTransfers says that it plans the job's Sends and Receives.
+	ListsTransfers bool
 }
 
 // Of has the crossed form of each algorithm that has one.
 var Of = map[schedule.Algorithm]*Form{
-	schedule.Barrier: {barrier}, schedule.Bcast: {bcast}, schedule.Reduce: {reduce}, schedule.ReduceScatter: {reduceScatter},
-	schedule.Gather: routed(gather), schedule.Scatter: routed(scatter), schedule.Allgather: {allgather}, schedule.Alltoall: routed(alltoall),
-	schedule.Halo:              routed(haloExchange),
-	schedule.Scan:              {func(x Transport, p *Job, segment int) bool { return scan(x, p, segment, false) }},
-	schedule.Exscan:            {func(x Transport, p *Job, segment int) bool { return scan(x, p, segment, true) }},
-	schedule.NeighborAllgather: routed(func(r routes) { neighbors(r, false) }),
-	schedule.NeighborAlltoall:  routed(func(r routes) { neighbors(r, true) }),
+	schedule.Barrier: {Plan: barrier}, schedule.Bcast: {Plan: bcast}, schedule.Reduce: {Plan: reduce}, schedule.ReduceScatter: {Plan: reduceScatter},
+	schedule.Gather: {Plan: routed(gather)}, schedule.Scatter: {Plan: routed(scatter)}, schedule.Allgather: {Plan: allgather}, schedule.Alltoall: {Plan: alltoall},
+	schedule.Halo:              {Plan: routed(haloExchange)},
+	schedule.Scan:              {Plan: func(x Transport, p *Job, segment int) bool { return scan(x, p, segment, false) }},
+	schedule.Exscan:            {Plan: func(x Transport, p *Job, segment int) bool { return scan(x, p, segment, true) }},
+	schedule.NeighborAllgather: {Plan: routed(func(r *routes) { neighbors(r, false) })},
+	schedule.NeighborAlltoall:  {Plan: routed(func(r *routes) { neighbors(r, true) })},
 }
 
-// Parts is the form of AllreduceParts.
-var Parts = &Form{parts}
-
-// Transfers is the form of the v calls and of array files.
-var Transfers = routed(transfers)
+var (
+	// Parts is the form of AllreduceParts.
+	Parts = &Form{Plan: parts}
+	// Transfers is the form of array files.
+	Transfers = &Form{routed(transfers), true}
+	// Agreed is Transfers with no rendezvous, for the second step of a v form, whose first has been one.
+	Agreed = &Form{routed(func(r *routes) { transfers(r); r.meets = never }), true}
+)
 
 // A Transport does, or counts, what a crossed form asks for, in order. A send never waits.
 type Transport interface {
 	// Reserve returns n bytes of scratch, which last for the segment.
 	Reserve(n int) schedule.Span
-	// Send sends n bytes. They must not change until after the next Receive.
+	// Send sends n bytes. If they are scratch, they must not change from then on. It copies nothing if they are all of one Reserve's.
 	Send(to int, data schedule.Span, n int)
 	// Receive waits for the next message from a process, which has n bytes.
 	Receive(from, n int) schedule.Span
@@ -67,7 +75,7 @@ type Job struct {
 	Counts []int
 	// Faces has each member's faces, in a halo exchange.
 	Faces []*halo.Faces
-	// Sends and Receives are set for the form [Transfers].
+	// Sends and Receives are set for a form that lists transfers.
 	Sends, Receives []Transfer
 }
 
@@ -77,28 +85,42 @@ func (p *Job) Repeats(earlier *Job) bool {
 		slices.Equal(p.Counts, earlier.Counts) && slices.Equal(p.Faces, earlier.Faces)
 }
 
-// swap is one stage of the rendezvous. It sends so many bytes, and receives so many.
-func (p *Job) swap(x Transport, stage *schedule.Node, out schedule.Span, sent, received int) schedule.Span {
-	for _, reader := range stage.Readers(p.Process) {
-		x.Send(reader, out, sent)
+// swap is one stage of the rendezvous. It sends so many bytes, and receives so many. After
+// the first segment the processes have met, and need no empty messages.
+func (p *Job) swap(x Transport, stage *schedule.Node, segment int, out schedule.Span, sent, received int) (in schedule.Span) {
+	if segment == 0 || sent > 0 {
+		for _, reader := range stage.Readers(p.Process) {
+			x.Send(reader, out, sent)
+		}
 	}
-	return x.Receive(stage.Peer(p.Process), received)
+	if segment == 0 || received > 0 {
+		in = x.Receive(stage.Peer(p.Process), received)
+	}
+	return in
 }
 
 // rendezvous plans a rendezvous with no payload.
 func (p *Job) rendezvous(x Transport) {
 	for _, stage := range p.stages {
-		p.swap(x, stage, schedule.Kept(0), 0, 0)
+		p.swap(x, stage, 0, schedule.Span{}, 0, 0)
 	}
 	x.EndRendezvous()
 }
 
-// segment returns the bytes of a vector's ith segment, which is whole records.
-func (p *Job) segment(i int) (bytes schedule.Range, more bool) {
-	length := max(1, p.Segment/p.record()) * p.record()
-	bytes.Lo = i * length
-	bytes.Hi = bytes.Lo + min(length, p.Bytes-bytes.Lo)
-	return bytes, bytes.Hi < p.Bytes
+// frameBytes is what a segment puts in one message, if it can. It leaves room for rounding in a frame.
+const frameBytes = wire.Longest - 4<<10
+
+// segmentBytes returns the length of a segment that goes in slices to so many processes.
+func (p *Job) segmentBytes(slices int) int {
+	return min(p.Segment, frameBytes*min(slices, schedule.MostChildren))
+}
+
+// segment returns the bytes of a vector's ith segment. The segments are whole records, and are about equal.
+func (p *Job) segment(i, longest int) (bytes schedule.Range, more bool) {
+	records := p.Bytes / p.record()
+	count := max(1, schedule.Ceil(records, max(1, longest/p.record())))
+	lo, hi := topo.Block(records, count, i)
+	return schedule.Range{Lo: lo * p.record(), Hi: hi * p.record()}, i+1 < count
 }
 
 func (p *Job) record() int { return max(1, p.Record) }
@@ -121,61 +143,6 @@ func (p *Job) shareTiles(x Transport, n, vectors int, do func(x Worker, tile sch
 	x.Share(schedule.Ceil(n, length), n*vectors, func(x Worker, tiles schedule.Range) {
 		for i := tiles.Lo; i < tiles.Hi; i++ {
 			do(x, schedule.Range{Lo: i * length, Hi: min(n, (i+1)*length)})
-		}
-	})
-}
-
-// A move copies n bytes or, if it has counts, a box of that many.
-type move struct {
-	dst, src schedule.Span
-	n        int
-	*boxShape
-}
-
-type boxShape struct{ counts, dstStrides, srcStrides []int }
-
-// longestMove is short enough that several members can help with one block.
-const longestMove = 256 << 10
-
-// moves are copies that do not depend on each other.
-type moves struct {
-	list  []move
-	bytes int
-}
-
-// add joins a copy to the last, if that ends where it starts, and cuts it if it is long.
-func (m *moves) add(dst, src schedule.Span, n int) {
-	m.bytes += n
-	if len(m.list) > 0 {
-		last := &m.list[len(m.list)-1]
-		if last.boxShape == nil && last.dst.Plus(last.n) == dst && last.src.Plus(last.n) == src && last.n+n <= longestMove {
-			last.n += n
-			return
-		}
-	}
-	for at := 0; at < n; at += longestMove {
-		m.list = append(m.list, move{dst: dst.Plus(at), src: src.Plus(at), n: min(longestMove, n-at)})
-	}
-}
-
-func (m moves) share(x Transport) {
-	x.Share(len(m.list), m.bytes, func(x Worker, items schedule.Range) {
-		for _, c := range m.list[items.Lo:items.Hi] {
-			if c.boxShape != nil {
-				x.CopyBox(c.dst, c.src, c.counts, c.dstStrides, c.srcStrides)
-			} else {
-				x.Copy(c.dst, c.src, c.n)
-			}
-		}
-	})
-}
-
-// shareForEach makes the moves, which are to Dst(0), to each of so many members.
-func (m moves) shareForEach(x Transport, members int) {
-	x.Share(len(m.list)*members, m.bytes*members, func(x Worker, items schedule.Range) {
-		for i := items.Lo; i < items.Hi; i++ {
-			c := &m.list[i/members]
-			x.Copy(schedule.Dst(i%members).Plus(c.dst.At), c.src, c.n)
 		}
 	})
 }

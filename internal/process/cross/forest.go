@@ -23,9 +23,12 @@ type forest struct {
 	leaves   int
 	holdings []holding
 	first    int
-	// fillsFirstDst says that the first member gets the whole result, so a slice of it can be folded there.
-	fillsFirstDst bool
-	bytes         schedule.Range // of the segment
+	// whole is a member that gets the whole result, so that a slice of it can be folded there, or else negative.
+	whole int
+	// carried says that the vector rides with the rendezvous.
+	carried bool
+	number  int            // of the segment
+	bytes   schedule.Range // of the segment
 }
 
 // A value is where a subtree's vector starts.
@@ -35,11 +38,18 @@ type value struct {
 }
 
 // newForest returns one segment of a reduction, and reports whether another segment follows.
-func (p *Job) newForest(x Transport, tree schedule.OneTree, holdings []holding, segment int) (f forest, more bool) {
-	f = forest{Job: p, x: x, tree: tree, leaves: holdings[len(holdings)-1].Hi, holdings: holdings}
-	f.bytes, more = p.segment(segment)
+func (p *Job) newForest(x Transport, tree schedule.OneTree, holdings []holding, segment int, carried bool) (f forest, more bool) {
+	f = forest{Job: p, x: x, tree: tree, leaves: holdings[len(holdings)-1].Hi, holdings: holdings, whole: -1, carried: carried, number: segment}
+	slices := p.Processes
+	if carried {
+		slices = 1
+	}
+	f.bytes, more = p.segment(segment, p.segmentBytes(slices))
 	return f, more
 }
+
+// isShort reports whether a vector is better carried. Each stage after the first sends it again, where slices would not.
+func (p *Job) isShort() bool { return p.Bytes <= p.Carried || p.height() == 1 }
 
 // ownLeaves returns the process's own leaves, from the start of the segment.
 func (f *forest) ownLeaves() (values []value) {
@@ -109,17 +119,25 @@ func (f *forest) folded(values []value, subtrees, n int) schedule.Span {
 	return out
 }
 
-// carry is the rendezvous, with the partial results riding on it. It returns values that make up
-// the whole tree, and those that make up all of it but the process's own leaves.
-func (f *forest) carry() (known, heard []value) {
+// carry is the rendezvous, with the partial results riding on it. It returns values that make up the whole tree, and
+// those that make up all of it but the process's own leaves. Both lack what lies in a half of a stage that is unwanted:
+// the other half has no use for its values. Every half that holds an unwanted one must be unwanted too.
+func (f *forest) carry(unwanted func(half schedule.Range) bool) (known, heard []value) {
 	known, n := f.ownLeaves(), f.bytes.Len()
 	for _, stage := range f.stages {
 		own, other := stage.Halves(f.Process)
-		ours, theirs := f.cover(own.Range), f.cover(other.Range)
-		out := f.x.Reserve(len(ours) * n)
-		f.foldInto(out, n, known, n)
-		in := laidOut(theirs, f.swap(f.x, stage, out, len(ours)*n, len(theirs)*n), n)
-		known, heard = append(laidOut(ours, out, n), in...), append(heard, in...)
+		var ours, theirs []schedule.Range
+		var out schedule.Span
+		if !unwanted(own.Range) {
+			ours = f.cover(own.Range)
+			out = f.folded(known, len(ours), n)
+			known = laidOut(ours, out, n)
+		}
+		if !unwanted(other.Range) {
+			theirs = f.cover(other.Range)
+		}
+		in := laidOut(theirs, f.swap(f.x, stage, f.number, out, len(ours)*n, len(theirs)*n), n)
+		known, heard = append(known, in...), append(heard, in...)
 	}
 	f.x.EndRendezvous()
 	return known, heard
@@ -130,14 +148,20 @@ type delivery func(bytes schedule.Range, data schedule.Span)
 
 // reduce delivers the segment of the result in one process, or in Everyone.
 func (f *forest) reduce(to int, deliver delivery) {
-	if f.Bytes <= f.Carried {
-		if known, _ := f.carry(); to == schedule.Everyone || to == f.Process {
+	if f.carried {
+		known, _ := f.carry(func(half schedule.Range) bool { return half.Has(to) })
+		switch out := schedule.Dst(max(0, f.whole)).Plus(f.bytes.Lo); {
+		case to != schedule.Everyone && to != f.Process:
+		case f.whole >= 0 && len(known) > 1:
+			f.foldInto(out, f.bytes.Len(), known, f.bytes.Len())
+			deliver(f.bytes, out)
+		default:
 			deliver(f.bytes, f.folded(known, 1, f.bytes.Len()))
 		}
 		return
 	}
 	rendezvousOnTheWay := f.allSendToAll()
-	if f.bytes.Lo == 0 && !rendezvousOnTheWay {
+	if f.number == 0 && !rendezvousOnTheWay {
 		f.rendezvous(f.x)
 	}
 	held := [][]value{f.ownLeaves()} // by tier, the process's slice of its own child's result
@@ -225,8 +249,8 @@ func (f *forest) rise(t *tier, values []value) []value {
 	}
 	cover := f.cover(t.block)
 	var out schedule.Span
-	if f.fillsFirstDst && len(f.tiers) == 1 {
-		out = schedule.Dst(0).Plus(slice.Lo)
+	if f.whole >= 0 && len(f.tiers) == 1 {
+		out = schedule.Dst(f.whole).Plus(slice.Lo)
 	} else {
 		out = f.x.Reserve(len(cover) * slice.Len())
 	}
@@ -300,6 +324,9 @@ func (f *forest) assemble(t *tier, data schedule.Span, values []value) schedule.
 
 // toMembers is the delivery of a result that every Dst holds whole.
 func (f *forest) toMembers(bytes schedule.Range, data schedule.Span) {
+	if len(f.Own) == 1 && data == schedule.Dst(0).Plus(bytes.Lo) {
+		return
+	}
 	var all moves
 	all.add(schedule.Dst(0).Plus(bytes.Lo), data, bytes.Len())
 	all.shareForEach(f.x, len(f.Own))

@@ -17,7 +17,7 @@ func barrier(x Transport, p *Job, _ int) bool {
 
 // bcast goes as a reduction whose tree has one leaf.
 func bcast(x Transport, p *Job, segment int) bool {
-	f, more := p.newForest(x, nil, []holding{{schedule.Range{Lo: 0, Hi: 1}, p.holders[p.Root]}}, segment)
+	f, more := p.newForest(x, nil, []holding{{schedule.Range{Lo: 0, Hi: 1}, p.holders[p.Root]}}, segment, p.isShort())
 	f.first, _ = p.member(p.Root)
 	f.reduce(schedule.Everyone, f.toMembers)
 	return more
@@ -25,21 +25,29 @@ func bcast(x Transport, p *Job, segment int) bool {
 
 // reduce takes log p messages of v for each subtree or, if long, 2v in all to up to 16 processes a tier.
 func reduce(x Transport, p *Job, segment int) bool {
-	f, more := p.newForest(x, p.Grid.Dims(), p.holdings, segment)
+	f, more := p.newForest(x, p.Grid.Dims(), p.holdings, segment, p.isShort())
 	if p.Root == schedule.Everyone {
-		f.fillsFirstDst = true
+		f.whole = 0
 		f.reduce(schedule.Everyone, f.toMembers)
-	} else {
-		f.reduce(p.holders[p.Root], f.toMembers)
+		return more
 	}
+	if root, own := p.member(p.Root); own {
+		f.whole = root
+	}
+	f.reduce(p.holders[p.Root], f.toMembers)
 	return more
 }
 
-// reduceScatter goes as a reduction to everyone. Counts has the bytes of each rank's share.
+// reduceScatter goes as a reduction to everyone, or to one process if a segment has only its shares. Counts has the bytes of each rank's share.
 func reduceScatter(x Transport, p *Job, segment int) bool {
-	f, more := p.newForest(x, p.Grid.Dims(), p.holdings, segment)
-	starts := startsOf(p.Counts)
-	f.reduce(schedule.Everyone, func(bytes schedule.Range, data schedule.Span) {
+	f, more := p.newForest(x, p.Grid.Dims(), p.holdings, segment, p.isShort())
+	starts, to := startsOf(p.Counts), schedule.Everyone
+	for _, h := range p.holdings {
+		if f.bytes.Len() > 0 && starts[h.Lo] <= f.bytes.Lo && f.bytes.Hi <= starts[h.Hi] {
+			to = h.process
+		}
+	}
+	f.reduce(to, func(bytes schedule.Range, data schedule.Span) {
 		var all moves
 		for i, rank := range p.Own {
 			part := bytes.Within(schedule.Range{Lo: starts[rank], Hi: starts[rank+1]})
@@ -53,16 +61,19 @@ func reduceScatter(x Transport, p *Job, segment int) bool {
 // parts goes as a reduction to everyone. Counts has each rank's number of parts, and Src(i) is the
 // ith of all the members' parts.
 func parts(x Transport, p *Job, segment int) bool {
-	f, more := p.newForest(x, nil, p.holdingsOf(func(rank int) int { return p.Counts[rank] }), segment)
+	f, more := p.newForest(x, nil, p.holdingsOf(func(rank int) int { return p.Counts[rank] }), segment, p.isShort())
+	f.whole = 0
 	f.reduce(schedule.Everyone, f.toMembers)
 	return more
 }
 
-// scan takes log p messages of v for each subtree. What a process hears in the rendezvous is all the other
+// scan takes log p messages of v for each subtree. What a process hears in the rendezvous is the other
 // leaves, as subtrees. None of those has a member in it, so each lies wholly before that member or wholly after.
 func scan(x Transport, p *Job, segment int, exclusive bool) bool {
-	f, more := p.newForest(x, nil, p.holdings, segment)
-	_, heard := f.carry()
+	f, more := p.newForest(x, nil, p.holdings, segment, true)
+	// Nobody needs the last processes' values, if each process's ranks follow those of the one before.
+	inTurn := slices.IsSorted(p.holders)
+	_, heard := f.carry(func(half schedule.Range) bool { return inTurn && half.Hi == p.Processes })
 	last := p.Own[len(p.Own)-1]
 	values := slices.DeleteFunc(inOrder(append(heard, f.ownLeaves()...)), func(v value) bool { return v.subtree.Lo > last })
 	p.shareTiles(x, f.bytes.Len(), len(values), func(x Worker, tile schedule.Range) {
@@ -86,7 +97,7 @@ func allgather(x Transport, p *Job, segment int) bool {
 		lengths = slices.Repeat([]int{p.Bytes}, p.Grid.Size())
 	}
 	starts := startsOf(lengths)
-	segments := max(1, schedule.Ceil(starts[len(lengths)], p.Segment))
+	segments := max(1, schedule.Ceil(starts[len(lengths)], p.segmentBytes(p.Processes)))
 	part := func(rank int) schedule.Range {
 		lo, hi := topo.Block(lengths[rank], segments, segment)
 		return schedule.Range{Lo: lo, Hi: hi}
@@ -109,7 +120,7 @@ func allgather(x Transport, p *Job, segment int) bool {
 			packing.add(out.Plus(packing.bytes), at[rank], part(rank).Len())
 		}
 		packing.share(x)
-		in := p.swap(x, stage, out, packing.bytes, bytesIn(other))
+		in := p.swap(x, stage, segment, out, packing.bytes, bytesIn(other))
 		for rank := range p.ranksIn(other.Range) {
 			at[rank], in = in, in.Plus(part(rank).Len())
 		}

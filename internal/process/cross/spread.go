@@ -21,7 +21,8 @@ type Spread struct {
 	Own []int
 	Lengths
 
-	holders  []int // each rank's process
+	holders  []int   // each rank's process
+	ranksOf  [][]int // each process's ranks, in order
 	holdings []holding
 	stages   []*schedule.Node // those above the process, from the bottom
 	tiers    []tier           // from the bottom
@@ -54,11 +55,11 @@ type tier struct {
 // NewSpread returns one process's view of ranks that lie in these processes.
 func NewSpread(grid topo.Cart, holders []int, process int, lengths Lengths) *Spread {
 	s := &Spread{Grid: grid, Process: process, Processes: slices.Max(holders) + 1, Lengths: lengths, holders: holders}
+	s.ranksOf = make([][]int, s.Processes)
 	for rank, holder := range holders {
-		if holder == process {
-			s.Own = append(s.Own, rank)
-		}
+		s.ranksOf[holder] = append(s.ranksOf[holder], rank)
 	}
+	s.Own = s.ranksOf[process]
 	s.holdings = s.holdingsOf(func(int) int { return 1 })
 	for r := (schedule.Range{Lo: 0, Hi: s.Processes}); r.Len() > 1; {
 		left, right := halves(r)
@@ -85,8 +86,11 @@ func nodesBelow(r schedule.Range, nodes []schedule.Range, stages int) []schedule
 	return nodesBelow(right, nodesBelow(left, nodes, stages-1), stages-1)
 }
 
+// height returns the most stages that any process has.
+func (s *Spread) height() int { return bits.Len(uint(s.Processes - 1)) }
+
 func (s *Spread) cutTiers() {
-	height := bits.Len(uint(s.Processes - 1))
+	height := s.height()
 	block, count := schedule.Range{Lo: 0, Hi: s.Processes}, schedule.Ceil(height, schedule.MostStages)
 	for i := count - 1; i >= 0; i-- { // the lowest tier gets the most stages
 		first, end := topo.Block(height, count, i)

@@ -11,11 +11,10 @@ import (
 	"github.com/lockstep/lockstep/internal/process/cross"
 	"github.com/lockstep/lockstep/internal/schedule"
 	"github.com/lockstep/lockstep/internal/schedule/halo"
-	"github.com/lockstep/lockstep/internal/tuning"
+	"github.com/lockstep/lockstep/topo"
 )
 
-// This file turns each call of a [comm.Backend] into steps between processes. A call whose ranks'
-// lengths may differ takes two: one for the lengths, and one for the data.
+// This file turns each call of a [comm.Backend] into steps between processes. Those of a v form are in varying.go.
 
 var plainBytes = elem.TypeOf[byte]()
 
@@ -30,21 +29,11 @@ func (m *member) step(e entry) {
 	}
 }
 
-// stepOn does a step on numbers that the call has made for itself, with one number in a block.
-func (m *member) stepOn(a schedule.Algorithm, dst, src []int, root int) []int {
-	m.Run(a, engine.Data{Type: plainBytes, Dst: elem.Bytes(dst), Src: elem.Bytes(src), Bytes: elem.Size[int](), Root: root})
-	return dst
-}
-
 // allCounts returns every rank's number.
 func (m *member) allCounts(own int) []int {
-	return m.stepOn(schedule.Allgather, make([]int, m.comm.Size()), []int{own}, schedule.Everyone)
-}
-
-// transfer sends and receives blocks whose lengths both ends know. room, unless it
-// is nil, holds all the receives, and is checked against the neighbours'.
-func (m *member) transfer(room []byte, receives, sends map[int][]byte) {
-	m.step(entry{Form: cross.Transfers, Data: engine.Data{Type: plainBytes, Dst: room}, Receives: receives, Sends: sends})
+	all := make([]int, m.comm.Size())
+	m.GatherToLeader(elem.Bytes(all), elem.Bytes([]int{own}))
+	return all
 }
 
 // sumOf adds lengths, up to the largest uint.
@@ -70,12 +59,27 @@ func (m *member) GatherToLeader(dst, src []byte) {
 	m.Run(schedule.Allgather, engine.Data{Type: plainBytes, Dst: dst, Src: src, Bytes: len(src), Root: schedule.Everyone})
 }
 
+// RunShares guesses that the shares are those of the run's last call, or else even. If so it takes one step, and otherwise three.
 func (m *member) RunShares(a schedule.Algorithm, d engine.Data, own, claimed int) (start int) {
+	rank, size := m.comm.Rank(), m.comm.Size()
+	if run := m.group.node.run; m.sharesRun != run || sumOf(m.shares) != uint(d.Bytes) {
+		record := d.Type.Size * d.Kernel.Width
+		m.shares, m.sharesRun = make([]int, size), run
+		for i := range m.shares {
+			lo, hi := topo.Block(d.Bytes/record, size, i)
+			m.shares[i] = (hi - lo) * record
+		}
+	}
+	start = int(sumOf(m.shares[:rank]))
+	m.step(entry{Form: cross.Of[a], Data: d, Counts: m.shares, Guessed: true, Doubts: m.shares[rank] != own || claimed >= 0 && claimed != start})
+	if !m.group.misguessed {
+		return start
+	}
 	shares := m.allCounts(own)
 	if total := sumOf(shares); total != uint(d.Bytes) {
 		panic(engine.UnequalShares(uint64(total)/uint64(d.Type.Size), d.Bytes/d.Type.Size))
 	}
-	start = int(sumOf(shares[:m.comm.Rank()]))
+	m.shares, start = shares, int(sumOf(shares[:rank]))
 	if claimed < 0 || claimed == start {
 		m.step(entry{Form: cross.Of[a], Data: d, Counts: shares})
 	}
@@ -113,46 +117,6 @@ func (m *member) Start(a schedule.Startable, d engine.Data, h *engine.Halo) (tic
 // Advance does no work, since the rank's progress does it.
 func (m *member) Advance(ticket uint64, _ bool) bool { return m.Finished(ticket) }
 
-func (m *member) BeginExchange(e *engine.Exchange) (elements uint, own int) {
-	e.Fill()
-	sent := make([]int, len(e.Parcels))
-	for i, p := range e.Parcels {
-		sent[i] = p.Count
-	}
-	switch e.Collective {
-	case tuning.Scatter:
-		m.lengths = m.stepOn(schedule.Scatter, make([]int, 1), sent, e.Root)
-	case tuning.Alltoall:
-		m.lengths = m.stepOn(schedule.Alltoall, make([]int, len(sent)), sent, schedule.Everyone)
-	default:
-		m.lengths = m.allCounts(sent[0])[:e.Senders.Len()]
-	}
-	if rank := m.comm.Rank(); e.Senders.Has(rank) {
-		own = int(sumOf(m.lengths[:rank-e.Senders.Lo])) * e.Size
-	}
-	return sumOf(m.lengths), own
-}
-
-func (m *member) EndExchange(e *engine.Exchange, room []byte) {
-	bytes, receives, sends, rest := make([]int, len(m.lengths)), map[int][]byte{}, map[int][]byte{}, room
-	for i, length := range m.lengths {
-		bytes[i] = length * e.Size
-		receives[e.Senders.Lo+i], rest = rest[:bytes[i]], rest[bytes[i]:]
-	}
-	for rank, p := range e.Parcels {
-		sends[rank] = p.Data.Bytes()
-	}
-	switch e.Collective {
-	case tuning.Allgather:
-		m.step(entry{Form: cross.Of[schedule.Allgather], Data: engine.Data{Type: e.Type, Dst: room, Src: sends[0]}, Counts: bytes})
-	case tuning.Gather:
-		m.transfer(room, receives, map[int][]byte{e.Root: sends[0]})
-	default:
-		m.transfer(room, receives, sends)
-	}
-	e.Counts = m.lengths
-}
-
 func (m *member) WriteArray(layout *arrayfile.Layout, w io.WriterAt, block []byte) error {
 	err := layout.WriteInRounds(w, m.comm.Rank(), block, m.comm.Engine().Scratch, m.exchange)
 	if err == nil {
@@ -166,4 +130,6 @@ func (m *member) ReadArray(layout *arrayfile.Layout, r io.ReaderAt, block []byte
 }
 
 // exchange is an [arrayfile.Exchange].
-func (m *member) exchange(receives, sends map[int][]byte) { m.transfer(nil, receives, sends) }
+func (m *member) exchange(receives, sends map[int][]byte) {
+	m.step(entry{Form: cross.Transfers, Data: engine.Data{Type: plainBytes}, Receives: receives, Sends: sends})
+}

@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"runtime"
 	"slices"
 	"sync/atomic"
 
@@ -13,21 +12,27 @@ import (
 
 // An execution is how far a group has got with its first call. The group's lock guards it.
 // While tasks are being done, only claimed and failed change.
+//
+// Two segments may be under way. Once one has sent all that it has, the next does what needs no
+// receive. So its first frames are copied and travel while the one before is being received and folded.
 type execution struct {
-	job     cross.Job
-	program *program // or nil before the call has begun
-	step    int
-	claimed int // tasks of that step
+	job cross.Job
+	buffers
+	now, next segment
+	working   *segment // the one whose step is being taken
+	claimed   int      // tasks of that step
 	// failed says that the call can never go on, since the run is failing.
 	failed bool
-	// tally sums the halo.Faces.Seal of the ranks that the rendezvous has reached. It ends at 0 if their faces agree.
+	// tally sums the halo.Faces.Seal of the ranks that the rendezvous has reached, or their doubts. It ends at 0 if all agree.
 	tally      uint64
 	rendezvous bool // it has not ended
-	memory
-	// unsent counts the frames whose bodies the carrier holds, and sent is the carrier's way to say that one is free.
+	// unsent counts the frames that still need polls, and sent is the carrier's way to say that one is done.
 	unsent atomic.Int64
 	sent   func()
 }
+
+// mostUnsent is the most such frames with which another segment begins. It bounds how far a sender runs ahead.
+const mostUnsent = 3
 
 // advance does all that can be done now.
 func (g *Group) advance(w *Worker) {
@@ -45,37 +50,32 @@ func (g *Group) claim(w *Worker) (*step, schedule.Range) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.runnable.Store(false) // first, so that whatever it misses makes the group runnable again
-	x := &g.now
+	x := &g.call
 	for !x.failed && !g.node.halted.Load() && len(g.calls) > 0 && g.calls[0].arrived == len(g.members) {
-		var done bool
-		switch {
-		case x.program == nil:
+		if x.now.program == nil {
 			g.begin()
-			continue
-		case x.step == len(x.program.steps):
-			if x.unsent.Load() > 0 {
-				return nil, schedule.Range{}
+		}
+		if x.claimed == 0 {
+			x.working = g.due()
+		}
+		if x.working.step == len(x.working.program.steps) {
+			if !g.endSegment() {
+				break
 			}
-			g.endSegment()
 			continue
 		}
-		switch s := &x.program.steps[x.step]; s.action {
+		done := true
+		switch s := &x.working.program.steps[x.working.step]; s.action {
 		case send:
 			g.sendStep(s)
-			done = true
 		case receive:
-			// Over TCP a send goes on only while its sender polls, which the work after this would stop.
-			done = x.unsent.Load() == 0 && g.receiveStep(s)
+			done = g.receiveStep(s)
 		case endRendezvous:
-			x.rendezvous, x.failed, done = false, x.tally != 0, x.tally == 0
-			if x.failed {
-				g.node.Team.Mismatch("faces of their halos, or on their widths")
-			}
+			g.endRendezvous()
 		case share:
 			switch {
 			case s.bytes <= briefBytes && !g.callsUsersOperator():
 				g.doAtOnce(w, s)
-				done = true
 			case x.claimed < s.tasks:
 				return g.claimTask(w, s)
 			default:
@@ -85,14 +85,49 @@ func (g *Group) claim(w *Worker) (*step, schedule.Range) {
 		if !done {
 			break
 		}
-		x.step, x.claimed = x.step+1, 0
+		x.working.step, x.claimed = x.working.step+1, 0
 	}
 	return nil, schedule.Range{}
 }
 
+// due returns the segment whose step is next. Frames are sent in the order of their segments, and are received so.
+func (g *Group) due() *segment {
+	x := &g.call
+	if p := x.now.program; !p.more || x.rendezvous || x.now.step < p.sendsEnd {
+		return &x.now
+	}
+	if x.next.program == nil && x.unsent.Load() <= mostUnsent {
+		g.beginSegment(&x.next, x.now.program.segment+1)
+	}
+	if x.next.program != nil && x.next.step < x.next.program.firstReceive {
+		return &x.next
+	}
+	return &x.now
+}
+
+func (g *Group) endRendezvous() {
+	x := &g.call
+	x.rendezvous = false
+	switch {
+	case x.tally == 0:
+	case g.calls[0].entries[0].Guessed: // every process has the same tally, and so stops here
+		g.misguessed = true
+		x.now.end(g.node)
+		x.now.begin(g.node, &onlyThisStep)
+	default:
+		x.failed = true
+		g.node.Team.Mismatch(unequalFaces)
+	}
+}
+
+// onlyThisStep takes the place of a program that is to end with the step being taken.
+var onlyThisStep = program{steps: make([]step, 1)}
+
+const unequalFaces = "faces of their halos, or on their widths"
+
 // begin gathers the members' entries into one job.
 func (g *Group) begin() {
-	x, entries := &g.now, g.calls[0].entries
+	x, entries := &g.call, g.calls[0].entries
 	first := &entries[0]
 	x.job = cross.Job{Spread: g.Spread, Bytes: first.Bytes, Record: first.Type.Size, Root: first.Root, Counts: first.Counts}
 	if first.Kernel != nil {
@@ -102,13 +137,14 @@ func (g *Group) begin() {
 	for i := range entries {
 		x.add(&entries[i], g.Own[i])
 	}
-	g.beginSegment(0)
+	g.misguessed = false
+	g.beginSegment(&x.now, 0)
 }
 
 func (x *execution) add(e *entry, rank int) {
 	p := &x.job
-	switch e.Form {
-	case cross.Transfers:
+	switch {
+	case e.Form.ListsTransfers:
 		for peer, data := range e.Sends {
 			if len(data) > 0 {
 				p.Sends, x.srcs = append(p.Sends, cross.Transfer{From: rank, To: peer, Bytes: len(data)}), append(x.srcs, data)
@@ -119,100 +155,87 @@ func (x *execution) add(e *entry, rank int) {
 				p.Receives, x.dsts = append(p.Receives, cross.Transfer{From: peer, To: rank, Bytes: len(room)}), append(x.dsts, room)
 			}
 		}
-	case cross.Parts:
+	case e.Form == cross.Parts:
 		x.srcs, x.dsts = append(x.srcs, e.Parts...), append(x.dsts, e.Dst)
 	default:
 		x.srcs, x.dsts = append(x.srcs, e.Src), append(x.dsts, e.Dst)
+	}
+	if e.Doubts {
+		x.tally++
 	}
 	if e.Faces != nil {
 		p.Faces, x.tally = append(p.Faces, e.Faces), x.tally+e.Faces.Seal
 	}
 }
 
-func (g *Group) beginSegment(segment int) {
-	x, n := &g.now, g.node
-	x.program, x.step = g.programFor(g.calls[0].entries[0].Form, &x.job, segment), 0
-	if x.program.scratch <= len(g.shortScratch) {
-		x.scratch = g.shortScratch
-		return
-	}
-	n.lock()
-	defer n.unlock()
-	x.scratch = n.pool.Get(x.program.scratch)
+func (g *Group) beginSegment(s *segment, number int) {
+	x := &g.call
+	s.buffers = &x.buffers
+	s.begin(g.node, g.programFor(g.calls[0].entries[0].Form, &x.job, number))
 }
 
-func (g *Group) endSegment() {
-	x := &g.now
-	if x.program.scratch > len(g.shortScratch) {
-		x.received = append(x.received, x.scratch)
+// endSegment reports whether it could. The next segment must have begun, and the last one waits for the
+// call's sends, since over TCP a long one goes on only while its sender polls.
+func (g *Group) endSegment() (ended bool) {
+	x := &g.call
+	more := x.now.program.more
+	if more && x.next.program == nil || !more && x.unsent.Load() > 0 {
+		return false
 	}
-	g.node.lock()
-	for _, body := range x.received {
-		g.node.pool.Put(body)
-	}
-	g.node.unlock()
-	clear(x.received)
-	x.received, x.scratch = x.received[:0], nil
-	if x.program.more {
-		g.beginSegment(x.program.segment + 1)
-		return
+	x.now.end(g.node)
+	if more {
+		x.now, x.next = x.next, x.now
+		return true
 	}
 	clear(x.srcs)
 	clear(x.dsts)
-	x.srcs, x.dsts, x.program, x.job = x.srcs[:0], x.dsts[:0], nil, cross.Job{}
+	x.srcs, x.dsts, x.job = x.srcs[:0], x.dsts[:0], cross.Job{}
 	g.finish()
+	return true
 }
 
 func (g *Group) sendStep(s *step) {
-	x, n, e := &g.now, g.node, &g.calls[0].entries[0]
-	body := x.whole(s.data)[s.data.At:][:s.bytes]
+	x, n, e := &g.call, g.node, &g.calls[0].entries[0]
 	var done func()
 	if s.bytes > wire.Short {
-		touch(body)
 		x.unsent.Add(1)
 		done = x.sent
 	}
 	n.lock()
 	defer n.unlock()
 	n.head = wire.Head{Kind: wire.Step, Context: g.context, Signature: e.Signature, Type: e.Fingerprint, Tally: x.tally}
-	n.send(g.processes[s.peer], body, done)
-}
-
-// touch reads every page of b, so that one which a user has unmapped fails the run before the frame is sent.
-// The carrier would send it with no body, and the receiver's complaint of its length might become the run's cause.
-func touch(b []byte) {
-	const smallestPage = 4 << 10
-	sum := b[len(b)-1]
-	for i := 0; i < len(b); i += smallestPage {
-		sum += b[i]
-	}
-	runtime.KeepAlive(sum)
+	x.failed = true // if the carrier's copy faults
+	n.send(g.processes[s.peer], x.working.body(s), done)
+	x.failed = false
 }
 
 // onSent is called by the carrier, under the node's lock.
 func (g *Group) onSent() {
 	g.node.awaited--
-	if g.now.unsent.Add(-1) == 0 {
+	if g.call.unsent.Add(-1) <= mostUnsent {
 		g.node.markRunnable(g)
 	}
 }
 
 // receiveStep reports whether the step's frame has come, and is as it should be.
 func (g *Group) receiveStep(s *step) bool {
-	x := &g.now
+	x := &g.call
 	f, found := g.node.takeStep(g, g.processes[s.peer])
 	switch {
 	case !found:
 		return false
 	case !g.agrees(&g.calls[0].entries[0], f.Signature, f.Type):
 		x.failed = true
+	case len(f.Body) != s.bytes && x.job.Faces != nil:
+		x.failed = true
+		g.node.Team.Mismatch(unequalFaces)
 	case len(f.Body) != s.bytes:
 		x.failed = true
 		g.node.Team.Mismatch("length")
-	case x.rendezvous:
+	case s.tallied:
 		x.tally += f.Tally
 	}
-	x.received = append(x.received, f.Body)
+	x.working.received = append(x.working.received, block{f.Body, f.Buffer})
 	return !x.failed
 }
 
@@ -226,15 +249,15 @@ const briefBytes = 1 << 10
 
 // doAtOnce does all of a step under the group's lock. It may fault.
 func (g *Group) doAtOnce(w *Worker, s *step) {
-	x := &g.now
-	w.runner.memory, w.runner.kernel, x.failed = &x.memory, g.calls[0].entries[0].Kernel, true
+	x := &g.call
+	w.runner.segment, w.runner.kernel, x.failed = x.working, g.calls[0].entries[0].Kernel, true
 	s.do(&w.runner, schedule.Range{Hi: s.items})
-	w.runner.memory, x.failed = nil, false
+	w.runner.segment, x.failed = nil, false
 }
 
 // claimTask returns the next task of a step, unless the worker may not do it.
 func (g *Group) claimTask(w *Worker, s *step) (*step, schedule.Range) {
-	x, entries := &g.now, g.calls[0].entries
+	x, entries := &g.call, g.calls[0].entries
 	k := entries[0].Kernel
 	if g.callsUsersOperator() {
 		i := slices.IndexFunc(w.busy, func(m *member) bool { return m.group == g })
@@ -248,7 +271,7 @@ func (g *Group) claimTask(w *Worker, s *step) (*step, schedule.Range) {
 	lo, hi := topo.Block(s.items, s.tasks, x.claimed)
 	x.claimed++
 	g.tasksInProgress++
-	w.runner.memory, w.runner.kernel = &x.memory, k
+	w.runner.segment, w.runner.kernel = x.working, k
 	if x.claimed < s.tasks {
 		g.runnable.Store(true)
 	}
@@ -262,10 +285,10 @@ func (g *Group) claimTask(w *Worker, s *step) (*step, schedule.Range) {
 func (g *Group) perform(w *Worker, s *step, items schedule.Range) {
 	done := false
 	defer func() {
-		w.runner.memory, w.runner.kernel = nil, nil
+		w.runner.segment, w.runner.kernel = nil, nil
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		g.now.failed = g.now.failed || !done
+		g.call.failed = g.call.failed || !done
 		g.tasksInProgress--
 		if g.tasksInProgress == 0 {
 			g.runnable.Store(true)

@@ -3,7 +3,6 @@ package remote
 import (
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/elem"
@@ -42,29 +41,32 @@ type Group struct {
 	tasksInProgress int
 	calls           []*call   // the unfinished ones, in order
 	spare           *call     // the last to finish, for reuse
-	now             execution // of calls[0]
+	call            execution // of calls[0]
 	programs        reuse.Cache[program]
-	shortScratch    []byte // enough for a call on a few values
+	// misguessed says that the latest call has done nothing, since some rank doubted its Counts. Members read it once that has finished.
+	misguessed bool
 }
 
 // NewGroup returns a group with no members yet.
 func (n *Node) NewGroup(context uint64, spread *cross.Spread, processes []int) *Group {
-	g := &Group{Spread: spread, node: n, context: context, processes: processes, shortScratch: make([]byte, 16*elem.Line)}
+	g := &Group{Spread: spread, node: n, context: context, processes: processes}
 	g.idle.L = &g.mu
-	g.now.sent = g.onSent
+	g.call.sent = g.onSent
 	return g
 }
 
 // A member is one rank's side of a Group, and its [comm.Backend]. Only that rank uses it.
 type member struct {
-	group   *Group
-	index   int
-	worker  *Worker
-	comm    *comm.Comm
-	waiter  *wait.Waiter
-	lengths []int  // what each rank has for this one, in a v form
-	started uint64 // calls
-	listed  bool   // in its worker's busy
+	group     *Group
+	index     int
+	worker    *Worker
+	comm      *comm.Comm
+	waiter    *wait.Waiter
+	varying   varying // the v form that is under way
+	shares    []int   // those of the last ReduceScatter
+	sharesRun uint64  // the run of that call; after a failed one, ranks may not remember alike
+	started   uint64  // calls
+	listed    bool    // in its worker's busy
 }
 
 // Add returns the backend of the next of the spread's own ranks.
@@ -83,9 +85,11 @@ type entry struct {
 	Form *cross.Form
 	engine.Data
 	Counts []int // see cross.Job
+	// Guessed says that Counts is a guess which all ranks share, and Doubts that it is wrong for this one.
+	Guessed, Doubts bool
 
 	Parts           [][]byte       // stand for Src in cross.Parts
-	Sends, Receives map[int][]byte // by peer; stand for Src and Dst in cross.Transfers
+	Sends, Receives map[int][]byte // by peer; stand for Src and Dst in a form that lists transfers
 	Faces           *halo.Faces
 }
 
@@ -190,13 +194,9 @@ func (m *member) idle() bool { return m.started <= m.group.finished.Load() }
 func (m *member) Drain() { // steps: guard
 	g := m.group
 	g.mu.Lock()
+	defer g.mu.Unlock()
 	for g.tasksInProgress > 0 && !m.idle() {
 		g.idle.Wait()
-	}
-	g.mu.Unlock()
-	for !m.idle() && g.now.unsent.Load() > 0 && g.node.Broken() == nil { // the carrier may be reading the buffers
-		g.node.Ring()
-		time.Sleep(100 * time.Microsecond)
 	}
 }
 
@@ -207,7 +207,9 @@ func (g *Group) reset() {
 	if len(g.calls) == 0 {
 		return
 	}
-	g.calls, g.now = nil, execution{sent: g.onSent}
+	g.call.now.end(g.node)
+	g.call.next.end(g.node)
+	g.calls, g.call = nil, execution{sent: g.onSent}
 	for _, m := range g.members {
 		m.started = g.finished.Load()
 	}

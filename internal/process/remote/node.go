@@ -6,9 +6,9 @@
 // The package has no thread of its own. A rank that waits for another process polls the carrier, and
 // does whatever the frames allow. While no rank does, the process's agent polls in their place.
 //
-// The carrier writes only our own memory, and every frame is taken in whether or not it is
+// The carrier never holds a user's memory, and every frame is taken in whether or not it is
 // expected. So every send completes, and a failed run has nothing to withdraw: its late frames are
-// known by their run's number, and dropped. A failing rank waits for the sends that read its buffers.
+// known by their run's number, and dropped.
 //
 // A node outlasts its teams, and numbers their runs in one sequence. So no frame of one team reaches the next.
 //
@@ -54,11 +54,12 @@ type Node struct {
 	pool        wire.Pool
 	broken      error // why the carrier is left alone
 	version     uint32
-	run         uint64
-	head        wire.Head    // of the frame being sent
-	frame       wire.Frame   // being taken in
-	early       []wire.Frame // of later runs
-	controls    []wire.Frame // for the agent
+	run         uint64         // it changes only while no rank runs, so ranks may read it without the lock
+	head        wire.Head      // of the frame being sent
+	frame       wire.Frame     // being taken in
+	early       []wire.Frame   // of later runs
+	controls    []wire.Frame   // for the agent
+	partial     map[int][]byte // by sender, the start of a control message whose end has yet to come
 	queues      map[queueKey]stepQueue
 	spareFrames []wire.Frame // the room of the last queue that was emptied
 	runnable    []*Group     // what the current poll has made runnable
@@ -72,7 +73,7 @@ type Traffic struct{ Sent, Received uint64 }
 
 // NewNode opens a carrier, and returns the number of this process and how many there are.
 func NewNode(c wire.Carrier, version uint32) (n *Node, process, processes int, err error) {
-	n = &Node{Bell: make(chan struct{}, 1), carrier: c, version: version}
+	n = &Node{Bell: make(chan struct{}, 1), carrier: c, version: version, partial: map[int][]byte{}}
 	process, processes, err = c.Open(&n.pool)
 	return n, process, processes, err
 }
@@ -131,15 +132,24 @@ func (n *Node) End() {
 	n.Halt()
 	n.Unreported.Store(false)
 	n.Offers.Store(0)
+	for _, q := range n.queues {
+		for _, f := range q.frames {
+			n.pool.Release(f.Body, f.Buffer)
+		}
+	}
 	n.queues, n.messages = nil, messages{}
 	n.pool.Empty()
 }
 
 // send sends a frame with n.head. The caller holds mu.
-func (n *Node) send(to int, body []byte, done func()) {
+func (n *Node) send(to int, body block, done func()) {
 	n.head.Version, n.head.Run = n.version, n.run
-	if n.broken == nil {
-		n.record(n.carrier.Send(to, &n.head, body, done))
+	switch {
+	case n.broken != nil:
+	case body.buffer != nil:
+		n.record(body.buffer.Send(to, &n.head, done))
+	default:
+		n.record(n.carrier.Send(to, &n.head, body.bytes, done))
 	}
 	if n.head.Kind != wire.Control { // only now, since to copy a user's body may fault
 		n.traffic.Sent++
@@ -156,7 +166,7 @@ func (n *Node) Broken() error {
 	return n.broken
 }
 
-// Break leaves the carrier alone from now on, so that it never again reads a body that it holds.
+// Break leaves the carrier alone from now on.
 func (n *Node) Break(reason error) {
 	n.lock()
 	defer n.unlock()
@@ -181,8 +191,10 @@ func (n *Node) poll(runnable []*Group) (_ []*Group, found bool) {
 		n.record(err)
 	}
 	if found {
-		n.takeIn(&n.frame)
-		n.frame.Body = nil
+		if n.frame.Kind != wire.Control || n.frame.Version != n.version || n.joinControl(&n.frame) {
+			n.takeIn(&n.frame)
+		}
+		n.frame.Body, n.frame.Buffer = nil, nil
 	}
 	sent := n.sendPieces()
 	if moving := n.broken == nil && n.carrier.Moving(); moving != n.Moving.Load() {
@@ -203,6 +215,7 @@ func (n *Node) takeIn(f *wire.Frame) {
 		n.Ring()
 		return
 	case f.Run > n.run && !ofAnyRun:
+		n.pool.Detach(f)
 		n.early = append(n.early, *f)
 		return
 	case f.Kind == wire.Control:
@@ -215,13 +228,14 @@ func (n *Node) takeIn(f *wire.Frame) {
 		if n.Unreported.Load() {
 			n.head.Count = 1
 		}
-		n.send(f.From, nil, nil)
+		n.send(f.From, block{}, nil)
 	case f.Kind == wire.Pong:
 		n.controls = append(n.controls, *f)
 	case f.Kind == wire.Quit:
 		n.record(fmt.Errorf("%w: %s", wire.ErrMPI, f.Body))
+		n.pool.Release(f.Body, f.Buffer)
 	case f.Run < n.run || n.halted.Load():
-		n.pool.Put(f.Body)
+		n.pool.Release(f.Body, f.Buffer)
 	case f.Kind == wire.Step:
 		n.queueStep(f)
 	default:
@@ -233,8 +247,25 @@ func (n *Node) takeIn(f *wire.Frame) {
 func (n *Node) SendControl(to int, kind wire.Kind, body []byte) {
 	n.lock()
 	defer n.unlock()
+	for ; len(body) > wire.Longest && kind == wire.Control; body = body[wire.Longest:] {
+		n.head = wire.Head{Kind: kind, Count: 1}
+		n.send(to, block{bytes: body[:wire.Longest]}, nil)
+	}
 	n.head = wire.Head{Kind: kind}
-	n.send(to, body, nil)
+	n.send(to, block{bytes: body[:min(len(body), wire.Longest)]}, nil)
+}
+
+// joinControl reports whether a frame ends a control message, and if so gives it all of that. The caller holds mu.
+func (n *Node) joinControl(f *wire.Frame) (whole bool) {
+	n.pool.Detach(f)
+	if start, begun := n.partial[f.From]; begun {
+		f.Body = append(start, f.Body...) //nolint:gocritic // start is not used again
+		delete(n.partial, f.From)
+	}
+	if f.Count != 0 {
+		n.partial[f.From] = f.Body
+	}
+	return f.Count == 0
 }
 
 // TakeControls returns the control messages and the pongs that have come, and the result of [Node.Broken].

@@ -65,30 +65,9 @@ func (w *Worker) End() {
 	*w = Worker{Node: w.Node}
 }
 
-// memory has the buffers that the spans of a call's program refer to.
-type memory struct {
-	typ        *elem.Type
-	srcs, dsts [][]byte
-	received   [][]byte // the bodies that the segment has received
-	scratch    []byte
-}
-
-// whole returns the buffer that a span lies in.
-func (m *memory) whole(s schedule.Span) []byte {
-	switch s.Buffer() {
-	case schedule.InSrc:
-		return m.srcs[s.Of()]
-	case schedule.InDst:
-		return m.dsts[s.Of()]
-	case schedule.InIn:
-		return m.received[s.Of()]
-	}
-	return m.scratch
-}
-
 // A runner does a worker's copies and folds, as a [cross.Worker].
 type runner struct {
-	*memory
+	*segment
 	kernel *kernel.Kernel
 	tiles  []byte
 }

@@ -43,3 +43,22 @@ func (p *Pool) Put(b []byte) {
 
 // Empty drops the free bodies, so that they can be collected.
 func (p *Pool) Empty() { *p = Pool{} }
+
+// Release takes back a body, which lies in buffer unless that is nil.
+func (p *Pool) Release(body []byte, buffer Buffer) {
+	if buffer != nil {
+		buffer.Release()
+	} else {
+		p.Put(body)
+	}
+}
+
+// Detach moves a frame's body out of its Buffer, for a frame that may be kept for long, or left to the collector.
+func (p *Pool) Detach(f *Frame) {
+	if f.Buffer != nil {
+		body := p.Get(len(f.Body))
+		copy(body, f.Body)
+		f.Buffer.Release()
+		f.Body, f.Buffer = body, nil
+	}
+}

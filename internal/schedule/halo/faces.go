@@ -59,7 +59,7 @@ func NewFaces(block *Block, size, short, rank int, sides []int, neighbours func(
 		extents[dim] += 2 * f.Width(dim)
 		f.Len *= extents[dim]
 	}
-	f.Strides = strides(extents)
+	f.Strides = Strides(extents)
 	for dim := range len(sides) / 2 {
 		if low := sides[2*dim]; low != topo.NoRank {
 			f.Seal -= f.sealOf(low, dim)
@@ -153,7 +153,7 @@ func (f *Faces) addBox(direction []int) {
 		b.Ghosts += f.Strides[dim] * [...]int{0, w, w + f.Shape[dim]}[way+1]
 		cells *= b.Counts[dim]
 	}
-	b.PackedStrides = strides(b.Counts)
+	b.PackedStrides = Strides(b.Counts)
 	f.Boxes, f.Cells = append(f.Boxes, b), f.Cells+cells
 }
 
@@ -181,13 +181,13 @@ func (f *Faces) addWraps(rank int, sides []int) {
 		counts, stride := slices.Clone(filled), f.Strides[dim]
 		counts[dim] = w
 		f.Wraps = append(f.Wraps, Wrap{counts, [2]int{start + (inner-w)*stride, start}, [2]int{start - w*stride, start + inner*stride}})
-		f.Cells += 2 * counts[0] * strides(counts)[0]
+		f.Cells += 2 * counts[0] * Strides(counts)[0]
 		filled[dim], start = inner+2*w, start-w*stride
 	}
 }
 
-// strides returns the strides of a row-major array.
-func strides(extents []int) []int {
+// Strides returns the strides of a row-major array.
+func Strides(extents []int) []int {
 	all, stride := make([]int, len(extents)), 1
 	for dim, extent := range slices.Backward(extents) {
 		all[dim] = stride

@@ -2,6 +2,7 @@
 package wiretest // steps: none
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -10,7 +11,7 @@ import (
 )
 
 // A Net carries frames between some made-up processes. Like a real one it keeps only the
-// order between each two, and holds a long body until its receiver polls.
+// order between each two, and is done with a long body only once its receiver has polled.
 type Net struct {
 	// Linger is how many polls a sender takes to learn that a send is done. It is set before any use.
 	Linger int
@@ -29,7 +30,7 @@ type flight struct {
 	wire.Frame
 	done    func()
 	arrived bool
-	polls   int // by its sender, since the body could have been reused
+	polls   int // by its sender, since it could have been done
 }
 
 // NewNet returns a net of so many processes.
@@ -86,6 +87,8 @@ type carrier struct {
 	process int
 	pool    *wire.Pool
 	held    []*flight
+	buffers int // that have not been released
+	asked   int // how often one has been wanted
 }
 
 func (c *carrier) Open(pool *wire.Pool) (process, processes int, err error) {
@@ -94,12 +97,16 @@ func (c *carrier) Open(pool *wire.Pool) (process, processes int, err error) {
 }
 
 func (c *carrier) Send(to int, head *wire.Head, body []byte, done func()) error {
+	body = slices.Clone(body)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(body) <= wire.Short {
-		body = slices.Clone(body)
+	if len(body) > wire.Longest {
+		panic(fmt.Sprintf("a frame has %d bytes", len(body)))
 	}
 	f := &flight{Frame: wire.Frame{From: c.process, Head: *head, Body: body}, done: done}
+	if head.Kind == wire.Step { // which has only these
+		f.Head = wire.Head{Version: head.Version, Kind: head.Kind, Run: head.Run, Context: head.Context, Type: head.Type, Signature: head.Signature, Tally: head.Tally}
+	}
 	c.links[to][c.process], c.held = append(c.links[to][c.process], f), append(c.held, f)
 	c.sent[head.Kind]++
 	return c.errs[c.process]
@@ -123,7 +130,15 @@ func (c *carrier) Poll(f *wire.Frame) (bool, error) {
 		if len(links[from]) > 0 && c.errs[c.process] == nil && !c.cut[[2]int{c.process, from}] {
 			next := links[from][0]
 			links[from], next.arrived = links[from][1:], true
-			*f = wire.Frame{From: from, Head: next.Head, Body: c.pool.Get(len(next.Body))}
+			*f = wire.Frame{From: from, Head: next.Head}
+			if len(next.Body) > wire.Brief {
+				f.Buffer = c.newBuffer(len(next.Body))
+			}
+			if f.Buffer != nil {
+				f.Body = f.Buffer.Bytes()
+			} else {
+				f.Body = c.pool.Get(len(next.Body))
+			}
 			copy(f.Body, next.Body)
 			return true, nil
 		}
@@ -138,5 +153,37 @@ func (c *carrier) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.closed++
+	if c.buffers > 0 {
+		return fmt.Errorf("%d buffers were never released", c.buffers)
+	}
 	return nil
+}
+
+func (c *carrier) NewBuffer(n int) (wire.Buffer, error) { return c.newBuffer(n), nil }
+
+// newBuffer sometimes has none, as when a real carrier's memory is short.
+func (c *carrier) newBuffer(n int) wire.Buffer {
+	if c.asked++; c.asked%7 == 0 {
+		return nil
+	}
+	c.buffers++
+	return &buffer{c, make([]byte, n)}
+}
+
+type buffer struct {
+	owner *carrier
+	bytes []byte
+}
+
+func (b *buffer) Bytes() []byte { return b.bytes }
+
+func (b *buffer) Send(to int, head *wire.Head, done func()) error {
+	return b.owner.Send(to, head, b.bytes, done)
+}
+
+// Release spoils the bytes, so that a later use of them shows.
+func (b *buffer) Release() {
+	clear(b.bytes)
+	b.owner.buffers--
+	b.owner = nil
 }
