@@ -204,7 +204,11 @@ func losePeer(lose func()) func(context.Context, *cluster.Job) error {
 	}
 }
 
-func stopProcess() { _ = syscall.Kill(os.Getpid(), syscall.SIGSTOP) }
+func stopProcess() {
+	_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+	time.Sleep(time.Millisecond) // another thread may take the signal
+	os.Exit(1)                   // Open MPI continues a process before it kills it, and this one must print nothing
+}
 
 func TestADeadlineEndsARunWhosePeerIsStopped(t *testing.T) {
 	for lost, over := range []mpitest.Transport{mpitest.SharedMemory, mpitest.TCP} {
