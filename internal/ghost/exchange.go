@@ -62,6 +62,7 @@ var headerType, byteType = elem.TypeOf[header](), elem.TypeOf[byte]()
 
 // An Exchange is a call in progress.
 type Exchange struct {
+	_ elem.Pad
 	Call
 	plan      *Plan
 	signature Signature
@@ -70,6 +71,7 @@ type Exchange struct {
 	legs      []leg // by neighbour
 	finished  int   // legs[:finished] have been sent, received and checked
 	watch     race.Key
+	_         elem.Pad
 }
 
 // A leg is the two messages between a rank and one neighbour.

@@ -11,6 +11,7 @@ package ghost
 import (
 	"sort"
 
+	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/mail"
 )
 
@@ -28,6 +29,7 @@ type Processes interface {
 
 // A Plan is one rank's side of a ranks.Ghosts. Only that rank uses it, once it has been joined.
 type Plan struct {
+	_ elem.Pad
 	Rank
 	// Number tells the plan from the communicator's others. It is positive, and the same on all ranks.
 	Number int
@@ -40,7 +42,11 @@ type Plan struct {
 
 	calls uint16      // made so far
 	spare []*Exchange // for the next calls
+	_     elem.Pad
 }
+
+// usuallyPending is how many calls the lists that each call writes have room for, on lines of their own.
+const usuallyPending = 8
 
 // A direction says which way a call's data goes.
 type direction uint8
@@ -93,7 +99,7 @@ func Sort(index, starts []int) Uses {
 func NewPlan(r Rank, number, owned int, uses Uses, asked [][]int) *Plan {
 	r.Group = new(*r.Group)
 	r.Group.Context |= ownContext
-	p := &Plan{Rank: r, Number: number, Owned: owned}
+	p := &Plan{Rank: r, Number: number, Owned: owned, spare: elem.Padded[*Exchange](usuallyPending)[:0]}
 	for rank, places := range uses.Places {
 		p.Used += len(places)
 		switch offsets := uses.Offsets[rank]; {
@@ -103,11 +109,12 @@ func NewPlan(r Rank, number, owned int, uses Uses, asked [][]int) *Plan {
 		case len(places) > 0 || len(asked[rank]) > 0:
 			n := neighbor{rank: rank, routes: routesOf(places, offsets, asked[rank])}
 			if rank > r.Source && r.Group.Boxes[rank] != nil {
-				n.staging.pair = new(pair)
+				n.staging = stagingOf(new(pair))
 			}
 			p.neighbors = append(p.neighbors, n)
 		}
 	}
+	p.neighbors = append(elem.Padded[neighbor](len(p.neighbors))[:0], p.neighbors...)
 	return p
 }
 
@@ -165,7 +172,7 @@ func (p *Plan) Join(planOf func(rank int) *Plan) {
 		if n := &p.neighbors[i]; p.Group.Boxes[n.rank] != nil {
 			theirs := planOf(n.rank).neighbors
 			at := sort.Search(len(theirs), func(i int) bool { return theirs[i].rank >= p.Source })
-			n.staging = staging{pair: theirs[at].staging.pair, side: 1}
+			n.staging = stagingOf(theirs[at].staging.pair)
 		}
 	}
 }

@@ -1,7 +1,7 @@
 package ghost
 
 import (
-	"sync/atomic"
+	"sync"
 
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/move"
@@ -15,11 +15,11 @@ import (
 
 // A pair keeps two neighbours' buffers alive, wherever they are.
 type pair struct {
-	// made has the buffers that each side has brought in. That side replaces its list by a longer one.
-	made [2]atomic.Pointer[[]*buffer]
+	mu      sync.Mutex
+	buffers []*buffer
 }
 
-// A bufferID is twice a buffer's position in its maker's list, plus that maker's side.
+// A bufferID is a buffer's position among its pair's.
 type bufferID uint32
 
 // A buffer is read and written only by its holder.
@@ -48,33 +48,50 @@ func (b *buffer) room(t *elem.Type, n int) []byte {
 
 // A staging is one rank's side of a pair.
 type staging struct {
-	pair *pair
-	side bufferID // 0 for the lower rank, and 1 for the other
-	made []*buffer
-	held []bufferID // the last to be read is the first to be sent
+	pair  *pair
+	known []*buffer  // a copy of the pair's, so that a call reads no line that the neighbour may be writing
+	made  []bufferID // by this rank
+	held  []bufferID // the last to be read is the first to be sent
+}
+
+func stagingOf(p *pair) staging {
+	return staging{pair: p, held: elem.Padded[bufferID](usuallyPending)[:0]}
 }
 
 // take returns a buffer, which the rank then no longer holds.
 func (s *staging) take() bufferID {
-	if last := len(s.held) - 1; last >= 0 {
-		id := s.held[last]
-		s.held = s.held[:last]
-		return id
+	last := len(s.held) - 1
+	if last < 0 {
+		return s.bringIn()
 	}
-	s.made = append(s.made, &elem.Padded[buffer](1)[0])
-	s.pair.made[s.side].Store(new(s.made))
-	return 2*bufferID(len(s.made)-1) + s.side
+	id := s.held[last]
+	s.held = s.held[:last]
+	return id
+}
+
+func (s *staging) bringIn() bufferID {
+	s.pair.mu.Lock()
+	defer s.pair.mu.Unlock()
+	id := bufferID(len(s.pair.buffers))
+	s.pair.buffers, s.made = append(s.pair.buffers, &elem.Padded[buffer](1)[0]), append(s.made, id)
+	return id
 }
 
 // keep takes a buffer that has been received.
 func (s *staging) keep(id bufferID) { s.held = append(s.held, id) }
 
-func (s *staging) buffer(id bufferID) *buffer { return (*s.pair.made[id%2].Load())[id/2] }
+func (s *staging) buffer(id bufferID) *buffer {
+	if int(id) >= len(s.known) {
+		s.learn()
+	}
+	return s.known[id]
+}
+
+func (s *staging) learn() {
+	s.pair.mu.Lock()
+	defer s.pair.mu.Unlock()
+	s.known = append(s.known, s.pair.buffers[len(s.known):]...)
+}
 
 // reset has the rank hold the buffers that it has made, since a failed run drops the messages that some were in.
-func (s *staging) reset() {
-	s.held = s.held[:0]
-	for i := range s.made {
-		s.keep(2*bufferID(i) + s.side)
-	}
-}
+func (s *staging) reset() { s.held = append(s.held[:0], s.made...) }
