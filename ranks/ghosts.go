@@ -101,7 +101,7 @@ func ReduceGhosts[T any](g *Ghosts, owned, src []T, op combine.Op[T]) {
 }
 
 func ghostsCall[T any](v ghost.Verb, dst, src []T) ghost.Call {
-	return ghost.Call{Verb: v, Type: elem.TypeOf[T](), Loops: ghost.LoopsOf[T]{}, Dst: elem.Bytes(dst), Src: elem.Bytes(src)}
+	return ghost.Call{Verb: v, Type: elem.TypeOf[T](), Loops: ghost.LoopsOf[T]{}, Dst: elem.ViewOf(dst), Src: elem.ViewOf(src)}
 }
 
 // inside returns nil for a nil or zero g, which Enter refuses.
@@ -116,7 +116,7 @@ func (g *Ghosts) inside() *comm.Ghosts {
 func (g *Ghosts) needBuffers(call *ghost.Call, name string, used, owned int) { // steps: check
 	needLen(name, used, g.core.Used)
 	needLen("owned", owned, g.core.Owned)
-	if elem.Overlap(call.Dst, call.Src) {
+	if elem.Overlap(call.Dst.Bytes(), call.Src.Bytes()) {
 		comm.Reject("%s and owned overlap; %s", name, inPlaceHint(nowhere))
 	}
 }

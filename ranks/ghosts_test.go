@@ -13,6 +13,7 @@ import (
 
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/elem/race"
+	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/testkit/oracle"
 	"github.com/lockstep/lockstep/ranks"
 )
@@ -107,17 +108,23 @@ func useNumbers[T combine.Real](c *ranks.Comm, s sharing, g *ranks.Ghosts, value
 	useGhosts(c, s, g, value, combine.Max, func(a, b T) T { return max(a, b) })
 }
 
-func useEveryPlainType(c *ranks.Comm, s sharing) *ranks.Ghosts {
+func useIntegers[T combine.Integer](c *ranks.Comm, s sharing, g *ranks.Ghosts) {
+	useNumbers(c, s, g, func(i int) T { return T(hashed(i)) })
+}
+
+func usePlainTypes(c *ranks.Comm, s sharing) *ranks.Ghosts {
 	type metres float64
 	g := s.ghosts(c)
 	useGhosts(c, s, g, hashed, mix, oracle.Mix)
 	useGhosts(c, s, g, hashed, combine.BitXor, func(a, b uint64) uint64 { return a ^ b })
 	useNumbers(c, s, g, func(i int) metres { return metres(rough(i)) })
 	useNumbers(c, s, g, func(i int) float32 { return float32(rough(i)) })
-	useNumbers(c, s, g, func(i int) int { return int(hashed(i)) })
-	useNumbers(c, s, g, func(i int) int64 { return int64(hashed(i)) })
-	useNumbers(c, s, g, func(i int) int32 { return int32(hashed(i)) })
-	useNumbers(c, s, g, func(i int) uint8 { return uint8(hashed(i)) })
+	useIntegers[uint8](c, s, g)
+	useGhosts(c, s, g, func(i int) uint16 { return uint16(hashed(i)) & 0xb7ff }, combine.SumFloat16, func(a, b uint16) uint16 {
+		sum := []uint16{0}
+		check(combine.Into(sum, []uint16{a}, []uint16{b}, combine.SumFloat16) == nil, "Into")
+		return sum[0]
+	})
 	useGhosts(c, s, g, func(i int) complex128 { return complex(rough(i), rough(-i)) }, combine.Sum, plus)
 	rotate := func(a, b [3]uint64) [3]uint64 { return [3]uint64{oracle.Mix(a[1], b[0]), a[2], b[1]} }
 	useGhosts(c, s, g, func(i int) [3]uint64 { return [3]uint64{hashed(i), 1, hashed(-i)} }, combine.Func(rotate), rotate)
@@ -132,10 +139,24 @@ func TestGhostsEqualTheSerialAnswer(t *testing.T) {
 			s := drawSharing(rand.New(rand.NewPCG(uint64(size), uint64(seed))), size, scale)
 			options := [][]ranks.Option{nil, {ranks.WithSynchronousSends()}, {ranks.WithSpin(0), ranks.Impatient}}[(size+seed)%3]
 			run(t, size, func(c *ranks.Comm) {
-				useGhosts(c, s, useEveryPlainType(c, s), func(i int) string { return fmt.Sprint(i, " ") }, combine.Func(plus[string]), plus)
+				useGhosts(c, s, usePlainTypes(c, s), func(i int) string { return fmt.Sprint(i, " ") }, combine.Func(plus[string]), plus)
 			}, options...)
 		}
 	}
+}
+
+func TestGhostsAreFoldedAsEachKindOfNumber(t *testing.T) {
+	s := sharing{[]int{0, 3, 6}, [][]int{{0, 4, 4, 2, 3, 0, 5}, {5, 3, 1, 4, 1, 0}}}
+	run(t, 2, func(c *ranks.Comm) {
+		g := s.ghosts(c)
+		for _, use := range []func(*ranks.Comm, sharing, *ranks.Ghosts){
+			useIntegers[int], useIntegers[int8], useIntegers[int16], useIntegers[int32], useIntegers[int64], useIntegers[uintptr],
+			useIntegers[uint], useIntegers[uint8], useIntegers[uint16], useIntegers[uint32], useIntegers[uint64],
+		} {
+			use(c, s, g)
+		}
+		useGhosts(c, s, g, func(i int) complex64 { return complex64(complex(rough(i), rough(-i))) }, combine.Sum, plus)
+	})
 }
 
 func TestGhostsInSeveralProcessesEqualTheSerialAnswer(t *testing.T) {
@@ -143,7 +164,7 @@ func TestGhostsInSeveralProcessesEqualTheSerialAnswer(t *testing.T) {
 		inProcesses(t, l.processes, l.ranks, func(p process) {
 			for seed, scale := range []int{1, 40, 30000 / l.ranks} {
 				s := drawSharing(rand.New(rand.NewPCG(uint64(l.ranks), uint64(seed))), l.ranks, scale)
-				p.run(func(c *ranks.Comm) { useEveryPlainType(c.Split(0, -c.Rank()), s) })
+				p.run(func(c *ranks.Comm) { usePlainTypes(c.Split(0, -c.Rank()), s) })
 			}
 		}, map[bool][]ranks.Option{true: {ranks.Tiny}}[l.tiny]...)
 	}
@@ -337,4 +358,37 @@ func TestAProfileHasARowForEachCallOnGhosts(t *testing.T) {
 	if calls := profile.Ranks[1].Calls; len(calls) != 5 || calls["NewGhosts"].Count != 1 || calls["Wait"].Count != 1 {
 		t.Errorf("the rows are %v", calls)
 	}
+}
+
+// Rank 0 has more fills in flight than a user's messages may be, while rank 1 makes no call.
+func TestStartingFillsNeverWaits(t *testing.T) {
+	const fills = mail.MostBuffered + 100
+	if race.Enabled {
+		t.Skip("the race detector watches each pending fill from a new goroutine")
+	}
+	s := ringOf(2, 1)
+	var started atomic.Bool
+	run(t, 2, func(c *ranks.Comm) {
+		g, dst, owned := s.ghosts(c), make([]int, 2*fills), numbers(fills)
+		for c.Rank() == 1 && !started.Load() && c.Context().Err() == nil {
+			time.Sleep(time.Millisecond)
+		}
+		requests := tabulate(fills, func(i int) ranks.Request { return ranks.IfillGhosts(g, dst[2*i:][:2], owned[i:][:1]) })
+		started.Store(true)
+		ranks.WaitAll(requests...)
+		same("dst", dst, tabulate(2*fills, func(i int) int { return owned[i/2] }))
+	}, ranks.WithSynchronousSends())
+}
+
+// Rank 1 has sent its part of both fills, and is stuck until rank 0 has them. Rank 0 sleeps in the first, which needs rank 2.
+func TestAFillThatIsNotYetLookedAtShowsNoDeadlock(t *testing.T) {
+	run(t, 3, func(c *ranks.Comm) {
+		uses := func(owner int) []int { return []int{[]int{owner, 1, 2}[c.Rank()]} }
+		first, second := ranks.NewGhosts(c, 1, uses(2)), ranks.NewGhosts(c, 1, uses(1))
+		if c.Rank() == 2 {
+			time.Sleep(50 * time.Millisecond)
+		}
+		ranks.WaitAll(ranks.IfillGhosts(first, []int{0}, []int{1}), ranks.IfillGhosts(second, []int{0}, []int{1}))
+		c.Barrier()
+	}, ranks.Impatient)
 }

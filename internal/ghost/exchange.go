@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/mail"
 	"github.com/lockstep/lockstep/internal/reuse"
+	"github.com/lockstep/lockstep/internal/wait"
 )
 
 // This file is one call, from its start to its end.
@@ -31,41 +32,15 @@ type Call struct {
 	Type     *elem.Type
 	Loops    Loops
 	Op       *kernel.Kernel // of a Reduce
-	Dst, Src []byte
+	Dst, Src elem.View
 }
-
-// A Signature is what neighbours must agree on.
-type Signature struct {
-	Plan   uint32 // its Number
-	Type   uint32 // its ID in one process, and a part of its Fingerprint between two
-	Number uint16 // of the call, among the plan's
-	Verb   Verb
-	Op     uint8 // its Code
-}
-
-// A Mismatch is the panic of a rank whose neighbour is in another call.
-type Mismatch struct {
-	Neighbor     int  // in the team
-	Crossed      bool // it is in another process
-	Ours, Theirs Signature
-}
-
-// A header is a whole message in one process, where it fits a cell of package mail, and the start of one between two.
-type header struct {
-	Signature
-	buffer bufferID
-}
-
-const headerBytes = 16
-
-var headerType, byteType = elem.TypeOf[header](), elem.TypeOf[byte]()
 
 // An Exchange is a call in progress.
 type Exchange struct {
 	_ elem.Pad
 	Call
 	plan      *Plan
-	signature Signature
+	header    header
 	direction direction
 	tag       int
 	legs      []leg // by neighbour
@@ -76,33 +51,43 @@ type Exchange struct {
 
 // A leg is the two messages between a rank and one neighbour.
 type leg struct {
-	out, in       header
+	in            header
 	send, receive *mail.Request // or nil, if they were not needed or have been freed
 	// These hold the messages, if the neighbour is in another process.
 	outgoing, incoming buffer
 }
 
-// Start begins a call. It sends the rank's data, and never waits for more than a moment.
+var byteType = elem.TypeOf[byte]()
+
+// Start begins a call. It sends the rank's data, and never waits.
 func (p *Plan) Start(c *Call) *Exchange {
+	if p.unposted != nil { // a neighbour's messages go to the calls in the order of their receives
+		p.unposted.receiveNotes(false)
+	}
 	if len(p.spare) == 0 {
 		p.spare = append(p.spare, &Exchange{plan: p, legs: elem.Padded[leg](len(p.neighbors))})
 	}
-	x := reuse.Pop(&p.spare)
+	x, op := reuse.Pop(&p.spare), uint8(0)
 	x.Call, x.direction, x.tag, x.finished = *c, toUsers, blockingTag, 0
-	x.signature = Signature{Plan: uint32(p.Number), Type: c.Type.ID, Number: p.calls, Verb: c.Verb}
-	p.calls++
 	switch c.Verb {
 	case StartFill:
 		x.tag = p.Number
 	case Reduce:
-		x.direction, x.signature.Op = toOwners, uint8(c.Op.Code)
+		x.direction, op = toOwners, uint8(c.Op.Code)
 	}
-	for i := range x.legs {
-		p.Box.Flush()
-		x.send(&p.neighbors[i], &x.legs[i])
-	}
-	for i := range x.legs {
-		x.receive(&p.neighbors[i], &x.legs[i])
+	x.header = headerOf(uint32(p.Number), c.Type.ID, p.calls, c.Verb, op)
+	p.calls++
+	p.unposted = x
+	for i := range p.neighbors {
+		n := &p.neighbors[i]
+		if n.isCrossed() {
+			x.startCrossed(n, &x.legs[i])
+			continue
+		}
+		route := &n.routes[x.direction]
+		id, room := n.staging.take(c.Type, route.sent)
+		x.copy(route.pack, room, c.Src.Bytes(), true)
+		p.SendNote(mail.Note(x.header.withBuffer(id)), n.rank, x.tag) // that is complete, so its receive can be left until the rank waits
 	}
 	return x
 }
@@ -110,48 +95,69 @@ func (p *Plan) Start(c *Call) *Exchange {
 // Watch has the race detector report a rank that touches the call's buffers before it ends. Acquiring abandoned also ends the watch.
 func (x *Exchange) Watch(abandoned *race.Key) {
 	race.Elsewhere(func() {
-		race.Read(x.Src)
-		race.Write(x.Dst)
+		race.Read(x.Src.Bytes())
+		race.Write(x.Dst.Bytes())
 	}, &x.watch, abandoned)
 }
 
 func (n *neighbor) isCrossed() bool { return n.staging.pair == nil }
 
-func (x *Exchange) send(n *neighbor, l *leg) {
-	p, route := x.plan, &n.routes[x.direction]
-	l.out.Signature = x.signature
+// headerFor returns the header that the rank sends to a neighbour, and expects of it.
+func (x *Exchange) headerFor(n *neighbor) header {
 	if n.isCrossed() {
-		l.out.Type = uint32(x.Type.Fingerprint)
-		message := l.outgoing.room(byteType, headerBytes+route.sent*x.Type.Size)
-		copy(message, elem.One(&l.out))
-		x.copy(route.pack, message[headerBytes:], x.Src, p.Box.Row, false)
-		l.send = x.newMessage(mail.Sending, n, byteType, message)
-		p.Processes.Send(p.Box, l.send, p.Source, p.Box.Eager)
-		return
+		return x.header.withType(uint32(x.Type.Fingerprint))
 	}
-	l.out.buffer = n.staging.take()
-	x.copy(route.pack, n.staging.buffer(l.out.buffer).room(x.Type, route.sent), x.Src, p.Box.Row, true)
-	if !p.Box.Buffer(p.Group, p.Source, n.rank, x.tag, headerType, elem.One(&l.out), 1) {
-		l.send = x.newMessage(mail.Sending, n, headerType, elem.One(&l.out))
-		p.Box.Lend(l.send, p.Source)
-	}
+	return x.header
 }
 
-// receive takes a neighbour's message, or posts a receive for it. A neighbour's send may need that, to complete.
-func (x *Exchange) receive(n *neighbor, l *leg) {
-	p, t, room := x.plan, headerType, elem.One(&l.in)
-	if n.isCrossed() {
-		t, room = byteType, l.incoming.room(byteType, headerBytes+n.routes[x.direction].received*x.Type.Size)
-	} else if x.Verb != StartFill {
-		if _, taken := p.Box.Take(p.Group, n.rank, x.tag, t, room, 1); taken {
-			return
-		}
-	}
-	p.Box.Flush()
-	l.receive = x.newMessage(mail.Receiving, n, t, room)
+// startCrossed sends to a neighbour in another process, and posts the receive, which that neighbour's send may need to complete.
+func (x *Exchange) startCrossed(n *neighbor, l *leg) {
+	p, route, header := x.plan, &n.routes[x.direction], x.headerFor(n)
+	message := l.outgoing.room(byteType, headerBytes+route.sent*x.Type.Size)
+	copy(message, elem.One(&header))
+	x.copy(route.pack, message[headerBytes:], x.Src.Bytes(), false)
+	l.send = x.newMessage(mail.Sending, n, byteType, message)
+	p.Processes.Send(p.Box, l.send, p.Source, p.Box.Eager)
+
+	l.receive = x.newMessage(mail.Receiving, n, byteType, l.incoming.room(byteType, headerBytes+route.received*x.Type.Size))
 	if envelope := p.Box.Receive(l.receive); envelope != nil {
 		p.Processes.Deliver(p.Box, l.receive, envelope)
 	}
+}
+
+// receiveNotes posts a receive for each neighbour in this process. A rank that waits needs none for a message that comes in a moment.
+func (x *Exchange) receiveNotes(waits bool) {
+	p := x.plan
+	p.unposted = nil
+	if delay := p.Box.Row.Delay; waits && delay > 0 {
+		wait.Delay(delay)
+	}
+	for i := range p.neighbors {
+		n, l := &p.neighbors[i], &x.legs[i]
+		if n.isCrossed() {
+			continue
+		}
+		if waits {
+			waits = x.takeNote(i) // once one receive is posted, none can be taken
+		}
+		if !waits {
+			l.receive = x.newMessage(mail.Receiving, n, mail.NoteType, elem.One(&l.in))
+			p.Box.Receive(l.receive)
+		}
+	}
+}
+
+// takeNote reports whether a neighbour's message has come in a moment.
+func (x *Exchange) takeNote(i int) bool {
+	p := x.plan
+	n := &p.neighbors[i]
+	n.staging.prefetch(min(n.routes[x.direction].received*x.Type.Size, p.Box.Row.SpinPrefetch))
+	note, taken := p.TakeNote(n.rank, x.tag)
+	x.legs[i].in = header(note)
+	if taken && i == x.finished && x.header.agreesWith(header(note)) {
+		x.finished++
+	}
+	return taken
 }
 
 func (x *Exchange) newMessage(k mail.Kind, n *neighbor, t *elem.Type, data []byte) *mail.Request {
@@ -163,6 +169,12 @@ func (x *Exchange) newMessage(k mail.Kind, n *neighbor, t *elem.Type, data []byt
 // Advance does all that can be done now towards the call's messages, and reports whether it is ready.
 // A patient caller will call it again before it sleeps.
 func (x *Exchange) Advance(patient bool) bool {
+	if x.plan.unposted == x {
+		if x.receiveNotes(patient); x.Ready() {
+			return true
+		}
+		x.plan.Box.Progress()
+	}
 	for !x.Ready() && x.advanceLeg(x.finished, patient) {
 		x.finished++
 	}
@@ -185,8 +197,8 @@ func (x *Exchange) advanceLeg(i int, patient bool) bool {
 	if n.isCrossed() {
 		copy(elem.One(&l.in), l.incoming.raw)
 	}
-	if l.in.Signature != l.out.Signature {
-		panic(x.mismatch(i, l.in.Signature))
+	if !l.in.agreesWith(x.headerFor(n)) {
+		panic(x.mismatch(n, l.in.signature()))
 	}
 	return sent
 }
@@ -208,20 +220,19 @@ func (x *Exchange) lookForMismatch() { // steps: check
 		x.advanceLeg(i, false)
 	}
 	for i := x.finished; i < len(x.legs) && x.Verb != StartFill; i++ {
-		if m := x.legs[i].receive; m != nil {
+		if n, m := &p.neighbors[i], x.legs[i].receive; m != nil {
 			// A neighbour's messages are matched in order, so the blocking one did not come before the started one.
-			if _, started := p.Box.Probe(p.Group, m.Peer, p.Number); started && m.Unmatched() {
-				theirs := x.signature
+			if _, started := p.Box.Probe(p.Group, n.rank, p.Number); started && m.Unmatched() {
+				theirs := x.headerFor(n).signature()
 				theirs.Verb = StartFill
-				panic(x.mismatch(i, theirs))
+				panic(x.mismatch(n, theirs))
 			}
 		}
 	}
 }
 
-func (x *Exchange) mismatch(leg int, theirs Signature) Mismatch {
-	n := &x.plan.neighbors[leg]
-	return Mismatch{x.plan.Group.Ranks[n.rank], n.isCrossed(), x.legs[leg].out.Signature, theirs}
+func (x *Exchange) mismatch(n *neighbor, theirs Signature) Mismatch {
+	return Mismatch{x.plan.Group.Ranks[n.rank], n.isCrossed(), x.headerFor(n).signature(), theirs}
 }
 
 // End writes the result of a call that is ready, and reuses x. It goes in rank order, which is the order of a reduction.
@@ -231,11 +242,14 @@ func (x *Exchange) End() {
 	for i := range p.lower {
 		x.unpack(&p.neighbors[i], &x.legs[i])
 	}
-	x.apply(p.own[x.direction], x.Src)
+	if own := p.own[x.direction]; own != nil {
+		x.apply(own, x.Src.Bytes())
+	}
 	for i := p.lower; i < len(x.legs); i++ {
 		x.unpack(&p.neighbors[i], &x.legs[i])
 	}
-	x.Call, p.spare = Call{}, append(p.spare, x)
+	x.Op, x.Dst, x.Src = nil, elem.View{}, elem.View{} // so that they can be collected
+	p.spare = append(p.spare, x)
 }
 
 func (x *Exchange) unpack(n *neighbor, l *leg) {
@@ -244,23 +258,23 @@ func (x *Exchange) unpack(n *neighbor, l *leg) {
 		x.apply(route.unpack, l.incoming.raw[headerBytes:])
 		return
 	}
-	data := n.staging.buffer(l.in.buffer).room(x.Type, route.received)
+	data := n.staging.keep(l.in.buffer()).room(x.Type, route.received)
 	x.apply(route.unpack, data)
 	if x.Type.Pointers { // so that what they point to can be collected
 		x.Type.Clear(data)
 	}
-	n.staging.keep(l.in.buffer)
 }
 
 func (x *Exchange) apply(m mapping, src []byte) {
 	if x.Verb == Reduce {
-		x.fold(m, x.Dst, src)
+		x.fold(m, x.Dst.Bytes(), src)
 	} else {
-		x.copy(m, x.Dst, src, x.plan.Box.Row, false)
+		x.copy(m, x.Dst.Bytes(), src, false)
 	}
 }
 
-// Awaited returns the neighbours without which the call cannot end, by their numbers in the team. It changes nothing.
+// Awaited returns neighbours without which the call cannot end, by their numbers in the team. Once the call
+// has been advanced, it returns them all. It changes nothing.
 func (x *Exchange) Awaited() (ids []int) {
 	for i := range x.legs {
 		if l := &x.legs[i]; l.send != nil && !l.send.Matched() || l.receive != nil && !l.receive.Matched() {

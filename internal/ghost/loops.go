@@ -7,7 +7,6 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/move"
-	"github.com/lockstep/lockstep/internal/tuning"
 )
 
 // This file copies and folds by a mapping. Runs go by packages move and kernel, and the rest by loops on the element's own type.
@@ -15,13 +14,11 @@ import (
 // Loops are those for one element type. [LoopsOf] has them.
 type Loops interface {
 	copyListed(s *segment, dst, src []byte)
-	kind() reflect.Kind
+	foldListed(s *segment, dst, src []byte, k *kernel.Kernel)
 }
 
 // LoopsOf is the Loops of T. It has no size, so it is put in an interface without allocating.
 type LoopsOf[T any] struct{}
-
-func (LoopsOf[T]) kind() reflect.Kind { return reflect.Kind(elem.Kind[T]()) }
 
 func (LoopsOf[T]) copyListed(s *segment, dstBytes, srcBytes []byte) {
 	dst, src := elem.Typed[T](dstBytes)[s.to.start:], elem.Typed[T](srcBytes)[s.from.start:]
@@ -62,93 +59,92 @@ func scatter[T any](dst, src []T, to []uint32) {
 }
 
 // copy sets each element of dst that m names to its element of src. pushes says that another core will read dst.
-func (c *Call) copy(m mapping, dst, src []byte, row *tuning.Row, pushes bool) {
-	size := c.Type.Size
+func (x *Exchange) copy(m mapping, dst, src []byte, pushes bool) {
+	size := x.Type.Size
 	for i := 0; i < len(m) && size > 0; i++ {
 		s := &m[i]
 		if !s.isRun() {
-			c.Loops.copyListed(s, dst, src)
+			x.Loops.copyListed(s, dst, src)
 			continue
 		}
 		n := s.n * size
-		way := row.PullWay(n)
-		if pushes {
-			way = row.PushWay(n)
+		switch to, from := dst[s.to.start*size:][:n], src[s.from.start*size:][:n]; {
+		case n < move.Short && !x.Type.Pointers:
+			copy(to, from)
+		case pushes:
+			move.Copy(x.Type, to, from, x.plan.Box.Row.PushWay(n))
+		default:
+			move.Copy(x.Type, to, from, x.plan.Box.Row.PullWay(n))
 		}
-		move.Copy(c.Type, dst[s.to.start*size:][:n], src[s.from.start*size:][:n], way)
 	}
 }
 
 // fold folds each element of src that m names into its element of dst, in order.
-func (c *Call) fold(m mapping, dst, src []byte) {
-	size := c.Type.Size
+func (x *Exchange) fold(m mapping, dst, src []byte) {
+	size := x.Type.Size
 	for i := 0; i < len(m) && size > 0; i++ {
-		switch s := &m[i]; {
-		case s.isRun():
+		if s := &m[i]; s.isRun() {
 			run := dst[s.to.start*size:][:s.n*size]
-			c.Op.Apply(run, run, src[s.from.start*size:][:len(run)])
-		case !foldNumbers(s, dst, src, c.Op, c.Loops.kind()):
-			for j := range s.n {
-				one := dst[s.to.at(j)*size:][:size]
-				c.Op.Plain(one, one, src[s.from.at(j)*size:][:size])
-			}
+			x.Op.Apply(run, run, src[s.from.start*size:][:len(run)])
+		} else {
+			x.Loops.foldListed(s, dst, src, x.Op)
 		}
 	}
 }
 
-// foldNumbers folds a segment by Sum, Min or Max on the commonest numbers, and reports whether the call is such.
-// A call of the kernel for each element would take several times as long.
-func foldNumbers(s *segment, dst, src []byte, k *kernel.Kernel, kind reflect.Kind) bool {
-	op := combine.Opcode(k.Code)
-	if op != combine.OpSum && op != combine.OpMin && op != combine.OpMax {
-		return false
+func (LoopsOf[T]) foldListed(s *segment, dstBytes, srcBytes []byte, k *kernel.Kernel) {
+	if op := combine.Opcode(k.Code); op == combine.OpSum || op == combine.OpMin || op == combine.OpMax {
+		numberLoops[elem.Kind[T]()](s, dstBytes, srcBytes, op)
+		return
 	}
-	switch kind {
-	case reflect.Float64:
-		foldReals[float64](s, dst, src, op)
-	case reflect.Float32:
-		foldReals[float32](s, dst, src, op)
-	case reflect.Int:
-		foldReals[int](s, dst, src, op)
-	case reflect.Int64:
-		foldReals[int64](s, dst, src, op)
-	case reflect.Int32:
-		foldReals[int32](s, dst, src, op)
-	case reflect.Complex128:
-		add[complex128](s, dst, src)
-	default:
-		return false
+	dst, src, foldLeft := elem.Typed[T](dstBytes), elem.Typed[T](srcBytes), elem.Cast[func(T, []T) T](k.FoldLeft)
+	to, from := s.to, s.from
+	for i := range s.n {
+		into := &dst[to.at(i)]
+		*into = foldLeft(*into, src[from.at(i):][:1])
 	}
-	return true
+}
+
+// numberLoops fold a segment by Sum, Min or Max, for each kind of number. A call of the kernel for each element would take several times as long.
+var numberLoops = [...]func(s *segment, dst, src []byte, op combine.Opcode){
+	reflect.Int: foldReals[int], reflect.Int8: foldReals[int8], reflect.Int16: foldReals[int16], reflect.Int32: foldReals[int32], reflect.Int64: foldReals[int64],
+	reflect.Uint: foldReals[uint], reflect.Uint8: foldReals[uint8], reflect.Uint16: foldReals[uint16], reflect.Uint32: foldReals[uint32], reflect.Uint64: foldReals[uint64],
+	reflect.Uintptr: foldReals[uintptr], reflect.Float32: foldReals[float32], reflect.Float64: foldReals[float64],
+	reflect.Complex64: add[complex64], reflect.Complex128: add[complex128],
 }
 
 func foldReals[T combine.Real](s *segment, dstBytes, srcBytes []byte, op combine.Opcode) {
-	switch dst, src := elem.Typed[T](dstBytes), elem.Typed[T](srcBytes); op {
+	dst, src, to, from := elem.Typed[T](dstBytes), elem.Typed[T](srcBytes), s.to, s.from
+	switch op {
 	case combine.OpMin:
 		for i := range s.n {
-			into := &dst[s.to.at(i)]
-			*into = min(*into, src[s.from.at(i)])
+			into := &dst[to.at(i)]
+			*into = min(*into, src[from.at(i)])
 		}
 	case combine.OpMax:
 		for i := range s.n {
-			into := &dst[s.to.at(i)]
-			*into = max(*into, src[s.from.at(i)])
+			into := &dst[to.at(i)]
+			*into = max(*into, src[from.at(i)])
 		}
 	default:
-		add[T](s, dstBytes, srcBytes)
+		add[T](s, dstBytes, srcBytes, op)
 	}
 }
 
-func add[T combine.Number](s *segment, dstBytes, srcBytes []byte) {
-	dst, src := elem.Typed[T](dstBytes), elem.Typed[T](srcBytes)
-	if s.from.list != nil {
-		for i := range s.n {
-			dst[s.to.at(i)] += src[s.from.at(i)]
+func add[T combine.Number](s *segment, dstBytes, srcBytes []byte, _ combine.Opcode) {
+	dst, src := elem.Typed[T](dstBytes)[s.to.start:], elem.Typed[T](srcBytes)[s.from.start:]
+	switch to, from := s.to.list, s.from.list; {
+	case to == nil:
+		for i, at := range from {
+			dst[i] += src[at]
 		}
-		return
-	}
-	dst, src = dst[s.to.start:], src[s.from.start:][:len(s.to.list)]
-	for i, at := range s.to.list {
-		dst[at] += src[i]
+	case from == nil:
+		for i, v := range src[:len(to)] {
+			dst[to[i]] += v
+		}
+	default:
+		for i, at := range from[:len(to)] {
+			dst[to[i]] += src[at]
+		}
 	}
 }

@@ -18,7 +18,7 @@ type side struct {
 }
 
 // at returns the ith position.
-func (s *side) at(i int) int {
+func (s side) at(i int) int {
 	if s.list != nil {
 		i = int(s.list[i])
 	}

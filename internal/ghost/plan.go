@@ -40,9 +40,10 @@ type Plan struct {
 	lower     int        // how many of them come before the rank
 	own       [2]mapping // by direction: the elements that the rank both owns and uses
 
-	calls uint16      // made so far
-	spare []*Exchange // for the next calls
-	_     elem.Pad
+	unposted *Exchange   // the latest call, unless it has gone on to receive from this process
+	calls    uint16      // made so far
+	spare    []*Exchange // for the next calls
+	_        elem.Pad
 }
 
 // usuallyPending is how many calls the lists that each call writes have room for, on lines of their own.
@@ -179,7 +180,7 @@ func (p *Plan) Join(planOf func(rank int) *Plan) {
 
 // Reset forgets the calls of a run that has failed. Each rank calls it before its next call.
 func (p *Plan) Reset() {
-	p.calls = 0
+	p.calls, p.unposted = 0, nil
 	for i := range p.neighbors {
 		p.neighbors[i].staging.reset()
 	}

@@ -30,11 +30,16 @@ type buffer struct {
 
 // room returns n elements of type t, which are the same as last time if that asked for as many.
 func (b *buffer) room(t *elem.Type, n int) []byte {
+	if n*t.Size <= len(b.raw) && !t.Pointers {
+		return b.raw[:n*t.Size]
+	}
+	return b.findRoom(t, n)
+}
+
+func (b *buffer) findRoom(t *elem.Type, n int) []byte {
 	bytes := n * t.Size
 	if !t.Pointers {
-		if bytes > len(b.raw) {
-			b.raw = move.NewStaging((bytes + elem.Line - 1) &^ (elem.Line - 1))
-		}
+		b.raw = move.NewStaging((bytes + elem.Line - 1) &^ (elem.Line - 1))
 		return b.raw[:bytes]
 	}
 	if bytes > len(b.typed[t]) {
@@ -52,21 +57,32 @@ type staging struct {
 	known []*buffer  // a copy of the pair's, so that a call reads no line that the neighbour may be writing
 	made  []bufferID // by this rank
 	held  []bufferID // the last to be read is the first to be sent
+	// sent is where the last that it sent lies, and expected the one before.
+	sent, expected uintptr
 }
 
 func stagingOf(p *pair) staging {
 	return staging{pair: p, held: elem.Padded[bufferID](usuallyPending)[:0]}
 }
 
-// take returns a buffer, which the rank then no longer holds.
-func (s *staging) take() bufferID {
-	last := len(s.held) - 1
-	if last < 0 {
-		return s.bringIn()
+// take returns a buffer, which the rank then no longer holds, and room in it for n elements.
+func (s *staging) take(t *elem.Type, n int) (id bufferID, room []byte) {
+	if last := len(s.held) - 1; last >= 0 {
+		id, s.held = s.held[last], s.held[:last]
+	} else {
+		id = s.bringIn()
 	}
-	id := s.held[last]
-	s.held = s.held[:last]
-	return id
+	room = s.buffer(id).room(t, n)
+	s.expected, s.sent = s.sent, elem.RefOf(room).Addr
+	return id, room
+}
+
+// prefetch starts to fetch n bytes of the neighbour's message, so that they cross together with its header.
+// That is likely to be in the buffer that the rank sent in the call before this one.
+func (s *staging) prefetch(n int) {
+	if n > 0 && s.expected != 0 {
+		move.PrefetchForRead(s.expected, n)
+	}
 }
 
 func (s *staging) bringIn() bufferID {
@@ -78,7 +94,10 @@ func (s *staging) bringIn() bufferID {
 }
 
 // keep takes a buffer that has been received.
-func (s *staging) keep(id bufferID) { s.held = append(s.held, id) }
+func (s *staging) keep(id bufferID) *buffer {
+	s.held = append(s.held, id)
+	return s.buffer(id)
+}
 
 func (s *staging) buffer(id bufferID) *buffer {
 	if int(id) >= len(s.known) {
