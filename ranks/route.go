@@ -32,14 +32,14 @@ func Route[T any](c *Comm, dst, src []T, to func(i int) int) []T {
 		sort := bucket.New(len(src), size)
 		keys := sort.Keys
 		for i := range keys {
-			switch rank := to(i); {
-			case uint(rank) < uint(size):
-				keys[i] = bucket.First + bucket.Key(rank)
-			case rank == topo.NoRank:
-				keys[i] = bucket.Nowhere
-			default:
-				c.refuseRoute(elem.TypeOf[T](), len(src), "to(%d) is %d, which is outside [0, %d) and is not topo.NoRank", i, rank, size)
+			rank := to(i)
+			if uint(rank) >= uint(size) {
+				if rank != topo.NoRank {
+					c.refuseRoute(elem.TypeOf[T](), len(src), "to(%d) is %d, which is outside [0, %d) and is not topo.NoRank", i, rank, size)
+				}
+				rank = int(bucket.Nowhere - bucket.First)
 			}
+			keys[i] = bucket.First + bucket.Key(rank)
 		}
 		return route(c, dst, src, sort)
 	}()
