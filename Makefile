@@ -21,7 +21,7 @@ newest: ## run the short tests under the newest Go, which the go command fetches
 race: ## run the tests under the race detector
 	$(call each,. examples/lu examples/kmeans,go test -race -short -timeout 30m ./...)
 
-EMULATED = ./combine ./ranks ./topo ./shm ./examples/cg $(filter-out %/count,$(shell go list ./internal/...))
+EMULATED = ./combine ./ranks ./topo ./shm ./examples/cg ./examples/fem/mesh $(filter-out %/count,$(shell go list ./internal/...))
 # qemu on x86 lets an LDAR pass an STLR, as no Arm does, and so loses wake-ups. On one CPU it cannot.
 ONE_CPU = taskset -c $(shell sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)
 portable: ## test without assembly, on NEON and on an old x86 (needs qemu-user); cross-build
@@ -66,8 +66,11 @@ conform: ## compare answers with a real MPI; ARGS='-mpi mpich' chooses another
 bench: ## run the microbenchmarks
 	go test -run '^$$' -bench . -benchtime 200ms ./bench
 
-kernels: ## race combine against gonum and vek
+kernels: ## race combine and the exact sums against Go loops, gonum, vek, OpenBLAS and gcc; ARGS=-h lists the flags
 	go run -C bench/peers ./kernels $(ARGS)
+
+programs: ## race whole programs against the usual Go and C with OpenMP; ARGS='-cases mesh' and so on
+	go run -C bench/peers ./programs -out "$(CURDIR)/results" $(ARGS)
 
 compare: ## race against three MPIs, into results/; ARGS='-ranks 64' and so on
 	go run -C bench/peers ./compare -out "$(CURDIR)/results" $(ARGS)
