@@ -34,7 +34,7 @@ func (p process) testArrayFiles() {
 
 // inAnyProcesses calls f on teams in one process and in several.
 func inAnyProcesses(t *testing.T, f func(process)) {
-	for _, n := range []int{1, 2, 5, 13} {
+	for _, n := range []int{1, 2, 5, 12, 13} {
 		team := must(ranks.NewTeam(n))
 		f(process{team, t, 0, 1})
 		check(team.Close() == nil, "Close")

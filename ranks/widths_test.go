@@ -116,7 +116,11 @@ func TestRanksThatDisagreeOnAnyWidthWriteNothing(t *testing.T) {
 		for _, name := range []string{"ExchangeHalo", "IexchangeHalo", "ReadArray"}[:3*min(1, p.Size()-1)] {
 			err := p.try(func(c *ranks.Comm) {
 				block, widths := slices.Repeat([]int32{int32(c.Rank())}, 48), []int{1, 2}
-				defer func() { same("the block", block, slices.Repeat([]int32{int32(c.Rank())}, 48)) }()
+				defer func(rank int32) {
+					if slices.Min(block) != rank || slices.Max(block) != rank {
+						t.Errorf("%s has written rank %d's block", name, rank)
+					}
+				}(block[0])
 				if c.Rank() == c.Size()-1 {
 					widths = []int{2, 1}
 				}
