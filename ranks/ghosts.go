@@ -77,6 +77,7 @@ func FillGhosts[T any](g *Ghosts, dst, owned []T) {
 
 // IfillGhosts starts a [FillGhosts], and matches only its own kind. Until it is complete owned may only be read, and
 // dst not touched. Once the rank's neighbours have started it, its Wait returns, even if they compute or sleep.
+// It counts among the rank's pending collectives, and has their status: see [Request].
 func IfillGhosts[T any](g *Ghosts, dst, owned []T) Request {
 	call, core := ghostsCall(ghost.StartFill, dst, owned), g.inside()
 	defer core.Enter(call.Verb, call.Type, nil).Leave()

@@ -5,9 +5,9 @@ import (
 	"github.com/lockstep/lockstep/internal/elem"
 )
 
-// A Request is a send, a receive or a collective in progress. The rank that started
-// it waits for it once. The zero value is complete, and may be waited for freely.
-// It is MPI_Request.
+// A Request is a send, a receive, a collective or an [IfillGhosts] in progress. The
+// rank that started it waits for it once. The zero value is complete, and may be
+// waited for freely. It is MPI_Request.
 //
 // # Messages
 //
