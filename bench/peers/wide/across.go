@@ -44,8 +44,12 @@ func raceOn(ctx context.Context, s *settings, b fabric, out, log io.Writer) erro
 		return err
 	}
 	defer f.Stop()
-	if _, err := f.launchAll(ctx, s, b); err != nil {
+	programs, err := f.launchAll(ctx, s, b)
+	if err != nil {
 		return err
+	}
+	if s.delays {
+		return f.measureDelays(ctx, s, b, programs, out)
 	}
 	t := f.table()
 	return f.run(s, contest{

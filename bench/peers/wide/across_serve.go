@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/lockstep/lockstep/bench/peers/harness"
 	"github.com/lockstep/lockstep/cluster"
@@ -21,5 +22,10 @@ func serveAcross(ctx context.Context, s *settings) (err error) {
 	}
 	answer := answerer(ctx, s.Ranks)
 	defer func() { err = cmp.Or(err, team.Close()) }()
-	return harness.Answer(s.Pipes, s.process, func(order string) (harness.Result, error) { return answer(team, order) })
+	return harness.Answer(s.Pipes, s.process, func(order string) (harness.Result, error) {
+		if strings.HasPrefix(order, "call=") {
+			return answer(team, order)
+		}
+		return measureDelay(ctx, team, order)
+	})
 }

@@ -70,3 +70,19 @@ func TestTheWrongTransportIsCaught(t *testing.T) {
 		}
 	})
 }
+
+func TestEveryDelayIsMeasured(t *testing.T) {
+	onEachFabric(t, func(t *testing.T, b fabric) {
+		var out strings.Builder
+		if err := raceOn(t.Context(), &settings{Settings: harness.Settings{Ranks: 2, Rounds: 1}, delays: true}, b, &out, io.Discard); err != nil {
+			t.Fatal(err)
+		}
+		for _, d := range delays() {
+			_, line, _ := strings.Cut(out.String(), "| "+d.title+" ")
+			cells := strings.Split(line, "|")
+			if len(cells) < 3 || strings.TrimSpace(cells[1]) == "" || (strings.TrimSpace(cells[2]) == "") != d.oursOnly {
+				t.Errorf("%v is not measured as it should be in\n%s", d, &out)
+			}
+		}
+	})
+}

@@ -31,7 +31,7 @@ type settings struct {
 	list, cliffs bool
 	profile      string
 
-	across           bool
+	across, delays   bool
 	mpis, transports string
 	process, cpu     int // of a contestant that a launcher has started
 }
@@ -64,6 +64,7 @@ func main() {
 	flag.BoolVar(&s.cliffs, "cliffs", false, "race each call against itself with one more element")
 	flag.StringVar(&s.profile, "cpuprofile", "", "run only our side of the cases, and write its CPU profile to this `file`")
 	flag.BoolVar(&s.across, "across", false, "put each rank in a process of its own, and race the MPI that joins them")
+	flag.BoolVar(&s.delays, "delays", false, "with -across, measure short calls, late, busy and stopped peers, and idle CPU; -cases selects by title")
 	flag.StringVar(&s.mpis, "mpis", "openmpi,mpich", "with -across, the `list` of MPIs, as internal/testkit/mpitest names them")
 	flag.StringVar(&s.transports, "over", "shm,tcp", "with -across, the `list` of transports")
 	flag.IntVar(&s.process, "process", 0, "with -across and -serve, the number of this process")
