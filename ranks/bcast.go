@@ -32,7 +32,8 @@ func Bcast[T any](c *Comm, buf []T, root int) {
 	r.Finish()
 }
 
-// BcastValue returns root's v on every rank.
+// BcastValue returns root's v on every rank. A string of any length reaches other
+// processes too, unlike the other types that hold pointers.
 func BcastValue[T any](c *Comm, v T, root int) T {
 	caller := c.core().ExpectWord()
 	t := elem.TypeOf[T]()
@@ -50,6 +51,9 @@ func bcastValue[T any](c *Comm, v T, t *elem.Type, root int) T {
 	r := c.enter(kind.BcastValue, t, 1, nil, root)
 	defer r.Leave()
 	c.needRoot(root)
+	if c.core().CopiesString() {
+		return comm.Finished(r, elem.Cast[T](c.core().BcastString(elem.Cast[string](v))))
+	}
 	buf := values[T](r, 1)
 	buf[0] = v
 	dst, src := c.bcastBuffers(elem.ViewOf(buf), root)

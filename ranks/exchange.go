@@ -64,11 +64,15 @@ func Allgather[T any](c *Comm, dst, src []T) {
 	r.Finish()
 }
 
-// AllgatherValue returns all ranks' v, in rank order, in a new slice.
+// AllgatherValue returns all ranks' v, in rank order, in a new slice. Strings are as in [BcastValue].
 func AllgatherValue[T any](c *Comm, v T) []T {
 	r := c.enter(kind.AllgatherValue, elem.TypeOf[T](), 1, nil, comm.NoRoot)
 	defer r.Leave()
 	all := make([]T, c.size())
+	if c.core().CopiesString() {
+		c.core().AllgatherString(elem.Cast[[]string](all), elem.Cast[string](v))
+		return comm.Finished(r, all)
+	}
 	all[c.rank()] = v
 	r.Run(schedule.Allgather, nil, elem.Bytes(all), elem.Bytes(all[c.rank():][:1]))
 	return comm.Finished(r, all)

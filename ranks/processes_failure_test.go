@@ -116,7 +116,26 @@ var wrongInProcesses = []struct {
 	}},
 	{io.ErrUnexpectedEOF, "WriteArray|cannot write at offset 0", func(p trial) { ranks.WriteArray(p.Comm, stunted{p.wrong}, p.src[:1], []int{4}, 0) }},
 	{io.ErrUnexpectedEOF, "ReadArray|cannot read at offset 0", func(p trial) { ranks.ReadArray(p.Comm, p.dst[:1], stunted{p.wrong}, []int{4}, 0) }},
-	{ranks.ErrArgument, "BcastValue|string holds pointers|Local", func(p trial) { ranks.BcastValue(p.sharing(), "text", 0) }},
+	{ranks.ErrMismatch, "disagree on the root|BcastValue(string|processes_failure_test.go:", func(p trial) { ranks.BcastValue(p.Comm, "text", on(p, p.me, p.me/2, 0)) }},
+	{ranks.ErrMismatch, "disagree on the element type|BcastValue(string|BcastValue(int", func(p trial) {
+		on(p, 3, func() { ranks.BcastValue(p.Comm, 4, 0) }, func() { ranks.BcastValue(p.Comm, "", 0) })()
+	}},
+	{ranks.ErrMismatch, "disagree on the element type|AllgatherValue(string|AllgatherValue(ranks_test.label", func(p trial) {
+		if p.wrong && p.me >= 2 {
+			ranks.AllgatherValue(p.Comm, label("text"))
+		} else {
+			ranks.AllgatherValue(p.Comm, "text")
+		}
+	}},
+	{ranks.ErrDeadlock, "2 ranks can never go on|AllgatherValue(string|ranks 2-3 (on |: returned", func(p trial) {
+		if !p.wrong || p.me < 2 {
+			ranks.AllgatherValue(p.Comm, "text")
+		}
+	}},
+	{ranks.ErrArgument, "rank 3: BcastValue|root 4 is outside", func(p trial) { ranks.BcastValue(p.Comm, "text", on(p, 3, 4, 0)) }},
+	{ranks.ErrArgument, "BcastValue|[]string holds pointers|one string|Local", func(p trial) { ranks.BcastValue(p.sharing(), []string{"text"}, 0) }},
+	{ranks.ErrArgument, "AllgatherValue|[1]string holds pointers|one string|Local", func(p trial) { ranks.AllgatherValue(p.sharing(), [1]string{"text"}) }},
+	{ranks.ErrArgument, "Bcast(|string holds pointers|BcastValue|Local", func(p trial) { ranks.Bcast(p.sharing(), []string{"text"}, 0) }},
 	{ranks.ErrArgument, "Send|*int holds pointers|Local", func(p trial) { ranks.Send(p.sharing(), []*int{nil}, topo.NoRank, 0) }},
 	{ranks.ErrArgument, "Recv|*int holds pointers|Local", func(p trial) { ranks.Recv(p.sharing(), []*int{nil}, topo.NoRank, 0) }},
 	{ranks.ErrArgument, "Shared|share no memory|Local", func(p trial) { _ = ranks.Shared[int](p.sharing(), 1).Close() }},

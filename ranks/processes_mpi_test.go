@@ -67,6 +67,7 @@ func TestRandomProgramsAndTheSoakUnderRealMPIs(t *testing.T) {
 		p.playPrograms(3, 80)
 		p.injectFaults(*soak / 15)
 		p.moveLongData()
+		p.shareStrings()
 	}, unequal...)
 }
 

@@ -91,8 +91,9 @@ func (c *Comm) Declare(started bool) (s meet.Signature, fingerprint uint64) {
 
 // NeedPlain checks that elements can be used on c.
 func (c *Comm) NeedPlain(t *elem.Type) { // steps: check
-	if t.Pointers && c.spans {
-		Reject("%s holds pointers, and the communicator spans processes; use the Comm that Local returns", t.Name)
+	if t.Pointers && c.spans && !c.CopiesString() {
+		Reject("%s holds pointers, and the communicator spans processes; encode it, and pass bytes to any call "+
+			"or one string to BcastValue or AllgatherValue, or else use the Comm that Local returns", t.Name)
 	}
 }
 

@@ -18,6 +18,7 @@ type Type struct {
 	ID       uint32 // small, and never zero
 	Size     int
 	Pointers bool // whether an element holds any
+	IsString bool // whether its kind is string
 	Name     string
 	// Fingerprint stands for the type between processes, whose IDs differ. It covers the
 	// layout, since another build may give one name to another type.
@@ -74,7 +75,7 @@ func find[T any]() *Type {
 func describe[T any](key uintptr) *Type {
 	rt := reflect.TypeFor[T]()
 	t := &Type{
-		key: key, Size: Size[T](), Pointers: hasPointers(rt), Name: rt.String(),
+		key: key, Size: Size[T](), Pointers: hasPointers(rt), IsString: rt.Kind() == reflect.String, Name: rt.String(),
 		New:   func(n int) []byte { return Bytes(make([]T, n)) },
 		Copy:  func(dst, src []byte) { copy(Typed[T](dst), Typed[T](src)) },
 		Clear: func(b []byte) { clear(Typed[T](b)) },
