@@ -37,6 +37,8 @@ const (
 	// would keep its peers waiting until they did the same. But it must call it:
 	// a peer that it has woken may be queued behind it.
 	firstYield = 80 * time.Microsecond
+	// From cheapYield on, that is at most 1% of the wait.
+	cheapYield = 5 * time.Millisecond
 	// In company, a watch must outlast the wake-up of a peer that has napped.
 	longestWatch, retryEvery = 30 * time.Microsecond, 16
 	// A napping rank keeps its processor from other goroutines, as a spinning one does.
@@ -57,6 +59,9 @@ func (w *Waiter) Linger(ready func() bool) bool {
 		return w.tryInStep(ready)
 	}
 	w.outOfStep = false
+	if w.Lookout != nil {
+		return w.spinForProcess(ready)
+	}
 	return w.spin(ready)
 }
 
@@ -108,11 +113,11 @@ func (w *Waiter) spin(ready func() bool) bool {
 		runtime.Gosched()
 	}
 	var start, offered time.Duration
-	yieldAt, every := firstYield, offerEvery
-	if w.Moving != nil { // each of its polls takes microseconds, and moves data
-		yieldAt, every = longestNap, 20*offerEvery
+	longest, yieldAt, secondYield, every := w.Spin, firstYield, time.Duration(0), offerEvery
+	if w.Lookout != nil { // each of its polls takes microseconds, and moves data
+		longest, yieldAt, secondYield, every = w.Lookout.Limit(w.Spin, true), usualSpin, cheapYield, 20*offerEvery
 	}
-	for tick := range 1 + w.Spin/shortestTick {
+	for tick := range 1 + longest/shortestTick {
 		if w.tick(ready) {
 			return true
 		}
@@ -120,14 +125,14 @@ func (w *Waiter) spin(ready func() bool) bool {
 		if tick == 0 {
 			start, offered = now, now
 		}
-		if now-start > w.Spin && (w.Moving == nil || !w.Moving.Load()) || pin.Crowded() || w.Company.Present(now) {
+		if now-start > w.Spin && !w.spinsOn(now-start) || pin.Crowded() || w.Company.Present(now) {
 			break
 		}
 		if now-offered > every || w.offerTaken { // the taker may well be the peer
 			offered = w.Offer(now)
 			if !w.Locked || now-start > yieldAt {
 				runtime.Gosched()
-				yieldAt, offered = 2*(now-start), Now()
+				yieldAt, offered = max(2*(now-start), secondYield), Now()
 			}
 		}
 	}

@@ -59,6 +59,9 @@ type Waiter struct {
 	// Moving is nil unless the host polls other processes, which a nap or a yield would hold up.
 	// It is set while their data is under way, and a spin then goes on.
 	Moving *atomic.Bool
+	// Lookout is set only along with Moving. Crossed says that the current wait may be for another process.
+	Lookout *Lookout
+	Crossed bool
 	// Host, if not nil, is attended to during a wait.
 	Host Host
 
@@ -67,6 +70,7 @@ type Waiter struct {
 	collided       bool // see TakeCollision
 	outOfStep      bool // in company, spinning has not been worth while
 	waitsInCompany uint
+	overtime       overtime
 }
 
 // A Host is what a waiting rank must keep doing.
