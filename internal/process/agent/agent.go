@@ -1,6 +1,7 @@
 // Package agent is the one goroutine that a joined process has of its own. It starts and
 // ends the carrier, polls it while no rank does, and agrees with the other processes' agents
-// on each team and on the outcome of each run.
+// on each team and on the outcome of each run. To wake it takes longer than a short run does, so the
+// goroutine that has called Run acts for it at the end of a run that has worked, while that is quick.
 //
 // The agent of process 0 is the coordinator, and the others exchange control messages with it. A run that
 // works costs one message from each, and one to each. See coordinator.go. To join the job, to make a team
@@ -16,11 +17,13 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/process/remote"
 	"github.com/lockstep/lockstep/internal/process/wire"
+	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -32,7 +35,10 @@ type Agent struct {
 	Patience time.Duration
 
 	carrier wire.Carrier
-	orders  chan func() // for the goroutine, which does one at a time
+	last    chan func() // the goroutine's last task, after which it ends
+	bell    *wait.Bell  // has the goroutine poll at once
+	current atomic.Pointer[run]
+	signals signals
 
 	// Open sets the next four fields.
 	node               *remote.Node
@@ -40,10 +46,10 @@ type Agent struct {
 	leaving            *closer
 	roster             roster // it changes only between runs
 
-	// Only the agent's goroutine uses the next three fields.
+	// Whoever holds duty acts as the agent. It guards the next two fields, and comes before the node's lock.
+	duty   sync.Mutex
 	worker remote.Worker
 	inbox  []control // what the agent has sent to itself
-	done   bool      // an order has ended the goroutine's work
 
 	mu   sync.Mutex // guards the rest
 	team *teamAgent // the one that is open, or nil
@@ -52,7 +58,7 @@ type Agent struct {
 
 // New returns an agent that has not joined yet.
 func New(c wire.Carrier) *Agent {
-	return &Agent{Version: wire.Version, Patience: 50 * time.Millisecond, carrier: c, orders: make(chan func(), 1)}
+	return &Agent{Version: wire.Version, Patience: 50 * time.Millisecond, carrier: c, last: make(chan func(), 1), bell: wait.NewBell()}
 }
 
 // Open starts the carrier and joins the job, until [Agent.Leave]. If it fails in one process
@@ -129,7 +135,7 @@ func (a *Agent) leave(ctx context.Context) error {
 		_ = t.closing.finish() // a panic has put off the team's closing
 	}
 	if err := a.agreeToClose(ctx, "has left the job"); err != nil { // ending the MPI would wait for processes that may be gone
-		a.order(func() { a.done = true })
+		a.dismiss(func() {})
 		return err
 	}
 	return a.closeCarrier(ctx)
@@ -137,10 +143,7 @@ func (a *Agent) leave(ctx context.Context) error {
 
 func (a *Agent) closeCarrier(ctx context.Context) error {
 	closed := make(chan error, 1)
-	a.order(func() {
-		a.done = true
-		closed <- a.carrier.Close()
-	})
+	a.dismiss(func() { closed <- a.carrier.Close() })
 	return awaitCarrier(ctx, closed, "end")
 }
 
@@ -178,18 +181,17 @@ func (a *Agent) live(started chan<- error) {
 	defer runtime.UnlockOSThread()
 	var err error
 	a.node, a.process, a.processes, err = remote.NewNode(a.carrier, a.Version)
-	a.worker.Node, a.done = a.node, err != nil
+	a.worker.Node = a.node
 	started <- err
-	debug.SetPanicOnFault(true) // see poll
-	for !a.done {
-		// Between runs it answers pings, and takes in frames from processes that are a run ahead, however long the program computes.
-		a.serve(func() (active, over bool) { return false, len(a.orders) > 0 || a.node.Broken() != nil }, func() bool { return false })
-		(<-a.orders)()
+	if err == nil {
+		debug.SetPanicOnFault(true) // see poll
+		a.serve()
+		(<-a.last)()
 	}
 }
 
-// order has the agent's goroutine call f.
-func (a *Agent) order(f func()) {
-	a.orders <- f
-	a.node.Ring()
+// dismiss has the agent's goroutine call last, and end.
+func (a *Agent) dismiss(last func()) {
+	a.last <- last
+	a.bell.Ring()
 }

@@ -2,10 +2,13 @@ package agent
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/gob"
 	"fmt"
+	"reflect"
 
 	"github.com/lockstep/lockstep/internal/diagnose/words"
+	"github.com/lockstep/lockstep/internal/process/remote"
 	"github.com/lockstep/lockstep/internal/process/wire"
 	"github.com/lockstep/lockstep/ranks"
 )
@@ -32,6 +35,8 @@ type control struct {
 	Overdue *cause
 }
 
+func (m control) isOfSweep() bool { return m.Probe || m.Status != nil }
+
 // coordinatorProcess is the process whose agent decides.
 const coordinatorProcess = 0
 
@@ -41,9 +46,65 @@ func (a *Agent) send(process int, m control) {
 		a.inbox = append(a.inbox, m)
 		return
 	}
-	var body bytes.Buffer
-	_ = gob.NewEncoder(&body).Encode(m) // every field can be encoded, and a buffer does not fail
-	a.node.SendControl(process, wire.Control, body.Bytes())
+	a.node.SendControl(process, wire.Control, m.encode())
+}
+
+// The first byte of a body says what follows. A new gob coder takes far longer than a short run,
+// so the messages of a run that works, and those of a long wait, do without one.
+const (
+	anyControl   byte = iota // a gob
+	plainOutcome             // the Balance of an outcome that says nothing else
+	plainVerdict             // nothing: the run has worked
+	probe                    // nothing
+	plainStatus              // the numbers of a status that lists no message
+)
+
+func (m control) encode() []byte {
+	switch {
+	case m.Outcome != nil && m.Outcome.isPlain():
+		return pack(plainOutcome, int64(m.Outcome.Balance))
+	case m.Verdict != nil && reflect.ValueOf(m.Verdict).Elem().IsZero():
+		return pack(plainVerdict)
+	case m.Probe:
+		return pack(probe)
+	case m.Status != nil && m.Status.Unreceived == nil:
+		s, atRest := m.Status, int64(0)
+		if s.AtRest {
+			atRest = 1
+		}
+		return pack(plainStatus, int64(s.Sent), int64(s.Received), atRest, int64(s.Sleepers))
+	}
+	body := bytes.NewBuffer(pack(anyControl))
+	_ = gob.NewEncoder(body).Encode(m) // every field can be encoded, and a buffer does not fail
+	return body.Bytes()
+}
+
+func pack(format byte, numbers ...int64) []byte {
+	body := append(make([]byte, 0, 1+8*len(numbers)), format)
+	for _, n := range numbers {
+		body = binary.LittleEndian.AppendUint64(body, uint64(n))
+	}
+	return body
+}
+
+func decode(body []byte) (control, error) {
+	holds := func(format byte, numbers int) bool { return len(body) == 1+8*numbers && body[0] == format }
+	number := func(i int) uint64 { return binary.LittleEndian.Uint64(body[1+8*i:]) }
+	switch {
+	case holds(plainOutcome, 1):
+		return control{Outcome: &outcome{Balance: int(int64(number(0)))}}, nil
+	case holds(plainVerdict, 0):
+		return control{Verdict: new(verdict)}, nil
+	case holds(probe, 0):
+		return control{Probe: true}, nil
+	case holds(plainStatus, 4):
+		return control{Status: &status{Traffic: remote.Traffic{Sent: number(0), Received: number(1)}, AtRest: number(2) != 0, Sleepers: int(number(3))}}, nil
+	case len(body) == 0 || body[0] != anyControl:
+		return control{}, fmt.Errorf("its %d bytes are in no known format", len(body))
+	}
+	var m control
+	err := gob.NewDecoder(bytes.NewReader(body[1:])).Decode(&m)
+	return m, err
 }
 
 func (a *Agent) sendAll(m control) {
@@ -60,22 +121,25 @@ func (a *Agent) otherVersion(m control) *cause {
 
 // takeControls returns the control messages that have come in a run. After an error no more will.
 func (a *Agent) takeControls(run uint64) ([]control, error) {
+	a.takeNodeBell()
 	frames, err := a.node.TakeControls()
 	controls := a.inbox
 	a.inbox = nil
 	for _, f := range frames {
-		m := control{from: f.From}
+		var m control
 		switch {
 		case f.Version != a.Version:
-			m.foreignVersion = &f.Version
+			m.foreignVersion = new(f.Version)
 		case f.Kind == wire.Pong:
 			m.pong = progressOf(&f.Head, run)
 		default:
-			if err := gob.NewDecoder(bytes.NewReader(f.Body)).Decode(&m); err != nil {
+			var err error
+			if m, err = decode(f.Body); err != nil {
 				a.node.Break(fmt.Errorf("%w: a control message from process %d cannot be read: %w", wire.ErrMPI, f.From, err))
 				return nil, a.node.Broken()
 			}
 		}
+		m.from = f.From
 		controls = append(controls, m)
 	}
 	return controls, err

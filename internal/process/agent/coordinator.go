@@ -48,6 +48,11 @@ type outcome struct {
 	testsLinks bool
 }
 
+// isPlain reports whether the coordinator needs only the Balance. It reads the Traffic only of those that are closing.
+func (o *outcome) isPlain() bool {
+	return o.Cause == nil && o.Ranks == nil && o.Profiles == nil && o.Host == "" && o.Hello == nil && !o.Closing
+}
+
 // A verdict is the coordinator's decision on how a run has ended.
 type verdict struct {
 	Cause      *cause
@@ -156,8 +161,7 @@ func (c *coordinator) conclude(remark string) {
 	c.concluded = true
 	v := verdict{Cause: c.cause, AllClosing: true}
 	var traffic remote.Traffic
-	var hosts []string
-	var hellos []*hello
+	hosts, hellos := make([]string, c.processes), make([]*hello, c.processes)
 	var profiles []comm.Timing // of all ranks, if any process has sent some
 	for process, o := range c.outcomes {
 		if o == nil {
@@ -170,7 +174,7 @@ func (c *coordinator) conclude(remark string) {
 			profiles = append(profiles, make([]comm.Timing, c.roster.starts[c.processes]-len(profiles))...)
 			copy(profiles[c.roster.starts[process]:], o.Profiles)
 		}
-		hosts, hellos = append(hosts, o.Host), append(hellos, o.Hello)
+		hosts[process], hellos[process] = o.Host, o.Hello
 	}
 	v.Closed = v.AllClosing && traffic.Sent == traffic.Received || c.mixedVersions
 	var assignments []assignment

@@ -30,23 +30,23 @@ func (t *teamAgent) Run(ctx context.Context, f func(*comm.Comm) error, refusal e
 		return ofRun(err)
 	}
 	ctx = cmp.Or(ctx, context.Background())
-	stoppable, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
 	refusal = cmp.Or(refusal, t.node.Broken())
+	r, begun := t.begin(ctx, t.crew), false
+	t.run = r
 
-	// A failure elsewhere must not keep the ranks from starting: they may be about to return
-	// the same error, which only then has its identity in this process.
-	started, start := context.WithCancel(context.Background())
-	defer start()
-	t.run = t.begin(ctx, func(cause error) { context.AfterFunc(started, func() { stop(cause) }) })
-
-	returned := make([]error, len(t.workers))
-	defer func() { err = t.conclude(refusal, returned) }() // also if rank 0 ends the goroutine
+	returned := make([]error, len(t.crew.ranks))
+	defer func() { // also if rank 0 ends the goroutine
+		if !begun {
+			r.begun.Done()
+		}
+		err = t.conclude(refusal, returned)
+	}()
 	if refusal == nil {
-		refusal, _ = t.part.Life().Run(stoppable, func(c *comm.Comm) error { // t.failing has recorded the failure
+		refusal, _ = t.part.Life().Run(ctx, func(c *comm.Comm) error { // t.failing has recorded the failure
 			id := c.Self().ID
 			if id == 0 {
-				start()
+				begun = true
+				r.begun.Done()
 			}
 			returned[id] = f(c)
 			return returned[id]
@@ -62,7 +62,7 @@ func (t *teamAgent) failing(f *team.Failure) {
 	t.node.Halt()
 	t.failure, f.Report = f, nil // the coordinator makes one report of all the ranks
 	t.run.failed <- f.Cause
-	t.node.Ring()
+	t.bell.Ring()
 }
 
 // conclude returns the outcome of a run whose ranks in this process have stopped, once those of every process have.
@@ -81,9 +81,7 @@ func (t *teamAgent) conclude(refusal error, returned []error) error {
 		t.node.Halt()
 	}
 	v, err := t.run.end(own, slices.DeleteFunc(returned, func(err error) bool { return err == nil }))
-	for id := range t.workers {
-		t.workers[id].End()
-	}
+	t.crew.endRun()
 	t.part.EndRun(err != nil, v.Profiles)
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -104,23 +102,41 @@ func (t *teamAgent) Span(context uint64, ids []int, grid topo.Cart, members []*c
 	}
 	group := t.node.NewGroup(context, cross.NewSpread(grid, holders, numbers[t.process], t.lengths), processes)
 	for _, c := range members {
-		backends = append(backends, group.Add(&t.workers[c.Self().ID], c))
+		rank := &t.crew.ranks[c.Self().ID]
+		if rank.calls.self == nil { // the first communicator is made before any rank runs
+			rank.calls.self = c.Self()
+		}
+		backends = append(backends, &backend{group.Add(&rank.worker, c), t.Agent, &rank.calls})
 	}
 	return backends
 }
 
 func (t *teamAgent) Send(box *mail.Box, r *mail.Request, source, buffered int) {
 	t.node.Send(box, r, source, t.roster.starts.processOf(r.Group.Ranks[r.Peer]), buffered)
-}
-
-func (t *teamAgent) Progress(id int, spans bool) {
-	if w := &t.workers[id]; spans || w.Busy() {
-		w.Progress()
+	if !r.Done() {
+		t.noteMessage(box)
 	}
 }
 
 func (t *teamAgent) Deliver(box *mail.Box, r *mail.Request, e *mail.Envelope) {
+	offered := e.Ticket != 0
 	t.node.Deliver(box, r, e)
+	if offered {
+		t.noteMessage(box)
+	}
 }
+
+func (t *teamAgent) Progress(id int, spans bool) {
+	rank := &t.crew.ranks[id]
+	crossed := spans || rank.worker.Busy()
+	rank.waiter.Crossed = crossed
+	if crossed {
+		rank.worker.Progress()
+		if t.takeNodeBell() {
+			t.bell.Ring()
+		}
+	}
+}
+
 func (t *teamAgent) Drain()    { t.node.Drain() } // steps: guard
-func (t *teamAgent) Sleeping() { t.node.Ring() }  // the agent polls in the rank's place
+func (t *teamAgent) Sleeping() { t.bell.Ring() }  // the agent polls in the rank's place

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
-	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/process/remote"
@@ -17,17 +17,22 @@ type run struct {
 	*Agent
 	number uint64
 	ctx    context.Context
-	// stop fails the process's ranks. It is nil in a run that has none.
-	stop func(cause error)
+	crew   *crew // or nil, in a run with no ranks
+	// begun is done once the ranks may be stopped, which is after they have started, or have been refused.
+	begun sync.WaitGroup
 	// failed carries the process's first failure, and ended its outcome. Each is sent on once at most.
 	failed chan error
-	ended  chan outcome
-	// over is closed once verdict or broken is set.
+	ended  chan *outcome
+	// blocked says that the caller waits for over, and does not poll.
+	blocked atomic.Bool
+	// isOver is set, and over closed, once verdict or broken is final.
+	isOver  atomic.Bool
 	over    chan struct{}
 	verdict verdict
 	broken  error
 
-	// Until over is closed, only the agent's goroutine uses the rest.
+	// Until over is closed, the agent's duty guards the rest.
+	failing     bool         // the process has failed, and its ranks may be waiting for their sends
 	own         *outcome     // once the ranks have stopped
 	reported    bool         // own has been sent to the coordinator
 	expired     bool         // the context has ended since, and the coordinator has been told
@@ -36,25 +41,30 @@ type run struct {
 	watch       watch
 }
 
-// begin opens a run, and has the agent's goroutine attend it.
-func (a *Agent) begin(ctx context.Context, stop func(error)) *run {
+// begin opens a run. The agent's goroutine finds it at its next look.
+func (a *Agent) begin(ctx context.Context, ranks *crew) *run {
 	r := &run{
-		Agent: a, number: a.node.Begin(stop != nil), ctx: ctx, stop: stop,
-		failed: make(chan error, 1), ended: make(chan outcome, 1), over: make(chan struct{}),
+		Agent: a, number: a.node.Begin(ranks != nil), ctx: ctx, crew: ranks,
+		failed: make(chan error, 1), ended: make(chan *outcome, 1), over: make(chan struct{}),
 	}
+	r.begun.Add(1)
 	if a.process == coordinatorProcess {
 		r.coordinator = newCoordinator(a)
 	}
-	a.order(r.attend)
+	a.current.Store(r)
+	a.noteRun()
 	return r
 }
 
-// end passes the process's outcome to the agent's goroutine, and waits for the verdict. returned has the errors of the process's ranks.
+// end reports the process's outcome, and waits for the verdict. returned has the errors of the process's ranks.
 func (r *run) end(own outcome, returned []error) (verdict, error) {
 	own.Cause = causeOf(own.failure)
-	r.ended <- own
-	r.node.Ring()
-	<-r.over
+	r.ended <- &own
+	if r.crew == nil || own.failure != nil || !r.crew.pollUntil(r.tryTurns) {
+		r.blocked.Store(true)
+		r.bell.Ring()
+		<-r.over
+	}
 	r.node.End()
 	switch {
 	case r.broken != nil:
@@ -69,7 +79,7 @@ func (r *run) end(own outcome, returned []error) (verdict, error) {
 // of a context, and what has broken. It leaves out any that those before it include.
 func (r *run) whyBroken(own error) error {
 	ended := r.ctx.Err()
-	if errors.Is(own, context.Canceled) && !errors.Is(ended, context.Canceled) { // r.stop cancelled it
+	if errors.Is(own, context.Canceled) && !errors.Is(ended, context.Canceled) { // it comes from stopRanks
 		own = nil
 	}
 	if ended == nil && r.watch.overdue != nil {
@@ -87,22 +97,36 @@ func (r *run) whyBroken(own error) error {
 	return all
 }
 
-// attend is the work of the agent's goroutine, from the run's start to its verdict.
-func (r *run) attend() {
-	defer close(r.over)
-	r.serve(r.turn, func() bool { return r.own != nil || r.stop == nil || r.someRankSleeps() })
-	r.inbox = nil // what it has told itself since the verdict is not for the next run
-	if r.broken != nil {
-		r.node.Halt()
-		r.stopRanks(r.broken, 0)
-		if r.own == nil {
-			<-r.ended
-		}
+// tryTurns acts for the agent, unless that is at work, and reports whether the run is over.
+func (r *run) tryTurns() bool {
+	if r.duty.TryLock() {
+		defer r.duty.Unlock()
+		r.takeTurns()
 	}
+	return r.isOver.Load()
 }
 
-// turn acts on the control messages that have come, and on the team's news.
-func (r *run) turn() (active, over bool) {
+// takeTurns does all that the run can do with no poll, and returns the number of control messages
+// that it has handled, and how many of those belong to sweeps. The caller holds the duty.
+func (r *run) takeTurns() (handled, ofSweeps int) {
+	for again := true; again && !r.isOver.Load(); again = len(r.inbox) > 0 && r.broken == nil {
+		if r.broken == nil {
+			for _, m := range r.turn() {
+				handled++
+				if m.isOfSweep() {
+					ofSweeps++
+				}
+			}
+		}
+		if r.broken != nil && (r.own != nil || len(r.ended) > 0) {
+			r.finish()
+		}
+	}
+	return handled, ofSweeps
+}
+
+// turn acts on the team's news, and on the control messages that have come, which it returns.
+func (r *run) turn() []control {
 	controls, broken := r.takeControls(r.number)
 	r.takeNews()
 	for _, m := range controls {
@@ -114,12 +138,25 @@ func (r *run) turn() (active, over bool) {
 	if r.coordinator != nil && !r.decided {
 		r.coordinator.act(r.status)
 	}
-	if r.decided && r.own != nil && r.flushed() {
-		return true, true
+	switch {
+	case r.decided && r.own != nil && r.flushed():
+		r.finish()
+	case broken != nil:
+		r.broken = broken
+		r.node.Halt()
+		r.stopRanks(broken, 0)
+	default:
+		r.keepWatch()
 	}
-	r.broken = broken
-	r.keepWatch()
-	return len(controls)+len(r.inbox) > 0, broken != nil
+	return controls
+}
+
+// finish ends the agent's part in the run.
+func (r *run) finish() {
+	r.inbox = nil // what it has told itself since the verdict is not for the next run
+	r.current.Store(nil)
+	r.isOver.Store(true)
+	close(r.over)
 }
 
 func (r *run) handle(m control) {
@@ -149,21 +186,32 @@ func (r *run) handle(m control) {
 // Often all return the same error after one collective, and those still inside it would be unwound first.
 const timeToReturn = 20 * time.Millisecond
 
+// stopRanks fails the process's ranks, as if their context had been cancelled.
 func (r *run) stopRanks(cause error, after time.Duration) {
-	if r.stop != nil {
-		time.AfterFunc(after, func() { r.stop(cause) })
+	if r.crew == nil {
+		return
 	}
+	if !errors.Is(cause, context.Canceled) {
+		cause = fmt.Errorf("%w: %w", context.Canceled, cause)
+	}
+	time.AfterFunc(after, func() {
+		// A failure elsewhere must not keep the ranks from starting: they may be about to return
+		// the same error, which only then has its identity in this process.
+		r.begun.Wait()
+		r.crew.part.Life().FailUnless(&r.isOver, &team.Failure{Cause: cause})
+	})
 }
 
 // takeNews tells the coordinator of a failure in this process, and takes the outcome if there is one.
 func (r *run) takeNews() {
 	if len(r.ended) > 0 { // first, so that a failure which came before it is seen too
-		r.own = new(<-r.ended)
+		r.own = <-r.ended
 		if r.own.testsLinks {
 			r.startWatch(r.own.Cause)
 		}
 	}
 	if len(r.failed) > 0 {
+		r.failing = true
 		r.send(coordinatorProcess, control{Failed: causeOf(<-r.failed)})
 	}
 	if r.own != nil && r.own.Cause == nil && !r.expired && r.ctx.Err() != nil { // no rank is left to see that
@@ -194,7 +242,7 @@ func (r *run) status() (answer status) {
 	r.node.Look(func(s remote.State) {
 		answer.Traffic = s.Traffic
 		switch {
-		case !s.Still || r.stop == nil:
+		case !s.Still || r.crew == nil:
 		case r.own == nil:
 			answer.Sleepers, answer.AtRest = r.node.Team.Life().AtRest()
 			answer.AtRest = answer.AtRest && answer.Sleepers > 0 // or else the run is about to begin, or to be reported
@@ -203,23 +251,4 @@ func (r *run) status() (answer status) {
 		}
 	})
 	return answer
-}
-
-// poll takes in a frame, and reports whether anything has happened. It may copy a user's
-// memory, and if that has been unmapped the run fails, and not the process.
-func (a *Agent) poll() (busy bool) {
-	defer func() {
-		switch p := recover().(type) {
-		case nil:
-		case interface{ Addr() uintptr }:
-			a.node.Team.Life().Fail(&team.Failure{Cause: fmt.Errorf("the memory at %#x, which a pending call uses, is unmapped or read-only", p.Addr())})
-		default:
-			a.node.Team.Life().Fail(&team.Failure{Cause: fmt.Errorf("panic while working for a pending call: %v\n%s", p, debug.Stack())})
-		}
-	}()
-	return a.worker.Poll()
-}
-
-func (r *run) someRankSleeps() bool {
-	return slices.ContainsFunc(r.node.Team.Life().Ranks(), func(rank *team.Rank) bool { return rank.Waiter.Asleep() })
 }

@@ -1,80 +1,134 @@
 package agent
 
 import (
+	"fmt"
 	"runtime"
+	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/pin"
 	"github.com/lockstep/lockstep/internal/process/remote"
+	"github.com/lockstep/lockstep/internal/team"
+	"github.com/lockstep/lockstep/internal/wait"
 )
 
-// An MPI has no way to sleep until a message comes, so the agent polls. It pauses for a
-// share of the time since anything happened, which bounds the share of a wait that it adds.
-const (
-	pauseShare = 8
-	// Below shortestPause a pause only offers the CPU, since a sleep would take longer.
-	shortestPause = 20 * time.Microsecond
-	// From timerPause on, Go's timers are exact enough, and the bell ends the pause.
-	timerPause = time.Millisecond
-	// While someone waits for a frame, the pause grows to longestPause.
-	longestPause = 2 * time.Millisecond
-	// While nobody waits for a frame, the pause grows to idlePause. Each poll takes a CPU from a rank for up to 0.1 ms.
-	idlePause = 32 * time.Millisecond
-)
+// This file is the loop of the agent's goroutine. Between runs too it answers pings, and takes in
+// frames from processes that are a run ahead, however long the program computes.
 
-// serve polls and calls turn, until that says it is over. awaited says whether anyone is
-// waiting for what a poll may bring.
-func (a *Agent) serve(turn func() (active, over bool), awaited func() bool) {
-	timer := time.NewTimer(longestPause)
-	defer timer.Stop()
-	last := time.Now()
-	for {
-		busy := a.poll()
-		active, over := turn()
-		if over {
-			return
-		}
-		pause, attended := time.Since(last)/pauseShare, a.node.RanksPoll()
-		switch {
-		case active, busy && !attended:
-			last = time.Now()
-			continue
-		case !awaited() && attended:
-			pause = idlePause
-		case a.node.Moving.Load() && pause < longestPause:
-			runtime.Gosched()
-			pin.Offer()
-			pause = 0
-		case !awaited() && !a.node.Moving.Load():
-			pause = min(max(pause, timerPause), idlePause)
-		case pause > longestPause:
-			pause = longestPause
-		case pause < timerPause:
-			runtime.Gosched() // a rank that it has woken may need this processor
-			pin.Offer()
-			if pause >= shortestPause {
-				sleep(pause)
-			}
-			pause = 0
-		}
-		if a.rings(timer, pause) {
-			last = time.Now()
-		}
+// signals let others ring the agent's bell only when that is needed. They set a flag and then
+// read the agent's, and the agent sets its own and then reads theirs, so one side sees the other.
+type signals struct {
+	// The agent sets these before a pause, and so asks for a ring: when a run begins, when a
+	// rank starts a call, and when the lookout stops polling.
+	idle, unwary, relieved atomic.Bool
+	// The agent clears these at each look.
+	ran, started atomic.Bool
+	waited       atomic.Int64 // for how long the lookout had spun in vain
+}
+
+func (a *Agent) noteRun()   { a.note(&a.signals.ran, &a.signals.idle) }
+func (a *Agent) noteStart() { a.note(&a.signals.started, &a.signals.unwary) }
+
+func (a *Agent) note(event, wantsRing *atomic.Bool) {
+	if !event.Load() {
+		event.Store(true)
+	}
+	if wantsRing.Load() && wantsRing.Swap(false) {
+		a.bell.Ring()
 	}
 }
 
-// rings reports whether the node's bell rings within a pause.
-func (a *Agent) rings(timer *time.Timer, pause time.Duration) bool {
-	if pause == 0 && len(a.node.Bell) == 0 {
-		return false
-	}
-	timer.Reset(pause)
+// takeNodeBell reports whether the node has had news for the agent since the last call. The agent does not
+// sleep on the node's bell, or every control message would wake it, though Run's caller was there to take it.
+func (a *Agent) takeNodeBell() bool {
 	select {
 	case <-a.node.Bell:
 		return true
-	case <-timer.C:
+	default:
 		return false
 	}
+}
+
+// serve returns once the agent has been dismissed.
+func (a *Agent) serve() {
+	p := newPace(wait.Now())
+	for rung := false; len(a.last) == 0; {
+		s, c, more := a.look()
+		s.rung, rung = rung, false
+		p = p.next(wait.Now(), s)
+		if more || !a.askForRings(p, s, c) {
+			continue
+		}
+		if p.pause == 0 || p.pause < wait.TimerPause && (s.cramped || pin.Crowded()) {
+			runtime.Gosched() // a rank that it has woken may need this processor
+			pin.Offer()
+		}
+		rung = a.bell.Pause(p.pause)
+	}
+}
+
+// askForRings reports false if something that it would ask a ring for has happened since the look.
+func (a *Agent) askForRings(p pace, s sight, c *crew) bool {
+	idle := p.pause > runPause
+	a.signals.idle.Store(idle)
+	a.signals.unwary.Store(!p.alert)
+	a.signals.relieved.Store(s.relieved)
+	return !(idle && a.signals.ran.Load() || !p.alert && a.signals.started.Load() || s.relieved && !c.lookout.Taken())
+}
+
+// look polls, and does what the run allows. It returns the run's crew, if it has one, and whether to look again at once.
+func (a *Agent) look() (s sight, c *crew, more bool) {
+	a.duty.Lock()
+	defer a.duty.Unlock()
+	s.running, s.started = a.signals.ran.Swap(false), a.signals.started.Swap(false)
+	s.waited = time.Duration(a.signals.waited.Swap(0))
+	busy := a.poll()
+	if !busy { // an MPI may show a message only at the call after the one that has taken it in
+		busy = a.poll()
+	}
+	var handled, ofSweeps int
+	if r := a.current.Load(); r != nil {
+		handled, ofSweeps = r.takeTurns()
+		if s.running = true; !r.isOver.Load() {
+			c, s.awaited = r.crew, r.failing || r.blocked.Load()
+		}
+	}
+	s.attended, s.moving = a.node.RanksPoll(), a.node.Moving.Load()
+	if c != nil {
+		c.inspect(&s)
+	}
+	// Sweeps go on throughout a long wait, and must not keep its pauses short.
+	s.heard = handled > ofSweeps || busy && !s.attended && ofSweeps == 0
+	return s, c, handled > 0 || busy && !s.attended
+}
+
+// inspect adds what the ranks are doing to a sight.
+func (c *crew) inspect(s *sight) {
+	for id := range c.ranks {
+		if rank := &c.ranks[id]; rank.waiter.Asleep() {
+			s.awaited = true
+		} else if !s.pending {
+			s.pending = rank.hasPending()
+		}
+	}
+	s.relieved = c.lookout.Taken() && (s.awaited || s.pending)
+	s.cramped = len(c.ranks) >= runtime.GOMAXPROCS(0)
+}
+
+// poll takes in a frame, and reports whether anything has happened. It may copy a user's
+// memory, and if that has been unmapped the run fails, and not the process.
+func (a *Agent) poll() (busy bool) {
+	defer func() {
+		switch p := recover().(type) {
+		case nil:
+		case interface{ Addr() uintptr }:
+			a.node.Team.Life().Fail(&team.Failure{Cause: fmt.Errorf("the memory at %#x, which a pending call uses, is unmapped or read-only", p.Addr())})
+		default:
+			a.node.Team.Life().Fail(&team.Failure{Cause: fmt.Errorf("panic while working for a pending call: %v\n%s", p, debug.Stack())})
+		}
+	}()
+	return a.worker.Poll()
 }
 
 func (a *Agent) flushed() (flushed bool) {

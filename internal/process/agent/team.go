@@ -10,7 +10,6 @@ import (
 	"github.com/lockstep/lockstep/internal/comm"
 	"github.com/lockstep/lockstep/internal/diagnose/words"
 	"github.com/lockstep/lockstep/internal/process/cross"
-	"github.com/lockstep/lockstep/internal/process/remote"
 	"github.com/lockstep/lockstep/internal/team"
 	"github.com/lockstep/lockstep/ranks"
 )
@@ -29,7 +28,7 @@ type teamAgent struct {
 	// The next three fields do not change once the team has been made.
 	part    *comm.Team
 	lengths cross.Lengths
-	workers []remote.Worker // by local rank
+	crew    *crew
 
 	run     *run          // the latest
 	failure *team.Failure // of the latest run in this process; the team's lock guards it while ranks run
@@ -74,12 +73,15 @@ func (t *teamAgent) join(n int, c *comm.Config, refusal error) error {
 		c.Pinning = team.PinNever
 	}
 	first := assigned.Starts[t.process]
-	t.workers = slices.Repeat([]remote.Worker{{Node: t.node}}, assigned.Starts[t.process+1]-first)
-	t.part, refusal = comm.NewPart(len(t.workers), c, comm.Place{
+	t.crew = t.newCrew(assigned.Starts[t.process+1]-first, assigned.Coreless)
+	t.part, refusal = comm.NewPart(len(t.crew.ranks), c, comm.Place{
 		Processes: t, Process: t.process, Count: t.processes, First: first, Size: assigned.Starts[t.processes],
 		Remark: assigned.Remark, Coreless: assigned.Coreless, Moving: &t.node.Moving,
 	})
 	t.node.Team = t.part
+	if refusal == nil {
+		t.crew.attach(t.part, first, &t.node.Moving)
+	}
 
 	// The processes now know how many ranks they have, and any may find that too many.
 	if _, err = t.agree(t.ctx, outcome{failure: refusal}); err != nil {
