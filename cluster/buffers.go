@@ -18,7 +18,7 @@ type buffer struct {
 func (b *buffer) Bytes() []byte { return b.memory.Bytes()[headRoom:] }
 
 func (b *buffer) Send(to int, head *wire.Head, done func()) error {
-	if b.holders == 1 { // or else the MPI is reading the same head
+	if b.holders == 1 { // with more, an earlier send has written this head, and the MPI may be reading it
 		putHead(b.memory.Bytes(), head, len(b.Bytes()))
 	}
 	o, _, err := b.carrier.outboxFor(to)
@@ -51,7 +51,8 @@ type buffers struct {
 
 const (
 	smallestBuffer = 256
-	// Once sharedBytes are in use, each process gets one message at a time, and bodies wait in Go's memory. No more are kept spare.
+	// Once sharedBytes are in use, each process is sent one message at a time, and bodies wait in Go's memory.
+	// Spare buffers are freed rather than let a new one take the total beyond that.
 	sharedBytes = 16 << 20
 	// Spare buffers are freed once none has been needed for spareTime.
 	spareTime = 100 * time.Millisecond
@@ -77,7 +78,7 @@ func (b *buffers) get(n int) (got *buffer, err error) {
 func classOf(n int) int { return bits.Len(uint(max(n, smallestBuffer) - 1)) }
 
 func (b *buffers) allocate(class int) (*buffer, error) {
-	if err := b.freeSpare(sharedBytes - b.usedBytes); err != nil { // they are of other sizes
+	if err := b.freeSpare(sharedBytes - b.usedBytes); err != nil { // no spare one has this size, so they make way
 		return nil, err
 	}
 	memory, err := b.carrier.world.Alloc(1 << class)

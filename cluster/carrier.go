@@ -14,9 +14,9 @@ type carrier struct {
 	pool    *wire.Pool
 	buffers buffers
 
-	likely     *inbox // whose first receive was posted before any message came, or nil
+	likely     []*inbox // those whose first receive was posted before any message came
 	lastSentTo int
-	streak     int // frames that likely has received in a row
+	streak     int // polls since the last probe
 
 	outboxes []*outbox // by process, and nil until needed
 	inboxes  []*inbox  // by process, and nil until needed
@@ -83,8 +83,8 @@ func (c *carrier) Flushed() bool { return c.sending.len()+c.finished.len() == 0 
 func (c *carrier) Moving() bool { return !c.Flushed() || c.receiving.len() > 0 }
 
 func (c *carrier) Close() error {
-	if c.likely != nil {
-		posted := c.likely.pop()
+	for _, in := range c.likely {
+		posted := in.pop()
 		if err := c.world.Cancel(&posted.request); err != nil {
 			return err
 		}

@@ -249,7 +249,7 @@ func TestAStalledProcessTakesLittleMemoryAndHoldsUpNoOther(t *testing.T) {
 			e.pollUntil(func() bool { return e.got[0] == swapped+small })
 		}
 		wantAtMost(t, limit)
-		e.pollUntil(func() bool { now, _ := allocated(t); return e.Flushed() && now <= 256<<10 }) // the likely receive
+		e.pollUntil(func() bool { now, _ := allocated(t); return e.Flushed() && now <= 2*256<<10 }) // the likely receives
 		e.close()
 	})
 }

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	"github.com/lockstep/lockstep/cluster/internal/mpi"
 	"github.com/lockstep/lockstep/internal/process/wire"
 )
@@ -24,8 +26,10 @@ type receive struct {
 }
 
 const (
-	// likelyTests is how often a poll tests the likely receive. Each test costs about a system call.
+	// likelyTests is how often a poll tests the receive for the process last sent to. Each test costs about a system call.
 	likelyTests = 6
+	// mostLikely is how many such receives may be posted. One stays until its process sends, and each poll tests it.
+	mostLikely = 4
 	// After longestStreak frames in a row without a probe, the next poll begins with one.
 	longestStreak = 64
 )
@@ -52,20 +56,23 @@ func (c *carrier) take(f *wire.Frame) (found bool, err error) {
 }
 
 func (c *carrier) takeLikely(f *wire.Frame) (found bool, err error) {
-	if c.likely == nil && c.lastSentTo != nobody {
+	if len(c.likely) < mostLikely && c.lastSentTo != nobody {
 		if in := c.inboxOf(c.lastSentTo); in.len() == 0 && !in.listed {
 			if err := c.post(in, headRoom+wire.Longest); err != nil {
 				return false, err
 			}
-			c.likely = in
+			c.likely = append(c.likely, in)
 		}
 	}
-	for i := 0; i < likelyTests && c.likely != nil; i++ {
-		if found, err = c.test(c.likely, f); found || err != nil {
-			return found, err
+	for _, in := range c.likely { // the oldest first, since one that keeps receiving goes to the back
+		tests := 1
+		if in.from == c.lastSentTo && c.receiving.len() == 0 {
+			tests = likelyTests
 		}
-		if c.likely.from != c.lastSentTo || c.receiving.len() > 0 {
-			break
+		for range tests {
+			if found, err = c.test(in, f); found || err != nil {
+				return found, err
+			}
 		}
 	}
 	return false, nil
@@ -109,8 +116,8 @@ func (c *carrier) test(in *inbox, f *wire.Frame) (found bool, err error) {
 	if done, err := c.world.Test(&in.first().request); !done || err != nil {
 		return false, err
 	}
-	if in == c.likely {
-		c.likely = nil
+	if i := slices.Index(c.likely, in); i >= 0 {
+		c.likely = slices.Delete(c.likely, i, i+1)
 	}
 	b := in.pop().buffer
 	*f = wire.Frame{From: in.from, Buffer: b}

@@ -5,7 +5,7 @@ import (
 	"github.com/lockstep/lockstep/internal/process/wire"
 )
 
-// This file lays a frame out in a message. Every line that a short one saves is a transfer less between two cores.
+// This file lays a frame out in a message. Every cache line that a short one saves is a transfer less between two cores.
 //
 //	the head's first stepBytes | the body's length | the rest of the head, unless it is a Step's | padding, if the body is long | the body
 

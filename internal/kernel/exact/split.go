@@ -9,8 +9,8 @@ import (
 
 // This file adds a block of terms in vector registers.
 //
-// Take a float c = 1.5 × 2⁵² units in its own last place, and a term x of at most 2⁵¹ such units. Then c + x has c's exponent,
-// so its bits less c's are an integer: x in those units, rounded. The error of that rounding is a float, exactly, and is at most half
+// Take a float c = 1.5 × 2⁵² units in its own last place, and a term x of at most 2⁵¹ such units. Then c + x has c's exponent, or is the
+// next power of two, so its bits less c's are an integer: x in those units, rounded. The error of that rounding is a float, exactly, and is at most half
 // a unit. So it can be added in turn to a c whose exponent is 52 less. Once the unit is the last place of the block's least
 // term, no error is left. That splits each term into a few integers, and those of a block add up without overflow.
 

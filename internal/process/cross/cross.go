@@ -4,7 +4,7 @@
 // Processes cannot read each other's memory, so here they send. A form is one process's whole part in a call, planned
 // once all its members have arrived. Src(i) and Dst(i) are the ith member's, unless the form says otherwise.
 //
-// Every form opens with a rendezvous of the processes, which checks their signatures, and writes no Dst before
+// Every form but [Agreed] opens with a rendezvous of the processes, which checks their signatures, and writes no Dst before
 // that. Long data goes a segment at a time, which keeps it in the caches. A segment may begin before the last has ended,
 // so it reads nothing that another writes. In the costs, p is the number of processes.
 package cross
@@ -43,7 +43,7 @@ var (
 	// Transfers is the form of array files.
 	Transfers = &Form{routed(transfers), true}
 	// Agreed is Transfers with no rendezvous, for the second step of a v form, whose first has been one.
-	Agreed = &Form{routed(func(r *routes) { transfers(r); r.meets = never }), true}
+	Agreed = &Form{routed(agreed), true}
 )
 
 // A Transport does, or counts, what a crossed form asks for, in order. A send never waits.
@@ -85,15 +85,18 @@ func (p *Job) Repeats(earlier *Job) bool {
 		slices.Equal(p.Counts, earlier.Counts) && slices.Equal(p.Faces, earlier.Faces)
 }
 
-// swap is one stage of the rendezvous. It sends so many bytes, and receives so many. After
-// the first segment the processes have met, and need no empty messages.
+// answers reports whether a process sends an empty message in a segment, where it has no data for a peer. In the first that
+// is the rendezvous. In a few others it keeps a peer that only sends from running far ahead, and filling the receiver's memory.
+func answers(segment int) bool { return segment%8 == 0 }
+
+// swap is one stage of the rendezvous. It sends so many bytes, and receives so many.
 func (p *Job) swap(x Transport, stage *schedule.Node, segment int, out schedule.Span, sent, received int) (in schedule.Span) {
-	if segment == 0 || sent > 0 {
+	if answers(segment) || sent > 0 {
 		for _, reader := range stage.Readers(p.Process) {
 			x.Send(reader, out, sent)
 		}
 	}
-	if segment == 0 || received > 0 {
+	if answers(segment) || received > 0 {
 		in = x.Receive(stage.Peer(p.Process), received)
 	}
 	return in

@@ -120,8 +120,10 @@ func (f *forest) folded(values []value, subtrees, n int) schedule.Span {
 }
 
 // carry is the rendezvous, with the partial results riding on it. It returns values that make up the whole tree, and
-// those that make up all of it but the process's own leaves. Both lack what lies in a half of a stage that is unwanted:
-// the other half has no use for its values. Every half that holds an unwanted one must be unwanted too.
+// those that make up all of it but the process's own leaves.
+//
+// At each stage two halves of the processes swap their values. If unwanted says that a half's are of no use to the other,
+// it sends none, and the other's results lack them. If it says so of a half, it must say so of every larger half that contains that one.
 func (f *forest) carry(unwanted func(half schedule.Range) bool) (known, heard []value) {
 	known, n := f.ownLeaves(), f.bytes.Len()
 	for _, stage := range f.stages {
@@ -161,7 +163,7 @@ func (f *forest) reduce(to int, deliver delivery) {
 		return
 	}
 	rendezvousOnTheWay := f.allSendToAll()
-	if f.number == 0 && !rendezvousOnTheWay {
+	if answers(f.number) && !rendezvousOnTheWay {
 		f.rendezvous(f.x)
 	}
 	held := [][]value{f.ownLeaves()} // by tier, the process's slice of its own child's result
@@ -186,7 +188,7 @@ func (f *forest) reduce(to int, deliver delivery) {
 }
 
 // allSendToAll reports whether each process hears from every other on the way up, which is
-// then as good as a rendezvous. One that is in another call hears from some process in this one.
+// then as good as a rendezvous. If processes are in different calls, one of them receives a message with a signature that is not its own.
 func (f *forest) allSendToAll() bool {
 	holders := map[int]bool{}
 	for _, r := range f.holdings {

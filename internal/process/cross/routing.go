@@ -18,14 +18,15 @@ type cargo interface {
 	copyOwn(x Transport)
 }
 
-// A meeting is how a call's processes have their rendezvous.
-type meeting int
+// A rendezvousKind is how a call's processes have their rendezvous.
+type rendezvousKind int
 
 const (
-	byStages meeting = iota
-	// byCargo is for a call in which every process has a message for every other. One that is in another call hears from some process in this one.
+	byStages rendezvousKind = iota
+	// byCargo is for a call in which every process has a message for every other, so that those are the rendezvous.
+	// If processes are in different calls, one of them receives a message with a signature that is not its own.
 	byCargo
-	never
+	none
 )
 
 // segmentsFor returns how many segments two processes take for so many bytes.
@@ -34,15 +35,18 @@ func (p *Job) segmentsFor(bytes int) int {
 }
 
 // route plans a segment.
-func (p *Job) route(x Transport, segment int, meets meeting, c cargo) {
+func (p *Job) route(x Transport, segment int, rendezvous rendezvousKind, c cargo) {
+	paced := segment > 0 && answers(segment)
 	if segment > 0 {
-		meets = never
+		rendezvous = none
 	}
 	for i := 1; i < p.Processes; i++ {
 		if to := schedule.After(p.Process, i, p.Processes); c.bytesTo(to) > 0 {
 			message := x.Reserve(c.bytesTo(to))
 			c.pack(x, to, message)
 			x.Send(to, message, c.bytesTo(to))
+		} else if paced && c.bytesFrom(to) > 0 {
+			x.Send(to, schedule.Span{}, 0)
 		}
 	}
 	arrived := map[int]schedule.Span{}
@@ -52,11 +56,12 @@ func (p *Job) route(x Transport, segment int, meets meeting, c cargo) {
 		}
 		return arrived[from]
 	}
-	for i := p.Processes - 1; i > 0 && meets == byCargo; i-- {
+	for i := p.Processes - 1; i > 0 && rendezvous == byCargo; i-- {
 		receive(schedule.After(p.Process, i, p.Processes))
 	}
-	// A process has heard from nobody before its first stage, so there its cargo says all that an empty message would.
-	for i := 0; i < len(p.stages) && meets == byStages; i++ {
+	// A stage's message says that its sender has heard from all of its half. A half of one process has nobody
+	// to hear from, so any cargo that it has sent already says that.
+	for i := 0; i < len(p.stages) && rendezvous == byStages; i++ {
 		stage := p.stages[i]
 		own, other := stage.Halves(p.Process)
 		for _, reader := range stage.Readers(p.Process) {
@@ -77,6 +82,8 @@ func (p *Job) route(x Transport, segment int, meets meeting, c cargo) {
 	for i := p.Processes - 1; i > 0; i-- {
 		if from := schedule.After(p.Process, i, p.Processes); c.bytesFrom(from) > 0 {
 			c.unpack(x, from, receive(from))
+		} else if paced && c.bytesTo(from) > 0 {
+			x.Receive(from, 0)
 		}
 	}
 }
@@ -89,11 +96,11 @@ func alltoall(x Transport, p *Job, segment int) (more bool) {
 	}
 	segments := max(1, min(p.Bytes, p.segmentsFor(most*most*p.Bytes)))
 	lo, hi := topo.Block(p.Bytes, segments, segment)
-	meets := byCargo
+	rendezvous := byCargo
 	if p.Bytes == 0 {
-		meets = byStages
+		rendezvous = byStages
 	}
-	p.route(x, segment, meets, allBlocks{p, schedule.Range{Lo: lo, Hi: hi}})
+	p.route(x, segment, rendezvous, allBlocks{p, schedule.Range{Lo: lo, Hi: hi}})
 	return segment+1 < segments
 }
 

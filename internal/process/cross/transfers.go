@@ -25,6 +25,11 @@ func transfers(r *routes) {
 	}
 }
 
+func agreed(r *routes) {
+	transfers(r)
+	r.rendezvous = none
+}
+
 // An end is one side of a transfer.
 type end struct {
 	Transfer
@@ -38,8 +43,8 @@ type end struct {
 // routes has a process's ends, by the process at the other end.
 type routes struct {
 	*Job
-	out, in [][]end
-	meets   meeting
+	out, in    [][]end
+	rendezvous rendezvousKind
 }
 
 // routed returns the plan that moves the blocks which list adds to its routes.
@@ -54,7 +59,7 @@ func routed(list func(*routes)) func(Transport, *Job, int) bool {
 				more = more || unfinished
 			}
 		}
-		p.route(x, segment, r.meets, &r)
+		p.route(x, segment, r.rendezvous, &r)
 		return more
 	}
 }

@@ -59,7 +59,8 @@ func (m *member) GatherToLeader(dst, src []byte) {
 	m.Run(schedule.Allgather, engine.Data{Type: plainBytes, Dst: dst, Src: src, Bytes: len(src), Root: schedule.Everyone})
 }
 
-// RunShares guesses that the shares are those of the run's last call, or else even. If so it takes one step, and otherwise three.
+// RunShares guesses that the shares are those of the run's last call, or else even. A right guess makes the call one step.
+// A wrong one is found in the rendezvous, and two more steps then exchange the shares and reduce.
 func (m *member) RunShares(a schedule.Algorithm, d engine.Data, own, claimed int) (start int) {
 	rank, size := m.comm.Rank(), m.comm.Size()
 	if run := m.group.node.run; m.sharesRun != run || sumOf(m.shares) != uint(d.Bytes) {

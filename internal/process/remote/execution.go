@@ -31,7 +31,7 @@ type execution struct {
 	sent   func()
 }
 
-// mostUnsent is the most such frames with which another segment begins. It bounds how far a sender runs ahead.
+// mostUnsent is the most such frames with which another segment begins. It bounds the memory that the call's sends hold.
 const mostUnsent = 3
 
 // advance does all that can be done now.
@@ -120,7 +120,7 @@ func (g *Group) endRendezvous() {
 	}
 }
 
-// onlyThisStep takes the place of a program that is to end with the step being taken.
+// onlyThisStep replaces the program of a call that is given up. Its one step stands for the one being taken, so the call ends with that.
 var onlyThisStep = program{steps: make([]step, 1)}
 
 const unequalFaces = "faces of their halos, or on their widths"

@@ -9,7 +9,6 @@ import (
 	"github.com/lockstep/lockstep/internal/process/wire"
 	"github.com/lockstep/lockstep/internal/reuse"
 	"github.com/lockstep/lockstep/internal/schedule"
-	"github.com/lockstep/lockstep/topo"
 )
 
 // A program is one segment of a crossed form, recorded so that it can stop and go on.
@@ -113,12 +112,12 @@ func (p *program) Reserve(n int) schedule.Span {
 	return schedule.Kept(len(p.regions) - 1)
 }
 
-// pieces cuts a message into the ranges of its frames, which are about equal.
+// pieces cuts a message into the ranges of its frames. Only the last is not full, so a receiver
+// that expects another length finds that out from the first frame that differs.
 func pieces(n int) iter.Seq[schedule.Range] {
 	return func(yield func(schedule.Range) bool) {
-		count := max(1, schedule.Ceil(n, wire.Longest))
-		for i := range count {
-			if lo, hi := topo.Block(n, count, i); !yield(schedule.Range{Lo: lo, Hi: hi}) {
+		for lo := 0; lo <= n; lo += wire.Longest {
+			if !yield(schedule.Range{Lo: lo, Hi: min(n, lo+wire.Longest)}) {
 				return
 			}
 		}
@@ -157,7 +156,7 @@ func (p *program) asRegion(data stretch) schedule.Span {
 
 // Receive collects a message of several pieces in a region.
 func (p *program) Receive(from, n int) schedule.Span {
-	if n <= wire.Longest {
+	if n < wire.Longest {
 		return p.receivePiece(from, n)
 	}
 	whole := p.Reserve(n)

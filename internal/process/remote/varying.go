@@ -19,6 +19,9 @@ const cellBudget = 2 << 10
 
 const countBytes = 8
 
+// mayFail is set in the count of a rank that may yet refuse the call, once it knows the result's length. Nobody may then write before another rendezvous.
+const mayFail = 1 << 63
+
 // varying is a member's side of a v form.
 type varying struct {
 	out, in []byte // the cells that it sends and receives
@@ -28,7 +31,7 @@ type varying struct {
 
 func (v *varying) fits(bytes int) bool { return bytes <= v.cell-countBytes }
 
-func countIn(cell []byte) *int64 { return &elem.Typed[int64](cell[:countBytes])[0] }
+func countIn(cell []byte) *uint64 { return &elem.Typed[uint64](cell[:countBytes])[0] }
 
 func (m *member) BeginExchange(e *engine.Exchange) (elements uint, own int) {
 	e.Fill()
@@ -45,7 +48,10 @@ func (m *member) BeginExchange(e *engine.Exchange) (elements uint, own int) {
 	v.out, v.in = resized(v.out, len(e.Parcels)*v.cell), resized(v.in, cellsIn*v.cell)
 	for i, p := range e.Parcels {
 		cell := v.out[i*v.cell:]
-		*countIn(cell) = int64(p.Count)
+		*countIn(cell) = uint64(p.Count)
+		if e.MayOverlap {
+			*countIn(cell) |= mayFail
+		}
 		if data := p.Data.Bytes(); v.fits(len(data)) {
 			copy(cell[countBytes:], data)
 		}
@@ -55,7 +61,7 @@ func (m *member) BeginExchange(e *engine.Exchange) (elements uint, own int) {
 
 	v.counts = resized(v.counts, e.Senders.Len())
 	for i := range v.counts {
-		v.counts[i] = int(*countIn(v.in[i*v.cell:]))
+		v.counts[i] = int(*countIn(v.in[i*v.cell:]) &^ mayFail)
 	}
 	if rank := m.comm.Rank(); e.Senders.Has(rank) {
 		own = int(sumOf(v.counts[:rank-e.Senders.Lo])) * e.Size
@@ -87,7 +93,16 @@ func (m *member) EndExchange(e *engine.Exchange, room []byte) {
 		v.listUnlessItFits(&receives, e.Senders.Lo+i, place)
 	}
 	// Even with no parcels, this step checks room against the neighbours', before anything is written there.
-	m.step(entry{Form: cross.Agreed, Data: engine.Data{Type: plainBytes, Dst: room}, Receives: receives, Sends: sends})
+	second := entry{Form: cross.Agreed, Data: engine.Data{Type: plainBytes, Dst: room}, Receives: receives, Sends: sends}
+	if e.Collective == tuning.Allgather {
+		second.Src = e.Parcels[0].Data.Bytes()
+	}
+	for cell := range slices.Chunk(v.in, v.cell) {
+		if *countIn(cell)&mayFail != 0 {
+			second.Form = cross.Transfers
+		}
+	}
+	m.step(second)
 	for i, place := range v.places(room, e.Size) {
 		if v.fits(len(place)) {
 			copy(place, v.in[i*v.cell+countBytes:])
