@@ -54,8 +54,12 @@ mutate: ## remove each fence, guard, wake-up and check in turn (needs spin); ARG
 soak: ## inject 10,000 faults into random programs
 	go test -count 1 -run Soak ./ranks -soak 10000
 
-fuzz: ## fuzz ReduceLocalBytes for a minute
+fuzz: ## fuzz ReduceLocalBytes and the .npy parser, for a minute each
 	go test -run '^$$' -fuzz ReduceLocalBytes -fuzztime 1m ./combine
+	go test -run '^$$' -fuzz ReadHeader -fuzztime 1m ./internal/arrayfile/npy
+
+numpy: ## exchange .npy files with real NumPy (needs python3-numpy)
+	LOCKSTEP_TEST_NUMPY=/usr/bin/python3 go test -count 1 -run NumPyReads ./ranks
 
 consume: ## run the README's program from a fresh module, by zip and by git
 	.ci/consume

@@ -12,6 +12,8 @@ import (
 var uncounted = []kind.Kind{
 	kind.BcastValue, kind.AllreduceValue, kind.ExscanValue, kind.AllgatherValue, // the call of one element
 	kind.ExactSum, kind.ExactDot, kind.ExactSums, kind.ExactDots, // a reduction of a fixed length
+	kind.Route,                         // an Alltoallv
+	kind.NewGhosts,                     // it is made once, by an Allgather and an Alltoallv
 	kind.For, kind.Shared, kind.Borrow, // they move no vector between ranks
 }
 
