@@ -38,6 +38,7 @@ cluster: ## test under real MPIs, in network namespaces; MPIS names them as inte
 	LOCKSTEP_TEST_MPI=$(MPIS) go test -run UnderRealMPIs ./ranks
 	LOCKSTEP_TEST_MPI=$(MPIS) go test -p 1 -run InSeveralProcesses ./examples/...
 	LOCKSTEP_TEST_MPI=$(MPIS) go test -C examples/lu -run InSeveralProcesses
+	LOCKSTEP_TEST_MPI=$(MPIS) go test -C bench/peers ./wide -run 'BetweenProcesses|Transport|Delay'
 
 lint: ## run go vet, and golangci-lint less its own copy of vet, on every module
 	$(call each,$(MODULES),go vet ./... && golangci-lint run --disable govet --config "$(CURDIR)/.golangci.yml" ./...)
@@ -82,8 +83,8 @@ compare: ## race against three MPIs, into results/; ARGS='-ranks 64' and so on
 wide: ## race every call against three MPIs on fresh cases, into results/; ARGS=-h lists the flags
 	go run -C bench/peers ./wide -out "$(CURDIR)/results" $(ARGS)
 
-across: ## race an Allreduce between two processes against the same MPI from C; MPIS as above
-	LOCKSTEP_TEST_MPI=$(MPIS) go test -C bench/peers -bench . -benchtime 11x $(ARGS) ./across
+across: ## race every call between processes against the same MPI from C, into results/; ARGS=-h lists the flags
+	go run -C bench/peers ./wide -across -mpis $(MPIS) -out "$(CURDIR)/results" $(ARGS)
 
 counts: ## count the transfers of the real schedules on described machines
 	go test -count 1 -v ./internal/testkit/count -table

@@ -194,7 +194,10 @@ func falses(x []byte) int { return bytes.Count(x, []byte{0}) }
 func minimumLoc[T Real]() goLoops[Loc[T]] {
 	return withFold(minLoc[T], func(acc Loc[T], x []Loc[T]) Loc[T] {
 		for i := range x {
-			if v := x[i].Value; !(v > acc.Value) && (v < acc.Value || winsTie(x[i], acc, true)) {
+			if x[i].Value > acc.Value {
+				continue
+			}
+			if x[i].Value < acc.Value || winsTie(x[i], acc, true) {
 				acc = x[i]
 			}
 		}
@@ -206,7 +209,10 @@ func minimumLoc[T Real]() goLoops[Loc[T]] {
 func maximumLoc[T Real]() goLoops[Loc[T]] {
 	return withFold(maxLoc[T], func(acc Loc[T], x []Loc[T]) Loc[T] {
 		for i := range x {
-			if v := x[i].Value; !(v < acc.Value) && (v > acc.Value || winsTie(x[i], acc, false)) {
+			if x[i].Value < acc.Value {
+				continue
+			}
+			if x[i].Value > acc.Value || winsTie(x[i], acc, false) {
 				acc = x[i]
 			}
 		}

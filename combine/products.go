@@ -11,10 +11,12 @@ import (
 
 // This file is the sums of products of dense vectors and matrices. Each checks in Go, and gives assembly
 // at most a kernel.Chunk at a time. The prologue of a noinline function is where a long call is preempted.
-// In the plain loops a conversion rounds each product, which forbids fusing it.
 
 // Float is every floating-point kind.
 type Float interface{ ~float32 | ~float64 }
+
+// times is a*b, rounded. The conversion forbids Go to fuse it with an addition.
+func times[T Float](a, b T) T { return T(a * b) } //nolint:unconvert // it rounds
 
 // productsOf returns the assembly for T. Its functions are nil if there is none.
 func productsOf[T Float]() *asm.Products {
@@ -65,7 +67,7 @@ func plainDot[T Float](x, y []T) T {
 	for len(x) > 0 {
 		n := min(len(x), len(lanes))
 		for i, v := range x[:n] {
-			lanes[i] += T(v * y[i])
+			lanes[i] += times(v, y[i])
 		}
 		x, y = x[n:], y[n:]
 	}
@@ -104,7 +106,7 @@ func axpbyChunk[T Float](dst []T, a T, x []T, b T, y []T) {
 	axpby, n := productsOf[T]().Axpby, len(dst)*elem.Size[T]()
 	if axpby == nil || n < kernels.level.Vector {
 		for i := range dst {
-			dst[i] = T(a*x[i]) + T(b*y[i])
+			dst[i] = times(a, x[i]) + times(b, y[i])
 		}
 		return
 	}

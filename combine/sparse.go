@@ -66,7 +66,7 @@ func (m *Sparse[T]) MulVec(dst, x []T) error {
 func addProducts[T Float](sum T, col []uint32, val, x []T) T {
 	val = val[:len(col)]
 	for i, c := range col {
-		sum += T(val[i] * x[c])
+		sum += times(val[i], x[c])
 	}
 	return sum
 }
@@ -98,7 +98,7 @@ func plainGroups[T Float](dst, x, val []T, col, row, depth []uint32) {
 		var sums [asm.Group]T
 		for range steps {
 			for lane, c := range col[:asm.Group] {
-				sums[lane] += T(val[lane] * x[c])
+				sums[lane] += times(val[lane], x[c])
 			}
 			col, val = col[asm.Group:], val[asm.Group:]
 		}

@@ -11,7 +11,7 @@ import (
 
 func TestAFaultInAWaitNamesItsReceive(t *testing.T) {
 	page := must(unix.Mmap(-1, 0, 4096, unix.PROT_READ, unix.MAP_ANON|unix.MAP_PRIVATE))
-	defer unix.Munmap(page)
+	defer func() { check(unix.Munmap(page) == nil, "Munmap") }()
 	err := try(t, 1, func(c *ranks.Comm) {
 		for range 20 { // past the first housekeeping
 			c.Barrier()
@@ -27,7 +27,7 @@ func TestAFaultInAWaitNamesItsReceive(t *testing.T) {
 func TestASendWhoseSrcFaultsHalfWayEndsItsReceive(t *testing.T) {
 	const n = 256 << 10
 	src := must(unix.Mmap(-1, 0, n, unix.PROT_READ, unix.MAP_ANON|unix.MAP_PRIVATE))
-	defer unix.Munmap(src)
+	defer func() { check(unix.Munmap(src) == nil, "Munmap") }()
 	if err := unix.Mprotect(src[n/2:], unix.PROT_NONE); err != nil {
 		t.Fatal(err)
 	}

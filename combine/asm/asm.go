@@ -58,8 +58,12 @@ type ExactLoops struct {
 	Split []func(x, y *byte, n int, parts *byte)
 }
 
-// ExactGrain is the number of terms that the ExactLoops take at a time, and MostParts is the most that any splits them into.
-const ExactGrain, MostParts = 8, 6
+const (
+	// ExactGrain is the number of terms that the ExactLoops take at a time.
+	ExactGrain = 8
+	// MostParts is the most that any of them splits a term into.
+	MostParts = 6
+)
 
 // A Level is the loops of one instruction set.
 type Level struct {

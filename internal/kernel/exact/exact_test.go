@@ -64,15 +64,6 @@ func eachISA(t *testing.T, f func(t *testing.T)) {
 	}
 }
 
-// draws returns n finite values of any sign and exponent.
-func draws(seed uint64, n int) []float64 {
-	r, x := rand.New(rand.NewPCG(seed, 0)), make([]float64, n)
-	for i := range x {
-		x[i] = math.Float64frombits(r.Uint64()&^(topExponent<<fractionBits) | r.Uint64N(topExponent)<<fractionBits)
-	}
-	return x
-}
-
 func TestEveryExponentLandsInItsDigits(t *testing.T) {
 	for exponent := range uint64(topExponent) {
 		for _, rest := range []uint64{1, fractionMask, minusZero | 1, minusZero | fractionMask} {
