@@ -156,17 +156,22 @@ func (a *Agent) agree(ctx context.Context, own outcome) (verdict, error) {
 const longestWaitForFrames = 100 * time.Millisecond
 
 // agreeToClose is a run that is refused, so that processes which go on to another are told why.
-// It repeats that until all are closing, and every frame has arrived.
+// It repeats that until all are closing, and then until every frame has arrived. The runs that
+// find that out have no pings, which the outcomes could not count. proof/close.pml is the model.
 func (a *Agent) agreeToClose(ctx context.Context, how string) error {
-	refusal := words.Errorf(ranks.ErrClosed, "process %d %s", a.process, how)
+	own := outcome{Closing: true, failure: words.Errorf(ranks.ErrClosed, "process %d %s", a.process, how)}
 	for pause := time.Millisecond; a.node.Broken() == nil; {
-		v, _ := a.agree(ctx, outcome{Closing: true, testsLinks: pause > longestWaitForFrames, failure: refusal}) // the error is some process's refusal
+		v, _ := a.agree(ctx, own) // the error is some process's refusal
 		switch {
 		case v.Closed:
 			return nil
-		case v.AllClosing && pause <= longestWaitForFrames:
+		case !v.AllLast:
+			own.Last, own.testsLinks = v.AllClosing, false
+		case pause <= longestWaitForFrames:
 			time.Sleep(pause)
 			pause *= 2
+		default:
+			own.Last, own.testsLinks = false, true
 		}
 	}
 	if ctx.Err() != nil {

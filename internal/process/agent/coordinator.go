@@ -21,6 +21,8 @@ import (
 // at rest, and how many frames it has sent and received. Only a frame can rouse a process at
 // rest. So if two sweeps in a row find all at rest, with the same counts, and as many received
 // as sent, then between them all were at rest with no frame under way, and will stay so.
+//
+// proof/sweep.pml is the model.
 
 // A status is a process's answer in a sweep, or the sum of all.
 type status struct {
@@ -44,6 +46,8 @@ type outcome struct {
 	Hello   *hello // to make a team
 	Closing bool   // to close the team or the job
 
+	// Last says that the process knows that all are closing. It sends no ping in this run, so Traffic is complete.
+	Last bool
 	// testsLinks delays the outcome until every process has answered a ping.
 	testsLinks bool
 }
@@ -60,9 +64,9 @@ type verdict struct {
 	Profiles   []comm.Timing
 	Hosts      []string   // by process, if they are joining the job
 	Assignment assignment // the answer to a hello
-	// AllClosing says that every process is closing, and Closed that every frame has arrived as well.
+	// AllClosing and AllLast sum up the outcomes. Closed says that all are Last, and that every frame has arrived.
 	// Processes of different versions can agree on nothing else, and so are closed at once.
-	AllClosing, Closed bool
+	AllClosing, AllLast, Closed bool
 }
 
 // A coordinator is the agent of process 0 as it decides how one run ends.
@@ -117,7 +121,7 @@ func (c *coordinator) decide(failure *cause, origin int) {
 	if failure != nil && c.cause == nil && !c.concluded {
 		c.cause, c.origin = failure, origin
 		if c.roster.hosts != nil { // While they are joining, a process of another version takes any message for the verdict.
-			c.sendAll(control{Stop: failure})
+			c.sendAll(control{Stop: failure}) // step: sweep.stop
 		}
 	}
 }
@@ -126,13 +130,13 @@ func (c *coordinator) decide(failure *cause, origin int) {
 func (c *coordinator) act(own func() status) {
 	switch {
 	case c.concluded || c.statusesDue > 0:
-	case c.outcomesDue == 0 && (c.cause != nil || c.balance == 0):
+	case c.outcomesDue == 0 && (c.cause != nil || c.balance == 0): // step: sweep.leftovers
 		c.conclude("")
 	case c.cause == nil && (c.outcomesDue == 0 || time.Now().After(c.nextSweep)):
 		c.nextSweep = time.Now().Add(c.Patience + time.Duration(c.processes)*100*time.Microsecond)
 		if own().AtRest {
 			c.statusesDue, c.sum = c.processes, status{AtRest: true}
-			c.sendAll(control{Probe: true})
+			c.sendAll(control{Probe: true}) // step: sweep.probe
 		}
 	}
 }
@@ -144,9 +148,9 @@ func (c *coordinator) count(s *status) {
 	c.statusesDue--
 	switch {
 	case c.statusesDue > 0:
-	case !sum.AtRest || sum.Sent != sum.Received:
+	case !sum.AtRest || sum.Sent != sum.Received: // step: sweep.frames
 		c.before = nil
-	case c.before == nil || c.before.Traffic != sum.Traffic:
+	case c.before == nil || c.before.Traffic != sum.Traffic: // step: sweep.again
 		c.before, c.nextSweep = new(*sum), time.Time{}
 	case sum.Sleepers > 0:
 		c.decide(causeOf(words.Errorf(ranks.ErrDeadlock, "%s can never go on", words.Plural(sum.Sleepers, "rank"))), wholeTeam)
@@ -159,7 +163,7 @@ func (c *coordinator) count(s *status) {
 // conclude sends the verdict. If some processes have not begun the run, remark says so.
 func (c *coordinator) conclude(remark string) {
 	c.concluded = true
-	v := verdict{Cause: c.cause, AllClosing: true}
+	v := verdict{Cause: c.cause, AllClosing: true, AllLast: true}
 	var traffic remote.Traffic
 	hosts, hellos := make([]string, c.processes), make([]*hello, c.processes)
 	var profiles []comm.Timing // of all ranks, if any process has sent some
@@ -168,7 +172,7 @@ func (c *coordinator) conclude(remark string) {
 			o = &outcome{Cause: c.cause}
 			c.outcomes[process] = o
 		}
-		v.AllClosing = v.AllClosing && o.Closing
+		v.AllClosing, v.AllLast = v.AllClosing && o.Closing, v.AllLast && o.Last
 		traffic.Sent, traffic.Received = traffic.Sent+o.Sent, traffic.Received+o.Received
 		if o.Profiles != nil {
 			profiles = append(profiles, make([]comm.Timing, c.roster.starts[c.processes]-len(profiles))...)
@@ -176,7 +180,7 @@ func (c *coordinator) conclude(remark string) {
 		}
 		hosts[process], hellos[process] = o.Host, o.Hello
 	}
-	v.Closed = v.AllClosing && traffic.Sent == traffic.Received || c.mixedVersions
+	v.Closed = v.AllLast && traffic.Sent == traffic.Received || c.mixedVersions // step: close.balanced
 	var assignments []assignment
 	switch {
 	case c.unreceived != nil:

@@ -177,8 +177,12 @@ func (r *run) handle(m control) {
 		r.coordinator.handle(m)
 	}
 	if m.Overdue != nil {
+		// This process may end the run without a late coordinator, which must then fail it too, whenever the sender's message comes.
+		if r.watch.overdue == nil && m.from != coordinatorProcess && r.coordinator == nil {
+			r.send(coordinatorProcess, control{Failed: m.Overdue}) // step: overdue.relay
+		}
 		r.startWatch(m.Overdue)
-		r.stopRanks(m.Overdue.asError(nil), 0) // the coordinator may not be there to say so
+		r.stopRanks(m.Overdue.asError(nil), 0) // step: overdue.unwind; the coordinator may not be there to say so
 	}
 }
 
@@ -247,7 +251,7 @@ func (r *run) status() (answer status) {
 			answer.Sleepers, answer.AtRest = r.node.Team.Life().AtRest()
 			answer.AtRest = answer.AtRest && answer.Sleepers > 0 // or else the run is about to begin, or to be reported
 		case r.own.Cause == nil:
-			answer.AtRest, answer.Unreceived = r.reported, r.node.Team.Unreceived()
+			answer.AtRest, answer.Unreceived = r.reported, r.node.Team.Unreceived() // step: sweep.reported
 		}
 	})
 	return answer

@@ -26,6 +26,8 @@ import (
 //
 // Silence is counted in pings, and not by the clock, so that a process which was itself
 // stopped for a while does not blame the others.
+//
+// proof/overdue.pml is the model.
 
 const (
 	pingInterval   = 150 * time.Millisecond
@@ -59,6 +61,7 @@ type watch struct {
 	next    time.Time // of the next pings, or zero while no context has ended
 	overdue *cause    // the run's failure, once the pings have begun
 	pings   int       // sent to each process
+	skipped int       // pings that were due in a run that may have none
 	peers   []peer
 }
 
@@ -98,13 +101,28 @@ func (r *run) keepWatch() {
 			w.next = time.Now().Add(pingInterval)
 		}
 	case time.Now().Before(w.next):
+	case r.crew == nil && r.own == nil: // its outcome is about to say what the run is for
+	case w.overdue == nil && r.own != nil && r.own.Last: // step: close.no-pings
+		w.reschedule()
+		w.skipped++
+		if w.skipped > mostUnanswered {
+			r.quit("was kept from closing by a process that has stopped answering")
+		}
 	case w.overdue == nil:
 		r.startWatch(causeOf(r.ctx.Err()))
-		r.sendAll(control{Overdue: w.overdue})
+		r.sendAll(control{Overdue: w.overdue}) // step: overdue.tell
+		// A ping is counted, so when the job closes, it shows that the message before it has arrived.
+		w.reschedule()
+		r.ping() // step: close.ping
 	default:
-		w.next = time.Now().Add(max(time.Until(w.next.Add(pingInterval)), pingInterval/2))
+		w.reschedule()
 		r.checkPeers()
 	}
+}
+
+// reschedule sets the time of the next pings.
+func (w *watch) reschedule() {
+	w.next = time.Now().Add(max(time.Until(w.next.Add(pingInterval)), pingInterval/2))
 }
 
 // checkPeers gives up on silent processes, or ends the run without late ones, or else pings again.
@@ -115,8 +133,8 @@ func (r *run) checkPeers() {
 	busy := slices.ContainsFunc(w.peers, func(p peer) bool { return p.progress == working || p.unanswered > mostUnanswered/2 })
 	switch {
 	case silent != nil:
-		r.quit("heard nothing from " + r.roster.nameProcesses(silent))
-	case w.pings < mostUnanswered || absent == nil || busy || !r.reported || r.decided || !r.endWithout(absent):
+		r.quit("heard nothing from " + r.roster.nameProcesses(silent)) // step: overdue.quit
+	case w.pings < mostUnanswered || absent == nil || busy || !r.reported || r.decided || !r.endWithout(absent): // step: overdue.ready
 		r.ping()
 	}
 }
@@ -139,9 +157,9 @@ func (r *run) endWithout(absent []int) bool {
 	case r.own.Closing && r.ctx.Err() != nil: // closing takes every process
 		r.quit("was kept from closing by " + names)
 	case r.coordinator != nil:
-		r.coordinator.conclude(remark)
+		r.coordinator.conclude(remark) // step: overdue.conclude
 	case absent[0] == coordinatorProcess:
-		r.verdict, r.decided = verdict{Cause: r.watch.overdue, Report: remark}, true
+		r.verdict, r.decided = verdict{Cause: r.watch.overdue, Report: remark}, true // step: overdue.alone
 	default:
 		return false
 	}
