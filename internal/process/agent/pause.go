@@ -28,9 +28,9 @@ type sight struct {
 
 // A pace is what the agent keeps of its earlier looks.
 type pace struct {
-	// These are times on [wait.Now]'s clock: of the last look that has seen running, started or waited,
-	// and of the last at which the agent was alert.
-	ran, started, tookOver, alerted time.Duration
+	// These are times on [wait.Now]'s clock: of the last look that has seen running, started, attended or
+	// waited, and of the last at which the agent was alert.
+	ran, started, attended, tookOver, alerted time.Duration
 	// heard is the time of the last frame, or of the start of a wait for one.
 	heard time.Duration
 	// alert says that the next look comes soon, for the sake of pending calls.
@@ -55,6 +55,8 @@ const (
 	pendingPause = 180 * time.Microsecond
 	// Ranks that wait for their calls at once need no help, so the pause grows at every fourth look that finds so.
 	promptLooks, longestPromptPause = 4, 4 * time.Millisecond
+	// One poll may take this long, if it sends or copies long data. A rank that is away for longer is computing.
+	longestPoll = 500 * time.Microsecond
 	// Ranks that go on polling are taken to start another call within this time.
 	promptGap = 2 * time.Millisecond
 
@@ -65,7 +67,7 @@ const (
 )
 
 func newPace(now time.Duration) pace {
-	return pace{ran: now, started: now, tookOver: now - timeToSleep, alerted: now, heard: now}
+	return pace{ran: now, started: now, attended: now, tookOver: now - timeToSleep, alerted: now, heard: now}
 }
 
 // next returns the pace after a look at the time now.
@@ -84,12 +86,15 @@ func (p pace) next(now time.Duration, s sight) pace {
 	if s.started {
 		p.started = now
 	}
-	wasAlert := p.alert
-	p.alert = s.started || s.pending || wasAlert && s.attended && now-p.started < promptGap
+	if s.attended {
+		p.attended = now
+	}
+	wasAlert, polling := p.alert, now-p.attended < longestPoll
+	p.alert = s.started || s.pending || wasAlert && polling && now-p.started < promptGap
 	if p.alert {
 		p.alerted = now
 	}
-	if !p.alert || !s.attended {
+	if !p.alert || !polling {
 		p.prompt = 0
 	} else if s.started && wasAlert {
 		p.prompt++
@@ -102,7 +107,7 @@ func (p pace) choosePause(now time.Duration, s sight) time.Duration {
 	quiet, calm := now-p.heard, now-max(p.heard, p.alerted)
 	pause := min(max(calm, pendingPause), runPause) // a frame is often followed by others
 	pause = max(pause, min(min(calm, now-p.ran)/idleShare, idlePause))
-	if p.alert && p.pause <= pendingPause { // every other pause is short, and so shows whether the ranks still poll
+	if p.alert && s.attended && p.pause <= pendingPause { // every other pause is short, and so shows whether the ranks still poll
 		pause = min(pendingPause*time.Duration(1+p.prompt/promptLooks), longestPromptPause)
 	}
 	switch needed := s.awaited || s.moving && !s.attended; {

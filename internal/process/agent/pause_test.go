@@ -91,14 +91,23 @@ func TestAPingPongOfStartedCallsTakesFewLooksAndNoRings(t *testing.T) {
 	}
 }
 
+func TestOneLongPollIsNotTakenForComputing(t *testing.T) {
+	p, _ := playLooks(newPace(0), 0, time.Second, pingPong)
+	now := p.attended + pendingPause
+	p = p.next(now, computing)
+	if p = p.next(now+p.pause, pingPong); p.pause != longestPromptPause {
+		t.Errorf("the pause is %v", p.pause)
+	}
+}
+
 func TestRanksThatTurnFromAPingPongToComputingAreSoonHelpedAgain(t *testing.T) {
 	p, _ := playLooks(newPace(0), 0, time.Second, pingPong)
 	// Each step starts a call, computes for a millisecond, and waits. So a long pause always has a poll in it.
 	for look := range 10 {
 		s := computing
-		s.attended = p.pause >= time.Millisecond
+		s.attended = p.pause >= time.Millisecond || look%5 == 4
 		s.started = s.attended
-		p = p.next(time.Second+time.Duration(look)*time.Millisecond, s)
+		p = p.next(p.alerted+p.pause+timerSlack+wakeUp, s)
 		if look >= 2 && p.pause > pendingPause {
 			t.Fatalf("look %d is followed by a pause of %v", look, p.pause)
 		}

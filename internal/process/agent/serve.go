@@ -74,7 +74,8 @@ func (a *Agent) askForRings(p pace, s sight, c *crew) bool {
 	a.signals.idle.Store(idle)
 	a.signals.unwary.Store(!p.alert)
 	a.signals.relieved.Store(s.relieved)
-	return !(idle && a.signals.ran.Load() || !p.alert && a.signals.started.Load() || s.relieved && !c.lookout.Taken())
+	missed := idle && a.signals.ran.Load() || !p.alert && a.signals.started.Load() || s.relieved && !c.lookout.Taken()
+	return !missed
 }
 
 // look polls, and does what the run allows. It returns the run's crew, if it has one, and whether to look again at once.
