@@ -254,6 +254,36 @@ func TestAStalledProcessTakesLittleMemoryAndHoldsUpNoOther(t *testing.T) {
 	})
 }
 
+// The receive for process 1 takes every other turn and never completes, while process 2 always has a message waiting.
+func TestReceivesDoNotPileUpBesideOneThatIsStalled(t *testing.T) {
+	const frames = 1000
+	audited(t, 3, func() {
+		e := openEnd(t)
+		switch e.process {
+		case 0:
+			e.pollUntil(func() bool { return e.got[1] == 1 }) // TCP connects only while both poll
+			signal(t, "connected")
+			await("stalled")
+			e.pollUntil(func() bool { time.Sleep(10 * time.Microsecond); return e.got[2] == frames })
+			wantAtMost(t, 1<<20)
+			signal(t, "received")
+			e.pollUntil(func() bool { return e.got[1] == 2 })
+		case 1:
+			e.send(0, 8)
+			e.pollUntil(func() bool { return signalled("connected") })
+			e.send(0, wire.Longest)
+			signal(t, "stalled")
+			await("received")
+		case 2:
+			await("stalled")
+			for range frames {
+				e.send(0, 3000)
+			}
+		}
+		e.close()
+	})
+}
+
 func TestAnEmptyWindowTakesAMessageWhateverOthersHold(t *testing.T) {
 	audited(t, 2, func() {
 		e := openEnd(t)

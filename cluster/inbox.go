@@ -32,6 +32,9 @@ const (
 	mostLikely = 4
 	// After longestStreak frames in a row without a probe, the next poll begins with one.
 	longestStreak = 64
+	// An inbox grows beyond deepInbox receives only while its first is incomplete, and then the sender's window
+	// bounds it. Otherwise a process would be posted for at every poll, and served only at its turns.
+	deepInbox = 4
 )
 
 // take fills f with a frame, if one has come.
@@ -42,8 +45,8 @@ func (c *carrier) take(f *wire.Frame) (found bool, err error) {
 		}
 	}
 	c.streak = 0
-	if err := c.probe(); err != nil || c.receiving.len() == 0 {
-		return false, err
+	if found, err = c.probe(f); found || err != nil || c.receiving.len() == 0 {
+		return found, err
 	}
 	in := c.receiving.pop()
 	if in.len() > 0 {
@@ -78,18 +81,24 @@ func (c *carrier) takeLikely(f *wire.Frame) (found bool, err error) {
 	return false, nil
 }
 
-// probe posts a receive for a message that has none, if one has come.
-func (c *carrier) probe() error {
-	from, bytes, found, err := c.world.Probe(frameTag)
-	if !found {
-		return err
+// probe posts a receive for a message that has none, if one has come. If its inbox is deep and
+// has a complete message, it fills f from that instead.
+func (c *carrier) probe(f *wire.Frame) (found bool, err error) {
+	from, bytes, come, err := c.world.Probe(frameTag)
+	if !come {
+		return false, err
 	}
 	in := c.inboxOf(from)
+	if in.len() >= deepInbox {
+		if found, err = c.test(in, f); found || err != nil {
+			return found, err
+		}
+	}
 	if !in.listed {
 		in.listed = true
 		c.receiving.push(in)
 	}
-	return c.post(in, max(bytes, stepBytes))
+	return false, c.post(in, max(bytes, stepBytes))
 }
 
 func (c *carrier) inboxOf(from int) *inbox {
