@@ -220,9 +220,9 @@ func (g *Group) onSent() {
 // receiveStep reports whether the step's frame has come, and is as it should be.
 func (g *Group) receiveStep(s *step) bool {
 	x := &g.call
-	f, found := g.node.takeStep(g, g.processes[s.peer])
+	var f wire.Frame
 	switch {
-	case !found:
+	case !g.node.takeStep(g, g.processes[s.peer], &f):
 		return false
 	case !g.agrees(&g.calls[0].entries[0], f.Signature, f.Type):
 		x.failed = true

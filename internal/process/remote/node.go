@@ -61,6 +61,7 @@ type Node struct {
 	controls    []wire.Frame   // for the agent
 	partial     map[int][]byte // by sender, the start of a control message whose end has yet to come
 	queues      map[queueKey]stepQueue
+	handover    handover
 	spareFrames []wire.Frame // the room of the last queue that was emptied
 	runnable    []*Group     // what the current poll has made runnable
 	traffic     Traffic
@@ -137,7 +138,10 @@ func (n *Node) End() {
 			n.pool.Release(f.Body, f.Buffer)
 		}
 	}
-	n.queues, n.messages = nil, messages{}
+	if h := &n.handover; h.full {
+		n.pool.Release(h.frame.Body, h.frame.Buffer)
+	}
+	n.queues, n.handover, n.messages = nil, handover{}, messages{}
 	n.pool.Empty()
 }
 
