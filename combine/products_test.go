@@ -95,11 +95,13 @@ func (p *productTest[T]) lengths(yield func(int) bool) {
 	}
 }
 
+func product[T combine.Float](a, b T) T { return T(a * b) } //nolint:unconvert // it keeps Go from fusing
+
 // dotAsDocumented follows Dot's doc comment.
 func dotAsDocumented[T combine.Float](x, y []T) T {
 	lanes := make([]T, 256/elem.Size[T]())
 	for i := range x {
-		lanes[i%len(lanes)] += T(x[i] * y[i])
+		lanes[i%len(lanes)] += product(x[i], y[i])
 	}
 	for ; len(lanes) > 1; lanes = lanes[:len(lanes)/2] {
 		for i, v := range lanes[len(lanes)/2:] {
@@ -124,7 +126,7 @@ func (p *productTest[T]) axpby() {
 	for n := range p.lengths {
 		x, y, factors, want := p.place(0, p.draw(n)), p.place(1, p.draw(n)), p.draw(2), make([]T, n)
 		for i := range want {
-			want[i] = T(factors[0]*x[i]) + T(factors[1]*y[i])
+			want[i] = product(factors[0], x[i]) + product(factors[1], y[i])
 		}
 		dst := [][]T{x, y, p.place(2, make([]T, n))}[p.r.IntN(3)]
 		p.expect(fmt.Sprint("Axpby of ", n), combine.Axpby(dst, factors[0], x, factors[1], y), dst, want)

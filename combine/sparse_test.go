@@ -48,7 +48,7 @@ func (p *productTest[T]) checkSparse(name string, rows, from int, length func(*r
 	val, x, want := p.draw(len(col)), p.draw(cols), make([]T, rows)
 	for row := range want {
 		for k := ptr[row]; k < ptr[row+1]; k++ {
-			want[row] += T(val[k] * x[col[k]])
+			want[row] += product(val[k], x[col[k]])
 		}
 	}
 	m, err := combine.NewSparse(ptr[from:], col, val, cols)

@@ -13930,9 +13930,9 @@ TEXT ·dotFloat32AVX2(SB), NOSPLIT, $0-40
 
 loaded:
 	CMPQ DX, $+256
-	JLT  blocksDone
+	JLT  allBlocksDone
 
-blocks:
+allBlocks:
 	VMOVUPD (AX), Y8
 	VMULPS  (CX), Y8, Y8
 	VADDPS  Y8, Y0, Y0
@@ -13961,17 +13961,17 @@ blocks:
 	ADDQ    $+256, CX
 	ADDQ    $-256, DX
 	CMPQ    DX, $+256
-	JGE     blocks
+	JGE     allBlocks
 
-blocksDone:
+allBlocksDone:
 	CMPQ       DX, $+0
-	JEQ        added
+	JEQ        allAdded
 	MOVQ       DX, SI
 	ANDQ       $+31, SI
 	ANDQ       $-32, DX
 	VXORPD     Y9, Y9, Y9
 	CMPQ       SI, $+0
-	JEQ        vectors
+	JEQ        allVectors
 	MOVQ       AX, DI
 	ADDQ       DX, DI
 	LEAQ       byteMasks<>+0(SB), R8
@@ -13986,73 +13986,73 @@ blocksDone:
 	VMASKMOVPS (DI), Y8, Y8
 	VMULPS     Y8, Y9, Y9
 
-vectors:
+allVectors:
 	CMPQ    DX, $+0
-	JEQ     partial0
+	JEQ     allPartial0
 	VMOVUPD (AX), Y8
 	VMULPS  (CX), Y8, Y8
 	VADDPS  Y8, Y0, Y0
 	CMPQ    DX, $+32
-	JEQ     partial1
+	JEQ     allPartial1
 	VMOVUPD 32(AX), Y8
 	VMULPS  32(CX), Y8, Y8
 	VADDPS  Y8, Y1, Y1
 	CMPQ    DX, $+64
-	JEQ     partial2
+	JEQ     allPartial2
 	VMOVUPD 64(AX), Y8
 	VMULPS  64(CX), Y8, Y8
 	VADDPS  Y8, Y2, Y2
 	CMPQ    DX, $+96
-	JEQ     partial3
+	JEQ     allPartial3
 	VMOVUPD 96(AX), Y8
 	VMULPS  96(CX), Y8, Y8
 	VADDPS  Y8, Y3, Y3
 	CMPQ    DX, $+128
-	JEQ     partial4
+	JEQ     allPartial4
 	VMOVUPD 128(AX), Y8
 	VMULPS  128(CX), Y8, Y8
 	VADDPS  Y8, Y4, Y4
 	CMPQ    DX, $+160
-	JEQ     partial5
+	JEQ     allPartial5
 	VMOVUPD 160(AX), Y8
 	VMULPS  160(CX), Y8, Y8
 	VADDPS  Y8, Y5, Y5
 	CMPQ    DX, $+192
-	JEQ     partial6
+	JEQ     allPartial6
 	VMOVUPD 192(AX), Y8
 	VMULPS  192(CX), Y8, Y8
 	VADDPS  Y8, Y6, Y6
 	VADDPS  Y9, Y7, Y7
-	JMP     added
+	JMP     allAdded
 
-partial6:
+allPartial6:
 	VADDPS Y9, Y6, Y6
-	JMP    added
+	JMP    allAdded
 
-partial5:
+allPartial5:
 	VADDPS Y9, Y5, Y5
-	JMP    added
+	JMP    allAdded
 
-partial4:
+allPartial4:
 	VADDPS Y9, Y4, Y4
-	JMP    added
+	JMP    allAdded
 
-partial3:
+allPartial3:
 	VADDPS Y9, Y3, Y3
-	JMP    added
+	JMP    allAdded
 
-partial2:
+allPartial2:
 	VADDPS Y9, Y2, Y2
-	JMP    added
+	JMP    allAdded
 
-partial1:
+allPartial1:
 	VADDPS Y9, Y1, Y1
-	JMP    added
+	JMP    allAdded
 
-partial0:
+allPartial0:
 	VADDPS Y9, Y0, Y0
 
-added:
+allAdded:
 	CMPQ    BX, $+0
 	JEQ     stored
 	VMOVUPD Y0, (BX)
@@ -14091,8 +14091,251 @@ TEXT ·matVecFloat32AVX2(SB), NOSPLIT, $0-48
 	MOVQ n+24(FP), BX
 	MOVQ rows+32(FP), SI
 	MOVQ stride+40(FP), DI
+	CMPQ BX, $+33
+	JGE  in32TooNarrow
 
-rows:
+in32Rows:
+	VXORPD Y0, Y0, Y0
+	MOVQ   CX, R8
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	CMPQ   R10, $+32
+	JLT    in32BlocksDone
+
+in32Blocks:
+	VMOVUPD (R8), Y1
+	VMULPS  (R9), Y1, Y1
+	VADDPS  Y1, Y0, Y0
+	ADDQ    $+32, R8
+	ADDQ    $+32, R9
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     in32Blocks
+
+in32BlocksDone:
+	CMPQ       R10, $+0
+	JEQ        in32Added
+	MOVQ       R10, R11
+	ANDQ       $+31, R11
+	ANDQ       $-32, R10
+	VXORPD     Y2, Y2, Y2
+	CMPQ       R11, $+0
+	JEQ        in32Vectors
+	ADDQ       R10, R8
+	LEAQ       byteMasks<>+0(SB), R12
+	SUBQ       R11, R12
+	VMOVUPD    64(R12), Y1
+	VMASKMOVPS (R8), Y1, Y2
+	MOVQ       R9, R8
+	ADDQ       R10, R8
+	LEAQ       byteMasks<>+0(SB), R9
+	SUBQ       R11, R9
+	VMOVUPD    64(R9), Y1
+	VMASKMOVPS (R8), Y1, Y1
+	VMULPS     Y1, Y2, Y2
+
+in32Vectors:
+	VADDPS Y2, Y0, Y0
+
+in32Added:
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, (AX)
+	ADDQ         $+4, AX
+	ADDQ         DI, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          in32Rows
+	JMP          done
+
+in32TooNarrow:
+	CMPQ BX, $+65
+	JGE  in64TooNarrow
+
+in64Rows:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	MOVQ   CX, R8
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	CMPQ   R10, $+64
+	JLT    in64BlocksDone
+
+in64Blocks:
+	VMOVUPD (R8), Y2
+	VMULPS  (R9), Y2, Y2
+	VADDPS  Y2, Y0, Y0
+	VMOVUPD 32(R8), Y2
+	VMULPS  32(R9), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $-64, R10
+	CMPQ    R10, $+64
+	JGE     in64Blocks
+
+in64BlocksDone:
+	CMPQ       R10, $+0
+	JEQ        in64Added
+	MOVQ       R10, R11
+	ANDQ       $+31, R11
+	ANDQ       $-32, R10
+	VXORPD     Y3, Y3, Y3
+	CMPQ       R11, $+0
+	JEQ        in64Vectors
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	LEAQ       byteMasks<>+0(SB), R13
+	SUBQ       R11, R13
+	VMOVUPD    64(R13), Y2
+	VMASKMOVPS (R12), Y2, Y3
+	MOVQ       R9, R12
+	ADDQ       R10, R12
+	LEAQ       byteMasks<>+0(SB), R13
+	SUBQ       R11, R13
+	VMOVUPD    64(R13), Y2
+	VMASKMOVPS (R12), Y2, Y2
+	VMULPS     Y2, Y3, Y3
+
+in64Vectors:
+	CMPQ    R10, $+0
+	JEQ     in64Partial0
+	VMOVUPD (R8), Y2
+	VMULPS  (R9), Y2, Y2
+	VADDPS  Y2, Y0, Y0
+	VADDPS  Y3, Y1, Y1
+	JMP     in64Added
+
+in64Partial0:
+	VADDPS Y3, Y0, Y0
+
+in64Added:
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, (AX)
+	ADDQ         $+4, AX
+	ADDQ         DI, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          in64Rows
+	JMP          done
+
+in64TooNarrow:
+	CMPQ BX, $+129
+	JGE  in128TooNarrow
+
+in128Rows:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   CX, R8
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	CMPQ   R10, $+128
+	JLT    in128BlocksDone
+
+in128Blocks:
+	VMOVUPD (R8), Y4
+	VMULPS  (R9), Y4, Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVUPD 32(R8), Y4
+	VMULPS  32(R9), Y4, Y4
+	VADDPS  Y4, Y1, Y1
+	VMOVUPD 64(R8), Y4
+	VMULPS  64(R9), Y4, Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVUPD 96(R8), Y4
+	VMULPS  96(R9), Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $-128, R10
+	CMPQ    R10, $+128
+	JGE     in128Blocks
+
+in128BlocksDone:
+	CMPQ       R10, $+0
+	JEQ        in128Added
+	MOVQ       R10, R11
+	ANDQ       $+31, R11
+	ANDQ       $-32, R10
+	VXORPD     Y5, Y5, Y5
+	CMPQ       R11, $+0
+	JEQ        in128Vectors
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	LEAQ       byteMasks<>+0(SB), R13
+	SUBQ       R11, R13
+	VMOVUPD    64(R13), Y4
+	VMASKMOVPS (R12), Y4, Y5
+	MOVQ       R9, R12
+	ADDQ       R10, R12
+	LEAQ       byteMasks<>+0(SB), R13
+	SUBQ       R11, R13
+	VMOVUPD    64(R13), Y4
+	VMASKMOVPS (R12), Y4, Y4
+	VMULPS     Y4, Y5, Y5
+
+in128Vectors:
+	CMPQ    R10, $+0
+	JEQ     in128Partial0
+	VMOVUPD (R8), Y4
+	VMULPS  (R9), Y4, Y4
+	VADDPS  Y4, Y0, Y0
+	CMPQ    R10, $+32
+	JEQ     in128Partial1
+	VMOVUPD 32(R8), Y4
+	VMULPS  32(R9), Y4, Y4
+	VADDPS  Y4, Y1, Y1
+	CMPQ    R10, $+64
+	JEQ     in128Partial2
+	VMOVUPD 64(R8), Y4
+	VMULPS  64(R9), Y4, Y4
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	JMP     in128Added
+
+in128Partial2:
+	VADDPS Y5, Y2, Y2
+	JMP    in128Added
+
+in128Partial1:
+	VADDPS Y5, Y1, Y1
+	JMP    in128Added
+
+in128Partial0:
+	VADDPS Y5, Y0, Y0
+
+in128Added:
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, (AX)
+	ADDQ         $+4, AX
+	ADDQ         DI, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          in128Rows
+	JMP          done
+
+in128TooNarrow:
+in256Rows:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14105,9 +14348,9 @@ rows:
 	MOVQ   DX, R9
 	MOVQ   BX, R10
 	CMPQ   R10, $+256
-	JLT    blocksDone
+	JLT    in256BlocksDone
 
-blocks:
+in256Blocks:
 	VMOVUPD (R8), Y8
 	VMULPS  (R9), Y8, Y8
 	VADDPS  Y8, Y0, Y0
@@ -14136,17 +14379,17 @@ blocks:
 	ADDQ    $+256, R9
 	ADDQ    $-256, R10
 	CMPQ    R10, $+256
-	JGE     blocks
+	JGE     in256Blocks
 
-blocksDone:
+in256BlocksDone:
 	CMPQ       R10, $+0
-	JEQ        added
+	JEQ        in256Added
 	MOVQ       R10, R11
 	ANDQ       $+31, R11
 	ANDQ       $-32, R10
 	VXORPD     Y9, Y9, Y9
 	CMPQ       R11, $+0
-	JEQ        vectors
+	JEQ        in256Vectors
 	MOVQ       R8, R12
 	ADDQ       R10, R12
 	LEAQ       byteMasks<>+0(SB), R13
@@ -14161,73 +14404,73 @@ blocksDone:
 	VMASKMOVPS (R12), Y8, Y8
 	VMULPS     Y8, Y9, Y9
 
-vectors:
+in256Vectors:
 	CMPQ    R10, $+0
-	JEQ     partial0
+	JEQ     in256Partial0
 	VMOVUPD (R8), Y8
 	VMULPS  (R9), Y8, Y8
 	VADDPS  Y8, Y0, Y0
 	CMPQ    R10, $+32
-	JEQ     partial1
+	JEQ     in256Partial1
 	VMOVUPD 32(R8), Y8
 	VMULPS  32(R9), Y8, Y8
 	VADDPS  Y8, Y1, Y1
 	CMPQ    R10, $+64
-	JEQ     partial2
+	JEQ     in256Partial2
 	VMOVUPD 64(R8), Y8
 	VMULPS  64(R9), Y8, Y8
 	VADDPS  Y8, Y2, Y2
 	CMPQ    R10, $+96
-	JEQ     partial3
+	JEQ     in256Partial3
 	VMOVUPD 96(R8), Y8
 	VMULPS  96(R9), Y8, Y8
 	VADDPS  Y8, Y3, Y3
 	CMPQ    R10, $+128
-	JEQ     partial4
+	JEQ     in256Partial4
 	VMOVUPD 128(R8), Y8
 	VMULPS  128(R9), Y8, Y8
 	VADDPS  Y8, Y4, Y4
 	CMPQ    R10, $+160
-	JEQ     partial5
+	JEQ     in256Partial5
 	VMOVUPD 160(R8), Y8
 	VMULPS  160(R9), Y8, Y8
 	VADDPS  Y8, Y5, Y5
 	CMPQ    R10, $+192
-	JEQ     partial6
+	JEQ     in256Partial6
 	VMOVUPD 192(R8), Y8
 	VMULPS  192(R9), Y8, Y8
 	VADDPS  Y8, Y6, Y6
 	VADDPS  Y9, Y7, Y7
-	JMP     added
+	JMP     in256Added
 
-partial6:
+in256Partial6:
 	VADDPS Y9, Y6, Y6
-	JMP    added
+	JMP    in256Added
 
-partial5:
+in256Partial5:
 	VADDPS Y9, Y5, Y5
-	JMP    added
+	JMP    in256Added
 
-partial4:
+in256Partial4:
 	VADDPS Y9, Y4, Y4
-	JMP    added
+	JMP    in256Added
 
-partial3:
+in256Partial3:
 	VADDPS Y9, Y3, Y3
-	JMP    added
+	JMP    in256Added
 
-partial2:
+in256Partial2:
 	VADDPS Y9, Y2, Y2
-	JMP    added
+	JMP    in256Added
 
-partial1:
+in256Partial1:
 	VADDPS Y9, Y1, Y1
-	JMP    added
+	JMP    in256Added
 
-partial0:
+in256Partial0:
 	VADDPS Y9, Y0, Y0
 
-added:
+in256Added:
 	VADDPS       Y4, Y0, Y0
 	VADDPS       Y5, Y1, Y1
 	VADDPS       Y6, Y2, Y2
@@ -14246,7 +14489,9 @@ added:
 	ADDQ         DI, CX
 	ADDQ         $-1, SI
 	CMPQ         SI, $+0
-	JNE          rows
+	JNE          in256Rows
+
+done:
 	VZEROUPPER
 	RET
 
@@ -14425,9 +14670,9 @@ TEXT ·dotFloat64AVX2(SB), NOSPLIT, $0-40
 
 loaded:
 	CMPQ DX, $+256
-	JLT  blocksDone
+	JLT  allBlocksDone
 
-blocks:
+allBlocks:
 	VMOVUPD (AX), Y8
 	VMULPD  (CX), Y8, Y8
 	VADDPD  Y8, Y0, Y0
@@ -14456,17 +14701,17 @@ blocks:
 	ADDQ    $+256, CX
 	ADDQ    $-256, DX
 	CMPQ    DX, $+256
-	JGE     blocks
+	JGE     allBlocks
 
-blocksDone:
+allBlocksDone:
 	CMPQ       DX, $+0
-	JEQ        added
+	JEQ        allAdded
 	MOVQ       DX, SI
 	ANDQ       $+31, SI
 	ANDQ       $-32, DX
 	VXORPD     Y9, Y9, Y9
 	CMPQ       SI, $+0
-	JEQ        vectors
+	JEQ        allVectors
 	MOVQ       AX, DI
 	ADDQ       DX, DI
 	LEAQ       byteMasks<>+0(SB), R8
@@ -14481,73 +14726,73 @@ blocksDone:
 	VMASKMOVPS (DI), Y8, Y8
 	VMULPD     Y8, Y9, Y9
 
-vectors:
+allVectors:
 	CMPQ    DX, $+0
-	JEQ     partial0
+	JEQ     allPartial0
 	VMOVUPD (AX), Y8
 	VMULPD  (CX), Y8, Y8
 	VADDPD  Y8, Y0, Y0
 	CMPQ    DX, $+32
-	JEQ     partial1
+	JEQ     allPartial1
 	VMOVUPD 32(AX), Y8
 	VMULPD  32(CX), Y8, Y8
 	VADDPD  Y8, Y1, Y1
 	CMPQ    DX, $+64
-	JEQ     partial2
+	JEQ     allPartial2
 	VMOVUPD 64(AX), Y8
 	VMULPD  64(CX), Y8, Y8
 	VADDPD  Y8, Y2, Y2
 	CMPQ    DX, $+96
-	JEQ     partial3
+	JEQ     allPartial3
 	VMOVUPD 96(AX), Y8
 	VMULPD  96(CX), Y8, Y8
 	VADDPD  Y8, Y3, Y3
 	CMPQ    DX, $+128
-	JEQ     partial4
+	JEQ     allPartial4
 	VMOVUPD 128(AX), Y8
 	VMULPD  128(CX), Y8, Y8
 	VADDPD  Y8, Y4, Y4
 	CMPQ    DX, $+160
-	JEQ     partial5
+	JEQ     allPartial5
 	VMOVUPD 160(AX), Y8
 	VMULPD  160(CX), Y8, Y8
 	VADDPD  Y8, Y5, Y5
 	CMPQ    DX, $+192
-	JEQ     partial6
+	JEQ     allPartial6
 	VMOVUPD 192(AX), Y8
 	VMULPD  192(CX), Y8, Y8
 	VADDPD  Y8, Y6, Y6
 	VADDPD  Y9, Y7, Y7
-	JMP     added
+	JMP     allAdded
 
-partial6:
+allPartial6:
 	VADDPD Y9, Y6, Y6
-	JMP    added
+	JMP    allAdded
 
-partial5:
+allPartial5:
 	VADDPD Y9, Y5, Y5
-	JMP    added
+	JMP    allAdded
 
-partial4:
+allPartial4:
 	VADDPD Y9, Y4, Y4
-	JMP    added
+	JMP    allAdded
 
-partial3:
+allPartial3:
 	VADDPD Y9, Y3, Y3
-	JMP    added
+	JMP    allAdded
 
-partial2:
+allPartial2:
 	VADDPD Y9, Y2, Y2
-	JMP    added
+	JMP    allAdded
 
-partial1:
+allPartial1:
 	VADDPD Y9, Y1, Y1
-	JMP    added
+	JMP    allAdded
 
-partial0:
+allPartial0:
 	VADDPD Y9, Y0, Y0
 
-added:
+allAdded:
 	CMPQ    BX, $+0
 	JEQ     stored
 	VMOVUPD Y0, (BX)
@@ -14584,8 +14829,245 @@ TEXT ·matVecFloat64AVX2(SB), NOSPLIT, $0-48
 	MOVQ n+24(FP), BX
 	MOVQ rows+32(FP), SI
 	MOVQ stride+40(FP), DI
+	CMPQ BX, $+33
+	JGE  in32TooNarrow
 
-rows:
+in32Rows:
+	VXORPD Y0, Y0, Y0
+	MOVQ   CX, R8
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	CMPQ   R10, $+32
+	JLT    in32BlocksDone
+
+in32Blocks:
+	VMOVUPD (R8), Y1
+	VMULPD  (R9), Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	ADDQ    $+32, R8
+	ADDQ    $+32, R9
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     in32Blocks
+
+in32BlocksDone:
+	CMPQ       R10, $+0
+	JEQ        in32Added
+	MOVQ       R10, R11
+	ANDQ       $+31, R11
+	ANDQ       $-32, R10
+	VXORPD     Y2, Y2, Y2
+	CMPQ       R11, $+0
+	JEQ        in32Vectors
+	ADDQ       R10, R8
+	LEAQ       byteMasks<>+0(SB), R12
+	SUBQ       R11, R12
+	VMOVUPD    64(R12), Y1
+	VMASKMOVPS (R8), Y1, Y2
+	MOVQ       R9, R8
+	ADDQ       R10, R8
+	LEAQ       byteMasks<>+0(SB), R9
+	SUBQ       R11, R9
+	VMOVUPD    64(R9), Y1
+	VMASKMOVPS (R8), Y1, Y1
+	VMULPD     Y1, Y2, Y2
+
+in32Vectors:
+	VADDPD Y2, Y0, Y0
+
+in32Added:
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, AX
+	ADDQ         DI, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          in32Rows
+	JMP          done
+
+in32TooNarrow:
+	CMPQ BX, $+65
+	JGE  in64TooNarrow
+
+in64Rows:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	MOVQ   CX, R8
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	CMPQ   R10, $+64
+	JLT    in64BlocksDone
+
+in64Blocks:
+	VMOVUPD (R8), Y2
+	VMULPD  (R9), Y2, Y2
+	VADDPD  Y2, Y0, Y0
+	VMOVUPD 32(R8), Y2
+	VMULPD  32(R9), Y2, Y2
+	VADDPD  Y2, Y1, Y1
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $-64, R10
+	CMPQ    R10, $+64
+	JGE     in64Blocks
+
+in64BlocksDone:
+	CMPQ       R10, $+0
+	JEQ        in64Added
+	MOVQ       R10, R11
+	ANDQ       $+31, R11
+	ANDQ       $-32, R10
+	VXORPD     Y3, Y3, Y3
+	CMPQ       R11, $+0
+	JEQ        in64Vectors
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	LEAQ       byteMasks<>+0(SB), R13
+	SUBQ       R11, R13
+	VMOVUPD    64(R13), Y2
+	VMASKMOVPS (R12), Y2, Y3
+	MOVQ       R9, R12
+	ADDQ       R10, R12
+	LEAQ       byteMasks<>+0(SB), R13
+	SUBQ       R11, R13
+	VMOVUPD    64(R13), Y2
+	VMASKMOVPS (R12), Y2, Y2
+	VMULPD     Y2, Y3, Y3
+
+in64Vectors:
+	CMPQ    R10, $+0
+	JEQ     in64Partial0
+	VMOVUPD (R8), Y2
+	VMULPD  (R9), Y2, Y2
+	VADDPD  Y2, Y0, Y0
+	VADDPD  Y3, Y1, Y1
+	JMP     in64Added
+
+in64Partial0:
+	VADDPD Y3, Y0, Y0
+
+in64Added:
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, AX
+	ADDQ         DI, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          in64Rows
+	JMP          done
+
+in64TooNarrow:
+	CMPQ BX, $+129
+	JGE  in128TooNarrow
+
+in128Rows:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   CX, R8
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	CMPQ   R10, $+128
+	JLT    in128BlocksDone
+
+in128Blocks:
+	VMOVUPD (R8), Y4
+	VMULPD  (R9), Y4, Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVUPD 32(R8), Y4
+	VMULPD  32(R9), Y4, Y4
+	VADDPD  Y4, Y1, Y1
+	VMOVUPD 64(R8), Y4
+	VMULPD  64(R9), Y4, Y4
+	VADDPD  Y4, Y2, Y2
+	VMOVUPD 96(R8), Y4
+	VMULPD  96(R9), Y4, Y4
+	VADDPD  Y4, Y3, Y3
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $-128, R10
+	CMPQ    R10, $+128
+	JGE     in128Blocks
+
+in128BlocksDone:
+	CMPQ       R10, $+0
+	JEQ        in128Added
+	MOVQ       R10, R11
+	ANDQ       $+31, R11
+	ANDQ       $-32, R10
+	VXORPD     Y5, Y5, Y5
+	CMPQ       R11, $+0
+	JEQ        in128Vectors
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	LEAQ       byteMasks<>+0(SB), R13
+	SUBQ       R11, R13
+	VMOVUPD    64(R13), Y4
+	VMASKMOVPS (R12), Y4, Y5
+	MOVQ       R9, R12
+	ADDQ       R10, R12
+	LEAQ       byteMasks<>+0(SB), R13
+	SUBQ       R11, R13
+	VMOVUPD    64(R13), Y4
+	VMASKMOVPS (R12), Y4, Y4
+	VMULPD     Y4, Y5, Y5
+
+in128Vectors:
+	CMPQ    R10, $+0
+	JEQ     in128Partial0
+	VMOVUPD (R8), Y4
+	VMULPD  (R9), Y4, Y4
+	VADDPD  Y4, Y0, Y0
+	CMPQ    R10, $+32
+	JEQ     in128Partial1
+	VMOVUPD 32(R8), Y4
+	VMULPD  32(R9), Y4, Y4
+	VADDPD  Y4, Y1, Y1
+	CMPQ    R10, $+64
+	JEQ     in128Partial2
+	VMOVUPD 64(R8), Y4
+	VMULPD  64(R9), Y4, Y4
+	VADDPD  Y4, Y2, Y2
+	VADDPD  Y5, Y3, Y3
+	JMP     in128Added
+
+in128Partial2:
+	VADDPD Y5, Y2, Y2
+	JMP    in128Added
+
+in128Partial1:
+	VADDPD Y5, Y1, Y1
+	JMP    in128Added
+
+in128Partial0:
+	VADDPD Y5, Y0, Y0
+
+in128Added:
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, AX
+	ADDQ         DI, CX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          in128Rows
+	JMP          done
+
+in128TooNarrow:
+in256Rows:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14598,9 +15080,9 @@ rows:
 	MOVQ   DX, R9
 	MOVQ   BX, R10
 	CMPQ   R10, $+256
-	JLT    blocksDone
+	JLT    in256BlocksDone
 
-blocks:
+in256Blocks:
 	VMOVUPD (R8), Y8
 	VMULPD  (R9), Y8, Y8
 	VADDPD  Y8, Y0, Y0
@@ -14629,17 +15111,17 @@ blocks:
 	ADDQ    $+256, R9
 	ADDQ    $-256, R10
 	CMPQ    R10, $+256
-	JGE     blocks
+	JGE     in256Blocks
 
-blocksDone:
+in256BlocksDone:
 	CMPQ       R10, $+0
-	JEQ        added
+	JEQ        in256Added
 	MOVQ       R10, R11
 	ANDQ       $+31, R11
 	ANDQ       $-32, R10
 	VXORPD     Y9, Y9, Y9
 	CMPQ       R11, $+0
-	JEQ        vectors
+	JEQ        in256Vectors
 	MOVQ       R8, R12
 	ADDQ       R10, R12
 	LEAQ       byteMasks<>+0(SB), R13
@@ -14654,73 +15136,73 @@ blocksDone:
 	VMASKMOVPS (R12), Y8, Y8
 	VMULPD     Y8, Y9, Y9
 
-vectors:
+in256Vectors:
 	CMPQ    R10, $+0
-	JEQ     partial0
+	JEQ     in256Partial0
 	VMOVUPD (R8), Y8
 	VMULPD  (R9), Y8, Y8
 	VADDPD  Y8, Y0, Y0
 	CMPQ    R10, $+32
-	JEQ     partial1
+	JEQ     in256Partial1
 	VMOVUPD 32(R8), Y8
 	VMULPD  32(R9), Y8, Y8
 	VADDPD  Y8, Y1, Y1
 	CMPQ    R10, $+64
-	JEQ     partial2
+	JEQ     in256Partial2
 	VMOVUPD 64(R8), Y8
 	VMULPD  64(R9), Y8, Y8
 	VADDPD  Y8, Y2, Y2
 	CMPQ    R10, $+96
-	JEQ     partial3
+	JEQ     in256Partial3
 	VMOVUPD 96(R8), Y8
 	VMULPD  96(R9), Y8, Y8
 	VADDPD  Y8, Y3, Y3
 	CMPQ    R10, $+128
-	JEQ     partial4
+	JEQ     in256Partial4
 	VMOVUPD 128(R8), Y8
 	VMULPD  128(R9), Y8, Y8
 	VADDPD  Y8, Y4, Y4
 	CMPQ    R10, $+160
-	JEQ     partial5
+	JEQ     in256Partial5
 	VMOVUPD 160(R8), Y8
 	VMULPD  160(R9), Y8, Y8
 	VADDPD  Y8, Y5, Y5
 	CMPQ    R10, $+192
-	JEQ     partial6
+	JEQ     in256Partial6
 	VMOVUPD 192(R8), Y8
 	VMULPD  192(R9), Y8, Y8
 	VADDPD  Y8, Y6, Y6
 	VADDPD  Y9, Y7, Y7
-	JMP     added
+	JMP     in256Added
 
-partial6:
+in256Partial6:
 	VADDPD Y9, Y6, Y6
-	JMP    added
+	JMP    in256Added
 
-partial5:
+in256Partial5:
 	VADDPD Y9, Y5, Y5
-	JMP    added
+	JMP    in256Added
 
-partial4:
+in256Partial4:
 	VADDPD Y9, Y4, Y4
-	JMP    added
+	JMP    in256Added
 
-partial3:
+in256Partial3:
 	VADDPD Y9, Y3, Y3
-	JMP    added
+	JMP    in256Added
 
-partial2:
+in256Partial2:
 	VADDPD Y9, Y2, Y2
-	JMP    added
+	JMP    in256Added
 
-partial1:
+in256Partial1:
 	VADDPD Y9, Y1, Y1
-	JMP    added
+	JMP    in256Added
 
-partial0:
+in256Partial0:
 	VADDPD Y9, Y0, Y0
 
-added:
+in256Added:
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y5, Y1, Y1
 	VADDPD       Y6, Y2, Y2
@@ -14737,7 +15219,9 @@ added:
 	ADDQ         DI, CX
 	ADDQ         $-1, SI
 	CMPQ         SI, $+0
-	JNE          rows
+	JNE          in256Rows
+
+done:
 	VZEROUPPER
 	RET
 
@@ -28637,9 +29121,9 @@ TEXT ·dotFloat32AVX512(SB), NOSPLIT, $0-40
 
 loaded:
 	CMPQ DX, $+256
-	JLT  blocksDone
+	JLT  allBlocksDone
 
-blocks:
+allBlocks:
 	VMOVUPD (AX), Z4
 	VMULPS  (CX), Z4, Z4
 	VADDPS  Z4, Z0, Z0
@@ -28656,17 +29140,17 @@ blocks:
 	ADDQ    $+256, CX
 	ADDQ    $-256, DX
 	CMPQ    DX, $+256
-	JGE     blocks
+	JGE     allBlocks
 
-blocksDone:
+allBlocksDone:
 	CMPQ       DX, $+0
-	JEQ        added
+	JEQ        allAdded
 	MOVQ       DX, SI
 	ANDQ       $+63, SI
 	ANDQ       $-64, DX
 	VXORPD     Z5, Z5, Z5
 	CMPQ       SI, $+0
-	JEQ        vectors
+	JEQ        allVectors
 	MOVQ       AX, DI
 	ADDQ       DX, DI
 	MOVQ       $-1, R8
@@ -28681,37 +29165,37 @@ blocksDone:
 	VMOVDQU8.Z (DI), K1, Z4
 	VMULPS     Z4, Z5, Z5
 
-vectors:
+allVectors:
 	CMPQ    DX, $+0
-	JEQ     partial0
+	JEQ     allPartial0
 	VMOVUPD (AX), Z4
 	VMULPS  (CX), Z4, Z4
 	VADDPS  Z4, Z0, Z0
 	CMPQ    DX, $+64
-	JEQ     partial1
+	JEQ     allPartial1
 	VMOVUPD 64(AX), Z4
 	VMULPS  64(CX), Z4, Z4
 	VADDPS  Z4, Z1, Z1
 	CMPQ    DX, $+128
-	JEQ     partial2
+	JEQ     allPartial2
 	VMOVUPD 128(AX), Z4
 	VMULPS  128(CX), Z4, Z4
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z5, Z3, Z3
-	JMP     added
+	JMP     allAdded
 
-partial2:
+allPartial2:
 	VADDPS Z5, Z2, Z2
-	JMP    added
+	JMP    allAdded
 
-partial1:
+allPartial1:
 	VADDPS Z5, Z1, Z1
-	JMP    added
+	JMP    allAdded
 
-partial0:
+allPartial0:
 	VADDPS Z5, Z0, Z0
 
-added:
+allAdded:
 	CMPQ    BX, $+0
 	JEQ     stored
 	VMOVUPD Z0, (BX)
@@ -28744,8 +29228,150 @@ TEXT ·matVecFloat32AVX512(SB), NOSPLIT, $0-48
 	MOVQ n+24(FP), BX
 	MOVQ rows+32(FP), SI
 	MOVQ stride+40(FP), DI
+	CMPQ BX, $+65
+	JGE  in64TooNarrow
 
-rows:
+in64Rows:
+	VXORPD Z0, Z0, Z0
+	MOVQ   CX, R8
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	CMPQ   R10, $+64
+	JLT    in64BlocksDone
+
+in64Blocks:
+	VMOVUPD (R8), Z1
+	VMULPS  (R9), Z1, Z1
+	VADDPS  Z1, Z0, Z0
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $-64, R10
+	CMPQ    R10, $+64
+	JGE     in64Blocks
+
+in64BlocksDone:
+	CMPQ       R10, $+0
+	JEQ        in64Added
+	MOVQ       R10, R11
+	ANDQ       $+63, R11
+	ANDQ       $-64, R10
+	VXORPD     Z2, Z2, Z2
+	CMPQ       R11, $+0
+	JEQ        in64Vectors
+	ADDQ       R10, R8
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R8), K1, Z2
+	MOVQ       R9, R8
+	ADDQ       R10, R8
+	MOVQ       $-1, R9
+	BZHIQ      R11, R9, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z1
+	VMULPS     Z1, Z2, Z2
+
+in64Vectors:
+	VADDPS Z2, Z0, Z0
+
+in64Added:
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, (AX)
+	ADDQ          $+4, AX
+	ADDQ          DI, CX
+	ADDQ          $-1, SI
+	CMPQ          SI, $+0
+	JNE           in64Rows
+	JMP           done
+
+in64TooNarrow:
+	CMPQ BX, $+129
+	JGE  in128TooNarrow
+
+in128Rows:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	MOVQ   CX, R8
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	CMPQ   R10, $+128
+	JLT    in128BlocksDone
+
+in128Blocks:
+	VMOVUPD (R8), Z2
+	VMULPS  (R9), Z2, Z2
+	VADDPS  Z2, Z0, Z0
+	VMOVUPD 64(R8), Z2
+	VMULPS  64(R9), Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $-128, R10
+	CMPQ    R10, $+128
+	JGE     in128Blocks
+
+in128BlocksDone:
+	CMPQ       R10, $+0
+	JEQ        in128Added
+	MOVQ       R10, R11
+	ANDQ       $+63, R11
+	ANDQ       $-64, R10
+	VXORPD     Z3, Z3, Z3
+	CMPQ       R11, $+0
+	JEQ        in128Vectors
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	MOVQ       $-1, R13
+	BZHIQ      R11, R13, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z3
+	MOVQ       R9, R12
+	ADDQ       R10, R12
+	MOVQ       $-1, R13
+	BZHIQ      R11, R13, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z2
+	VMULPS     Z2, Z3, Z3
+
+in128Vectors:
+	CMPQ    R10, $+0
+	JEQ     in128Partial0
+	VMOVUPD (R8), Z2
+	VMULPS  (R9), Z2, Z2
+	VADDPS  Z2, Z0, Z0
+	VADDPS  Z3, Z1, Z1
+	JMP     in128Added
+
+in128Partial0:
+	VADDPS Z3, Z0, Z0
+
+in128Added:
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, (AX)
+	ADDQ          $+4, AX
+	ADDQ          DI, CX
+	ADDQ          $-1, SI
+	CMPQ          SI, $+0
+	JNE           in128Rows
+	JMP           done
+
+in128TooNarrow:
+in256Rows:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -28754,9 +29380,9 @@ rows:
 	MOVQ   DX, R9
 	MOVQ   BX, R10
 	CMPQ   R10, $+256
-	JLT    blocksDone
+	JLT    in256BlocksDone
 
-blocks:
+in256Blocks:
 	VMOVUPD (R8), Z4
 	VMULPS  (R9), Z4, Z4
 	VADDPS  Z4, Z0, Z0
@@ -28773,17 +29399,17 @@ blocks:
 	ADDQ    $+256, R9
 	ADDQ    $-256, R10
 	CMPQ    R10, $+256
-	JGE     blocks
+	JGE     in256Blocks
 
-blocksDone:
+in256BlocksDone:
 	CMPQ       R10, $+0
-	JEQ        added
+	JEQ        in256Added
 	MOVQ       R10, R11
 	ANDQ       $+63, R11
 	ANDQ       $-64, R10
 	VXORPD     Z5, Z5, Z5
 	CMPQ       R11, $+0
-	JEQ        vectors
+	JEQ        in256Vectors
 	MOVQ       R8, R12
 	ADDQ       R10, R12
 	MOVQ       $-1, R13
@@ -28798,37 +29424,37 @@ blocksDone:
 	VMOVDQU8.Z (R12), K1, Z4
 	VMULPS     Z4, Z5, Z5
 
-vectors:
+in256Vectors:
 	CMPQ    R10, $+0
-	JEQ     partial0
+	JEQ     in256Partial0
 	VMOVUPD (R8), Z4
 	VMULPS  (R9), Z4, Z4
 	VADDPS  Z4, Z0, Z0
 	CMPQ    R10, $+64
-	JEQ     partial1
+	JEQ     in256Partial1
 	VMOVUPD 64(R8), Z4
 	VMULPS  64(R9), Z4, Z4
 	VADDPS  Z4, Z1, Z1
 	CMPQ    R10, $+128
-	JEQ     partial2
+	JEQ     in256Partial2
 	VMOVUPD 128(R8), Z4
 	VMULPS  128(R9), Z4, Z4
 	VADDPS  Z4, Z2, Z2
 	VADDPS  Z5, Z3, Z3
-	JMP     added
+	JMP     in256Added
 
-partial2:
+in256Partial2:
 	VADDPS Z5, Z2, Z2
-	JMP    added
+	JMP    in256Added
 
-partial1:
+in256Partial1:
 	VADDPS Z5, Z1, Z1
-	JMP    added
+	JMP    in256Added
 
-partial0:
+in256Partial0:
 	VADDPS Z5, Z0, Z0
 
-added:
+in256Added:
 	VADDPS        Z2, Z0, Z0
 	VADDPS        Z3, Z1, Z1
 	VADDPS        Z1, Z0, Z0
@@ -28845,7 +29471,9 @@ added:
 	ADDQ          DI, CX
 	ADDQ          $-1, SI
 	CMPQ          SI, $+0
-	JNE           rows
+	JNE           in256Rows
+
+done:
 	VZEROUPPER
 	RET
 
@@ -28939,9 +29567,9 @@ TEXT ·dotFloat64AVX512(SB), NOSPLIT, $0-40
 
 loaded:
 	CMPQ DX, $+256
-	JLT  blocksDone
+	JLT  allBlocksDone
 
-blocks:
+allBlocks:
 	VMOVUPD (AX), Z4
 	VMULPD  (CX), Z4, Z4
 	VADDPD  Z4, Z0, Z0
@@ -28958,17 +29586,17 @@ blocks:
 	ADDQ    $+256, CX
 	ADDQ    $-256, DX
 	CMPQ    DX, $+256
-	JGE     blocks
+	JGE     allBlocks
 
-blocksDone:
+allBlocksDone:
 	CMPQ       DX, $+0
-	JEQ        added
+	JEQ        allAdded
 	MOVQ       DX, SI
 	ANDQ       $+63, SI
 	ANDQ       $-64, DX
 	VXORPD     Z5, Z5, Z5
 	CMPQ       SI, $+0
-	JEQ        vectors
+	JEQ        allVectors
 	MOVQ       AX, DI
 	ADDQ       DX, DI
 	MOVQ       $-1, R8
@@ -28983,37 +29611,37 @@ blocksDone:
 	VMOVDQU8.Z (DI), K1, Z4
 	VMULPD     Z4, Z5, Z5
 
-vectors:
+allVectors:
 	CMPQ    DX, $+0
-	JEQ     partial0
+	JEQ     allPartial0
 	VMOVUPD (AX), Z4
 	VMULPD  (CX), Z4, Z4
 	VADDPD  Z4, Z0, Z0
 	CMPQ    DX, $+64
-	JEQ     partial1
+	JEQ     allPartial1
 	VMOVUPD 64(AX), Z4
 	VMULPD  64(CX), Z4, Z4
 	VADDPD  Z4, Z1, Z1
 	CMPQ    DX, $+128
-	JEQ     partial2
+	JEQ     allPartial2
 	VMOVUPD 128(AX), Z4
 	VMULPD  128(CX), Z4, Z4
 	VADDPD  Z4, Z2, Z2
 	VADDPD  Z5, Z3, Z3
-	JMP     added
+	JMP     allAdded
 
-partial2:
+allPartial2:
 	VADDPD Z5, Z2, Z2
-	JMP    added
+	JMP    allAdded
 
-partial1:
+allPartial1:
 	VADDPD Z5, Z1, Z1
-	JMP    added
+	JMP    allAdded
 
-partial0:
+allPartial0:
 	VADDPD Z5, Z0, Z0
 
-added:
+allAdded:
 	CMPQ    BX, $+0
 	JEQ     stored
 	VMOVUPD Z0, (BX)
@@ -29044,8 +29672,146 @@ TEXT ·matVecFloat64AVX512(SB), NOSPLIT, $0-48
 	MOVQ n+24(FP), BX
 	MOVQ rows+32(FP), SI
 	MOVQ stride+40(FP), DI
+	CMPQ BX, $+65
+	JGE  in64TooNarrow
 
-rows:
+in64Rows:
+	VXORPD Z0, Z0, Z0
+	MOVQ   CX, R8
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	CMPQ   R10, $+64
+	JLT    in64BlocksDone
+
+in64Blocks:
+	VMOVUPD (R8), Z1
+	VMULPD  (R9), Z1, Z1
+	VADDPD  Z1, Z0, Z0
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $-64, R10
+	CMPQ    R10, $+64
+	JGE     in64Blocks
+
+in64BlocksDone:
+	CMPQ       R10, $+0
+	JEQ        in64Added
+	MOVQ       R10, R11
+	ANDQ       $+63, R11
+	ANDQ       $-64, R10
+	VXORPD     Z2, Z2, Z2
+	CMPQ       R11, $+0
+	JEQ        in64Vectors
+	ADDQ       R10, R8
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R8), K1, Z2
+	MOVQ       R9, R8
+	ADDQ       R10, R8
+	MOVQ       $-1, R9
+	BZHIQ      R11, R9, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (R8), K1, Z1
+	VMULPD     Z1, Z2, Z2
+
+in64Vectors:
+	VADDPD Z2, Z0, Z0
+
+in64Added:
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, AX
+	ADDQ          DI, CX
+	ADDQ          $-1, SI
+	CMPQ          SI, $+0
+	JNE           in64Rows
+	JMP           done
+
+in64TooNarrow:
+	CMPQ BX, $+129
+	JGE  in128TooNarrow
+
+in128Rows:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	MOVQ   CX, R8
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	CMPQ   R10, $+128
+	JLT    in128BlocksDone
+
+in128Blocks:
+	VMOVUPD (R8), Z2
+	VMULPD  (R9), Z2, Z2
+	VADDPD  Z2, Z0, Z0
+	VMOVUPD 64(R8), Z2
+	VMULPD  64(R9), Z2, Z2
+	VADDPD  Z2, Z1, Z1
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $-128, R10
+	CMPQ    R10, $+128
+	JGE     in128Blocks
+
+in128BlocksDone:
+	CMPQ       R10, $+0
+	JEQ        in128Added
+	MOVQ       R10, R11
+	ANDQ       $+63, R11
+	ANDQ       $-64, R10
+	VXORPD     Z3, Z3, Z3
+	CMPQ       R11, $+0
+	JEQ        in128Vectors
+	MOVQ       R8, R12
+	ADDQ       R10, R12
+	MOVQ       $-1, R13
+	BZHIQ      R11, R13, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z3
+	MOVQ       R9, R12
+	ADDQ       R10, R12
+	MOVQ       $-1, R13
+	BZHIQ      R11, R13, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z2
+	VMULPD     Z2, Z3, Z3
+
+in128Vectors:
+	CMPQ    R10, $+0
+	JEQ     in128Partial0
+	VMOVUPD (R8), Z2
+	VMULPD  (R9), Z2, Z2
+	VADDPD  Z2, Z0, Z0
+	VADDPD  Z3, Z1, Z1
+	JMP     in128Added
+
+in128Partial0:
+	VADDPD Z3, Z0, Z0
+
+in128Added:
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, AX
+	ADDQ          DI, CX
+	ADDQ          $-1, SI
+	CMPQ          SI, $+0
+	JNE           in128Rows
+	JMP           done
+
+in128TooNarrow:
+in256Rows:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -29054,9 +29820,9 @@ rows:
 	MOVQ   DX, R9
 	MOVQ   BX, R10
 	CMPQ   R10, $+256
-	JLT    blocksDone
+	JLT    in256BlocksDone
 
-blocks:
+in256Blocks:
 	VMOVUPD (R8), Z4
 	VMULPD  (R9), Z4, Z4
 	VADDPD  Z4, Z0, Z0
@@ -29073,17 +29839,17 @@ blocks:
 	ADDQ    $+256, R9
 	ADDQ    $-256, R10
 	CMPQ    R10, $+256
-	JGE     blocks
+	JGE     in256Blocks
 
-blocksDone:
+in256BlocksDone:
 	CMPQ       R10, $+0
-	JEQ        added
+	JEQ        in256Added
 	MOVQ       R10, R11
 	ANDQ       $+63, R11
 	ANDQ       $-64, R10
 	VXORPD     Z5, Z5, Z5
 	CMPQ       R11, $+0
-	JEQ        vectors
+	JEQ        in256Vectors
 	MOVQ       R8, R12
 	ADDQ       R10, R12
 	MOVQ       $-1, R13
@@ -29098,37 +29864,37 @@ blocksDone:
 	VMOVDQU8.Z (R12), K1, Z4
 	VMULPD     Z4, Z5, Z5
 
-vectors:
+in256Vectors:
 	CMPQ    R10, $+0
-	JEQ     partial0
+	JEQ     in256Partial0
 	VMOVUPD (R8), Z4
 	VMULPD  (R9), Z4, Z4
 	VADDPD  Z4, Z0, Z0
 	CMPQ    R10, $+64
-	JEQ     partial1
+	JEQ     in256Partial1
 	VMOVUPD 64(R8), Z4
 	VMULPD  64(R9), Z4, Z4
 	VADDPD  Z4, Z1, Z1
 	CMPQ    R10, $+128
-	JEQ     partial2
+	JEQ     in256Partial2
 	VMOVUPD 128(R8), Z4
 	VMULPD  128(R9), Z4, Z4
 	VADDPD  Z4, Z2, Z2
 	VADDPD  Z5, Z3, Z3
-	JMP     added
+	JMP     in256Added
 
-partial2:
+in256Partial2:
 	VADDPD Z5, Z2, Z2
-	JMP    added
+	JMP    in256Added
 
-partial1:
+in256Partial1:
 	VADDPD Z5, Z1, Z1
-	JMP    added
+	JMP    in256Added
 
-partial0:
+in256Partial0:
 	VADDPD Z5, Z0, Z0
 
-added:
+in256Added:
 	VADDPD        Z2, Z0, Z0
 	VADDPD        Z3, Z1, Z1
 	VADDPD        Z1, Z0, Z0
@@ -29143,7 +29909,9 @@ added:
 	ADDQ          DI, CX
 	ADDQ          $-1, SI
 	CMPQ          SI, $+0
-	JNE           rows
+	JNE           in256Rows
+
+done:
 	VZEROUPPER
 	RET
 

@@ -8521,8 +8521,8 @@ TEXT ·dotFloat32NEON(SB), NOSPLIT, $0-40
 	WORD $0x3dc03c6f // ldr q15, [x3, #240]
 loaded:
 	CMP $256, R2
-	BLT blocksDone
-blocks:
+	BLT allBlocksDone
+allBlocks:
 	WORD $0x3dc00010 // ldr q16, [x0, #0]
 	WORD $0x3dc0003f // ldr q31, [x1, #0]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
@@ -8591,16 +8591,16 @@ blocks:
 	ADD $256, R1
 	ADD $-256, R2
 	CMP $256, R2
-	BGE blocks
-blocksDone:
+	BGE allBlocks
+allBlocksDone:
 	CMP $0, R2
-	BEQ added
+	BEQ allAdded
 	MOVD R2, R4
 	AND $15, R4
 	AND $-16, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	CMP $0, R4
-	BEQ vectors
+	BEQ allVectors
 	MOVD R0, R5
 	ADD R2, R5
 	WORD $0xbd4000b1 // ldr s17, [x5]
@@ -8626,145 +8626,145 @@ first1:
 	WORD $0x4e141e30 // mov v16.s[2], w17
 first2:
 	WORD $0x6e30de31 // fmul v17.4s, v17.4s, v16.4s
-vectors:
+allVectors:
 	CMP $0, R2
-	BEQ partial0
+	BEQ allPartial0
 	WORD $0x3dc00010 // ldr q16, [x0, #0]
 	WORD $0x3dc0003f // ldr q31, [x1, #0]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	CMP $16, R2
-	BEQ partial1
+	BEQ allPartial1
 	WORD $0x3dc00410 // ldr q16, [x0, #16]
 	WORD $0x3dc0043f // ldr q31, [x1, #16]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
 	CMP $32, R2
-	BEQ partial2
+	BEQ allPartial2
 	WORD $0x3dc00810 // ldr q16, [x0, #32]
 	WORD $0x3dc0083f // ldr q31, [x1, #32]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
 	CMP $48, R2
-	BEQ partial3
+	BEQ allPartial3
 	WORD $0x3dc00c10 // ldr q16, [x0, #48]
 	WORD $0x3dc00c3f // ldr q31, [x1, #48]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
 	CMP $64, R2
-	BEQ partial4
+	BEQ allPartial4
 	WORD $0x3dc01010 // ldr q16, [x0, #64]
 	WORD $0x3dc0103f // ldr q31, [x1, #64]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	CMP $80, R2
-	BEQ partial5
+	BEQ allPartial5
 	WORD $0x3dc01410 // ldr q16, [x0, #80]
 	WORD $0x3dc0143f // ldr q31, [x1, #80]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
 	CMP $96, R2
-	BEQ partial6
+	BEQ allPartial6
 	WORD $0x3dc01810 // ldr q16, [x0, #96]
 	WORD $0x3dc0183f // ldr q31, [x1, #96]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
 	CMP $112, R2
-	BEQ partial7
+	BEQ allPartial7
 	WORD $0x3dc01c10 // ldr q16, [x0, #112]
 	WORD $0x3dc01c3f // ldr q31, [x1, #112]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
 	CMP $128, R2
-	BEQ partial8
+	BEQ allPartial8
 	WORD $0x3dc02010 // ldr q16, [x0, #128]
 	WORD $0x3dc0203f // ldr q31, [x1, #128]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	CMP $144, R2
-	BEQ partial9
+	BEQ allPartial9
 	WORD $0x3dc02410 // ldr q16, [x0, #144]
 	WORD $0x3dc0243f // ldr q31, [x1, #144]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
 	CMP $160, R2
-	BEQ partial10
+	BEQ allPartial10
 	WORD $0x3dc02810 // ldr q16, [x0, #160]
 	WORD $0x3dc0283f // ldr q31, [x1, #160]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
 	CMP $176, R2
-	BEQ partial11
+	BEQ allPartial11
 	WORD $0x3dc02c10 // ldr q16, [x0, #176]
 	WORD $0x3dc02c3f // ldr q31, [x1, #176]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
 	CMP $192, R2
-	BEQ partial12
+	BEQ allPartial12
 	WORD $0x3dc03010 // ldr q16, [x0, #192]
 	WORD $0x3dc0303f // ldr q31, [x1, #192]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	CMP $208, R2
-	BEQ partial13
+	BEQ allPartial13
 	WORD $0x3dc03410 // ldr q16, [x0, #208]
 	WORD $0x3dc0343f // ldr q31, [x1, #208]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
 	CMP $224, R2
-	BEQ partial14
+	BEQ allPartial14
 	WORD $0x3dc03810 // ldr q16, [x0, #224]
 	WORD $0x3dc0383f // ldr q31, [x1, #224]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-partial15:
+allPartial15:
 	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
-	B added
-partial14:
+	B allAdded
+allPartial14:
 	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
-	B added
-partial13:
+	B allAdded
+allPartial13:
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	B added
-partial12:
+	B allAdded
+allPartial12:
 	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
-	B added
-partial11:
+	B allAdded
+allPartial11:
 	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	B added
-partial10:
+	B allAdded
+allPartial10:
 	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
-	B added
-partial9:
+	B allAdded
+allPartial9:
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	B added
-partial8:
+	B allAdded
+allPartial8:
 	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
-	B added
-partial7:
+	B allAdded
+allPartial7:
 	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	B added
-partial6:
+	B allAdded
+allPartial6:
 	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
-	B added
-partial5:
+	B allAdded
+allPartial5:
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	B added
-partial4:
+	B allAdded
+allPartial4:
 	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
-	B added
-partial3:
+	B allAdded
+allPartial3:
 	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	B added
-partial2:
+	B allAdded
+allPartial2:
 	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
-	B added
-partial1:
+	B allAdded
+allPartial1:
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	B added
-partial0:
+	B allAdded
+allPartial0:
 	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
-added:
+allAdded:
 	CMP $0, R3
 	BEQ stored
 	WORD $0x3d800060 // str q0, [x3, #0]
@@ -8814,7 +8814,448 @@ TEXT ·matVecFloat32NEON(SB), NOSPLIT, $0-48
 	MOVD n+24(FP), R3
 	MOVD rows+32(FP), R4
 	MOVD stride+40(FP), R5
-rows:
+	CMP $17, R3
+	BGE in16TooNarrow
+in16Rows:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD R3, R8
+	CMP $16, R8
+	BLT in16BlocksDone
+in16Blocks:
+	WORD $0x3dc000c1 // ldr q1, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e3fdc21 // fmul v1.4s, v1.4s, v31.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	ADD $16, R6
+	ADD $16, R7
+	ADD $-16, R8
+	CMP $16, R8
+	BGE in16Blocks
+in16BlocksDone:
+	CMP $0, R8
+	BEQ in16Added
+	MOVD R8, R9
+	AND $15, R9
+	AND $-16, R8
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CMP $0, R9
+	BEQ in16Vectors
+	MOVD R6, R10
+	ADD R8, R10
+	WORD $0xbd400142 // ldr s2, [x10]
+	CMP $4, R9
+	BEQ first1
+	WORD $0xb9400551 // ldr w17, [x10, #4]
+	WORD $0x4e0c1e22 // mov v2.s[1], w17
+	CMP $8, R9
+	BEQ first1
+	WORD $0xb9400951 // ldr w17, [x10, #8]
+	WORD $0x4e141e22 // mov v2.s[2], w17
+first1:
+	MOVD R7, R11
+	ADD R8, R11
+	WORD $0xbd400161 // ldr s1, [x11]
+	CMP $4, R9
+	BEQ first2
+	WORD $0xb9400571 // ldr w17, [x11, #4]
+	WORD $0x4e0c1e21 // mov v1.s[1], w17
+	CMP $8, R9
+	BEQ first2
+	WORD $0xb9400971 // ldr w17, [x11, #8]
+	WORD $0x4e141e21 // mov v1.s[2], w17
+first2:
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+in16Vectors:
+in16Partial0:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+in16Added:
+	WORD $0x6e00401f // ext v31.16b, v0.16b, v0.16b, #8
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	WORD $0x6e00201f // ext v31.16b, v0.16b, v0.16b, #4
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	WORD $0xbd000000 // str s0, [x0, #0]
+	ADD $4, R0
+	ADD R5, R1
+	ADD $-1, R4
+	CMP $0, R4
+	BNE in16Rows
+	B done
+in16TooNarrow:
+	CMP $33, R3
+	BGE in32TooNarrow
+in32Rows:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD R3, R8
+	CMP $32, R8
+	BLT in32BlocksDone
+in32Blocks:
+	WORD $0x3dc000c2 // ldr q2, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e3fdc42 // fmul v2.4s, v2.4s, v31.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x3dc004c2 // ldr q2, [x6, #16]
+	WORD $0x3dc004ff // ldr q31, [x7, #16]
+	WORD $0x6e3fdc42 // fmul v2.4s, v2.4s, v31.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	ADD $32, R6
+	ADD $32, R7
+	ADD $-32, R8
+	CMP $32, R8
+	BGE in32Blocks
+in32BlocksDone:
+	CMP $0, R8
+	BEQ in32Added
+	MOVD R8, R9
+	AND $15, R9
+	AND $-16, R8
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CMP $0, R9
+	BEQ in32Vectors
+	MOVD R6, R10
+	ADD R8, R10
+	WORD $0xbd400143 // ldr s3, [x10]
+	CMP $4, R9
+	BEQ first3
+	WORD $0xb9400551 // ldr w17, [x10, #4]
+	WORD $0x4e0c1e23 // mov v3.s[1], w17
+	CMP $8, R9
+	BEQ first3
+	WORD $0xb9400951 // ldr w17, [x10, #8]
+	WORD $0x4e141e23 // mov v3.s[2], w17
+first3:
+	MOVD R7, R11
+	ADD R8, R11
+	WORD $0xbd400162 // ldr s2, [x11]
+	CMP $4, R9
+	BEQ first4
+	WORD $0xb9400571 // ldr w17, [x11, #4]
+	WORD $0x4e0c1e22 // mov v2.s[1], w17
+	CMP $8, R9
+	BEQ first4
+	WORD $0xb9400971 // ldr w17, [x11, #8]
+	WORD $0x4e141e22 // mov v2.s[2], w17
+first4:
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+in32Vectors:
+	CMP $0, R8
+	BEQ in32Partial0
+	WORD $0x3dc000c2 // ldr q2, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e3fdc42 // fmul v2.4s, v2.4s, v31.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+in32Partial1:
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	B in32Added
+in32Partial0:
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+in32Added:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x6e00401f // ext v31.16b, v0.16b, v0.16b, #8
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	WORD $0x6e00201f // ext v31.16b, v0.16b, v0.16b, #4
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	WORD $0xbd000000 // str s0, [x0, #0]
+	ADD $4, R0
+	ADD R5, R1
+	ADD $-1, R4
+	CMP $0, R4
+	BNE in32Rows
+	B done
+in32TooNarrow:
+	CMP $65, R3
+	BGE in64TooNarrow
+in64Rows:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD R3, R8
+	CMP $64, R8
+	BLT in64BlocksDone
+in64Blocks:
+	WORD $0x3dc000c4 // ldr q4, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e3fdc84 // fmul v4.4s, v4.4s, v31.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x3dc004c4 // ldr q4, [x6, #16]
+	WORD $0x3dc004ff // ldr q31, [x7, #16]
+	WORD $0x6e3fdc84 // fmul v4.4s, v4.4s, v31.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x3dc008c4 // ldr q4, [x6, #32]
+	WORD $0x3dc008ff // ldr q31, [x7, #32]
+	WORD $0x6e3fdc84 // fmul v4.4s, v4.4s, v31.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x3dc00cc4 // ldr q4, [x6, #48]
+	WORD $0x3dc00cff // ldr q31, [x7, #48]
+	WORD $0x6e3fdc84 // fmul v4.4s, v4.4s, v31.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	ADD $64, R6
+	ADD $64, R7
+	ADD $-64, R8
+	CMP $64, R8
+	BGE in64Blocks
+in64BlocksDone:
+	CMP $0, R8
+	BEQ in64Added
+	MOVD R8, R9
+	AND $15, R9
+	AND $-16, R8
+	WORD $0x6f00e405 // movi v5.2d, #0
+	CMP $0, R9
+	BEQ in64Vectors
+	MOVD R6, R10
+	ADD R8, R10
+	WORD $0xbd400145 // ldr s5, [x10]
+	CMP $4, R9
+	BEQ first5
+	WORD $0xb9400551 // ldr w17, [x10, #4]
+	WORD $0x4e0c1e25 // mov v5.s[1], w17
+	CMP $8, R9
+	BEQ first5
+	WORD $0xb9400951 // ldr w17, [x10, #8]
+	WORD $0x4e141e25 // mov v5.s[2], w17
+first5:
+	MOVD R7, R11
+	ADD R8, R11
+	WORD $0xbd400164 // ldr s4, [x11]
+	CMP $4, R9
+	BEQ first6
+	WORD $0xb9400571 // ldr w17, [x11, #4]
+	WORD $0x4e0c1e24 // mov v4.s[1], w17
+	CMP $8, R9
+	BEQ first6
+	WORD $0xb9400971 // ldr w17, [x11, #8]
+	WORD $0x4e141e24 // mov v4.s[2], w17
+first6:
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+in64Vectors:
+	CMP $0, R8
+	BEQ in64Partial0
+	WORD $0x3dc000c4 // ldr q4, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e3fdc84 // fmul v4.4s, v4.4s, v31.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	CMP $16, R8
+	BEQ in64Partial1
+	WORD $0x3dc004c4 // ldr q4, [x6, #16]
+	WORD $0x3dc004ff // ldr q31, [x7, #16]
+	WORD $0x6e3fdc84 // fmul v4.4s, v4.4s, v31.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	CMP $32, R8
+	BEQ in64Partial2
+	WORD $0x3dc008c4 // ldr q4, [x6, #32]
+	WORD $0x3dc008ff // ldr q31, [x7, #32]
+	WORD $0x6e3fdc84 // fmul v4.4s, v4.4s, v31.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+in64Partial3:
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	B in64Added
+in64Partial2:
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	B in64Added
+in64Partial1:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	B in64Added
+in64Partial0:
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+in64Added:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x6e00401f // ext v31.16b, v0.16b, v0.16b, #8
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	WORD $0x6e00201f // ext v31.16b, v0.16b, v0.16b, #4
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	WORD $0xbd000000 // str s0, [x0, #0]
+	ADD $4, R0
+	ADD R5, R1
+	ADD $-1, R4
+	CMP $0, R4
+	BNE in64Rows
+	B done
+in64TooNarrow:
+	CMP $129, R3
+	BGE in128TooNarrow
+in128Rows:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD R3, R8
+	CMP $128, R8
+	BLT in128BlocksDone
+in128Blocks:
+	WORD $0x3dc000c8 // ldr q8, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e3fdd08 // fmul v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x3dc004c8 // ldr q8, [x6, #16]
+	WORD $0x3dc004ff // ldr q31, [x7, #16]
+	WORD $0x6e3fdd08 // fmul v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x3dc008c8 // ldr q8, [x6, #32]
+	WORD $0x3dc008ff // ldr q31, [x7, #32]
+	WORD $0x6e3fdd08 // fmul v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x3dc00cc8 // ldr q8, [x6, #48]
+	WORD $0x3dc00cff // ldr q31, [x7, #48]
+	WORD $0x6e3fdd08 // fmul v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x3dc010c8 // ldr q8, [x6, #64]
+	WORD $0x3dc010ff // ldr q31, [x7, #64]
+	WORD $0x6e3fdd08 // fmul v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x3dc014c8 // ldr q8, [x6, #80]
+	WORD $0x3dc014ff // ldr q31, [x7, #80]
+	WORD $0x6e3fdd08 // fmul v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x3dc018c8 // ldr q8, [x6, #96]
+	WORD $0x3dc018ff // ldr q31, [x7, #96]
+	WORD $0x6e3fdd08 // fmul v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x3dc01cc8 // ldr q8, [x6, #112]
+	WORD $0x3dc01cff // ldr q31, [x7, #112]
+	WORD $0x6e3fdd08 // fmul v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	ADD $128, R6
+	ADD $128, R7
+	ADD $-128, R8
+	CMP $128, R8
+	BGE in128Blocks
+in128BlocksDone:
+	CMP $0, R8
+	BEQ in128Added
+	MOVD R8, R9
+	AND $15, R9
+	AND $-16, R8
+	WORD $0x6f00e409 // movi v9.2d, #0
+	CMP $0, R9
+	BEQ in128Vectors
+	MOVD R6, R10
+	ADD R8, R10
+	WORD $0xbd400149 // ldr s9, [x10]
+	CMP $4, R9
+	BEQ first7
+	WORD $0xb9400551 // ldr w17, [x10, #4]
+	WORD $0x4e0c1e29 // mov v9.s[1], w17
+	CMP $8, R9
+	BEQ first7
+	WORD $0xb9400951 // ldr w17, [x10, #8]
+	WORD $0x4e141e29 // mov v9.s[2], w17
+first7:
+	MOVD R7, R11
+	ADD R8, R11
+	WORD $0xbd400168 // ldr s8, [x11]
+	CMP $4, R9
+	BEQ first8
+	WORD $0xb9400571 // ldr w17, [x11, #4]
+	WORD $0x4e0c1e28 // mov v8.s[1], w17
+	CMP $8, R9
+	BEQ first8
+	WORD $0xb9400971 // ldr w17, [x11, #8]
+	WORD $0x4e141e28 // mov v8.s[2], w17
+first8:
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+in128Vectors:
+	CMP $0, R8
+	BEQ in128Partial0
+	WORD $0x3dc000c8 // ldr q8, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e3fdd08 // fmul v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	CMP $16, R8
+	BEQ in128Partial1
+	WORD $0x3dc004c8 // ldr q8, [x6, #16]
+	WORD $0x3dc004ff // ldr q31, [x7, #16]
+	WORD $0x6e3fdd08 // fmul v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	CMP $32, R8
+	BEQ in128Partial2
+	WORD $0x3dc008c8 // ldr q8, [x6, #32]
+	WORD $0x3dc008ff // ldr q31, [x7, #32]
+	WORD $0x6e3fdd08 // fmul v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	CMP $48, R8
+	BEQ in128Partial3
+	WORD $0x3dc00cc8 // ldr q8, [x6, #48]
+	WORD $0x3dc00cff // ldr q31, [x7, #48]
+	WORD $0x6e3fdd08 // fmul v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	CMP $64, R8
+	BEQ in128Partial4
+	WORD $0x3dc010c8 // ldr q8, [x6, #64]
+	WORD $0x3dc010ff // ldr q31, [x7, #64]
+	WORD $0x6e3fdd08 // fmul v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	CMP $80, R8
+	BEQ in128Partial5
+	WORD $0x3dc014c8 // ldr q8, [x6, #80]
+	WORD $0x3dc014ff // ldr q31, [x7, #80]
+	WORD $0x6e3fdd08 // fmul v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	CMP $96, R8
+	BEQ in128Partial6
+	WORD $0x3dc018c8 // ldr q8, [x6, #96]
+	WORD $0x3dc018ff // ldr q31, [x7, #96]
+	WORD $0x6e3fdd08 // fmul v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+in128Partial7:
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	B in128Added
+in128Partial6:
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	B in128Added
+in128Partial5:
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	B in128Added
+in128Partial4:
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	B in128Added
+in128Partial3:
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	B in128Added
+in128Partial2:
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	B in128Added
+in128Partial1:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	B in128Added
+in128Partial0:
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+in128Added:
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x6e00401f // ext v31.16b, v0.16b, v0.16b, #8
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	WORD $0x6e00201f // ext v31.16b, v0.16b, v0.16b, #4
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	WORD $0xbd000000 // str s0, [x0, #0]
+	ADD $4, R0
+	ADD R5, R1
+	ADD $-1, R4
+	CMP $0, R4
+	BNE in128Rows
+	B done
+in128TooNarrow:
+in256Rows:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -8835,8 +9276,8 @@ rows:
 	MOVD R2, R7
 	MOVD R3, R8
 	CMP $256, R8
-	BLT blocksDone
-blocks:
+	BLT in256BlocksDone
+in256Blocks:
 	WORD $0x3dc000d0 // ldr q16, [x6, #0]
 	WORD $0x3dc000ff // ldr q31, [x7, #0]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
@@ -8905,180 +9346,180 @@ blocks:
 	ADD $256, R7
 	ADD $-256, R8
 	CMP $256, R8
-	BGE blocks
-blocksDone:
+	BGE in256Blocks
+in256BlocksDone:
 	CMP $0, R8
-	BEQ added
+	BEQ in256Added
 	MOVD R8, R9
 	AND $15, R9
 	AND $-16, R8
 	WORD $0x6f00e411 // movi v17.2d, #0
 	CMP $0, R9
-	BEQ vectors
+	BEQ in256Vectors
 	MOVD R6, R10
 	ADD R8, R10
 	WORD $0xbd400151 // ldr s17, [x10]
 	CMP $4, R9
-	BEQ first1
+	BEQ first9
 	WORD $0xb9400551 // ldr w17, [x10, #4]
 	WORD $0x4e0c1e31 // mov v17.s[1], w17
 	CMP $8, R9
-	BEQ first1
+	BEQ first9
 	WORD $0xb9400951 // ldr w17, [x10, #8]
 	WORD $0x4e141e31 // mov v17.s[2], w17
-first1:
+first9:
 	MOVD R7, R11
 	ADD R8, R11
 	WORD $0xbd400170 // ldr s16, [x11]
 	CMP $4, R9
-	BEQ first2
+	BEQ first10
 	WORD $0xb9400571 // ldr w17, [x11, #4]
 	WORD $0x4e0c1e30 // mov v16.s[1], w17
 	CMP $8, R9
-	BEQ first2
+	BEQ first10
 	WORD $0xb9400971 // ldr w17, [x11, #8]
 	WORD $0x4e141e30 // mov v16.s[2], w17
-first2:
+first10:
 	WORD $0x6e30de31 // fmul v17.4s, v17.4s, v16.4s
-vectors:
+in256Vectors:
 	CMP $0, R8
-	BEQ partial0
+	BEQ in256Partial0
 	WORD $0x3dc000d0 // ldr q16, [x6, #0]
 	WORD $0x3dc000ff // ldr q31, [x7, #0]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	CMP $16, R8
-	BEQ partial1
+	BEQ in256Partial1
 	WORD $0x3dc004d0 // ldr q16, [x6, #16]
 	WORD $0x3dc004ff // ldr q31, [x7, #16]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
 	CMP $32, R8
-	BEQ partial2
+	BEQ in256Partial2
 	WORD $0x3dc008d0 // ldr q16, [x6, #32]
 	WORD $0x3dc008ff // ldr q31, [x7, #32]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
 	CMP $48, R8
-	BEQ partial3
+	BEQ in256Partial3
 	WORD $0x3dc00cd0 // ldr q16, [x6, #48]
 	WORD $0x3dc00cff // ldr q31, [x7, #48]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
 	CMP $64, R8
-	BEQ partial4
+	BEQ in256Partial4
 	WORD $0x3dc010d0 // ldr q16, [x6, #64]
 	WORD $0x3dc010ff // ldr q31, [x7, #64]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	CMP $80, R8
-	BEQ partial5
+	BEQ in256Partial5
 	WORD $0x3dc014d0 // ldr q16, [x6, #80]
 	WORD $0x3dc014ff // ldr q31, [x7, #80]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
 	CMP $96, R8
-	BEQ partial6
+	BEQ in256Partial6
 	WORD $0x3dc018d0 // ldr q16, [x6, #96]
 	WORD $0x3dc018ff // ldr q31, [x7, #96]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
 	CMP $112, R8
-	BEQ partial7
+	BEQ in256Partial7
 	WORD $0x3dc01cd0 // ldr q16, [x6, #112]
 	WORD $0x3dc01cff // ldr q31, [x7, #112]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
 	CMP $128, R8
-	BEQ partial8
+	BEQ in256Partial8
 	WORD $0x3dc020d0 // ldr q16, [x6, #128]
 	WORD $0x3dc020ff // ldr q31, [x7, #128]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	CMP $144, R8
-	BEQ partial9
+	BEQ in256Partial9
 	WORD $0x3dc024d0 // ldr q16, [x6, #144]
 	WORD $0x3dc024ff // ldr q31, [x7, #144]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
 	CMP $160, R8
-	BEQ partial10
+	BEQ in256Partial10
 	WORD $0x3dc028d0 // ldr q16, [x6, #160]
 	WORD $0x3dc028ff // ldr q31, [x7, #160]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
 	CMP $176, R8
-	BEQ partial11
+	BEQ in256Partial11
 	WORD $0x3dc02cd0 // ldr q16, [x6, #176]
 	WORD $0x3dc02cff // ldr q31, [x7, #176]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
 	CMP $192, R8
-	BEQ partial12
+	BEQ in256Partial12
 	WORD $0x3dc030d0 // ldr q16, [x6, #192]
 	WORD $0x3dc030ff // ldr q31, [x7, #192]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	CMP $208, R8
-	BEQ partial13
+	BEQ in256Partial13
 	WORD $0x3dc034d0 // ldr q16, [x6, #208]
 	WORD $0x3dc034ff // ldr q31, [x7, #208]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
 	CMP $224, R8
-	BEQ partial14
+	BEQ in256Partial14
 	WORD $0x3dc038d0 // ldr q16, [x6, #224]
 	WORD $0x3dc038ff // ldr q31, [x7, #224]
 	WORD $0x6e3fde10 // fmul v16.4s, v16.4s, v31.4s
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-partial15:
+in256Partial15:
 	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
-	B added
-partial14:
+	B in256Added
+in256Partial14:
 	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
-	B added
-partial13:
+	B in256Added
+in256Partial13:
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	B added
-partial12:
+	B in256Added
+in256Partial12:
 	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
-	B added
-partial11:
+	B in256Added
+in256Partial11:
 	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	B added
-partial10:
+	B in256Added
+in256Partial10:
 	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
-	B added
-partial9:
+	B in256Added
+in256Partial9:
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	B added
-partial8:
+	B in256Added
+in256Partial8:
 	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
-	B added
-partial7:
+	B in256Added
+in256Partial7:
 	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	B added
-partial6:
+	B in256Added
+in256Partial6:
 	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
-	B added
-partial5:
+	B in256Added
+in256Partial5:
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	B added
-partial4:
+	B in256Added
+in256Partial4:
 	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
-	B added
-partial3:
+	B in256Added
+in256Partial3:
 	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	B added
-partial2:
+	B in256Added
+in256Partial2:
 	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
-	B added
-partial1:
+	B in256Added
+in256Partial1:
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	B added
-partial0:
+	B in256Added
+in256Partial0:
 	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
-added:
+in256Added:
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
@@ -9103,7 +9544,8 @@ added:
 	ADD R5, R1
 	ADD $-1, R4
 	CMP $0, R4
-	BNE rows
+	BNE in256Rows
+done:
 	RET
 
 TEXT ·axpbyFloat32NEON(SB), NOSPLIT, $0-48
@@ -9298,8 +9740,8 @@ TEXT ·dotFloat64NEON(SB), NOSPLIT, $0-40
 	WORD $0x3dc03c6f // ldr q15, [x3, #240]
 loaded:
 	CMP $256, R2
-	BLT blocksDone
-blocks:
+	BLT allBlocksDone
+allBlocks:
 	WORD $0x3dc00010 // ldr q16, [x0, #0]
 	WORD $0x3dc0003f // ldr q31, [x1, #0]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
@@ -9368,16 +9810,16 @@ blocks:
 	ADD $256, R1
 	ADD $-256, R2
 	CMP $256, R2
-	BGE blocks
-blocksDone:
+	BGE allBlocks
+allBlocksDone:
 	CMP $0, R2
-	BEQ added
+	BEQ allAdded
 	MOVD R2, R4
 	AND $15, R4
 	AND $-16, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	CMP $0, R4
-	BEQ vectors
+	BEQ allVectors
 	MOVD R0, R5
 	ADD R2, R5
 	WORD $0xbd4000b1 // ldr s17, [x5]
@@ -9403,145 +9845,145 @@ first1:
 	WORD $0x4e141e30 // mov v16.s[2], w17
 first2:
 	WORD $0x6e70de31 // fmul v17.2d, v17.2d, v16.2d
-vectors:
+allVectors:
 	CMP $0, R2
-	BEQ partial0
+	BEQ allPartial0
 	WORD $0x3dc00010 // ldr q16, [x0, #0]
 	WORD $0x3dc0003f // ldr q31, [x1, #0]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
 	CMP $16, R2
-	BEQ partial1
+	BEQ allPartial1
 	WORD $0x3dc00410 // ldr q16, [x0, #16]
 	WORD $0x3dc0043f // ldr q31, [x1, #16]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
 	CMP $32, R2
-	BEQ partial2
+	BEQ allPartial2
 	WORD $0x3dc00810 // ldr q16, [x0, #32]
 	WORD $0x3dc0083f // ldr q31, [x1, #32]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
 	CMP $48, R2
-	BEQ partial3
+	BEQ allPartial3
 	WORD $0x3dc00c10 // ldr q16, [x0, #48]
 	WORD $0x3dc00c3f // ldr q31, [x1, #48]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
 	CMP $64, R2
-	BEQ partial4
+	BEQ allPartial4
 	WORD $0x3dc01010 // ldr q16, [x0, #64]
 	WORD $0x3dc0103f // ldr q31, [x1, #64]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
 	CMP $80, R2
-	BEQ partial5
+	BEQ allPartial5
 	WORD $0x3dc01410 // ldr q16, [x0, #80]
 	WORD $0x3dc0143f // ldr q31, [x1, #80]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
 	CMP $96, R2
-	BEQ partial6
+	BEQ allPartial6
 	WORD $0x3dc01810 // ldr q16, [x0, #96]
 	WORD $0x3dc0183f // ldr q31, [x1, #96]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
 	CMP $112, R2
-	BEQ partial7
+	BEQ allPartial7
 	WORD $0x3dc01c10 // ldr q16, [x0, #112]
 	WORD $0x3dc01c3f // ldr q31, [x1, #112]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
 	CMP $128, R2
-	BEQ partial8
+	BEQ allPartial8
 	WORD $0x3dc02010 // ldr q16, [x0, #128]
 	WORD $0x3dc0203f // ldr q31, [x1, #128]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
 	CMP $144, R2
-	BEQ partial9
+	BEQ allPartial9
 	WORD $0x3dc02410 // ldr q16, [x0, #144]
 	WORD $0x3dc0243f // ldr q31, [x1, #144]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
 	CMP $160, R2
-	BEQ partial10
+	BEQ allPartial10
 	WORD $0x3dc02810 // ldr q16, [x0, #160]
 	WORD $0x3dc0283f // ldr q31, [x1, #160]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
 	CMP $176, R2
-	BEQ partial11
+	BEQ allPartial11
 	WORD $0x3dc02c10 // ldr q16, [x0, #176]
 	WORD $0x3dc02c3f // ldr q31, [x1, #176]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
 	CMP $192, R2
-	BEQ partial12
+	BEQ allPartial12
 	WORD $0x3dc03010 // ldr q16, [x0, #192]
 	WORD $0x3dc0303f // ldr q31, [x1, #192]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
 	CMP $208, R2
-	BEQ partial13
+	BEQ allPartial13
 	WORD $0x3dc03410 // ldr q16, [x0, #208]
 	WORD $0x3dc0343f // ldr q31, [x1, #208]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
 	CMP $224, R2
-	BEQ partial14
+	BEQ allPartial14
 	WORD $0x3dc03810 // ldr q16, [x0, #224]
 	WORD $0x3dc0383f // ldr q31, [x1, #224]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-partial15:
+allPartial15:
 	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
-	B added
-partial14:
+	B allAdded
+allPartial14:
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
-	B added
-partial13:
+	B allAdded
+allPartial13:
 	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	B added
-partial12:
+	B allAdded
+allPartial12:
 	WORD $0x4e71d58c // fadd v12.2d, v12.2d, v17.2d
-	B added
-partial11:
+	B allAdded
+allPartial11:
 	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
-	B added
-partial10:
+	B allAdded
+allPartial10:
 	WORD $0x4e71d54a // fadd v10.2d, v10.2d, v17.2d
-	B added
-partial9:
+	B allAdded
+allPartial9:
 	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	B added
-partial8:
+	B allAdded
+allPartial8:
 	WORD $0x4e71d508 // fadd v8.2d, v8.2d, v17.2d
-	B added
-partial7:
+	B allAdded
+allPartial7:
 	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
-	B added
-partial6:
+	B allAdded
+allPartial6:
 	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
-	B added
-partial5:
+	B allAdded
+allPartial5:
 	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
-	B added
-partial4:
+	B allAdded
+allPartial4:
 	WORD $0x4e71d484 // fadd v4.2d, v4.2d, v17.2d
-	B added
-partial3:
+	B allAdded
+allPartial3:
 	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
-	B added
-partial2:
+	B allAdded
+allPartial2:
 	WORD $0x4e71d442 // fadd v2.2d, v2.2d, v17.2d
-	B added
-partial1:
+	B allAdded
+allPartial1:
 	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
-	B added
-partial0:
+	B allAdded
+allPartial0:
 	WORD $0x4e71d400 // fadd v0.2d, v0.2d, v17.2d
-added:
+allAdded:
 	CMP $0, R3
 	BEQ stored
 	WORD $0x3d800060 // str q0, [x3, #0]
@@ -9589,7 +10031,440 @@ TEXT ·matVecFloat64NEON(SB), NOSPLIT, $0-48
 	MOVD n+24(FP), R3
 	MOVD rows+32(FP), R4
 	MOVD stride+40(FP), R5
-rows:
+	CMP $17, R3
+	BGE in16TooNarrow
+in16Rows:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD R3, R8
+	CMP $16, R8
+	BLT in16BlocksDone
+in16Blocks:
+	WORD $0x3dc000c1 // ldr q1, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e7fdc21 // fmul v1.2d, v1.2d, v31.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	ADD $16, R6
+	ADD $16, R7
+	ADD $-16, R8
+	CMP $16, R8
+	BGE in16Blocks
+in16BlocksDone:
+	CMP $0, R8
+	BEQ in16Added
+	MOVD R8, R9
+	AND $15, R9
+	AND $-16, R8
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CMP $0, R9
+	BEQ in16Vectors
+	MOVD R6, R10
+	ADD R8, R10
+	WORD $0xbd400142 // ldr s2, [x10]
+	CMP $4, R9
+	BEQ first1
+	WORD $0xb9400551 // ldr w17, [x10, #4]
+	WORD $0x4e0c1e22 // mov v2.s[1], w17
+	CMP $8, R9
+	BEQ first1
+	WORD $0xb9400951 // ldr w17, [x10, #8]
+	WORD $0x4e141e22 // mov v2.s[2], w17
+first1:
+	MOVD R7, R11
+	ADD R8, R11
+	WORD $0xbd400161 // ldr s1, [x11]
+	CMP $4, R9
+	BEQ first2
+	WORD $0xb9400571 // ldr w17, [x11, #4]
+	WORD $0x4e0c1e21 // mov v1.s[1], w17
+	CMP $8, R9
+	BEQ first2
+	WORD $0xb9400971 // ldr w17, [x11, #8]
+	WORD $0x4e141e21 // mov v1.s[2], w17
+first2:
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+in16Vectors:
+in16Partial0:
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+in16Added:
+	WORD $0x6e00401f // ext v31.16b, v0.16b, v0.16b, #8
+	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
+	WORD $0xfd000000 // str d0, [x0, #0]
+	ADD $8, R0
+	ADD R5, R1
+	ADD $-1, R4
+	CMP $0, R4
+	BNE in16Rows
+	B done
+in16TooNarrow:
+	CMP $33, R3
+	BGE in32TooNarrow
+in32Rows:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD R3, R8
+	CMP $32, R8
+	BLT in32BlocksDone
+in32Blocks:
+	WORD $0x3dc000c2 // ldr q2, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e7fdc42 // fmul v2.2d, v2.2d, v31.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x3dc004c2 // ldr q2, [x6, #16]
+	WORD $0x3dc004ff // ldr q31, [x7, #16]
+	WORD $0x6e7fdc42 // fmul v2.2d, v2.2d, v31.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	ADD $32, R6
+	ADD $32, R7
+	ADD $-32, R8
+	CMP $32, R8
+	BGE in32Blocks
+in32BlocksDone:
+	CMP $0, R8
+	BEQ in32Added
+	MOVD R8, R9
+	AND $15, R9
+	AND $-16, R8
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CMP $0, R9
+	BEQ in32Vectors
+	MOVD R6, R10
+	ADD R8, R10
+	WORD $0xbd400143 // ldr s3, [x10]
+	CMP $4, R9
+	BEQ first3
+	WORD $0xb9400551 // ldr w17, [x10, #4]
+	WORD $0x4e0c1e23 // mov v3.s[1], w17
+	CMP $8, R9
+	BEQ first3
+	WORD $0xb9400951 // ldr w17, [x10, #8]
+	WORD $0x4e141e23 // mov v3.s[2], w17
+first3:
+	MOVD R7, R11
+	ADD R8, R11
+	WORD $0xbd400162 // ldr s2, [x11]
+	CMP $4, R9
+	BEQ first4
+	WORD $0xb9400571 // ldr w17, [x11, #4]
+	WORD $0x4e0c1e22 // mov v2.s[1], w17
+	CMP $8, R9
+	BEQ first4
+	WORD $0xb9400971 // ldr w17, [x11, #8]
+	WORD $0x4e141e22 // mov v2.s[2], w17
+first4:
+	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
+in32Vectors:
+	CMP $0, R8
+	BEQ in32Partial0
+	WORD $0x3dc000c2 // ldr q2, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e7fdc42 // fmul v2.2d, v2.2d, v31.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+in32Partial1:
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	B in32Added
+in32Partial0:
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+in32Added:
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6e00401f // ext v31.16b, v0.16b, v0.16b, #8
+	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
+	WORD $0xfd000000 // str d0, [x0, #0]
+	ADD $8, R0
+	ADD R5, R1
+	ADD $-1, R4
+	CMP $0, R4
+	BNE in32Rows
+	B done
+in32TooNarrow:
+	CMP $65, R3
+	BGE in64TooNarrow
+in64Rows:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD R3, R8
+	CMP $64, R8
+	BLT in64BlocksDone
+in64Blocks:
+	WORD $0x3dc000c4 // ldr q4, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e7fdc84 // fmul v4.2d, v4.2d, v31.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x3dc004c4 // ldr q4, [x6, #16]
+	WORD $0x3dc004ff // ldr q31, [x7, #16]
+	WORD $0x6e7fdc84 // fmul v4.2d, v4.2d, v31.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x3dc008c4 // ldr q4, [x6, #32]
+	WORD $0x3dc008ff // ldr q31, [x7, #32]
+	WORD $0x6e7fdc84 // fmul v4.2d, v4.2d, v31.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x3dc00cc4 // ldr q4, [x6, #48]
+	WORD $0x3dc00cff // ldr q31, [x7, #48]
+	WORD $0x6e7fdc84 // fmul v4.2d, v4.2d, v31.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	ADD $64, R6
+	ADD $64, R7
+	ADD $-64, R8
+	CMP $64, R8
+	BGE in64Blocks
+in64BlocksDone:
+	CMP $0, R8
+	BEQ in64Added
+	MOVD R8, R9
+	AND $15, R9
+	AND $-16, R8
+	WORD $0x6f00e405 // movi v5.2d, #0
+	CMP $0, R9
+	BEQ in64Vectors
+	MOVD R6, R10
+	ADD R8, R10
+	WORD $0xbd400145 // ldr s5, [x10]
+	CMP $4, R9
+	BEQ first5
+	WORD $0xb9400551 // ldr w17, [x10, #4]
+	WORD $0x4e0c1e25 // mov v5.s[1], w17
+	CMP $8, R9
+	BEQ first5
+	WORD $0xb9400951 // ldr w17, [x10, #8]
+	WORD $0x4e141e25 // mov v5.s[2], w17
+first5:
+	MOVD R7, R11
+	ADD R8, R11
+	WORD $0xbd400164 // ldr s4, [x11]
+	CMP $4, R9
+	BEQ first6
+	WORD $0xb9400571 // ldr w17, [x11, #4]
+	WORD $0x4e0c1e24 // mov v4.s[1], w17
+	CMP $8, R9
+	BEQ first6
+	WORD $0xb9400971 // ldr w17, [x11, #8]
+	WORD $0x4e141e24 // mov v4.s[2], w17
+first6:
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+in64Vectors:
+	CMP $0, R8
+	BEQ in64Partial0
+	WORD $0x3dc000c4 // ldr q4, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e7fdc84 // fmul v4.2d, v4.2d, v31.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	CMP $16, R8
+	BEQ in64Partial1
+	WORD $0x3dc004c4 // ldr q4, [x6, #16]
+	WORD $0x3dc004ff // ldr q31, [x7, #16]
+	WORD $0x6e7fdc84 // fmul v4.2d, v4.2d, v31.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	CMP $32, R8
+	BEQ in64Partial2
+	WORD $0x3dc008c4 // ldr q4, [x6, #32]
+	WORD $0x3dc008ff // ldr q31, [x7, #32]
+	WORD $0x6e7fdc84 // fmul v4.2d, v4.2d, v31.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+in64Partial3:
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	B in64Added
+in64Partial2:
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	B in64Added
+in64Partial1:
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	B in64Added
+in64Partial0:
+	WORD $0x4e65d400 // fadd v0.2d, v0.2d, v5.2d
+in64Added:
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6e00401f // ext v31.16b, v0.16b, v0.16b, #8
+	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
+	WORD $0xfd000000 // str d0, [x0, #0]
+	ADD $8, R0
+	ADD R5, R1
+	ADD $-1, R4
+	CMP $0, R4
+	BNE in64Rows
+	B done
+in64TooNarrow:
+	CMP $129, R3
+	BGE in128TooNarrow
+in128Rows:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD R3, R8
+	CMP $128, R8
+	BLT in128BlocksDone
+in128Blocks:
+	WORD $0x3dc000c8 // ldr q8, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e7fdd08 // fmul v8.2d, v8.2d, v31.2d
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x3dc004c8 // ldr q8, [x6, #16]
+	WORD $0x3dc004ff // ldr q31, [x7, #16]
+	WORD $0x6e7fdd08 // fmul v8.2d, v8.2d, v31.2d
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	WORD $0x3dc008c8 // ldr q8, [x6, #32]
+	WORD $0x3dc008ff // ldr q31, [x7, #32]
+	WORD $0x6e7fdd08 // fmul v8.2d, v8.2d, v31.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x3dc00cc8 // ldr q8, [x6, #48]
+	WORD $0x3dc00cff // ldr q31, [x7, #48]
+	WORD $0x6e7fdd08 // fmul v8.2d, v8.2d, v31.2d
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x3dc010c8 // ldr q8, [x6, #64]
+	WORD $0x3dc010ff // ldr q31, [x7, #64]
+	WORD $0x6e7fdd08 // fmul v8.2d, v8.2d, v31.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x3dc014c8 // ldr q8, [x6, #80]
+	WORD $0x3dc014ff // ldr q31, [x7, #80]
+	WORD $0x6e7fdd08 // fmul v8.2d, v8.2d, v31.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	WORD $0x3dc018c8 // ldr q8, [x6, #96]
+	WORD $0x3dc018ff // ldr q31, [x7, #96]
+	WORD $0x6e7fdd08 // fmul v8.2d, v8.2d, v31.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x3dc01cc8 // ldr q8, [x6, #112]
+	WORD $0x3dc01cff // ldr q31, [x7, #112]
+	WORD $0x6e7fdd08 // fmul v8.2d, v8.2d, v31.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	ADD $128, R6
+	ADD $128, R7
+	ADD $-128, R8
+	CMP $128, R8
+	BGE in128Blocks
+in128BlocksDone:
+	CMP $0, R8
+	BEQ in128Added
+	MOVD R8, R9
+	AND $15, R9
+	AND $-16, R8
+	WORD $0x6f00e409 // movi v9.2d, #0
+	CMP $0, R9
+	BEQ in128Vectors
+	MOVD R6, R10
+	ADD R8, R10
+	WORD $0xbd400149 // ldr s9, [x10]
+	CMP $4, R9
+	BEQ first7
+	WORD $0xb9400551 // ldr w17, [x10, #4]
+	WORD $0x4e0c1e29 // mov v9.s[1], w17
+	CMP $8, R9
+	BEQ first7
+	WORD $0xb9400951 // ldr w17, [x10, #8]
+	WORD $0x4e141e29 // mov v9.s[2], w17
+first7:
+	MOVD R7, R11
+	ADD R8, R11
+	WORD $0xbd400168 // ldr s8, [x11]
+	CMP $4, R9
+	BEQ first8
+	WORD $0xb9400571 // ldr w17, [x11, #4]
+	WORD $0x4e0c1e28 // mov v8.s[1], w17
+	CMP $8, R9
+	BEQ first8
+	WORD $0xb9400971 // ldr w17, [x11, #8]
+	WORD $0x4e141e28 // mov v8.s[2], w17
+first8:
+	WORD $0x6e68dd29 // fmul v9.2d, v9.2d, v8.2d
+in128Vectors:
+	CMP $0, R8
+	BEQ in128Partial0
+	WORD $0x3dc000c8 // ldr q8, [x6, #0]
+	WORD $0x3dc000ff // ldr q31, [x7, #0]
+	WORD $0x6e7fdd08 // fmul v8.2d, v8.2d, v31.2d
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	CMP $16, R8
+	BEQ in128Partial1
+	WORD $0x3dc004c8 // ldr q8, [x6, #16]
+	WORD $0x3dc004ff // ldr q31, [x7, #16]
+	WORD $0x6e7fdd08 // fmul v8.2d, v8.2d, v31.2d
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	CMP $32, R8
+	BEQ in128Partial2
+	WORD $0x3dc008c8 // ldr q8, [x6, #32]
+	WORD $0x3dc008ff // ldr q31, [x7, #32]
+	WORD $0x6e7fdd08 // fmul v8.2d, v8.2d, v31.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	CMP $48, R8
+	BEQ in128Partial3
+	WORD $0x3dc00cc8 // ldr q8, [x6, #48]
+	WORD $0x3dc00cff // ldr q31, [x7, #48]
+	WORD $0x6e7fdd08 // fmul v8.2d, v8.2d, v31.2d
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	CMP $64, R8
+	BEQ in128Partial4
+	WORD $0x3dc010c8 // ldr q8, [x6, #64]
+	WORD $0x3dc010ff // ldr q31, [x7, #64]
+	WORD $0x6e7fdd08 // fmul v8.2d, v8.2d, v31.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	CMP $80, R8
+	BEQ in128Partial5
+	WORD $0x3dc014c8 // ldr q8, [x6, #80]
+	WORD $0x3dc014ff // ldr q31, [x7, #80]
+	WORD $0x6e7fdd08 // fmul v8.2d, v8.2d, v31.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	CMP $96, R8
+	BEQ in128Partial6
+	WORD $0x3dc018c8 // ldr q8, [x6, #96]
+	WORD $0x3dc018ff // ldr q31, [x7, #96]
+	WORD $0x6e7fdd08 // fmul v8.2d, v8.2d, v31.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+in128Partial7:
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	B in128Added
+in128Partial6:
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	B in128Added
+in128Partial5:
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	B in128Added
+in128Partial4:
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	B in128Added
+in128Partial3:
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	B in128Added
+in128Partial2:
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	B in128Added
+in128Partial1:
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	B in128Added
+in128Partial0:
+	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
+in128Added:
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6e00401f // ext v31.16b, v0.16b, v0.16b, #8
+	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
+	WORD $0xfd000000 // str d0, [x0, #0]
+	ADD $8, R0
+	ADD R5, R1
+	ADD $-1, R4
+	CMP $0, R4
+	BNE in128Rows
+	B done
+in128TooNarrow:
+in256Rows:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -9610,8 +10485,8 @@ rows:
 	MOVD R2, R7
 	MOVD R3, R8
 	CMP $256, R8
-	BLT blocksDone
-blocks:
+	BLT in256BlocksDone
+in256Blocks:
 	WORD $0x3dc000d0 // ldr q16, [x6, #0]
 	WORD $0x3dc000ff // ldr q31, [x7, #0]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
@@ -9680,180 +10555,180 @@ blocks:
 	ADD $256, R7
 	ADD $-256, R8
 	CMP $256, R8
-	BGE blocks
-blocksDone:
+	BGE in256Blocks
+in256BlocksDone:
 	CMP $0, R8
-	BEQ added
+	BEQ in256Added
 	MOVD R8, R9
 	AND $15, R9
 	AND $-16, R8
 	WORD $0x6f00e411 // movi v17.2d, #0
 	CMP $0, R9
-	BEQ vectors
+	BEQ in256Vectors
 	MOVD R6, R10
 	ADD R8, R10
 	WORD $0xbd400151 // ldr s17, [x10]
 	CMP $4, R9
-	BEQ first1
+	BEQ first9
 	WORD $0xb9400551 // ldr w17, [x10, #4]
 	WORD $0x4e0c1e31 // mov v17.s[1], w17
 	CMP $8, R9
-	BEQ first1
+	BEQ first9
 	WORD $0xb9400951 // ldr w17, [x10, #8]
 	WORD $0x4e141e31 // mov v17.s[2], w17
-first1:
+first9:
 	MOVD R7, R11
 	ADD R8, R11
 	WORD $0xbd400170 // ldr s16, [x11]
 	CMP $4, R9
-	BEQ first2
+	BEQ first10
 	WORD $0xb9400571 // ldr w17, [x11, #4]
 	WORD $0x4e0c1e30 // mov v16.s[1], w17
 	CMP $8, R9
-	BEQ first2
+	BEQ first10
 	WORD $0xb9400971 // ldr w17, [x11, #8]
 	WORD $0x4e141e30 // mov v16.s[2], w17
-first2:
+first10:
 	WORD $0x6e70de31 // fmul v17.2d, v17.2d, v16.2d
-vectors:
+in256Vectors:
 	CMP $0, R8
-	BEQ partial0
+	BEQ in256Partial0
 	WORD $0x3dc000d0 // ldr q16, [x6, #0]
 	WORD $0x3dc000ff // ldr q31, [x7, #0]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
 	CMP $16, R8
-	BEQ partial1
+	BEQ in256Partial1
 	WORD $0x3dc004d0 // ldr q16, [x6, #16]
 	WORD $0x3dc004ff // ldr q31, [x7, #16]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
 	CMP $32, R8
-	BEQ partial2
+	BEQ in256Partial2
 	WORD $0x3dc008d0 // ldr q16, [x6, #32]
 	WORD $0x3dc008ff // ldr q31, [x7, #32]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
 	CMP $48, R8
-	BEQ partial3
+	BEQ in256Partial3
 	WORD $0x3dc00cd0 // ldr q16, [x6, #48]
 	WORD $0x3dc00cff // ldr q31, [x7, #48]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
 	CMP $64, R8
-	BEQ partial4
+	BEQ in256Partial4
 	WORD $0x3dc010d0 // ldr q16, [x6, #64]
 	WORD $0x3dc010ff // ldr q31, [x7, #64]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
 	CMP $80, R8
-	BEQ partial5
+	BEQ in256Partial5
 	WORD $0x3dc014d0 // ldr q16, [x6, #80]
 	WORD $0x3dc014ff // ldr q31, [x7, #80]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
 	CMP $96, R8
-	BEQ partial6
+	BEQ in256Partial6
 	WORD $0x3dc018d0 // ldr q16, [x6, #96]
 	WORD $0x3dc018ff // ldr q31, [x7, #96]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
 	CMP $112, R8
-	BEQ partial7
+	BEQ in256Partial7
 	WORD $0x3dc01cd0 // ldr q16, [x6, #112]
 	WORD $0x3dc01cff // ldr q31, [x7, #112]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
 	CMP $128, R8
-	BEQ partial8
+	BEQ in256Partial8
 	WORD $0x3dc020d0 // ldr q16, [x6, #128]
 	WORD $0x3dc020ff // ldr q31, [x7, #128]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
 	CMP $144, R8
-	BEQ partial9
+	BEQ in256Partial9
 	WORD $0x3dc024d0 // ldr q16, [x6, #144]
 	WORD $0x3dc024ff // ldr q31, [x7, #144]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
 	CMP $160, R8
-	BEQ partial10
+	BEQ in256Partial10
 	WORD $0x3dc028d0 // ldr q16, [x6, #160]
 	WORD $0x3dc028ff // ldr q31, [x7, #160]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
 	CMP $176, R8
-	BEQ partial11
+	BEQ in256Partial11
 	WORD $0x3dc02cd0 // ldr q16, [x6, #176]
 	WORD $0x3dc02cff // ldr q31, [x7, #176]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
 	CMP $192, R8
-	BEQ partial12
+	BEQ in256Partial12
 	WORD $0x3dc030d0 // ldr q16, [x6, #192]
 	WORD $0x3dc030ff // ldr q31, [x7, #192]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
 	CMP $208, R8
-	BEQ partial13
+	BEQ in256Partial13
 	WORD $0x3dc034d0 // ldr q16, [x6, #208]
 	WORD $0x3dc034ff // ldr q31, [x7, #208]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
 	CMP $224, R8
-	BEQ partial14
+	BEQ in256Partial14
 	WORD $0x3dc038d0 // ldr q16, [x6, #224]
 	WORD $0x3dc038ff // ldr q31, [x7, #224]
 	WORD $0x6e7fde10 // fmul v16.2d, v16.2d, v31.2d
 	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-partial15:
+in256Partial15:
 	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
-	B added
-partial14:
+	B in256Added
+in256Partial14:
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
-	B added
-partial13:
+	B in256Added
+in256Partial13:
 	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	B added
-partial12:
+	B in256Added
+in256Partial12:
 	WORD $0x4e71d58c // fadd v12.2d, v12.2d, v17.2d
-	B added
-partial11:
+	B in256Added
+in256Partial11:
 	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
-	B added
-partial10:
+	B in256Added
+in256Partial10:
 	WORD $0x4e71d54a // fadd v10.2d, v10.2d, v17.2d
-	B added
-partial9:
+	B in256Added
+in256Partial9:
 	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	B added
-partial8:
+	B in256Added
+in256Partial8:
 	WORD $0x4e71d508 // fadd v8.2d, v8.2d, v17.2d
-	B added
-partial7:
+	B in256Added
+in256Partial7:
 	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
-	B added
-partial6:
+	B in256Added
+in256Partial6:
 	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
-	B added
-partial5:
+	B in256Added
+in256Partial5:
 	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
-	B added
-partial4:
+	B in256Added
+in256Partial4:
 	WORD $0x4e71d484 // fadd v4.2d, v4.2d, v17.2d
-	B added
-partial3:
+	B in256Added
+in256Partial3:
 	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
-	B added
-partial2:
+	B in256Added
+in256Partial2:
 	WORD $0x4e71d442 // fadd v2.2d, v2.2d, v17.2d
-	B added
-partial1:
+	B in256Added
+in256Partial1:
 	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
-	B added
-partial0:
+	B in256Added
+in256Partial0:
 	WORD $0x4e71d400 // fadd v0.2d, v0.2d, v17.2d
-added:
+in256Added:
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -9876,7 +10751,8 @@ added:
 	ADD R5, R1
 	ADD $-1, R4
 	CMP $0, R4
-	BNE rows
+	BNE in256Rows
+done:
 	RET
 
 TEXT ·axpbyFloat64NEON(SB), NOSPLIT, $0-48

@@ -59,6 +59,8 @@ type machine interface {
 	// setResult sets a result to the low eight bytes of v.
 	setResult(name string, v vector)
 	end()
+	// scope calls body, after which the words and vectors that it made are not used.
+	scope(body func())
 
 	label(name string)
 	jump(label string)
@@ -166,7 +168,7 @@ func whileAtLeast(m machine, label string, left word, step int, pointers []word,
 // repeat repeats body as often as count says, which is once at least.
 func repeat(m machine, label string, count word, body func()) {
 	m.label(label)
-	body()
+	m.scope(body)
 	m.addConstant(count, -1)
 	m.jumpIf(count, unequal, 0, label)
 }

@@ -85,6 +85,12 @@ func take(taken *int, limit int) int {
 	return *taken - 1
 }
 
+func (m *neonMachine) scope(body func()) {
+	words, vectors := m.words, m.vectors
+	body()
+	m.words, m.vectors = words, vectors
+}
+
 func (m *neonMachine) newWord() word     { return word(take(&m.words, scratchWord)) }
 func (m *neonMachine) newVector() vector { return vector(take(&m.vectors, scratchVector)) }
 

@@ -45,7 +45,7 @@ func (p products) dot() {
 		p.load(v, saved.at(i*bytes))
 	}
 	p.label("loaded")
-	p.addProducts(lanes, x, y, n)
+	p.addProducts("all", lanes, x, y, n)
 	p.jumpIf(saved, equal, 0, "stored")
 	for i, v := range lanes {
 		p.store(v, saved.at(i*bytes))
@@ -54,39 +54,51 @@ func (p products) dot() {
 	p.setResult("sum", reduceAll(p, addFloats, p.size, lanes))
 }
 
+// matVec has a loop for each number of lanes. A short row leaves the later lanes at +0, so it need not add them up.
 func (p products) matVec() {
 	dst, a, x := p.argument("dst"), p.argument("a"), p.argument("x")
 	n, rows, stride := p.argument("n"), p.argument("rows"), p.argument("stride")
-	repeat(p, "rows", rows, func() {
-		lanes := zeros(p, foldBlockBytes/p.set().bytes)
-		p.addProducts(lanes, copyOf(p, a), copyOf(p, x), copyOf(p, n))
-		p.storeLane0(reduceAll(p, addFloats, p.size, lanes), p.size, dst.at(0))
-		p.addConstant(dst, int(p.size))
-		p.addWord(a, stride)
-	})
+	for width := p.set().bytes; width <= foldBlockBytes; width *= 2 {
+		name := fmt.Sprint("in", width)
+		if width < foldBlockBytes {
+			p.jumpIf(n, atLeast, width+1, name+"TooNarrow")
+		}
+		repeat(p, name+"Rows", rows, func() {
+			lanes := zeros(p, width/p.set().bytes)
+			p.addProducts(name, lanes, copyOf(p, a), copyOf(p, x), copyOf(p, n))
+			p.storeLane0(reduceAll(p, addFloats, p.size, lanes), p.size, dst.at(0))
+			p.addConstant(dst, int(p.size))
+			p.addWord(a, stride)
+		})
+		if width < foldBlockBytes {
+			p.jump("done")
+			p.label(name + "TooNarrow")
+		}
+	}
+	p.label("done")
 }
 
-// addProducts adds the products of n bytes of x and y to their lanes, and overwrites those three words.
+// addProducts adds the products of n bytes of x and y to their lanes, and overwrites those three words. Its labels start with name.
 // A lane starts at +0 and so is never -0. Hence it does no harm to add +0 to those that a partial vector does not reach.
-func (p products) addProducts(lanes []vector, x, y, n word) {
+func (p products) addProducts(name string, lanes []vector, x, y, n word) {
 	bytes, product, partial := p.set().bytes, p.newVector(), p.newVector()
 	addVector := func(i int) {
 		p.load(product, x.at(i*bytes))
 		p.apply(multiplyFloats, p.size, product, product, y.at(i*bytes))
 		p.apply(addFloats, p.size, lanes[i], lanes[i], product)
 	}
-	whileAtLeast(p, "blocks", n, foldBlockBytes, []word{x, y}, func() {
+	whileAtLeast(p, name+"Blocks", n, len(lanes)*bytes, []word{x, y}, func() {
 		for i := range lanes {
 			addVector(i)
 		}
 	})
-	p.jumpIf(n, equal, 0, "added")
+	p.jumpIf(n, equal, 0, name+"Added")
 
 	odd := copyOf(p, n)
 	p.keepLowBits(odd, bytes)
 	p.dropLowBits(n, bytes)
 	p.zero(partial)
-	p.jumpIf(odd, equal, 0, "vectors")
+	p.jumpIf(odd, equal, 0, name+"Vectors")
 	for _, operand := range []struct {
 		from word
 		into vector
@@ -98,19 +110,19 @@ func (p products) addProducts(lanes []vector, x, y, n word) {
 	p.apply(multiplyFloats, p.size, partial, partial, product)
 
 	// The whole vectors go to the first lanes, and the partial one to the next.
-	p.label("vectors")
+	p.label(name + "Vectors")
 	for i := range len(lanes) - 1 {
-		p.jumpIf(n, equal, i*bytes, fmt.Sprint("partial", i))
+		p.jumpIf(n, equal, i*bytes, fmt.Sprint(name, "Partial", i))
 		addVector(i)
 	}
 	for i := len(lanes) - 1; i >= 0; i-- {
-		p.label(fmt.Sprint("partial", i))
+		p.label(fmt.Sprint(name, "Partial", i))
 		p.apply(addFloats, p.size, lanes[i], lanes[i], partial)
 		if i > 0 {
-			p.jump("added")
+			p.jump(name + "Added")
 		}
 	}
-	p.label("added")
+	p.label(name + "Added")
 }
 
 func (p products) axpby() {

@@ -41,6 +41,7 @@ func (m *x86Machine) end() {
 	RET()
 }
 
+func (m *x86Machine) scope(body func()) { body() }
 func (m *x86Machine) label(name string) { Label(name) }
 func (m *x86Machine) jump(label string) { JMP(LabelRef(label)) }
 
