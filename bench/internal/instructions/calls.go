@@ -30,7 +30,7 @@ var calls = []call{
 	{"BcastValue", 305, 0, func(c *ranks.Comm, _, _ []float64) { ranks.BcastValue(c, 1.5, 1) }},
 	{"Ibarrier and Wait", 500, 0, func(c *ranks.Comm, _, _ []float64) { c.Ibarrier().Wait() }},
 	{"Iallreduce and Wait, 8 B", 600, 1, iallreduce},
-	{"Allreduce, 256 B", 680, 32, allreduce},
+	{"Allreduce, 256 B", 710, 32, allreduce},
 	{"Iallreduce and Wait, 256 B", 1150, 32, iallreduce},
 	{"Bcast, 256 B", 560, 32, func(c *ranks.Comm, dst, _ []float64) { ranks.Bcast(c, dst, 1) }},
 	{"Allgather, 8 B", 420, 2, func(c *ranks.Comm, dst, src []float64) { ranks.Allgather(c, dst, src[:1]) }},
@@ -46,7 +46,7 @@ var calls = []call{
 	{"Send and Recv, 1 KiB", 1570, 128, sendThenRecv},
 	{"Isend and Irecv, 1 KiB", 2450, 128, isendAndIrecv},
 	{"Isend and Irecv, 104 B", 2150, 13, isendAndIrecv},
-	{"Gatherv, 104 B", 2030, 26, func(c *ranks.Comm, dst, src []float64) { ranks.Gatherv(c, dst[:0], src[:13], nil, 0) }},
+	{"Gatherv, 104 B", 2120, 26, func(c *ranks.Comm, dst, src []float64) { ranks.Gatherv(c, dst[:0], src[:13], nil, 0) }},
 	{"IexchangeHalo and Wait, 8 B", 1710, 3, func(c *ranks.Comm, dst, _ []float64) { ranks.IexchangeHalo(c, dst, []int{1}, 1).Wait() }},
 	{"AllreduceParts, 3 of 8 B", 1540, 3, func(c *ranks.Comm, dst, src []float64) {
 		ranks.AllreduceParts(c, dst[:1], [][]float64{src[:1], src[1:2], src[2:]}, combine.Sum)
@@ -63,8 +63,8 @@ var calls = []call{
 	{"Allgatherv, 1 KiB", 2740, 256, func(c *ranks.Comm, dst, src []float64) { ranks.Allgatherv(c, dst[:0], src[:128], nil) }},
 	{"Alltoall, 32 KiB", 7600, 8192, func(c *ranks.Comm, dst, src []float64) { ranks.Alltoall(c, dst, src) }},
 	{"Borrow, 64 KiB", 820, 8192, borrow},
-	{"For, 2 indices", 990, 0, func(c *ranks.Comm, _, _ []float64) { c.For(2, 1, func(int, int) {}) }},
-	{"ExactSum, 256 B", 6550, 32, func(c *ranks.Comm, _, src []float64) { ranks.ExactSum(c, src) }},
+	{"For, 2 indices", 1090, 0, func(c *ranks.Comm, _, _ []float64) { c.For(2, 1, func(int, int) {}) }},
+	{"ExactSum, 256 B", 2560, 32, func(c *ranks.Comm, _, src []float64) { ranks.ExactSum(c, src) }},
 }
 
 func allreduce(c *ranks.Comm, dst, src []float64)  { ranks.Allreduce(c, dst, src, combine.Sum) }
