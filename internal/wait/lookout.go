@@ -56,13 +56,13 @@ type overtime struct {
 // spinsOn reports whether a spin that has lasted so long may go on.
 func (w *Waiter) spinsOn(spun time.Duration) bool {
 	l, o := w.Lookout, &w.overtime
-	if l == nil {
+	if l == nil || !w.Crossed { // a rank that does not poll must not relieve the agent
 		return false
 	}
 	o.spun = spun
 	moving := w.Moving.Load()
 	switch {
-	case !moving && (!w.Crossed || l.Coreless):
+	case !moving && l.Coreless:
 		return false
 	case spun-o.renewed <= l.Limit(w.Spin, o.isLookout):
 		return true

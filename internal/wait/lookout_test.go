@@ -47,6 +47,7 @@ func TestOneRankOfAProcessSpinsLong(t *testing.T) {
 		"a long Spin":        {ranks: 2, spin: 50 * ms, sum: 100 * ms, longest: 50 * ms},
 		"no cores":           {ranks: 2, spin: ms, coreless: true, sum: 2 * ms, longest: ms},
 		"a wait for a rank":  {ranks: 2, spin: ms, local: true, sum: 2 * ms, longest: ms},
+		"a rank, and data":   {ranks: 2, spin: ms, local: true, moving: true, sum: 2 * ms, longest: ms},
 		"data that is stuck": {ranks: 2, spin: usualSpin, moving: true, sum: 40 * ms, longest: 32 * ms},
 		"data that moves":    {ranks: 3, spin: usualSpin, moving: true, framesPerLook: 1, sum: 3 * time.Second, longest: time.Second},
 	} {

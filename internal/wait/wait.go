@@ -57,9 +57,9 @@ type Waiter struct {
 	Timed  bool
 	Waited time.Duration
 	// Moving is nil unless the host polls other processes, which a nap or a yield would hold up.
-	// It is set while their data is under way, and a spin then goes on.
+	// It is set while their data is under way, and a spin that polls for it then goes on.
 	Moving *atomic.Bool
-	// Lookout is set only along with Moving. Crossed says that the current wait may be for another process.
+	// Lookout is set only along with Moving. Crossed says that the current wait may be for another process, and so polls.
 	Lookout *Lookout
 	Crossed bool
 	// Host, if not nil, is attended to during a wait.
