@@ -72,6 +72,5 @@ func (c *crew) pollUntil(done func() bool) bool {
 func (c *crew) endRun() {
 	for id := range c.ranks {
 		c.ranks[id].worker.End()
-		c.ranks[id].calls.forget()
 	}
 }

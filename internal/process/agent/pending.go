@@ -80,8 +80,10 @@ func (r *localRank) hasPending() bool {
 	return len(p.collectives) > 0
 }
 
-// forget drops the calls of a run that is over.
+// forget drops the calls of a rank that has stopped. The run may yet wait long for other ranks.
 func (p *pendingCalls) forget() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	clear(p.collectives)
 	p.collectives = p.collectives[:0]
 	if p.offered.Load() {

@@ -48,6 +48,7 @@ func (t *teamAgent) Run(ctx context.Context, f func(*comm.Comm) error, refusal e
 				begun = true
 				r.begun.Done()
 			}
+			defer t.crew.ranks[id].calls.forget()
 			returned[id] = f(c)
 			return returned[id]
 		})

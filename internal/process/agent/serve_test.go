@@ -201,6 +201,26 @@ func TestALongWaitTakesFewLooks(t *testing.T) {
 	}
 }
 
+func TestTheCallsOfARankThatHasStoppedAreNotPolledFor(t *testing.T) {
+	onMadeUpClock(t, func(p metered) {
+		looks := p.looksDuring(func() {
+			err := p.team.Run(p.t.Context(), func(c *ranks.Comm) error {
+				if c.Rank() == 1 {
+					time.Sleep(10 * time.Second)
+					return nil
+				}
+				c.Ibarrier()
+				ranks.Isend(c, make([]byte, longMessage), 1, 0)
+				return errOurs
+			})
+			if err == nil {
+				t.Error("the run has not failed")
+			}
+		})
+		p.atMost("looks in 10 s of waiting for the run's end", looks, 4000)
+	})
+}
+
 func TestBetweenRunsTheAgentLooksOnlyForPings(t *testing.T) {
 	onMadeUpClock(t, func(p metered) {
 		p.play((*ranks.Comm).Barrier)
