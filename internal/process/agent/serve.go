@@ -100,7 +100,7 @@ func (a *Agent) look() (s sight, c *crew, more bool) {
 		c.inspect(&s)
 	}
 	// Sweeps go on throughout a long wait, and must not keep its pauses short.
-	s.heard = handled > ofSweeps || busy && !s.attended && ofSweeps == 0
+	s.heard = !s.attended && (handled > ofSweeps || busy && ofSweeps == 0)
 	return s, c, handled > 0 || busy && !s.attended
 }
 
