@@ -17,7 +17,8 @@ import (
 // caller, by sender and then by i. It calls to once for each i, in order, before it reads src or waits for any rank.
 //
 // dst must be empty, and only lends its capacity: a result that does not fit is a new slice. It may be
-// src[:0], as in p = Route(c, p[:0], p, to), and its capacity must otherwise lie apart from src.
+// src[:0], as in p = Route(c, p[:0], p, to), and its capacity must otherwise lie apart from src. As with append, a result
+// may fill all that capacity, so limit that of a block of a shared array, as in all[lo:hi:hi].
 //
 // In one process an item is copied twice: to the rank's scratch, and from there to the result. Route is quickest if
 // to is a function literal, which Go can then inline. In MPI it is a counting sort, MPI_Alltoall and MPI_Alltoallv.

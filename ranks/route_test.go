@@ -247,3 +247,21 @@ func TestRecvAppendMakesNoRoomForAMessageThatItRefuses(t *testing.T) {
 		wantError(t, p.try(sendHuge(func(c *ranks.Comm) { ranks.RecvAppend(c, make([]struct{}, math.MaxInt), 1, 0) })), ranks.ErrArgument, "RecvAppend|longer than a slice")
 	})
 }
+
+// Each rank's items are its block of one array, so a result of one more item would end in the next rank's.
+func TestARouteThatWouldRunIntoAnyOtherRanksResultIsRefused(t *testing.T) {
+	const size, each = 20, 4
+	for long := range size - 1 {
+		all := make([]int, size*each)
+		err := try(t, size, func(c *ranks.Comm) {
+			p := all[c.Rank()*each:][:each]
+			ranks.Route(c, p[:0], p, func(i int) int {
+				if c.Rank() == long+1 && i == 0 {
+					return long
+				}
+				return c.Rank()
+			})
+		})
+		wantError(t, err, ranks.ErrArgument, fmt.Sprintf("rank %d: Route|overlap those of rank %d,", long, long+1))
+	}
+}

@@ -27,10 +27,21 @@ func (x *exchange) findSharers() {
 	if x.Capacity.Len == 0 {
 		return
 	}
-	for rank, dst := range x.Met {
-		if start := (elem.Ref{Addr: dst.Addr, Len: 1}); start.Overlaps(x.Capacity) {
-			x.sharers = append(x.sharers, sharer{rank, start, len(x.Parcels) > rank && x.Parcels[rank].Data.Len > 0})
+	if x.Unsorted { // a Route reads every rank's slot in any case, and in place it may well outgrow its block of an array
+		for rank := range x.Senders.Hi {
+			x.addSharer(rank, x.First(rank).DstAddr())
 		}
+		return
+	}
+	for rank, dst := range x.Met {
+		x.addSharer(rank, dst.Addr)
+	}
+}
+
+// addSharer lists a rank that has declared a dst at this address, if it is a sharer.
+func (x *exchange) addSharer(rank int, dst uintptr) {
+	if start := (elem.Ref{Addr: dst, Len: 1}); start.Overlaps(x.Capacity) && rank != x.rank {
+		x.sharers = append(x.sharers, sharer{rank, start, len(x.Parcels) > rank && x.Parcels[rank].Data.Len > 0})
 	}
 }
 

@@ -156,6 +156,9 @@ func (s *Slot) Src() []byte { return s.lending().data.Bytes() }
 // Dst returns the buffer that the slot's owner writes.
 func (s *Slot) Dst() []byte { return s.dst.Bytes() }
 
+// DstAddr returns where that starts. Unlike Dst, it may be called once the owner has let go of the buffer.
+func (s *Slot) DstAddr() uintptr { return s.dst.Addr }
+
 // Kept returns the first n bytes of the second buffer that the slot lends.
 func (s *Slot) Kept(n int) []byte { return elem.Ref{Addr: uintptr(*s.Note()), Len: uintptr(n)}.Bytes() }
 
