@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/combine"
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/internal/testkit/oracle"
 	"github.com/lockstep/lockstep/ranks"
 )
@@ -132,6 +133,52 @@ func TestAMismatchIsFoundPastANeighbourThatNeverCalls(t *testing.T) {
 	if !errors.Is(err, ranks.ErrMismatch) {
 		t.Error(err)
 	}
+}
+
+// Ranks 3 and 4 write one slice, as they would if their function had captured it. The calls before that are good.
+func TestNeighboursThatWriteOneSliceAreRefused(t *testing.T) {
+	for name, call := range map[string]func(ghostly){"FillGhosts": ghostly.fill, "IfillGhosts": ghostly.ifill, "ReduceGhosts": ghostly.reduce} {
+		if race.Enabled && name == "IfillGhosts" { // which the detector reports too
+			continue
+		}
+		inOneProcessAndInTwo(t, 5, func(p process) {
+			for goodCalls := range 3 {
+				dst, owned := []int{7, 7}, numbers(4)
+				err := p.try(func(c *ranks.Comm) {
+					x := ghostly{c: c, g: ringOf(5, 4).ghosts(c), dst: []int{1, 1}, owned: numbers(4)}
+					for range goodCalls {
+						call(x)
+					}
+					if c.Rank() >= 3 && name == "ReduceGhosts" {
+						x.owned = owned
+					} else if c.Rank() >= 3 {
+						x.dst = dst
+					}
+					call(x)
+				})
+				wantError(t, err, ranks.ErrArgument, name+"|writes the same slice as rank ")
+				if !slices.Equal(dst, []int{7, 7}) || !slices.Equal(owned, numbers(4)) {
+					t.Errorf("%s has written %v or %v", name, dst, owned)
+				}
+			}
+		})
+	}
+}
+
+func TestNeighboursThatWriteTheirOwnSlicesAreNeverRefused(t *testing.T) {
+	shared := []int{0}
+	run(t, 2, func(c *ranks.Comm) {
+		owned := shared[:c.Rank()] // so an empty block starts where the next does
+		ranks.ReduceGhosts(ranks.NewGhosts(c, len(owned), []int{0}), owned, []int{1}, combine.Sum)
+		same("owned", owned, []int{2}[:c.Rank()])
+
+		g, all := ranks.NewGhosts(c, 1, []int{1 - c.Rank()}), make([]int, 1<<15)
+		for i := range all { // with so many slices, some pairs have one hash
+			dst := all[hashed(2*i+c.Rank())>>49:][:1]
+			ranks.FillGhosts(g, dst, []int{i})
+			same("dst", dst, []int{i})
+		}
+	})
 }
 
 func TestAGhostsIsForItsOwnRankAndItsOwnProcess(t *testing.T) {

@@ -105,10 +105,12 @@ func (r *Rank) recordExchange(x *ghost.Exchange) Request {
 	return Request{owner: r, started: s, start: s.start}
 }
 
-// explainGhosts says how a neighbour's call differs from the rank's.
+// explainGhosts says how a neighbour's call differs from the rank's, or clashes with it.
 func explainGhosts(m ghost.Mismatch) error {
 	var what, theirs string
 	switch a, b := m.Ours, m.Theirs; {
+	case a == b:
+		return words.Errorf(ErrArgument, "it writes the same slice as rank %d; each rank needs its own", m.Neighbor)
 	case a.Plan != b.Plan:
 		what, theirs = "Ghosts", fmt.Sprint("Ghosts ", b.Plan)
 	case a.Verb != b.Verb:

@@ -75,7 +75,11 @@ func (p *Plan) Start(c *Call) *Exchange {
 	case Reduce:
 		x.direction, op = toOwners, uint8(c.Op.Code)
 	}
-	x.header = headerOf(uint32(p.Number), c.Type.ID, p.calls, c.Verb, op)
+	var dst uintptr // an empty one may start where a neighbour's does
+	if c.Dst.Len > 0 {
+		dst = elem.AddrOf(c.Dst.First)
+	}
+	x.header = headerOf(uint32(p.Number), c.Type.ID, p.calls, c.Verb, op).withDst(dst)
 	p.calls++
 	p.unposted = x
 	for i := range p.neighbors {
@@ -85,7 +89,7 @@ func (p *Plan) Start(c *Call) *Exchange {
 			continue
 		}
 		route := &n.routes[x.direction]
-		id, room := n.staging.take(c.Type, route.sent)
+		id, room := n.staging.take(c.Type, route.sent, dst)
 		x.copy(route.pack, room, c.Src.Bytes(), true)
 		p.SendNote(mail.Note(x.header.withBuffer(id)), n.rank, x.tag) // that is complete, so its receive can be left until the rank waits
 	}
@@ -154,7 +158,7 @@ func (x *Exchange) takeNote(i int) bool {
 	n.staging.prefetch(min(n.routes[x.direction].received*x.Type.Size, p.Box.Row.SpinPrefetch))
 	note, taken := p.TakeNote(n.rank, x.tag)
 	x.legs[i].in = header(note)
-	if taken && i == x.finished && x.header.agreesWith(header(note)) {
+	if taken && i == x.finished && x.header.agreesWith(header(note)) && !x.header.mayShareDst(header(note)) {
 		x.finished++
 	}
 	return taken
@@ -197,10 +201,16 @@ func (x *Exchange) advanceLeg(i int, patient bool) bool {
 	if n.isCrossed() {
 		copy(elem.One(&l.in), l.incoming.raw)
 	}
-	if !l.in.agreesWith(x.headerFor(n)) {
+	if !l.in.agreesWith(x.headerFor(n)) || x.sharesDst(n, l.in) {
 		panic(x.mismatch(n, l.in.signature()))
 	}
 	return sent
+}
+
+// sharesDst reports whether the neighbour that has sent a header writes the same slice as the rank. Neither
+// call can end before both have started, so two that have one address cannot have had it in turn.
+func (x *Exchange) sharesDst(n *neighbor, in header) bool {
+	return x.header.mayShareDst(in) && !n.isCrossed() && x.Dst.Len > 0 && n.staging.theirDst(in.buffer()) == elem.AddrOf(x.Dst.First)
 }
 
 // complete reports whether a message, if there is one, is complete. If so it frees it.

@@ -110,7 +110,7 @@ func NewPlan(r Rank, number, owned int, uses Uses, asked [][]int) *Plan {
 		case len(places) > 0 || len(asked[rank]) > 0:
 			n := neighbor{rank: rank, routes: routesOf(places, offsets, asked[rank])}
 			if rank > r.Source && r.Group.Boxes[rank] != nil {
-				n.staging = stagingOf(new(pair))
+				n.staging = stagingOf(new(pair), 0)
 			}
 			p.neighbors = append(p.neighbors, n)
 		}
@@ -173,7 +173,7 @@ func (p *Plan) Join(planOf func(rank int) *Plan) {
 		if n := &p.neighbors[i]; p.Group.Boxes[n.rank] != nil {
 			theirs := planOf(n.rank).neighbors
 			at := sort.Search(len(theirs), func(i int) bool { return theirs[i].rank >= p.Source })
-			n.staging = stagingOf(theirs[at].staging.pair)
+			n.staging = stagingOf(theirs[at].staging.pair, 1)
 		}
 	}
 }

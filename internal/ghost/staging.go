@@ -16,7 +16,7 @@ import (
 // A pair keeps two neighbours' buffers alive, wherever they are.
 type pair struct {
 	mu      sync.Mutex
-	buffers []*buffer
+	buffers []*passed
 }
 
 // A bufferID is a buffer's position among its pair's.
@@ -51,28 +51,41 @@ func (b *buffer) findRoom(t *elem.Type, n int) []byte {
 	return b.typed[t][:bytes]
 }
 
+// A passed is a buffer of a pair.
+type passed struct {
+	buffer
+	// dsts has the address of its sender's Dst, by side. The receiver reads that only if the hashes
+	// in the headers are equal, so its line seldom has to cross.
+	dsts [2]struct {
+		_       elem.Pad
+		address uintptr
+	}
+}
+
 // A staging is one rank's side of a pair.
 type staging struct {
 	pair  *pair
-	known []*buffer  // a copy of the pair's, so that a call reads no line that the neighbour may be writing
+	side  uint8      // 0 for the lower rank, and 1 for the higher
+	known []*passed  // a copy of the pair's, so that a call reads no line that the neighbour may be writing
 	made  []bufferID // by this rank
 	held  []bufferID // the last to be read is the first to be sent
 	// sent is where the last that it sent lies, and expected the one before.
 	sent, expected uintptr
 }
 
-func stagingOf(p *pair) staging {
-	return staging{pair: p, held: elem.Padded[bufferID](usuallyPending)[:0]}
+func stagingOf(p *pair, side uint8) staging {
+	return staging{pair: p, side: side, held: elem.Padded[bufferID](usuallyPending)[:0]}
 }
 
-// take returns a buffer, which the rank then no longer holds, and room in it for n elements.
-func (s *staging) take(t *elem.Type, n int) (id bufferID, room []byte) {
+// take returns a buffer, which the rank then no longer holds, and room in it for n elements. dst is the call's.
+func (s *staging) take(t *elem.Type, n int, dst uintptr) (id bufferID, room []byte) {
 	if last := len(s.held) - 1; last >= 0 {
 		id, s.held = s.held[last], s.held[:last]
 	} else {
 		id = s.bringIn()
 	}
-	room = s.buffer(id).room(t, n)
+	b := s.buffer(id)
+	b.dsts[s.side].address, room = dst, b.room(t, n)
 	s.expected, s.sent = s.sent, elem.RefOf(room).Addr
 	return id, room
 }
@@ -89,17 +102,20 @@ func (s *staging) bringIn() bufferID {
 	s.pair.mu.Lock()
 	defer s.pair.mu.Unlock()
 	id := bufferID(len(s.pair.buffers))
-	s.pair.buffers, s.made = append(s.pair.buffers, &elem.Padded[buffer](1)[0]), append(s.made, id)
+	s.pair.buffers, s.made = append(s.pair.buffers, &elem.Padded[passed](1)[0]), append(s.made, id)
 	return id
 }
 
 // keep takes a buffer that has been received.
-func (s *staging) keep(id bufferID) *buffer {
+func (s *staging) keep(id bufferID) *passed {
 	s.held = append(s.held, id)
 	return s.buffer(id)
 }
 
-func (s *staging) buffer(id bufferID) *buffer {
+// theirDst returns the address of the Dst of the call that has sent the rank a buffer.
+func (s *staging) theirDst(id bufferID) uintptr { return s.buffer(id).dsts[1-s.side].address }
+
+func (s *staging) buffer(id bufferID) *passed {
 	if int(id) >= len(s.known) {
 		s.learn()
 	}
