@@ -84,10 +84,12 @@ func (b *bins) drain(s *sum, bin uint64) {
 	b.sums[bin] = 0
 }
 
+// empty moves what the bins hold to s. None is half full, so the two of an exponent can be subtracted first.
 func (b *bins) empty(s *sum) {
-	for bin := range b.sums {
-		if b.sums[bin] != 0 {
-			b.drain(s, uint64(bin))
+	for exponent := range uint64(topExponent) {
+		if plus, minus := &b.sums[exponent], &b.sums[exponent|1<<11]; *plus|*minus != 0 {
+			s.addUnits(int64(*plus-*minus), exponent)
+			*plus, *minus = 0, 0
 		}
 	}
 }

@@ -136,6 +136,11 @@ func (s *sum) addScaled(m, signAndExponent uint64) {
 	s.low, s.top = min(s.low, digit), max(s.top, digit+2)
 }
 
+// addUnits adds a signed number of units in the last place of a float with this exponent.
+func (s *sum) addUnits(units int64, exponent uint64) {
+	s.addScaled(uint64(max(units, -units)), uint64(units)>>63<<11|exponent)
+}
+
 // fits reports whether v is a signed number of so many bits.
 func fits(v int64, bits int) bool { return v == v<<(64-bits)>>(64-bits) }
 

@@ -56,8 +56,7 @@ func (s *sum) addBySplitting(t terms) int {
 	l.Split[count](x, y, 8*n, elem.First(parts))
 	for i, total := range parts {
 		exponent := low + i*fractionBits
-		units := int64(total - uint64(n)*addend(exponent))
-		s.addScaled(uint64(max(units, -units)), uint64(units)>>63<<11|uint64(exponent))
+		s.addUnits(int64(total-uint64(n)*addend(exponent)), uint64(exponent))
 	}
 	if n == block { // so that no length of input can overflow a digit
 		s.carry()
