@@ -6,21 +6,27 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/ranks"
 )
 
 func TestAFaultInAWaitNamesItsReceive(t *testing.T) {
+	if race.Enabled {
+		t.Skip("the detector's builds write dst only as the request is freed")
+	}
 	page := must(unix.Mmap(-1, 0, 4096, unix.PROT_READ, unix.MAP_ANON|unix.MAP_PRIVATE))
 	defer func() { check(unix.Munmap(page) == nil, "Munmap") }()
-	err := try(t, 1, func(c *ranks.Comm) {
-		for range 20 { // past the first housekeeping
-			c.Barrier()
+	for barriers := range 20 { // some Waits fall on the rank's housekeeping, and so take the general path
+		err := try(t, 1, func(c *ranks.Comm) {
+			for range barriers {
+				c.Barrier()
+			}
+			ranks.Send(c, make([]byte, 100), 0, 7)
+			ranks.Irecv(c, page[:100], 0, 7).Wait()
+		})
+		if err == nil || !strings.Contains(err.Error(), "tag 7") {
+			t.Errorf("after %d barriers, got %v", barriers, err)
 		}
-		ranks.Send(c, make([]byte, 100), 0, 7)
-		ranks.Irecv(c, page[:100], 0, 7).Wait()
-	})
-	if err == nil || !strings.Contains(err.Error(), "tag 7") {
-		t.Errorf("got %v", err)
 	}
 }
 

@@ -158,14 +158,14 @@ func (r *Rank) dropAwaited() {
 
 // complete waits for the messages, frees them, and returns the first one's status.
 func (r *Rank) complete(messages ...*mail.Request) mail.Status {
+	for _, message := range messages {
+		r.awaited = append(r.awaited, Request{owner: r, message: message}) // first, so that a fault's report names it
+	}
 	r.box.Progress()
 	if len(messages) > 1 || !r.box.Advance(messages[0], true) {
-		for _, message := range messages {
-			r.awaited = append(r.awaited, Request{owner: r, message: message})
-		}
 		r.await(false)
-		r.dropAwaited()
 	}
+	r.dropAwaited()
 	status := messages[0].Status
 	for _, message := range messages {
 		r.box.Free(message)
