@@ -150,6 +150,9 @@ func grow[T any](dst []T, n uint) []T {
 	if over, size := bits.Mul(engine.AddLengths(uint(len(dst)), n), uint(max(1, elem.Size[T]()))); over != 0 || size > math.MaxInt {
 		comm.Reject("the result would be longer than a slice can be")
 	}
+	if len(dst) == 0 && n > uint(cap(dst)) { // Grow would copy all of its capacity
+		return slices.Grow([]T(nil), max(int(n), cap(dst)+cap(dst)/4))
+	}
 	return slices.Grow(dst, int(n))
 }
 
