@@ -16,8 +16,9 @@
 // The environment variable LOCKSTEP_MPI gives its path. Otherwise it is looked for beside
 // the launcher, and then where the system looks.
 //
-// On a communicator that spans processes, elements may hold no pointers, but for the string of [ranks.BcastValue] or [ranks.AllgatherValue], and [ranks.Shared]
-// and [ranks.Borrow] are refused. They all work on the one that [ranks.Comm.Local] returns.
+// On a communicator that spans processes, elements may hold no pointers, but for the string of
+// [ranks.BcastValue] or [ranks.AllgatherValue], and [ranks.Shared] and [ranks.Borrow] are refused.
+// They all work on the one that [ranks.Comm.Local] returns.
 package cluster
 
 import (

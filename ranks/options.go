@@ -57,7 +57,8 @@ func WithPinning(on bool) Option {
 // Whatever d is, a wait does not spin while other threads want its CPU, nor for
 // more than a second, since only sleeping ranks are searched for a deadlock.
 // Ranks that outnumber the CPU quota spin for at most 30 µs, unless the team has
-// WithPinning(true) or WithCPUs. A negative d is [ErrArgument].
+// WithPinning(true) or WithCPUs. A wait for another process may spin for longer: see
+// docs/cluster.md. A negative d is [ErrArgument].
 func WithSpin(d time.Duration) Option { return func(c *comm.Config) { c.Spin = min(d, time.Second) } }
 
 // WithSynchronousSends makes every send wait for its receive, as MPI_Ssend

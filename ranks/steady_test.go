@@ -8,6 +8,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/lockstep/lockstep/internal/elem/race"
 	"github.com/lockstep/lockstep/ranks"
 )
 
@@ -37,6 +38,9 @@ func TestRepeatedCollectivesAllocateNothing(t *testing.T) {
 				check(counts == [3]int{3, 3, 3}, "the counts are wrong")
 			}
 		},
+	}
+	if race.Enabled { // which allocates to watch a started call
+		delete(steps, "halos that differ only in their widths")
 	}
 	const runs = 100
 	for name, prepare := range steps {
