@@ -96,9 +96,7 @@ func SaveArray[T any](c *Comm, path string, block []T, global []int, width ...in
 	}
 	comm.Need(c.core().Backend().WriteArray(items.ItemLayout(false), &file, elem.Bytes(block)))
 	if c.rank() == 0 {
-		comm.Need(file.Sync())
-		c.core().Engine().Guard.Check() // a run that has failed meanwhile keeps the old file
-		comm.Need(file.Commit())
+		comm.Need(file.Commit(c.Context())) // a run that fails during the sync keeps the old file
 	}
 	c.core().Backend().Sync()
 	r.Finish()

@@ -144,4 +144,6 @@ func TestBadExactSumsNameTheValueAndWriteNothing(t *testing.T) {
 			t.Errorf("got %v and %v, want %v with %q", dst, err, bad.want, bad.text)
 		}
 	}
+	err := try(t, 1, func(c *ranks.Comm) { ranks.ExactSums(c, make([]float64, 2), vectors(1, 1, 1)) })
+	wantError(t, err, ranks.ErrArgument, "ExactSums|xs has 3 elements, and needs 2")
 }

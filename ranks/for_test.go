@@ -253,7 +253,11 @@ func TestAWrongNestedForFailsTheRun(t *testing.T) {
 		wantError(t, try(t, 3, func(c *ranks.Comm) {
 			other := c.Dup()
 			c.For(1, 0, func(int, int) {
-				defer func() { _ = recover() }()
+				defer func() {
+					if err, _ := recover().(error); !errors.Is(err, ranks.ErrArgument) {
+						t.Errorf("%s: the call panicked with %v", pieces, err)
+					}
+				}()
 				call(c, other)
 			})
 			t.Error("For returned in a failed run")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/combine"
 	"github.com/lockstep/lockstep/internal/elem/race"
+	"github.com/lockstep/lockstep/internal/team/goid"
 	"github.com/lockstep/lockstep/internal/testkit/oracle"
 	"github.com/lockstep/lockstep/ranks"
 )
@@ -182,11 +183,11 @@ func TestNeighboursThatWriteTheirOwnSlicesAreNeverRefused(t *testing.T) {
 }
 
 func TestAGhostsIsForItsOwnRankAndItsOwnProcess(t *testing.T) {
-	err := try(t, 2, func(c *ranks.Comm) {
-		ranks.FillGhosts[int](ranks.BcastValue(c, ranks.NewGhosts(c, 0, nil), 0), nil, nil)
-	})
-	if !errors.Is(err, ranks.ErrArgument) || !strings.Contains(err.Error(), "belongs to rank 0") {
-		t.Errorf("another rank's Ghosts: %v", err)
+	if goid.Quick { // only builds with assembly can afford to check
+		err := try(t, 2, func(c *ranks.Comm) {
+			ranks.FillGhosts[int](ranks.BcastValue(c, ranks.NewGhosts(c, 0, nil), 0), nil, nil)
+		})
+		wantError(t, err, ranks.ErrArgument, "belongs to rank 0")
 	}
 	inProcesses(t, 2, 2, func(p process) {
 		err := p.try(func(c *ranks.Comm) { fillAs[string](ghostly{g: ringOf(2, 4).ghosts(c)}) })

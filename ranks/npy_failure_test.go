@@ -121,9 +121,14 @@ func TestWrongCallsLeaveTheOldFileAndNoOther(t *testing.T) {
 }
 
 func TestLoadArrayRefusesBlocksThatOverlap(t *testing.T) {
-	path, block := pathWith(t, npyOf("'|u1'", false, []int{2}, binary.LittleEndian, []byte{1, 2})), []byte{0}
-	err := try(t, 2, func(c *ranks.Comm) { ranks.LoadArray(c, block, path, []int{2}) })
-	failsWith(t, err, ranks.ErrArgument, "overlap")
+	const n = 23 // so that some pairs of ranks never meet
+	path := pathWith(t, npyOf("'|u1'", false, []int{n}, binary.LittleEndian, slices.Repeat([]byte{1}, n)))
+	for twin := 1; twin < n; twin++ {
+		memory := make([]byte, n)
+		err := try(t, n, func(c *ranks.Comm) { ranks.LoadArray(c, memory[ifRank(c, twin, 0, c.Rank()):][:1], path, []int{n}) })
+		failsWith(t, err, ranks.ErrArgument, "overlap")
+		same("the blocks", memory, make([]byte, n))
+	}
 }
 
 func TestACancelledSaveLeavesAWholeFileAndNoOther(t *testing.T) {

@@ -53,6 +53,7 @@ func TestAMessageWakesItsReceiverThoughTheSenderMakesNoMoreCalls(t *testing.T) {
 // None of these would wait, so a loop of them would otherwise never notice the failure.
 func TestACallThatNeedNotWaitStillUnwindsOnceTheRunHasFailed(t *testing.T) {
 	x := []int{0}
+	var ghosts *ranks.Ghosts // rank 0's, which has no neighbour
 	for name, call := range map[string]func(c *ranks.Comm, sent, barrier ranks.Request){
 		"Send":             func(c *ranks.Comm, _, _ ranks.Request) { ranks.Send(c, x, 1, 0) },
 		"Isend":            func(c *ranks.Comm, _, _ ranks.Request) { ranks.Isend(c, x, 1, 0) },
@@ -67,15 +68,19 @@ func TestACallThatNeedNotWaitStillUnwindsOnceTheRunHasFailed(t *testing.T) {
 		"WaitAny":          func(_ *ranks.Comm, sent, _ ranks.Request) { ranks.WaitAny(sent) },
 		"a barrier's Wait": func(_ *ranks.Comm, _, barrier ranks.Request) { barrier.Wait() },
 		"a barrier's Done": func(_ *ranks.Comm, _, barrier ranks.Request) { barrier.Done() },
+		"FillGhosts":       func(*ranks.Comm, ranks.Request, ranks.Request) { ranks.FillGhosts(ghosts, nil, x) },
+		"IfillGhosts":      func(*ranks.Comm, ranks.Request, ranks.Request) { ranks.IfillGhosts(ghosts, nil, x) },
 	} {
 		ready := make(chan bool)
 		err := try(t, 2, func(c *ranks.Comm) {
+			own := ranks.NewGhosts(c, len(x), nil)
 			c.Barrier()
 			barrier := c.Ibarrier()
 			if c.Rank() == 1 {
 				<-ready
 				panic(errInjected)
 			}
+			ghosts = own
 			sent := ranks.Isend(c, x, 0, 0)
 			close(ready)
 			<-c.Context().Done()

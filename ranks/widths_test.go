@@ -139,6 +139,10 @@ func TestRanksThatDisagreeOnDimensionsThatAreNotCutAreAMismatch(t *testing.T) {
 	failsWith(t, err, ranks.ErrMismatch, "face between ranks 0 and 1")
 	err = try(t, 2, func(c *ranks.Comm) { ranks.WriteArray(c, writerFunc(untouchable(t)), make([]int, 6), shape(c)) })
 	failsWith(t, err, ranks.ErrMismatch, "the global shape|WriteArray(int, global [2 6]) on|global [2 2 3]")
+	err = try(t, 2, func(c *ranks.Comm) { // one rank's shape and widths are the start of the other's
+		ranks.WriteArray(c, writerFunc(untouchable(t)), make([]int, 1-c.Rank()), []int{2, 0}[:1+c.Rank()])
+	})
+	failsWith(t, err, ranks.ErrMismatch, "the global shape|global [2 0]")
 }
 
 func TestWrongWidthsAreRefused(t *testing.T) {

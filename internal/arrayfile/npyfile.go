@@ -1,6 +1,7 @@
 package arrayfile
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -28,7 +29,7 @@ func (a Array) ItemLayout(fortran bool) *Layout {
 }
 
 // An Output is a .npy file that is being saved. Its errors name its path. One goroutine calls Create,
-// any call WriteAt, and the first then calls Sync and Commit. It calls Discard in any case.
+// any call WriteAt, and the first then calls Commit. It calls Discard in any case.
 type Output struct {
 	path  string
 	draft disk.Draft
@@ -52,11 +53,16 @@ func (o *Output) WriteAt(items []byte, offset int64) (int, error) {
 	return n, atPath(o.path, err)
 }
 
-// Sync is [disk.Draft.Sync].
-func (o *Output) Sync() error { return atPath(o.path, o.draft.Sync()) }
-
-// Commit is [disk.Draft.Commit].
-func (o *Output) Commit() error { return atPath(o.path, o.draft.Commit()) }
+// Commit syncs the file, which may take long. It then puts it in the path's place, unless ctx has ended.
+func (o *Output) Commit(ctx context.Context) error {
+	if err := o.draft.Sync(); err != nil {
+		return atPath(o.path, err)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return atPath(o.path, o.draft.Commit())
+}
 
 // Discard is [disk.Draft.Discard].
 func (o *Output) Discard() { o.draft.Discard() }
