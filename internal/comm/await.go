@@ -22,9 +22,10 @@ func WaitAll(rs []Request) {
 	}
 	self := rs[first].enter(kind.WaitAll)
 	defer self.Leave()
-	self.gather(rs)
-	self.await(false)
-	self.dropAwaited()
+	if self.gather(rs); len(self.awaited) > 0 {
+		self.await(false)
+		self.dropAwaited()
+	}
 	for _, r := range rs {
 		if r.isMessageOf(self) {
 			self.box.Free(r.message)
@@ -65,6 +66,10 @@ func (r *Rank) awaitBriefly(request *Request) (done bool) {
 	return done
 }
 
+// A poll of other processes that finds nothing may take ten system calls. So a WaitAny that need not wait seldom
+// makes one: just often enough that requests which are renewed, and complete at once, starve no other.
+const waitAnysPerPoll = 16
+
 // WaitAny is MPI_Waitany.
 func WaitAny(rs []Request) (int, mail.Status) {
 	first := slices.IndexFunc(rs, Request.active)
@@ -73,7 +78,11 @@ func WaitAny(rs []Request) (int, mail.Status) {
 	}
 	self := rs[first].enter(kind.WaitAny)
 	defer self.Leave()
-	self.progress()
+	if self.waitAnys++; self.waitAnys%waitAnysPerPoll == 0 {
+		self.progress()
+	} else {
+		self.box.Progress()
+	}
 	i := self.oldestComplete(rs[first:])
 	if i < 0 {
 		self.gather(rs)

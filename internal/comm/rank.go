@@ -34,10 +34,11 @@ type Rank struct {
 	Leave func()
 
 	// The rank writes the fields of this block. Others read them only once it is frozen or stopped.
-	phase   phase
-	Call    Call
-	awaited []Request // what the call is waiting for, if it is no collective
-	anyOf   bool      // one of the awaited requests is enough
+	phase    phase
+	Call     Call
+	awaited  []Request // what the call is waiting for, if it is no collective
+	anyOf    bool      // one of the awaited requests is enough
+	waitAnys uint8     // calls so far, wrapping round
 	// The first unsettled of started are pending, and the rest are spare.
 	started      []*startedCall
 	unsettled    int

@@ -21,8 +21,12 @@ type Lookout struct {
 	// Left is called when the lookout stops polling. If it is still waiting, waited says for how long it has been.
 	Left func(waited time.Duration)
 
-	taken atomic.Bool
+	taken    atomic.Bool
+	spinning atomic.Int32 // ranks
 }
+
+// Spinning reports whether some rank is spinning in a wait.
+func (l *Lookout) Spinning() bool { return l.spinning.Load() > 0 }
 
 // Taken reports whether some rank is the lookout.
 func (l *Lookout) Taken() bool { return l.taken.Load() }
@@ -82,7 +86,9 @@ func (w *Waiter) spinsOn(spun time.Duration) bool {
 // spinForProcess is spin for a waiter that has a Lookout.
 func (w *Waiter) spinForProcess(ready func() bool) (done bool) {
 	w.overtime.spun, w.overtime.renewed = 0, 0
+	w.Lookout.spinning.Add(1)
 	defer func() { // also if the run fails
+		w.Lookout.spinning.Add(-1)
 		if o := &w.overtime; o.isLookout {
 			o.isLookout = false
 			w.Lookout.taken.Store(false)

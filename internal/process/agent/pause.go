@@ -53,8 +53,8 @@ const (
 
 	// pendingPause leaves room within 0.3 ms for the sleep's lateness.
 	pendingPause = 180 * time.Microsecond
-	// Ranks that wait for their calls at once need no help, so the pause grows at every fourth look that finds so.
-	promptLooks, longestPromptPause = 4, 4 * time.Millisecond
+	// Ranks that wait for their calls at once need no help, so the pause grows at every second look that finds so.
+	promptLooks, longestPromptPause = 2, 4 * time.Millisecond
 	// One poll may take this long, if it sends or copies long data. A rank that is away for longer is computing.
 	longestPoll = 500 * time.Microsecond
 	// Ranks that go on polling are taken to start another call within this time.

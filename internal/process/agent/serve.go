@@ -53,10 +53,22 @@ func (a *Agent) takeNodeBell() bool {
 // serve returns once the agent has been dismissed.
 func (a *Agent) serve() {
 	p := newPace(wait.Now())
+	var c *crew
+	var looked time.Duration
 	for rung := false; len(a.last) == 0; {
-		s, c, more := a.look()
+		if now := wait.Now(); !rung && p.alert && now-looked < longestBetweenLooks {
+			if s, enough := a.glance(c); enough {
+				p = p.next(now, s)
+				rung = a.bell.Pause(p.pause)
+				continue
+			}
+		}
+		var s sight
+		var more bool
+		s, c, more = a.look()
+		looked = wait.Now()
 		s.rung, rung = rung, false
-		p = p.next(wait.Now(), s)
+		p = p.next(looked, s)
 		if more || !a.askForRings(p, s, c) {
 			continue
 		}
@@ -76,6 +88,26 @@ func (a *Agent) askForRings(p pace, s sight, c *crew) bool {
 	a.signals.relieved.Store(s.relieved)
 	missed := idle && a.signals.ran.Load() || !p.alert && a.signals.started.Load() || s.relieved && !c.lookout.Taken()
 	return !missed
+}
+
+// longestBetweenLooks bounds how long glances may stand in for looks.
+const longestBetweenLooks = 8 * time.Millisecond
+
+// glance stands in for a look, if no rank is asleep and one is polling for its calls at this moment. It takes no lock:
+// the agent may have preempted the holder, and the two would then take many times as long to hand it over as to poll.
+func (a *Agent) glance(c *crew) (s sight, enough bool) {
+	if c == nil || a.signals.relieved.Load() || !a.node.InUse() && !c.lookout.Spinning() {
+		return s, false
+	}
+	for id := range c.ranks {
+		if c.ranks[id].waiter.Asleep() {
+			return s, false
+		}
+	}
+	if !a.node.RanksPoll() {
+		return s, false
+	}
+	return sight{running: true, attended: true, pending: true, started: a.signals.started.Swap(false), cramped: c.isCramped()}, true
 }
 
 // look polls, and does what the run allows. It returns the run's crew, if it has one, and whether to look again at once.
@@ -114,8 +146,10 @@ func (c *crew) inspect(s *sight) {
 		}
 	}
 	s.relieved = c.lookout.Taken() && (s.awaited || s.pending)
-	s.cramped = len(c.ranks) >= runtime.GOMAXPROCS(0)
+	s.cramped = c.isCramped()
 }
+
+func (c *crew) isCramped() bool { return len(c.ranks) >= runtime.GOMAXPROCS(0) }
 
 // poll takes in a frame, and reports whether anything has happened. It may copy a user's
 // memory, and if that has been unmapped the run fails, and not the process.

@@ -17,6 +17,7 @@ import (
 	"github.com/lockstep/lockstep/internal/team/goid"
 	"github.com/lockstep/lockstep/internal/wait"
 	"github.com/lockstep/lockstep/ranks"
+	"github.com/lockstep/lockstep/topo"
 )
 
 // These tests count what agents do. Most run in a synctest bubble, whose clock is made up: a rank
@@ -27,6 +28,7 @@ type meter struct {
 	wire.Carrier
 	agent        uint64 // the agent's goroutine
 	agentsPolls  atomic.Int64
+	ranksPolls   atomic.Int64
 	controlBytes atomic.Int64
 }
 
@@ -38,6 +40,8 @@ func (m *meter) Open(pool *wire.Pool) (process, processes int, err error) {
 func (m *meter) Poll(f *wire.Frame) (bool, error) {
 	if goid.Current() == m.agent {
 		m.agentsPolls.Add(1)
+	} else {
+		m.ranksPolls.Add(1)
 	}
 	return m.Carrier.Poll(f)
 }
@@ -261,5 +265,42 @@ func TestAProcessThatHasLongBeenIdleIsLateAndNotSilent(t *testing.T) {
 			}
 			p.meet()
 		}
+	})
+}
+
+func TestAWaitForWhatIsCompleteSeldomPolls(t *testing.T) {
+	const sends = 160
+	onMadeUpClock(t, func(p metered) {
+		p.play(func(c *ranks.Comm) {
+			word, before := []int{0}, p.ranksPolls.Load()
+			for range sends / 2 {
+				ranks.WaitAny(ranks.Isend(c, word, 1-c.Rank(), 0))
+				ranks.WaitAll(ranks.Isend(c, word, 1-c.Rank(), 0))
+			}
+			p.atMost("polls", int(p.ranksPolls.Load()-before), sends/8)
+			for range sends {
+				ranks.Recv(c, word, 1-c.Rank(), 0)
+			}
+		})
+	})
+}
+
+// The clock stands still while the rank runs, so the agent is no help.
+func TestARenewedRequestStarvesNoneThatNeedsAPoll(t *testing.T) {
+	onMadeUpClock(t, func(p metered) {
+		p.play(func(c *ranks.Comm) {
+			time.Sleep(time.Second) // in which the agent's pauses grow
+			receive := ranks.Irecv(c, []int{0}, 1-c.Rank(), 0)
+			p.meet()
+			ranks.Send(c, []int{1}, 1-c.Rank(), 0)
+			p.meet()
+			calls := 0
+			for requests := []ranks.Request{receive, {}}; requests[0] == receive && calls < 1000; calls++ {
+				requests[1] = ranks.Isend(c, []int{2}, topo.NoRank, 0)
+				ranks.WaitAny(requests...)
+				requests[1].Wait()
+			}
+			p.atMost("calls", calls, 200)
+		})
 	})
 }

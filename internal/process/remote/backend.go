@@ -21,7 +21,7 @@ var plainBytes = elem.TypeOf[byte]()
 // step does one step of a blocking call.
 func (m *member) step(e entry) {
 	number := m.start(&e, false)
-	if !m.waiter.Timed { // the answer has often come while the rank was sending
+	if !m.waiter.Timed && !m.Finished(number) { // the answer has often come while the rank was sending
 		m.worker.Progress()
 	}
 	if !m.Finished(number) {

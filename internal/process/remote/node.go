@@ -100,6 +100,9 @@ func (n *Node) Ring() {
 // RanksPoll reports whether a rank has polled since the last call.
 func (n *Node) RanksPoll() bool { return n.polled.Load() && n.polled.Swap(false) }
 
+// InUse reports whether somebody is at the node now. It takes no lock.
+func (n *Node) InUse() bool { return n.wanted.Load() > 0 }
+
 // Begin opens the next run, before any rank starts on it, and returns its number.
 // A run with no ranks drops the frames that other processes' ranks send in it.
 func (n *Node) Begin(hasRanks bool) uint64 {
