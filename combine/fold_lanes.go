@@ -2,6 +2,7 @@ package combine
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/lockstep/lockstep/internal/elem"
 )
@@ -56,6 +57,16 @@ func packFloat32s(lower, upper float32) uint64 {
 	return uint64(math.Float32bits(lower)) | uint64(math.Float32bits(upper))<<32
 }
 
+// So are those of bools, each of whose lanes is 0 or 1.
+
+const allTrue = 0x0101010101010101
+
+var mergeBools = [opcodes]func(acc bool, lo, hi uint64) bool{
+	OpAnd: func(acc bool, lo, hi uint64) bool { return acc && lo&hi == allTrue },
+	OpOr:  func(acc bool, lo, hi uint64) bool { return acc || lo|hi != 0 },
+	OpXor: func(acc bool, lo, hi uint64) bool { return acc != (bits.OnesCount64(lo^hi)%2 == 1) },
+}
+
 // mergeLanesOf returns a built-in kernel's MergeLanes.
 func mergeLanesOf[T any](op Opcode, t Datatype, foldLeft func(T, []T) T) func() {
 	switch {
@@ -65,6 +76,8 @@ func mergeLanesOf[T any](op Opcode, t Datatype, foldLeft func(T, []T) T) func() 
 		return elem.Cast[func()](mergeFloat64s[op])
 	case t == Float32:
 		return elem.Cast[func()](mergeFloat32s[op])
+	case t == Bool:
+		return elem.Cast[func()](mergeBools[op])
 	case op == OpSum && t == Float16:
 		return elem.Cast[func()](float16Sum.mergeLanes)
 	case op == OpSum && t == BFloat16:

@@ -7922,6 +7922,31 @@ TEXT ·intoAndBoolNEON(SB), NOSPLIT, $0-32
 	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
 	WORD $0x6f090704 // ushr v4.16b, v24.16b, #7
 whole:
+by4:
+	CMP $64, R3
+	BLT by4Done
+	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VLD1.P 64(R2), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e318e39 // cmtst v25.16b, v17.16b, v17.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	WORD $0x4e228c58 // cmtst v24.16b, v2.16b, v2.16b
+	WORD $0x4e328e59 // cmtst v25.16b, v18.16b, v18.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090702 // ushr v2.16b, v24.16b, #7
+	WORD $0x4e238c78 // cmtst v24.16b, v3.16b, v3.16b
+	WORD $0x4e338e79 // cmtst v25.16b, v19.16b, v19.16b
+	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
+	WORD $0x6f090703 // ushr v3.16b, v24.16b, #7
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	SUB $64, R3
+	B by4
+by4Done:
 by1:
 	CMP $16, R3
 	BLT by1Done
@@ -8113,6 +8138,31 @@ TEXT ·intoOrBoolNEON(SB), NOSPLIT, $0-32
 	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
 	WORD $0x6f090704 // ushr v4.16b, v24.16b, #7
 whole:
+by4:
+	CMP $64, R3
+	BLT by4Done
+	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VLD1.P 64(R2), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e318e39 // cmtst v25.16b, v17.16b, v17.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	WORD $0x4e228c58 // cmtst v24.16b, v2.16b, v2.16b
+	WORD $0x4e328e59 // cmtst v25.16b, v18.16b, v18.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090702 // ushr v2.16b, v24.16b, #7
+	WORD $0x4e238c78 // cmtst v24.16b, v3.16b, v3.16b
+	WORD $0x4e338e79 // cmtst v25.16b, v19.16b, v19.16b
+	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
+	WORD $0x6f090703 // ushr v3.16b, v24.16b, #7
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	SUB $64, R3
+	B by4
+by4Done:
 by1:
 	CMP $16, R3
 	BLT by1Done
@@ -8304,6 +8354,31 @@ TEXT ·intoXorBoolNEON(SB), NOSPLIT, $0-32
 	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
 	WORD $0x6f090704 // ushr v4.16b, v24.16b, #7
 whole:
+by4:
+	CMP $64, R3
+	BLT by4Done
+	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VLD1.P 64(R2), [V16.B16, V17.B16, V18.B16, V19.B16]
+	WORD $0x4e208c18 // cmtst v24.16b, v0.16b, v0.16b
+	WORD $0x4e308e19 // cmtst v25.16b, v16.16b, v16.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090700 // ushr v0.16b, v24.16b, #7
+	WORD $0x4e218c38 // cmtst v24.16b, v1.16b, v1.16b
+	WORD $0x4e318e39 // cmtst v25.16b, v17.16b, v17.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090701 // ushr v1.16b, v24.16b, #7
+	WORD $0x4e228c58 // cmtst v24.16b, v2.16b, v2.16b
+	WORD $0x4e328e59 // cmtst v25.16b, v18.16b, v18.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090702 // ushr v2.16b, v24.16b, #7
+	WORD $0x4e238c78 // cmtst v24.16b, v3.16b, v3.16b
+	WORD $0x4e338e79 // cmtst v25.16b, v19.16b, v19.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
+	WORD $0x6f090703 // ushr v3.16b, v24.16b, #7
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	SUB $64, R3
+	B by4
+by4Done:
 by1:
 	CMP $16, R3
 	BLT by1Done

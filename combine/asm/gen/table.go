@@ -60,6 +60,7 @@ var (
 	exact = shape{unroll: 4, fold: true, simple: true}
 	// A few such instructions.
 	several = shape{unroll: 4, fold: true}
+	logical = shape{unroll: 4, fold: true, constant: trueBytes}
 	// One instruction that rounds.
 	rounded = shape{unroll: 4, fold: true, simple: true, ordered: true, intoByBlocks: true}
 	// Half-precision sums are made in float32.
@@ -124,9 +125,9 @@ var table = slices.Concat([]row{
 	{"BitOr", integers, exact, one(VORPD), neon("orr", "16b")},
 	{"BitXor", integers, exact, one(VXORPD), neon("eor", "16b")},
 
-	{"And", "Bool", long, logical(VANDPD), neonLogical("and")},
-	{"Or", "Bool", long, logical(VORPD), neonLogical("orr")},
-	{"Xor", "Bool", long, logical(VXORPD), neonLogical("eor")},
+	{"And", "Bool", logical, truthOf(VPMINUB), neonLogical("and")},
+	{"Or", "Bool", logical, truthOf(VORPD), neonLogical("orr")},
+	{"Xor", "Bool", logical, logicalXor, neonLogical("eor")},
 }, locRows("MinLoc", least), locRows("MaxLoc", greatest))
 
 // locRows returns a row of MinLoc or MaxLoc for each type of value.

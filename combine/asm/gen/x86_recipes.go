@@ -168,13 +168,18 @@ func pickLoc(prefer preference, c class, bits int) x86Recipe {
 	}
 }
 
-// logical takes any byte but zero as true, as C does, since ReduceLocalBytes
-// is given raw bytes.
-func logical(instruction func(...Op)) x86Recipe {
-	return func(v x86, dst, a vec, b Op) {
-		ones := v.load(splat(0x0101010101010101))
-		instruction(v.do(VPMINUB, b, ones), v.do(VPMINUB, a, ones), dst)
-	}
+// The logical recipes take any byte but zero as true, as C does, since ReduceLocalBytes is given raw bytes.
+
+// trueBytes is their constant.
+func trueBytes(x86) Mem { return splat(0x0101010101010101) }
+
+// truthOf is the recipe of an instruction whose bytes are zero just where the result is false.
+func truthOf(instruction func(...Op)) x86Recipe {
+	return func(v x86, dst, a vec, b Op) { VPMINUB(v.constant, v.do(instruction, b, a), dst) }
+}
+
+func logicalXor(v x86, dst, a vec, b Op) {
+	VXORPD(v.do(VPMINUB, v.constant, v.load(b)), v.do(VPMINUB, v.constant, a), dst)
 }
 
 // mulBytes multiplies the even and the odd bytes as words.
