@@ -115,19 +115,28 @@ var numberLoops = [...]func(s *segment, dst, src []byte, op combine.Opcode){
 
 func foldReals[T combine.Real](s *segment, dstBytes, srcBytes []byte, op combine.Opcode) {
 	dst, src, to, from := elem.Typed[T](dstBytes), elem.Typed[T](srcBytes), s.to, s.from
-	switch op {
-	case combine.OpMin:
+	switch {
+	case op == combine.OpSum:
+		add[T](s, dstBytes, srcBytes, op)
+	case elem.Size[T]() == 1: // Go compares bytes by a branch, and ints without one
+		flip := 0 // the complement of a maximum is the minimum of the complements
+		if op == combine.OpMax {
+			flip = -1
+		}
+		for i := range s.n {
+			into := &dst[to.at(i)]
+			*into = T(min(int(*into)^flip, int(src[from.at(i)])^flip) ^ flip)
+		}
+	case op == combine.OpMin:
 		for i := range s.n {
 			into := &dst[to.at(i)]
 			*into = min(*into, src[from.at(i)])
 		}
-	case combine.OpMax:
+	default:
 		for i := range s.n {
 			into := &dst[to.at(i)]
 			*into = max(*into, src[from.at(i)])
 		}
-	default:
-		add[T](s, dstBytes, srcBytes, op)
 	}
 }
 
