@@ -1,13 +1,12 @@
 // Package bucket is a stable counting sort whose buckets may lie anywhere. The caller gives each item a key,
 // learns each bucket's length, makes room, and has every item copied once.
 //
-// The usual loop keeps a counter for each bucket in memory. With few buckets, nearly every item then waits for the
-// store of one just before it, which takes 2.6 ns an item on a Zen 3. So there the counters share one register.
+// Its loops take four items at a time. Some CPUs let no load pass a store whose address is unknown, so the usual loop
+// waits at every item for the last one's key and counter. And where most items stay at home, one update serves all four.
 package bucket
 
 import (
 	"bytes"
-	"math"
 	"sync"
 
 	"github.com/lockstep/lockstep/internal/elem"
@@ -22,7 +21,7 @@ const (
 	First
 )
 
-// few is how many counters of one byte fill a register.
+// few is the most buckets for which a pass in SIMD for each is quicker than one pass for all.
 const few = 8
 
 // A Sort is the scratch of one sort.
@@ -68,49 +67,60 @@ func (s *Sort) Count() []int {
 		return counts
 	}
 	clear(counts)
-	for _, key := range s.Keys {
+	add := func(key Key, n int) {
 		if b := uint(key - First); b < uint(len(counts)) {
-			counts[b]++
+			counts[b] += n
 		}
+	}
+	keys := s.Keys
+	for ; len(keys) >= 4; keys = keys[4:] {
+		a, b, c, d := keys[0], keys[1], keys[2], keys[3]
+		if allEqual(a, b, c, d) {
+			add(a, 4)
+			continue
+		}
+		add(a, 1)
+		add(b, 1)
+		add(c, 1)
+		add(d, 1)
+	}
+	for _, key := range keys {
+		add(key, 1)
 	}
 	return counts
 }
+
+// allEqual takes one branch, which predicts better than three.
+func allEqual(a, b, c, d Key) bool { return (a^b)|(a^c)|(a^d) == 0 }
 
 // Scatter copies each item to the room of its bucket, in their order. It uses up s.Places.
 func Scatter[T any](s *Sort, items []T) {
-	keys, next, size := s.Keys, s.Places, uintptr(elem.Size[T]())
-	if len(next) > few {
-		items = items[:len(keys)]
-		for i, key := range keys {
-			if b := uint(key - First); b < uint(len(next)) {
-				at := next[b]
-				next[b] = at + size
-				*elem.At[T](at) = items[i]
-			}
-		}
-		return
-	}
-	for len(keys) > 0 {
-		n := min(len(keys), math.MaxUint8)
-		counts := scatterFew(next, keys[:n], items)
-		for b := range next {
-			next[b] += uintptr(uint8(counts>>(8*b))) * size
-		}
-		keys, items = keys[n:], items[n:]
-	}
-}
-
-// scatterFew copies at most 255 items to few buckets. Byte b of its result is how many went to bucket b.
-//
-//go:noinline
-func scatterFew[T any](next []uintptr, keys []Key, items []T) (counts uint64) {
+	keys, next := s.Keys, s.Places
 	items = items[:len(keys)]
-	for i, key := range keys {
-		if b := uint(key - First); b < uint(len(next)) {
-			shift := 8 * b % 64
-			*elem.At[T](next[b] + uintptr(uint8(counts>>shift))*uintptr(elem.Size[T]())) = items[i]
-			counts += 1 << shift
+	take := func(key Key, n uintptr) uintptr { // the place of n items
+		at := next[key-First]
+		next[key-First] = at + n*uintptr(elem.Size[T]())
+		return at
+	}
+	for i := 0; i < len(keys); i++ {
+		for ; i < len(keys)-4; i += 4 {
+			a, b, c, d := keys[i], keys[i+1], keys[i+2], keys[i+3]
+			if a == Nowhere || b == Nowhere || c == Nowhere || d == Nowhere {
+				break
+			}
+			four := (*[4]T)(items[i:])
+			if allEqual(a, b, c, d) {
+				*elem.At[[4]T](take(a, 4)) = *four
+				continue
+			}
+			p, q, r, s := take(a, 1), take(b, 1), take(c, 1), take(d, 1)
+			*elem.At[T](p) = four[0]
+			*elem.At[T](q) = four[1]
+			*elem.At[T](r) = four[2]
+			*elem.At[T](s) = four[3]
+		}
+		if keys[i] != Nowhere {
+			*elem.At[T](take(keys[i], 1)) = items[i]
 		}
 	}
-	return counts
 }

@@ -13,10 +13,11 @@ func TestEachBucketGetsItsItemsInOrder(t *testing.T) {
 	for _, buckets := range []int{1, 2, few - 1, few, few + 1, 300, 1 << 16} {
 		for name, draw := range map[string]func() Key{
 			"any, or nowhere": func() Key { return Key(random.IntN(buckets + 1)) },
+			"nowhere":         func() Key { return Nowhere },
 			"the first":       func() Key { return First },
 			"the last":        func() Key { return First + Key(buckets-1) },
 		} {
-			for _, n := range []int{0, 1, 254, 255, 256, 510, 2003} {
+			for _, n := range []int{0, 1, 3, 4, 5, 8, 9, 2003} {
 				s, items, want := New(n, buckets), make([][3]uint16, n), make([][][3]uint16, buckets)
 				for i := range items {
 					items[i], s.Keys[i] = [3]uint16{uint16(i), 7, ^uint16(i)}, draw()
