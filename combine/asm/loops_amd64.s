@@ -15406,10 +15406,40 @@ TEXT ·boundsSumAVX2(SB), NOSPLIT, $0-40
 	VBROADCASTSD X4, Y4
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	CMPQ         CX, $+64
-	JLT          termsDone
+	CMPQ         CX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
+	VMOVUPD (AX), Y5
+	VPADDQ  Y5, Y5, Y5
+	VPMAXUD Y5, Y0, Y0
+	VPADDQ  Y4, Y5, Y5
+	VPMINUD Y5, Y2, Y2
+	VMOVUPD 32(AX), Y5
+	VPADDQ  Y5, Y5, Y5
+	VPMAXUD Y5, Y1, Y1
+	VPADDQ  Y4, Y5, Y5
+	VPMINUD Y5, Y3, Y3
+	VMOVUPD 64(AX), Y5
+	VPADDQ  Y5, Y5, Y5
+	VPMAXUD Y5, Y0, Y0
+	VPADDQ  Y4, Y5, Y5
+	VPMINUD Y5, Y2, Y2
+	VMOVUPD 96(AX), Y5
+	VPADDQ  Y5, Y5, Y5
+	VPMAXUD Y5, Y1, Y1
+	VPADDQ  Y4, Y5, Y5
+	VPMINUD Y5, Y3, Y3
+	ADDQ    $+128, AX
+	ADDQ    $-128, CX
+	CMPQ    CX, $+128
+	JGE     terms128
+
+terms128Done:
+	CMPQ CX, $+64
+	JLT  terms64Done
+
+terms64:
 	VMOVUPD (AX), Y5
 	VPADDQ  Y5, Y5, Y5
 	VPMAXUD Y5, Y0, Y0
@@ -15423,9 +15453,9 @@ terms:
 	ADDQ    $+64, AX
 	ADDQ    $-64, CX
 	CMPQ    CX, $+64
-	JGE     terms
+	JGE     terms64
 
-termsDone:
+terms64Done:
 	VPMAXUD      Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VPMAXUD      X1, X0, X0
@@ -15455,10 +15485,50 @@ TEXT ·split2SumAVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSD X1, Y1
 	MOVQ         x+0(FP), CX
 	MOVQ         n+16(FP), DX
-	CMPQ         DX, $+64
-	JLT          termsDone
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
+	VMOVUPD    (CX), Y5
+	VADDPD     Y1, Y5, Y4
+	VPADDQ     Y4, Y3, Y3
+	VSUBPD     Y1, Y4, Y4
+	VSUBPD     Y4, Y5, Y5
+	VADDPD     Y0, Y5, Y4
+	VPADDQ     Y4, Y2, Y2
+	VMOVUPD    32(CX), Y5
+	VADDPD     Y1, Y5, Y4
+	VPADDQ     Y4, Y3, Y3
+	VSUBPD     Y1, Y4, Y4
+	VSUBPD     Y4, Y5, Y5
+	VADDPD     Y0, Y5, Y4
+	VPADDQ     Y4, Y2, Y2
+	VMOVUPD    64(CX), Y5
+	VADDPD     Y1, Y5, Y4
+	VPADDQ     Y4, Y3, Y3
+	VSUBPD     Y1, Y4, Y4
+	VSUBPD     Y4, Y5, Y5
+	VADDPD     Y0, Y5, Y4
+	VPADDQ     Y4, Y2, Y2
+	VMOVUPD    96(CX), Y5
+	VADDPD     Y1, Y5, Y4
+	VPADDQ     Y4, Y3, Y3
+	VSUBPD     Y1, Y4, Y4
+	VSUBPD     Y4, Y5, Y5
+	VADDPD     Y0, Y5, Y4
+	VPADDQ     Y4, Y2, Y2
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8256(CX)
+	ADDQ       $+128, CX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
+
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
 	VMOVUPD    (CX), Y5
 	VADDPD     Y1, Y5, Y4
 	VPADDQ     Y4, Y3, Y3
@@ -15477,9 +15547,9 @@ terms:
 	ADDQ       $+64, CX
 	ADDQ       $-64, DX
 	CMPQ       DX, $+64
-	JGE        terms
+	JGE        terms64
 
-termsDone:
+terms64Done:
 	VEXTRACTF128 $0x01, Y2, X0
 	VPADDQ       X0, X2, X2
 	VUNPCKHPD    X2, X2, X0
@@ -15511,10 +15581,66 @@ TEXT ·split3SumAVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSD X2, Y2
 	MOVQ         x+0(FP), CX
 	MOVQ         n+16(FP), DX
-	CMPQ         DX, $+64
-	JLT          termsDone
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
+	VMOVUPD    (CX), Y7
+	VADDPD     Y2, Y7, Y6
+	VPADDQ     Y6, Y5, Y5
+	VSUBPD     Y2, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y1, Y7, Y6
+	VPADDQ     Y6, Y4, Y4
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y0, Y7, Y6
+	VPADDQ     Y6, Y3, Y3
+	VMOVUPD    32(CX), Y7
+	VADDPD     Y2, Y7, Y6
+	VPADDQ     Y6, Y5, Y5
+	VSUBPD     Y2, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y1, Y7, Y6
+	VPADDQ     Y6, Y4, Y4
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y0, Y7, Y6
+	VPADDQ     Y6, Y3, Y3
+	VMOVUPD    64(CX), Y7
+	VADDPD     Y2, Y7, Y6
+	VPADDQ     Y6, Y5, Y5
+	VSUBPD     Y2, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y1, Y7, Y6
+	VPADDQ     Y6, Y4, Y4
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y0, Y7, Y6
+	VPADDQ     Y6, Y3, Y3
+	VMOVUPD    96(CX), Y7
+	VADDPD     Y2, Y7, Y6
+	VPADDQ     Y6, Y5, Y5
+	VSUBPD     Y2, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y1, Y7, Y6
+	VPADDQ     Y6, Y4, Y4
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y0, Y7, Y6
+	VPADDQ     Y6, Y3, Y3
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8256(CX)
+	ADDQ       $+128, CX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
+
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
 	VMOVUPD    (CX), Y7
 	VADDPD     Y2, Y7, Y6
 	VPADDQ     Y6, Y5, Y5
@@ -15541,9 +15667,9 @@ terms:
 	ADDQ       $+64, CX
 	ADDQ       $-64, DX
 	CMPQ       DX, $+64
-	JGE        terms
+	JGE        terms64
 
-termsDone:
+terms64Done:
 	VEXTRACTF128 $0x01, Y3, X0
 	VPADDQ       X0, X3, X3
 	VUNPCKHPD    X3, X3, X0
@@ -15584,10 +15710,82 @@ TEXT ·split4SumAVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSD X3, Y3
 	MOVQ         x+0(FP), CX
 	MOVQ         n+16(FP), DX
-	CMPQ         DX, $+64
-	JLT          termsDone
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
+	VMOVUPD    (CX), Y9
+	VADDPD     Y3, Y9, Y8
+	VPADDQ     Y8, Y7, Y7
+	VSUBPD     Y3, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y2, Y9, Y8
+	VPADDQ     Y8, Y6, Y6
+	VSUBPD     Y2, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y1, Y9, Y8
+	VPADDQ     Y8, Y5, Y5
+	VSUBPD     Y1, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y0, Y9, Y8
+	VPADDQ     Y8, Y4, Y4
+	VMOVUPD    32(CX), Y9
+	VADDPD     Y3, Y9, Y8
+	VPADDQ     Y8, Y7, Y7
+	VSUBPD     Y3, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y2, Y9, Y8
+	VPADDQ     Y8, Y6, Y6
+	VSUBPD     Y2, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y1, Y9, Y8
+	VPADDQ     Y8, Y5, Y5
+	VSUBPD     Y1, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y0, Y9, Y8
+	VPADDQ     Y8, Y4, Y4
+	VMOVUPD    64(CX), Y9
+	VADDPD     Y3, Y9, Y8
+	VPADDQ     Y8, Y7, Y7
+	VSUBPD     Y3, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y2, Y9, Y8
+	VPADDQ     Y8, Y6, Y6
+	VSUBPD     Y2, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y1, Y9, Y8
+	VPADDQ     Y8, Y5, Y5
+	VSUBPD     Y1, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y0, Y9, Y8
+	VPADDQ     Y8, Y4, Y4
+	VMOVUPD    96(CX), Y9
+	VADDPD     Y3, Y9, Y8
+	VPADDQ     Y8, Y7, Y7
+	VSUBPD     Y3, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y2, Y9, Y8
+	VPADDQ     Y8, Y6, Y6
+	VSUBPD     Y2, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y1, Y9, Y8
+	VPADDQ     Y8, Y5, Y5
+	VSUBPD     Y1, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y0, Y9, Y8
+	VPADDQ     Y8, Y4, Y4
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8256(CX)
+	ADDQ       $+128, CX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
+
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
 	VMOVUPD    (CX), Y9
 	VADDPD     Y3, Y9, Y8
 	VPADDQ     Y8, Y7, Y7
@@ -15622,9 +15820,9 @@ terms:
 	ADDQ       $+64, CX
 	ADDQ       $-64, DX
 	CMPQ       DX, $+64
-	JGE        terms
+	JGE        terms64
 
-termsDone:
+terms64Done:
 	VEXTRACTF128 $0x01, Y4, X0
 	VPADDQ       X0, X4, X4
 	VUNPCKHPD    X4, X4, X0
@@ -15674,10 +15872,98 @@ TEXT ·split5SumAVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSD X4, Y4
 	MOVQ         x+0(FP), CX
 	MOVQ         n+16(FP), DX
-	CMPQ         DX, $+64
-	JLT          termsDone
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
+	VMOVUPD    (CX), Y11
+	VADDPD     Y4, Y11, Y10
+	VPADDQ     Y10, Y9, Y9
+	VSUBPD     Y4, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y3, Y11, Y10
+	VPADDQ     Y10, Y8, Y8
+	VSUBPD     Y3, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y2, Y11, Y10
+	VPADDQ     Y10, Y7, Y7
+	VSUBPD     Y2, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y1, Y11, Y10
+	VPADDQ     Y10, Y6, Y6
+	VSUBPD     Y1, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y0, Y11, Y10
+	VPADDQ     Y10, Y5, Y5
+	VMOVUPD    32(CX), Y11
+	VADDPD     Y4, Y11, Y10
+	VPADDQ     Y10, Y9, Y9
+	VSUBPD     Y4, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y3, Y11, Y10
+	VPADDQ     Y10, Y8, Y8
+	VSUBPD     Y3, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y2, Y11, Y10
+	VPADDQ     Y10, Y7, Y7
+	VSUBPD     Y2, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y1, Y11, Y10
+	VPADDQ     Y10, Y6, Y6
+	VSUBPD     Y1, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y0, Y11, Y10
+	VPADDQ     Y10, Y5, Y5
+	VMOVUPD    64(CX), Y11
+	VADDPD     Y4, Y11, Y10
+	VPADDQ     Y10, Y9, Y9
+	VSUBPD     Y4, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y3, Y11, Y10
+	VPADDQ     Y10, Y8, Y8
+	VSUBPD     Y3, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y2, Y11, Y10
+	VPADDQ     Y10, Y7, Y7
+	VSUBPD     Y2, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y1, Y11, Y10
+	VPADDQ     Y10, Y6, Y6
+	VSUBPD     Y1, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y0, Y11, Y10
+	VPADDQ     Y10, Y5, Y5
+	VMOVUPD    96(CX), Y11
+	VADDPD     Y4, Y11, Y10
+	VPADDQ     Y10, Y9, Y9
+	VSUBPD     Y4, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y3, Y11, Y10
+	VPADDQ     Y10, Y8, Y8
+	VSUBPD     Y3, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y2, Y11, Y10
+	VPADDQ     Y10, Y7, Y7
+	VSUBPD     Y2, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y1, Y11, Y10
+	VPADDQ     Y10, Y6, Y6
+	VSUBPD     Y1, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y0, Y11, Y10
+	VPADDQ     Y10, Y5, Y5
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8256(CX)
+	ADDQ       $+128, CX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
+
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
 	VMOVUPD    (CX), Y11
 	VADDPD     Y4, Y11, Y10
 	VPADDQ     Y10, Y9, Y9
@@ -15720,9 +16006,9 @@ terms:
 	ADDQ       $+64, CX
 	ADDQ       $-64, DX
 	CMPQ       DX, $+64
-	JGE        terms
+	JGE        terms64
 
-termsDone:
+terms64Done:
 	VEXTRACTF128 $0x01, Y5, X0
 	VPADDQ       X0, X5, X5
 	VUNPCKHPD    X5, X5, X0
@@ -15781,10 +16067,114 @@ TEXT ·split6SumAVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSD X5, Y5
 	MOVQ         x+0(FP), CX
 	MOVQ         n+16(FP), DX
-	CMPQ         DX, $+64
-	JLT          termsDone
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
+	VMOVUPD    (CX), Y13
+	VADDPD     Y5, Y13, Y12
+	VPADDQ     Y12, Y11, Y11
+	VSUBPD     Y5, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y4, Y13, Y12
+	VPADDQ     Y12, Y10, Y10
+	VSUBPD     Y4, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y3, Y13, Y12
+	VPADDQ     Y12, Y9, Y9
+	VSUBPD     Y3, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y2, Y13, Y12
+	VPADDQ     Y12, Y8, Y8
+	VSUBPD     Y2, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y1, Y13, Y12
+	VPADDQ     Y12, Y7, Y7
+	VSUBPD     Y1, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y0, Y13, Y12
+	VPADDQ     Y12, Y6, Y6
+	VMOVUPD    32(CX), Y13
+	VADDPD     Y5, Y13, Y12
+	VPADDQ     Y12, Y11, Y11
+	VSUBPD     Y5, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y4, Y13, Y12
+	VPADDQ     Y12, Y10, Y10
+	VSUBPD     Y4, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y3, Y13, Y12
+	VPADDQ     Y12, Y9, Y9
+	VSUBPD     Y3, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y2, Y13, Y12
+	VPADDQ     Y12, Y8, Y8
+	VSUBPD     Y2, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y1, Y13, Y12
+	VPADDQ     Y12, Y7, Y7
+	VSUBPD     Y1, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y0, Y13, Y12
+	VPADDQ     Y12, Y6, Y6
+	VMOVUPD    64(CX), Y13
+	VADDPD     Y5, Y13, Y12
+	VPADDQ     Y12, Y11, Y11
+	VSUBPD     Y5, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y4, Y13, Y12
+	VPADDQ     Y12, Y10, Y10
+	VSUBPD     Y4, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y3, Y13, Y12
+	VPADDQ     Y12, Y9, Y9
+	VSUBPD     Y3, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y2, Y13, Y12
+	VPADDQ     Y12, Y8, Y8
+	VSUBPD     Y2, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y1, Y13, Y12
+	VPADDQ     Y12, Y7, Y7
+	VSUBPD     Y1, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y0, Y13, Y12
+	VPADDQ     Y12, Y6, Y6
+	VMOVUPD    96(CX), Y13
+	VADDPD     Y5, Y13, Y12
+	VPADDQ     Y12, Y11, Y11
+	VSUBPD     Y5, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y4, Y13, Y12
+	VPADDQ     Y12, Y10, Y10
+	VSUBPD     Y4, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y3, Y13, Y12
+	VPADDQ     Y12, Y9, Y9
+	VSUBPD     Y3, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y2, Y13, Y12
+	VPADDQ     Y12, Y8, Y8
+	VSUBPD     Y2, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y1, Y13, Y12
+	VPADDQ     Y12, Y7, Y7
+	VSUBPD     Y1, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y0, Y13, Y12
+	VPADDQ     Y12, Y6, Y6
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8256(CX)
+	ADDQ       $+128, CX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
+
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
 	VMOVUPD    (CX), Y13
 	VADDPD     Y5, Y13, Y12
 	VPADDQ     Y12, Y11, Y11
@@ -15835,9 +16225,9 @@ terms:
 	ADDQ       $+64, CX
 	ADDQ       $-64, DX
 	CMPQ       DX, $+64
-	JGE        terms
+	JGE        terms64
 
-termsDone:
+terms64Done:
 	VEXTRACTF128 $0x01, Y6, X0
 	VPADDQ       X0, X6, X6
 	VUNPCKHPD    X6, X6, X0
@@ -15884,31 +16274,66 @@ TEXT ·boundsDotAVX2(SB), NOSPLIT, $0-40
 	VMOVQ        AX, X4
 	VBROADCASTSD X4, Y4
 	MOVQ         x+0(FP), AX
-	MOVQ         y+8(FP), CX
-	MOVQ         n+16(FP), DX
-	CMPQ         DX, $+64
-	JLT          termsDone
+	MOVQ         n+16(FP), CX
+	MOVQ         y+8(FP), DX
+	CMPQ         CX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
 	VMOVUPD (AX), Y5
-	VMULPD  (CX), Y5, Y5
+	VMULPD  (DX), Y5, Y5
 	VPADDQ  Y5, Y5, Y5
 	VPMAXUD Y5, Y0, Y0
 	VPADDQ  Y4, Y5, Y5
 	VPMINUD Y5, Y2, Y2
 	VMOVUPD 32(AX), Y5
-	VMULPD  32(CX), Y5, Y5
+	VMULPD  32(DX), Y5, Y5
+	VPADDQ  Y5, Y5, Y5
+	VPMAXUD Y5, Y1, Y1
+	VPADDQ  Y4, Y5, Y5
+	VPMINUD Y5, Y3, Y3
+	VMOVUPD 64(AX), Y5
+	VMULPD  64(DX), Y5, Y5
+	VPADDQ  Y5, Y5, Y5
+	VPMAXUD Y5, Y0, Y0
+	VPADDQ  Y4, Y5, Y5
+	VPMINUD Y5, Y2, Y2
+	VMOVUPD 96(AX), Y5
+	VMULPD  96(DX), Y5, Y5
+	VPADDQ  Y5, Y5, Y5
+	VPMAXUD Y5, Y1, Y1
+	VPADDQ  Y4, Y5, Y5
+	VPMINUD Y5, Y3, Y3
+	ADDQ    $+128, AX
+	ADDQ    $+128, DX
+	ADDQ    $-128, CX
+	CMPQ    CX, $+128
+	JGE     terms128
+
+terms128Done:
+	CMPQ CX, $+64
+	JLT  terms64Done
+
+terms64:
+	VMOVUPD (AX), Y5
+	VMULPD  (DX), Y5, Y5
+	VPADDQ  Y5, Y5, Y5
+	VPMAXUD Y5, Y0, Y0
+	VPADDQ  Y4, Y5, Y5
+	VPMINUD Y5, Y2, Y2
+	VMOVUPD 32(AX), Y5
+	VMULPD  32(DX), Y5, Y5
 	VPADDQ  Y5, Y5, Y5
 	VPMAXUD Y5, Y1, Y1
 	VPADDQ  Y4, Y5, Y5
 	VPMINUD Y5, Y3, Y3
 	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $-64, DX
-	CMPQ    DX, $+64
-	JGE     terms
+	ADDQ    $+64, DX
+	ADDQ    $-64, CX
+	CMPQ    CX, $+64
+	JGE     terms64
 
-termsDone:
+terms64Done:
 	VPMAXUD      Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VPMAXUD      X1, X0, X0
@@ -15937,14 +16362,14 @@ TEXT ·split2DotAVX2(SB), NOSPLIT, $0-32
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	MOVQ         x+0(FP), CX
-	MOVQ         y+8(FP), DX
-	MOVQ         n+16(FP), BX
-	CMPQ         BX, $+64
-	JLT          termsDone
+	MOVQ         n+16(FP), DX
+	MOVQ         y+8(FP), BX
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
 	VMOVUPD    (CX), Y5
-	VMULPD     (DX), Y5, Y5
+	VMULPD     (BX), Y5, Y5
 	VADDPD     Y1, Y5, Y4
 	VPADDQ     Y4, Y3, Y3
 	VSUBPD     Y1, Y4, Y4
@@ -15952,7 +16377,23 @@ terms:
 	VADDPD     Y0, Y5, Y4
 	VPADDQ     Y4, Y2, Y2
 	VMOVUPD    32(CX), Y5
-	VMULPD     32(DX), Y5, Y5
+	VMULPD     32(BX), Y5, Y5
+	VADDPD     Y1, Y5, Y4
+	VPADDQ     Y4, Y3, Y3
+	VSUBPD     Y1, Y4, Y4
+	VSUBPD     Y4, Y5, Y5
+	VADDPD     Y0, Y5, Y4
+	VPADDQ     Y4, Y2, Y2
+	VMOVUPD    64(CX), Y5
+	VMULPD     64(BX), Y5, Y5
+	VADDPD     Y1, Y5, Y4
+	VPADDQ     Y4, Y3, Y3
+	VSUBPD     Y1, Y4, Y4
+	VSUBPD     Y4, Y5, Y5
+	VADDPD     Y0, Y5, Y4
+	VPADDQ     Y4, Y2, Y2
+	VMOVUPD    96(CX), Y5
+	VMULPD     96(BX), Y5, Y5
 	VADDPD     Y1, Y5, Y4
 	VPADDQ     Y4, Y3, Y3
 	VSUBPD     Y1, Y4, Y4
@@ -15960,14 +16401,45 @@ terms:
 	VADDPD     Y0, Y5, Y4
 	VPADDQ     Y4, Y2, Y2
 	PREFETCHT0 8192(CX)
-	PREFETCHT0 8192(DX)
-	ADDQ       $+64, CX
-	ADDQ       $+64, DX
-	ADDQ       $-64, BX
-	CMPQ       BX, $+64
-	JGE        terms
+	PREFETCHT0 8192(BX)
+	PREFETCHT0 8256(CX)
+	PREFETCHT0 8256(BX)
+	ADDQ       $+128, CX
+	ADDQ       $+128, BX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
 
-termsDone:
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
+	VMOVUPD    (CX), Y5
+	VMULPD     (BX), Y5, Y5
+	VADDPD     Y1, Y5, Y4
+	VPADDQ     Y4, Y3, Y3
+	VSUBPD     Y1, Y4, Y4
+	VSUBPD     Y4, Y5, Y5
+	VADDPD     Y0, Y5, Y4
+	VPADDQ     Y4, Y2, Y2
+	VMOVUPD    32(CX), Y5
+	VMULPD     32(BX), Y5, Y5
+	VADDPD     Y1, Y5, Y4
+	VPADDQ     Y4, Y3, Y3
+	VSUBPD     Y1, Y4, Y4
+	VSUBPD     Y4, Y5, Y5
+	VADDPD     Y0, Y5, Y4
+	VPADDQ     Y4, Y2, Y2
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(BX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, BX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms64
+
+terms64Done:
 	VEXTRACTF128 $0x01, Y2, X0
 	VPADDQ       X0, X2, X2
 	VUNPCKHPD    X2, X2, X0
@@ -15998,14 +16470,14 @@ TEXT ·split3DotAVX2(SB), NOSPLIT, $0-32
 	VMOVQ        CX, X2
 	VBROADCASTSD X2, Y2
 	MOVQ         x+0(FP), CX
-	MOVQ         y+8(FP), DX
-	MOVQ         n+16(FP), BX
-	CMPQ         BX, $+64
-	JLT          termsDone
+	MOVQ         n+16(FP), DX
+	MOVQ         y+8(FP), BX
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
 	VMOVUPD    (CX), Y7
-	VMULPD     (DX), Y7, Y7
+	VMULPD     (BX), Y7, Y7
 	VADDPD     Y2, Y7, Y6
 	VPADDQ     Y6, Y5, Y5
 	VSUBPD     Y2, Y6, Y6
@@ -16017,7 +16489,31 @@ terms:
 	VADDPD     Y0, Y7, Y6
 	VPADDQ     Y6, Y3, Y3
 	VMOVUPD    32(CX), Y7
-	VMULPD     32(DX), Y7, Y7
+	VMULPD     32(BX), Y7, Y7
+	VADDPD     Y2, Y7, Y6
+	VPADDQ     Y6, Y5, Y5
+	VSUBPD     Y2, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y1, Y7, Y6
+	VPADDQ     Y6, Y4, Y4
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y0, Y7, Y6
+	VPADDQ     Y6, Y3, Y3
+	VMOVUPD    64(CX), Y7
+	VMULPD     64(BX), Y7, Y7
+	VADDPD     Y2, Y7, Y6
+	VPADDQ     Y6, Y5, Y5
+	VSUBPD     Y2, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y1, Y7, Y6
+	VPADDQ     Y6, Y4, Y4
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y0, Y7, Y6
+	VPADDQ     Y6, Y3, Y3
+	VMOVUPD    96(CX), Y7
+	VMULPD     96(BX), Y7, Y7
 	VADDPD     Y2, Y7, Y6
 	VPADDQ     Y6, Y5, Y5
 	VSUBPD     Y2, Y6, Y6
@@ -16029,14 +16525,53 @@ terms:
 	VADDPD     Y0, Y7, Y6
 	VPADDQ     Y6, Y3, Y3
 	PREFETCHT0 8192(CX)
-	PREFETCHT0 8192(DX)
-	ADDQ       $+64, CX
-	ADDQ       $+64, DX
-	ADDQ       $-64, BX
-	CMPQ       BX, $+64
-	JGE        terms
+	PREFETCHT0 8192(BX)
+	PREFETCHT0 8256(CX)
+	PREFETCHT0 8256(BX)
+	ADDQ       $+128, CX
+	ADDQ       $+128, BX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
 
-termsDone:
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
+	VMOVUPD    (CX), Y7
+	VMULPD     (BX), Y7, Y7
+	VADDPD     Y2, Y7, Y6
+	VPADDQ     Y6, Y5, Y5
+	VSUBPD     Y2, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y1, Y7, Y6
+	VPADDQ     Y6, Y4, Y4
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y0, Y7, Y6
+	VPADDQ     Y6, Y3, Y3
+	VMOVUPD    32(CX), Y7
+	VMULPD     32(BX), Y7, Y7
+	VADDPD     Y2, Y7, Y6
+	VPADDQ     Y6, Y5, Y5
+	VSUBPD     Y2, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y1, Y7, Y6
+	VPADDQ     Y6, Y4, Y4
+	VSUBPD     Y1, Y6, Y6
+	VSUBPD     Y6, Y7, Y7
+	VADDPD     Y0, Y7, Y6
+	VPADDQ     Y6, Y3, Y3
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(BX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, BX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms64
+
+terms64Done:
 	VEXTRACTF128 $0x01, Y3, X0
 	VPADDQ       X0, X3, X3
 	VUNPCKHPD    X3, X3, X0
@@ -16076,14 +16611,14 @@ TEXT ·split4DotAVX2(SB), NOSPLIT, $0-32
 	VMOVQ        CX, X3
 	VBROADCASTSD X3, Y3
 	MOVQ         x+0(FP), CX
-	MOVQ         y+8(FP), DX
-	MOVQ         n+16(FP), BX
-	CMPQ         BX, $+64
-	JLT          termsDone
+	MOVQ         n+16(FP), DX
+	MOVQ         y+8(FP), BX
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
 	VMOVUPD    (CX), Y9
-	VMULPD     (DX), Y9, Y9
+	VMULPD     (BX), Y9, Y9
 	VADDPD     Y3, Y9, Y8
 	VPADDQ     Y8, Y7, Y7
 	VSUBPD     Y3, Y8, Y8
@@ -16099,7 +16634,39 @@ terms:
 	VADDPD     Y0, Y9, Y8
 	VPADDQ     Y8, Y4, Y4
 	VMOVUPD    32(CX), Y9
-	VMULPD     32(DX), Y9, Y9
+	VMULPD     32(BX), Y9, Y9
+	VADDPD     Y3, Y9, Y8
+	VPADDQ     Y8, Y7, Y7
+	VSUBPD     Y3, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y2, Y9, Y8
+	VPADDQ     Y8, Y6, Y6
+	VSUBPD     Y2, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y1, Y9, Y8
+	VPADDQ     Y8, Y5, Y5
+	VSUBPD     Y1, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y0, Y9, Y8
+	VPADDQ     Y8, Y4, Y4
+	VMOVUPD    64(CX), Y9
+	VMULPD     64(BX), Y9, Y9
+	VADDPD     Y3, Y9, Y8
+	VPADDQ     Y8, Y7, Y7
+	VSUBPD     Y3, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y2, Y9, Y8
+	VPADDQ     Y8, Y6, Y6
+	VSUBPD     Y2, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y1, Y9, Y8
+	VPADDQ     Y8, Y5, Y5
+	VSUBPD     Y1, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y0, Y9, Y8
+	VPADDQ     Y8, Y4, Y4
+	VMOVUPD    96(CX), Y9
+	VMULPD     96(BX), Y9, Y9
 	VADDPD     Y3, Y9, Y8
 	VPADDQ     Y8, Y7, Y7
 	VSUBPD     Y3, Y8, Y8
@@ -16115,14 +16682,61 @@ terms:
 	VADDPD     Y0, Y9, Y8
 	VPADDQ     Y8, Y4, Y4
 	PREFETCHT0 8192(CX)
-	PREFETCHT0 8192(DX)
-	ADDQ       $+64, CX
-	ADDQ       $+64, DX
-	ADDQ       $-64, BX
-	CMPQ       BX, $+64
-	JGE        terms
+	PREFETCHT0 8192(BX)
+	PREFETCHT0 8256(CX)
+	PREFETCHT0 8256(BX)
+	ADDQ       $+128, CX
+	ADDQ       $+128, BX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
 
-termsDone:
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
+	VMOVUPD    (CX), Y9
+	VMULPD     (BX), Y9, Y9
+	VADDPD     Y3, Y9, Y8
+	VPADDQ     Y8, Y7, Y7
+	VSUBPD     Y3, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y2, Y9, Y8
+	VPADDQ     Y8, Y6, Y6
+	VSUBPD     Y2, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y1, Y9, Y8
+	VPADDQ     Y8, Y5, Y5
+	VSUBPD     Y1, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y0, Y9, Y8
+	VPADDQ     Y8, Y4, Y4
+	VMOVUPD    32(CX), Y9
+	VMULPD     32(BX), Y9, Y9
+	VADDPD     Y3, Y9, Y8
+	VPADDQ     Y8, Y7, Y7
+	VSUBPD     Y3, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y2, Y9, Y8
+	VPADDQ     Y8, Y6, Y6
+	VSUBPD     Y2, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y1, Y9, Y8
+	VPADDQ     Y8, Y5, Y5
+	VSUBPD     Y1, Y8, Y8
+	VSUBPD     Y8, Y9, Y9
+	VADDPD     Y0, Y9, Y8
+	VPADDQ     Y8, Y4, Y4
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(BX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, BX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms64
+
+terms64Done:
 	VEXTRACTF128 $0x01, Y4, X0
 	VPADDQ       X0, X4, X4
 	VUNPCKHPD    X4, X4, X0
@@ -16171,14 +16785,14 @@ TEXT ·split5DotAVX2(SB), NOSPLIT, $0-32
 	VMOVQ        CX, X4
 	VBROADCASTSD X4, Y4
 	MOVQ         x+0(FP), CX
-	MOVQ         y+8(FP), DX
-	MOVQ         n+16(FP), BX
-	CMPQ         BX, $+64
-	JLT          termsDone
+	MOVQ         n+16(FP), DX
+	MOVQ         y+8(FP), BX
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
 	VMOVUPD    (CX), Y11
-	VMULPD     (DX), Y11, Y11
+	VMULPD     (BX), Y11, Y11
 	VADDPD     Y4, Y11, Y10
 	VPADDQ     Y10, Y9, Y9
 	VSUBPD     Y4, Y10, Y10
@@ -16198,7 +16812,47 @@ terms:
 	VADDPD     Y0, Y11, Y10
 	VPADDQ     Y10, Y5, Y5
 	VMOVUPD    32(CX), Y11
-	VMULPD     32(DX), Y11, Y11
+	VMULPD     32(BX), Y11, Y11
+	VADDPD     Y4, Y11, Y10
+	VPADDQ     Y10, Y9, Y9
+	VSUBPD     Y4, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y3, Y11, Y10
+	VPADDQ     Y10, Y8, Y8
+	VSUBPD     Y3, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y2, Y11, Y10
+	VPADDQ     Y10, Y7, Y7
+	VSUBPD     Y2, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y1, Y11, Y10
+	VPADDQ     Y10, Y6, Y6
+	VSUBPD     Y1, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y0, Y11, Y10
+	VPADDQ     Y10, Y5, Y5
+	VMOVUPD    64(CX), Y11
+	VMULPD     64(BX), Y11, Y11
+	VADDPD     Y4, Y11, Y10
+	VPADDQ     Y10, Y9, Y9
+	VSUBPD     Y4, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y3, Y11, Y10
+	VPADDQ     Y10, Y8, Y8
+	VSUBPD     Y3, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y2, Y11, Y10
+	VPADDQ     Y10, Y7, Y7
+	VSUBPD     Y2, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y1, Y11, Y10
+	VPADDQ     Y10, Y6, Y6
+	VSUBPD     Y1, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y0, Y11, Y10
+	VPADDQ     Y10, Y5, Y5
+	VMOVUPD    96(CX), Y11
+	VMULPD     96(BX), Y11, Y11
 	VADDPD     Y4, Y11, Y10
 	VPADDQ     Y10, Y9, Y9
 	VSUBPD     Y4, Y10, Y10
@@ -16218,14 +16872,69 @@ terms:
 	VADDPD     Y0, Y11, Y10
 	VPADDQ     Y10, Y5, Y5
 	PREFETCHT0 8192(CX)
-	PREFETCHT0 8192(DX)
-	ADDQ       $+64, CX
-	ADDQ       $+64, DX
-	ADDQ       $-64, BX
-	CMPQ       BX, $+64
-	JGE        terms
+	PREFETCHT0 8192(BX)
+	PREFETCHT0 8256(CX)
+	PREFETCHT0 8256(BX)
+	ADDQ       $+128, CX
+	ADDQ       $+128, BX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
 
-termsDone:
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
+	VMOVUPD    (CX), Y11
+	VMULPD     (BX), Y11, Y11
+	VADDPD     Y4, Y11, Y10
+	VPADDQ     Y10, Y9, Y9
+	VSUBPD     Y4, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y3, Y11, Y10
+	VPADDQ     Y10, Y8, Y8
+	VSUBPD     Y3, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y2, Y11, Y10
+	VPADDQ     Y10, Y7, Y7
+	VSUBPD     Y2, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y1, Y11, Y10
+	VPADDQ     Y10, Y6, Y6
+	VSUBPD     Y1, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y0, Y11, Y10
+	VPADDQ     Y10, Y5, Y5
+	VMOVUPD    32(CX), Y11
+	VMULPD     32(BX), Y11, Y11
+	VADDPD     Y4, Y11, Y10
+	VPADDQ     Y10, Y9, Y9
+	VSUBPD     Y4, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y3, Y11, Y10
+	VPADDQ     Y10, Y8, Y8
+	VSUBPD     Y3, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y2, Y11, Y10
+	VPADDQ     Y10, Y7, Y7
+	VSUBPD     Y2, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y1, Y11, Y10
+	VPADDQ     Y10, Y6, Y6
+	VSUBPD     Y1, Y10, Y10
+	VSUBPD     Y10, Y11, Y11
+	VADDPD     Y0, Y11, Y10
+	VPADDQ     Y10, Y5, Y5
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(BX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, BX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms64
+
+terms64Done:
 	VEXTRACTF128 $0x01, Y5, X0
 	VPADDQ       X0, X5, X5
 	VUNPCKHPD    X5, X5, X0
@@ -16283,14 +16992,14 @@ TEXT ·split6DotAVX2(SB), NOSPLIT, $0-32
 	VMOVQ        CX, X5
 	VBROADCASTSD X5, Y5
 	MOVQ         x+0(FP), CX
-	MOVQ         y+8(FP), DX
-	MOVQ         n+16(FP), BX
-	CMPQ         BX, $+64
-	JLT          termsDone
+	MOVQ         n+16(FP), DX
+	MOVQ         y+8(FP), BX
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
 	VMOVUPD    (CX), Y13
-	VMULPD     (DX), Y13, Y13
+	VMULPD     (BX), Y13, Y13
 	VADDPD     Y5, Y13, Y12
 	VPADDQ     Y12, Y11, Y11
 	VSUBPD     Y5, Y12, Y12
@@ -16314,7 +17023,55 @@ terms:
 	VADDPD     Y0, Y13, Y12
 	VPADDQ     Y12, Y6, Y6
 	VMOVUPD    32(CX), Y13
-	VMULPD     32(DX), Y13, Y13
+	VMULPD     32(BX), Y13, Y13
+	VADDPD     Y5, Y13, Y12
+	VPADDQ     Y12, Y11, Y11
+	VSUBPD     Y5, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y4, Y13, Y12
+	VPADDQ     Y12, Y10, Y10
+	VSUBPD     Y4, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y3, Y13, Y12
+	VPADDQ     Y12, Y9, Y9
+	VSUBPD     Y3, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y2, Y13, Y12
+	VPADDQ     Y12, Y8, Y8
+	VSUBPD     Y2, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y1, Y13, Y12
+	VPADDQ     Y12, Y7, Y7
+	VSUBPD     Y1, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y0, Y13, Y12
+	VPADDQ     Y12, Y6, Y6
+	VMOVUPD    64(CX), Y13
+	VMULPD     64(BX), Y13, Y13
+	VADDPD     Y5, Y13, Y12
+	VPADDQ     Y12, Y11, Y11
+	VSUBPD     Y5, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y4, Y13, Y12
+	VPADDQ     Y12, Y10, Y10
+	VSUBPD     Y4, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y3, Y13, Y12
+	VPADDQ     Y12, Y9, Y9
+	VSUBPD     Y3, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y2, Y13, Y12
+	VPADDQ     Y12, Y8, Y8
+	VSUBPD     Y2, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y1, Y13, Y12
+	VPADDQ     Y12, Y7, Y7
+	VSUBPD     Y1, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y0, Y13, Y12
+	VPADDQ     Y12, Y6, Y6
+	VMOVUPD    96(CX), Y13
+	VMULPD     96(BX), Y13, Y13
 	VADDPD     Y5, Y13, Y12
 	VPADDQ     Y12, Y11, Y11
 	VSUBPD     Y5, Y12, Y12
@@ -16338,14 +17095,77 @@ terms:
 	VADDPD     Y0, Y13, Y12
 	VPADDQ     Y12, Y6, Y6
 	PREFETCHT0 8192(CX)
-	PREFETCHT0 8192(DX)
-	ADDQ       $+64, CX
-	ADDQ       $+64, DX
-	ADDQ       $-64, BX
-	CMPQ       BX, $+64
-	JGE        terms
+	PREFETCHT0 8192(BX)
+	PREFETCHT0 8256(CX)
+	PREFETCHT0 8256(BX)
+	ADDQ       $+128, CX
+	ADDQ       $+128, BX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
 
-termsDone:
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
+	VMOVUPD    (CX), Y13
+	VMULPD     (BX), Y13, Y13
+	VADDPD     Y5, Y13, Y12
+	VPADDQ     Y12, Y11, Y11
+	VSUBPD     Y5, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y4, Y13, Y12
+	VPADDQ     Y12, Y10, Y10
+	VSUBPD     Y4, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y3, Y13, Y12
+	VPADDQ     Y12, Y9, Y9
+	VSUBPD     Y3, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y2, Y13, Y12
+	VPADDQ     Y12, Y8, Y8
+	VSUBPD     Y2, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y1, Y13, Y12
+	VPADDQ     Y12, Y7, Y7
+	VSUBPD     Y1, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y0, Y13, Y12
+	VPADDQ     Y12, Y6, Y6
+	VMOVUPD    32(CX), Y13
+	VMULPD     32(BX), Y13, Y13
+	VADDPD     Y5, Y13, Y12
+	VPADDQ     Y12, Y11, Y11
+	VSUBPD     Y5, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y4, Y13, Y12
+	VPADDQ     Y12, Y10, Y10
+	VSUBPD     Y4, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y3, Y13, Y12
+	VPADDQ     Y12, Y9, Y9
+	VSUBPD     Y3, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y2, Y13, Y12
+	VPADDQ     Y12, Y8, Y8
+	VSUBPD     Y2, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y1, Y13, Y12
+	VPADDQ     Y12, Y7, Y7
+	VSUBPD     Y1, Y12, Y12
+	VSUBPD     Y12, Y13, Y13
+	VADDPD     Y0, Y13, Y12
+	VPADDQ     Y12, Y6, Y6
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(BX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, BX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms64
+
+terms64Done:
 	VEXTRACTF128 $0x01, Y6, X0
 	VPADDQ       X0, X6, X6
 	VUNPCKHPD    X6, X6, X0
@@ -30013,42 +30833,67 @@ by1Done:
 // Requires: AVX, AVX2, AVX512DQ, AVX512F
 TEXT ·boundsSumAVX512(SB), NOSPLIT, $0-40
 	VXORPD       Z0, Z0, Z0
+	VXORPD       Z1, Z1, Z1
 	MOVQ         $-1, AX
-	VMOVQ        AX, X1
-	VBROADCASTSD X1, Z1
 	VMOVQ        AX, X2
 	VBROADCASTSD X2, Z2
+	VMOVQ        AX, X3
+	VBROADCASTSD X3, Z3
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Z4
 	MOVQ         x+0(FP), AX
 	MOVQ         n+16(FP), CX
-	CMPQ         CX, $+64
-	JLT          termsDone
+	CMPQ         CX, $+128
+	JLT          terms128Done
 
-terms:
-	VMOVUPD (AX), Z3
-	VPADDQ  Z3, Z3, Z3
-	VPMAXUD Z3, Z0, Z0
-	VPADDQ  Z2, Z3, Z3
-	VPMINUD Z3, Z1, Z1
+terms128:
+	VMOVUPD (AX), Z5
+	VPADDQ  Z5, Z5, Z5
+	VPMAXUD Z5, Z0, Z0
+	VPADDQ  Z4, Z5, Z5
+	VPMINUD Z5, Z2, Z2
+	VMOVUPD 64(AX), Z5
+	VPADDQ  Z5, Z5, Z5
+	VPMAXUD Z5, Z1, Z1
+	VPADDQ  Z4, Z5, Z5
+	VPMINUD Z5, Z3, Z3
+	ADDQ    $+128, AX
+	ADDQ    $-128, CX
+	CMPQ    CX, $+128
+	JGE     terms128
+
+terms128Done:
+	CMPQ CX, $+64
+	JLT  terms64Done
+
+terms64:
+	VMOVUPD (AX), Z5
+	VPADDQ  Z5, Z5, Z5
+	VPMAXUD Z5, Z0, Z0
+	VPADDQ  Z4, Z5, Z5
+	VPMINUD Z5, Z2, Z2
 	ADDQ    $+64, AX
 	ADDQ    $-64, CX
 	CMPQ    CX, $+64
-	JGE     terms
+	JGE     terms64
 
-termsDone:
-	VEXTRACTF64X4 $0x01, Z0, Y2
-	VPMAXUD       Y2, Y0, Y0
-	VEXTRACTF128  $0x01, Y0, X2
-	VPMAXUD       X2, X0, X0
-	VUNPCKHPD     X0, X0, X2
-	VPMAXUD       X2, X0, X0
+terms64Done:
+	VPMAXUD       Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VPMAXUD       Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VPMAXUD       X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VPMAXUD       X1, X0, X0
 	VMOVQ         X0, greatest+24(FP)
-	VEXTRACTF64X4 $0x01, Z1, Y0
-	VPMINUD       Y0, Y1, Y1
-	VEXTRACTF128  $0x01, Y1, X0
-	VPMINUD       X0, X1, X1
-	VUNPCKHPD     X1, X1, X0
-	VPMINUD       X0, X1, X1
-	VMOVQ         X1, least+32(FP)
+	VPMINUD       Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VPMINUD       Y0, Y2, Y2
+	VEXTRACTF128  $0x01, Y2, X0
+	VPMINUD       X0, X2, X2
+	VUNPCKHPD     X2, X2, X0
+	VPMINUD       X0, X2, X2
+	VMOVQ         X2, least+32(FP)
 	VZEROUPPER
 	RET
 
@@ -30066,10 +30911,36 @@ TEXT ·split2SumAVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSD X1, Z1
 	MOVQ         x+0(FP), CX
 	MOVQ         n+16(FP), DX
-	CMPQ         DX, $+64
-	JLT          termsDone
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
+	VMOVUPD    (CX), Z5
+	VADDPD     Z1, Z5, Z4
+	VPADDQ     Z4, Z3, Z3
+	VSUBPD     Z1, Z4, Z4
+	VSUBPD     Z4, Z5, Z5
+	VADDPD     Z0, Z5, Z4
+	VPADDQ     Z4, Z2, Z2
+	VMOVUPD    64(CX), Z5
+	VADDPD     Z1, Z5, Z4
+	VPADDQ     Z4, Z3, Z3
+	VSUBPD     Z1, Z4, Z4
+	VSUBPD     Z4, Z5, Z5
+	VADDPD     Z0, Z5, Z4
+	VPADDQ     Z4, Z2, Z2
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8256(CX)
+	ADDQ       $+128, CX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
+
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
 	VMOVUPD    (CX), Z5
 	VADDPD     Z1, Z5, Z4
 	VPADDQ     Z4, Z3, Z3
@@ -30081,9 +30952,9 @@ terms:
 	ADDQ       $+64, CX
 	ADDQ       $-64, DX
 	CMPQ       DX, $+64
-	JGE        terms
+	JGE        terms64
 
-termsDone:
+terms64Done:
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VPADDQ        Y0, Y2, Y2
 	VEXTRACTF128  $0x01, Y2, X0
@@ -30119,10 +30990,44 @@ TEXT ·split3SumAVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSD X2, Z2
 	MOVQ         x+0(FP), CX
 	MOVQ         n+16(FP), DX
-	CMPQ         DX, $+64
-	JLT          termsDone
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
+	VMOVUPD    (CX), Z7
+	VADDPD     Z2, Z7, Z6
+	VPADDQ     Z6, Z5, Z5
+	VSUBPD     Z2, Z6, Z6
+	VSUBPD     Z6, Z7, Z7
+	VADDPD     Z1, Z7, Z6
+	VPADDQ     Z6, Z4, Z4
+	VSUBPD     Z1, Z6, Z6
+	VSUBPD     Z6, Z7, Z7
+	VADDPD     Z0, Z7, Z6
+	VPADDQ     Z6, Z3, Z3
+	VMOVUPD    64(CX), Z7
+	VADDPD     Z2, Z7, Z6
+	VPADDQ     Z6, Z5, Z5
+	VSUBPD     Z2, Z6, Z6
+	VSUBPD     Z6, Z7, Z7
+	VADDPD     Z1, Z7, Z6
+	VPADDQ     Z6, Z4, Z4
+	VSUBPD     Z1, Z6, Z6
+	VSUBPD     Z6, Z7, Z7
+	VADDPD     Z0, Z7, Z6
+	VPADDQ     Z6, Z3, Z3
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8256(CX)
+	ADDQ       $+128, CX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
+
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
 	VMOVUPD    (CX), Z7
 	VADDPD     Z2, Z7, Z6
 	VPADDQ     Z6, Z5, Z5
@@ -30138,9 +31043,9 @@ terms:
 	ADDQ       $+64, CX
 	ADDQ       $-64, DX
 	CMPQ       DX, $+64
-	JGE        terms
+	JGE        terms64
 
-termsDone:
+terms64Done:
 	VEXTRACTF64X4 $0x01, Z3, Y0
 	VPADDQ        Y0, Y3, Y3
 	VEXTRACTF128  $0x01, Y3, X0
@@ -30187,10 +31092,52 @@ TEXT ·split4SumAVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSD X3, Z3
 	MOVQ         x+0(FP), CX
 	MOVQ         n+16(FP), DX
-	CMPQ         DX, $+64
-	JLT          termsDone
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
+	VMOVUPD    (CX), Z9
+	VADDPD     Z3, Z9, Z8
+	VPADDQ     Z8, Z7, Z7
+	VSUBPD     Z3, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z2, Z9, Z8
+	VPADDQ     Z8, Z6, Z6
+	VSUBPD     Z2, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z1, Z9, Z8
+	VPADDQ     Z8, Z5, Z5
+	VSUBPD     Z1, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z0, Z9, Z8
+	VPADDQ     Z8, Z4, Z4
+	VMOVUPD    64(CX), Z9
+	VADDPD     Z3, Z9, Z8
+	VPADDQ     Z8, Z7, Z7
+	VSUBPD     Z3, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z2, Z9, Z8
+	VPADDQ     Z8, Z6, Z6
+	VSUBPD     Z2, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z1, Z9, Z8
+	VPADDQ     Z8, Z5, Z5
+	VSUBPD     Z1, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z0, Z9, Z8
+	VPADDQ     Z8, Z4, Z4
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8256(CX)
+	ADDQ       $+128, CX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
+
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
 	VMOVUPD    (CX), Z9
 	VADDPD     Z3, Z9, Z8
 	VPADDQ     Z8, Z7, Z7
@@ -30210,9 +31157,9 @@ terms:
 	ADDQ       $+64, CX
 	ADDQ       $-64, DX
 	CMPQ       DX, $+64
-	JGE        terms
+	JGE        terms64
 
-termsDone:
+terms64Done:
 	VEXTRACTF64X4 $0x01, Z4, Y0
 	VPADDQ        Y0, Y4, Y4
 	VEXTRACTF128  $0x01, Y4, X0
@@ -30270,10 +31217,60 @@ TEXT ·split5SumAVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSD X4, Z4
 	MOVQ         x+0(FP), CX
 	MOVQ         n+16(FP), DX
-	CMPQ         DX, $+64
-	JLT          termsDone
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
+	VMOVUPD    (CX), Z11
+	VADDPD     Z4, Z11, Z10
+	VPADDQ     Z10, Z9, Z9
+	VSUBPD     Z4, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z3, Z11, Z10
+	VPADDQ     Z10, Z8, Z8
+	VSUBPD     Z3, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z2, Z11, Z10
+	VPADDQ     Z10, Z7, Z7
+	VSUBPD     Z2, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z1, Z11, Z10
+	VPADDQ     Z10, Z6, Z6
+	VSUBPD     Z1, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z0, Z11, Z10
+	VPADDQ     Z10, Z5, Z5
+	VMOVUPD    64(CX), Z11
+	VADDPD     Z4, Z11, Z10
+	VPADDQ     Z10, Z9, Z9
+	VSUBPD     Z4, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z3, Z11, Z10
+	VPADDQ     Z10, Z8, Z8
+	VSUBPD     Z3, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z2, Z11, Z10
+	VPADDQ     Z10, Z7, Z7
+	VSUBPD     Z2, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z1, Z11, Z10
+	VPADDQ     Z10, Z6, Z6
+	VSUBPD     Z1, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z0, Z11, Z10
+	VPADDQ     Z10, Z5, Z5
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8256(CX)
+	ADDQ       $+128, CX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
+
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
 	VMOVUPD    (CX), Z11
 	VADDPD     Z4, Z11, Z10
 	VPADDQ     Z10, Z9, Z9
@@ -30297,9 +31294,9 @@ terms:
 	ADDQ       $+64, CX
 	ADDQ       $-64, DX
 	CMPQ       DX, $+64
-	JGE        terms
+	JGE        terms64
 
-termsDone:
+terms64Done:
 	VEXTRACTF64X4 $0x01, Z5, Y0
 	VPADDQ        Y0, Y5, Y5
 	VEXTRACTF128  $0x01, Y5, X0
@@ -30368,10 +31365,68 @@ TEXT ·split6SumAVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSD X5, Z5
 	MOVQ         x+0(FP), CX
 	MOVQ         n+16(FP), DX
-	CMPQ         DX, $+64
-	JLT          termsDone
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
+	VMOVUPD    (CX), Z13
+	VADDPD     Z5, Z13, Z12
+	VPADDQ     Z12, Z11, Z11
+	VSUBPD     Z5, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z4, Z13, Z12
+	VPADDQ     Z12, Z10, Z10
+	VSUBPD     Z4, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z3, Z13, Z12
+	VPADDQ     Z12, Z9, Z9
+	VSUBPD     Z3, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z2, Z13, Z12
+	VPADDQ     Z12, Z8, Z8
+	VSUBPD     Z2, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z1, Z13, Z12
+	VPADDQ     Z12, Z7, Z7
+	VSUBPD     Z1, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z0, Z13, Z12
+	VPADDQ     Z12, Z6, Z6
+	VMOVUPD    64(CX), Z13
+	VADDPD     Z5, Z13, Z12
+	VPADDQ     Z12, Z11, Z11
+	VSUBPD     Z5, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z4, Z13, Z12
+	VPADDQ     Z12, Z10, Z10
+	VSUBPD     Z4, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z3, Z13, Z12
+	VPADDQ     Z12, Z9, Z9
+	VSUBPD     Z3, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z2, Z13, Z12
+	VPADDQ     Z12, Z8, Z8
+	VSUBPD     Z2, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z1, Z13, Z12
+	VPADDQ     Z12, Z7, Z7
+	VSUBPD     Z1, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z0, Z13, Z12
+	VPADDQ     Z12, Z6, Z6
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8256(CX)
+	ADDQ       $+128, CX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
+
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
 	VMOVUPD    (CX), Z13
 	VADDPD     Z5, Z13, Z12
 	VPADDQ     Z12, Z11, Z11
@@ -30399,9 +31454,9 @@ terms:
 	ADDQ       $+64, CX
 	ADDQ       $-64, DX
 	CMPQ       DX, $+64
-	JGE        terms
+	JGE        terms64
 
-termsDone:
+terms64Done:
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VPADDQ        Y0, Y6, Y6
 	VEXTRACTF128  $0x01, Y6, X0
@@ -30451,45 +31506,73 @@ termsDone:
 // Requires: AVX, AVX2, AVX512DQ, AVX512F
 TEXT ·boundsDotAVX512(SB), NOSPLIT, $0-40
 	VXORPD       Z0, Z0, Z0
+	VXORPD       Z1, Z1, Z1
 	MOVQ         $-1, AX
-	VMOVQ        AX, X1
-	VBROADCASTSD X1, Z1
 	VMOVQ        AX, X2
 	VBROADCASTSD X2, Z2
+	VMOVQ        AX, X3
+	VBROADCASTSD X3, Z3
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Z4
 	MOVQ         x+0(FP), AX
-	MOVQ         y+8(FP), CX
-	MOVQ         n+16(FP), DX
-	CMPQ         DX, $+64
-	JLT          termsDone
+	MOVQ         n+16(FP), CX
+	MOVQ         y+8(FP), DX
+	CMPQ         CX, $+128
+	JLT          terms128Done
 
-terms:
-	VMOVUPD (AX), Z3
-	VMULPD  (CX), Z3, Z3
-	VPADDQ  Z3, Z3, Z3
-	VPMAXUD Z3, Z0, Z0
-	VPADDQ  Z2, Z3, Z3
-	VPMINUD Z3, Z1, Z1
+terms128:
+	VMOVUPD (AX), Z5
+	VMULPD  (DX), Z5, Z5
+	VPADDQ  Z5, Z5, Z5
+	VPMAXUD Z5, Z0, Z0
+	VPADDQ  Z4, Z5, Z5
+	VPMINUD Z5, Z2, Z2
+	VMOVUPD 64(AX), Z5
+	VMULPD  64(DX), Z5, Z5
+	VPADDQ  Z5, Z5, Z5
+	VPMAXUD Z5, Z1, Z1
+	VPADDQ  Z4, Z5, Z5
+	VPMINUD Z5, Z3, Z3
+	ADDQ    $+128, AX
+	ADDQ    $+128, DX
+	ADDQ    $-128, CX
+	CMPQ    CX, $+128
+	JGE     terms128
+
+terms128Done:
+	CMPQ CX, $+64
+	JLT  terms64Done
+
+terms64:
+	VMOVUPD (AX), Z5
+	VMULPD  (DX), Z5, Z5
+	VPADDQ  Z5, Z5, Z5
+	VPMAXUD Z5, Z0, Z0
+	VPADDQ  Z4, Z5, Z5
+	VPMINUD Z5, Z2, Z2
 	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $-64, DX
-	CMPQ    DX, $+64
-	JGE     terms
+	ADDQ    $+64, DX
+	ADDQ    $-64, CX
+	CMPQ    CX, $+64
+	JGE     terms64
 
-termsDone:
-	VEXTRACTF64X4 $0x01, Z0, Y2
-	VPMAXUD       Y2, Y0, Y0
-	VEXTRACTF128  $0x01, Y0, X2
-	VPMAXUD       X2, X0, X0
-	VUNPCKHPD     X0, X0, X2
-	VPMAXUD       X2, X0, X0
+terms64Done:
+	VPMAXUD       Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VPMAXUD       Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VPMAXUD       X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VPMAXUD       X1, X0, X0
 	VMOVQ         X0, greatest+24(FP)
-	VEXTRACTF64X4 $0x01, Z1, Y0
-	VPMINUD       Y0, Y1, Y1
-	VEXTRACTF128  $0x01, Y1, X0
-	VPMINUD       X0, X1, X1
-	VUNPCKHPD     X1, X1, X0
-	VPMINUD       X0, X1, X1
-	VMOVQ         X1, least+32(FP)
+	VPMINUD       Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VPMINUD       Y0, Y2, Y2
+	VEXTRACTF128  $0x01, Y2, X0
+	VPMINUD       X0, X2, X2
+	VUNPCKHPD     X2, X2, X0
+	VPMINUD       X0, X2, X2
+	VMOVQ         X2, least+32(FP)
 	VZEROUPPER
 	RET
 
@@ -30506,14 +31589,22 @@ TEXT ·split2DotAVX512(SB), NOSPLIT, $0-32
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	MOVQ         x+0(FP), CX
-	MOVQ         y+8(FP), DX
-	MOVQ         n+16(FP), BX
-	CMPQ         BX, $+64
-	JLT          termsDone
+	MOVQ         n+16(FP), DX
+	MOVQ         y+8(FP), BX
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
 	VMOVUPD    (CX), Z5
-	VMULPD     (DX), Z5, Z5
+	VMULPD     (BX), Z5, Z5
+	VADDPD     Z1, Z5, Z4
+	VPADDQ     Z4, Z3, Z3
+	VSUBPD     Z1, Z4, Z4
+	VSUBPD     Z4, Z5, Z5
+	VADDPD     Z0, Z5, Z4
+	VPADDQ     Z4, Z2, Z2
+	VMOVUPD    64(CX), Z5
+	VMULPD     64(BX), Z5, Z5
 	VADDPD     Z1, Z5, Z4
 	VPADDQ     Z4, Z3, Z3
 	VSUBPD     Z1, Z4, Z4
@@ -30521,14 +31612,37 @@ terms:
 	VADDPD     Z0, Z5, Z4
 	VPADDQ     Z4, Z2, Z2
 	PREFETCHT0 8192(CX)
-	PREFETCHT0 8192(DX)
-	ADDQ       $+64, CX
-	ADDQ       $+64, DX
-	ADDQ       $-64, BX
-	CMPQ       BX, $+64
-	JGE        terms
+	PREFETCHT0 8192(BX)
+	PREFETCHT0 8256(CX)
+	PREFETCHT0 8256(BX)
+	ADDQ       $+128, CX
+	ADDQ       $+128, BX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
 
-termsDone:
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
+	VMOVUPD    (CX), Z5
+	VMULPD     (BX), Z5, Z5
+	VADDPD     Z1, Z5, Z4
+	VPADDQ     Z4, Z3, Z3
+	VSUBPD     Z1, Z4, Z4
+	VSUBPD     Z4, Z5, Z5
+	VADDPD     Z0, Z5, Z4
+	VPADDQ     Z4, Z2, Z2
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(BX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, BX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms64
+
+terms64Done:
 	VEXTRACTF64X4 $0x01, Z2, Y0
 	VPADDQ        Y0, Y2, Y2
 	VEXTRACTF128  $0x01, Y2, X0
@@ -30563,14 +31677,26 @@ TEXT ·split3DotAVX512(SB), NOSPLIT, $0-32
 	VMOVQ        CX, X2
 	VBROADCASTSD X2, Z2
 	MOVQ         x+0(FP), CX
-	MOVQ         y+8(FP), DX
-	MOVQ         n+16(FP), BX
-	CMPQ         BX, $+64
-	JLT          termsDone
+	MOVQ         n+16(FP), DX
+	MOVQ         y+8(FP), BX
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
 	VMOVUPD    (CX), Z7
-	VMULPD     (DX), Z7, Z7
+	VMULPD     (BX), Z7, Z7
+	VADDPD     Z2, Z7, Z6
+	VPADDQ     Z6, Z5, Z5
+	VSUBPD     Z2, Z6, Z6
+	VSUBPD     Z6, Z7, Z7
+	VADDPD     Z1, Z7, Z6
+	VPADDQ     Z6, Z4, Z4
+	VSUBPD     Z1, Z6, Z6
+	VSUBPD     Z6, Z7, Z7
+	VADDPD     Z0, Z7, Z6
+	VPADDQ     Z6, Z3, Z3
+	VMOVUPD    64(CX), Z7
+	VMULPD     64(BX), Z7, Z7
 	VADDPD     Z2, Z7, Z6
 	VPADDQ     Z6, Z5, Z5
 	VSUBPD     Z2, Z6, Z6
@@ -30582,14 +31708,41 @@ terms:
 	VADDPD     Z0, Z7, Z6
 	VPADDQ     Z6, Z3, Z3
 	PREFETCHT0 8192(CX)
-	PREFETCHT0 8192(DX)
-	ADDQ       $+64, CX
-	ADDQ       $+64, DX
-	ADDQ       $-64, BX
-	CMPQ       BX, $+64
-	JGE        terms
+	PREFETCHT0 8192(BX)
+	PREFETCHT0 8256(CX)
+	PREFETCHT0 8256(BX)
+	ADDQ       $+128, CX
+	ADDQ       $+128, BX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
 
-termsDone:
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
+	VMOVUPD    (CX), Z7
+	VMULPD     (BX), Z7, Z7
+	VADDPD     Z2, Z7, Z6
+	VPADDQ     Z6, Z5, Z5
+	VSUBPD     Z2, Z6, Z6
+	VSUBPD     Z6, Z7, Z7
+	VADDPD     Z1, Z7, Z6
+	VPADDQ     Z6, Z4, Z4
+	VSUBPD     Z1, Z6, Z6
+	VSUBPD     Z6, Z7, Z7
+	VADDPD     Z0, Z7, Z6
+	VPADDQ     Z6, Z3, Z3
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(BX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, BX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms64
+
+terms64Done:
 	VEXTRACTF64X4 $0x01, Z3, Y0
 	VPADDQ        Y0, Y3, Y3
 	VEXTRACTF128  $0x01, Y3, X0
@@ -30635,14 +31788,30 @@ TEXT ·split4DotAVX512(SB), NOSPLIT, $0-32
 	VMOVQ        CX, X3
 	VBROADCASTSD X3, Z3
 	MOVQ         x+0(FP), CX
-	MOVQ         y+8(FP), DX
-	MOVQ         n+16(FP), BX
-	CMPQ         BX, $+64
-	JLT          termsDone
+	MOVQ         n+16(FP), DX
+	MOVQ         y+8(FP), BX
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
 	VMOVUPD    (CX), Z9
-	VMULPD     (DX), Z9, Z9
+	VMULPD     (BX), Z9, Z9
+	VADDPD     Z3, Z9, Z8
+	VPADDQ     Z8, Z7, Z7
+	VSUBPD     Z3, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z2, Z9, Z8
+	VPADDQ     Z8, Z6, Z6
+	VSUBPD     Z2, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z1, Z9, Z8
+	VPADDQ     Z8, Z5, Z5
+	VSUBPD     Z1, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z0, Z9, Z8
+	VPADDQ     Z8, Z4, Z4
+	VMOVUPD    64(CX), Z9
+	VMULPD     64(BX), Z9, Z9
 	VADDPD     Z3, Z9, Z8
 	VPADDQ     Z8, Z7, Z7
 	VSUBPD     Z3, Z8, Z8
@@ -30658,14 +31827,45 @@ terms:
 	VADDPD     Z0, Z9, Z8
 	VPADDQ     Z8, Z4, Z4
 	PREFETCHT0 8192(CX)
-	PREFETCHT0 8192(DX)
-	ADDQ       $+64, CX
-	ADDQ       $+64, DX
-	ADDQ       $-64, BX
-	CMPQ       BX, $+64
-	JGE        terms
+	PREFETCHT0 8192(BX)
+	PREFETCHT0 8256(CX)
+	PREFETCHT0 8256(BX)
+	ADDQ       $+128, CX
+	ADDQ       $+128, BX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
 
-termsDone:
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
+	VMOVUPD    (CX), Z9
+	VMULPD     (BX), Z9, Z9
+	VADDPD     Z3, Z9, Z8
+	VPADDQ     Z8, Z7, Z7
+	VSUBPD     Z3, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z2, Z9, Z8
+	VPADDQ     Z8, Z6, Z6
+	VSUBPD     Z2, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z1, Z9, Z8
+	VPADDQ     Z8, Z5, Z5
+	VSUBPD     Z1, Z8, Z8
+	VSUBPD     Z8, Z9, Z9
+	VADDPD     Z0, Z9, Z8
+	VPADDQ     Z8, Z4, Z4
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(BX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, BX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms64
+
+terms64Done:
 	VEXTRACTF64X4 $0x01, Z4, Y0
 	VPADDQ        Y0, Y4, Y4
 	VEXTRACTF128  $0x01, Y4, X0
@@ -30722,14 +31922,34 @@ TEXT ·split5DotAVX512(SB), NOSPLIT, $0-32
 	VMOVQ        CX, X4
 	VBROADCASTSD X4, Z4
 	MOVQ         x+0(FP), CX
-	MOVQ         y+8(FP), DX
-	MOVQ         n+16(FP), BX
-	CMPQ         BX, $+64
-	JLT          termsDone
+	MOVQ         n+16(FP), DX
+	MOVQ         y+8(FP), BX
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
 	VMOVUPD    (CX), Z11
-	VMULPD     (DX), Z11, Z11
+	VMULPD     (BX), Z11, Z11
+	VADDPD     Z4, Z11, Z10
+	VPADDQ     Z10, Z9, Z9
+	VSUBPD     Z4, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z3, Z11, Z10
+	VPADDQ     Z10, Z8, Z8
+	VSUBPD     Z3, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z2, Z11, Z10
+	VPADDQ     Z10, Z7, Z7
+	VSUBPD     Z2, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z1, Z11, Z10
+	VPADDQ     Z10, Z6, Z6
+	VSUBPD     Z1, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z0, Z11, Z10
+	VPADDQ     Z10, Z5, Z5
+	VMOVUPD    64(CX), Z11
+	VMULPD     64(BX), Z11, Z11
 	VADDPD     Z4, Z11, Z10
 	VPADDQ     Z10, Z9, Z9
 	VSUBPD     Z4, Z10, Z10
@@ -30749,14 +31969,49 @@ terms:
 	VADDPD     Z0, Z11, Z10
 	VPADDQ     Z10, Z5, Z5
 	PREFETCHT0 8192(CX)
-	PREFETCHT0 8192(DX)
-	ADDQ       $+64, CX
-	ADDQ       $+64, DX
-	ADDQ       $-64, BX
-	CMPQ       BX, $+64
-	JGE        terms
+	PREFETCHT0 8192(BX)
+	PREFETCHT0 8256(CX)
+	PREFETCHT0 8256(BX)
+	ADDQ       $+128, CX
+	ADDQ       $+128, BX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
 
-termsDone:
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
+	VMOVUPD    (CX), Z11
+	VMULPD     (BX), Z11, Z11
+	VADDPD     Z4, Z11, Z10
+	VPADDQ     Z10, Z9, Z9
+	VSUBPD     Z4, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z3, Z11, Z10
+	VPADDQ     Z10, Z8, Z8
+	VSUBPD     Z3, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z2, Z11, Z10
+	VPADDQ     Z10, Z7, Z7
+	VSUBPD     Z2, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z1, Z11, Z10
+	VPADDQ     Z10, Z6, Z6
+	VSUBPD     Z1, Z10, Z10
+	VSUBPD     Z10, Z11, Z11
+	VADDPD     Z0, Z11, Z10
+	VPADDQ     Z10, Z5, Z5
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(BX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, BX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms64
+
+terms64Done:
 	VEXTRACTF64X4 $0x01, Z5, Y0
 	VPADDQ        Y0, Y5, Y5
 	VEXTRACTF128  $0x01, Y5, X0
@@ -30824,14 +32079,38 @@ TEXT ·split6DotAVX512(SB), NOSPLIT, $0-32
 	VMOVQ        CX, X5
 	VBROADCASTSD X5, Z5
 	MOVQ         x+0(FP), CX
-	MOVQ         y+8(FP), DX
-	MOVQ         n+16(FP), BX
-	CMPQ         BX, $+64
-	JLT          termsDone
+	MOVQ         n+16(FP), DX
+	MOVQ         y+8(FP), BX
+	CMPQ         DX, $+128
+	JLT          terms128Done
 
-terms:
+terms128:
 	VMOVUPD    (CX), Z13
-	VMULPD     (DX), Z13, Z13
+	VMULPD     (BX), Z13, Z13
+	VADDPD     Z5, Z13, Z12
+	VPADDQ     Z12, Z11, Z11
+	VSUBPD     Z5, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z4, Z13, Z12
+	VPADDQ     Z12, Z10, Z10
+	VSUBPD     Z4, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z3, Z13, Z12
+	VPADDQ     Z12, Z9, Z9
+	VSUBPD     Z3, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z2, Z13, Z12
+	VPADDQ     Z12, Z8, Z8
+	VSUBPD     Z2, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z1, Z13, Z12
+	VPADDQ     Z12, Z7, Z7
+	VSUBPD     Z1, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z0, Z13, Z12
+	VPADDQ     Z12, Z6, Z6
+	VMOVUPD    64(CX), Z13
+	VMULPD     64(BX), Z13, Z13
 	VADDPD     Z5, Z13, Z12
 	VPADDQ     Z12, Z11, Z11
 	VSUBPD     Z5, Z12, Z12
@@ -30855,14 +32134,53 @@ terms:
 	VADDPD     Z0, Z13, Z12
 	VPADDQ     Z12, Z6, Z6
 	PREFETCHT0 8192(CX)
-	PREFETCHT0 8192(DX)
-	ADDQ       $+64, CX
-	ADDQ       $+64, DX
-	ADDQ       $-64, BX
-	CMPQ       BX, $+64
-	JGE        terms
+	PREFETCHT0 8192(BX)
+	PREFETCHT0 8256(CX)
+	PREFETCHT0 8256(BX)
+	ADDQ       $+128, CX
+	ADDQ       $+128, BX
+	ADDQ       $-128, DX
+	CMPQ       DX, $+128
+	JGE        terms128
 
-termsDone:
+terms128Done:
+	CMPQ DX, $+64
+	JLT  terms64Done
+
+terms64:
+	VMOVUPD    (CX), Z13
+	VMULPD     (BX), Z13, Z13
+	VADDPD     Z5, Z13, Z12
+	VPADDQ     Z12, Z11, Z11
+	VSUBPD     Z5, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z4, Z13, Z12
+	VPADDQ     Z12, Z10, Z10
+	VSUBPD     Z4, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z3, Z13, Z12
+	VPADDQ     Z12, Z9, Z9
+	VSUBPD     Z3, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z2, Z13, Z12
+	VPADDQ     Z12, Z8, Z8
+	VSUBPD     Z2, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z1, Z13, Z12
+	VPADDQ     Z12, Z7, Z7
+	VSUBPD     Z1, Z12, Z12
+	VSUBPD     Z12, Z13, Z13
+	VADDPD     Z0, Z13, Z12
+	VPADDQ     Z12, Z6, Z6
+	PREFETCHT0 8192(CX)
+	PREFETCHT0 8192(BX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, BX
+	ADDQ       $-64, DX
+	CMPQ       DX, $+64
+	JGE        terms64
+
+terms64Done:
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VPADDQ        Y0, Y6, Y6
 	VEXTRACTF128  $0x01, Y6, X0

@@ -10998,9 +10998,57 @@ TEXT ·boundsSumNEON(SB), NOSPLIT, $0-40
 	WORD $0x4e080c08 // dup v8.2d, x0
 	MOVD x+0(FP), R1
 	MOVD n+16(FP), R2
+	CMP $128, R2
+	BLT terms128Done
+terms128:
+	WORD $0x3dc00029 // ldr q9, [x1, #0]
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96400 // umax v0.4s, v0.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96c84 // umin v4.4s, v4.4s, v9.4s
+	WORD $0x3dc00429 // ldr q9, [x1, #16]
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96421 // umax v1.4s, v1.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96ca5 // umin v5.4s, v5.4s, v9.4s
+	WORD $0x3dc00829 // ldr q9, [x1, #32]
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96442 // umax v2.4s, v2.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96cc6 // umin v6.4s, v6.4s, v9.4s
+	WORD $0x3dc00c29 // ldr q9, [x1, #48]
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96463 // umax v3.4s, v3.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96ce7 // umin v7.4s, v7.4s, v9.4s
+	WORD $0x3dc01029 // ldr q9, [x1, #64]
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96400 // umax v0.4s, v0.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96c84 // umin v4.4s, v4.4s, v9.4s
+	WORD $0x3dc01429 // ldr q9, [x1, #80]
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96421 // umax v1.4s, v1.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96ca5 // umin v5.4s, v5.4s, v9.4s
+	WORD $0x3dc01829 // ldr q9, [x1, #96]
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96442 // umax v2.4s, v2.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96cc6 // umin v6.4s, v6.4s, v9.4s
+	WORD $0x3dc01c29 // ldr q9, [x1, #112]
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96463 // umax v3.4s, v3.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96ce7 // umin v7.4s, v7.4s, v9.4s
+	ADD $128, R1
+	ADD $-128, R2
+	CMP $128, R2
+	BGE terms128
+terms128Done:
 	CMP $64, R2
-	BLT termsDone
-terms:
+	BLT terms64Done
+terms64:
 	WORD $0x3dc00029 // ldr q9, [x1, #0]
 	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
 	WORD $0x6ea96400 // umax v0.4s, v0.4s, v9.4s
@@ -11024,8 +11072,8 @@ terms:
 	ADD $64, R1
 	ADD $-64, R2
 	CMP $64, R2
-	BGE terms
-termsDone:
+	BGE terms64
+terms64Done:
 	WORD $0x6ea26400 // umax v0.4s, v0.4s, v2.4s
 	WORD $0x6ea36421 // umax v1.4s, v1.4s, v3.4s
 	WORD $0x6ea16400 // umax v0.4s, v0.4s, v1.4s
@@ -11052,9 +11100,75 @@ TEXT ·split2SumNEON(SB), NOSPLIT, $0-32
 	WORD $0x4e080c21 // dup v1.2d, x1
 	MOVD x+0(FP), R2
 	MOVD n+16(FP), R3
+	CMP $128, R3
+	BLT terms128Done
+terms128:
+	WORD $0x3dc00045 // ldr q5, [x2, #0]
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc00445 // ldr q5, [x2, #16]
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc00845 // ldr q5, [x2, #32]
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc00c45 // ldr q5, [x2, #48]
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc01045 // ldr q5, [x2, #64]
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc01445 // ldr q5, [x2, #80]
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc01845 // ldr q5, [x2, #96]
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc01c45 // ldr q5, [x2, #112]
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0xf9900040 // prfm pldl1keep, [x2, #8192]
+	WORD $0xf9902040 // prfm pldl1keep, [x2, #8256]
+	ADD $128, R2
+	ADD $-128, R3
+	CMP $128, R3
+	BGE terms128
+terms128Done:
 	CMP $64, R3
-	BLT termsDone
-terms:
+	BLT terms64Done
+terms64:
 	WORD $0x3dc00045 // ldr q5, [x2, #0]
 	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
@@ -11087,8 +11201,8 @@ terms:
 	ADD $64, R2
 	ADD $-64, R3
 	CMP $64, R3
-	BGE terms
-termsDone:
+	BGE terms64
+terms64Done:
 	WORD $0x6e02405f // ext v31.16b, v2.16b, v2.16b, #8
 	WORD $0x4eff8442 // add v2.2d, v2.2d, v31.2d
 	WORD $0xfd000002 // str d2, [x0, #0]
@@ -11110,9 +11224,107 @@ TEXT ·split3SumNEON(SB), NOSPLIT, $0-32
 	WORD $0x4e080c22 // dup v2.2d, x1
 	MOVD x+0(FP), R2
 	MOVD n+16(FP), R3
+	CMP $128, R3
+	BLT terms128Done
+terms128:
+	WORD $0x3dc00047 // ldr q7, [x2, #0]
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc00447 // ldr q7, [x2, #16]
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc00847 // ldr q7, [x2, #32]
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc00c47 // ldr q7, [x2, #48]
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc01047 // ldr q7, [x2, #64]
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc01447 // ldr q7, [x2, #80]
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc01847 // ldr q7, [x2, #96]
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc01c47 // ldr q7, [x2, #112]
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0xf9900040 // prfm pldl1keep, [x2, #8192]
+	WORD $0xf9902040 // prfm pldl1keep, [x2, #8256]
+	ADD $128, R2
+	ADD $-128, R3
+	CMP $128, R3
+	BGE terms128
+terms128Done:
 	CMP $64, R3
-	BLT termsDone
-terms:
+	BLT terms64Done
+terms64:
 	WORD $0x3dc00047 // ldr q7, [x2, #0]
 	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
 	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
@@ -11161,8 +11373,8 @@ terms:
 	ADD $64, R2
 	ADD $-64, R3
 	CMP $64, R3
-	BGE terms
-termsDone:
+	BGE terms64
+terms64Done:
 	WORD $0x6e03407f // ext v31.16b, v3.16b, v3.16b, #8
 	WORD $0x4eff8463 // add v3.2d, v3.2d, v31.2d
 	WORD $0xfd000003 // str d3, [x0, #0]
@@ -11190,9 +11402,139 @@ TEXT ·split4SumNEON(SB), NOSPLIT, $0-32
 	WORD $0x4e080c23 // dup v3.2d, x1
 	MOVD x+0(FP), R2
 	MOVD n+16(FP), R3
+	CMP $128, R3
+	BLT terms128Done
+terms128:
+	WORD $0x3dc00049 // ldr q9, [x2, #0]
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc00449 // ldr q9, [x2, #16]
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc00849 // ldr q9, [x2, #32]
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc00c49 // ldr q9, [x2, #48]
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc01049 // ldr q9, [x2, #64]
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc01449 // ldr q9, [x2, #80]
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc01849 // ldr q9, [x2, #96]
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc01c49 // ldr q9, [x2, #112]
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0xf9900040 // prfm pldl1keep, [x2, #8192]
+	WORD $0xf9902040 // prfm pldl1keep, [x2, #8256]
+	ADD $128, R2
+	ADD $-128, R3
+	CMP $128, R3
+	BGE terms128
+terms128Done:
 	CMP $64, R3
-	BLT termsDone
-terms:
+	BLT terms64Done
+terms64:
 	WORD $0x3dc00049 // ldr q9, [x2, #0]
 	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
 	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
@@ -11257,8 +11599,8 @@ terms:
 	ADD $64, R2
 	ADD $-64, R3
 	CMP $64, R3
-	BGE terms
-termsDone:
+	BGE terms64
+terms64Done:
 	WORD $0x6e04409f // ext v31.16b, v4.16b, v4.16b, #8
 	WORD $0x4eff8484 // add v4.2d, v4.2d, v31.2d
 	WORD $0xfd000004 // str d4, [x0, #0]
@@ -11285,45 +11627,110 @@ TEXT ·boundsDotNEON(SB), NOSPLIT, $0-40
 	WORD $0x4e080c07 // dup v7.2d, x0
 	WORD $0x4e080c08 // dup v8.2d, x0
 	MOVD x+0(FP), R1
-	MOVD y+8(FP), R2
-	MOVD n+16(FP), R3
-	CMP $64, R3
-	BLT termsDone
-terms:
+	MOVD n+16(FP), R2
+	MOVD y+8(FP), R3
+	CMP $128, R2
+	BLT terms128Done
+terms128:
 	WORD $0x3dc00029 // ldr q9, [x1, #0]
-	WORD $0x3dc0005f // ldr q31, [x2, #0]
+	WORD $0x3dc0007f // ldr q31, [x3, #0]
 	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
 	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
 	WORD $0x6ea96400 // umax v0.4s, v0.4s, v9.4s
 	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
 	WORD $0x6ea96c84 // umin v4.4s, v4.4s, v9.4s
 	WORD $0x3dc00429 // ldr q9, [x1, #16]
-	WORD $0x3dc0045f // ldr q31, [x2, #16]
+	WORD $0x3dc0047f // ldr q31, [x3, #16]
 	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
 	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
 	WORD $0x6ea96421 // umax v1.4s, v1.4s, v9.4s
 	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
 	WORD $0x6ea96ca5 // umin v5.4s, v5.4s, v9.4s
 	WORD $0x3dc00829 // ldr q9, [x1, #32]
-	WORD $0x3dc0085f // ldr q31, [x2, #32]
+	WORD $0x3dc0087f // ldr q31, [x3, #32]
 	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
 	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
 	WORD $0x6ea96442 // umax v2.4s, v2.4s, v9.4s
 	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
 	WORD $0x6ea96cc6 // umin v6.4s, v6.4s, v9.4s
 	WORD $0x3dc00c29 // ldr q9, [x1, #48]
-	WORD $0x3dc00c5f // ldr q31, [x2, #48]
+	WORD $0x3dc00c7f // ldr q31, [x3, #48]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96463 // umax v3.4s, v3.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96ce7 // umin v7.4s, v7.4s, v9.4s
+	WORD $0x3dc01029 // ldr q9, [x1, #64]
+	WORD $0x3dc0107f // ldr q31, [x3, #64]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96400 // umax v0.4s, v0.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96c84 // umin v4.4s, v4.4s, v9.4s
+	WORD $0x3dc01429 // ldr q9, [x1, #80]
+	WORD $0x3dc0147f // ldr q31, [x3, #80]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96421 // umax v1.4s, v1.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96ca5 // umin v5.4s, v5.4s, v9.4s
+	WORD $0x3dc01829 // ldr q9, [x1, #96]
+	WORD $0x3dc0187f // ldr q31, [x3, #96]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96442 // umax v2.4s, v2.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96cc6 // umin v6.4s, v6.4s, v9.4s
+	WORD $0x3dc01c29 // ldr q9, [x1, #112]
+	WORD $0x3dc01c7f // ldr q31, [x3, #112]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96463 // umax v3.4s, v3.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96ce7 // umin v7.4s, v7.4s, v9.4s
+	ADD $128, R1
+	ADD $128, R3
+	ADD $-128, R2
+	CMP $128, R2
+	BGE terms128
+terms128Done:
+	CMP $64, R2
+	BLT terms64Done
+terms64:
+	WORD $0x3dc00029 // ldr q9, [x1, #0]
+	WORD $0x3dc0007f // ldr q31, [x3, #0]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96400 // umax v0.4s, v0.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96c84 // umin v4.4s, v4.4s, v9.4s
+	WORD $0x3dc00429 // ldr q9, [x1, #16]
+	WORD $0x3dc0047f // ldr q31, [x3, #16]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96421 // umax v1.4s, v1.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96ca5 // umin v5.4s, v5.4s, v9.4s
+	WORD $0x3dc00829 // ldr q9, [x1, #32]
+	WORD $0x3dc0087f // ldr q31, [x3, #32]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
+	WORD $0x6ea96442 // umax v2.4s, v2.4s, v9.4s
+	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
+	WORD $0x6ea96cc6 // umin v6.4s, v6.4s, v9.4s
+	WORD $0x3dc00c29 // ldr q9, [x1, #48]
+	WORD $0x3dc00c7f // ldr q31, [x3, #48]
 	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
 	WORD $0x4ee98529 // add v9.2d, v9.2d, v9.2d
 	WORD $0x6ea96463 // umax v3.4s, v3.4s, v9.4s
 	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
 	WORD $0x6ea96ce7 // umin v7.4s, v7.4s, v9.4s
 	ADD $64, R1
-	ADD $64, R2
-	ADD $-64, R3
-	CMP $64, R3
-	BGE terms
-termsDone:
+	ADD $64, R3
+	ADD $-64, R2
+	CMP $64, R2
+	BGE terms64
+terms64Done:
 	WORD $0x6ea26400 // umax v0.4s, v0.4s, v2.4s
 	WORD $0x6ea36421 // umax v1.4s, v1.4s, v3.4s
 	WORD $0x6ea16400 // umax v0.4s, v0.4s, v1.4s
@@ -11349,13 +11756,13 @@ TEXT ·split2DotNEON(SB), NOSPLIT, $0-32
 	WORD $0xf9400401 // ldr x1, [x0, #8]
 	WORD $0x4e080c21 // dup v1.2d, x1
 	MOVD x+0(FP), R2
-	MOVD y+8(FP), R3
-	MOVD n+16(FP), R4
-	CMP $64, R4
-	BLT termsDone
-terms:
+	MOVD n+16(FP), R3
+	MOVD y+8(FP), R4
+	CMP $128, R3
+	BLT terms128Done
+terms128:
 	WORD $0x3dc00045 // ldr q5, [x2, #0]
-	WORD $0x3dc0007f // ldr q31, [x3, #0]
+	WORD $0x3dc0009f // ldr q31, [x4, #0]
 	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
 	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
@@ -11364,7 +11771,7 @@ terms:
 	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
 	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
 	WORD $0x3dc00445 // ldr q5, [x2, #16]
-	WORD $0x3dc0047f // ldr q31, [x3, #16]
+	WORD $0x3dc0049f // ldr q31, [x4, #16]
 	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
 	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
@@ -11373,7 +11780,7 @@ terms:
 	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
 	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
 	WORD $0x3dc00845 // ldr q5, [x2, #32]
-	WORD $0x3dc0087f // ldr q31, [x3, #32]
+	WORD $0x3dc0089f // ldr q31, [x4, #32]
 	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
 	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
@@ -11382,7 +11789,43 @@ terms:
 	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
 	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
 	WORD $0x3dc00c45 // ldr q5, [x2, #48]
-	WORD $0x3dc00c7f // ldr q31, [x3, #48]
+	WORD $0x3dc00c9f // ldr q31, [x4, #48]
+	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc01045 // ldr q5, [x2, #64]
+	WORD $0x3dc0109f // ldr q31, [x4, #64]
+	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc01445 // ldr q5, [x2, #80]
+	WORD $0x3dc0149f // ldr q31, [x4, #80]
+	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc01845 // ldr q5, [x2, #96]
+	WORD $0x3dc0189f // ldr q31, [x4, #96]
+	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc01c45 // ldr q5, [x2, #112]
+	WORD $0x3dc01c9f // ldr q31, [x4, #112]
 	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
 	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
@@ -11391,13 +11834,62 @@ terms:
 	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
 	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
 	WORD $0xf9900040 // prfm pldl1keep, [x2, #8192]
-	WORD $0xf9900060 // prfm pldl1keep, [x3, #8192]
+	WORD $0xf9900080 // prfm pldl1keep, [x4, #8192]
+	WORD $0xf9902040 // prfm pldl1keep, [x2, #8256]
+	WORD $0xf9902080 // prfm pldl1keep, [x4, #8256]
+	ADD $128, R2
+	ADD $128, R4
+	ADD $-128, R3
+	CMP $128, R3
+	BGE terms128
+terms128Done:
+	CMP $64, R3
+	BLT terms64Done
+terms64:
+	WORD $0x3dc00045 // ldr q5, [x2, #0]
+	WORD $0x3dc0009f // ldr q31, [x4, #0]
+	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc00445 // ldr q5, [x2, #16]
+	WORD $0x3dc0049f // ldr q31, [x4, #16]
+	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc00845 // ldr q5, [x2, #32]
+	WORD $0x3dc0089f // ldr q31, [x4, #32]
+	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0x3dc00c45 // ldr q5, [x2, #48]
+	WORD $0x3dc00c9f // ldr q31, [x4, #48]
+	WORD $0x6e7fdca5 // fmul v5.2d, v5.2d, v31.2d
+	WORD $0x4e61d4a4 // fadd v4.2d, v5.2d, v1.2d
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0xf9900040 // prfm pldl1keep, [x2, #8192]
+	WORD $0xf9900080 // prfm pldl1keep, [x4, #8192]
 	ADD $64, R2
-	ADD $64, R3
-	ADD $-64, R4
-	CMP $64, R4
-	BGE terms
-termsDone:
+	ADD $64, R4
+	ADD $-64, R3
+	CMP $64, R3
+	BGE terms64
+terms64Done:
 	WORD $0x6e02405f // ext v31.16b, v2.16b, v2.16b, #8
 	WORD $0x4eff8442 // add v2.2d, v2.2d, v31.2d
 	WORD $0xfd000002 // str d2, [x0, #0]
@@ -11418,13 +11910,13 @@ TEXT ·split3DotNEON(SB), NOSPLIT, $0-32
 	WORD $0xf9400801 // ldr x1, [x0, #16]
 	WORD $0x4e080c22 // dup v2.2d, x1
 	MOVD x+0(FP), R2
-	MOVD y+8(FP), R3
-	MOVD n+16(FP), R4
-	CMP $64, R4
-	BLT termsDone
-terms:
+	MOVD n+16(FP), R3
+	MOVD y+8(FP), R4
+	CMP $128, R3
+	BLT terms128Done
+terms128:
 	WORD $0x3dc00047 // ldr q7, [x2, #0]
-	WORD $0x3dc0007f // ldr q31, [x3, #0]
+	WORD $0x3dc0009f // ldr q31, [x4, #0]
 	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
 	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
 	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
@@ -11437,7 +11929,7 @@ terms:
 	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
 	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
 	WORD $0x3dc00447 // ldr q7, [x2, #16]
-	WORD $0x3dc0047f // ldr q31, [x3, #16]
+	WORD $0x3dc0049f // ldr q31, [x4, #16]
 	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
 	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
 	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
@@ -11450,7 +11942,7 @@ terms:
 	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
 	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
 	WORD $0x3dc00847 // ldr q7, [x2, #32]
-	WORD $0x3dc0087f // ldr q31, [x3, #32]
+	WORD $0x3dc0089f // ldr q31, [x4, #32]
 	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
 	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
 	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
@@ -11463,7 +11955,59 @@ terms:
 	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
 	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
 	WORD $0x3dc00c47 // ldr q7, [x2, #48]
-	WORD $0x3dc00c7f // ldr q31, [x3, #48]
+	WORD $0x3dc00c9f // ldr q31, [x4, #48]
+	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc01047 // ldr q7, [x2, #64]
+	WORD $0x3dc0109f // ldr q31, [x4, #64]
+	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc01447 // ldr q7, [x2, #80]
+	WORD $0x3dc0149f // ldr q31, [x4, #80]
+	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc01847 // ldr q7, [x2, #96]
+	WORD $0x3dc0189f // ldr q31, [x4, #96]
+	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc01c47 // ldr q7, [x2, #112]
+	WORD $0x3dc01c9f // ldr q31, [x4, #112]
 	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
 	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
 	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
@@ -11476,13 +12020,78 @@ terms:
 	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
 	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
 	WORD $0xf9900040 // prfm pldl1keep, [x2, #8192]
-	WORD $0xf9900060 // prfm pldl1keep, [x3, #8192]
+	WORD $0xf9900080 // prfm pldl1keep, [x4, #8192]
+	WORD $0xf9902040 // prfm pldl1keep, [x2, #8256]
+	WORD $0xf9902080 // prfm pldl1keep, [x4, #8256]
+	ADD $128, R2
+	ADD $128, R4
+	ADD $-128, R3
+	CMP $128, R3
+	BGE terms128
+terms128Done:
+	CMP $64, R3
+	BLT terms64Done
+terms64:
+	WORD $0x3dc00047 // ldr q7, [x2, #0]
+	WORD $0x3dc0009f // ldr q31, [x4, #0]
+	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc00447 // ldr q7, [x2, #16]
+	WORD $0x3dc0049f // ldr q31, [x4, #16]
+	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc00847 // ldr q7, [x2, #32]
+	WORD $0x3dc0089f // ldr q31, [x4, #32]
+	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0x3dc00c47 // ldr q7, [x2, #48]
+	WORD $0x3dc00c9f // ldr q31, [x4, #48]
+	WORD $0x6e7fdce7 // fmul v7.2d, v7.2d, v31.2d
+	WORD $0x4e62d4e6 // fadd v6.2d, v7.2d, v2.2d
+	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e61d4e6 // fadd v6.2d, v7.2d, v1.2d
+	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
+	WORD $0x4e60d4e6 // fadd v6.2d, v7.2d, v0.2d
+	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
+	WORD $0xf9900040 // prfm pldl1keep, [x2, #8192]
+	WORD $0xf9900080 // prfm pldl1keep, [x4, #8192]
 	ADD $64, R2
-	ADD $64, R3
-	ADD $-64, R4
-	CMP $64, R4
-	BGE terms
-termsDone:
+	ADD $64, R4
+	ADD $-64, R3
+	CMP $64, R3
+	BGE terms64
+terms64Done:
 	WORD $0x6e03407f // ext v31.16b, v3.16b, v3.16b, #8
 	WORD $0x4eff8463 // add v3.2d, v3.2d, v31.2d
 	WORD $0xfd000003 // str d3, [x0, #0]
@@ -11509,13 +12118,13 @@ TEXT ·split4DotNEON(SB), NOSPLIT, $0-32
 	WORD $0xf9400c01 // ldr x1, [x0, #24]
 	WORD $0x4e080c23 // dup v3.2d, x1
 	MOVD x+0(FP), R2
-	MOVD y+8(FP), R3
-	MOVD n+16(FP), R4
-	CMP $64, R4
-	BLT termsDone
-terms:
+	MOVD n+16(FP), R3
+	MOVD y+8(FP), R4
+	CMP $128, R3
+	BLT terms128Done
+terms128:
 	WORD $0x3dc00049 // ldr q9, [x2, #0]
-	WORD $0x3dc0007f // ldr q31, [x3, #0]
+	WORD $0x3dc0009f // ldr q31, [x4, #0]
 	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
 	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
 	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
@@ -11532,7 +12141,7 @@ terms:
 	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
 	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
 	WORD $0x3dc00449 // ldr q9, [x2, #16]
-	WORD $0x3dc0047f // ldr q31, [x3, #16]
+	WORD $0x3dc0049f // ldr q31, [x4, #16]
 	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
 	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
 	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
@@ -11549,7 +12158,7 @@ terms:
 	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
 	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
 	WORD $0x3dc00849 // ldr q9, [x2, #32]
-	WORD $0x3dc0087f // ldr q31, [x3, #32]
+	WORD $0x3dc0089f // ldr q31, [x4, #32]
 	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
 	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
 	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
@@ -11566,7 +12175,75 @@ terms:
 	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
 	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
 	WORD $0x3dc00c49 // ldr q9, [x2, #48]
-	WORD $0x3dc00c7f // ldr q31, [x3, #48]
+	WORD $0x3dc00c9f // ldr q31, [x4, #48]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc01049 // ldr q9, [x2, #64]
+	WORD $0x3dc0109f // ldr q31, [x4, #64]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc01449 // ldr q9, [x2, #80]
+	WORD $0x3dc0149f // ldr q31, [x4, #80]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc01849 // ldr q9, [x2, #96]
+	WORD $0x3dc0189f // ldr q31, [x4, #96]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc01c49 // ldr q9, [x2, #112]
+	WORD $0x3dc01c9f // ldr q31, [x4, #112]
 	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
 	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
 	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
@@ -11583,13 +12260,94 @@ terms:
 	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
 	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
 	WORD $0xf9900040 // prfm pldl1keep, [x2, #8192]
-	WORD $0xf9900060 // prfm pldl1keep, [x3, #8192]
+	WORD $0xf9900080 // prfm pldl1keep, [x4, #8192]
+	WORD $0xf9902040 // prfm pldl1keep, [x2, #8256]
+	WORD $0xf9902080 // prfm pldl1keep, [x4, #8256]
+	ADD $128, R2
+	ADD $128, R4
+	ADD $-128, R3
+	CMP $128, R3
+	BGE terms128
+terms128Done:
+	CMP $64, R3
+	BLT terms64Done
+terms64:
+	WORD $0x3dc00049 // ldr q9, [x2, #0]
+	WORD $0x3dc0009f // ldr q31, [x4, #0]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc00449 // ldr q9, [x2, #16]
+	WORD $0x3dc0049f // ldr q31, [x4, #16]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc00849 // ldr q9, [x2, #32]
+	WORD $0x3dc0089f // ldr q31, [x4, #32]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0x3dc00c49 // ldr q9, [x2, #48]
+	WORD $0x3dc00c9f // ldr q31, [x4, #48]
+	WORD $0x6e7fdd29 // fmul v9.2d, v9.2d, v31.2d
+	WORD $0x4e63d528 // fadd v8.2d, v9.2d, v3.2d
+	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e62d528 // fadd v8.2d, v9.2d, v2.2d
+	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e61d528 // fadd v8.2d, v9.2d, v1.2d
+	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
+	WORD $0x4ee88484 // add v4.2d, v4.2d, v8.2d
+	WORD $0xf9900040 // prfm pldl1keep, [x2, #8192]
+	WORD $0xf9900080 // prfm pldl1keep, [x4, #8192]
 	ADD $64, R2
-	ADD $64, R3
-	ADD $-64, R4
-	CMP $64, R4
-	BGE terms
-termsDone:
+	ADD $64, R4
+	ADD $-64, R3
+	CMP $64, R3
+	BGE terms64
+terms64Done:
 	WORD $0x6e04409f // ext v31.16b, v4.16b, v4.16b, #8
 	WORD $0x4eff8484 // add v4.2d, v4.2d, v31.2d
 	WORD $0xfd000004 // str d4, [x0, #0]

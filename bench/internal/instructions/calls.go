@@ -64,7 +64,7 @@ var calls = []call{
 	{"Alltoall, 32 KiB", 7600, 8192, func(c *ranks.Comm, dst, src []float64) { ranks.Alltoall(c, dst, src) }},
 	{"Borrow, 64 KiB", 820, 8192, borrow},
 	{"For, 2 indices", 1090, 0, func(c *ranks.Comm, _, _ []float64) { c.For(2, 1, func(int, int) {}) }},
-	{"ExactSum, 256 B", 2560, 32, func(c *ranks.Comm, _, src []float64) { ranks.ExactSum(c, src) }},
+	{"ExactSum, 256 B", 2150, 32, func(c *ranks.Comm, _, src []float64) { ranks.ExactSum(c, src) }},
 }
 
 func allreduce(c *ranks.Comm, dst, src []float64)  { ranks.Allreduce(c, dst, src, combine.Sum) }

@@ -30,30 +30,34 @@ func exactLoops(set isa, products bool) (bounds function, split []function) {
 	return function{"bounds" + name, boundsSignature, set, func(m machine) { terms{m, products}.bounds() }}, split
 }
 
-// each emits the loop over the terms. use is given each vector of a turn, which it may overwrite, and its place in the turn.
+// each emits the loops over the terms: one that takes two grains a turn, and one for a last grain. use is
+// given each vector of a turn, which it may overwrite, and its place in the turn.
 func (t terms) each(prefetches bool, use func(term vector, i int)) {
-	inputs, term, bytes := []word{t.argument("x")}, t.newVector(), t.set().bytes
+	inputs, left, term, bytes := []word{t.argument("x")}, t.argument("n"), t.newVector(), t.set().bytes
 	if t.products {
 		inputs = append(inputs, t.argument("y"))
 	}
-	whileAtLeast(t, "terms", t.argument("n"), exactGrainBytes, inputs, func() {
-		for i := range exactGrainBytes / bytes {
-			t.load(term, inputs[0].at(i*bytes))
-			if t.products {
-				t.apply(multiplyFloats, 8, term, term, inputs[1].at(i*bytes))
+	for _, turn := range []int{2 * exactGrainBytes, exactGrainBytes} {
+		whileAtLeast(t, fmt.Sprint("terms", turn), left, turn, inputs, func() {
+			for i := range turn / bytes {
+				t.load(term, inputs[0].at(i*bytes))
+				if t.products {
+					t.apply(multiplyFloats, 8, term, term, inputs[1].at(i*bytes))
+				}
+				use(term, i)
 			}
-			use(term, i)
-		}
-		for _, input := range inputs {
-			if prefetches {
-				t.prefetch(input.at(prefetchAhead))
+			for line := 0; prefetches && line < turn; line += exactGrainBytes {
+				for _, input := range inputs {
+					t.prefetch(input.at(prefetchAhead + line))
+				}
 			}
-		}
-	})
+		})
+	}
 }
 
 func (t terms) bounds() {
-	count, allOnes := exactGrainBytes/t.set().bytes, t.newWord()
+	// A vector integer operation may take two cycles, so one pair of accumulators would halve the speed.
+	count, allOnes := max(2, exactGrainBytes/t.set().bytes), t.newWord()
 	greatest, least, minusOne := zeros(t, count), newVectors(t, count), t.newVector()
 	t.setWord(allOnes, -1)
 	for _, v := range append(least, minusOne) {
@@ -61,9 +65,9 @@ func (t terms) bounds() {
 	}
 	t.each(false, func(term vector, i int) {
 		t.apply(addUint64s, 8, term, term, term)
-		t.apply(maxUint32s, 8, greatest[i], greatest[i], term)
+		t.apply(maxUint32s, 8, greatest[i%count], greatest[i%count], term)
 		t.apply(addUint64s, 8, term, term, minusOne)
-		t.apply(minUint32s, 8, least[i], least[i], term)
+		t.apply(minUint32s, 8, least[i%count], least[i%count], term)
 	})
 	t.setResult("greatest", reduceAll(t, maxUint32s, 8, greatest))
 	t.setResult("least", reduceAll(t, minUint32s, 8, least))

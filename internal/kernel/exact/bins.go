@@ -35,16 +35,15 @@ var spareBins = sync.Pool{New: func() any {
 	return b
 }}
 
-func (b *bins) add(s *sum, t terms) {
+func (b *bins) add(s *sum, t *terms) {
 	if t.y == nil {
 		b.addValues(s, t.x)
 		return
 	}
 	for len(t.x) > 0 {
-		var first terms
-		first, t = t.cut(len(b.products))
-		products := b.products[:len(first.x)]
-		_ = combine.Into(products, first.x, first.y, combine.Prod) // the lengths are equal, and products is ours
+		x, y := t.take(len(b.products))
+		products := b.products[:len(x)]
+		_ = combine.Into(products, x, y, combine.Prod) // the lengths are equal, and products is ours
 		b.addValues(s, products)
 	}
 }

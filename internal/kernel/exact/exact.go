@@ -52,30 +52,37 @@ type sum struct {
 	marks    marks
 }
 
-// newSum returns the sum of no terms.
-func newSum() sum { return sum{low: digits - 1} }
+// reset makes s the sum of no terms. A new sum needs it too.
+func (s *sum) reset() {
+	for i := s.low; i <= s.top; i++ {
+		s.digits[i] = 0
+	}
+	s.low, s.top, s.marks = digits-1, 0, 0
+}
 
 // terms are the values of x or, if y is not nil, their rounded products with those of y.
+// They are passed by pointer: Go copies them through memory, which would be a fifth of a short sum.
 type terms struct{ x, y []float64 }
 
-func (t terms) at(i int) float64 {
+func (t *terms) at(i int) float64 {
 	if t.y != nil {
 		return t.x[i] * t.y[i]
 	}
 	return t.x[i]
 }
 
-// cut returns the first n terms, or all if there are fewer, and the rest.
-func (t terms) cut(n int) (first, rest terms) {
+// take removes the first n terms, or all if there are fewer, and returns their operands.
+func (t *terms) take(n int) (x, y []float64) {
 	n = min(n, len(t.x))
+	x, t.x = t.x[:n], t.x[n:]
 	if t.y != nil {
-		return terms{t.x[:n], t.y[:n]}, terms{t.x[n:], t.y[n:]}
+		y, t.y = t.y[:n], t.y[n:]
 	}
-	return terms{x: t.x[:n]}, terms{x: t.x[n:]}
+	return x, y
 }
 
-// add adds the terms, and carries.
-func (s *sum) add(t terms) {
+// add takes all the terms, adds them, and carries.
+func (s *sum) add(t *terms) {
 	for i := 0; i < len(t.x) && s.marks&notMinusZero == 0; i++ {
 		if s.marks |= someTerm; math.Float64bits(t.at(i)) != minusZero {
 			s.marks |= notMinusZero
@@ -83,22 +90,22 @@ func (s *sum) add(t terms) {
 	}
 	var b *bins
 	for len(t.x) > 0 {
-		var first terms
-		if taken := s.addBySplitting(t); taken > 0 {
-			_, t = t.cut(taken)
+		if added := s.addBySplitting(t); added > 0 {
+			t.take(added)
 			continue
 		}
 		if b == nil && len(t.x) < binnedFrom {
 			for i := range t.x {
 				s.addOne(math.Float64bits(t.at(i)))
 			}
+			t.take(len(t.x))
 			break
 		}
 		if b == nil {
 			b = spareBins.Get().(*bins)
 		}
-		first, t = t.cut(binnedRun)
-		b.add(s, first)
+		x, y := t.take(binnedRun)
+		b.add(s, &terms{x, y})
 	}
 	if b != nil {
 		b.empty(s)

@@ -49,9 +49,14 @@ func check(t *testing.T, s sum, want *big.Int) {
 	}
 }
 
+func newSum() (s sum) {
+	s.reset()
+	return s
+}
+
 func sumOf(x ...float64) sum {
 	s := newSum()
-	s.add(terms{x: x})
+	s.add(&terms{x: x})
 	return s
 }
 
@@ -120,7 +125,7 @@ func checkBothWays(t *testing.T, pages [2][]byte, x []float64) {
 		ends[0][i] = v * ends[1][i]
 	}
 	s := newSum()
-	s.add(terms{ends[0], ends[1]})
+	s.add(&terms{ends[0], ends[1]})
 	check(t, s, want)
 }
 
@@ -187,7 +192,7 @@ func TestCloseMagnitudesAreSplitAndOthersAreNot(t *testing.T) {
 		r := rand.New(rand.NewPCG(3, 0))
 		for width, want := range map[int]int{0: block, 110: block, 400: 0} {
 			x := append(make([]float64, 5), spread(r, block-5, 900, 900+width)...)
-			if s := newSum(); s.addBySplitting(terms{x: x}) != want {
+			if s := newSum(); s.addBySplitting(&terms{x: x}) != want {
 				t.Errorf("of terms over %d binades, it did not take %d", width, want)
 			}
 		}

@@ -24,7 +24,7 @@ var loops = asm.For(isa.Chosen)
 // Its prologue is where a long sum is preempted.
 //
 //go:noinline
-func (s *sum) addBySplitting(t terms) int {
+func (s *sum) addBySplitting(t *terms) int {
 	l := &loops.ExactSum
 	if t.y != nil {
 		l = &loops.ExactDot
@@ -33,9 +33,8 @@ func (s *sum) addBySplitting(t terms) int {
 	if n == 0 || l.Bounds == nil {
 		return 0
 	}
-	t, _ = t.cut(n)
-	race.Read(elem.Bytes(t.x))
-	race.Read(elem.Bytes(t.y))
+	race.Read(elem.Bytes(t.x[:n]))
+	race.Read(elem.Bytes(t.y[:min(n, len(t.y))]))
 	x, y := elem.First(t.x), elem.First(t.y)
 	greatest, least := l.Bounds(x, y, 8*n)
 	high, low := int(greatest>>(fractionBits+1)), int(least>>(fractionBits+1)) // exponents; low passes over zeros

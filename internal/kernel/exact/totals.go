@@ -17,12 +17,14 @@ const tooWide marks = 1 << 7
 
 func (r *short) marks() marks { return marks(r[2]) }
 
-// shorten returns the short form of a sum that has carried.
-func (s *sum) shorten() short {
+// shorten sets r to the short form of a sum that has carried.
+func (s *sum) shorten(r *short) {
 	if s.usesMoreThan(5) {
-		return short{2: int64(s.marks | tooWide)}
+		*r = short{2: int64(s.marks | tooWide)}
+		return
 	}
-	return short{int64(s.below(3)), int64(s.below(1)), s.digits[s.top]<<(64-topBits) | int64(s.top)<<8 | int64(s.marks)}
+	r[0], r[1] = int64(s.below(3)), int64(s.below(1))
+	r[2] = s.digits[s.top]<<(64-topBits) | int64(s.top)<<8 | int64(s.marks)
 }
 
 func (s *sum) addShort(r *short) {
@@ -42,12 +44,13 @@ func (s *sum) addShort(r *short) {
 var (
 	addShorts = &kernel.Kernel{Name: "exact sums", Width: len(short{}), Plain: func(dst, a, b []byte) {
 		out, x, y := elem.Typed[short](dst), elem.Typed[short](a), elem.Typed[short](b)
+		var s sum
 		for i := range out {
-			s := newSum()
+			s.reset()
 			s.addShort(&x[i])
 			s.addShort(&y[i])
 			s.carry()
-			out[i] = s.shorten()
+			s.shorten(&out[i])
 		}
 	}}
 	addDigits = &kernel.Kernel{Name: "exact sums", Width: len(short{}), Plain: func(dst, a, b []byte) {
@@ -71,17 +74,21 @@ type Allreduce func(words []int64, op *kernel.Kernel)
 // their rounded products with those of ys[i]. It writes dst last, so that may overlap them.
 func Totals(dst []float64, xs, ys [][]float64, scratch []int64, allreduce Allreduce) {
 	results := elem.Typed[float64](elem.Bytes(scratch[len(scratch)-len(dst):]))
+	var s sum
+	var t terms
 	for first := 0; first == 0 || first < len(dst); first += batch { // even with no sums, the ranks must meet
 		n := min(batch, len(dst)-first)
 		shortWords, fullWords := scratch[:n*len(short{})], scratch[n*len(short{}):]
 		shorts, full := elem.Typed[short](elem.Bytes(shortWords)), elem.Typed[[digits]int64](elem.Bytes(fullWords))
 		for i := range shorts {
-			s, t := newSum(), terms{x: xs[first+i]}
+			s.reset()
+			t.x = xs[first+i]
 			if ys != nil {
 				t.y = ys[first+i]
 			}
-			s.add(t)
-			shorts[i], full[i] = s.shorten(), s.digits
+			s.add(&t)
+			s.shorten(&shorts[i])
+			full[i] = s.digits
 			// With no digit over 32 bits, 2³⁰ sums can be added digit by digit.
 			full[i][s.top], full[i][s.top+1] = s.digits[s.top]&digitMask, s.digits[s.top]>>digitBits
 		}
@@ -97,7 +104,7 @@ func Totals(dst []float64, xs, ys [][]float64, scratch []int64, allreduce Allred
 			allreduce(fullWords[:wide*digits], addDigits)
 		}
 		for i := range shorts {
-			s := newSum()
+			s.reset()
 			s.addShort(&shorts[i])
 			if shorts[i].needsAllDigits() {
 				s.digits, s.low, s.top = full[0], 0, digits-1
