@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -204,10 +205,11 @@ func losePeer(lose func()) func(context.Context, *cluster.Job) error {
 	}
 }
 
+// stopProcess signals its own thread, which so stops at once. Another thread might get no CPU before the exit.
 func stopProcess() {
-	_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
-	time.Sleep(time.Millisecond) // another thread may take the signal
-	os.Exit(1)                   // Open MPI continues a process before it kills it, and this one must print nothing
+	runtime.LockOSThread()
+	_ = syscall.Tgkill(os.Getpid(), syscall.Gettid(), syscall.SIGSTOP)
+	os.Exit(1) // Open MPI continues a process before it kills it, and this one must print nothing
 }
 
 func TestADeadlineEndsARunWhosePeerIsStopped(t *testing.T) {
