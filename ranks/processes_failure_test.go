@@ -238,6 +238,26 @@ func TestGoexitOnAProcessesCallerFailsTheOthers(t *testing.T) {
 	})
 }
 
+func TestAReportSaysHowARankEndedOutsideACall(t *testing.T) {
+	ends := []struct {
+		want string
+		end  func()
+	}{
+		{"panicked", func() { panic("torn") }},
+		{"called runtime.Goexit", runtime.Goexit},
+		{"returned", func() {}}, // last, so that the others must have been forgotten
+	}
+	host := must(os.Hostname())
+	inProcesses(t, 2, 3, func(p process) {
+		for _, e := range ends {
+			err := p.try(func(c *ranks.Comm) { on(trial{wrong: true, me: c.Rank()}, 1, e.end, c.Barrier)() })
+			if want := "rank 1 (on " + host + "): " + e.want; !strings.Contains(fmt.Sprint(err), want) {
+				t.Errorf("process %d: want %q in:\n%v", p.number, want, err)
+			}
+		}
+	})
+}
+
 func TestSlowProcessesAreNoDeadlock(t *testing.T) {
 	inProcesses(t, 3, 4, func(p process) {
 		for slow := range 4 {

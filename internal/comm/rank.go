@@ -45,6 +45,7 @@ type Rank struct {
 	spareStarted reuse.Stack[startedCall]
 	advancing    *Comm               // the Comm of the started call that the rank is working on
 	finalState   *diagnose.RankState // once it has unwound
+	noReturn     *diagnose.RankState // how its function ended, if not by returning
 	observer     observer
 	engine       engine.Rank
 	temp         engine.Scratch
@@ -143,7 +144,9 @@ func (w *work) RunRank(ctx context.Context, id int, f func(*Comm) error) {
 	returned := false
 	defer func() {
 		if !returned {
-			r.blame(recover(), nil)
+			p := recover()
+			r.noReturn = stateAfter(p)
+			r.blame(p, nil)
 			r.shutGate()
 		}
 		r.stop()

@@ -1,6 +1,7 @@
 package comm
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -12,7 +13,18 @@ import (
 
 // This file words the failures that involve several ranks.
 
-func (w *work) finalState(id int) *diagnose.RankState { return w.ranks[id].finalState }
+// finalState says how a stopped rank ended. It is nil if the rank returned.
+func (w *work) finalState(id int) *diagnose.RankState { return w.ranks[id].ending() }
+
+func (r *Rank) ending() *diagnose.RankState { return cmp.Or(r.finalState, r.noReturn) }
+
+// stateAfter is that of a rank that has ended outside any call, by this panic or, if p is nil, by Goexit.
+func stateAfter(p any) *diagnose.RankState {
+	if p == nil {
+		return &diagnose.RankState{Text: "called runtime.Goexit"}
+	}
+	return &diagnose.RankState{Text: "panicked"}
+}
 
 // Report says what every rank was doing.
 func (w *work) Report() string {
@@ -85,7 +97,7 @@ func inBlockingCall(began uint64) func(*Comm) *diagnose.RankState {
 		if r.finalState != nil && r.Call.comm == member && r.Call.Kind.Collective() && member.began < began {
 			return &diagnose.RankState{Text: "had not arrived"} // it was cut short in the call before
 		}
-		return r.finalState
+		return r.ending()
 	}
 }
 

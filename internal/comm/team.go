@@ -140,7 +140,7 @@ func (t *Team) Placement() team.Placement {
 // Outcome says how the ranks ended a run: their messages sent less those matched, and each one's final state.
 func (t *Team) Outcome() (balance int, finalState []*diagnose.RankState) {
 	for _, r := range t.ranks {
-		balance, finalState = balance+r.box.Balance, append(finalState, r.finalState)
+		balance, finalState = balance+r.box.Balance, append(finalState, r.ending())
 	}
 	return balance, finalState
 }
@@ -170,7 +170,7 @@ func (t *Team) EndRun(failed bool, timings []Timing) {
 		r.resetMail()
 		if failed {
 			r.engine.Epoch++ // step: rendezvous.epoch
-			r.finalState = nil
+			r.finalState, r.noReturn = nil, nil
 		}
 	}
 }
