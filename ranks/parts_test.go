@@ -64,6 +64,31 @@ func TestPartsFollowOneTreeWhereverTheyAreCut(t *testing.T) {
 	}
 }
 
+// Among the cuts are those that give one process all the parts, which then folds them without being told the result.
+func TestPartsFollowOneTreeWhereverTheyAreCutBetweenProcesses(t *testing.T) {
+	for _, l := range []launch{{2, 3, true}, {3, 3, true}, {3, 5, true}, {3, 4, false}} {
+		var opts []ranks.Option
+		lengths := []int{40_000}
+		if l.tiny {
+			opts, lengths = append(opts, ranks.Tiny), []int{2, 7, 130} // carried, in slices, and in segments
+		}
+		inProcesses(t, l.processes, l.ranks, func(p process) {
+			p.run(func(c *ranks.Comm) {
+				for count := 1; count <= 3; count++ {
+					for _, length := range lengths {
+						all := hashedParts(count, length)
+						want := oracle.Vectors(all, []int{count}, oracle.Mix)
+						eachCut([]int{0}, l.ranks, count, func(cuts []int) {
+							reduceParts(c, all, cuts, want, true)
+							reduceParts(c, all, cuts, want, false)
+						})
+					}
+				}
+			})
+		}, opts...)
+	}
+}
+
 func TestPartsFollowOneTreeOnAnyMachineAndGrid(t *testing.T) {
 	for seed, m := range [][3]int{{1, 1, 2}, {1, 1, 7}, {1, 1, 19}, {2, 1, 3}, {2, 3, 2}, {3, 5, 1}, {2, 4, 4}} {
 		cpus := oracle.Machine(m[0], m[1], m[2])

@@ -251,7 +251,8 @@ func (f *forest) rise(t *tier, values []value) []value {
 	}
 	cover := f.cover(t.block)
 	var out schedule.Span
-	if f.whole >= 0 && len(f.tiers) == 1 {
+	// A process that has every leaf folds them again on the way down, and a Dst may be one of them.
+	if f.whole >= 0 && len(f.tiers) == 1 && !f.hasAll(t.own) {
 		out = schedule.Dst(f.whole).Plus(slice.Lo)
 	} else {
 		out = f.x.Reserve(len(cover) * slice.Len())
