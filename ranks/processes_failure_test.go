@@ -250,7 +250,13 @@ func TestAReportSaysHowARankEndedOutsideACall(t *testing.T) {
 	host := must(os.Hostname())
 	inProcesses(t, 2, 3, func(p process) {
 		for _, e := range ends {
-			err := p.try(func(c *ranks.Comm) { on(trial{wrong: true, me: c.Rank()}, 1, e.end, c.Barrier)() })
+			err := p.try(func(c *ranks.Comm) {
+				if c.Rank() == 1 {
+					e.end()
+				} else {
+					c.Barrier()
+				}
+			})
 			if want := "rank 1 (on " + host + "): " + e.want; !strings.Contains(fmt.Sprint(err), want) {
 				t.Errorf("process %d: want %q in:\n%v", p.number, want, err)
 			}

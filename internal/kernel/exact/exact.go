@@ -81,7 +81,7 @@ func (t *terms) take(n int) (x, y []float64) {
 	return x, y
 }
 
-// add takes all the terms, adds them, and carries.
+// add adds the terms, and carries. It overwrites t.
 func (s *sum) add(t *terms) {
 	for i := 0; i < len(t.x) && s.marks&notMinusZero == 0; i++ {
 		if s.marks |= someTerm; math.Float64bits(t.at(i)) != minusZero {
@@ -98,7 +98,6 @@ func (s *sum) add(t *terms) {
 			for i := range t.x {
 				s.addOne(math.Float64bits(t.at(i)))
 			}
-			t.take(len(t.x))
 			break
 		}
 		if b == nil {

@@ -75,14 +75,13 @@ type Allreduce func(words []int64, op *kernel.Kernel)
 func Totals(dst []float64, xs, ys [][]float64, scratch []int64, allreduce Allreduce) {
 	results := elem.Typed[float64](elem.Bytes(scratch[len(scratch)-len(dst):]))
 	var s sum
-	var t terms
 	for first := 0; first == 0 || first < len(dst); first += batch { // even with no sums, the ranks must meet
 		n := min(batch, len(dst)-first)
 		shortWords, fullWords := scratch[:n*len(short{})], scratch[n*len(short{}):]
 		shorts, full := elem.Typed[short](elem.Bytes(shortWords)), elem.Typed[[digits]int64](elem.Bytes(fullWords))
 		for i := range shorts {
 			s.reset()
-			t.x = xs[first+i]
+			t := terms{x: xs[first+i]}
 			if ys != nil {
 				t.y = ys[first+i]
 			}
