@@ -49,14 +49,19 @@ func burstOfMessages(c *ranks.Comm, n int) {
 	ranks.WaitAll(rs...)
 }
 
+// untilRingSettles is how many started calls it may take for the ring of a burst to shrink, and for its 16 notices to get
+// their buffers again. The heap is higher before the first, and lower before the second. The ring shrinks at its second
+// review. A review waits for 64 calls, and then for the rank's housekeeping, which the clock may put off for 256 more.
+const untilRingSettles = 2*(64+256) + 16
+
 var workloads = []workload{
-	{"one halo at a time, after a burst", 2, 150, nil, func(c *ranks.Comm) func() {
+	{"one halo at a time, after a burst", 2, untilRingSettles, nil, func(c *ranks.Comm) func() {
 		const rows = 4000
 		c, block := columns(c), make([]float64, (rows+2)*3)
 		pendingBarriers(c, 5000)
 		return func() { ranks.IexchangeHalo(c, block, []int{rows, 1}, 1).Wait() }
 	}},
-	{"one long post at a time, after a burst", 3, 150, nil, func(c *ranks.Comm) func() {
+	{"one long post at a time, after a burst", 3, untilRingSettles, nil, func(c *ranks.Comm) func() {
 		x := make([]int, 500)
 		pendingBarriers(c, 20_000)
 		return func() { ranks.Iallreduce(c, x, x, sum).Wait() }
@@ -97,7 +102,7 @@ func (w workload) checkHeap(p process) {
 		}
 		runtime.KeepAlive(round)
 		const slack, most = 1 << 20, 8 << 20
-		check(grown[1] < grown[0]+slack && grown[1] < most, "%s: the heap grew by %d KiB, and in ten times as long by %d", w.name, grown[0]>>10, grown[1]>>10)
+		check(grown[1] < grown[0]+slack && max(grown[0], grown[1]) < most, "%s: the heap grew by %d KiB, and in ten times as long by %d", w.name, grown[0]>>10, grown[1]>>10)
 	})
 }
 
