@@ -11,16 +11,23 @@ import (
 	"github.com/lockstep/lockstep/topo"
 )
 
-// liveHeap returns the bytes that the process holds, once all c's ranks have called it.
-func liveHeap(c *ranks.Comm) int {
+// heap returns the bytes that the process holds.
+func heap() int {
 	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
+// liveHeap returns the bytes that the process holds outside its pools, once all c's ranks have called it.
+func liveHeap(c *ranks.Comm) int {
+	held := 0
 	c.Barrier()
 	if c.Local().Rank() == 0 {
-		runtime.GC()
-		runtime.GC() // which empties the pools
-		runtime.ReadMemStats(&stats)
+		runtime.GC() // a pool is emptied by the second collection
+		held = heap()
 	}
-	return ranks.BcastValue(c, int(stats.HeapAlloc), 0)
+	return ranks.BcastValue(c, held, 0)
 }
 
 // A workload makes its buffers and has its burst, and returns one round of what follows.
@@ -49,22 +56,27 @@ func burstOfMessages(c *ranks.Comm, n int) {
 	ranks.WaitAll(rs...)
 }
 
-// untilRingSettles is how many started calls it may take for the ring of a burst to shrink, and for its 16 notices to get
-// their buffers again. The heap is higher before the first, and lower before the second. The ring shrinks at its second
+// onceSettled repeats a round of one started call until the ring of a burst has shrunk, and its 16 notices have their
+// buffers again. The heap is higher before the first, and lower before the second. The ring shrinks at its second
 // review. A review waits for 64 calls, and then for the rank's housekeeping, which the clock may put off for 256 more.
-const untilRingSettles = 2*(64+256) + 16
+func onceSettled(round func()) func() {
+	for range 2*(64+256) + 16 {
+		round()
+	}
+	return round
+}
 
 var workloads = []workload{
-	{"one halo at a time, after a burst", 2, untilRingSettles, nil, func(c *ranks.Comm) func() {
+	{"one halo at a time, after a burst", 2, 80, nil, func(c *ranks.Comm) func() {
 		const rows = 4000
 		c, block := columns(c), make([]float64, (rows+2)*3)
 		pendingBarriers(c, 5000)
-		return func() { ranks.IexchangeHalo(c, block, []int{rows, 1}, 1).Wait() }
+		return onceSettled(func() { ranks.IexchangeHalo(c, block, []int{rows, 1}, 1).Wait() })
 	}},
-	{"one long post at a time, after a burst", 3, untilRingSettles, nil, func(c *ranks.Comm) func() {
+	{"one long post at a time, after a burst", 3, 80, nil, func(c *ranks.Comm) func() {
 		x := make([]int, 500)
 		pendingBarriers(c, 20_000)
-		return func() { ranks.Iallreduce(c, x, x, sum).Wait() }
+		return onceSettled(func() { ranks.Iallreduce(c, x, x, sum).Wait() })
 	}},
 	{"a long reduction among short ones", 6, 10, []ranks.Option{ranks.On(oracle.Machine(1, 2, 3))}, func(c *ranks.Comm) func() {
 		x := make([]int, 100+32<<10)

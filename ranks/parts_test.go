@@ -200,12 +200,6 @@ func TestAllreducePartsAllocatesNothing(t *testing.T) {
 }
 
 func TestAnIdleTeamKeepsNoTableOfManyParts(t *testing.T) {
-	heap := func() int {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int(stats.HeapAlloc)
-	}
 	team, parts, sum := must(ranks.NewTeam(1)), slices.Repeat([][]int{{1}}, 500_000), []int{0}
 	defer team.Close()
 	before := heap()
@@ -238,12 +232,6 @@ func TestARankStopsFoldingItsPartsOnceTheRunHasFailed(t *testing.T) {
 }
 
 func TestARefusedCallLeavesNoTableOfParts(t *testing.T) {
-	heap := func() int {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int(stats.HeapAlloc)
-	}
 	team, before := must(ranks.NewTeam(1)), heap()
 	defer team.Close()
 	wantError(t, team.Run(t.Context(), func(c *ranks.Comm) error {

@@ -190,13 +190,6 @@ func TestFarMoreRanksThanCores(t *testing.T) {
 	})
 }
 
-func heap() int {
-	var m runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&m)
-	return int(m.HeapAlloc)
-}
-
 func TestDroppedCommunicatorsAreCollected(t *testing.T) {
 	count := 3000
 	if giant() {
