@@ -14,6 +14,7 @@ func TestAStrangerInALaterMembersGroupIsNamedWhoeverIsSlower(t *testing.T) {
 	for late := range 2 {
 		synctest.Test(t, func(t *testing.T) {
 			err := try(t, 2, func(c *ranks.Comm) {
+				c.Barrier() // in a new team's first rendezvous both ranks wait, and Run may reuse a team or not
 				c.AtEachPoll(func() { time.Sleep(time.Second) })
 				if c.Rank() == late {
 					time.Sleep(time.Millisecond)

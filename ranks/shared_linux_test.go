@@ -30,6 +30,7 @@ func isMapped(x []byte) (mapped bool) {
 // the array if rank 0 got it, and has closed its handle.
 func failInShared(t *testing.T, late int, rendezvous uint64) (array []byte, err error) {
 	err = try(t, 2, func(c *ranks.Comm) {
+		c.Barrier() // in a new team's first rendezvous both ranks wait, and Run may reuse a team or not
 		before := c.Rendezvous()
 		c.AtEachPoll(func() {
 			time.Sleep(time.Second)
