@@ -235,3 +235,23 @@ func TestEachModeWritesItsResults(t *testing.T) {
 		}
 	}
 }
+
+func TestColdBuffersKeepNoStrideAndComeBackOnlyAfterEveryOther(t *testing.T) {
+	const lap, hop = 1 << 16, 4*pageLines + 2
+	visited, strides, last := map[int]bool{}, map[int]int{}, 0
+	for step := range lap / 2 {
+		hopped := step * hop % lap
+		at := scatter(hopped)
+		if visited[at] || at%2 != 0 || at/pageLines != hopped/pageLines {
+			t.Fatalf("step %d goes from line %d to line %d; visited: %t", step, hopped, at, visited[at])
+		}
+		visited[at] = true
+		strides[at-last]++
+		last = at
+	}
+	for stride, steps := range strides {
+		if steps > len(visited)/10 {
+			t.Errorf("%d of %d steps move by %d lines", steps, len(visited), stride)
+		}
+	}
+}

@@ -19,7 +19,7 @@ const lineBytes, pageLines = 8 * harness.Line, 64
 // A plan is one rank's. Its buffers lie in an arena, and places in that are counted in cache lines.
 type plan struct {
 	dstAt, room int // where dst starts and where it ends, from the start of src
-	hop, lap    int // each step moves the buffers on by hop, modulo lap
+	hop, lap    int // each step moves the buffers on by hop, modulo lap, and then scatters them
 	links       int // of work, by which the rank is late for each call
 	turns       []turn
 	// A halo's step writes and reads these words of its block, one in each line of its faces and its ghosts.
@@ -89,7 +89,7 @@ func (s *spec) plans(links int) []plan {
 		common.dstAt, common.room = common.room, common.room+inPages(dst)
 	}
 	if s.text("use") == "cold" {
-		common.hop = common.room + pageLines + 2 // beyond what was prefetched, and on each lap to other pairs of lines
+		common.hop = common.room + 2*pageLines + 2 // beyond what was prefetched, and on each lap to other pairs of lines
 	}
 	writes, reads := s.text("use") == "rewritten", s.text("use") != "still"
 	plans := make([]plan, s.ranks)
@@ -126,6 +126,13 @@ func (s *spec) plans(links int) []plan {
 
 // lap returns the lines that a rank's cold buffers go through: a power of two, and several times its share of an L3.
 func lap(ranks int) int { return max(16<<20, 256<<20>>bits.Len(uint(ranks))) / lineBytes }
+
+// scatter returns another line of the same page, by a shuffle of its pairs of lines that differs from page to page.
+// Buffers that moved by equal hops would not be cold, since a CPU learns the stride of a load and fetches ahead.
+func scatter(line int) int {
+	page := uint32(line / pageLines)
+	return line ^ int(page*page*0x9e3779b1>>27*2)
+}
 
 func (s *spec) nextOf(rank int) int { return (rank + 1) % s.ranks }
 func (s *spec) prevOf(rank int) int { return (rank + s.ranks - 1) % s.ranks }

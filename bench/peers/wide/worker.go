@@ -48,6 +48,7 @@ type worker[T any] struct {
 	arena    []float64
 	data     []T      // the arena again
 	at       int      // the line at which src lies
+	hopped   int      // where it would lie, if it were not scattered
 	step     *step[T] // the next one
 	counts   []int
 	requests []ranks.Request
@@ -67,7 +68,7 @@ func newWorker[T any](c *ranks.Comm, s *spec, start int, arena []float64) *worke
 	rank := c.Rank()
 	w := &worker[T]{
 		spec: s, plan: s.planned[rank], world: c, c: c, rank: rank, next: s.nextOf(rank), prev: s.prevOf(rank), peer: s.peerOf(rank),
-		arena: arena, data: unsafe.Slice((*T)(unsafe.Pointer(&arena[0])), 8*len(arena)/s.element.size), at: start,
+		arena: arena, data: unsafe.Slice((*T)(unsafe.Pointer(&arena[0])), 8*len(arena)/s.element.size), at: start, hopped: start,
 		counts: make([]int, s.ranks, s.ranks+16), requests: make([]ranks.Request, 2*s.window),
 	}
 	cycle := make([]step[T], len(w.turns))
@@ -139,7 +140,8 @@ func (w *worker[T]) steps(count int) float64 {
 			bits += int64(math.Float64bits(w.arena[w.at*harness.Line+int(i)]) >> 44)
 		}
 		if t = t.next; w.hop > 0 {
-			w.at = (w.at + w.hop) & (w.lap - 1)
+			w.hopped = (w.hopped + w.hop) & (w.lap - 1)
+			w.at = scatter(w.hopped)
 			w.place(t)
 		}
 	}

@@ -43,7 +43,7 @@ struct element {
 };
 
 // The order in hand.
-static int rank, at, dst_at, room, hop, lap, links, spread, window, next, prev, peer;
+static int rank, at, hopped, dst_at, room, hop, lap, links, spread, window, next, prev, peer;
 static int dims, *sides, *periodic, nturns, turn, nwritten, *written, nread, *read_words, ntransfers, ntrades;
 static struct trade trades[MOST_TRADES];
 static struct turn *turns;
@@ -79,6 +79,7 @@ static void take_trades(void) {
 static void take_plan(void) {
 	int *fields[] = {&at, &dst_at, &room, &hop, &lap, &links, &spread, &window, &next, &prev, &peer, &dims};
 	for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) *fields[i] = *take(1);
+	hopped = at;
 	sides = take(dims), periodic = take(dims);
 	nturns = *take(1), turn = 0;
 	if (!(turns = realloc(turns, nturns * sizeof *turns))) die("realloc");
@@ -103,6 +104,12 @@ static void wipe(void) {
 	MPI_Barrier(MPI_COMM_WORLD);
 }
 
+// scatter is the twin of plan.go's.
+static int scatter(int line) {
+	unsigned page = line / 64;
+	return line ^ (page * page * 0x9e3779b1u >> 27) * 2;
+}
+
 static double steps(long count) {
 	static volatile unsigned long link;
 	unsigned long bits = 0;
@@ -115,7 +122,7 @@ static double steps(long count) {
 		the_call(t, (char *)dst, (char *)src);
 		bits += read_lines(dst, t->read, LINE);
 		for (int i = 0; i < nread; i++) bits += read_lines(src + read_words[i], 1, LINE);
-		at = (at + hop) & (lap - 1);
+		if (hop) hopped = (hopped + hop) & (lap - 1), at = scatter(hopped);
 		if (++turn == nturns) turn = 0;
 	}
 	return bits;
