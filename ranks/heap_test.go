@@ -59,7 +59,10 @@ func burstOfMessages(c *ranks.Comm, n int) {
 // onceSettled repeats a round of one started call until the ring of a burst has shrunk, and its 16 notices have their
 // buffers again. The heap is higher before the first, and lower before the second. The ring shrinks at its second
 // review. A review waits for 64 calls, and then for the rank's housekeeping, which the clock may put off for 256 more.
-func onceSettled(round func()) func() {
+func onceSettled(c *ranks.Comm, round func()) func() {
+	if c.Local().Size() < c.Size() { // calls between processes make no long ring, and are slow
+		return round
+	}
 	for range 2*(64+256) + 16 {
 		round()
 	}
@@ -67,16 +70,16 @@ func onceSettled(round func()) func() {
 }
 
 var workloads = []workload{
-	{"one halo at a time, after a burst", 2, 80, nil, func(c *ranks.Comm) func() {
+	{"one halo at a time, after a burst", 2, 150, nil, func(c *ranks.Comm) func() {
 		const rows = 4000
 		c, block := columns(c), make([]float64, (rows+2)*3)
 		pendingBarriers(c, 5000)
-		return onceSettled(func() { ranks.IexchangeHalo(c, block, []int{rows, 1}, 1).Wait() })
+		return onceSettled(c, func() { ranks.IexchangeHalo(c, block, []int{rows, 1}, 1).Wait() })
 	}},
-	{"one long post at a time, after a burst", 3, 80, nil, func(c *ranks.Comm) func() {
+	{"one long post at a time, after a burst", 3, 150, nil, func(c *ranks.Comm) func() {
 		x := make([]int, 500)
 		pendingBarriers(c, 20_000)
-		return onceSettled(func() { ranks.Iallreduce(c, x, x, sum).Wait() })
+		return onceSettled(c, func() { ranks.Iallreduce(c, x, x, sum).Wait() })
 	}},
 	{"a long reduction among short ones", 6, 10, []ranks.Option{ranks.On(oracle.Machine(1, 2, 3))}, func(c *ranks.Comm) func() {
 		x := make([]int, 100+32<<10)
